@@ -1,0 +1,71 @@
+package record
+
+// Cost is one category's part of a profile. Shares are fractions of 1.
+type Cost struct {
+	Category  string    `json:"category"`
+	Share     float64   `json:"share"`
+	NsPerUnit *Estimate `json:"ns_per_unit,omitempty"` // nil when no time is known
+	// Inferred is the part of Share whose category rests on inference, because
+	// the build does not name the function.
+	Inferred float64 `json:"inferred,omitempty"`
+	// Callers are the nearest functions outside the category that asked for
+	// this work, largest first. Their shares are of the whole profile.
+	Callers []Caller `json:"callers,omitempty"`
+}
+
+// Caller is the part of a cost that one function asked for.
+type Caller struct {
+	Name      string    `json:"name"`
+	Share     float64   `json:"share"`
+	NsPerUnit *Estimate `json:"ns_per_unit,omitempty"`
+}
+
+// Function is the time spent in one function itself. A name that ends in "?"
+// is inferred, not read from a symbol table.
+type Function struct {
+	Name      string    `json:"name"`
+	Category  string    `json:"category"`
+	Share     float64   `json:"share"`
+	NsPerUnit *Estimate `json:"ns_per_unit,omitempty"`
+}
+
+// Explanation is one profile by category, as `splab explain` prints it.
+type Explanation struct {
+	Source    string     `json:"source"`
+	Event     string     `json:"event,omitempty"`
+	Samples   int64      `json:"samples,omitempty"` // zero when unknown
+	Unit      string     `json:"unit,omitempty"`    // "row"; empty when no time is known
+	NsPerUnit *Estimate  `json:"ns_per_unit,omitempty"`
+	Costs     []Cost     `json:"costs"`
+	Functions []Function `json:"functions"`
+	Warnings  []string   `json:"warnings"`
+}
+
+// Diff is the difference between two profiles, largest change first.
+type Diff struct {
+	Base string `json:"base"`
+	New  string `json:"new"`
+	// Unit is "ns/<unit>" ("ns/row") when both sides have times, else "cpu ms"
+	// when both have CPU time, else "share" (fractions of 1).
+	Unit string `json:"unit"`
+	// Tested is false when sample counts are unknown. Intervals then have no
+	// width and nothing is marked significant, as nothing can be told from noise.
+	Tested     bool     `json:"tested"`
+	Total      Change   `json:"total"`
+	Categories []Change `json:"categories"`
+	Functions  []Change `json:"functions"`
+	// Callers splits each category's change by who asked for the work.
+	Callers  []Change `json:"callers"`
+	Warnings []string `json:"warnings"`
+}
+
+// Change is one row of a Diff, in its Unit.
+type Change struct {
+	Name string `json:"name"`
+	// Category is set on functions and callers.
+	Category    string   `json:"category,omitempty"`
+	Base        float64  `json:"base"`
+	New         float64  `json:"new"`
+	Delta       Estimate `json:"delta"`
+	Significant bool     `json:"significant"`
+}

@@ -1,0 +1,83 @@
+package record
+
+// Estimate is a value with its 95% interval.
+type Estimate struct {
+	Value float64 `json:"value"`
+	Low   float64 `json:"low"`
+	High  float64 `json:"high"`
+}
+
+// Verdict says how a result compares with its baseline.
+type Verdict string
+
+// The verdicts. docs/method.md gives the rule.
+const (
+	Slower  Verdict = "slower"
+	Faster  Verdict = "faster"
+	Same    Verdict = "same"
+	Unclear Verdict = "unclear"
+	// More and Fewer stand for Slower and Faster when counts are compared.
+	More  Verdict = "more"
+	Fewer Verdict = "fewer"
+)
+
+// Result is one variant on one server at one set of parameter values.
+type Result struct {
+	// Name is the variant, plus "@server" with several servers and
+	// ",param=value" for each swept parameter.
+	Name        string            `json:"name"`
+	Variant     string            `json:"variant"`
+	Server      string            `json:"server"`
+	Params      map[string]string `json:"params"`
+	Description string            `json:"description,omitempty"`
+	SQL         string            `json:"sql"`
+	Units       float64           `json:"units"` // work per sample
+	Answer      string            `json:"answer"`
+
+	// NsPerUnit is nil in a run that ended before two blocks had samples,
+	// which is the least that gives an interval.
+	NsPerUnit *Estimate `json:"ns_per_unit,omitempty"`
+	// Baseline names another result. A baseline has no Baseline, Ratio or Verdict.
+	Baseline string    `json:"baseline,omitempty"`
+	Ratio    *Estimate `json:"ratio,omitempty"`
+	Verdict  Verdict   `json:"verdict,omitempty"`
+	// Published is someone else's figure, in any unit proportional to time.
+	// PublishedRatio is that over the baseline variant's. Zero means none.
+	Published      float64 `json:"published,omitempty"`
+	PublishedRatio float64 `json:"published_ratio,omitempty"`
+
+	// Costs add up to NsPerUnit, largest first. Empty without a profile.
+	Costs []Cost `json:"costs,omitempty"`
+	// Functions are the hottest, by time spent in the function itself.
+	Functions []Function `json:"functions,omitempty"`
+	// Gap splits the difference from the baseline, when both have a profile.
+	Gap *Diff `json:"gap,omitempty"`
+	// Profile is a slash-separated path inside the run's folder.
+	Profile        string `json:"profile,omitempty"`
+	Sampler        string `json:"sampler,omitempty"` // "perf" or "self"
+	ProfileSamples int64  `json:"profile_samples,omitempty"`
+
+	// Counts are per sample. One that could not be had is absent here and has
+	// its reason in CountsMissing, where "syscall" stands for all system calls.
+	Counts        map[string]float64 `json:"counts,omitempty"`
+	CountsMissing map[string]string  `json:"counts_missing,omitempty"`
+	// CountChanges compares counts per unit with the baseline's, across servers.
+	CountChanges map[string]CountChange `json:"count_changes,omitempty"`
+
+	Samples []Sample `json:"samples"`
+}
+
+// Sample is one timed execution. Results share Block and Round numbers, and
+// Round counts on from one block to the next.
+type Sample struct {
+	Block int     `json:"block"`
+	Round int     `json:"round"`
+	At    float64 `json:"at"` // seconds since the timing pass began
+	Ns    int64   `json:"ns"` // for the whole sample, not per unit
+}
+
+// CountChange compares one count with the baseline's.
+type CountChange struct {
+	Ratio   *Estimate `json:"ratio,omitempty"` // nil when either side is zero
+	Verdict Verdict   `json:"verdict"`
+}

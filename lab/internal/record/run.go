@@ -1,0 +1,104 @@
+// Package record holds what a run produced, and reads and writes its files.
+// It imports nothing else from splab. The JSON keys are a public contract:
+// add to them, never rename or remove one.
+package record
+
+import "time"
+
+// Format is the version of run.json that this release writes.
+const Format = 1
+
+// Run is one comparison, as saved in run.json.
+type Run struct {
+	Format     int    `json:"format"`
+	Experiment string `json:"experiment"`
+	Unit       string `json:"unit"` // singular, such as "row"
+	Complete   bool   `json:"complete"`
+	// Error says why a run is not complete.
+	Error string `json:"error,omitempty"`
+
+	Title string `json:"title,omitempty"`
+	// Notes is the experiment's own paragraph on what to look for.
+	Notes string `json:"notes,omitempty"`
+	// PublishedBy is the source of the results' published figures.
+	PublishedBy string `json:"published_by,omitempty"`
+	// Focus is the variant that the report explains in most detail. When it
+	// is empty or did not run, reports choose the largest gap.
+	Focus string `json:"focus,omitempty"`
+	// Rate, when set, names units per second ("tps"), to be shown beside times.
+	Rate string `json:"rate,omitempty"`
+	// Swept lists the parameters that took several values.
+	Swept []string `json:"swept,omitempty"`
+	// ShowCounts lists the counts that the experiment is about. Reports put
+	// them first, and show them even when they are zero.
+	ShowCounts []string `json:"show_counts,omitempty"`
+
+	Splab   string    `json:"splab"` // version that measured it
+	Started time.Time `json:"started"`
+	// Command repeats the run. It is quoted for a POSIX shell and holds no password.
+	Command string   `json:"command,omitempty"`
+	Seed    int64    `json:"seed"`
+	Machine Machine  `json:"machine"`
+	Servers []Server `json:"servers"` // the first is the baseline
+	Timing  Timing   `json:"timing"`
+
+	Results  []Result  `json:"results"`
+	Skipped  []Skipped `json:"skipped"`
+	Warnings []string  `json:"warnings"`
+}
+
+// Timing describes the timing pass.
+type Timing struct {
+	Seconds float64 `json:"seconds"` // spent, warm-up included
+	Blocks  int     `json:"blocks"`
+	Rounds  int     `json:"rounds"` // over all blocks
+	Cache   string  `json:"cache"`  // "warm" or "cold"
+	// StoppedBy is "budget" or "precision"; empty when the pass was cut short.
+	StoppedBy string `json:"stopped_by,omitempty"`
+}
+
+// Skipped is a variant that a server could not run.
+type Skipped struct {
+	Variant string `json:"variant"`
+	Server  string `json:"server,omitempty"`
+	Reason  string `json:"reason"` // includes the fix
+}
+
+// Machine is where splab ran. What could not be read is left empty.
+type Machine struct {
+	OS          string `json:"os"`
+	Arch        string `json:"arch"`
+	Kernel      string `json:"kernel,omitempty"`
+	CPU         string `json:"cpu,omitempty"`
+	Cores       int    `json:"cores"`
+	MemoryBytes int64  `json:"memory_bytes,omitempty"`
+	Virtual     bool   `json:"virtual,omitempty"`
+	Governor    string `json:"governor,omitempty"`
+}
+
+// Server describes one PostgreSQL under test. Build facts that a server does
+// not reveal are left empty.
+type Server struct {
+	Name       string `json:"name"` // as in Result.Server
+	Spec       string `json:"spec"` // as given to --pg, less any password
+	Kind       string `json:"kind"` // local, conda, docker, src or url
+	Version    string `json:"version"`
+	VersionNum int    `json:"version_num"`
+	Compiler   string `json:"compiler,omitempty"`
+	CFlags     string `json:"cflags,omitempty"`
+	Configure  string `json:"configure,omitempty"`
+	Assertions bool   `json:"assertions"`
+	Checksums  bool   `json:"checksums"`
+	// Settings holds those that differ from the server's built-in defaults.
+	Settings map[string]string `json:"settings"`
+}
+
+// Result returns the result of that name, or nil.
+func (r *Run) Result(name string) *Result {
+	for i := range r.Results {
+		if r.Results[i].Name == name {
+			return &r.Results[i]
+		}
+	}
+	return nil
+}
