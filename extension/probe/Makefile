@@ -1,0 +1,17 @@
+# splab_probe: the instruments that splab runs inside a backend. They are kept
+# apart from spi_test, which is meant to be read.
+
+MODULE_big = splab_probe
+EXTENSION = splab_probe
+DATA = splab_probe--1.0.sql
+PGFILEDESC = "splab_probe - sample and count from inside a backend"
+OBJS = $(patsubst %.c,%.o,$(sort $(wildcard src/*.c)))
+
+# Before glibc 2.34 the POSIX timers and dladdr() had libraries of their own.
+ifeq ($(shell uname -s),Linux)
+SHLIB_LINK += -lrt -ldl
+endif
+
+PG_CONFIG ?= pg_config
+PGXS := $(shell "$(PG_CONFIG)" --pgxs)
+include $(PGXS)
