@@ -1,0 +1,16 @@
+/*
+ * query.h
+ *	  SPI calls whose error codes are turned into errors.
+ */
+#ifndef SPI_TEST_QUERY_H
+#define SPI_TEST_QUERY_H
+
+#include "executor/spi.h"
+
+extern void connect_spi(void);
+extern SPIPlanPtr prepare_query(const char *query, int nargs, Oid *argtypes);
+extern Portal open_cursor(const char *query, bool read_only);
+extern void require_positive(const char *argument, int value);
+extern void receiver_noop(DestReceiver *self);
+
+#endif							/* SPI_TEST_QUERY_H */
