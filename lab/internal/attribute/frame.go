@@ -1,0 +1,187 @@
+package attribute
+
+import (
+	"strings"
+
+	"github.com/google/pprof/profile"
+)
+
+// function is what the rules say of a frame, before its callers are known.
+type function struct {
+	name     string // undecorated
+	portable string
+	identity string
+	category string
+	inferred bool // the category rests on a guess at what the function is
+	inModule bool // the profile says which file holds it
+	root     bool // every whole stack of a server process has such a frame
+}
+
+// frame is a function at one place in one stack.
+type frame struct {
+	*function
+	charged string // the category, once callers are considered
+	guessed bool
+}
+
+// describe applies the rules to a function's name and its module's path.
+// Either may be empty.
+func (r *rules) describe(symbol, path string) *function {
+	module := moduleName(path)
+	if module == "[unknown]" {
+		module = ""
+	}
+	f := &function{name: undecorated(symbol), inModule: module != ""}
+	if f.name == "" {
+		f.name = "[unknown]"
+	}
+	f.portable, f.identity = portable(f.name), identity(f.name)
+	f.root = strings.HasSuffix(f.name, "Main") || f.name == "main"
+
+	byModule := r.modules.match(module)
+	if strings.HasSuffix(symbol, "_[k]") {
+		byModule = kernel
+	}
+	if address.MatchString(f.name) || r.isModuleInBrackets(f.name) {
+		// The C library is support as a whole, but its unnamed code may be memcpy.
+		if f.category = byModule; byModule == "" || byModule == support {
+			f.category = unnamed
+		}
+		return f
+	}
+
+	key := f.identity
+	f.inferred = strings.HasSuffix(f.name, "?")
+	if m := nameless.FindStringSubmatch(f.name); m != nil {
+		key, f.inferred = identity(m[2]), true
+		if module == "" {
+			byModule = r.modules.match(m[1])
+		}
+	}
+	byName := r.functions.match(key)
+	switch {
+	case byName == waiting || byName == unlisted || f.name == "[kernel]":
+		f.category = byName
+	case byModule == kernel:
+		f.category = kernel
+	case byName == memcpy, byName == allocset && byModule == support:
+		f.category = byName
+	case byName != "" && strings.Contains(symbol, "@plt"):
+		f.category = byName // a stub is part of the call that it makes
+	case byModule != "":
+		f.category, f.inferred = byModule, f.inferred && byModule == support
+	case byName == kernel && f.inModule:
+		f.category = other // a program's own function that shares a name with the kernel's
+	case byName != "":
+		f.category = byName
+	case f.inferred:
+		f.category = support
+	default:
+		f.category = other
+	}
+	return f
+}
+
+// isModuleInBrackets recognises "[postgres]" and "[libc.so.6]", which stand
+// for unnamed code in folded stacks.
+func (r *rules) isModuleInBrackets(name string) bool {
+	return name[0] == '[' && name[len(name)-1] == ']' && r.functions.match(name) == "" && name != generated
+}
+
+// generated is package symbol's name for code outside any file, which in a
+// backend comes from the JIT compiler.
+const generated = "[generated]"
+
+// walker turns samples into stacks of charged frames.
+type walker struct {
+	rules     *rules
+	locations map[*profile.Location][]*function // outermost first
+	functions map[[2]string]*function
+	stack     []frame
+}
+
+func newWalker() *walker {
+	return &walker{rules: builtin(), locations: map[*profile.Location][]*function{}, functions: map[[2]string]*function{}}
+}
+
+// walk returns at least one frame, root first. The next call reuses the slice.
+func (w *walker) walk(s *profile.Sample) []frame {
+	w.stack = w.stack[:0]
+	for i := len(s.Location) - 1; i >= 0; i-- {
+		for _, f := range w.at(s.Location[i]) {
+			w.push(f)
+		}
+	}
+	if len(w.stack) == 0 {
+		w.push(w.function("", ""))
+	}
+	return w.stack
+}
+
+func (w *walker) push(f *function) {
+	next := frame{function: f, charged: f.category, guessed: f.inferred}
+	var caller frame
+	if len(w.stack) > 0 {
+		caller = w.stack[len(w.stack)-1]
+	}
+	switch {
+	case caller.charged == kernel && !f.inModule && f.category != waiting:
+		next.charged, next.guessed = kernel, false
+	case f.category != support:
+	case caller.function != nil && caller.charged != unnamed && caller.charged != kernel && caller.charged != support:
+		next.charged, next.guessed = caller.charged, f.inferred || caller.guessed
+	case f.inferred && !strings.HasSuffix(f.name, "?"):
+		next.charged, next.guessed = unnamed, false // no name, no hint and no caller
+	}
+	w.stack = append(w.stack, next)
+}
+
+func (w *walker) at(l *profile.Location) []*function {
+	if known, ok := w.locations[l]; ok || l == nil {
+		return known
+	}
+	var path string
+	if l.Mapping != nil {
+		path = l.Mapping.File
+	}
+	var found []*function
+	for i := len(l.Line) - 1; i >= 0; i-- {
+		if l.Line[i].Function == nil {
+			continue
+		}
+		f := w.function(l.Line[i].Function.Name, path)
+		if len(found) > 0 && f.category == other {
+			inlined := *f // part of the function that it was compiled into
+			inlined.category = support
+			f = &inlined
+		}
+		found = append(found, f)
+	}
+	if found == nil {
+		found = append(found, w.function("", path))
+	}
+	w.locations[l] = found
+	return found
+}
+
+func (w *walker) function(name, path string) *function {
+	key := [2]string{name, path}
+	if w.functions[key] == nil {
+		w.functions[key] = w.rules.describe(name, path)
+	}
+	return w.functions[key]
+}
+
+// asker returns the nearest function outside the leaf's category, passing over
+// wrappers such as lappend or read, or nil when the stack does not reach one.
+func asker(stack []frame) *function {
+	leaf := stack[len(stack)-1]
+	for i := len(stack) - 2; i >= 0; i-- {
+		f := stack[i]
+		wrapper := f.category == support || leaf.charged == waiting && f.charged == kernel
+		if f.charged != leaf.charged && !wrapper {
+			return f.function
+		}
+	}
+	return nil
+}

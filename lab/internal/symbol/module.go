@@ -1,0 +1,116 @@
+package symbol
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"debug/elf"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"sort"
+	"strings"
+)
+
+// module is the functions of one executable or shared library.
+type module struct {
+	name      string // the file's, without its folder
+	kind      Kind
+	buildID   string
+	hasNote   bool // buildID is the linker's, not a digest of the file
+	segments  []segment
+	functions []function // sorted by start, which is unique
+	warnings  []string
+}
+
+// segment maps part of the file to the addresses that the linker chose.
+type segment struct{ offset, size, address uint64 }
+
+// function is a range of link-time addresses. With no name, guess or near, it
+// is known only by its bounds.
+type function struct {
+	start, end uint64
+	name       string // a fact
+	guess      string // probably its name
+	near       string // a function that is probably in the same source file
+}
+
+func load(ctx context.Context, files Files, file string) (*module, error) {
+	if strings.HasSuffix(file, " (deleted)") {
+		return nil, errors.New("the file was replaced while the server ran")
+	}
+	data, err := files.ReadFile(ctx, file)
+	if err != nil {
+		return nil, err
+	}
+	m := &module{name: strings.ReplaceAll(path.Base(file), " ", "_"), kind: Table}
+	if err := m.readELF(ctx, files, file, data); err != nil {
+		return nil, err
+	}
+	if !m.hasNote {
+		digest := sha256.Sum256(data)
+		m.buildID = hex.EncodeToString(digest[:20])
+	}
+	return m, nil
+}
+
+func (m *module) readELF(ctx context.Context, files Files, file string, data []byte) error {
+	f, err := elf.NewFile(bytes.NewReader(data))
+	if err != nil {
+		return fmt.Errorf("not a readable ELF file: %w", err)
+	}
+	for _, p := range f.Progs {
+		if p.Type == elf.PT_LOAD {
+			m.segments = append(m.segments, segment{p.Off, p.Filesz, p.Vaddr})
+		}
+	}
+	symbols, _ := f.Symbols()
+	if len(symbols) == 0 {
+		m.kind = Stripped
+		symbols, _ = f.DynamicSymbols()
+	}
+	for _, s := range symbols {
+		if elf.ST_TYPE(s.Info) == elf.STT_FUNC && s.Size > 0 {
+			m.functions = append(m.functions, function{start: s.Value, end: s.Value + s.Size, name: s.Name})
+		}
+	}
+	slices.SortFunc(m.functions, func(a, b function) int { return cmp.Compare(a.start, b.start) })
+	return nil
+}
+
+// find returns the index of the function that holds a link-time address, or -1.
+func (m *module) find(address uint64) int {
+	i := sort.Search(len(m.functions), func(i int) bool { return m.functions[i].start > address }) - 1
+	if i < 0 || address >= m.functions[i].end {
+		return -1
+	}
+	return i
+}
+
+// nameAt names the code at an offset in the file.
+func (m *module) nameAt(offset uint64) string {
+	for _, s := range m.segments {
+		if offset >= s.offset && offset-s.offset < s.size {
+			if i := m.find(offset - s.offset + s.address); i >= 0 {
+				return m.spell(m.functions[i])
+			}
+		}
+	}
+	return unknown
+}
+
+// spell gives the forms that docs/symbols.md lists and package attribute reads.
+func (m *module) spell(f function) string {
+	switch {
+	case f.name != "":
+		return f.name
+	case f.guess != "":
+		return f.guess + "?"
+	case f.near != "":
+		return fmt.Sprintf("%s+%#x near %s?", m.name, f.start, f.near)
+	}
+	return fmt.Sprintf("%s+%#x", m.name, f.start)
+}
