@@ -6,6 +6,7 @@ EXTENSION = splab_probe
 DATA = splab_probe--1.0.sql
 PGFILEDESC = "splab_probe - sample and count from inside a backend"
 OBJS = $(patsubst %.c,%.o,$(sort $(wildcard src/*.c)))
+EXTRA_CLEAN = src/syscall_names.inc
 
 # Before glibc 2.34 the POSIX timers and dladdr() had libraries of their own.
 ifeq ($(shell uname -s),Linux)
@@ -15,3 +16,9 @@ endif
 PG_CONFIG ?= pg_config
 PGXS := $(shell "$(PG_CONFIG)" --pgxs)
 include $(PGXS)
+
+# System calls differ by architecture, so their names come from its headers.
+src/syscall.o src/syscall.bc: src/syscall_names.inc
+src/syscall_names.inc:
+	echo '#include <sys/syscall.h>' | $(CC) $(CPPFLAGS) -E -dM - | \
+		sed -n -e '/__NR_syscalls /d' -e 's/^#define __NR_\([a-z0-9_]*\) .*/{__NR_\1, "\1"},/p' > $@

@@ -1,0 +1,62 @@
+/*
+ * count.h
+ *		What the meters behind count_start() and count_stop() share.
+ */
+#ifndef SPLAB_COUNT_H
+#define SPLAB_COUNT_H
+
+/* Room for one counter per system call number, on every port but MIPS. */
+#define COUNT_SLOTS 1024
+
+/* Running totals at one instant. Each meter lays out the slots its own way. */
+typedef struct Reading
+{
+	int64		slot[COUNT_SLOTS];
+} Reading;
+
+/*
+ * A meter is a set of counters that can run together without disturbing each
+ * other. One runs at a time. A meter that cannot work here raises no error: it
+ * gives the reason when asked to report.
+ */
+typedef struct Meter
+{
+	const char *name;
+	void		(*start) (void);
+	/* Runs while the backend talks to its client, so it must not ereport. */
+	void		(*read) (Reading *now);
+	void		(*stop) (void);
+	/* Called after stop, to say what happened between two readings. */
+	void		(*report) (const Reading *before, const Reading *after);
+} Meter;
+
+extern const Meter work_meter;
+extern const Meter cpu_meter;
+extern const Meter syscall_meter;
+
+/* For use by report: each adds one row to the result of count_stop(). */
+extern void count_emit(const char *name, int64 value);
+extern void count_emit_missing(const char *name, const char *reason);
+extern void count_emit_warning(const char *warning);
+
+extern void count_require_superuser(void);
+
+/* Totals since the hooks were installed; see count_hooks.c. */
+typedef struct HookTotals
+{
+	int64		parsed;
+	int64		planned;
+	int64		executor_starts;
+	int64		executor_runs;
+	int64		transactions;
+	int64		subtransactions;
+	int64		planning_ns;
+	int64		execution_ns;
+} HookTotals;
+
+extern HookTotals hook_totals;
+
+/* Returns false on a PostgreSQL whose hooks are not known here. */
+extern bool count_install_hooks(void);
+
+#endif							/* SPLAB_COUNT_H */
