@@ -1,0 +1,115 @@
+// Package cache keeps what is slow to make, such as servers and builds, and
+// lets several splab processes share it.
+package cache
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+// doneFile marks an entry as whole. Entries are built in place, because
+// installations record their own path.
+const doneFile = ".splab-done"
+
+// Dir returns the cache's folder, and makes it if need be: $SPLAB_CACHE, else
+// splab under the user's cache folder. Root's servers run as another user, who
+// cannot enter root's home, so root usually gets /var/cache/splab.
+func Dir() (string, error) {
+	dir := os.Getenv("SPLAB_CACHE")
+	if dir == "" {
+		base, err := os.UserCacheDir()
+		switch {
+		case os.Geteuid() == 0 && (err != nil || os.Getenv("XDG_CACHE_HOME") == "" || !OpenToAll(base)):
+			base = "/var/cache"
+		case err != nil:
+			return "", fmt.Errorf("no cache folder: %w; set SPLAB_CACHE to one", err)
+		}
+		dir = filepath.Join(base, "splab")
+	}
+	dir, err := filepath.Abs(dir)
+	if err == nil {
+		err = os.MkdirAll(dir, 0o755)
+	}
+	if err != nil {
+		return "", fmt.Errorf("cannot make the cache folder: %w; set SPLAB_CACHE to a folder that you can write", err)
+	}
+	return dir, nil
+}
+
+// OpenToAll reports whether any user can enter those folders of path that exist.
+func OpenToAll(path string) bool {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		path = resolved
+	}
+	for ; ; path = filepath.Dir(path) {
+		if info, err := os.Stat(path); err == nil && info.IsDir() && info.Mode()&0o001 == 0 {
+			return false
+		}
+		if path == filepath.Dir(path) {
+			return true
+		}
+	}
+}
+
+// Key digests whatever decides an entry's content.
+func Key(parts ...string) string {
+	hash := sha256.New()
+	for _, part := range parts {
+		_, _ = fmt.Fprintf(hash, "%d:%s", len(part), part)
+	}
+	return hex.EncodeToString(hash.Sum(nil)[:8])
+}
+
+// Entry returns the folder kind/key, after calling build to fill it if no
+// earlier call has. Other processes that want the same entry wait. A failed or
+// interrupted build leaves no entry.
+func Entry(ctx context.Context, kind, key string, build func(dir string) error) (string, error) {
+	root, err := Dir()
+	if err != nil {
+		return "", err
+	}
+	dir := filepath.Join(root, kind, key)
+	done := filepath.Join(dir, doneFile)
+	if _, err := os.Stat(done); err == nil {
+		return dir, nil
+	}
+	if err := os.MkdirAll(filepath.Dir(dir), 0o755); err != nil {
+		return "", err
+	}
+	lock := flock.New(dir + ".lock")
+	if _, err := lock.TryLockContext(ctx, 100*time.Millisecond); err != nil {
+		return "", err
+	}
+	defer func() { _ = lock.Unlock() }()
+	if _, err := os.Stat(done); err == nil {
+		return dir, nil
+	}
+	if err := os.RemoveAll(dir); err != nil {
+		return "", err
+	}
+	if err := os.Mkdir(dir, 0o755); err != nil {
+		return "", err
+	}
+	if err := build(dir); err != nil {
+		_ = os.RemoveAll(dir)
+		return "", err
+	}
+	return dir, os.WriteFile(done, nil, 0o644)
+}
+
+// Has reports whether Entry would return without building.
+func Has(kind, key string) bool {
+	root, err := Dir()
+	if err != nil {
+		return false
+	}
+	_, err = os.Stat(filepath.Join(root, kind, key, doneFile))
+	return err == nil
+}

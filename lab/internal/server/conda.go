@@ -1,0 +1,47 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"splab/lab/internal/cache"
+)
+
+// CondaTool returns the program that installs conda packages.
+func CondaTool() (string, error) {
+	for _, name := range []string{"micromamba", "mamba", "conda", os.Getenv("MAMBA_EXE"), os.Getenv("CONDA_EXE")} {
+		if path, err := exec.LookPath(name); err == nil {
+			return path, nil
+		}
+	}
+	return "", errors.New("none of micromamba, mamba and conda is on PATH; " +
+		"install micromamba (https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html)")
+}
+
+// installConda returns the bin folder of conda-forge's build of that version.
+func installConda(ctx context.Context, version string, opts Options) (string, error) {
+	dir, err := cache.Entry(ctx, "conda", version, func(dir string) error {
+		tool, err := CondaTool()
+		if err != nil {
+			return err
+		}
+		opts.status("installing PostgreSQL " + version + " from conda-forge")
+		cmd := exec.CommandContext(ctx, tool, "create", "--yes", "--quiet", "--prefix", filepath.Join(dir, "env"),
+			"--override-channels", "--channel", "conda-forge", "postgresql="+version)
+		// These keep the tool out of the user's own environments and their list.
+		root := filepath.Join(filepath.Dir(dir), "root")
+		cmd.Env = append(os.Environ(), "MAMBA_ROOT_PREFIX="+root, "CONDA_PKGS_DIRS="+filepath.Join(root, "pkgs"),
+			"CONDA_REGISTER_ENVS=false", "MAMBA_REGISTER_ENVS=false")
+		ownGroup(cmd)
+		if _, err := output(ctx, cmd); err != nil {
+			return fmt.Errorf("cannot install PostgreSQL %s from conda-forge; check the network, "+
+				"and the versions on offer with `%s search -c conda-forge postgresql`: %w", version, filepath.Base(tool), err)
+		}
+		return nil
+	})
+	return filepath.Join(dir, "env", "bin"), err
+}

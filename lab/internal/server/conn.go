@@ -1,0 +1,168 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+// Subject is one variant on one warmed backend, as profilers and counters see it.
+type Subject interface {
+	Conn() *Conn
+	// Reset prepares a sample. Call it before each Run, and do not observe it.
+	Reset(ctx context.Context) error
+	// Run executes one sample and returns the time that it took.
+	Run(ctx context.Context) (time.Duration, error)
+	Close()
+}
+
+// Opener gives a Subject on a fresh backend at each call.
+type Opener func(ctx context.Context) (Subject, error)
+
+// transport is what lies between splab and a backend.
+type transport int
+
+const (
+	overSocket  transport = iota // a Unix socket to a server of splab's own
+	overRelay                    // a relay beside the server
+	overNetwork                  // anything, to someone else's server
+)
+
+// Conn is a connection to one backend. A cancelled context closes it.
+type Conn struct {
+	pg  *pgconn.PgConn
+	via transport
+	cpu int // shared by the backend and its client; negative for none
+	in  messageReader
+}
+
+func connect(ctx context.Context, config *pgconn.Config, via transport) (*Conn, error) {
+	config.RuntimeParams["client_encoding"] = "UTF8"
+	pg, err := pgconn.ConnectConfig(ctx, config)
+	if err != nil {
+		return nil, explain(ctx, err)
+	}
+	return &Conn{pg: pg, via: via, cpu: -1}, nil
+}
+
+func dialSocket(ctx context.Context, socket string) (net.Conn, error) {
+	return (&net.Dialer{}).DialContext(ctx, "unix", socket)
+}
+
+// privateConfig is for splab's own clusters. It names every key that pgconn
+// would otherwise take from a PG* variable.
+func privateConfig() (*pgconn.Config, error) {
+	text := "host=/splab port=" + port + " user=" + superuser + ` password=none passfile='' connect_timeout=0
+		sslmode=disable sslcertmode=allow sslnegotiation=postgres channel_binding=disable require_auth=''
+		target_session_attrs=any min_protocol_version=3.0 max_protocol_version=3.0`
+	if os.Getenv("PGSERVICE") != "" {
+		// A service can only be overridden by another, so make an empty one.
+		file, err := os.CreateTemp(fallbackTemp, "splab-service-")
+		if err != nil {
+			return nil, err
+		}
+		defer func() { _ = os.Remove(file.Name()) }()
+		_, err = file.WriteString("[splab]\n")
+		if err := errors.Join(err, file.Close()); err != nil {
+			return nil, err
+		}
+		text += " service=splab servicefile=" + file.Name()
+	}
+	config, err := pgconn.ParseConfig(text)
+	if err != nil {
+		return nil, err
+	}
+	config.RuntimeParams = map[string]string{"application_name": "splab"}
+	return config, nil
+}
+
+// PID is the backend's process id on the server's Host.
+func (c *Conn) PID() int { return int(c.pg.PID()) }
+
+// InTransaction reports whether Exec, Rows or Each left a transaction open.
+func (c *Conn) InTransaction() bool { return c.pg.TxStatus() != 'I' }
+
+// Close ends the session.
+func (c *Conn) Close() {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	_ = c.pg.Close(ctx) // the connection is closed even on error
+}
+
+// Exec runs sql, which may be several statements, and drops any rows.
+func (c *Conn) Exec(ctx context.Context, sql string) error {
+	return explain(ctx, c.pg.Exec(ctx, sql).Close())
+}
+
+// Copy runs a COPY ... FROM STDIN statement on data.
+func (c *Conn) Copy(ctx context.Context, sql, data string) error {
+	_, err := c.pg.CopyFrom(ctx, strings.NewReader(data), sql)
+	return explain(ctx, err)
+}
+
+// Each runs sql, calls begin before each set of rows that it returns, and row
+// for each row. Values are text, nil for NULL, and valid only during the call.
+func (c *Conn) Each(ctx context.Context, sql string, begin func(types []uint32), row func(values [][]byte)) error {
+	results := c.pg.Exec(ctx, sql)
+	for results.NextResult() {
+		result := results.ResultReader()
+		if fields := result.FieldDescriptions(); len(fields) > 0 {
+			types := make([]uint32, len(fields))
+			for i, field := range fields {
+				types[i] = field.DataTypeOID
+			}
+			begin(types)
+		}
+		for result.NextRow() {
+			row(result.Values())
+		}
+		_, _ = result.Close() // results.Close gives the same error
+	}
+	return explain(ctx, results.Close())
+}
+
+// Rows returns the last set of rows that sql gives, as text, with "" for NULL.
+func (c *Conn) Rows(ctx context.Context, sql string) ([][]string, error) {
+	var rows [][]string
+	err := c.Each(ctx, sql, func([]uint32) { rows = nil }, func(values [][]byte) {
+		row := make([]string, len(values))
+		for i, value := range values {
+			row[i] = string(value)
+		}
+		rows = append(rows, row)
+	})
+	return rows, err
+}
+
+// Value returns the first column of the first row.
+func (c *Conn) Value(ctx context.Context, sql string) (string, error) {
+	rows, err := c.Rows(ctx, sql)
+	if err != nil {
+		return "", err
+	}
+	if len(rows) == 0 || len(rows[0]) == 0 {
+		return "", fmt.Errorf("no value came from: %s", sql)
+	}
+	return rows[0][0], nil
+}
+
+// Set gives a setting for the rest of the session.
+func (c *Conn) Set(ctx context.Context, name, value string) error {
+	return c.Exec(ctx, "select set_config("+Literal(name)+", "+Literal(value)+", false)")
+}
+
+// Literal quotes text as a SQL string, whatever standard_conforming_strings is.
+func Literal(text string) string {
+	return "E'" + strings.NewReplacer(`'`, `''`, `\`, `\\`).Replace(text) + "'"
+}
+
+// Identifier quotes a SQL name.
+func Identifier(name string) string {
+	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
+}

@@ -1,0 +1,10 @@
+package server
+
+import (
+	"context"
+	"errors"
+)
+
+func startDocker(context.Context, Spec, Options) (Server, error) {
+	return nil, errors.New("container servers are not built yet")
+}

@@ -1,0 +1,148 @@
+package server
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"io"
+	"net"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgproto3"
+)
+
+// Request is encoded protocol messages that draw exactly one ReadyForQuery.
+// Requests are encoded beforehand so that no encoding is timed.
+type Request []byte
+
+// Encode joins messages into a Request.
+func Encode(messages ...pgproto3.FrontendMessage) (Request, error) {
+	var request []byte
+	for _, message := range messages {
+		var err error
+		if request, err = message.Encode(request); err != nil {
+			return nil, err
+		}
+	}
+	return request, nil
+}
+
+// Played is how a Play went.
+type Played struct {
+	Took time.Duration
+	// Done counts the requests that succeeded, and so indexes the one that failed.
+	Done int
+}
+
+// Play sends each request when the last has been answered, drops the rows, and
+// stops at the first error. The clock runs beside the server, from the first
+// byte sent to the last received.
+func (c *Conn) Play(ctx context.Context, requests []Request) (Played, error) {
+	if err := c.pg.SyncConn(ctx); err != nil {
+		return Played{}, explain(ctx, err)
+	}
+	socket := c.pg.Conn()
+	defer context.AfterFunc(ctx, func() { abort(socket) })()
+	var played Played
+	var err error
+	switch c.via {
+	case overRelay:
+		played, err = c.playRelayed(socket, requests)
+	case overSocket:
+		err = blocking(socket.(*net.UnixConn), c.cpu, func(direct io.ReadWriter) (err error) {
+			played, err = c.play(direct, requests)
+			return err
+		})
+	default:
+		played, err = c.play(socket, requests)
+	}
+	return played, explain(ctx, err)
+}
+
+func abort(socket net.Conn) {
+	if unix, ok := socket.(*net.UnixConn); ok {
+		// Close would wait for a blocked read, which these end.
+		_, _ = unix.CloseRead(), unix.CloseWrite()
+		return
+	}
+	_ = socket.Close()
+}
+
+func (c *Conn) play(socket io.ReadWriter, requests []Request) (Played, error) {
+	c.in.reset(socket)
+	start := time.Now()
+	for i, request := range requests {
+		if _, err := socket.Write(request); err != nil {
+			return Played{Done: i}, err
+		}
+		if _, err := c.await('Z'); err != nil {
+			return Played{Done: i}, err
+		}
+	}
+	return Played{time.Since(start), len(requests)}, nil
+}
+
+// relayMessage is the type of the one message that a relay keeps to itself. It
+// is framed like any other: a type byte, then a length that counts itself. All
+// numbers are big-endian.
+//
+// To the relay: int32 backend pid, int32 CPU to pin both to (negative for
+// none), then each request as an int32 length and its bytes. The relay plays
+// them as Conn.play does, and passes on nothing but an ErrorResponse.
+//
+// From the relay: int64 nanoseconds, int32 requests that succeeded.
+const relayMessage = '!'
+
+func (c *Conn) playRelayed(socket net.Conn, requests []Request) (Played, error) {
+	frame := []byte{relayMessage, 0, 0, 0, 0}
+	frame = binary.BigEndian.AppendUint32(frame, c.pg.PID())
+	frame = binary.BigEndian.AppendUint32(frame, uint32(int32(c.cpu)))
+	for _, request := range requests {
+		frame = append(binary.BigEndian.AppendUint32(frame, uint32(len(request))), request...)
+	}
+	binary.BigEndian.PutUint32(frame[1:], uint32(len(frame)-1))
+	if _, err := socket.Write(frame); err != nil {
+		return Played{}, err
+	}
+	c.in.reset(socket)
+	reply, err := c.await(relayMessage)
+	if len(reply) < 12 {
+		if err == nil {
+			err = errors.New("the relay's reply is cut short")
+		}
+		return Played{}, err
+	}
+	return Played{time.Duration(binary.BigEndian.Uint64(reply)), int(binary.BigEndian.Uint32(reply[8:]))}, err
+}
+
+// await reads up to a message of type last and returns its body, along with
+// the first error that the server reported on the way.
+func (c *Conn) await(last byte) ([]byte, error) {
+	var reported error
+	for {
+		kind, body, err := c.in.next(last)
+		switch {
+		case err != nil && reported != nil:
+			return nil, reported
+		case err != nil:
+			return nil, err
+		case kind == last:
+			return body, reported
+		case reported == nil:
+			var response pgproto3.ErrorResponse
+			if reported = response.Decode(body); reported == nil {
+				reported = pgconn.ErrorResponseToPgError(&response)
+			}
+		}
+	}
+}
+
+// Pin keeps the backend, and the client while it plays, on one CPU. Backends
+// that are compared then share that CPU's luck, and no round trip waits for an
+// idle CPU to wake. Pinning is an aid: where it cannot be done, it is not.
+func (c *Conn) Pin(cpu int) {
+	if c.via == overRelay || c.via == overSocket && pin(c.PID(), cpu) == nil {
+		c.cpu = cpu
+	}
+}

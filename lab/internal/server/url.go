@@ -1,0 +1,152 @@
+package server
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"splab/lab/internal/fault"
+	"splab/lab/internal/record"
+)
+
+func isURL(text string) bool {
+	return strings.HasPrefix(text, "postgres://") || strings.HasPrefix(text, "postgresql://")
+}
+
+var (
+	queryPassword = regexp.MustCompile(`(?i)([?&])(ssl)?password=[^&]*&?`)
+	// This takes all up to the last @, as people forget to escape @ and / in passwords.
+	userPassword = regexp.MustCompile(`(?s)(postgres(?:ql)?://[^:/?]*):.*@`)
+)
+
+// Redact removes the passwords from any postgres:// URL in text.
+func Redact(text string) string {
+	if !strings.Contains(text, "postgres://") && !strings.Contains(text, "postgresql://") {
+		return text
+	}
+	for queryPassword.MatchString(text) {
+		text = strings.TrimRight(queryPassword.ReplaceAllString(text, "$1"), "?&")
+	}
+	return userPassword.ReplaceAllString(text, "$1@")
+}
+
+// scratchComment marks the databases that splab made on someone's server.
+const scratchComment = "splab scratch database; safe to drop when no splab is running"
+
+// abandoned finds this role's scratch databases whose maker has gone. A name
+// is the maker's application_name, an underscore and a number.
+const abandoned = `
+select datname from pg_database d
+where shobj_description(oid, 'pg_database') = '` + scratchComment + `'
+  and datname ~ '^splab_[a-z0-9]+_[0-9]+$' and pg_get_userbyid(datdba) = current_user
+  and not exists (select from pg_stat_activity a
+                  where a.datid = d.oid or a.application_name = regexp_replace(d.datname, '_[0-9]+$', ''))`
+
+// running is someone else's server, on which splab owns only its scratch databases.
+type running struct {
+	config    *pgconn.Config
+	settings  map[string]string
+	info      record.Server
+	id        string
+	presence  *Conn // idle; shows other splab processes that id is alive
+	databases []string
+}
+
+func startURL(ctx context.Context, spec Spec, opts Options) (Server, error) {
+	config, err := pgconn.ParseConfig(spec.Target)
+	if err != nil || strings.Contains(config.Host+config.Database, "@") {
+		// The parser's own message quotes the URL.
+		return nil, fault.Inputf("--pg %s: the URL or a PG* variable is not valid; write postgres://user@host:port/database, "+
+			"and keep the password in ~/.pgpass or PGPASSWORD", spec.Text)
+	}
+	if config.ConnectTimeout == 0 {
+		config.ConnectTimeout = 15 * time.Second
+	}
+	r := &running{config: config, settings: opts.Settings, id: "splab_" + strings.ToLower(rand.Text()[:10])}
+	config.RuntimeParams["application_name"] = r.id
+	opts.status("connecting to " + spec.Name)
+	if r.presence, err = r.Connect(ctx, config.Database); err != nil {
+		return nil, fmt.Errorf("%s: %w", spec.Text, err)
+	}
+	if r.info, err = describe(ctx, r.presence, spec); err != nil {
+		return nil, errors.Join(err, r.Close())
+	}
+	maps.Copy(r.info.Settings, opts.Settings)
+	rows, _ := r.presence.Rows(ctx, abandoned) // tidying up must not stop a run
+	for _, row := range rows {
+		_ = r.presence.Exec(ctx, "drop database "+Identifier(row[0]))
+	}
+	return r, nil
+}
+
+func (r *running) Info() record.Server           { return r.info }
+func (r *running) Host() Host                    { return nil }
+func (r *running) Restart(context.Context) error { return nil }
+func (r *running) Log() string                   { return "" }
+
+func (r *running) Extension() error {
+	return errors.New("splab does not load its extension into a running server; use --pg local, conda:18 or docker:18")
+}
+
+func (r *running) connect(ctx context.Context, database string) (*Conn, error) {
+	config := r.config.Copy()
+	config.Database = database
+	return connect(ctx, config, overNetwork)
+}
+
+func (r *running) Connect(ctx context.Context, database string) (*Conn, error) {
+	conn, err := r.connect(ctx, database)
+	if err != nil {
+		return nil, err
+	}
+	for name, value := range r.settings {
+		if err := conn.Set(ctx, name, value); err != nil {
+			conn.Close()
+			return nil, fault.Inputf("a running server takes only settings that SET can change, and %s failed: %w", name, err)
+		}
+	}
+	return conn, nil
+}
+
+func (r *running) CreateDatabase(ctx context.Context, template string) (string, error) {
+	name := fmt.Sprintf("%s_%d", r.id, len(r.databases)+1)
+	r.databases = append(r.databases, name) // first, as it may be made even if the call is interrupted
+	if template == "" {
+		template = "template0"
+	}
+	if err := r.presence.Exec(ctx, "create database "+name+" template "+Identifier(template)); err != nil {
+		return "", fmt.Errorf("cannot make a scratch database on %s, for which the role needs CREATEDB: %w", r.info.Spec, err)
+	}
+	return name, r.presence.Exec(ctx, "comment on database "+name+" is "+Literal(scratchComment))
+}
+
+func (r *running) Close() error {
+	defer r.presence.Close()
+	if len(r.databases) == 0 {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
+	defer cancel()
+	conn, err := r.connect(ctx, r.config.Database) // an interruption may have closed the other
+	if err == nil {
+		defer conn.Close()
+		err = conn.Exec(ctx, "select pg_terminate_backend(pid) from pg_stat_activity where pid <> pg_backend_pid() "+
+			"and usename = session_user and (application_name = "+Literal(r.id)+" or starts_with(datname, "+Literal(r.id+"_")+"))")
+	}
+	for err == nil && len(r.databases) > 0 {
+		if err = conn.Exec(ctx, "drop database if exists "+r.databases[0]); err == nil {
+			r.databases = r.databases[1:]
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("cannot drop %s on %s; the next run there will try again: %w", strings.Join(r.databases, ", "), r.info.Spec, err)
+	}
+	return nil
+}

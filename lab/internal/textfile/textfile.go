@@ -1,0 +1,82 @@
+// Package textfile reads text as editors and shells save it: UTF-8 with or
+// without a byte order mark, and UTF-16 of either byte order.
+package textfile
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const sniffLength = 256
+
+// NewReader gives r's text as UTF-8 without a byte order mark. Bytes that are
+// not UTF-16 pass through unchanged, valid or not.
+func NewReader(r io.Reader) io.Reader {
+	buffered := bufio.NewReader(r)
+	head, _ := buffered.Peek(sniffLength) // a read error comes again on the next read
+	if bytes.HasPrefix(head, []byte("\xef\xbb\xbf")) {
+		_, _ = buffered.Discard(3)
+		return buffered
+	}
+	if order, ok := utf16Order(head); ok {
+		return transform.NewReader(buffered, unicode.UTF16(order, unicode.UseBOM).NewDecoder())
+	}
+	return buffered
+}
+
+// utf16Order recognises UTF-16 by its mark, or else by the zero high bytes of
+// text that is mostly ASCII.
+func utf16Order(head []byte) (unicode.Endianness, bool) {
+	switch {
+	case bytes.HasPrefix(head, []byte{0xff, 0xfe}):
+		return unicode.LittleEndian, true
+	case bytes.HasPrefix(head, []byte{0xfe, 0xff}):
+		return unicode.BigEndian, true
+	}
+	var little, big int
+	for i := 0; i+1 < len(head); i += 2 {
+		switch {
+		case head[i] != 0 && head[i+1] == 0:
+			little++
+		case head[i] == 0 && head[i+1] != 0:
+			big++
+		}
+	}
+	most := len(head) / 2 * 3 / 4
+	if little > most {
+		return unicode.LittleEndian, true
+	}
+	return unicode.BigEndian, big > most
+}
+
+// Decode gives a whole file as UTF-8 with LF line ends. It refuses other
+// encodings, as guessing one would change what a string literal means.
+func Decode(data []byte) (string, error) {
+	decoded, err := io.ReadAll(NewReader(bytes.NewReader(data)))
+	if err != nil {
+		return "", err
+	}
+	text := strings.ReplaceAll(string(decoded), "\r\n", "\n")
+	if !strings.Contains(text, "\n") {
+		text = strings.ReplaceAll(text, "\r", "\n")
+	}
+	number := 0
+	for line := range strings.Lines(text) {
+		number++
+		if strings.ContainsRune(line, 0) {
+			return "", fmt.Errorf("line %d holds a NUL byte, so this is not a text file", number)
+		}
+		if !utf8.ValidString(line) {
+			return "", fmt.Errorf("line %d is neither UTF-8 nor UTF-16; save the file as UTF-8, "+
+				"for example with: iconv -f windows-1252 -t utf-8", number)
+		}
+	}
+	return text, nil
+}
