@@ -1,0 +1,15 @@
+/*
+ * instrument.h
+ *	  Helpers for the functions that report on memory.
+ */
+#ifndef SPI_TEST_INSTRUMENT_H
+#define SPI_TEST_INSTRUMENT_H
+
+#include "fmgr.h"
+#include "nodes/memnodes.h"
+
+extern MemoryContextCounters context_counters(MemoryContext context);
+extern void begin_table(FunctionCallInfo fcinfo);
+extern void add_table_row(FunctionCallInfo fcinfo, Datum *values, bool *nulls);
+
+#endif							/* SPI_TEST_INSTRUMENT_H */
