@@ -1,0 +1,105 @@
+// Package ingest reads other tools' profile files, which it recognises by
+// content: pprof, perf.data, perf script, folded stacks, and the text of perf
+// report or perf top.
+//
+// A doubt about the input is a comment "warning: TEXT" on the profile, and the
+// event that was read is a comment "event: NAME".
+package ingest
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/google/pprof/profile"
+)
+
+const (
+	warningComment = "warning: "
+	eventComment   = "event: "
+)
+
+// Read reads one profile from r. Of a file with several events it reads the
+// one named, or when event is empty, the one that best stands for time.
+func Read(ctx context.Context, r io.Reader, event string) (*profile.Profile, error) {
+	in, err := unpack(interruptible{ctx, r})
+	if err != nil {
+		return nil, err
+	}
+	head, err := peek(in, headBytes)
+	if err != nil {
+		return nil, err
+	}
+	switch {
+	case isPerfData(head):
+		return readPerfStream(ctx, in, event)
+	case isPprof(head):
+		return readPprof(in, event)
+	}
+	if err := refuseOtherFormat(head); err != nil {
+		return nil, err
+	}
+	return readText(in, event)
+}
+
+// ReadFile is Read for a file, or for the folder that perf record --threads
+// writes. It lets perf read a perf.data where it lies.
+func ReadFile(ctx context.Context, path, event string) (*profile.Profile, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	switch {
+	case info.IsDir() && isPerfFile(filepath.Join(path, "data")), info.Mode().IsRegular() && isPerfFile(path):
+		return readPerfFile(ctx, path, event)
+	case info.IsDir():
+		return nil, errors.New("this is a folder, not a profile")
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close() //nolint:errcheck // only read
+	return Read(ctx, f, event)
+}
+
+// Event returns the name of the event that p was read for, or "".
+func Event(p *profile.Profile) string {
+	for _, comment := range p.Comments {
+		if name, ok := strings.CutPrefix(comment, eventComment); ok {
+			return name
+		}
+	}
+	return ""
+}
+
+func warn(p *profile.Profile, format string, args ...any) {
+	p.Comments = append(p.Comments, warningComment+fmt.Sprintf(format, args...))
+}
+
+// peek is bufio's Peek, for input that may be shorter than n.
+func peek(in *bufio.Reader, n int) ([]byte, error) {
+	head, err := in.Peek(n)
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return head, err
+}
+
+// interruptible stops a long read when its context ends.
+type interruptible struct {
+	ctx context.Context
+	r   io.Reader
+}
+
+func (i interruptible) Read(p []byte) (int, error) {
+	if err := i.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return i.r.Read(p)
+}

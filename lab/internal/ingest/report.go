@@ -1,0 +1,157 @@
+package ingest
+
+import (
+	"errors"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/google/pprof/profile"
+)
+
+// reportReader finds the tables of perf report or perf top in a text that may
+// be a whole mail.
+type reportReader struct {
+	in     *lines
+	tables []*table
+	rows   int
+	next   table // what the headings since the last table have said
+
+	open    *table // takes the next row, if that follows on from its last
+	gap     bool   // there was a blank line or prose since that row
+	inGraph bool   // the last line was part of a call graph
+
+	// held is the start of a row that a mailer may have wrapped.
+	held       string
+	heldNumber int
+}
+
+// maxRows bounds all the tables of a report together.
+const maxRows = 1 << 22
+
+var (
+	samplesLine = regexp.MustCompile(`^[#\s]*Samples: *(\d+)([KMG]?) +of events? '([^']*)'`)
+	perfTopLine = regexp.MustCompile(`^PerfTop:.*\[(?:\d+(?:Hz)? )?([^\]\s]+)\]`)
+	// Rules, elisions, the counts of older versions and perf top's tips.
+	furniture = regexp.MustCompile(`^(?:#|[-=._ ]+$|\[?(?:\.\.\.|…)\]?$|(?:Event count|Events:|Tip:|Press '|For a higher level overview))`)
+	graphLine = regexp.MustCompile(`^(?:\||--|[+-] )`)
+)
+
+func readReport(in *lines, event string) (*profile.Profile, error) {
+	r := &reportReader{in: in}
+	for in.next() {
+		r.line(plainLine(in.text))
+		if r.rows > maxRows {
+			return nil, in.fail(errKept)
+		}
+	}
+	if err := in.err(); err != nil {
+		return nil, err
+	}
+	r.dropHeld()
+	if slices.Contains(r.next.columns.names, "Baseline") {
+		return nil, errors.New("this is the output of perf diff; give splab diff the two profiles that went into it")
+	}
+	if len(r.tables) == 0 {
+		if r.next.columns.names == nil {
+			return nil, errNoProfile
+		}
+		return nil, errors.New(`this perf report has no row that names a function, such as "8.09% postgres [.] AllocSetAlloc"; ` +
+			"run it with --sort dso,symbol")
+	}
+	p, err := chooseTable(r.tables, event)
+	if err == nil {
+		in.warnOfSkipped(p)
+	}
+	return p, err
+}
+
+func (r *reportReader) line(line string) {
+	if r.held != "" && line != "" && !rowStart.MatchString(line) {
+		// A wrapped row goes on with its symbol, or with a field and then that.
+		if symbolMark.MatchString(r.held) != symbolMark.MatchString(line) && len(strings.Fields(line)) <= 3 {
+			line, r.held = r.held+" "+line, ""
+		}
+	}
+	r.dropHeld()
+	switch {
+	case line == "":
+		r.gap, r.inGraph = true, false
+	case rowStart.MatchString(line):
+		row, ok := parseRow(line, r.next.columns)
+		if r.inGraph = !ok; ok {
+			r.add(row)
+		} else {
+			r.held, r.heldNumber = line, r.in.number
+		}
+	case r.heading(line):
+		r.open = nil
+	case graphLine.MatchString(line) && r.open != nil:
+		r.inGraph = true
+	case furniture.MatchString(line), r.inGraph && isSpace(r.in.text[0]):
+	default:
+		r.in.skip()
+		r.gap = true
+	}
+}
+
+// dropHeld settles a line that began with a percentage and had no symbol. With
+// at most one name after it, it is a branch of a call graph or of --hierarchy.
+func (r *reportReader) dropHeld() {
+	if r.held == "" {
+		return
+	}
+	rest := rowStart.ReplaceAllString(r.held, "")
+	branch := len(strings.Fields(rest)) <= 1 || strings.ContainsAny(rest, "(;") || slices.Contains(r.next.columns.names, "Command")
+	if !branch || symbolMark.MatchString(rest) {
+		r.in.skipEarlier(r.heldNumber, []byte(r.held), 1)
+	}
+	r.held = ""
+}
+
+func (r *reportReader) heading(line string) bool {
+	if c, ok := parseColumns(line); ok {
+		r.next.columns = c
+	} else if m := samplesLine.FindStringSubmatch(line); m != nil {
+		r.next = table{events: splitEvents(m[3])}
+		if m[2] == "" { // "12K" is rounded down
+			r.next.samples, _ = strconv.ParseInt(m[1], 10, 32)
+		}
+	} else if m := perfTopLine.FindStringSubmatch(line); m != nil {
+		r.next = table{events: []string{m[1]}, refreshed: true}
+	} else {
+		return false
+	}
+	return true
+}
+
+// splitEvents reads "cycles", "cycles, instructions" or "anon group { a, b }".
+func splitEvents(list string) []string {
+	if _, group, ok := strings.Cut(list, "{"); ok {
+		list = strings.Trim(group, " }")
+	}
+	return strings.Split(list, ", ")
+}
+
+// add puts a row in its table. A mail often has two, from before and after a
+// patch, and only the break in perf's falling order shows where one ends.
+func (r *reportReader) add(row reportRow) {
+	row.line = r.in.number
+	if t := r.open; t != nil && r.gap {
+		last := t.rows[len(t.rows)-1]
+		rises := row.figures[0].value > last.figures[0].value
+		repeats := t.seen[row.frame] && row.frame.name != unknown && t.columns.names == nil
+		if rises || repeats || t.quotes != r.in.quotes {
+			r.open, r.next = nil, table{events: t.events}
+		}
+	}
+	if r.open == nil {
+		t := r.next
+		t.quotes, t.seen = r.in.quotes, map[frame]bool{}
+		r.open, r.tables = &t, append(r.tables, &t)
+	}
+	r.open.rows, r.open.seen[row.frame] = append(r.open.rows, row), true
+	r.rows++
+	r.gap = false
+}

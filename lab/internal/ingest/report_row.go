@@ -1,0 +1,122 @@
+package ingest
+
+import (
+	"bytes"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// whole is 100% in millionths, the unit of a report's shares.
+const whole = 1_000_000
+
+// reportRow is a row of perf report or perf top:
+//
+//	[+-] PERCENT... [SAMPLES] [COMMAND] [MODULE] [.] SYMBOL [MODULE]
+type reportRow struct {
+	line    int
+	figures []figure
+	command string
+	frame   frame
+}
+
+// figure is a percentage, in millionths, or a plain integer.
+type figure struct {
+	value    int64
+	percent  bool
+	rounding int64 // how far a percentage can be from the truth
+}
+
+var (
+	// The separators allow for perf report --field-separator.
+	leadingFigure = regexp.MustCompile(`^[\s,;|]*(?:(\d{1,3}(?:[.,](\d+))?) ?%|(\d{1,18})(?:[\s,;|]|$))`)
+	rowStart      = regexp.MustCompile(`^(?:[+-]\s*)?\d{1,3}(?:[.,]\d+)? ?%`)
+	// The mark before a symbol tells user code, kernel, guests and hypervisor.
+	symbolMark = regexp.MustCompile(`(?:^|[\s,;|%])\[([.kguH])\](?:\s+|$)`)
+	columnGap  = regexp.MustCompile(`\s{2,}|\t| <[-=]{1,9} `)
+	escapeCode = regexp.MustCompile("\x1b\\[[0-9;?]*[A-Za-z]")
+)
+
+// plainLine takes off what a terminal adds: colours, and perf's scroll bar.
+func plainLine(text []byte) string {
+	if bytes.IndexByte(text, 0x1b) >= 0 {
+		text = escapeCode.ReplaceAll(text, nil)
+	}
+	return strings.Trim(string(text), " \t\r▒◆│")
+}
+
+// reportEvidence reports whether a line is surely from perf report or perf top.
+func reportEvidence(text []byte) bool {
+	line := plainLine(text)
+	if _, ok := parseColumns(line); ok {
+		return true
+	}
+	return rowStart.MatchString(line) && symbolMark.MatchString(line) ||
+		strings.HasPrefix(line, "[.] ") || strings.HasPrefix(line, "[k] ")
+}
+
+// parseRow reads a line that starts with a percentage and has a symbol.
+func parseRow(line string, c columns) (reportRow, bool) {
+	mark := symbolMark.FindStringSubmatchIndex(line)
+	if mark == nil || mark[1] == len(line) {
+		return reportRow{}, false
+	}
+	var row reportRow
+	before := strings.TrimLeft(line[:mark[2]-1], "+-")
+	for m := leadingFigure.FindStringSubmatch(before); m != nil; m = leadingFigure.FindStringSubmatch(before) {
+		row.figures, before = append(row.figures, parseFigure(m)), before[len(m[0]):]
+	}
+	after := columnGap.Split(line[mark[1]:], 3)
+	fields := strings.FieldsFunc(strings.Replace(before, " (deleted)", "", 1), func(r rune) bool { return strings.ContainsRune(" \t,;|", r) })
+	module := ""
+	switch {
+	case c.moduleLast && len(after) > 1:
+		module = after[1]
+	case len(fields) > 0 && (c.names == nil || slices.Contains(c.names, "Shared")):
+		module, fields = fields[len(fields)-1], fields[:len(fields)-1]
+	}
+	if slices.Contains(c.names, "Command") {
+		row.command = strings.Join(fields, " ")
+	}
+	kind := line[mark[2]]
+	row.frame = newFrame(strings.TrimSuffix(after[0], " (inlined)"), module, kind == 'k' || kind == 'g')
+	return row, len(row.figures) > 0 && row.figures[0].percent
+}
+
+func parseFigure(match []string) figure {
+	if match[1] == "" {
+		value, _ := strconv.ParseInt(match[3], 10, 64) // the pattern allows no failure
+		return figure{value: value}
+	}
+	percent, _ := strconv.ParseFloat(strings.Replace(match[1], ",", ".", 1), 64)
+	return figure{
+		value:    int64(math.Round(percent * whole / 100)),
+		percent:  true,
+		rounding: int64(math.Ceil(whole / 100 / math.Pow10(min(len(match[2]), 6)) / 2)),
+	}
+}
+
+// columns is a report's heading. Its zero value is a report without one.
+type columns struct {
+	names      []string // by word: "Shared Object" is two
+	figures    []string // those of the names that head a figure
+	moduleLast bool
+}
+
+func parseColumns(line string) (columns, bool) {
+	line = strings.TrimLeft(line, "# \t")
+	if !slices.ContainsFunc([]string{"Overhead", "Children", "Self", "Baseline"}, func(s string) bool { return strings.HasPrefix(line, s) }) {
+		return columns{}, false
+	}
+	c := columns{names: strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t,;|:/", r) })}
+	for _, name := range c.names {
+		if slices.Contains([]string{"Overhead", "Children", "Self", "Latency", "sys", "usr", "Samples", "Period"}, name) {
+			c.figures = append(c.figures, name)
+		}
+	}
+	symbol, shared := slices.Index(c.names, "Symbol"), slices.Index(c.names, "Shared")
+	c.moduleLast = symbol >= 0 && shared > symbol
+	return c, symbol >= 0 || shared >= 0 || slices.Contains(c.names, "Command") || len(c.figures) > 1
+}

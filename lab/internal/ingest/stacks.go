@@ -1,0 +1,154 @@
+package ingest
+
+import (
+	"encoding/binary"
+	"math"
+	"path"
+	"strings"
+	"unicode"
+
+	"github.com/google/pprof/profile"
+)
+
+// Names that the rest of splab gives a meaning to.
+const (
+	unknown      = "[unknown]"
+	unlisted     = "[unlisted]"
+	kernelModule = "[kernel.kallsyms]"
+)
+
+// frame is a function in a module, which is empty when it is not known.
+// Addresses are dropped, so that stacks merge.
+type frame struct{ name, module string }
+
+// newFrame spells unnamed functions and the kernel as splab does. It replaces
+// control characters, because names are printed on terminals.
+func newFrame(name, module string, kernel bool) frame {
+	module = strings.TrimSuffix(module, " (deleted)")
+	base := path.Base(module)
+	switch {
+	case kernel, base == "[kernel]", strings.HasPrefix(base, "[kernel."), strings.HasPrefix(base, "[guest.kernel"),
+		strings.HasPrefix(base, "vmlinux"), strings.HasSuffix(base, ".ko"), strings.Contains(base, ".ko."):
+		module = kernelModule
+	case module == unknown:
+		module = ""
+	}
+	if address, ok := strings.CutPrefix(name, "0x"); name == "" || ok && all([]byte(address), isHex) || strings.Trim(name, "0") == "" {
+		name = unknown
+	}
+	return frame{printable(name), printable(module)}
+}
+
+func printable(s string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return unicode.ReplacementChar
+		}
+		return r
+	}, s)
+}
+
+// frames numbers the distinct frames of a file, from 0.
+type frames struct {
+	list []frame
+	ids  map[frame]uint32
+	kept int64 // bytes, roughly, that frames and stacks will take in the profile
+}
+
+func (f *frames) id(fr frame) uint32 {
+	id, ok := f.ids[fr]
+	if !ok {
+		if f.ids == nil {
+			f.ids = map[frame]uint32{}
+		}
+		id = uint32(len(f.list))
+		f.list, f.ids[fr] = append(f.list, fr), id
+		f.kept += int64(len(fr.name)+len(fr.module)) + 400
+	}
+	return id
+}
+
+// stack is frame ids, leaf first, packed so that it can be a map's key.
+type stack []byte
+
+func (s stack) push(id uint32) stack { return binary.LittleEndian.AppendUint32(s, id) }
+func (s stack) depth() int           { return len(s) / 4 }
+
+// tally adds up samples and weight by distinct stack.
+type tally struct {
+	frames          *frames
+	rows            []tallyRow // in order of first sight
+	index           map[string]int
+	samples, weight int64
+}
+
+type tallyRow struct {
+	stack           string
+	samples, weight int64
+}
+
+func newTally(f *frames) *tally { return &tally{frames: f, index: map[string]int{}} }
+
+func (t *tally) add(s stack, samples, weight int64) error {
+	if weight > math.MaxInt64-t.weight || samples > math.MaxInt64-t.samples {
+		return errOverflow
+	}
+	i, ok := t.index[string(s)]
+	if !ok {
+		if t.frames.kept += int64(3*len(s)) + 200; t.frames.kept > maxKeptBytes {
+			return errKept
+		}
+		i = len(t.rows)
+		t.rows = append(t.rows, tallyRow{stack: string(s)})
+		t.index[t.rows[i].stack] = i
+	}
+	t.rows[i].samples += samples
+	t.rows[i].weight += weight
+	t.samples += samples
+	t.weight += weight
+	return nil
+}
+
+// profile has sample counts when counted is true, and then a weight unless
+// that is nil.
+func (t *tally) profile(counted bool, weight *profile.ValueType) *profile.Profile {
+	p := &profile.Profile{}
+	if counted {
+		p.SampleType = append(p.SampleType, &profile.ValueType{Type: "samples", Unit: "count"})
+	}
+	if weight != nil {
+		p.SampleType = append(p.SampleType, weight)
+	}
+	locations := make([]*profile.Location, len(t.frames.list))
+	mappings := map[string]*profile.Mapping{}
+	for _, row := range t.rows {
+		s := &profile.Sample{Location: make([]*profile.Location, len(row.stack)/4)}
+		if counted {
+			s.Value = append(s.Value, row.samples)
+		}
+		if weight != nil {
+			s.Value = append(s.Value, row.weight)
+		}
+		for i := range s.Location {
+			id := binary.LittleEndian.Uint32([]byte(row.stack[4*i : 4*i+4]))
+			if locations[id] == nil {
+				locations[id] = addLocation(p, mappings, t.frames.list[id])
+			}
+			s.Location[i] = locations[id]
+		}
+		p.Sample = append(p.Sample, s)
+	}
+	return p
+}
+
+func addLocation(p *profile.Profile, mappings map[string]*profile.Mapping, f frame) *profile.Location {
+	if f.module != "" && mappings[f.module] == nil {
+		mappings[f.module] = &profile.Mapping{ID: uint64(len(p.Mapping) + 1), File: f.module, HasFunctions: true}
+		p.Mapping = append(p.Mapping, mappings[f.module])
+	}
+	id := uint64(len(p.Location) + 1)
+	function := &profile.Function{ID: id, Name: f.name}
+	location := &profile.Location{ID: id, Mapping: mappings[f.module], Line: []profile.Line{{Function: function}}}
+	p.Function, p.Location = append(p.Function, function), append(p.Location, location)
+	return location
+}
