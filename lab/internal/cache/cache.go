@@ -80,14 +80,11 @@ func Entry(ctx context.Context, kind, key string, build func(dir string) error) 
 	if _, err := os.Stat(done); err == nil {
 		return dir, nil
 	}
-	if err := os.MkdirAll(filepath.Dir(dir), 0o755); err != nil {
+	unlock, err := Lock(ctx, kind, key)
+	if err != nil {
 		return "", err
 	}
-	lock := flock.New(dir + ".lock")
-	if _, err := lock.TryLockContext(ctx, 100*time.Millisecond); err != nil {
-		return "", err
-	}
-	defer func() { _ = lock.Unlock() }()
+	defer unlock()
 	if _, err := os.Stat(done); err == nil {
 		return dir, nil
 	}
@@ -102,6 +99,26 @@ func Entry(ctx context.Context, kind, key string, build func(dir string) error) 
 		return "", err
 	}
 	return dir, os.WriteFile(done, nil, 0o644)
+}
+
+// lockSuffix names an entry's lock file. Since SPLAB_CACHE may be a folder with
+// other things in it, that file is also how Clean knows the entry as splab's.
+const lockSuffix = ".splab-lock"
+
+// Lock waits until no other process holds kind/key, and holds it until unlock.
+func Lock(ctx context.Context, kind, key string) (unlock func(), err error) {
+	root, err := Dir()
+	if err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(filepath.Join(root, kind), 0o755); err != nil {
+		return nil, err
+	}
+	lock := flock.New(filepath.Join(root, kind, key+lockSuffix))
+	if _, err := lock.TryLockContext(ctx, 100*time.Millisecond); err != nil {
+		return nil, err
+	}
+	return func() { _ = lock.Unlock() }, nil
 }
 
 // Has reports whether Entry would return without building.

@@ -9,6 +9,8 @@ import (
 	"github.com/gofrs/flock"
 )
 
+const presenceDir = "splab-running"
+
 // Presence tells other splab processes that this one is using the cache and
 // the machine. It is a file lock, so it ends however the process does.
 type Presence struct{ lock *flock.Flock }
@@ -19,12 +21,36 @@ func Announce() (*Presence, error) {
 	if err != nil {
 		return nil, err
 	}
-	dir := filepath.Join(root, "running")
+	dir := filepath.Join(root, presenceDir)
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return nil, err
 	}
+	gate := flock.New(dir + lockSuffix) // shut by Alone
+	if err := gate.RLock(); err != nil {
+		return nil, err
+	}
+	defer func() { _ = gate.Unlock() }()
 	lock := flock.New(filepath.Join(dir, rand.Text()))
 	return &Presence{lock}, lock.Lock()
+}
+
+// Alone calls do unless another splab is running, and reports whether it did.
+// A splab that starts meanwhile waits in Announce.
+func Alone(do func() error) (bool, error) {
+	p, err := Announce()
+	if err != nil {
+		return false, err
+	}
+	defer p.Leave()
+	gate := flock.New(filepath.Dir(p.lock.Path()) + lockSuffix)
+	if err := gate.Lock(); err != nil {
+		return false, err
+	}
+	defer func() { _ = gate.Unlock() }()
+	if p.Others() > 0 {
+		return false, nil
+	}
+	return true, do()
 }
 
 // Others counts the other presences.

@@ -1,0 +1,55 @@
+package container
+
+import (
+	"context"
+	"strings"
+	"time"
+)
+
+// startGrace is how long a container that was created but not started is taken
+// to belong to a splab that is about to start it.
+const startGrace = time.Minute
+
+// Reap removes splab's stopped containers, which only a crash of the engine or
+// its client leaves, and returns their names. A running one is never a
+// leftover, since it ends with the splab that started it.
+func Reap(ctx context.Context) (removed []string, err error) {
+	names, err := docker(ctx, "ps", "--all", "--format", "{{.Names}}", "--filter", "label="+containerLabel,
+		"--filter", "status=created", "--filter", "status=exited", "--filter", "status=dead")
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range strings.Fields(names) {
+		if !strings.HasPrefix(name, namePrefix) || starting(ctx, name) {
+			continue
+		}
+		// Without --force the engine refuses one that has started meanwhile.
+		if _, err := docker(ctx, "rm", "--volumes", name); err == nil {
+			removed = append(removed, name)
+		}
+	}
+	return removed, context.Cause(ctx)
+}
+
+func starting(ctx context.Context, name string) bool {
+	out, _ := docker(ctx, "container", "inspect", "--format", "{{.State.Status}} {{.Created}}", name)
+	status, when, _ := strings.Cut(out, " ")
+	created, err := time.Parse(time.RFC3339Nano, when)
+	return err != nil || status == "created" && time.Since(created) < startGrace
+}
+
+// Images lists the tags of the derived images. Both the name and the label
+// must match, since an image built on one of them inherits the label.
+func Images(ctx context.Context) ([]string, error) {
+	tags, err := docker(ctx, "image", "ls", "--format", "{{.Repository}}:{{.Tag}}", "--filter", "label="+imageLabel, repository)
+	return strings.Fields(tags), err
+}
+
+// RemoveImage removes a derived image, unless a container uses it.
+func RemoveImage(ctx context.Context, tag string) (removed bool, err error) {
+	_, err = docker(ctx, "image", "rm", tag)
+	if err != nil && strings.Contains(err.Error(), "conflict") {
+		return false, nil
+	}
+	return err == nil, err
+}

@@ -1,0 +1,98 @@
+// Package container runs a PostgreSQL image through the docker command. It
+// shares nothing with a container but standard input and output, so the engine
+// may be in a virtual machine or on another computer.
+package container
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"runtime"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// pingTimeout bounds the wait for an engine that accepts and never answers.
+const pingTimeout = 10 * time.Second
+
+// Engine describes a Docker engine that answered.
+type Engine struct {
+	Version string
+	Arch    string // as Go names it
+}
+
+// UnavailableError says why there is no engine to use.
+type UnavailableError struct {
+	Cause string
+	Fix   string // a command, where one will do
+}
+
+func (e *UnavailableError) Error() string { return e.Cause + "; fix: " + e.Fix }
+
+// Ping asks the engine that the docker command is set to use. Unless ctx ends,
+// its error is an *UnavailableError.
+func Ping(ctx context.Context) (Engine, error) {
+	install, start := "sudo apt-get install docker.io", "sudo systemctl start docker"
+	if runtime.GOOS == "darwin" {
+		install, start = "brew install --cask docker", "open -a Docker"
+	}
+	if _, err := exec.LookPath("docker"); err != nil {
+		return Engine{}, &UnavailableError{"docker is not installed", install}
+	}
+	limited, cancel := context.WithTimeout(ctx, pingTimeout)
+	defer cancel()
+	out, err := docker(limited, "version", "--format", "{{.Server.Os}} {{.Server.Arch}} {{.Server.Version}}")
+	fields := strings.Fields(out)
+	switch {
+	case ctx.Err() != nil:
+		return Engine{}, context.Cause(ctx)
+	case limited.Err() != nil:
+		return Engine{}, &UnavailableError{fmt.Sprintf("the Docker engine did not answer in %v", pingTimeout), start}
+	case err != nil && strings.Contains(err.Error(), "permission denied"):
+		return Engine{}, &UnavailableError{"this user may not use the Docker engine", `sudo usermod -aG docker "$USER" && newgrp docker`}
+	case err != nil:
+		cause, _, _ := strings.Cut(err.Error(), "\n")
+		cause = strings.TrimSuffix(cause, ". Is the docker daemon running?")
+		return Engine{}, &UnavailableError{"no Docker engine answers (" + cause + ")", start}
+	case len(fields) != 3 || fields[0] != "linux":
+		return Engine{}, &UnavailableError{fmt.Sprintf("the Docker engine (%s) does not run Linux containers", out), "switch it to Linux containers"}
+	}
+	return Engine{Arch: fields[1], Version: fields[2]}, nil
+}
+
+// command prepares the docker command in a process group of its own, so that
+// Ctrl-C reaches splab alone and splab ends things in order.
+func command(ctx context.Context, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, "docker", args...)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	// The group includes plug-ins such as buildx, which outlive a killed client.
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	cmd.WaitDelay = time.Second
+	return cmd
+}
+
+// docker runs the docker command and returns what it printed, trimmed.
+func docker(ctx context.Context, args ...string) (string, error) {
+	out, err := output(ctx, command(ctx, args...))
+	return strings.TrimSpace(string(out)), err
+}
+
+// output runs cmd. When it fails, the error is what it said about that.
+func output(ctx context.Context, cmd *exec.Cmd) ([]byte, error) {
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err == nil {
+		return out, nil
+	}
+	if ctx.Err() != nil {
+		return out, context.Cause(ctx)
+	}
+	if said := strings.TrimSpace(stderr.String()); said != "" {
+		return out, errors.New(said)
+	}
+	return out, err
+}

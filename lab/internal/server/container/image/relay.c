@@ -1,0 +1,309 @@
+/*-------------------------------------------------------------------------
+ *
+ * relay.c
+ *	  Join standard input and output to a PostgreSQL socket, and time samples
+ *	  beside the server.
+ *
+ * splab reaches a container through "docker exec", whose round trip is longer
+ * than many queries.  So it sends a whole sample in one message of its own
+ * type, and this program plays it over the Unix socket under a local clock.
+ * All other messages pass through.  play.go defines the message.
+ *
+ * One byte is written on connecting, to tell success from failure.
+ *
+ *-------------------------------------------------------------------------
+ */
+#define _GNU_SOURCE
+
+#include <endian.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <time.h>
+#include <unistd.h>
+
+#define PLAY_MESSAGE	'!'
+#define HEADER_SIZE		5		/* a type, and a length that counts itself */
+#define CHUNK_SIZE		65536
+
+#define Min(a, b)		((a) < (b) ? (a) : (b))
+
+/* Bytes that were read; those from start to end are not yet used. */
+typedef struct Buffer
+{
+	char	   *data;
+	size_t		start;
+	size_t		end;
+	size_t		size;
+} Buffer;
+
+static int	backend;
+static Buffer from_client;
+static Buffer from_backend;
+static volatile sig_atomic_t playing;
+
+static void
+die(const char *what)
+{
+	fprintf(stderr, "%s: %s\n", what, strerror(errno));
+	exit(1);
+}
+
+static uint32_t
+get_uint32(const char *bytes)
+{
+	uint32_t	value;
+
+	memcpy(&value, bytes, sizeof(value));
+	return be32toh(value);
+}
+
+static void
+write_all(int fd, const char *bytes, size_t length)
+{
+	while (length > 0)
+	{
+		ssize_t		n = write(fd, bytes, length);
+
+		if (n < 0)
+			die("write");
+		bytes += n;
+		length -= n;
+	}
+}
+
+static size_t
+buffered(const Buffer *buffer)
+{
+	return buffer->end - buffer->start;
+}
+
+/* Read once, with room for "wanted" unused bytes.  Exits at end of input. */
+static void
+read_more(int fd, Buffer *buffer, size_t wanted)
+{
+	ssize_t		n;
+
+	if (buffer->size < wanted)
+	{
+		buffer->size = wanted;
+		if ((buffer->data = realloc(buffer->data, wanted)) == NULL)
+			die("realloc");
+	}
+	if (buffer->start > 0)
+	{
+		memmove(buffer->data, buffer->data + buffer->start, buffered(buffer));
+		buffer->end -= buffer->start;
+		buffer->start = 0;
+	}
+	n = read(fd, buffer->data + buffer->end, buffer->size - buffer->end);
+	if (n < 0)
+		die("read");
+	if (n == 0)
+		exit(0);
+	buffer->end += n;
+}
+
+/* Wait for "length" bytes.  They are valid until the next read. */
+static const char *
+peek(int fd, Buffer *buffer, size_t length)
+{
+	while (buffered(buffer) < length)
+		read_more(fd, buffer, length > CHUNK_SIZE ? length : CHUNK_SIZE);
+	return buffer->data + buffer->start;
+}
+
+/* Skim up to ReadyForQuery, passing on errors.  True if there were none. */
+static bool
+await_ready(void)
+{
+	bool		ok = true;
+	char		type;
+
+	do
+	{
+		const char *header = peek(backend, &from_backend, HEADER_SIZE);
+		size_t		left = 1 + (size_t) get_uint32(header + 1);
+
+		type = header[0];
+		ok = ok && type != 'E';
+		while (left > 0)
+		{
+			const char *bytes = peek(backend, &from_backend, 1);
+			size_t		n = Min(left, buffered(&from_backend));
+
+			if (type == 'E')
+				write_all(STDOUT_FILENO, bytes, n);
+			from_backend.start += n;
+			left -= n;
+		}
+	} while (type != 'Z');
+	return ok;
+}
+
+/*
+ * Keep the backend and this process on one CPU.  The number comes from splab's
+ * machine, so where the container lacks that CPU it takes the nearest below.
+ * Pinning is an aid: where it cannot be done, it is not.
+ */
+static void
+pin(pid_t backend_pid, int wanted)
+{
+	static int	pinned = -1;
+	cpu_set_t	cpus;
+	int			chosen = -1;
+
+	/* The container's first process is never pinned. */
+	if (wanted < 0 || wanted == pinned || sched_getaffinity(1, sizeof(cpus), &cpus) != 0)
+		return;
+	pinned = wanted;
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+	{
+		if (CPU_ISSET(cpu, &cpus) && (cpu <= wanted || chosen < 0))
+			chosen = cpu;
+	}
+	CPU_ZERO(&cpus);
+	CPU_SET(chosen, &cpus);
+	if (sched_setaffinity(backend_pid, sizeof(cpus), &cpus) == 0)
+		sched_setaffinity(0, sizeof(cpus), &cpus);
+}
+
+/*
+ * Input during a sample means that splab has hung up.  Hearing of it by signal
+ * keeps a poll() out of every timed round trip.
+ */
+static void
+on_input(int signal_number)
+{
+	struct pollfd client = {STDIN_FILENO, POLLIN, 0};
+	int			saved_errno = errno;
+
+	if (playing && poll(&client, 1, 0) > 0)
+		_exit(0);
+	errno = saved_errno;
+}
+
+static uint64_t
+now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (uint64_t) now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+/* Play the requests in a message's body, and answer with the time taken. */
+static void
+play(const char *body, const char *end)
+{
+	char		reply[HEADER_SIZE + 12] = {PLAY_MESSAGE, 0, 0, 0, 16};
+	uint32_t	done = 0;
+	uint64_t	start;
+	uint64_t	took;
+
+	pin(get_uint32(body), (int32_t) get_uint32(body + 4));
+	playing = true;
+	on_input(SIGIO);
+	start = now_ns();
+	for (const char *request = body + 8; request < end; request += 4 + get_uint32(request))
+	{
+		write_all(backend, request + 4, get_uint32(request));
+		if (!await_ready())
+			break;
+		done++;
+	}
+	took = htobe64(now_ns() - start);
+	playing = false;
+
+	done = htobe32(done);
+	memcpy(reply + HEADER_SIZE, &took, sizeof(took));
+	memcpy(reply + HEADER_SIZE + sizeof(took), &done, sizeof(done));
+	write_all(STDOUT_FILENO, reply, sizeof(reply));
+}
+
+/*
+ * Wait until either side is ready and move what can be moved.  At most "limit"
+ * bytes go to the backend; returns how many did.  That send never blocks, as
+ * the backend may itself be waiting for its output to be read.
+ */
+static size_t
+shuttle(size_t limit)
+{
+	size_t		sendable = Min(limit, buffered(&from_client));
+	ssize_t		sent = 0;
+	struct pollfd fds[] = {
+		{sendable > 0 ? -1 : STDIN_FILENO, POLLIN, 0},
+		{backend, POLLIN | (sendable > 0 ? POLLOUT : 0), 0},
+	};
+
+	write_all(STDOUT_FILENO, from_backend.data + from_backend.start, buffered(&from_backend));
+	from_backend.start = from_backend.end;
+
+	if (poll(fds, 2, -1) < 0 && errno != EINTR)
+		die("poll");
+	if (fds[1].revents & ~POLLOUT)
+		read_more(backend, &from_backend, CHUNK_SIZE);
+	else if (fds[1].revents)
+		sent = send(backend, from_client.data + from_client.start, sendable, MSG_DONTWAIT | MSG_NOSIGNAL);
+	else if (fds[0].revents)
+		read_more(STDIN_FILENO, &from_client, CHUNK_SIZE);
+
+	/* If the backend has gone, the next read finds its last words. */
+	if (sent < 0)
+		return 0;
+	from_client.start += sent;
+	return sent;
+}
+
+int
+main(int argc, char **argv)
+{
+	struct sockaddr_un address = {.sun_family = AF_UNIX};
+	struct sigaction action = {.sa_handler = on_input, .sa_flags = SA_RESTART};
+	size_t		passing;		/* what is left of the client's current message */
+
+	if (argc != 2 || strlen(argv[1]) >= sizeof(address.sun_path))
+	{
+		fprintf(stderr, "usage: splab-relay SOCKET\n");
+		return 2;
+	}
+	strcpy(address.sun_path, argv[1]);
+	backend = socket(AF_UNIX, SOCK_STREAM, 0);
+	if (backend < 0 || connect(backend, (struct sockaddr *) &address, sizeof(address)) != 0)
+		die(argv[1]);
+
+	sigaction(SIGIO, &action, NULL);
+	fcntl(STDIN_FILENO, F_SETOWN, getpid());
+	fcntl(STDIN_FILENO, F_SETFL, fcntl(STDIN_FILENO, F_GETFL) | O_ASYNC);
+	write_all(STDOUT_FILENO, "+", 1);
+
+	/* The startup message alone has no type. */
+	passing = get_uint32(peek(STDIN_FILENO, &from_client, 4));
+	for (;;)
+	{
+		if (passing == 0 && buffered(&from_client) >= HEADER_SIZE)
+		{
+			const char *message = from_client.data + from_client.start;
+
+			passing = 1 + (size_t) get_uint32(message + 1);
+			if (message[0] == PLAY_MESSAGE)
+			{
+				message = peek(STDIN_FILENO, &from_client, passing);
+				play(message + HEADER_SIZE, message + passing);
+				from_client.start += passing;
+				passing = 0;
+				continue;
+			}
+		}
+		passing -= shuttle(passing);
+	}
+}
