@@ -60,7 +60,7 @@ func (r *rules) describe(symbol, path string) *function {
 	}
 	byName := r.functions.match(key)
 	switch {
-	case byName == waiting || byName == unlisted || f.name == "[kernel]":
+	case byName != "" && f.name[0] == '[': // stands for time, not for a function
 		f.category = byName
 	case byModule == kernel:
 		f.category = kernel
@@ -85,12 +85,8 @@ func (r *rules) describe(symbol, path string) *function {
 // isModuleInBrackets recognises "[postgres]" and "[libc.so.6]", which stand
 // for unnamed code in folded stacks.
 func (r *rules) isModuleInBrackets(name string) bool {
-	return name[0] == '[' && name[len(name)-1] == ']' && r.functions.match(name) == "" && name != generated
+	return name[0] == '[' && name[len(name)-1] == ']' && r.functions.match(name) == ""
 }
-
-// generated is package symbol's name for code outside any file, which in a
-// backend comes from the JIT compiler.
-const generated = "[generated]"
 
 // walker turns samples into stacks of charged frames.
 type walker struct {

@@ -75,7 +75,7 @@ func newTally(p *profile.Profile, names naming) *tally {
 func (t *tally) add(stack []frame, backend int64, weight float64, names naming) {
 	leaf := stack[len(stack)-1]
 	key, shown := names(leaf.function)
-	rows := []*row{&t.all, t.categories.row(rowKey{category: leaf.charged}, leaf.charged), t.functions.row(rowKey{name: key}, shown), nil}[:3]
+	rows := []*row{&t.all, t.categories.row(rowKey{category: leaf.charged}, leaf.charged), t.functions.row(rowKey{name: key}, shown)}
 	if f := asker(stack); f != nil {
 		key, shown := names(f)
 		rows = append(rows, t.callers.row(rowKey{leaf.charged, key}, shown))
