@@ -2,10 +2,137 @@ package server
 
 import (
 	"context"
-	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"splab/lab/internal/cache"
+	"splab/lab/internal/fault"
 )
 
-// buildSource builds DIR[@REV][+FILE.patch] and returns its bin folder.
-func buildSource(context.Context, string, Options) (string, error) {
-	return "", errors.New("source servers are not built yet")
+// sourceSpec is DIR[@REV][+FILE.patch]...
+type sourceSpec struct {
+	dir, rev string
+	patches  []string
+}
+
+// buildSource builds DIR[@REV][+FILE.patch] and returns its bin folder. A build
+// is known by the content of its files, however the user came to name them.
+func buildSource(ctx context.Context, target string, opts Options) (string, error) {
+	spec, err := parseSource(target)
+	if err != nil {
+		return "", fault.Inputf("--pg src:%s: %w", target, err)
+	}
+	tools, err := findBuildTools(ctx)
+	if err != nil {
+		return "", err
+	}
+	root, err := cache.Dir()
+	if err != nil {
+		return "", err
+	}
+	if unfitForMake.MatchString(root) {
+		return "", fmt.Errorf("PostgreSQL's makefiles cannot work in %q; set SPLAB_CACHE to a folder with a plain name", root)
+	}
+	work := filepath.Join(root, "source-work")
+	if err := os.MkdirAll(work, 0o755); err != nil {
+		return "", err
+	}
+	tree, err := spec.read(ctx, work, opts)
+	if err != nil {
+		return "", err
+	}
+	key := cache.Key(tools.identity, tree.digest(func(string) bool { return true }))
+	dir, err := cache.Entry(ctx, "source", key, func(dir string) error {
+		w := &workshop{
+			dir:   filepath.Join(work, cache.Key(tools.identity, tree.digest(shapesWholeBuild))),
+			log:   filepath.Join(work, key+".log"),
+			name:  "src:" + target,
+			tools: tools,
+			opts:  opts,
+		}
+		return w.build(ctx, tree, dir)
+	})
+	return filepath.Join(dir, "bin"), err
+}
+
+var unfitForMake = regexp.MustCompile(`[\s"'$:;#%&|()<>*?\\` + "`]")
+
+// read returns the files to build. scratch is a folder for its own files.
+func (s sourceSpec) read(ctx context.Context, scratch string, opts Options) (sourceTree, error) {
+	var tree sourceTree
+	var err error
+	if s.rev != "" {
+		tree, err = readRevision(ctx, s.dir, s.rev)
+	} else {
+		tree, err = readWorkingTree(ctx, s.dir, scratch)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := tree.check(); err != nil {
+		return nil, fault.Inputf("%s %w", strings.TrimSuffix(s.dir+"@"+s.rev, "@"), err)
+	}
+	for _, patch := range s.patches {
+		patched, err := applyPatch(ctx, tree, patch, scratch)
+		if err != nil {
+			return nil, err
+		}
+		if patched.equal(tree) {
+			opts.warn(patch + " changes no file that goes into the server")
+		}
+		tree = patched
+	}
+	return tree, nil
+}
+
+// parseSource asks the file system where the parts end, since @ and + are also
+// found in the names of folders, revisions and patches.
+func parseSource(target string) (sourceSpec, error) {
+	var spec sourceSpec
+	end := longestPath(target, "@+", true)
+	if end < 0 {
+		return spec, fmt.Errorf("there is no folder %q; give the top of a PostgreSQL source tree", target[:strings.IndexAny(target+"@", "@+")])
+	}
+	dir, err := filepath.Abs(withHome(target[:end]))
+	if err != nil {
+		return spec, err
+	}
+	spec.dir = dir
+	rest := target[end:]
+	if after, ok := strings.CutPrefix(rest, "@"); ok {
+		end = strings.IndexByte(after+"+", '+')
+		if spec.rev, rest = after[:end], after[end:]; spec.rev == "" {
+			return spec, fmt.Errorf("a revision must follow the @, as in src:%s@HEAD", spec.dir)
+		}
+	}
+	for rest != "" {
+		rest = rest[1:]
+		if end = longestPath(rest, "+", false); end < 0 {
+			return spec, fmt.Errorf("there is no patch file %q (its path starts from the current folder, not from the tree)", rest)
+		}
+		spec.patches, rest = append(spec.patches, withHome(rest[:end])), rest[end:]
+	}
+	return spec, nil
+}
+
+// longestPath returns the length of the longest start of text that names a
+// folder, or else a file, and is followed by one of marks or by nothing; or -1.
+func longestPath(text, marks string, folder bool) int {
+	for end := len(text); end > 0; end = strings.LastIndexAny(text[:end], marks) {
+		if info, err := os.Stat(withHome(text[:end])); err == nil && info.IsDir() == folder {
+			return end
+		}
+	}
+	return -1
+}
+
+// withHome expands the ~ that shells leave alone in the middle of a word.
+func withHome(path string) string {
+	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(path, "~/") {
+		return home + path[1:]
+	}
+	return path
 }

@@ -1,0 +1,106 @@
+package server
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+
+	"splab/lab/internal/cache"
+)
+
+// buildTools is all that decides a build besides its sources.
+type buildTools struct {
+	configure []string // arguments, less the prefix
+	env       []string
+	identity  string // changes when a build made with them would
+}
+
+// strayVariables would reach PostgreSQL's makefiles from the user's shell, or
+// from a make that runs splab, and change a build without changing its key.
+var strayVariables = []string{"CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "LDFLAGS_EX", "LDFLAGS_SL", "LIBS",
+	"COPT", "CUSTOM_COPT", "PROFILE", "CONFIG_SITE", "DESTDIR", "VPATH", "PGXS", "USE_PGXS",
+	"MAKEFLAGS", "GNUMAKEFLAGS", "MFLAGS", "MAKELEVEL", "MAKEFILES", "MAKEOVERRIDES"}
+
+// shellWord is a word in which quotes may hold spaces.
+var shellWord = regexp.MustCompile(`(?:[^\s'"]+|'[^']*'|"[^"]*")+`)
+
+func findBuildTools(ctx context.Context) (buildTools, error) {
+	compiler := os.Getenv("CC")
+	if _, err := exec.LookPath("gcc"); err == nil {
+		compiler = cmp.Or(compiler, "gcc") // as configure chooses
+	}
+	cc := append(strings.Fields(compiler), "--version")
+	if len(cc) == 1 {
+		cc = []string{"cc", "--version"}
+	}
+	missing := slices.DeleteFunc([]string{"git", "make", cc[0], "bison", "flex", "perl"}, func(program string) bool {
+		_, err := exec.LookPath(program)
+		return err == nil
+	})
+	if len(missing) > 0 {
+		return buildTools{}, fmt.Errorf("building PostgreSQL needs %s; on Debian or Ubuntu: "+
+			"sudo apt-get install git make gcc libc6-dev bison flex perl", strings.Join(missing, ", "))
+	}
+	version, err := output(ctx, exec.CommandContext(ctx, cc[0], cc[1:]...))
+	if err != nil {
+		return buildTools{}, fmt.Errorf("the compiler %s does not run: %w", cc[0], err)
+	}
+	// -g1 gives names and line numbers, and builds much faster than -g. The
+	// libraries that are left out play no part in a query under the C locale.
+	t := buildTools{configure: []string{"--enable-depend", "--disable-cassert",
+		"--without-icu", "--without-readline", "--without-zlib", "CFLAGS=-O2 -g1"}}
+	for _, word := range shellWord.FindAllString(os.Getenv("SPLAB_CONFIGURE"), -1) {
+		t.configure = append(t.configure, quoted.ReplaceAllString(word, "$1$2"))
+	}
+	t.env = slices.DeleteFunc(os.Environ(), func(v string) bool {
+		name, _, _ := strings.Cut(v, "=")
+		return slices.Contains(strayVariables, name)
+	})
+	t.env = append(t.env, "LC_ALL=C")
+	t.identity = cache.Key(append([]string{runtime.GOOS, runtime.GOARCH, compiler, firstLine(version)}, t.configure...)...)
+	return t, nil
+}
+
+var quoted = regexp.MustCompile(`'([^']*)'|"([^"]*)"`)
+
+func firstLine(text string) string {
+	line, _, _ := strings.Cut(text, "\n")
+	return line
+}
+
+// errorLine matches how compilers, linkers, bison, configure, make and git complain.
+var errorLine = regexp.MustCompile(`(?i)(^|: )(fatal )?error[: ]|undefined (reference|symbols)|multiple definition|\*\*\* `)
+
+// firstErrors returns a log's first complaints and the lines that follow each,
+// since parallel jobs bury them. Failing that, it returns the log's end.
+func firstErrors(log string) string {
+	const most, following = 20, 8
+	var lines []string
+	wanted := 0
+	for line := range strings.Lines(log) {
+		if isCompilation([]byte(line)) || strings.Contains(line, "ing directory '") {
+			wanted = 0
+		} else if errorLine.MatchString(line) {
+			wanted = 1 + following
+		}
+		if wanted > 0 && len(lines) < most {
+			lines, wanted = append(lines, line), wanted-1
+		}
+	}
+	if len(lines) == 0 {
+		return lastLines(log, most)
+	}
+	return lastLines(strings.Join(lines, ""), most)
+}
+
+// isCompilation reports whether a line of make's output is a compiler's command.
+func isCompilation(line []byte) bool {
+	return bytes.Contains(line, []byte(" -c ")) && bytes.Contains(line, []byte(" -o "))
+}
