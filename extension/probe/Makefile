@@ -11,6 +11,10 @@ EXTRA_CLEAN = src/syscall_names.inc
 # Before glibc 2.34 the POSIX timers and dladdr() had libraries of their own.
 ifeq ($(shell uname -s),Linux)
 SHLIB_LINK += -lrt -ldl
+# The sampler's private unwinder; src/sampler_unwind.c gives the reasons.
+ifneq ($(filter x86_64 aarch64,$(shell uname -m)),)
+SHLIB_LINK += -static-libgcc -Wl,--wrap=dl_iterate_phdr -Wl,--wrap=abort
+endif
 endif
 
 PG_CONFIG ?= pg_config

@@ -20,3 +20,18 @@ AS 'MODULE_PATHNAME' LANGUAGE C;
 -- Drops the cluster's files from the page cache. Returns null, or why it failed.
 CREATE FUNCTION evict_files() RETURNS text
 AS 'MODULE_PATHNAME' LANGUAGE C;
+
+-- Record the stacks of the statements that follow, until sampler_stop().
+-- Recordings add up in one buffer, whose size the first of them sets.
+CREATE FUNCTION sampler_start(period_us int, buffer_kb int) RETURNS void
+AS 'MODULE_PATHNAME' LANGUAGE C STRICT;
+
+-- span_us is for this recording; ticks and dropped are for the whole buffer.
+CREATE FUNCTION sampler_stop(OUT span_us bigint, OUT ticks bigint, OUT dropped bigint)
+AS 'MODULE_PATHNAME' LANGUAGE C;
+
+-- Empty the buffer. The columns are explained in src/sampler.h.
+CREATE FUNCTION sampler_ticks(OUT periods int, OUT cpu_ns bigint, OUT off_cpu_ns bigint,
+                              OUT sleeps int, OUT in_kernel bool, OUT stack bigint[])
+RETURNS SETOF record
+AS 'MODULE_PATHNAME' LANGUAGE C;

@@ -1,0 +1,59 @@
+/*
+ * sampler.h
+ *		What the parts of the self sampler share.
+ *
+ * sampler.c has the SQL functions, sampler_tick.c the timer and its signal
+ * handler, and sampler_unwind.c the stack walk.
+ */
+#ifndef SPLAB_SAMPLER_H
+#define SPLAB_SAMPLER_H
+
+#if defined(__linux__) && defined(__LP64__) && \
+	(defined(__x86_64__) || defined(__aarch64__))
+#define SAMPLER_SUPPORTED 1
+
+#include <signal.h>
+#include <ucontext.h>
+
+/* A deeper stack loses its outermost frames. */
+#define SAMPLER_MAX_DEPTH 1024
+
+/*
+ * One firing of the timer. The clocks and counts cover the time since the
+ * tick before, less the sampler's own work.
+ */
+typedef struct Tick
+{
+	int64		cpu_ns;
+	int64		off_cpu_ns;
+	int32		periods;		/* more than 1 if the signal came late */
+	int32		sleeps;			/* times that the backend gave up the CPU */
+	int32		depth;
+	bool		in_kernel;		/* came during a system call or page fault */
+	uint64		stack[FLEXIBLE_ARRAY_MEMBER];	/* leaf first */
+} Tick;
+
+#define TickSize(depth) (offsetof(Tick, stack) + (depth) * sizeof(uint64))
+
+/* Ticks, end to end. The signal handler owns it while the timer runs. */
+typedef struct TickBuffer
+{
+	char	   *data;
+	Size		size;
+	Size		used;
+	int64		count;
+	int64		dropped;		/* for want of room */
+} TickBuffer;
+
+/* sampler_tick.c */
+extern bool sampler_running(void);
+extern void sampler_arm(TickBuffer *buffer, int64 period_ns);
+extern int64 sampler_disarm(void);
+
+/* sampler_unwind.c */
+extern void sampler_unwind_begin(void);
+extern void sampler_unwind_end(void);
+extern void sampler_unwind(const ucontext_t *context, bool faulted, Tick *tick);
+
+#endif							/* supported platform */
+#endif							/* SPLAB_SAMPLER_H */

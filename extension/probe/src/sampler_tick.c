@@ -1,0 +1,260 @@
+/*
+ * sampler_tick.c
+ *		The timer, and the signal handler that turns each firing into a Tick.
+ *
+ * The timer follows the wall clock, because the CPU-time clocks fire only at
+ * the scheduler's rate, often 250 Hz. So it also fires while the backend
+ * sleeps or is preempted, and each tick carries what splab needs to tell.
+ *
+ * Only the statements between the one that arms the timer and the one that
+ * disarms it are recorded: from the arrival of the first to the last
+ * ReadyForQuery message.
+ */
+#include "postgres.h"
+
+#include "sampler.h"
+
+#ifdef SAMPLER_SUPPORTED
+
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "access/xact.h"
+#include "libpq/libpq.h"
+#include "storage/ipc.h"
+#include "utils/timestamp.h"
+
+#ifndef sigev_notify_thread_id
+#define sigev_notify_thread_id _sigev_un._tid
+#endif
+
+#define NANOS_PER_SECOND INT64CONST(1000000000)
+#define READY_FOR_QUERY 'Z'
+
+typedef struct Clocks
+{
+	int64		wall_ns;
+	int64		cpu_ns;
+	long		sleeps;
+	long		faults;
+} Clocks;
+
+static TickBuffer *volatile buffer; /* NULL unless armed */
+static timer_t timer;
+static int64 period;
+static int64 due;				/* of the next tick, in ns */
+static Clocks previous;			/* at the end of the last tick */
+static bool ticked;				/* since the first statement arrived */
+
+/* When the arming statement and the next one arrived, and the last ended. */
+static TimestampTz armed_at;
+static volatile TimestampTz began_at;
+static TimestampTz ended_at;
+static TickBuffer at_end;		/* the buffer as it was at ended_at */
+
+static const PQcommMethods *plain_methods;
+static PQcommMethods watched_methods;
+
+static int64
+read_clock(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return now.tv_sec * NANOS_PER_SECOND + now.tv_nsec;
+}
+
+static Clocks
+read_clocks(void)
+{
+	struct rusage usage;
+
+	getrusage(RUSAGE_THREAD, &usage);
+	return (Clocks)
+	{
+		.wall_ns = read_clock(CLOCK_MONOTONIC),
+		.cpu_ns = read_clock(CLOCK_THREAD_CPUTIME_ID),
+		.sleeps = usage.ru_nvcsw,
+		.faults = usage.ru_minflt + usage.ru_majflt,
+	};
+}
+
+/* One firing at a time, so that a slow handler cannot starve the backend. */
+static void
+set_timer(void)
+{
+	struct itimerspec once = {.it_value = {due / NANOS_PER_SECOND, due % NANOS_PER_SECOND}};
+
+	timer_settime(timer, TIMER_ABSTIME, &once, NULL);
+}
+
+/* Has a statement arrived since the one that armed the timer? */
+static bool
+has_begun(void)
+{
+	if (began_at == 0 && GetCurrentStatementStartTimestamp() != armed_at)
+		began_at = GetCurrentStatementStartTimestamp();
+	return began_at != 0;
+}
+
+static void
+record_tick(const Clocks *now, int64 periods, const ucontext_t *context)
+{
+	Tick	   *tick = (Tick *) (buffer->data + buffer->used);
+
+	if (buffer->size - buffer->used < TickSize(SAMPLER_MAX_DEPTH))
+	{
+		buffer->dropped++;
+		return;
+	}
+	tick->periods = Min(periods, PG_INT32_MAX);
+	tick->cpu_ns = Max(now->cpu_ns - previous.cpu_ns, 0);
+	tick->off_cpu_ns = now->wall_ns - previous.wall_ns - tick->cpu_ns;
+
+	/* The wait for the first statement is not part of it. */
+	tick->sleeps = Max(now->sleeps - previous.sleeps - (ticked ? 0 : 1), 0);
+	ticked = true;
+
+	sampler_unwind(context, now->faults != previous.faults, tick);
+	buffer->used += TickSize(tick->depth);
+	buffer->count++;
+}
+
+static void
+handle_tick(int signo, siginfo_t *info, void *context)
+{
+	int			save_errno = errno;
+
+	if (buffer != NULL && info->si_code == SI_TIMER)
+	{
+		Clocks		now = read_clocks();
+		int64		periods = 1 + Max(now.wall_ns - due, 0) / period;
+		int64		spent;
+
+		if (has_begun())
+			record_tick(&now, periods, context);
+
+		/* Leave our own time out, or deep stacks would seem to cost more. */
+		spent = read_clock(CLOCK_MONOTONIC) - now.wall_ns;
+		previous = now;
+		previous.wall_ns += spent;
+		previous.cpu_ns += spent;
+		due += periods * period + spent;
+		set_timer();
+	}
+	errno = save_errno;
+}
+
+/* No hook marks the end of a statement, but the message to the client does. */
+static int
+watch_message(char type, const char *body, size_t length)
+{
+	if (has_begun() && type == READY_FOR_QUERY)
+	{
+		/* Copy again if a tick came between one field and the next. */
+		do
+		{
+			at_end = *(volatile TickBuffer *) buffer;
+		} while (at_end.used != ((volatile TickBuffer *) buffer)->used ||
+				 at_end.count != ((volatile TickBuffer *) buffer)->count);
+		ended_at = GetCurrentTimestamp();
+	}
+	return plain_methods->putmessage(type, body, length);
+}
+
+static void
+disarm_at_exit(int code, Datum arg)
+{
+	if (sampler_running())
+		sampler_disarm();
+}
+
+/*
+ * The handler stays for the life of the backend, since a SIGPROF that found
+ * none would kill it.
+ */
+static void
+install_handler(void)
+{
+	struct sigaction action = {.sa_sigaction = handle_tick, .sa_flags = SA_SIGINFO | SA_RESTART};
+	struct sigaction old;
+
+	sigaction(SIGPROF, NULL, &old);
+	if (old.sa_sigaction == handle_tick)
+		return;
+	if (old.sa_handler != SIG_DFL && old.sa_handler != SIG_IGN)
+		ereport(ERROR,
+				(errcode(ERRCODE_OBJECT_IN_USE),
+				 errmsg("another profiler in this backend is using SIGPROF"),
+				 errhint("Turn it off, or use --profile perf.")));
+
+	/* No other handler may run, and perhaps jump out, in the middle of a tick. */
+	sigfillset(&action.sa_mask);
+	sigdelset(&action.sa_mask, SIGSEGV);
+	sigdelset(&action.sa_mask, SIGBUS);
+	on_proc_exit(disarm_at_exit, 0);
+	sigaction(SIGPROF, &action, NULL);
+}
+
+bool
+sampler_running(void)
+{
+	return buffer != NULL;
+}
+
+/* Append a tick to the buffer every period, from the next statement on. */
+void
+sampler_arm(TickBuffer *into, int64 period_ns)
+{
+	struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGPROF};
+
+	install_handler();
+
+	/* A procedural language may have started threads; leave them alone. */
+	event.sigev_notify_thread_id = syscall(SYS_gettid);
+	if (timer_create(CLOCK_MONOTONIC, &event, &timer) != 0)
+		ereport(ERROR,
+				(errcode(ERRCODE_INSUFFICIENT_RESOURCES),
+				 errmsg("could not create the sampler's timer: %m")));
+	sampler_unwind_begin();
+
+	armed_at = GetCurrentStatementStartTimestamp();
+	began_at = ended_at = 0;
+	at_end = *into;
+	ticked = false;
+	period = period_ns;
+	previous = read_clocks();
+
+	/* Ticks lie on a grid that owes nothing to when statements start. */
+	due = (previous.wall_ns / period + 1) * period;
+	buffer = into;
+
+	plain_methods = PqCommMethods;
+	watched_methods = *plain_methods;
+	watched_methods.putmessage = watch_message;
+	PqCommMethods = &watched_methods;
+
+	set_timer();
+}
+
+/*
+ * Stop the timer and forget the ticks since the last statement ended. Returns
+ * the microseconds that the recorded statements spanned.
+ */
+int64
+sampler_disarm(void)
+{
+	TickBuffer *into = buffer;
+
+	PqCommMethods = plain_methods;
+	buffer = NULL;
+	timer_delete(timer);
+	sampler_unwind_end();
+
+	*into = at_end;
+	return ended_at - (ended_at == 0 ? 0 : began_at);
+}
+
+#endif							/* SAMPLER_SUPPORTED */
