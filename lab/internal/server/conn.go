@@ -40,6 +40,8 @@ type Conn struct {
 	via transport
 	cpu int // shared by the backend and its client; negative for none
 	in  messageReader
+
+	requests int // given to Play so far
 }
 
 func connect(ctx context.Context, config *pgconn.Config, via transport) (*Conn, error) {

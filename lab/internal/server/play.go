@@ -42,6 +42,7 @@ func (c *Conn) Play(ctx context.Context, requests []Request) (Played, error) {
 	if err := c.pg.SyncConn(ctx); err != nil {
 		return Played{}, explain(ctx, err)
 	}
+	c.requests += len(requests)
 	socket := c.pg.Conn()
 	defer context.AfterFunc(ctx, func() { abort(socket) })()
 	var played Played
@@ -59,6 +60,9 @@ func (c *Conn) Play(ctx context.Context, requests []Request) (Played, error) {
 	}
 	return played, explain(ctx, err)
 }
+
+// Requests counts the requests, and so the round trips, of every Play so far.
+func (c *Conn) Requests() int { return c.requests }
 
 func abort(socket net.Conn) {
 	if unix, ok := socket.(*net.UnixConn); ok {
