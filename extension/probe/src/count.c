@@ -11,17 +11,9 @@
  */
 #include "postgres.h"
 
-/*
- * libpq.h would pull in Kerberos's and OpenSSL's headers, which the server's
- * development package does not bring. They matter only to struct Port, which
- * must therefore not be used in this file.
- */
-#undef ENABLE_GSS
-#undef USE_OPENSSL
-
+#include "comm_methods.h"
 #include "fmgr.h"
 #include "funcapi.h"
-#include "comm_methods.h"
 #include "miscadmin.h"
 #include "utils/builtins.h"
 #include "utils/tuplestore.h"

@@ -22,7 +22,7 @@
 #include <unistd.h>
 
 #include "access/xact.h"
-#include "libpq/libpq.h"
+#include "comm_methods.h"
 #include "storage/ipc.h"
 #include "utils/timestamp.h"
 
