@@ -18,6 +18,7 @@
 #include "utils/builtins.h"
 #include "utils/tuplestore.h"
 
+#include "comm_methods.h"
 #include "count.h"
 
 #define READY_FOR_QUERY 'Z'
