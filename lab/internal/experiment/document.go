@@ -1,0 +1,132 @@
+package experiment
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+	"github.com/pelletier/go-toml/v2/unstable"
+
+	"splab/lab/internal/fault"
+)
+
+// node is a TOML value that knows its line. The library's decoder forgets
+// lines and the order of keys, which messages and sweeps need.
+type node struct {
+	kind unstable.Kind // Table and Array stand for their inline forms too
+	line int           // of the key
+	// text is a scalar's value, and textLine the line of its first character.
+	text     string
+	textLine int
+	keys     []string
+	fields   map[string]*node
+	items    []*node
+}
+
+// field returns the value of key; nil if there is none, or n is nil.
+func (n *node) field(key string) *node {
+	if n == nil {
+		return nil
+	}
+	return n.fields[key]
+}
+
+// names returns a table's keys in order; none if n is nil.
+func (n *node) names() []string {
+	if n == nil {
+		return nil
+	}
+	return n.keys
+}
+
+// child returns the value of key, and adds it as a table if it is new.
+func (n *node) child(key string, line int) *node {
+	if n.kind == unstable.Array && len(n.items) > 0 {
+		n = n.items[len(n.items)-1] // [variant.random] belongs to the last [[variant]]
+	}
+	if n.fields[key] == nil {
+		if n.fields == nil {
+			n.fields = map[string]*node{}
+		}
+		n.keys = append(n.keys, key)
+		n.fields[key] = &node{kind: unstable.Table, line: line}
+	}
+	return n.fields[key]
+}
+
+func parseDocument(file, text string) (*node, error) {
+	// Only the decoder checks such rules as that a key comes once.
+	var checked map[string]unstable.RawMessage
+	if err := toml.NewDecoder(strings.NewReader(text)).EnableUnmarshalerInterface().Decode(&checked); err != nil {
+		return nil, syntaxError(file, err)
+	}
+	var p unstable.Parser
+	p.Reset([]byte(text))
+	root := &node{kind: unstable.Table, line: 1}
+	table := root
+	for p.NextExpression() {
+		switch expression := p.Expression(); expression.Kind {
+		case unstable.Table:
+			table = descend(&p, root, expression)
+		case unstable.ArrayTable:
+			array := descend(&p, root, expression)
+			first := expression.Key()
+			first.Next()
+			table = &node{kind: unstable.Table, line: p.Shape(first.Node().Raw).Start.Line}
+			array.kind, array.items = unstable.Array, append(array.items, table)
+		case unstable.KeyValue:
+			fill(&p, descend(&p, table, expression), expression.Value())
+		}
+	}
+	if err := p.Error(); err != nil {
+		return nil, syntaxError(file, err)
+	}
+	return root, nil
+}
+
+func syntaxError(file string, err error) error {
+	message := strings.TrimPrefix(err.Error(), "toml: ")
+	var located *toml.DecodeError
+	if !errors.As(err, &located) {
+		return fault.Inputf("%s: not valid TOML: %s", file, message)
+	}
+	if strings.Contains(message, "escape") {
+		message += "; put SQL between ''' and ''', where a backslash is plain text"
+	}
+	line, _ := located.Position()
+	return fault.Inputf("%s:%d: not valid TOML: %s", file, line, message)
+}
+
+// descend follows an expression's dotted key from n.
+func descend(p *unstable.Parser, n *node, expression *unstable.Node) *node {
+	for key := expression.Key(); key.Next(); {
+		n = n.child(string(key.Node().Data), p.Shape(key.Node().Raw).Start.Line)
+	}
+	return n
+}
+
+func fill(p *unstable.Parser, n *node, value *unstable.Node) {
+	n.kind, n.textLine = value.Kind, n.line
+	switch value.Kind {
+	case unstable.InlineTable:
+		n.kind = unstable.Table
+		for pair := value.Children(); pair.Next(); {
+			fill(p, descend(p, n, pair.Node()), pair.Node().Value())
+		}
+	case unstable.Array:
+		for element := value.Children(); element.Next(); {
+			item := &node{line: n.line}
+			fill(p, item, element.Node())
+			n.items = append(n.items, item)
+		}
+	case unstable.String:
+		n.text = string(value.Data)
+		if raw := string(p.Raw(value.Raw)); strings.HasPrefix(raw, "'''\n") || strings.HasPrefix(raw, "\"\"\"\n") {
+			n.textLine++ // TOML drops that first line break
+		}
+	case unstable.Integer, unstable.Float:
+		n.text = strings.ReplaceAll(string(value.Data), "_", "")
+	default:
+		n.text = string(value.Data)
+	}
+}

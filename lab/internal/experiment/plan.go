@@ -1,0 +1,98 @@
+// Package experiment turns TOML and SQL files into a checked plan. Every
+// mistake that can be found without a server is found here.
+package experiment
+
+import (
+	"time"
+
+	"splab/lab/internal/script"
+)
+
+// Answers says what to do when variants answer differently.
+type Answers int
+
+// The policies on answers.
+const (
+	MustBeEqual Answers = iota
+	ShouldBeEqual
+	MayDiffer
+)
+
+// The ways to send a statement, named as in pgbench.
+const (
+	Simple   = "simple"
+	Extended = "extended"
+	Prepared = "prepared"
+)
+
+// Extension is the name by which a variant requires splab's own functions.
+const Extension = "spi_test"
+
+// Plan is an experiment with all choices made.
+type Plan struct {
+	Name, Title, Notes string
+	Unit, Rate         string
+	PublishedBy        string
+	Baseline, Focus    string // variants
+	Answers            Answers
+	Tolerance          float64       // relative, for floats in answers
+	Time               time.Duration // zero when the file gives no budget
+	Counts             bool
+	ShowCounts         []string
+	Swept              []string
+	// Settings are those that all cases share.
+	Settings map[string]string
+	// Cases go by sweep point, then by variant.
+	Cases    []Case
+	Warnings []string
+	// Files are the sources, by the name to save them under.
+	Files map[string]string
+}
+
+// Case is one variant at one set of parameter values.
+type Case struct {
+	Variant, Description string
+	// Point is ",param=value" for each swept parameter.
+	Point     string
+	Params    map[string]string
+	Published float64
+	Units     float64
+
+	Requires   []string
+	MinVersion int
+	// Settings are those that differ between sweep points.
+	Settings map[string]string
+
+	// Shared runs once in a database for all cases that have the same Shared.
+	Shared script.Script
+	// Isolated cases get a copy of that database, and run Setup there.
+	Isolated bool
+	Setup    script.Script
+	Session  script.Script // on each connection
+	Reset    script.Script // untimed, before each sample
+	SQL      script.Script // timed
+	Check    script.Script // untimed; if there is one, its rows are the answer
+	After    script.Script // untimed, after each sample
+
+	Repeat   int // executions of SQL in a sample
+	Copies   int // of SQL in one message; 0 sends each statement alone
+	Protocol string
+	Random   []Random
+}
+
+// Random is a ${Name} in Case.SQL that is drawn afresh for each execution.
+type Random struct {
+	Name      string
+	Low, High int64 // both included
+}
+
+// Choices are what the command line adds to an experiment.
+type Choices struct {
+	Variants []string // empty for the default ones; "all" for all
+	Baseline string
+	Set      []string // PARAM=V[,V...]
+	Settings []string // GUC=VALUE
+	// These three are for plain SQL files.
+	Setup, Reset string
+	Units        float64
+}

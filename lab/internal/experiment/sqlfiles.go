@@ -1,0 +1,95 @@
+package experiment
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"splab/lab/internal/fault"
+	"splab/lab/internal/script"
+)
+
+// fromSQL plans plain SQL files: each is a variant, and the first is the baseline.
+func (s *sources) fromSQL(paths []string, choices Choices) (*Plan, error) {
+	if len(choices.Set) > 0 {
+		return nil, fault.Inputf("--set is for an experiment's [params], which plain SQL files do not have; " +
+			"for a server setting use --setting, or write an experiment with `splab new NAME`")
+	}
+	reader := &script.Reader{Include: s.include}
+	shared, err := s.script(reader, choices.Setup)
+	if err != nil {
+		return nil, err
+	}
+	reset, err := s.script(reader, choices.Reset)
+	if err != nil {
+		return nil, err
+	}
+	names := variantNames(paths)
+	plan := &Plan{Name: strings.Join(names[:min(2, len(names))], "-"), Title: strings.Join(paths, " against "),
+		Unit: defaultUnit, Baseline: names[0], Answers: ShouldBeEqual, Tolerance: defaultTolerance}
+	if choices.Units != 0 {
+		plan.Unit = "unit"
+	}
+	for i, path := range paths {
+		statements, err := s.script(&script.Reader{Vars: maps.Clone(reader.Vars), Include: s.include}, path)
+		if err != nil {
+			return nil, err
+		}
+		c := Case{Variant: names[i], Params: map[string]string{}, Settings: map[string]string{}, Units: cmp.Or(choices.Units, 1),
+			Shared: shared, Reset: reset, Repeat: 1, Protocol: Simple}
+		if err := c.divide(path, statements); err != nil {
+			return nil, err
+		}
+		if err := c.finish(); err != nil {
+			return nil, err
+		}
+		plan.Cases = append(plan.Cases, c)
+	}
+	return plan, plan.choose(choices, nil)
+}
+
+// divide sorts a file's statements by where they stand to \timing.
+func (c *Case) divide(path string, statements script.Script) error {
+	if len(statements) == 0 {
+		return fault.Inputf("%s has no SQL statement", path)
+	}
+	timed := func(s script.Statement) bool { return s.Timing }
+	start, end := slices.IndexFunc(statements, timed), len(statements)
+	if start < 0 {
+		start = 0
+	} else if n := slices.IndexFunc(statements[start:], func(s script.Statement) bool { return !s.Timing }); n >= 0 {
+		end = start + n
+	}
+	if again := slices.IndexFunc(statements[end:], timed); again >= 0 {
+		return fault.Inputf(`%s: \timing is turned on a second time, but a file has one timed part; put each in a file of its own`,
+			statements[end+again].Place(0))
+	}
+	// A transaction that is open when timing starts must be opened for each sample.
+	open := statements[:start].OpenTransaction()
+	c.Setup, c.Reset = statements[:open], slices.Concat(c.Reset, statements[open:start])
+	c.SQL, c.After = statements[start:end], statements[end:]
+	c.Isolated = slices.ContainsFunc(statements[open:], func(s script.Statement) bool { return s.BeginsAny("create", "alter", "drop") })
+	return nil
+}
+
+// variantNames names results after their files. Files of one name are told
+// apart by their folders, and failing that by a number.
+func variantNames(paths []string) []string {
+	clean := strings.NewReplacer("@", "-", ",", "-", ":", "-")
+	names := make([]string, len(paths))
+	for i, path := range paths {
+		name := stem(path)
+		twin := slices.ContainsFunc(paths, func(other string) bool { return stem(other) == name && filepath.Dir(other) != filepath.Dir(path) })
+		if folder := filepath.Base(filepath.Dir(path)); twin && folder != "." {
+			name = folder + "-" + name
+		}
+		names[i] = clean.Replace(name)
+		for n := 2; slices.Contains(names[:i], names[i]); n++ {
+			names[i] = fmt.Sprintf("%s-%d", clean.Replace(name), n)
+		}
+	}
+	return names
+}

@@ -1,0 +1,149 @@
+package experiment
+
+import (
+	"maps"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2/unstable"
+
+	"splab/lab/internal/fault"
+)
+
+// mostPoints keeps a slip in --set from asking for thousands of connections.
+const mostPoints = 200
+
+// point is one set of parameter values.
+type point struct {
+	params map[string]string
+	suffix string
+}
+
+// sweep gives the points that the file's [params] and [choices] and the --set
+// flags make, and the names of the parameters that vary.
+func (v *values) sweep(root *node, sets []string) (points []point, swept []string) {
+	params, choices := v.table(root.field("params")), v.table(root.field("choices"))
+	v.declared = params.names()
+	taken := map[string][]string{}
+	for _, name := range v.declared {
+		for _, item := range list(params.field(name)) {
+			taken[name] = append(taken[name], v.raw(item))
+		}
+		if len(taken[name]) == 0 {
+			v.failf(params.field(name), "the parameter %s needs a value", name)
+			return nil, nil
+		}
+	}
+	given := v.applySets(params, sets, taken)
+
+	points = []point{{params: map[string]string{}}}
+	for _, name := range v.declared {
+		if len(slices.Compact(slices.Sorted(slices.Values(taken[name])))) < len(taken[name]) {
+			v.keep(fault.Inputf("the parameter %s has the same value twice in %s", name, strings.Join(taken[name], ",")))
+		}
+		if len(points)*len(taken[name]) > mostPoints {
+			v.keep(fault.Inputf("the sweep has more than %d points; give fewer values", mostPoints))
+			return nil, nil
+		}
+		if len(taken[name]) > 1 {
+			swept = append(swept, name)
+		}
+		points = cross(points, name, taken[name])
+	}
+	for _, name := range choices.names() {
+		v.applyChoice(name, v.table(choices.field(name)), points, slices.Concat(given, swept))
+	}
+	return points, swept
+}
+
+func cross(points []point, name string, values []string) []point {
+	var crossed []point
+	for _, p := range points {
+		for _, value := range values {
+			next := point{maps.Clone(p.params), p.suffix}
+			next.params[name] = value
+			if len(values) > 1 {
+				next.suffix += "," + name + "=" + value
+			}
+			crossed = append(crossed, next)
+		}
+	}
+	return crossed
+}
+
+// applySets puts the values of --set into taken, and returns the names given.
+func (v *values) applySets(params *node, sets []string, taken map[string][]string) (given []string) {
+	for _, set := range sets {
+		name, text, ok := strings.Cut(set, "=")
+		switch name = strings.TrimSpace(name); {
+		case !ok:
+			v.keep(fault.Inputf("--set %s: write it as PARAM=VALUE, or PARAM=V1,V2 for a sweep", set))
+		case len(v.declared) == 0:
+			v.keep(fault.Inputf("--set %s: %s has no [params]; for a server setting use --setting", set, v.file))
+		case params.field(name) == nil:
+			v.keep(fault.Inputf("--set %s: %v", set, v.unknownParam(name)))
+		case slices.Contains(given, name):
+			v.keep(fault.Inputf("--set %s is given twice; for a sweep write --set %[1]s=V1,V2", name))
+		default:
+			given, taken[name] = append(given, name), nil
+			for value := range strings.SplitSeq(strings.ReplaceAll(text, `\,`, "\x00"), ",") {
+				value, ok := likeDefault(strings.TrimSpace(strings.ReplaceAll(value, "\x00", ",")), list(params.field(name))[0].kind)
+				if !ok {
+					v.keep(fault.Inputf("--set %s: %q is not a number of the kind that %s takes; "+
+						"commas separate a sweep's values, so write a million as 1000000, 1_000_000 or 1e6", set, value, name))
+				}
+				taken[name] = append(taken[name], value)
+			}
+		}
+	}
+	return given
+}
+
+// plainNumber has no leading zero, which would be a thousands separator's trace.
+var plainNumber = regexp.MustCompile(`^-?(0|[1-9][\d_]*)(\.\d+)?([eE][+-]?\d+)?$`)
+
+// likeDefault checks that a value is a number if the parameter's default is,
+// and spells it as SQL wants it.
+func likeDefault(value string, kind unstable.Kind) (string, bool) {
+	if kind != unstable.Integer && kind != unstable.Float {
+		return value, true
+	}
+	digits := strings.ReplaceAll(value, "_", "")
+	number, err := strconv.ParseFloat(digits, 64)
+	switch {
+	case err != nil || !plainNumber.MatchString(value):
+		return value, false
+	case kind == unstable.Float || !strings.ContainsAny(digits, ".eE"):
+		return digits, true
+	}
+	return strconv.FormatFloat(number, 'f', -1, 64), number == math.Trunc(number)
+}
+
+// applyChoice gives each point the defaults of [choices.name.VALUE], but for
+// the parameters in fixed.
+func (v *values) applyChoice(name string, options *node, points []point, fixed []string) {
+	if options == nil {
+		return
+	}
+	if !slices.Contains(v.declared, name) {
+		v.failf(options, "%v", v.unknownParam(name))
+		return
+	}
+	for _, option := range options.names() {
+		v.table(options.field(option), v.declared...)
+	}
+	for _, p := range points {
+		chosen := options.field(p.params[name])
+		if chosen == nil {
+			v.keep(fault.Inputf("unknown %s %q; %s", name, p.params[name], fault.Suggest(p.params[name], options.names())))
+		}
+		for _, key := range chosen.names() {
+			if !slices.Contains(fixed, key) {
+				p.params[key] = v.raw(chosen.field(key))
+			}
+		}
+	}
+}
