@@ -1,0 +1,74 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+
+	"golang.org/x/perf/benchfmt"
+
+	"splab/lab/internal/record"
+)
+
+// writeBenchstat writes the Go benchmark format, one line for each block of
+// each result. benchstat takes lines to be independent, and samples from one
+// backend are not: given every sample, it would call a backend's luck a difference.
+func writeBenchstat(w io.Writer, run *record.Run) error {
+	var config []benchfmt.Config
+	for _, pair := range [][2]string{{"goos", run.Machine.OS}, {"goarch", run.Machine.Arch}, {"cpu", run.Machine.CPU}} {
+		if value := strings.Join(strings.Fields(pair[1]), " "); value != "" {
+			config = append(config, benchfmt.Config{Key: pair[0], Value: []byte(value), File: true})
+		}
+	}
+	experiment := []rune(benchName(cmp.Or(run.Experiment, "run")))
+	experiment[0] = unicode.ToUpper(experiment[0])
+	out := benchfmt.NewWriter(w)
+	for _, res := range run.Results {
+		name := string(experiment) + "/variant=" + benchName(res.Variant)
+		if len(run.Servers) > 1 {
+			name += "/server=" + benchName(res.Server)
+		}
+		for _, param := range run.Swept {
+			name += "/" + benchName(param) + "=" + benchName(res.Params[param])
+		}
+		// A name that ends in -N would lose that ending, as a count of CPUs.
+		if stem := strings.TrimRight(name, "0123456789"); stem != name && strings.HasSuffix(stem, "-") {
+			name += "-1"
+		}
+		blocks := map[int][]int64{}
+		for _, s := range res.Samples {
+			blocks[s.Block] = append(blocks[s.Block], s.Ns)
+		}
+		for _, block := range slices.Sorted(maps.Keys(blocks)) {
+			ns := slices.Sorted(slices.Values(blocks[block]))
+			median := float64(ns[len(ns)/2]+ns[(len(ns)-1)/2]) / 2
+			line := benchfmt.Result{
+				Config: config, Name: benchfmt.Name(name), Iters: len(ns),
+				Values: []benchfmt.Value{{Value: median / res.Units, Unit: "ns/" + benchName(run.Unit)}},
+			}
+			if err := out.Write(&line); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// benchName escapes, as a URL does, what would end a name or start a new key.
+func benchName(s string) string {
+	var b strings.Builder
+	for _, r := range s {
+		if unicode.IsPrint(r) && !strings.ContainsRune(" /%", r) {
+			b.WriteRune(r)
+			continue
+		}
+		for _, c := range []byte(string(r)) {
+			fmt.Fprintf(&b, "%%%02X", c)
+		}
+	}
+	return b.String()
+}

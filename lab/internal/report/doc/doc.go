@@ -1,0 +1,74 @@
+// Package doc is what a report says, apart from how it looks. Package story
+// fills these types in, and packages plain and web lay them out.
+//
+// Every string is plain text, and may hold anything that a user typed or a
+// symbol table contained. Escaping is the layout's job.
+package doc
+
+// Doc is one report.
+type Doc struct {
+	Title    string // empty in an excerpt
+	Subtitle string
+	Sections []Section
+}
+
+// Section is a titled run of blocks.
+type Section struct {
+	ID     string
+	Title  string
+	Blocks []Block
+	// Appendix marks what a reader on another machine needs, and the person
+	// at the terminal does not.
+	Appendix bool
+}
+
+// Block is one of the types below, a Table or a figure.
+type Block interface{ block() }
+
+type (
+	// Lead is the finding that a report opens with.
+	Lead string
+	// Paragraph is running text.
+	Paragraph string
+	// Note is small print: how to read what precedes it.
+	Note string
+	// Alert must not be missed.
+	Alert string
+	// List is a list of sentences.
+	List []string
+	// Command is a POSIX shell command, which must still run once laid out.
+	Command string
+	// Facts is a list of named values.
+	Facts []Fact
+)
+
+// Fact is one named value.
+type Fact struct{ Name, Value string }
+
+// Listing is source code with a caption.
+type Listing struct{ Caption, Code string }
+
+// Choice is the same kind of content for several subjects. A page lets the
+// reader pick any; a format that is read from top to bottom prints those that
+// are Featured.
+type Choice struct {
+	Label   string
+	Options []Option
+}
+
+// Option is one subject of a Choice.
+type Option struct {
+	Name     string
+	Featured bool
+	Blocks   []Block
+}
+
+func (Lead) block()      {}
+func (Paragraph) block() {}
+func (Note) block()      {}
+func (Alert) block()     {}
+func (List) block()      {}
+func (Command) block()   {}
+func (Facts) block()     {}
+func (Listing) block()   {}
+func (Choice) block()    {}

@@ -1,0 +1,63 @@
+package doc
+
+// Table is rows of cells, each with one cell for every column.
+type Table struct {
+	Columns []Column
+	Rows    []Row
+	// Keys is how many leading columns name a row. A layout that has to split
+	// the table repeats them. Zero means one.
+	Keys int
+}
+
+// Kind says what a column holds.
+type Kind int
+
+// The kinds of column.
+const (
+	Words  Kind = iota // aligned left; may be wrapped
+	Number             // aligned right; never wrapped
+	Bars               // drawn as wide as there is room for, or left out
+)
+
+// Column is a table's heading for one column.
+type Column struct {
+	Title string
+	Kind  Kind
+}
+
+// Row is one row of a table.
+type Row struct {
+	Cells []Cell
+	// Strong marks a total, or the row that others are measured against.
+	Strong bool
+	// Break starts a new group of rows.
+	Break bool
+}
+
+// Tone is a cell's meaning, for layouts with colour. It never says what the
+// text does not.
+type Tone string
+
+// The tones. The zero value is ordinary text.
+const (
+	Worse  Tone = "worse"
+	Better Tone = "better"
+	Quiet  Tone = "quiet"
+)
+
+// Cell is one cell of a table.
+type Cell struct {
+	Text string
+	Tone Tone
+	// Category, when set, is the cost category whose colour the cell takes.
+	Category string
+	// Heat, from 0 to 1, is how much the cell stands out in a matrix.
+	Heat float64
+	Bar  *Bar // in a Bars column; nil draws nothing
+}
+
+// Bar runs from From to To, with an interval from Low to High around To. All
+// are fractions of the column's width. To is less than From for a saving.
+type Bar struct{ From, To, Low, High float64 }
+
+func (Table) block() {}

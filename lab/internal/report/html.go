@@ -1,0 +1,50 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/google/pprof/profile"
+
+	"splab/lab/internal/record"
+	"splab/lab/internal/report/story"
+	"splab/lab/internal/report/web"
+)
+
+func runPage(w io.Writer, saved *record.Run, load func(result string) (*profile.Profile, error)) error {
+	run := *saved
+	run.Warnings = slices.Clone(run.Warnings)
+	var profiles []web.Profile
+	for _, res := range run.Results {
+		if res.Profile == "" || load == nil {
+			continue
+		}
+		p, err := load(res.Name)
+		if err != nil {
+			run.Warnings = append(run.Warnings, fmt.Sprintf("%s has no flame graph: %v", res.Name, err))
+			continue
+		}
+		profiles = append(profiles, flameOf(res.Name, p, res.NsPerUnit, run.Unit))
+	}
+	return web.Write(w, story.Run(&run), profiles)
+}
+
+func explanationPage(w io.Writer, e record.Explanation, p *profile.Profile) error {
+	return web.Write(w, story.Explanation(e), []web.Profile{flameOf(e.Source, p, e.NsPerUnit, e.Unit)})
+}
+
+func flameOf(name string, p *profile.Profile, ns *record.Estimate, unit string) web.Profile {
+	if ns == nil {
+		return web.Profile{Name: name, Stacks: scaled(p, 1), Unit: "share"}
+	}
+	return web.Profile{Name: name, Stacks: scaled(p, ns.Value), Unit: "ns/" + cmp.Or(unit, "unit")}
+}
+
+func diffPage(w io.Writer, d record.Diff, base, next *profile.Profile) error {
+	return web.Write(w, story.Diff(d), []web.Profile{
+		{Name: "base", Stacks: scaled(base, d.Total.Base), Unit: d.Unit},
+		{Name: "new", Stacks: scaled(next, d.Total.New), Unit: d.Unit},
+	})
+}
