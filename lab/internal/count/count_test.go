@@ -120,7 +120,7 @@ func (f fixture) testParallelWorkers(t *testing.T) {
 }
 
 func (f fixture) testRefusals(t *testing.T) {
-	f.exec(t, "create role visitor login; grant usage on schema splab to visitor")
+	f.exec(t, "create role visitor login")
 	conn := labtest.Connect(t, f.srv, f.database)
 	for _, step := range [][2]string{
 		{"select splab.count_stop()", "nothing has been counted"},

@@ -94,18 +94,19 @@ func (f fixture) testAgainstStrace(t *testing.T) {
 	if want["syscall.lseek"] < 100 {
 		t.Fatalf("strace saw %v", want)
 	}
-	// Both tools see a few calls that depend on the clock or on the heap's
-	// history, such as setitimer and brk. Those of the loop must be equal.
-	for name, calls := range want {
-		if calls >= 100 {
-			got.expect(t, map[string]float64{name: calls})
-		}
-	}
 	for name := range got.Samples {
-		if calls := got.median(t, name); strings.HasPrefix(name, "syscall.") && calls >= 100 && calls != want[name] {
-			t.Errorf("%s = %v, and strace says %v", name, calls, want[name])
+		if _, seen := want[name]; !seen && strings.HasPrefix(name, "syscall.") {
+			want[name] = 0
 		}
 	}
+	// These depend on the clock or on the heap's history, under either tool.
+	for _, name := range strings.Fields("brk mmap munmap setitimer rt_sigreturn recvfrom epoll_wait epoll_pwait") {
+		delete(want, "syscall."+name)
+	}
+	if f.srv.Info().VersionNum < 150000 {
+		delete(want, "syscall.sendto") // statistics go to the collector twice a second
+	}
+	got.expect(t, want)
 }
 
 func (f fixture) testCancelWhileTraced(t *testing.T) {

@@ -91,7 +91,7 @@ func (c *cluster) installExtensions(ctx context.Context, conn *Conn, opts Option
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(&script, "create schema if not exists %s; set local search_path = %[1]s;\n%s\n;", m.schema,
+		fmt.Fprintf(&script, "create schema if not exists %s; grant usage on schema %[1]s to public; set local search_path = %[1]s;\n%s\n;", m.schema,
 			strings.ReplaceAll(psqlCommand.ReplaceAllString(string(sql), ""), "MODULE_PATHNAME", target))
 	}
 	if err := conn.Exec(ctx, script.String()); err != nil {
