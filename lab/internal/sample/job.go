@@ -1,0 +1,88 @@
+package sample
+
+import (
+	"context"
+	"time"
+
+	"splab/lab/internal/server"
+)
+
+const (
+	// basePeriod is about 2 kHz. It divides no scheduler tick, so that samples
+	// do not keep step with the kernel's own work.
+	basePeriod = 503 * time.Microsecond
+	// maxSamples bounds a recording's size: a long one is sampled more slowly.
+	maxSamples = 12000
+
+	maxBackends = 6
+)
+
+// job is the backends of one recording, and the time that they share.
+type job struct {
+	host     server.Host
+	subjects []server.Subject
+	budget   time.Duration
+	warmUp   time.Duration // of all subjects; each ran at least one sample
+}
+
+// newJob opens backends: at least two, since one cannot show how backends
+// differ, and more while warming them costs little beside the budget.
+func newJob(ctx context.Context, host server.Host, open server.Opener, budget time.Duration) (*job, error) {
+	j := &job{host: host, budget: budget}
+	start := time.Now()
+	for n := 0; n < 2 || n < 4 && j.warmUp < budget || n < maxBackends && j.warmUp < budget/4; n++ {
+		subject, err := open(ctx)
+		if err != nil {
+			j.close()
+			return nil, err
+		}
+		j.subjects, j.warmUp = append(j.subjects, subject), time.Since(start)
+	}
+	return j, nil
+}
+
+func (j *job) close() {
+	for _, subject := range j.subjects {
+		subject.Close()
+	}
+}
+
+// period is the time between samples, in whole microseconds.
+func (j *job) period() time.Duration {
+	return basePeriod * (1 + max(j.budget, j.warmUp)/(maxSamples*basePeriod))
+}
+
+// gate opens the window in which a backend is observed, and closes it.
+type gate interface {
+	open(ctx context.Context, conn *server.Conn) error
+	close(ctx context.Context, conn *server.Conn) error
+}
+
+// repeat runs samples on one subject for its part of the budget, each inside
+// the gate. The caller fills in what was seen.
+func (j *job) repeat(ctx context.Context, subject server.Subject, g gate) ([]run, error) {
+	var runs []run
+	conn, start := subject.Conn(), time.Now()
+	for {
+		if err := subject.Reset(ctx); err != nil {
+			return nil, err
+		}
+		if err := g.open(ctx, conn); err != nil {
+			return nil, err
+		}
+		before := conn.Requests()
+		took, err := subject.Run(ctx)
+		if err != nil {
+			return nil, err
+		}
+		runs = append(runs, run{took: took, requests: conn.Requests() - before})
+		if err := g.close(ctx, conn); err != nil {
+			return nil, err
+		}
+		// Stop at the whole number of runs that comes nearest.
+		spent := time.Since(start)
+		if spent+spent/time.Duration(2*len(runs)) >= j.budget/time.Duration(len(j.subjects)) {
+			return runs, nil
+		}
+	}
+}

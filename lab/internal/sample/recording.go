@@ -1,0 +1,124 @@
+package sample
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/google/pprof/profile"
+)
+
+// handover is the longest that the client is believed to need between a reply
+// and its next request. Any longer, and some other process had the CPU.
+const handover = 100 * time.Microsecond
+
+// recording is what a method saw.
+type recording struct {
+	*locations
+	period   time.Duration
+	backends [][]run
+	warnings []string
+}
+
+// run is one sample of the variant.
+type run struct {
+	took     time.Duration // by the client's clock
+	requests int
+
+	span time.Duration // from the backend's first work to its last
+	hits []hit
+	// waiting and kernel are the time that is known to be so but has no stack.
+	// kernel is a difference that can come out below zero; only its sum counts.
+	waiting, kernel time.Duration
+	preempted       time.Duration
+}
+
+// hit is a stack, leaf first, that was seen for a number of periods.
+type hit struct {
+	stack   []*profile.Location
+	periods int64
+}
+
+// handovers is the most time that the client can have had the CPU for between
+// requests. When the two share a CPU, the client preempts the backend before
+// it can sleep, and that is waiting all the same.
+func (r *run) handovers() time.Duration {
+	return time.Duration(max(r.requests-1, 0)) * handover
+}
+
+func (r *recording) warnf(format string, args ...any) {
+	r.warnings = append(r.warnings, fmt.Sprintf(format, args...))
+}
+
+// quantile of a duration over all runs, rounding down.
+func (r *recording) quantile(q float64, of func(*run) time.Duration) time.Duration {
+	var values []time.Duration
+	for _, runs := range r.backends {
+		for i := range runs {
+			values = append(values, of(&runs[i]))
+		}
+	}
+	slices.Sort(values)
+	return values[int(q*float64(len(values)-1))]
+}
+
+var errNoSamples = errors.New("the recording has no samples")
+
+// profile adds the runs up. Its shares will be multiplied by a median time, so
+// it stands for a typical run: preemption is left out, and so is a run that
+// stalled, as one wait for a checkpoint could outweigh many runs' work.
+func (r *recording) profile(sampler string) (*profile.Profile, error) {
+	own := func(x *run) time.Duration { return x.took - x.preempted }
+	stalled := 2*r.quantile(0.5, own) + 2*r.period
+	// The first request's way there and the last reply's way back lie outside
+	// the span. A low quantile is that time without a busy machine's delays.
+	roundTrip := min(max(r.quantile(0.25, func(x *run) time.Duration { return x.took - x.span }), 0), handover)
+
+	var total run
+	for i, runs := range r.backends {
+		var sum run
+		for _, x := range runs {
+			total.took, total.preempted = total.took+x.took, total.preempted+x.preempted
+			if own(&x) > stalled {
+				continue
+			}
+			for _, h := range x.hits {
+				r.add(i, h.stack, time.Duration(h.periods)*r.period)
+			}
+			total.hits, total.waiting = append(total.hits, x.hits...), total.waiting+x.waiting
+			sum.waiting, sum.kernel = sum.waiting+x.waiting+roundTrip, sum.kernel+x.kernel
+		}
+		r.add(i, []*profile.Location{r.waiting()}, sum.waiting)
+		r.add(i, []*profile.Location{r.kernel("")}, sum.kernel)
+	}
+	// perf has nothing to sample in a backend that only sleeps.
+	if len(total.hits) == 0 && total.waiting <= total.took/2 {
+		return nil, fmt.Errorf("%w, after %v of running the variant", errNoSamples, total.took.Round(time.Microsecond))
+	}
+	if total.preempted > total.took/4 {
+		r.warnf("other processes had the backend's CPU for over a quarter of the recording; " +
+			"that time is left out, but shares are truer on a quiet machine")
+	}
+
+	p := r.p
+	p.SampleType = []*profile.ValueType{{Type: "samples", Unit: "count"}, {Type: "cpu", Unit: "nanoseconds"}}
+	p.PeriodType, p.Period = &profile.ValueType{Type: "cpu", Unit: "nanoseconds"}, int64(r.period)
+	p.TimeNanos, p.DurationNanos = time.Now().UnixNano(), int64(total.took)
+	p.Comments = []string{"sampler: " + sampler}
+	for _, warning := range r.warnings {
+		p.Comments = append(p.Comments, "warning: "+warning)
+	}
+	return p.Compact(), nil
+}
+
+// add counts time that a clock measured as the samples that it would have drawn.
+func (r *recording) add(backend int, stack []*profile.Location, weight time.Duration) {
+	if weight > 0 {
+		r.p.Sample = append(r.p.Sample, &profile.Sample{
+			Location: stack,
+			Value:    []int64{int64(weight.Round(r.period) / r.period), int64(weight)},
+			NumLabel: map[string][]int64{"backend": {int64(backend + 1)}},
+		})
+	}
+}
