@@ -6,18 +6,17 @@ import (
 )
 
 // patterns maps names to categories. Of the patterns that match a name, an
-// exact one wins, then the one with the most literal characters, then the first.
+// exact one wins, then the one with the most text before its first star, then
+// the one with the most text in all, then the first.
 type patterns struct {
 	exact    map[string]string
 	byPrefix map[string][]glob // keyed by the text before the first star
 	longest  int               // of those keys
-	count    int
 }
 
 type glob struct {
 	rest     []string // the literal text after each star
 	literal  int
-	order    int
 	category string
 }
 
@@ -51,9 +50,8 @@ func (p *patterns) add(pattern, category string) error {
 			return fmt.Errorf("%s is already in %s", pattern, g.category)
 		}
 	}
-	p.count++
 	p.longest = max(p.longest, len(parts[0]))
-	p.byPrefix[parts[0]] = append(p.byPrefix[parts[0]], glob{parts[1:], len(pattern) - len(parts) + 1, p.count, category})
+	p.byPrefix[parts[0]] = append(p.byPrefix[parts[0]], glob{parts[1:], len(pattern) - len(parts) + 1, category})
 	return nil
 }
 
@@ -62,16 +60,18 @@ func (p *patterns) match(name string) string {
 	if category, ok := p.exact[name]; ok {
 		return category
 	}
-	var best glob
-	for n := range min(len(name), p.longest) + 1 {
+	for n := min(len(name), p.longest); n >= 0; n-- {
+		best := glob{literal: -1}
 		for _, g := range p.byPrefix[name[:n]] {
-			better := best.category == "" || g.literal > best.literal || g.literal == best.literal && g.order < best.order
-			if better && g.matches(name[n:]) {
+			if g.literal > best.literal && g.matches(name[n:]) {
 				best = g
 			}
 		}
+		if best.category != "" {
+			return best.category
+		}
 	}
-	return best.category
+	return ""
 }
 
 // matches reports whether what follows the prefix fits.

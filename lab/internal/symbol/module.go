@@ -1,16 +1,12 @@
 package symbol
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"crypto/sha256"
-	"debug/elf"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"path"
-	"slices"
 	"sort"
 	"strings"
 )
@@ -55,30 +51,6 @@ func load(ctx context.Context, files Files, file string) (*module, error) {
 		m.buildID = hex.EncodeToString(digest[:20])
 	}
 	return m, nil
-}
-
-func (m *module) readELF(ctx context.Context, files Files, file string, data []byte) error {
-	f, err := elf.NewFile(bytes.NewReader(data))
-	if err != nil {
-		return fmt.Errorf("not a readable ELF file: %w", err)
-	}
-	for _, p := range f.Progs {
-		if p.Type == elf.PT_LOAD {
-			m.segments = append(m.segments, segment{p.Off, p.Filesz, p.Vaddr})
-		}
-	}
-	symbols, _ := f.Symbols()
-	if len(symbols) == 0 {
-		m.kind = Stripped
-		symbols, _ = f.DynamicSymbols()
-	}
-	for _, s := range symbols {
-		if elf.ST_TYPE(s.Info) == elf.STT_FUNC && s.Size > 0 {
-			m.functions = append(m.functions, function{start: s.Value, end: s.Value + s.Size, name: s.Name})
-		}
-	}
-	slices.SortFunc(m.functions, func(a, b function) int { return cmp.Compare(a.start, b.start) })
-	return nil
 }
 
 // find returns the index of the function that holds a link-time address, or -1.

@@ -1,0 +1,84 @@
+package symbol
+
+import (
+	"debug/elf"
+	"encoding/binary"
+)
+
+// reference is an instruction that names an address.
+type reference struct {
+	at, target uint64
+	kind       referenceKind
+}
+
+type referenceKind int
+
+const (
+	branch  referenceKind = iota // calls or jumps to the target
+	pointer                      // puts the target's address in a register
+	through                      // takes a word from the target, as a PLT stub does
+)
+
+// scan visits the references in code that starts at address. On other CPUs
+// than x86-64 and arm64 it finds none.
+func (img *image) scan(address, size uint64, visit func(reference)) {
+	switch img.Machine {
+	case elf.EM_X86_64:
+		scanX86(img.at(address, size), address, img.Type == elf.ET_EXEC, visit)
+	case elf.EM_AARCH64:
+		scanARM64(img.at(address, size), address, visit)
+	}
+}
+
+// scanX86 tries every byte as the start of an instruction, which needs no
+// disassembler. Most false matches point nowhere, so callers must keep only
+// targets that they know, such as the first byte of a function. Only a program
+// linked at a fixed address has absolute pointers in its code.
+func scanX86(code []byte, address uint64, fixed bool, visit func(reference)) {
+	for i := 0; i+5 <= len(code); i++ {
+		op, at := code[i:], address+uint64(i)
+		relative := func(length int, kind referenceKind) {
+			if length <= len(op) {
+				visit(reference{at, at + uint64(length) + uint64(int32(binary.LittleEndian.Uint32(op[length-4:]))), kind})
+			}
+		}
+		switch {
+		case op[0] == 0xe8 || op[0] == 0xe9: // call, jmp
+			relative(5, branch)
+		case op[0] == 0x0f && op[1]&0xf0 == 0x80: // conditional jump
+			relative(6, branch)
+		case op[0] == 0xff && op[1] == 0x25: // jmp *x(%rip)
+			relative(6, through)
+		case op[0]&0xfb == 0x48 && op[1] == 0x8d && op[2]&0xc7 == 0x05: // lea x(%rip)
+			relative(7, pointer)
+		case fixed: // an immediate operand
+			visit(reference{at, uint64(binary.LittleEndian.Uint32(op[1:])), pointer})
+		}
+	}
+}
+
+// scanARM64 follows the pairs that build an address: adrp gives a register a
+// page, and a later add or ldr supplies the rest.
+func scanARM64(code []byte, address uint64, visit func(reference)) {
+	var pages [32]uint64
+	signed := func(value uint32, bits int) uint64 { return uint64(int64(value) << (64 - bits) >> (64 - bits)) }
+	for i := 0; i+4 <= len(code); i += 4 {
+		op, at := binary.LittleEndian.Uint32(code[i:]), address+uint64(i)
+		page, low := pages[op>>5&31], uint64(op>>10&0xfff)
+		distance := signed(op>>5<<2|op>>29&3, 21)
+		switch {
+		case op&0x7c000000 == 0x14000000: // b, bl
+			visit(reference{at, at + signed(op, 26)<<2, branch})
+		case op&0x9f000000 == 0x90000000: // adrp
+			pages[op&31] = at&^0xfff + distance<<12
+		case op&0x9f000000 == 0x10000000: // adr
+			visit(reference{at, at + distance, pointer})
+		case op&0xffc00000 == 0x91000000 && page != 0: // add
+			visit(reference{at, page + low, pointer})
+			pages[op&31] = 0
+		case op&0xffc00000 == 0xf9400000 && page != 0: // ldr
+			visit(reference{at, page + low*8, through})
+			pages[op&31] = 0
+		}
+	}
+}
