@@ -8,6 +8,20 @@ import (
 	"syscall"
 )
 
+// Folder returns a folder for work in progress, which its users share as they
+// see fit, and which Clean removes like an entry.
+func Folder(kind, key string) (string, error) {
+	root, err := Dir()
+	if err != nil {
+		return "", err
+	}
+	dir := filepath.Join(root, kind, key)
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return "", err
+	}
+	return dir, os.WriteFile(dir+lockSuffix, nil, 0o600)
+}
+
 // Removed is an entry that Clean removed.
 type Removed struct {
 	Path  string

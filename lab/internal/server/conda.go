@@ -33,12 +33,10 @@ func installConda(ctx context.Context, version string, opts Options) (string, er
 		cmd := exec.CommandContext(ctx, tool, "create", "--yes", "--quiet", "--prefix", filepath.Join(dir, "env"),
 			"--override-channels", "--channel", "conda-forge", "postgresql="+version)
 		// These keep the tool out of the user's own environments and their list.
-		root := filepath.Join(filepath.Dir(dir), "root")
-		unlock, err := cache.Lock(ctx, "conda", "root")
+		root, err := cache.Folder("conda", "root")
 		if err != nil {
 			return err
 		}
-		defer unlock()
 		cmd.Env = append(os.Environ(), "MAMBA_ROOT_PREFIX="+root, "CONDA_PKGS_DIRS="+filepath.Join(root, "pkgs"),
 			"CONDA_REGISTER_ENVS=false", "MAMBA_REGISTER_ENVS=false")
 		ownGroup(cmd)

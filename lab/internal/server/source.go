@@ -36,8 +36,8 @@ func buildSource(ctx context.Context, target string, opts Options) (string, erro
 	if unfitForMake.MatchString(root) {
 		return "", fmt.Errorf("PostgreSQL's makefiles cannot work in %q; set SPLAB_CACHE to a folder with a plain name", root)
 	}
-	work := filepath.Join(root, "source-work")
-	if err := os.MkdirAll(work, 0o755); err != nil {
+	work, err := cache.Folder("source", "work")
+	if err != nil {
 		return "", err
 	}
 	tree, err := spec.read(ctx, work, opts)
