@@ -95,6 +95,7 @@ func TestSlowContainerServer(t *testing.T) {
 	}
 
 	t.Run("relay", func(t *testing.T) { testRelay(t, srv, database) })
+	t.Run("counts", func(t *testing.T) { testCounts(t, srv, database) })
 
 	if err := srv.Restart(t.Context()); err != nil {
 		t.Fatal(err)
