@@ -48,10 +48,7 @@ func (l *lines) next() bool {
 	}
 	l.number++
 	l.text, l.quotes = l.scanner.Bytes(), 0
-	// Only a line that starts as perf's frames do is spared the search.
-	if len(l.text) > 0 && l.text[0] != '\t' {
-		l.undoMail()
-	}
+	l.undoMail()
 	end := len(l.text)
 	for end > 0 && (isSpace(l.text[end-1]) || l.text[end-1] == '\r') {
 		end--
