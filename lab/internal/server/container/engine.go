@@ -26,8 +26,9 @@ type Engine struct {
 
 // UnavailableError says why there is no engine to use.
 type UnavailableError struct {
-	Cause string
-	Fix   string // a command, where one will do
+	Installed bool // the docker command is here
+	Cause     string
+	Fix       string // a command, where one will do
 }
 
 func (e *UnavailableError) Error() string { return e.Cause + "; fix: " + e.Fix }
@@ -40,7 +41,7 @@ func Ping(ctx context.Context) (Engine, error) {
 		install, start = "brew install --cask docker", "open -a Docker"
 	}
 	if _, err := exec.LookPath("docker"); err != nil {
-		return Engine{}, &UnavailableError{"docker is not installed", install}
+		return Engine{}, &UnavailableError{false, "docker is not installed", install}
 	}
 	limited, cancel := context.WithTimeout(ctx, pingTimeout)
 	defer cancel()
@@ -50,15 +51,15 @@ func Ping(ctx context.Context) (Engine, error) {
 	case ctx.Err() != nil:
 		return Engine{}, context.Cause(ctx)
 	case limited.Err() != nil:
-		return Engine{}, &UnavailableError{fmt.Sprintf("the Docker engine did not answer in %v", pingTimeout), start}
+		return Engine{}, &UnavailableError{true, fmt.Sprintf("the Docker engine did not answer in %v", pingTimeout), start}
 	case err != nil && strings.Contains(err.Error(), "permission denied"):
-		return Engine{}, &UnavailableError{"this user may not use the Docker engine", `sudo usermod -aG docker "$USER" && newgrp docker`}
+		return Engine{}, &UnavailableError{true, "this user may not use the Docker engine", `sudo usermod -aG docker "$USER" && newgrp docker`}
 	case err != nil:
 		cause, _, _ := strings.Cut(err.Error(), "\n")
 		cause = strings.TrimSuffix(cause, ". Is the docker daemon running?")
-		return Engine{}, &UnavailableError{"no Docker engine answers (" + cause + ")", start}
+		return Engine{}, &UnavailableError{true, "no Docker engine answers (" + cause + ")", start}
 	case len(fields) != 3 || fields[0] != "linux":
-		return Engine{}, &UnavailableError{fmt.Sprintf("the Docker engine (%s) does not run Linux containers", out), "switch it to Linux containers"}
+		return Engine{}, &UnavailableError{true, fmt.Sprintf("the Docker engine (%s) does not run Linux containers", out), "switch it to Linux containers"}
 	}
 	return Engine{Arch: fields[1], Version: fields[2]}, nil
 }

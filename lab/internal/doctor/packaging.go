@@ -1,0 +1,90 @@
+package doctor
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+
+	"splab/lab/internal/record"
+	"splab/lab/internal/server"
+)
+
+const aptInstall = "sudo apt-get install "
+
+// packaging is how a server was installed, which decides how to add to it.
+type packaging struct {
+	major        int
+	deb, rpm     bool
+	pgdg         bool // from the PostgreSQL project's packages, not the distribution's
+	contained    bool
+	distribution string // of this machine
+}
+
+func packagingOf(info record.Server, bin, banner string) packaging {
+	local := info.Kind == server.Local
+	return packaging{
+		major:        info.VersionNum / 10000,
+		deb:          local && strings.HasPrefix(bin, "/usr/lib/postgresql/"),
+		rpm:          local && strings.HasPrefix(bin, "/usr/pgsql-"),
+		pgdg:         strings.Contains(banner, ".pgdg"),
+		contained:    info.Kind == server.Docker,
+		distribution: distribution(),
+	}
+}
+
+var distributionID = regexp.MustCompile(`(?m)^ID="?([\w.-]+)`)
+
+// distribution returns such as "debian", or "" where it is not known.
+func distribution() string {
+	release, _ := os.ReadFile("/etc/os-release")
+	if m := distributionID.FindSubmatch(release); m != nil {
+		return string(m[1])
+	}
+	return ""
+}
+
+// rebuildImage tries the optional packages again.
+const rebuildImage = "splab clean    # the image's packages are then tried again"
+
+// languageFix takes package names with a %d for the major version.
+func (p packaging) languageFix(debs, rpms []string) string {
+	spell := func(names []string) string {
+		return strings.ReplaceAll(strings.Join(strings.Fields(strings.Join(names, " ")), " "), "%d", fmt.Sprint(p.major))
+	}
+	switch {
+	case p.deb:
+		return aptInstall + spell(debs)
+	case p.rpm && spell(rpms) != "":
+		return "sudo dnf install " + spell(rpms)
+	case p.contained:
+		return rebuildImage
+	}
+	return "splab compare --pg docker:" + latest + "    # a server that has them"
+}
+
+func (p packaging) serverSymbolsFix() string {
+	switch {
+	case p.deb && p.pgdg:
+		return fmt.Sprintf("%spostgresql-%d-dbgsym", aptInstall, p.major)
+	case p.deb && p.distribution == "debian":
+		return "export DEBUGINFOD_URLS=https://debuginfod.debian.net"
+	case p.deb && p.distribution == "ubuntu":
+		return "export DEBUGINFOD_URLS=https://debuginfod.ubuntu.com"
+	case p.rpm:
+		return fmt.Sprintf("sudo dnf debuginfo-install postgresql%d-server", p.major)
+	}
+	return fmt.Sprintf("splab compare --pg conda:%d    # a build that has them", p.major)
+}
+
+func (p packaging) libcSymbolsFix() string {
+	switch {
+	case p.contained:
+		return rebuildImage
+	case p.distribution == "debian" || p.distribution == "ubuntu":
+		return aptInstall + "libc6-dbg"
+	case p.rpm || p.distribution == "fedora":
+		return "sudo dnf debuginfo-install glibc"
+	}
+	return ""
+}

@@ -1,0 +1,69 @@
+package container
+
+import (
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestBaseName(t *testing.T) {
+	for target, want := range map[string]string{
+		"18":                       "postgres:18",
+		"17.6":                     "postgres:17.6",
+		"18-bookworm":              "postgres:18-bookworm",
+		"18-alpine3.22":            "postgres:18-alpine3.22",
+		"19beta1":                  "postgres:19beta1",
+		"postgres":                 "postgres",
+		"postgis/postgis:17-3.5":   "postgis/postgis:17-3.5",
+		"10.0.0.1:5000/pg":         "10.0.0.1:5000/pg",
+		"3f4a9c2b7d1e":             "3f4a9c2b7d1e",
+		"postgres@sha256:0123abcd": "postgres@sha256:0123abcd",
+		"--help":                   "",
+		"my image":                 "",
+		"postgres\nRUN echo hello": "",
+	} {
+		if got, err := BaseName(target); got != want || (err != nil) != (want == "") {
+			t.Errorf("BaseName(%q) = %q, %v; want %q", target, got, err, want)
+		}
+	}
+}
+
+func FuzzBaseName(f *testing.F) {
+	f.Add("18-bookworm")
+	f.Add("a/b:c")
+	f.Fuzz(func(t *testing.T, target string) {
+		if name, err := BaseName(target); err == nil && (name == "" || name[0] == '-' || strings.ContainsAny(name, " \n$")) {
+			t.Errorf("%q is accepted as %q", target, name)
+		}
+	})
+}
+
+func TestFollowBuild(t *testing.T) {
+	// The classic builder colours standard error, and BuildKit numbers lines.
+	output := "Step 4/6\n\x1b[91mdebconf: delaying\n\x1b[0msplab step: installing a compiler\n" +
+		strings.Repeat("#7 1.2 noise\n", 30) +
+		"#7 2.0 splab step: fetching the headers\n#7 2.1 E: Version not found\n#7 2.1 splab error: no headers\nERROR: exit code: 1"
+	var steps []string
+	failure := followBuild(strings.NewReader(output), func(step string) { steps = append(steps, step) })
+	if want := []string{"installing a compiler", "fetching the headers"}; !slices.Equal(steps, want) {
+		t.Errorf("steps = %q, want %q", steps, want)
+	}
+	if want := "no headers" + strings.Repeat("\n  #7 1.2 noise", 8) + "\n  #7 2.1 E: Version not found\n  ERROR: exit code: 1"; failure != want {
+		t.Errorf("failure = %q, want %q", failure, want)
+	}
+}
+
+func TestPingSaysWhatIsMissing(t *testing.T) {
+	t.Setenv("DOCKER_CONTEXT", "")
+	t.Setenv("DOCKER_HOST", "unix://"+filepath.Join(t.TempDir(), "none"))
+	var unavailable *UnavailableError
+	if _, err := Ping(t.Context()); !errors.As(err, &unavailable) || unavailable.Installed != strings.Contains(err.Error(), "no Docker engine answers") {
+		t.Errorf("with no engine: %v", err)
+	}
+	t.Setenv("PATH", t.TempDir())
+	if _, err := Ping(t.Context()); !errors.As(err, &unavailable) || unavailable.Installed || !strings.Contains(unavailable.Fix, "install") {
+		t.Errorf("with no client: %v", err)
+	}
+}
