@@ -21,10 +21,9 @@ import (
 
 const maxPatchBytes = 256 << 20
 
-// notPatched is what a patch may change besides builtPaths. A conflict in the
+// notPatched is the parts of a patch that cannot change the server. A conflict in the
 // manual is no reason to refuse a measurement.
-var notPatched = []string{"doc/*", "debian/*", ".*", "meson*", "configure.ac", "configure.in", "aclocal.m4",
-	"README*", "COPYRIGHT", "HISTORY", "INSTALL"}
+var notPatched = []string{"doc/*", "debian/*", ".*", "meson*", "aclocal.m4", "README*", "COPYRIGHT", "HISTORY", "INSTALL"}
 
 var (
 	fileHeading = regexp.MustCompile(`(?m)^(?:diff --git|---|\+\+\+|(?:rename|copy) (?:from|to)) (.*)`)

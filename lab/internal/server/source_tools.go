@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"splab/lab/internal/cache"
+	"splab/lab/internal/fault"
 )
 
 // buildTools is all that decides a build besides its sources.
@@ -28,8 +29,11 @@ var strayVariables = []string{"CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "LDFL
 	"COPT", "CUSTOM_COPT", "PROFILE", "CONFIG_SITE", "DESTDIR", "VPATH", "PGXS", "USE_PGXS",
 	"MAKEFLAGS", "GNUMAKEFLAGS", "MFLAGS", "MAKELEVEL", "MAKEFILES", "MAKEOVERRIDES"}
 
-// shellWord is a word in which quotes may hold spaces.
-var shellWord = regexp.MustCompile(`(?:[^\s'"]+|'[^']*'|"[^"]*")+`)
+var (
+	shellWord     = regexp.MustCompile(`(?:[^\s'"]+|'[^']*'|"[^"]*")+`)
+	quoted        = regexp.MustCompile(`'([^']*)'|"([^"]*)"`)
+	installFolder = regexp.MustCompile(`^--?(?:[a-z]*dir|(?:exec[-_])?prefix)(?:=|$)`)
+)
 
 func findBuildTools(ctx context.Context) (buildTools, error) {
 	compiler := os.Getenv("CC")
@@ -57,7 +61,10 @@ func findBuildTools(ctx context.Context) (buildTools, error) {
 	t := buildTools{configure: []string{"--enable-depend", "--disable-cassert",
 		"--without-icu", "--without-readline", "--without-zlib", "CFLAGS=-O2 -g1"}}
 	for _, word := range shellWord.FindAllString(os.Getenv("SPLAB_CONFIGURE"), -1) {
-		t.configure = append(t.configure, quoted.ReplaceAllString(word, "$1$2"))
+		if word = quoted.ReplaceAllString(word, "$1$2"); installFolder.MatchString(word) {
+			return t, fault.Inputf("SPLAB_CONFIGURE has %s, but splab installs only into its cache; leave it out", word)
+		}
+		t.configure = append(t.configure, word)
 	}
 	t.env = slices.DeleteFunc(os.Environ(), func(v string) bool {
 		name, _, _ := strings.Cut(v, "=")
@@ -67,8 +74,6 @@ func findBuildTools(ctx context.Context) (buildTools, error) {
 	t.identity = cache.Key(append([]string{runtime.GOOS, runtime.GOARCH, compiler, firstLine(version)}, t.configure...)...)
 	return t, nil
 }
-
-var quoted = regexp.MustCompile(`'([^']*)'|"([^"]*)"`)
 
 func firstLine(text string) string {
 	line, _, _ := strings.Cut(text, "\n")

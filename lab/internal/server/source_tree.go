@@ -18,8 +18,10 @@ import (
 )
 
 // builtPaths is all that a build reads. Whatever else lies in a tree, such as
-// the manual, a build folder or the user's patches, cannot spoil the cache.
-var builtPaths = []string{"configure", "GNUmakefile.in", "Makefile", "config", "src", "contrib"}
+// a build folder or the user's patches, cannot spoil the cache. psql's help is
+// made from the manual's reference pages.
+var builtPaths = []string{"configure", "configure.ac", "configure.in", "GNUmakefile.in", "Makefile",
+	"config", "src", "contrib", "doc/src/sgml/ref"}
 
 // sourceTree is a PostgreSQL source tree in memory, by slash-separated path.
 // Everything is built from this copy, so the user's tree is only ever read,
@@ -38,8 +40,9 @@ func newSourceFile(data []byte, mode fs.FileMode) sourceFile {
 }
 
 func isBuilt(name string) bool {
-	top, _, _ := strings.Cut(name, "/")
-	return filepath.IsLocal(name) && slices.Contains(builtPaths, top)
+	return filepath.IsLocal(name) && slices.ContainsFunc(builtPaths, func(built string) bool {
+		return name == built || strings.HasPrefix(name, built+"/")
+	})
 }
 
 // shapesWholeBuild reports whether a change to a file needs a fresh configure
