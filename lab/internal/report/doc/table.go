@@ -23,6 +23,9 @@ const (
 type Column struct {
 	Title string
 	Kind  Kind
+	// Spare marks a column that a narrow page does better to leave out than to
+	// break names for.
+	Spare bool
 }
 
 // Row is one row of a table.

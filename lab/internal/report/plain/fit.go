@@ -47,9 +47,9 @@ func (p panel) narrow(limit int, floor func(column int) int) {
 	}
 }
 
-// fit makes a table fit the page without losing any text. In turn it
-// gives up the bars, wraps long headings and names, and splits the table into
-// panels that each repeat the key columns.
+// fit makes a table fit the page. In turn it gives up the bars and the spare
+// columns, wraps long headings and names, and splits the table into panels
+// that each repeat the key columns.
 func (p *page) fit(t doc.Table) []panel {
 	var whole panel
 	body := make([]int, len(t.Columns)) // the widest cell of each column
@@ -62,6 +62,11 @@ func (p *page) fit(t doc.Table) []panel {
 		}
 		whole.columns = append(whole.columns, c)
 		whole.widths = append(whole.widths, min(p.width, max(1, body[c], width(p.clean(column.Title)))))
+	}
+	for i := len(whole.columns) - 1; i >= 0 && whole.width() > p.width; i-- {
+		if t.Columns[whole.columns[i]].Spare {
+			whole.columns, whole.widths = slices.Delete(whole.columns, i, i+1), slices.Delete(whole.widths, i, i+1)
+		}
 	}
 	floor := func(words int) func(int) int {
 		return func(c int) int {
@@ -87,8 +92,9 @@ func (p *page) fit(t doc.Table) []panel {
 	}
 	c := slices.IndexFunc(t.Columns, func(c doc.Column) bool { return c.Kind == doc.Bars })
 	if room := p.width - whole.width() - gutter; c >= 0 && room >= thinBar {
-		whole.columns = slices.Insert(whole.columns, c, c)
-		whole.widths = slices.Insert(whole.widths, c, min(room, widestBar))
+		i, _ := slices.BinarySearch(whole.columns, c)
+		whole.columns = slices.Insert(whole.columns, i, c)
+		whole.widths = slices.Insert(whole.widths, i, min(room, widestBar))
 	}
 	return []panel{whole}
 }

@@ -75,10 +75,17 @@ func markdownBlock(b doc.Block) (string, error) {
 }
 
 func markdownTable(t doc.Table) (string, error) {
+	// A renderer would drop the spaces that make a bar float.
+	floating := slices.ContainsFunc(t.Rows, func(row doc.Row) bool {
+		return slices.ContainsFunc(row.Cells, func(c doc.Cell) bool { return c.Bar != nil && c.Bar.From != 0 })
+	})
 	var align tw.Alignment
 	var headings []string
-	for _, c := range t.Columns {
-		align, headings = append(align, alignment(c)), append(headings, literal(c.Title))
+	var shown []int
+	for i, c := range t.Columns {
+		if c.Kind != doc.Bars || !floating {
+			shown, align, headings = append(shown, i), append(align, alignment(c)), append(headings, literal(c.Title))
+		}
 	}
 	var out strings.Builder
 	table := tablewriter.NewTable(&out,
@@ -89,15 +96,13 @@ func markdownTable(t doc.Table) (string, error) {
 		tablewriter.WithRowAutoWrap(tw.WrapNone),
 	)
 	table.Header(headings)
-	floating := slices.ContainsFunc(t.Rows, func(row doc.Row) bool {
-		return slices.ContainsFunc(row.Cells, func(c doc.Cell) bool { return c.Bar != nil && c.Bar.From != 0 })
-	})
 	for _, row := range t.Rows {
 		var cells []string
-		for _, cell := range row.Cells {
+		for _, i := range shown {
+			cell := row.Cells[i]
 			s := literal(cell.Text)
 			switch {
-			case cell.Bar != nil && !floating: // a renderer would drop the spaces before a floating bar
+			case cell.Bar != nil:
 				s = literal(bar(*cell.Bar, 16, false))
 			case row.Strong:
 				s = strong(s)
@@ -122,7 +127,7 @@ func strong(s string) string {
 var (
 	// An underscore between letters or digits is no emphasis, so spi_norm stays readable.
 	markup     = regexp.MustCompile("[\\\\`*\\[\\]<>|~&$#]|\\b_+|_+\\b")
-	listMarker = regexp.MustCompile(`^(\d*)([.)] |[-+=]( |$|[-=]))`)
+	listMarker = regexp.MustCompile(`^(\d*)([.)] |[-+=]( |[-=]))`)
 	backticks  = regexp.MustCompile("`{3,}")
 )
 

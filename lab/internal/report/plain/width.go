@@ -3,6 +3,7 @@ package plain
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"strings"
 	"unicode"
 
@@ -67,6 +68,9 @@ func wrap(s string, limit int) []string {
 	}
 }
 
+// unit matches what must stay on the same line as the number before it.
+var unit = regexp.MustCompile(`^ ([nµum]?s|[kMGT]?B)\b`)
+
 // breakAt returns where the first line of s ends: at a space if there is one,
 // else between the parts of a name, else anywhere.
 func breakAt(s string, limit int) int {
@@ -74,7 +78,7 @@ func breakAt(s string, limit int) int {
 	var previous rune
 	for i, r := range s {
 		switch {
-		case r == ' ' && previous != ' ' && i > 0:
+		case r == ' ' && previous != ' ' && i > 0 && (!unicode.IsDigit(previous) || !unit.MatchString(s[i:])):
 			space = i
 		case r == '@' || previous == ',' && !unicode.IsDigit(r):
 			part = i

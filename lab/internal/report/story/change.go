@@ -25,10 +25,7 @@ func moreOrLess(delta float64) string {
 func diffScale(d record.Diff) (scale, string) {
 	switch {
 	case isTimed(d):
-		s := timeScale(max(d.Total.Base, d.Total.New))
-		if s.decimals < 2 && math.Abs(d.Total.Delta.Value)/s.per < 1000 {
-			s.decimals++ // the parts are smaller than the totals
-		}
+		s := timeScale(max(d.Total.Base, d.Total.New)).finer()
 		return s, s.heading(strings.TrimPrefix(d.Unit, "ns/"))
 	case d.Unit == "share":
 		return scale{unit: "%", per: 0.01, decimals: 2, suffix: "%"}, "share"
@@ -53,7 +50,7 @@ func beyondNoise(d record.Diff, changes []record.Change) []record.Change {
 
 // accounts names the categories behind a change in the total, as in "41 ns in
 // allocation and 20 ns in copying, offset by 5 ns less in expressions".
-func accounts(d record.Diff, say func(float64) string) string {
+func accounts(d record.Diff, say func(float64) string, limit int) string {
 	var with, against []string
 	total := d.Total.Delta.Value
 	for _, c := range beyondNoise(d, d.Categories) {
@@ -68,10 +65,7 @@ func accounts(d record.Diff, say func(float64) string) string {
 	if len(with) == 0 {
 		return ""
 	}
-	s := and(first(with, 4))
-	if len(with) > 4 {
-		s = strings.Join(with[:4], ", ") + " and smaller amounts elsewhere"
-	}
+	s := chiefly(with, limit)
 	if len(against) > 0 {
 		s += ", offset by " + and(first(against, 2))
 	}
@@ -110,9 +104,7 @@ func changeCells(d record.Diff, s scale, c record.Change) []doc.Cell {
 	return cells
 }
 
-func changeColumns(heading string) []doc.Column {
-	return []doc.Column{number("base"), number("new"), number(heading), number("95% interval")}
-}
+var changeColumns = []doc.Column{number("base"), number("new"), number("change"), number("95% interval")}
 
 // waterfall steps from the base's total to the new one, a category at a time.
 // Categories beyond limit and those within noise are folded, not dropped, so
@@ -124,7 +116,7 @@ func waterfall(d record.Diff, limit int) doc.Table {
 	slices.SortStableFunc(steps, func(a, b record.Change) int {
 		return cmp.Compare(b.Delta.Value*d.Total.Delta.Value, a.Delta.Value*d.Total.Delta.Value)
 	})
-	t := doc.Table{Columns: slices.Concat([]doc.Column{words("category")}, changeColumns(heading), []doc.Column{bars})}
+	t := doc.Table{Columns: slices.Concat([]doc.Column{words(heading + " by category")}, changeColumns, []doc.Column{bars})}
 	level := d.Total.Base
 	add := func(name doc.Cell, cells []doc.Cell, bar doc.Cell, strong bool) {
 		t.Rows = append(t.Rows, doc.Row{Cells: slices.Concat([]doc.Cell{name}, cells, []doc.Cell{bar}), Strong: strong})
@@ -200,9 +192,8 @@ func changeTable(d record.Diff, noun string, changes []record.Change, limit int)
 	if len(all) == 0 {
 		return nil
 	}
-	t := doc.Table{Columns: append([]doc.Column{words(noun), words("category")}, append(changeColumns(heading), words(""))...)}
+	t := doc.Table{Columns: slices.Concat([]doc.Column{words(heading + " by " + noun), spare("category")}, changeColumns, []doc.Column{spare("")})}
 	for _, c := range first(all, limit) {
-		// A profile can only say that it did not see the code, on one side.
 		var mark doc.Cell
 		if c.Base == 0 {
 			mark = quiet("appeared")

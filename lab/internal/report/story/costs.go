@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"splab/lab/internal/attribute"
 	"splab/lab/internal/record"
@@ -37,10 +36,13 @@ func (r *run) costs() []doc.Block {
 	long := len(results) > 11 || len(r.Swept) > 0
 	limit := 14
 	if long {
-		limit = 7
+		limit = max(4, 8-len(r.keyColumns()))
 	}
 	categories := mainCategories(results, limit)
 	s := scaleOf(results)
+	if s.decimals == 0 {
+		s = s.finer()
+	}
 
 	cells := make([][]doc.Cell, len(results)) // by result, then category, rest and total
 	inferred := false
@@ -64,8 +66,14 @@ func (r *run) costs() []doc.Block {
 		cells[i][len(categories)+1] = text(s.format(nanos(res)))
 	}
 
-	var t doc.Table
 	headings := append(slices.Clone(categories), "the rest", "total")
+	if rest := len(categories); !slices.ContainsFunc(cells, func(c []doc.Cell) bool { return c[rest].Text != "-" }) {
+		headings = slices.Delete(headings, rest, rest+1)
+		for i := range cells {
+			cells[i] = slices.Delete(cells[i], rest, rest+1)
+		}
+	}
+	var t doc.Table
 	if long {
 		t.Columns = r.keyColumns()
 		t.Keys = len(t.Columns)
@@ -163,8 +171,5 @@ func largestCosts(costs []record.Cost) string {
 			list = append(list, percent(c.Share, 2)+" in "+label(c.Category))
 		}
 	}
-	if len(list) > 4 {
-		return strings.Join(list[:4], ", ") + " and smaller amounts elsewhere"
-	}
-	return and(list)
+	return chiefly(list, 4)
 }

@@ -42,7 +42,7 @@ func (r *run) findings() []doc.Block {
 
 // comparisons says how results differ from their baselines.
 func (r *run) comparisons() []string {
-	var changed, same, unchanged []*record.Result
+	var changed, same, unclear []*record.Result
 	for _, res := range r.results {
 		switch {
 		case r.baseline(res) == nil:
@@ -51,7 +51,7 @@ func (r *run) comparisons() []string {
 		case res.Verdict == record.Same:
 			same = append(same, res)
 		default:
-			unchanged = append(unchanged, res)
+			unclear = append(unclear, res)
 		}
 	}
 	slices.SortStableFunc(changed, func(a, b *record.Result) int { return r.byInterest(b, a) })
@@ -72,11 +72,11 @@ func (r *run) comparisons() []string {
 		sentences = append(sentences, "Within 1% of the baseline: "+several(names(same), 6)+".")
 	}
 	switch {
-	case len(unchanged) == 1:
-		_, interval := ratio(*unchanged[0].Ratio)
-		sentences = append(sentences, fmt.Sprintf("It is unchanged how %s compares with %s: the 95%% interval is %s. A longer --time narrows it.", unchanged[0].Name, unchanged[0].Baseline, interval))
-	case len(unchanged) > 1:
-		sentences = append(sentences, "Neither clearly different from the baseline nor within 1% of it: "+several(names(unchanged), 6)+". A longer --time narrows the intervals.")
+	case len(unclear) == 1:
+		_, interval := ratio(*unclear[0].Ratio)
+		sentences = append(sentences, fmt.Sprintf("It is unclear how %s compares with %s: the 95%% interval is %s. A longer --time narrows it.", unclear[0].Name, unclear[0].Baseline, interval))
+	case len(unclear) > 1:
+		sentences = append(sentences, "Neither clearly different from the baseline nor within 1% of it: "+several(names(unclear), 6)+". A longer --time narrows the intervals.")
 	}
 	return sentences
 }
@@ -138,7 +138,11 @@ func (r *run) difference(res *record.Result) string {
 	}
 	delta := gap.Total.Delta.Value
 	s := fmt.Sprintf("%s costs %s %s %s %s (%s)", r.subject(res), duration(math.Abs(delta)), each(r.Unit), moreOrLess(delta), r.against("than", res), value)
-	parts := accounts(*gap, duration)
+	limit := 2
+	if res == r.focus || r.across {
+		limit = 4
+	}
+	parts := accounts(*gap, duration, limit)
 	if parts == "" {
 		s += "; the profiles single out no category"
 	} else {

@@ -95,8 +95,7 @@ func newMeasure(total *record.Estimate, unit string) measure {
 	if total == nil {
 		return measure{}
 	}
-	s := timeScale(total.Value)
-	s.decimals = min(s.decimals+1, max(s.decimals, 2))
+	s := timeScale(total.Value).finer()
 	return measure{total, s, s.heading(unit)}
 }
 

@@ -24,6 +24,9 @@ func (r *run) ladder() []doc.Block {
 			show = times
 		}
 	}
+	if r.across { // each row is a question of its own, and may turn on a percent
+		show = ratio
+	}
 	t := doc.Table{Columns: r.keyColumns()}
 	t.Keys = len(t.Columns)
 	t.Columns = append(t.Columns, number(s.heading(r.Unit)), number(""), number(r.Rate), bars,

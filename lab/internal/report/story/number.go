@@ -93,8 +93,8 @@ func times(e record.Estimate) (value, interval string) {
 	if e.Value >= 0.1 && e.Value < 1 {
 		d = 2
 	}
-	if e.High > e.Low && e.High-e.Low < math.Pow10(-d) {
-		d++
+	if math.Abs(e.Value-1) < 0.05 && e.High > e.Low && e.High-e.Low < 0.02 {
+		d = 3 // the verdict turns on the 1% either side of 1
 	}
 	return fixed(e.Value, d) + "x", fixed(down(e.Low, d), d) + " to " + fixed(up(e.High, d), d)
 }
@@ -160,6 +160,12 @@ func timeUnit(ns float64) scale {
 func duration(ns float64) string {
 	s := timeUnit(ns)
 	return fixed(ns/s.per, min(3, decimalsFor(ns/s.per, 3))) + " " + s.unit
+}
+
+// finer suits the parts of totals that s suits.
+func (s scale) finer() scale {
+	s.decimals = max(s.decimals, min(s.decimals+1, 2))
+	return s
 }
 
 func (s scale) format(v float64) string {

@@ -45,7 +45,7 @@ func Explanation(e record.Explanation) doc.Doc {
 	}
 	costs[0] = tidy(fitBars(categories))
 
-	functions := doc.Table{Columns: append([]doc.Column{words("function"), words("category")}, m.columns()...)}
+	functions := doc.Table{Columns: append([]doc.Column{words("function"), spare("category")}, m.columns()...)}
 	for _, f := range first(e.Functions, listed) {
 		functions.Rows = append(functions.Rows, doc.Row{Cells: append([]doc.Cell{text(f.Name), swatch(f.Category)}, m.cells(f.Category, f.Share, f.NsPerUnit)...)})
 	}
@@ -122,7 +122,7 @@ func diffFindings(d record.Diff) []doc.Block {
 	switch delta := d.Total.Delta.Value; {
 	case d.Unit != "share" && delta != 0 && (d.Total.Significant || !d.Tested):
 		lead = fmt.Sprintf("The new profile has %s %s %s than the base", say(math.Abs(delta)), what, moreOrLess(delta))
-		if parts := accounts(d, say); parts != "" {
+		if parts := accounts(d, say, 4); parts != "" {
 			lead += ": " + parts
 		}
 	case len(moved) > 0 && d.Unit == "share":

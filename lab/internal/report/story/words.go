@@ -15,12 +15,23 @@ func and(items []string) string {
 	return strings.Join(items[:len(items)-1], ", ") + " and " + items[len(items)-1]
 }
 
-// several is and for a list that may be too long to read.
+// several is and for a list of names that may be too long to read.
 func several(items []string, limit int) string {
-	if len(items) <= limit+1 {
+	if strings.Contains(strings.Join(items, ""), ",") {
+		limit = 2 // names with commas of their own run together
+	}
+	if len(items) <= limit {
 		return and(items)
 	}
 	return strings.Join(items[:limit], ", ") + " and " + fixed(float64(len(items)-limit), 0) + " more"
+}
+
+// chiefly is and for the largest few of some amounts.
+func chiefly(amounts []string, limit int) string {
+	if len(amounts) <= limit {
+		return and(amounts)
+	}
+	return and(amounts[:limit]) + ", among others"
 }
 
 // counted prints "1 block" or "12 blocks".
@@ -57,6 +68,7 @@ func first[T any](items []T, n int) []T { return items[:min(n, len(items))] }
 
 func words(title string) doc.Column  { return doc.Column{Title: title} }
 func number(title string) doc.Column { return doc.Column{Title: title, Kind: doc.Number} }
+func spare(title string) doc.Column  { return doc.Column{Title: title, Spare: true} }
 func text(s string) doc.Cell         { return doc.Cell{Text: s} }
 func quiet(s string) doc.Cell        { return doc.Cell{Text: s, Tone: doc.Quiet} }
 func swatch(category string) doc.Cell {

@@ -1,0 +1,135 @@
+package report
+
+import (
+	"fmt"
+
+	"splab/lab/internal/record"
+)
+
+// shapes are the kinds of run that every format must handle.
+var shapes = map[string]func() fixture{
+	"norm": norm, "servers": servers, "sweep": sweep, "grid": grid, "lone": lone,
+	"extremes": extremes, "incomplete": incomplete, "empty": empty, "hostile": hostile,
+}
+
+func norm() fixture {
+	f := newFixture("Norm of a column", "conda:17")
+	f.Focus, f.PublishedBy = "spi", "an example"
+	f.Notes = "Compare spi with core:\nthey read the same pages."
+	f.add("sql", "", sqlWork).PublishedRatio = 1
+	f.add("spi", "sql", spiWork).PublishedRatio = 3.08
+	f.add("spi-twice", "sql", spiWork.plus(work{fetch + "spi_dest_startup;AllocSetAlloc?": 40})).Costs[0].Inferred = 0.3
+	f.add("core", "sql", coreWork).PublishedRatio = 0.388
+	f.add("sql-again", "sql", sqlWork.times(1.002))
+	f.Skipped = []record.Skipped{{Variant: "pllua", Server: "conda:17", Reason: "the server has no pllua; install postgresql-17-pllua"}}
+	f.Warnings = []string{"spi: samples vary by 9%; close other programs"}
+	return f
+}
+
+func servers() fixture {
+	f := newFixture("Before and after", "old", "new")
+	f.ShowCounts, f.Rate = []string{"peak_rss_bytes", "syscall.lseek"}, "tps"
+	planning := work{query + "spi_norm;base_yyparse": 90, query + "spi_norm;standard_planner": 130}
+	count := func(res *record.Result, rss, lseek float64) *record.Result {
+		res.Counts = map[string]float64{"peak_rss_bytes": rss, "executor_runs": 1001, "wal_bytes": 0, "planning_ns": 52000, "syscall.sendto": 1}
+		res.CountsMissing = map[string]string{"cycles": "the CPU offers no counters", "instructions": "the CPU offers no counters"}
+		if lseek > 0 {
+			res.Counts["syscall.lseek"] = lseek
+		}
+		return res
+	}
+	count(f.add("spi@old", "", spiWork.plus(planning)), 466<<20, 2000)
+	count(f.add("spi@new", "spi@old", spiWork), 55<<20, 0).CountChanges = map[string]record.CountChange{
+		"peak_rss_bytes": {Ratio: within(55.0/466, 0.01), Verdict: record.Fewer},
+		"syscall.lseek":  {Verdict: record.Fewer},
+		"executor_runs":  {Ratio: within(1, 0), Verdict: record.Same},
+	}
+	count(f.add("sql@old", "", sqlWork), 20<<20, 1)
+	count(f.add("sql@new", "sql@old", sqlWork.plus(work{query + "ExecAgg": 2})), 20<<20, 1).CountsMissing["syscall"] = "tracing is forbidden"
+	delete(f.Results[3].Counts, "syscall.lseek")
+	delete(f.Results[3].Counts, "syscall.sendto")
+	f.add("core@old", "", coreWork)
+	f.add("core@new", "core@old", coreWork.times(1.008))
+	return f
+}
+
+func batched(batch int) work {
+	return sqlWork.times(1.2).plus(work{fetch + "spi_dest_startup;AllocSetAlloc": 70 / float64(batch), fetch + "PortalRunFetch": 50 / float64(batch)})
+}
+
+func sweep() fixture {
+	f := newFixture("Fetch size", "conda:17")
+	f.Swept = []string{"batch"}
+	for _, batch := range []int{100, 1, 1000, 10} {
+		at := fmt.Sprint(",batch=", batch)
+		f.add("sql"+at, "", sqlWork)
+		f.add("spi"+at, "sql"+at, batched(batch))
+	}
+	return f
+}
+
+func grid() fixture {
+	f := newFixture("A grid on two servers", "base", "patched")
+	f.Swept = []string{"batch", "shape"}
+	for _, batch := range []int{1, 10, 100, 1000} {
+		for i, shape := range []string{"narrow", "wide"} {
+			at := fmt.Sprintf(",batch=%d,shape=%s", batch, shape)
+			w := batched(batch).times(float64(1 + i))
+			f.add("sql@base"+at, "", sqlWork)
+			f.add("sql@patched"+at, "sql@base"+at, sqlWork)
+			f.add("spi@base"+at, "", w)
+			f.add("spi@patched"+at, "spi@base"+at, w.plus(work{fetch + "spi_printtup": 20 / float64(batch)}))
+		}
+	}
+	return f
+}
+
+func lone() fixture {
+	f := newFixture("", "local")
+	f.add("spi", "", spiWork)
+	return f
+}
+
+func extremes() fixture {
+	f := newFixture("From nanoseconds to minutes", "local")
+	f.Unit = "execution"
+	f.add("quick", "", coreWork.times(0.1))
+	f.add("middling", "quick", coreWork.times(2e3))
+	f.add("glacial", "quick", coreWork.times(9e9))
+	return f.unprofiled()
+}
+
+func incomplete() fixture {
+	f := norm().unprofiled()
+	f.Complete, f.Error = false, "the backend running spi crashed\nLOG: server process was terminated by signal 11"
+	f.Timing = record.Timing{Seconds: 1.2, Blocks: 1, Rounds: 2, Cache: "warm"}
+	for i := range f.Results {
+		res := &f.Results[i]
+		res.NsPerUnit, res.Ratio, res.Verdict, res.Samples = nil, nil, "", res.Samples[:2]
+	}
+	return f
+}
+
+func empty() fixture {
+	return fixture{Run: &record.Run{Format: 1, Experiment: "norm", Error: "interrupted"}}
+}
+
+// Names that are markup, formulas or commands somewhere.
+const (
+	scriptName   = `</script><img src=x onerror="window.injected=1">`
+	formulaName  = "=SUM(A1)|*b*_`c`_[d](e)"
+	foreignName  = "größe-行数の計算"
+	templateName = "std::__detail::_Map_base<std::pair<int const, llvm::SmallVector<char, 8u> >, std::allocator<std::pair<int const, char> > >::operator[](int&&)"
+)
+
+func hostile() fixture {
+	f := newFixture("# <b>Títle</b> & more", "local")
+	f.Experiment, f.Focus = "my test/1", scriptName
+	f.Command = `splab compare 'größe/it'\''s a file.sql' --setup '` + templateName + `'`
+	f.add(foreignName, "", sqlWork)
+	f.add(scriptName, foreignName, sqlWork.plus(work{query + templateName: 50, query + scriptName + ";memcpy": 9, query + "a\x1b[2Jb": 7}))
+	f.add(formulaName, foreignName, coreWork).SQL = "select '```', '</script>'\n\tfrom t -- <!--"
+	f.add("a-variant-whose-name-goes-on-and-on-for-far-longer-than-a-line-of-mail-can-hold-2", foreignName, spiWork)
+	f.Warnings = []string{"- 1. " + scriptName}
+	return f
+}
