@@ -51,6 +51,8 @@ func scanX86(code []byte, address uint64, fixed bool, visit func(reference)) {
 			relative(6, through)
 		case op[0]&0xfb == 0x48 && op[1] == 0x8d && op[2]&0xc7 == 0x05: // lea x(%rip)
 			relative(7, pointer)
+		case op[2]&0xc7 == 0x05 && (op[0]&0xfb == 0x48 && op[1] == 0x8b || op[0] == 0x0f && (op[1] == 0x7e || op[1] == 0x16)):
+			relative(7, through) // mov, movq or movhps from x(%rip)
 		case fixed: // an immediate operand
 			visit(reference{at, uint64(binary.LittleEndian.Uint32(op[1:])), pointer})
 		}

@@ -45,6 +45,12 @@ func (in *inference) findUses() {
 		}
 		size -= f.end - f.start
 		in.img.scan(f.start, f.end-f.start, func(r reference) {
+			if r.kind == through {
+				r.target, r.kind = in.pointers[r.target], pointer
+			}
+			if r.target == 0 {
+				return
+			}
 			if _, known := in.starts[r.target]; known && r.target != f.start || r.kind == pointer && len(in.img.at(r.target, 1)) > 0 {
 				in.uses[i] = append(in.uses[i], r)
 			}
@@ -86,26 +92,38 @@ var (
 // __FILE__. It may be that of a function that was inlined, so it places the
 // function without naming it.
 func (in *inference) placeByErrorReports() {
-	const sameCall = 24 // bytes of code between two arguments
 	for i, uses := range in.uses {
 		if in.functions[i].anchor() != "" {
 			continue
 		}
-		var names []string
-		for j, r := range uses {
-			if r.kind != pointer || !sourceFile.Match(in.text(r.target)) {
-				continue
-			}
-			for _, other := range uses[max(j-1, 0):min(j+2, len(uses))] {
-				if text := in.text(other.target); max(r.at, other.at)-min(r.at, other.at) <= sameCall && identifier.Match(text) {
-					names = append(names, string(text))
-				}
+		names := in.reportedNames(uses)
+		for _, r := range uses {
+			// GCC moves a function's error paths to a cold part, which the
+			// linker puts ahead of the entry point.
+			if part, ok := in.starts[r.target]; ok && r.kind == branch && r.target < in.img.Entry && in.functions[part].name == "" {
+				names = append(names, in.reportedNames(in.uses[part])...)
 			}
 		}
 		if names = slices.Compact(names); len(names) == 1 {
 			in.functions[i].near = names[0]
 		}
 	}
+}
+
+func (in *inference) reportedNames(uses []reference) []string {
+	const sameCall = 24 // bytes of code between two arguments
+	var names []string
+	for j, r := range uses {
+		if r.kind != pointer || !sourceFile.Match(in.text(r.target)) {
+			continue
+		}
+		for _, other := range uses[max(j-1, 0):min(j+2, len(uses))] {
+			if text := in.text(other.target); max(r.at, other.at)-min(r.at, other.at) <= sameCall && identifier.Match(text) {
+				names = append(names, string(text))
+			}
+		}
+	}
+	return names
 }
 
 // text returns the short C string at address, if there is one.

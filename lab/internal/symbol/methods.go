@@ -9,7 +9,11 @@ import (
 // This file holds what splab knows of the server's tables of function
 // pointers, from 12 on. A table that does not look as expected is left alone.
 
-const wordSize = 8
+const (
+	wordSize = 8
+	// tableAMWords is the size of TableAmRoutine in 12. It has only grown since.
+	tableAMWords = 42
+)
 
 // nameMethods names the static functions in the tables for memory contexts,
 // tuple slots and the heap.
@@ -37,13 +41,18 @@ func (in *inference) nameMethods() {
 
 	// TableAmRoutine changes in most releases, so count from its exported members.
 	for _, table := range in.pointedAtBy("GetHeapamTableAmRoutine") {
-		words := in.words(table, 48)
+		words := in.words(table, tableAMWords)
 		for _, run := range []string{
 			"slot_callbacks =heap_beginscan",
 			"=table_block_parallelscan_reinitialize index_fetch_begin index_fetch_reset index_fetch_end index_fetch_tuple",
 			"tuple_insert tuple_insert_speculative tuple_complete_speculative =heap_multi_insert tuple_delete tuple_update tuple_lock",
 		} {
 			in.nameRun(words, strings.Fields(run))
+		}
+		for _, word := range words {
+			if f := in.blank(word); f != nil {
+				f.near = "GetHeapamTableAmRoutine"
+			}
 		}
 	}
 }
