@@ -131,9 +131,9 @@ func (p *perf) start(ctx context.Context, j *job, file string, period time.Durat
 
 // remove frees a large file early. Should it fail, the file goes with the server.
 func remove(ctx context.Context, host server.Host, file string) {
-	if ctx.Err() == nil {
-		_ = host.Observer(ctx, "rm", "-f", file).Run()
-	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), perfGrace)
+	defer cancel()
+	_ = host.Observer(ctx, "rm", "-f", file).Run()
 }
 
 // perfGate turns perf's events on and off. perf marks neither in its output,

@@ -23,7 +23,11 @@ func (s *self) record(ctx context.Context, j *job) (*recording, error) {
 	r := &recording{locations: newLocations(), period: j.period()}
 	var kept, dropped int
 	for _, subject := range j.subjects {
-		g := &selfGate{start: fmt.Sprintf("select splab.sampler_start(%d, %d)", r.period.Microseconds(), s.bufferKB)}
+		role, err := subject.Conn().Value(ctx, "show role")
+		if err != nil {
+			return nil, err
+		}
+		g := &selfGate{period: r.period, bufferKB: s.bufferKB, role: role}
 		runs, err := j.repeat(ctx, subject, g)
 		if err != nil {
 			return nil, err
@@ -32,7 +36,7 @@ func (s *self) record(ctx context.Context, j *job) (*recording, error) {
 		if err != nil {
 			return nil, err
 		}
-		ticks, err := readTicks(ctx, subject.Conn())
+		ticks, err := readTicks(ctx, subject.Conn(), g.call("sampler_ticks()"))
 		if err != nil {
 			return nil, err
 		}
@@ -63,8 +67,18 @@ func (s *self) record(ctx context.Context, j *job) (*recording, error) {
 
 // selfGate starts and stops the sampler, which itself leaves these statements out.
 type selfGate struct {
-	start string
-	stops []selfStop
+	period   time.Duration
+	bufferKB int
+	role     string // that the variant has set, or "none"
+	stops    []selfStop
+}
+
+// call returns SQL that calls one of the probe's functions as the superuser.
+func (g *selfGate) call(function string) string {
+	if g.role == "none" {
+		return "select splab." + function
+	}
+	return "reset role; select splab." + function + "; set role " + server.Identifier(g.role)
 }
 
 // selfStop has one run's span, and the backend's totals so far.
@@ -74,11 +88,11 @@ type selfStop struct {
 }
 
 func (g *selfGate) open(ctx context.Context, conn *server.Conn) error {
-	return conn.Exec(ctx, g.start)
+	return conn.Exec(ctx, g.call(fmt.Sprintf("sampler_start(%d, %d)", g.period.Microseconds(), g.bufferKB)))
 }
 
 func (g *selfGate) close(ctx context.Context, conn *server.Conn) error {
-	row, err := conn.Value(ctx, "select splab.sampler_stop()")
+	row, err := conn.Value(ctx, g.call("sampler_stop()"))
 	if err != nil {
 		return err
 	}

@@ -23,11 +23,11 @@ type tick struct {
 	stack    []uint64
 }
 
-// readTicks empties the backend's buffer.
-func readTicks(ctx context.Context, conn *server.Conn) ([]tick, error) {
+// readTicks runs sql, which empties the backend's buffer.
+func readTicks(ctx context.Context, conn *server.Conn, sql string) ([]tick, error) {
 	var ticks []tick
 	var bad error
-	err := conn.Each(ctx, "select splab.sampler_ticks()", func([]uint32) {}, func(values [][]byte) {
+	err := conn.Each(ctx, sql, func([]uint32) {}, func(values [][]byte) {
 		if t, err := parseTick(string(values[0])); err != nil {
 			bad = fmt.Errorf("sampler_ticks returned %.80q: %w", values[0], err)
 		} else {
