@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -12,31 +13,20 @@ import (
 	"splab/lab/internal/server"
 )
 
+// TestInstallcheck installs into a private mirror of the local installation.
+// PostgreSQL finds its folders from where its program really is, so that is
+// copied, and the rest is links.
 func TestInstallcheck(t *testing.T) {
 	labtest.Need(t, server.Local)
 	bin, err := server.FindLocal(t.Context(), "")
 	must(t, err)
-	installcheck(t, bin)
-}
-
-// installcheck runs `make install` and `make installcheck`, with warnings as
-// errors, on a private mirror of the installation in bin. It returns the
-// folder that it built in, and the arguments that it gave make.
-func installcheck(t *testing.T, bin string) (sources string, flags []string) {
-	config := func(option string) string { return run(t, "", filepath.Join(bin, "pg_config"), option) }
-	if _, err := os.Stat(filepath.Join(config("--includedir-server"), "postgres.h")); err != nil {
+	if _, err := os.Stat(filepath.Join(config(t, bin, "--includedir-server"), "postgres.h")); err != nil {
 		labtest.Missing(t, "the server's headers")
 	}
 
-	// t.TempDir is closed to the user that root's server runs as.
-	root, err := os.MkdirTemp("/tmp", "splab-install-")
-	must(t, err)
-	t.Cleanup(func() { must(t, os.RemoveAll(root)) })
-	must(t, os.Chmod(root, 0o755))
-
-	// PostgreSQL finds its folders from where its program really is, so that is
-	// copied, and the rest is links. What `make install` writes to is our own.
-	for _, dir := range []string{config("--sharedir") + "/extension", config("--sharedir"), config("--pkglibdir"), bin} {
+	root := openTempDir(t)
+	share := config(t, bin, "--sharedir")
+	for _, dir := range []string{share + "/extension", share, config(t, bin, "--pkglibdir"), bin} {
 		mirror(t, dir, root+dir)
 	}
 	for _, program := range []string{"/postgres", "/initdb"} {
@@ -44,36 +34,61 @@ func installcheck(t *testing.T, bin string) (sources string, flags []string) {
 		run(t, "", "cp", bin+program, root+bin+program)
 	}
 
-	sources = filepath.Join(root, "build")
-	must(t, os.CopyFS(sources, extension.Sources))
+	b := newBuild(t, bin)
+	b.make(t, "install", "DESTDIR="+root)
+	b.installcheck(t, labtest.Server(t, root+bin))
+}
+
+// build is a copy of extension/, and the arguments that make builds it with.
+type build struct {
+	dir   string
+	flags []string
+}
+
+// newBuild prepares a build against the installation in bin, with warnings as errors.
+func newBuild(t *testing.T, bin string) build {
+	b := build{openTempDir(t), []string{"-s", "-j2", "with_llvm=no", "PG_CONFIG=" + bin + "/pg_config", "COPT=-Werror"}}
+	must(t, os.CopyFS(b.dir, extension.Sources))
 	for _, dir := range []string{"sql", "expected"} {
-		must(t, os.CopyFS(filepath.Join(sources, dir), os.DirFS(filepath.Join("../../../extension", dir))))
+		must(t, os.CopyFS(filepath.Join(b.dir, dir), os.DirFS(filepath.Join("../../../extension", dir))))
 	}
-	flags = []string{"-s", "-j2", "with_llvm=no", "PG_CONFIG=" + filepath.Join(bin, "pg_config"), "COPT=-Werror"}
-	if _, err := exec.LookPath(strings.Fields(config("--cc"))[0]); err != nil {
+	if _, err := exec.LookPath(strings.Fields(config(t, bin, "--cc"))[0]); err != nil {
 		// conda names a compiler that it does not install, and flags for that one.
-		must(t, os.WriteFile(filepath.Join(root, "xlocale.h"), []byte("#include <locale.h>\n"), 0o644))
-		flags = append(flags, "CC=cc", "CFLAGS=-O2 -fPIC -fno-strict-aliasing -fwrapv -Werror -Wall "+
-			"-Wmissing-prototypes -Wpointer-arith -Wdeclaration-after-statement -Wvla -idirafter "+root)
+		must(t, os.WriteFile(filepath.Join(b.dir, "xlocale.h"), []byte("#include <locale.h>\n"), 0o644))
+		b.flags = append(b.flags, "CC=cc", "CFLAGS=-O2 -fPIC -fno-strict-aliasing -fwrapv -Werror -Wall "+
+			"-Wmissing-prototypes -Wpointer-arith -Wdeclaration-after-statement -Wvla -idirafter "+b.dir)
 	}
-	run(t, sources, "make", append(flags, "install", "DESTDIR="+root)...)
+	return b
+}
 
-	srv, err := server.Start(t.Context(), server.Spec{Kind: server.Local, Target: root + bin}, server.Options{
-		Settings: map[string]string{"fsync": "off"},
-	})
-	must(t, err)
-	defer func() { must(t, srv.Close()) }()
+func (b build) make(t *testing.T, args ...string) {
+	t.Helper()
+	run(t, b.dir, "make", slices.Concat(b.flags, args)...)
+}
+
+func (b build) installcheck(t *testing.T, srv server.Server) {
 	socket := value(t, labtest.Connect(t, srv, "postgres"), "show unix_socket_directories")
-
-	check := exec.CommandContext(t.Context(), "make", append(flags, "installcheck")...)
-	check.Dir = sources
+	check := exec.CommandContext(t.Context(), "make", slices.Concat(b.flags, []string{"installcheck"})...)
+	check.Dir = b.dir
 	check.Env = []string{"PATH=" + os.Getenv("PATH"), "PGHOST=" + socket, "PGPORT=5432", "PGUSER=postgres"}
 	out, err := check.CombinedOutput()
 	if err != nil || !strings.Contains(string(out), "tests passed") {
-		diffs, _ := os.ReadFile(filepath.Join(sources, "regression.diffs"))
+		diffs, _ := os.ReadFile(filepath.Join(b.dir, "regression.diffs"))
 		t.Fatalf("make installcheck: %v\n%s\n%s", err, out, diffs)
 	}
-	return sources, flags
+}
+
+func config(t *testing.T, bin, option string) string {
+	return run(t, "", filepath.Join(bin, "pg_config"), option)
+}
+
+// openTempDir is like t.TempDir, but the user that root's server runs as can enter it.
+func openTempDir(t *testing.T) string {
+	dir, err := os.MkdirTemp("/tmp", "exttest-")
+	must(t, err)
+	t.Cleanup(func() { must(t, os.RemoveAll(dir)) })
+	must(t, os.Chmod(dir, 0o755))
+	return dir
 }
 
 // mirror links to each entry of from that to lacks, but for an installed spi_test.

@@ -4,20 +4,46 @@ package exttest
 
 import (
 	"fmt"
+	"path/filepath"
+	"strings"
 	"testing"
 
+	"splab/lab/internal/cache"
 	"splab/lab/internal/labtest"
+	"splab/lab/internal/server"
 )
 
+// conda's builds cannot be moved, so each version gets an installation of its
+// own to install into. Only the downloads are shared with splab's cache.
 func TestSlowEveryVersion(t *testing.T) {
+	tool, err := server.CondaTool()
+	if err != nil {
+		labtest.Missing(t, err.Error())
+	}
+	shared, err := cache.Dir()
+	must(t, err)
+	t.Setenv("MAMBA_ROOT_PREFIX", filepath.Join(shared, "conda", "root"))
+	t.Setenv("CONDA_PKGS_DIRS", filepath.Join(shared, "conda", "root", "pkgs"))
+	t.Setenv("CONDA_REGISTER_ENVS", "false")
+	t.Setenv("MAMBA_REGISTER_ENVS", "false")
+
 	for major := 12; major <= 18; major++ {
-		spec := fmt.Sprint("conda:", major)
-		t.Run(spec, func(t *testing.T) {
-			srv := labtest.Server(t, spec)
+		t.Run(fmt.Sprint(major), func(t *testing.T) {
+			root := openTempDir(t)
+			t.Setenv("SPLAB_CACHE", root)
+			run(t, "", tool, "create", "--yes", "--quiet", "--prefix", root+"/env",
+				"--override-channels", "--channel", "conda-forge", fmt.Sprint("postgresql=", major))
+			bin := root + "/env/bin"
+			if got := config(t, bin, "--sharedir"); !strings.Contains(got, root) {
+				t.Fatalf("make install would write to %s", got)
+			}
+
+			b := newBuild(t, bin)
+			b.make(t, "install")
+			b.make(t, "-C", "probe")
+			srv := labtest.Server(t, bin)
+			b.installcheck(t, srv)
 			sessions(t, srv)
-			bin := value(t, labtest.Connect(t, srv, "postgres"), "select setting from pg_config where name = 'BINDIR'")
-			sources, flags := installcheck(t, bin)
-			run(t, sources, "make", append(flags, "-C", "probe")...)
 		})
 	}
 }
