@@ -132,14 +132,34 @@ func (c *Conn) Each(ctx context.Context, sql string, begin func(types []uint32),
 // Rows returns the last set of rows that sql gives, as text, with "" for NULL.
 func (c *Conn) Rows(ctx context.Context, sql string) ([][]string, error) {
 	var rows [][]string
-	err := c.Each(ctx, sql, func([]uint32) { rows = nil }, func(values [][]byte) {
-		row := make([]string, len(values))
-		for i, value := range values {
-			row[i] = string(value)
-		}
-		rows = append(rows, row)
-	})
+	err := c.Each(ctx, sql, func([]uint32) { rows = nil }, func(values [][]byte) { rows = append(rows, texts(values)) })
 	return rows, err
+}
+
+// Table is Rows with the columns' names, which are nil if no statement returns rows.
+func (c *Conn) Table(ctx context.Context, sql string) (columns []string, rows [][]string, err error) {
+	results := c.pg.Exec(ctx, sql)
+	for results.NextResult() {
+		reader := results.ResultReader()
+		if fields := reader.FieldDescriptions(); len(fields) > 0 {
+			columns, rows = nil, nil
+			for _, field := range fields {
+				columns = append(columns, field.Name)
+			}
+		}
+		for _, values := range reader.Read().Rows {
+			rows = append(rows, texts(values))
+		}
+	}
+	return columns, rows, explain(ctx, results.Close())
+}
+
+func texts(values [][]byte) []string {
+	row := make([]string, len(values))
+	for i, value := range values {
+		row[i] = string(value)
+	}
+	return row
 }
 
 // Value returns the first column of the first row.
