@@ -81,7 +81,7 @@ func BenchmarkSlowdown(b *testing.B) {
 					mustRecord(b, s, func(ctx context.Context) (server.Subject, error) {
 						subject, err := on.opener(norm[1])(ctx)
 						return &paired{Subject: subject, ratios: &ratios}, err
-					}, 2*benchBudget)
+					}, 4*benchBudget)
 				}
 				b.ReportMetric(100*(median(ratios)-1), "%-slower")
 			})

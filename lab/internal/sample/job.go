@@ -8,9 +8,9 @@ import (
 )
 
 const (
-	// basePeriod is about 2 kHz. It divides no scheduler tick, so that samples
+	// basePeriod is about 1 kHz. It divides no scheduler tick, so that samples
 	// do not keep step with the kernel's own work.
-	basePeriod = 503 * time.Microsecond
+	basePeriod = 1009 * time.Microsecond
 	// maxSamples bounds a recording's size: a long one is sampled more slowly.
 	maxSamples = 12000
 

@@ -108,7 +108,7 @@ func (b *bench) sampler(t testing.TB, kind string) *Sampler {
 	}
 	must(t, err)
 	if userOnly {
-		s.method.(*perf).event = "cpu-clock:u"
+		s.method.(*perf).userOnly = true
 	}
 	return s
 }

@@ -22,8 +22,8 @@ const (
 
 // perf samples backends from outside with the Linux tool of that name.
 type perf struct {
-	program string
-	event   string
+	// userOnly is set once the kernel has refused to be sampled.
+	userOnly bool
 	// rings are the sizes left to try for each backend's ring buffer. An
 	// ordinary user may lock little memory.
 	rings []string
@@ -34,8 +34,7 @@ type perf struct {
 }
 
 func newPerf(ctx context.Context, host server.Host) *perf {
-	// perf turns cpu-clock into cpu-clock:u by itself when it may not see the kernel.
-	p := &perf{program: "perf", event: "cpu-clock", rings: []string{"8M", "1M", "128K"}}
+	p := &perf{rings: []string{"8M", "1M", "128K"}}
 	if rate, ok := readSysctl(ctx, host, "perf_event_max_sample_rate"); ok && rate > 0 {
 		p.minPeriod = 2 * time.Second / time.Duration(rate)
 	}
@@ -86,7 +85,7 @@ func (p *perf) recordWith(ctx context.Context, j *job, stack int) (*recording, f
 	if p.inspect != nil {
 		p.inspect(file)
 	}
-	s, err := p.script(ctx, j.host, file)
+	s, err := runScript(ctx, j.host, file)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -114,18 +113,28 @@ func (p *perf) start(ctx context.Context, j *job, file string, period time.Durat
 	}
 	args := []string{
 		"--pid", strings.Join(pids, ","), "--per-thread", "--delay", "-1",
-		"--event", p.event, "--count", strconv.FormatInt(int64(period), 10),
+		"--count", strconv.FormatInt(int64(period), 10),
 		"--call-graph", "dwarf," + strconv.Itoa(stack),
 		"--switch-events", "--timestamp", "--clockid", "CLOCK_REALTIME",
 		// Each of these takes time, and the first writes to ~/.debug.
 		"--no-buildid-cache", "--no-buildid", "--no-bpf-event",
 	}
 	for {
-		process, err := startPerf(ctx, j.host, p.program, file, slices.Concat(args, []string{"--mmap-pages", p.rings[0]}))
-		if err == nil || len(p.rings) == 1 || !perfSaid(err, "perf_event_mlock_kb") {
+		event := []string{"--event", "cpu-clock"}
+		if p.userOnly {
+			// perf falls back to :u by itself, but still asks for the kernel's
+			// part of each stack, which newer kernels refuse.
+			event = []string{"--event", "cpu-clock:u", "--user-callchains"}
+		}
+		process, err := startPerf(ctx, j.host, file, slices.Concat(args, event, []string{"--mmap-pages", p.rings[0]}))
+		switch {
+		case perfSaid(err, "perf_event_paranoid") && !p.userOnly:
+			p.userOnly = true
+		case perfSaid(err, "mapping pages") && len(p.rings) > 1:
+			p.rings = p.rings[1:]
+		default:
 			return process, err
 		}
-		p.rings = p.rings[1:]
 	}
 }
 

@@ -76,8 +76,6 @@ func (r *eventReader) stack(frames []*scriptFrame) []*profile.Location {
 	stack := make([]*profile.Location, 0, len(frames))
 	for _, f := range frames {
 		switch {
-		case f.address == ^uint64(0):
-			// perf's mark of a stack that it could not follow further
 		case f.inKernel() && f.symbol == "[unknown]":
 			if len(stack) == 0 || stack[len(stack)-1] != r.kernel("") {
 				stack = append(stack, r.kernel(""))

@@ -16,9 +16,9 @@ import (
 )
 
 // perfSetup keeps perf from the user's configuration, ~/.debug and the network.
-// $1 is the perf program and $2 its data file.
-const perfSetup = `perf=$1 data=$2
-shift 2
+// $1 is its data file.
+const perfSetup = `data=$1
+shift
 export LC_ALL=C HOME="${data%/*}" PERF_CONFIG=/dev/null DEBUGINFOD_URLS=
 `
 
@@ -26,7 +26,7 @@ export LC_ALL=C HOME="${data%/*}" PERF_CONFIG=/dev/null DEBUGINFOD_URLS=
 // the one signal that crosses `docker exec`, and it comes even if splab is
 // killed. perf ends with its workload, here a cat that passes on the commands.
 const perfRecord = perfSetup + `mkfifo "$data.control" && exec 3<>"$data.control" && rm "$data.control" &&
-exec "$perf" record "$@" --output "$data" --control fd:3,1 -- sh -c 'exec cat >&3 2>&-'`
+exec perf record "$@" --output "$data" --control fd:3,1 -- sh -c 'exec cat >&3 2>&-'`
 
 const (
 	// perfPatience is how long perf may take to answer or to write out its data.
@@ -47,11 +47,11 @@ type perfProcess struct {
 }
 
 // startPerf returns once perf is listening.
-func startPerf(ctx context.Context, host server.Host, program, file string, args []string) (*perfProcess, error) {
+func startPerf(ctx context.Context, host server.Host, file string, args []string) (*perfProcess, error) {
 	// Killing a client of a container would leave perf running in it.
 	life, kill := context.WithCancel(context.WithoutCancel(ctx))
 	p := &perfProcess{acks: make(chan struct{}, 1), ended: make(chan struct{}), kill: kill}
-	cmd := host.Observer(life, "sh", slices.Concat([]string{"-c", perfRecord, "sh", program, file}, args)...)
+	cmd := host.Observer(life, "sh", slices.Concat([]string{"-c", perfRecord, "sh", file}, args)...)
 	cmd.Stderr, cmd.WaitDelay = &p.stderr, perfGrace
 	commands, errIn := cmd.StdinPipe()
 	replies, errOut := cmd.StdoutPipe()

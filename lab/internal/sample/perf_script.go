@@ -17,7 +17,7 @@ import (
 
 // perfScript has perf unwind the stacks. Without --no-inline it would run
 // addr2line, which can take minutes.
-const perfScript = perfSetup + `exec "$perf" script --input "$data" --fields tid,time,event,ip,sym,dso --ns \
+const perfScript = perfSetup + `exec perf script --input "$data" --fields tid,time,event,ip,sym,dso --ns \
 	--show-switch-events --show-lost-events --no-inline --no-demangle --max-stack 1024`
 
 type eventKind int
@@ -36,6 +36,9 @@ type event struct {
 	lost  int
 	stack []*scriptFrame // leaf first
 }
+
+// endOfStack is the address that perf prints where it could unwind no further.
+const endOfStack = ^uint64(0)
 
 // scriptFrame is a line of a stack. Equal lines share one.
 type scriptFrame struct {
@@ -67,8 +70,8 @@ type script struct {
 	cut           int // stacks that end in the program's code but short of main
 }
 
-func (p *perf) script(ctx context.Context, host server.Host, file string) (*script, error) {
-	cmd := host.Observer(ctx, "sh", "-c", perfScript, "sh", p.program, file)
+func runScript(ctx context.Context, host server.Host, file string) (*script, error) {
+	cmd := host.Observer(ctx, "sh", "-c", perfScript, "sh", file)
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
 	out, err := cmd.StdoutPipe()
@@ -107,7 +110,9 @@ func parseScript(r io.Reader) (*script, error) {
 				f, err = s.parseFrame(string(line))
 				frames[string(line)] = f
 			}
-			last.stack = append(last.stack, f)
+			if err == nil && f.address != endOfStack {
+				last.stack = append(last.stack, f)
+			}
 		}
 		if err != nil {
 			return nil, fmt.Errorf("cannot read perf script's line %.120q: %w", lines.Text(), err)

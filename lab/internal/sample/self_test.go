@@ -95,7 +95,7 @@ var ordeals = []ordeal{
 	{"set local parallel_setup_cost = 0; set local min_parallel_table_scan_size = 0; select count(*) from pg_attribute", ""},
 }
 
-// soak runs the ordeals at ten times the usual rate of sampling, on backends
+// soak runs the ordeals at the sampler's highest rate, on backends
 // that then exit, or are told to, while the timer still runs.
 func soak(t *testing.T, b *bench, duration time.Duration, more ...ordeal) {
 	ctx, cancel := context.WithTimeoutCause(t.Context(), duration+time.Minute, errors.New("the backend hangs"))
@@ -108,7 +108,7 @@ func soak(t *testing.T, b *bench, duration time.Duration, more ...ordeal) {
 		conn, err := b.Connect(ctx, b.database)
 		must(t, err)
 		must(t, conn.Exec(ctx, "create function pg_temp.bottomless() returns int language plpgsql as 'begin return pg_temp.bottomless(); end'"))
-		g := &selfGate{period: basePeriod / 10, bufferKB: []int{selfBufferKB, 256}[round%2], role: "none"}
+		g := &selfGate{period: 50 * time.Microsecond, bufferKB: []int{selfBufferKB, 256}[round%2], role: "none"}
 		must(t, g.open(ctx, conn))
 		for _, i := range random.Perm(len(all)) {
 			if got := sqlState(conn.Exec(ctx, all[i].sql)); got != all[i].want {

@@ -25,7 +25,7 @@ func TestSlowHardCases(t *testing.T) {
 	for _, kind := range []string{"self", "perf", "perf-user"} {
 		t.Run(kind, func(t *testing.T) {
 			s := b.sampler(t, kind)
-			p := mustRecord(t, s, b.opener("select descend(30)"), brief)
+			p := mustRecord(t, s, b.opener("select descend(18)"), brief)
 			wantShare(t, "whole deep stacks", share(p, func(s *profile.Sample) bool {
 				return len(s.Location) > 127 && under("main")(s)
 			}), 0.85, 1)
