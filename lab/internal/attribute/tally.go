@@ -57,7 +57,7 @@ func newTally(p *profile.Profile, names naming) *tally {
 		}
 		if counts >= 0 && counts < len(s.Value) {
 			n := max(s.Value[counts], 1)
-			t.samples += n
+			t.samples += max(s.Value[counts], 0)
 			t.squares += weight * weight / float64(n)
 		}
 		var backend int64

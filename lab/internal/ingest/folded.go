@@ -81,21 +81,20 @@ func cutCount(line []byte) (names []byte, count float64, ok bool) {
 	return bytes.TrimSpace(line[:i]), count, err == nil
 }
 
-// foldedEvidence returns 2 for a line that is surely a stack, 1 for one that
-// may be a single function with its count, and else 0.
-func foldedEvidence(line []byte) int {
+// foldedEvidence is sure of a stack, but not of one name with a count.
+func foldedEvidence(line []byte) evidence {
 	names, _, ok := cutCount(line)
 	if !ok || all(names, isDigit) || !bytes.Equal(names, []byte(printable(string(names)))) {
-		return 0
+		return none
 	}
 	if bytes.Count(names, []byte(";")) > bytes.Count(names, []byte("; ")) {
-		return 2
+		return sure
 	}
 	if bytes.ContainsAny(names, ";=") || bytes.HasSuffix(names, []byte(":")) ||
 		bytes.ContainsAny(names, " \t,") && !bytes.Contains(names, []byte("::")) {
-		return 0
+		return none
 	}
-	return 1
+	return maybe
 }
 
 func (r *foldedReader) add(names []byte, count float64) error {

@@ -141,17 +141,17 @@ func (r *reportReader) add(row reportRow) {
 	if t := r.open; t != nil && r.gap {
 		last := t.rows[len(t.rows)-1]
 		rises := row.figures[0].value > last.figures[0].value
-		repeats := t.seen[row.frame] && row.frame.name != unknown && t.columns.names == nil
+		repeats := t.seen[row.label] && row.frame.name != unknown && t.columns.names == nil
 		if rises || repeats || t.quotes != r.in.quotes {
 			r.open, r.next = nil, table{events: t.events}
 		}
 	}
 	if r.open == nil {
 		t := r.next
-		t.quotes, t.seen = r.in.quotes, map[frame]bool{}
+		t.quotes, t.seen = r.in.quotes, map[string]bool{}
 		r.open, r.tables = &t, append(r.tables, &t)
 	}
-	r.open.rows, r.open.seen[row.frame] = append(r.open.rows, row), true
+	r.open.rows, r.open.seen[row.label] = append(r.open.rows, row), true
 	r.rows++
 	r.gap = false
 }

@@ -18,6 +18,7 @@ const whole = 1_000_000
 type reportRow struct {
 	line    int
 	figures []figure
+	label   string // all but its figures
 	command string
 	frame   frame
 }
@@ -32,10 +33,12 @@ type figure struct {
 var (
 	// The separators allow for perf report --field-separator.
 	leadingFigure = regexp.MustCompile(`^[\s,;|]*(?:(\d{1,3}(?:[.,](\d+))?) ?%|(\d{1,18})(?:[\s,;|]|$))`)
-	rowStart      = regexp.MustCompile(`^(?:[+-]\s*)?\d{1,3}(?:[.,]\d+)? ?%`)
+	rowStart      = regexp.MustCompile(`^(?:[+-]\s*)?(?:\d+\s+)*\d{1,3}(?:[.,]\d+)? ?%`)
 	// The mark before a symbol tells user code, kernel, guests and hypervisor.
 	symbolMark = regexp.MustCompile(`(?:^|[\s,;|%])\[([.kguH])\](?:\s+|$)`)
 	columnGap  = regexp.MustCompile(`\s{2,}|\t| <[-=]{1,9} `)
+	// What --verbose puts before the mark, and what follows a replaced module.
+	notAField  = regexp.MustCompile(`\s0x[0-9a-f]+\s+\S\s+$| \(deleted\)`)
 	escapeCode = regexp.MustCompile("\x1b\\[[0-9;?]*[A-Za-z]")
 )
 
@@ -69,7 +72,8 @@ func parseRow(line string, c columns) (reportRow, bool) {
 		row.figures, before = append(row.figures, parseFigure(m)), before[len(m[0]):]
 	}
 	after := columnGap.Split(line[mark[1]:], 3)
-	fields := strings.FieldsFunc(strings.Replace(before, " (deleted)", "", 1), func(r rune) bool { return strings.ContainsRune(" \t,;|", r) })
+	fields := strings.FieldsFunc(notAField.ReplaceAllString(before, ""), func(r rune) bool { return strings.ContainsRune(" \t,;|", r) })
+	row.label = strings.Join(fields, " ") + " " + after[0]
 	module := ""
 	switch {
 	case c.moduleLast && len(after) > 1:
@@ -82,7 +86,7 @@ func parseRow(line string, c columns) (reportRow, bool) {
 	}
 	kind := line[mark[2]]
 	row.frame = newFrame(strings.TrimSuffix(after[0], " (inlined)"), module, kind == 'k' || kind == 'g')
-	return row, len(row.figures) > 0 && row.figures[0].percent
+	return row, len(row.figures) > 0
 }
 
 func parseFigure(match []string) figure {
@@ -107,7 +111,7 @@ type columns struct {
 
 func parseColumns(line string) (columns, bool) {
 	line = strings.TrimLeft(line, "# \t")
-	if !slices.ContainsFunc([]string{"Overhead", "Children", "Self", "Baseline"}, func(s string) bool { return strings.HasPrefix(line, s) }) {
+	if !slices.ContainsFunc([]string{"Overhead", "Children", "Self", "Baseline", "Samples  ", "Period  "}, func(s string) bool { return strings.HasPrefix(line, s) }) {
 		return columns{}, false
 	}
 	c := columns{names: strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t,;|:/", r) })}

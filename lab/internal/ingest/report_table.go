@@ -16,7 +16,7 @@ type table struct {
 	columns   columns
 	quotes    int
 	rows      []reportRow
-	seen      map[frame]bool
+	seen      map[string]bool
 }
 
 // chooseTable reads one event of one table: the first that has it, or of perf
@@ -95,6 +95,7 @@ func (t *table) profile(nth int) (*profile.Profile, error) {
 	case listed == 0:
 		return nil, fmt.Errorf("no row on %s has a share of its own; run perf report --no-children", t.place())
 	case listed < whole:
+		// Even when it is only rounding, the rest keeps every share as perf printed it.
 		samples := math.Round(min(float64(tally.samples)*float64(whole-listed)/float64(listed), 1<<62))
 		if err := tally.add(stack{}.push(frames.id(frame{name: unlisted})), int64(samples), whole-listed); err != nil {
 			return nil, err

@@ -19,6 +19,8 @@ func TestReportRows(t *testing.T) {
 		"8.09%  postgres  postgres  [.] AllocSetAlloc\n8.09% AllocSetAlloc;palloc;main",
 		"8.09%  postgres  postgres  [.] AllocSetAlloc\n        8.09%\n           AllocSetAlloc\n           palloc",
 		"# Overhead  Symbol  Shared Object\n 8.09%  [.] AllocSetAlloc   postgres",
+		" 8.09%  postgres  /bin/postgres  0x5a1c20   B [.] AllocSetAlloc",
+		"#  Period  Overhead  Shared Object  Symbol\n 250000  8.09%  postgres  [.] AllocSetAlloc",
 		"Self  Children  Shared Object  Symbol\n 8.09%  41.00%  postgres  [.] AllocSetAlloc",
 		"Samples: 9K of event 'cycles', 4000 Hz, Event count (approx.): 1\nOverhead  Shared Object  Symbol\n 8.09%  postgres  [.] AllocSetAlloc\n...",
 	} {
@@ -40,6 +42,7 @@ func TestReportTables(t *testing.T) {
 		{name: "rounded up", text: "33.34% [.] f\n33.34% [.] g\n33.33% [.] h", want: "share/ppm: f 333400 | g 333400 | h 333300"},
 		{name: "comment between rows", text: "60.00% [.] f\nwhich is 20% too much, and\n40.00% [.] g\n", want: want, warning: "skipped 1 line"},
 		{name: "row without a symbol", text: "60.00% [.] f\n5.00% postgres postgres [.]\n\n", want: "share/ppm: f 600000 | [unlisted] 400000", warning: "line 2"},
+		{name: "one function in two commands", text: "60.00% a  x [.] f\n\n40.00% b  x [.] f\n", want: "share/ppm: f@x 1000000"},
 		{name: "before and after", text: "Before:\n" + first + "\nAfter:\n" + second, want: want, warning: "2 profiles; only the one on lines 2 to 3"},
 		{name: "quoted and new", text: "> 60.00% [.] f\n\n30.00% [.] h\n", want: "share/ppm: f 600000 | [unlisted] 400000", warning: "2 profiles"},
 		{name: "run together", text: first + second, err: "add up to 200.00%"},

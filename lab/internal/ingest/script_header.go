@@ -100,6 +100,9 @@ func parseHeader(line []byte) (header, bool) {
 			return h, true
 		}
 	}
+	if len(words) > 0 && bytes.HasPrefix(words[0].text, []byte("PERF_RECORD_")) {
+		return header{sideband: true}, true
+	}
 	if address > 0 {
 		h := beforeEvent(line, words[:address])
 		h.rest = line[words[address-1].end:]
@@ -175,12 +178,22 @@ func command(line []byte, words []word) []byte {
 	return skipSpace(line[:words[n-1].end])
 }
 
-// scriptEvidence reports whether a line is surely from perf script.
-func scriptEvidence(line []byte) bool {
-	if h, ok := parseHeader(line); ok {
-		f, framed := inlineFrame(h.rest)
-		return framed && (f.width >= addressWidth || f.hasModule()) || h.period > 0 && (isClock(string(h.event)) || isCycles(string(h.event)))
+// scriptEvidence tells how much a line looks like perf script's.
+func scriptEvidence(line []byte) evidence {
+	h, isHeader := parseHeader(line)
+	if !isHeader {
+		h.rest = line
 	}
-	f, ok := cutFrame(line)
-	return ok && f.plausible() && len(f.text) > 0 && (f.width == addressWidth && isSpace(line[0]) || f.hasModule())
+	f, framed := cutFrame(h.rest)
+	if framed = framed && f.plausible(); isHeader {
+		f, framed = inlineFrame(h.rest)
+	}
+	switch {
+	case framed && f.hasModule() && (f.width >= 8 || h.anchored), framed && h.anchored && f.width >= addressWidth,
+		h.period > 0 && (isClock(string(h.event)) || isCycles(string(h.event))):
+		return sure
+	case framed && (f.width >= addressWidth || f.hasModule()):
+		return maybe
+	}
+	return none
 }

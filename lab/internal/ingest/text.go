@@ -37,41 +37,49 @@ func readText(r io.Reader, event string) (*profile.Profile, error) {
 
 type textReader func(in *lines, event string) (*profile.Profile, error)
 
-// recognise returns the reader for head, or nil. It counts only lines that
-// could hardly be anything else, as a mail has prose that ends in a number.
+// evidence is how much one line says for a format.
+type evidence int
+
+const (
+	none  evidence = iota
+	maybe          // other text has such lines too, now and then
+	sure
+)
+
+// votes counts a format's lines by their evidence.
+type votes [sure + 1]int
+
+// score lets doubtful lines count only when they are at least half of all,
+// since a mail has prose that ends in a number.
+func (v votes) score() int {
+	if v[maybe]+v[sure] >= v[none] {
+		return v[maybe] + v[sure]
+	}
+	return v[sure]
+}
+
+// recognise returns the reader for head, or nil.
 func recognise(head []byte, split bufio.SplitFunc) textReader {
-	var total, report, script, stacks, names int
+	var report int
+	var script, folded votes
 	for in := newLines(bytes.NewReader(head), split); in.next(); {
 		line := bytes.TrimSpace(in.text)
-		if len(line) == 0 {
-			continue
-		}
-		switch frames := foldedEvidence(line); {
-		case reportEvidence(line):
+		if reportEvidence(line) {
 			report++
-		case line[0] == '#':
-			continue
-		case scriptEvidence(in.text):
-			script++
-		case frames > 1:
-			stacks++
-		case frames == 1:
-			names++
+		} else if len(line) > 0 && line[0] != '#' {
+			script[scriptEvidence(in.text)]++
+			folded[foldedEvidence(line)]++
 		}
-		total++
-	}
-	folded := stacks + names
-	if stacks < 2 && (2*folded < total || stacks == 0 && 2*folded == total) {
-		folded = 0
 	}
 	switch {
-	case report > 0 && report >= script && report >= stacks:
+	case report > 0 && report >= script[sure] && report >= folded[sure]:
 		return readReport
-	case script > 0 && script >= folded:
+	case script.score() > 0 && script.score() >= folded.score():
 		return readScript
-	case folded > 0, len(head) == sniffBytes && total == 1 && bytes.Count(head, []byte(";")) > 1:
-		// The second is one stack so long that its count is not in sight.
+	case folded[sure] > 1, folded[sure] == 1 && folded[none] <= 1, folded.score() > folded[none]:
 		return readFolded
+	case len(head) == sniffBytes && folded[none] == 1 && bytes.Count(head, []byte(";")) > 1:
+		return readFolded // one stack, so long that its count is not in sight
 	}
 	return nil
 }
