@@ -32,6 +32,7 @@ AS 'MODULE_PATHNAME' LANGUAGE C;
 
 -- Empty the buffer. The columns are explained in src/sampler.h.
 CREATE FUNCTION sampler_ticks(OUT periods int, OUT cpu_ns bigint, OUT off_cpu_ns bigint,
-                              OUT sleeps int, OUT in_kernel bool, OUT stack bigint[])
+                              OUT overhead_ns bigint, OUT sleeps int, OUT in_kernel bool,
+                              OUT stack bigint[])
 RETURNS SETOF record
 AS 'MODULE_PATHNAME' LANGUAGE C;

@@ -112,7 +112,7 @@ sampler_ticks(PG_FUNCTION_ARGS)
 {
 	FuncCallContext *call;
 	Tick	   *tick;
-	Datum		values[6];
+	Datum		values[7];
 
 	require_state(false);
 	if (SRF_IS_FIRSTCALL())
@@ -133,9 +133,10 @@ sampler_ticks(PG_FUNCTION_ARGS)
 	values[0] = Int32GetDatum(tick->periods);
 	values[1] = Int64GetDatum(tick->cpu_ns);
 	values[2] = Int64GetDatum(tick->off_cpu_ns);
-	values[3] = Int32GetDatum(tick->sleeps);
-	values[4] = BoolGetDatum(tick->in_kernel);
-	values[5] = PointerGetDatum(construct_array((Datum *) tick->stack, tick->depth,
+	values[3] = Int64GetDatum(tick->overhead_ns);
+	values[4] = Int32GetDatum(tick->sleeps);
+	values[5] = BoolGetDatum(tick->in_kernel);
+	values[6] = PointerGetDatum(construct_array((Datum *) tick->stack, tick->depth,
 												INT8OID, sizeof(int64), true, 'd'));
 	SRF_RETURN_NEXT(call, make_row(fcinfo, values));
 }

@@ -26,6 +26,7 @@ typedef struct Tick
 {
 	int64		cpu_ns;
 	int64		off_cpu_ns;
+	int64		overhead_ns;	/* what the tick before cost the backend */
 	int32		periods;		/* more than 1 if the signal came late */
 	int32		sleeps;			/* times that the backend gave up the CPU */
 	int32		depth;

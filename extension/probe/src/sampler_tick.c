@@ -46,6 +46,7 @@ static timer_t timer;
 static int64 period;
 static int64 due;				/* of the next tick, in ns */
 static Clocks previous;			/* at the end of the last tick */
+static int64 overhead;			/* of the last tick, in ns */
 static bool ticked;				/* since the first statement arrived */
 
 /* When the arming statement and the next one arrived, and the last ended. */
@@ -109,6 +110,7 @@ record_tick(const Clocks *now, int64 periods, const ucontext_t *context)
 		buffer->dropped++;
 		return;
 	}
+	tick->overhead_ns = overhead;
 	tick->periods = Min(periods, PG_INT32_MAX);
 	tick->cpu_ns = Max(now->cpu_ns - previous.cpu_ns, 0);
 	tick->off_cpu_ns = now->wall_ns - previous.wall_ns - tick->cpu_ns;
@@ -130,7 +132,8 @@ handle_tick(int signo, siginfo_t *info, void *context)
 	if (buffer != NULL && info->si_code == SI_TIMER)
 	{
 		Clocks		now = read_clocks();
-		int64		periods = 1 + Max(now.wall_ns - due, 0) / period;
+		int64		late = Max(now.wall_ns - due, 0);
+		int64		periods = 1 + late / period;
 		int64		spent;
 
 		if (has_begun())
@@ -143,6 +146,7 @@ handle_tick(int signo, siginfo_t *info, void *context)
 		previous.cpu_ns += spent;
 		due += periods * period + spent;
 		set_timer();
+		overhead = late + read_clock(CLOCK_MONOTONIC) - now.wall_ns;
 	}
 	errno = save_errno;
 }

@@ -47,9 +47,9 @@ func (j *job) close() {
 	}
 }
 
-// period is the time between samples, in whole microseconds.
-func (j *job) period() time.Duration {
-	return basePeriod * (1 + max(j.budget, j.warmUp)/(maxSamples*basePeriod))
+// period is the time between samples: least, or a multiple for a long job.
+func (j *job) period(least time.Duration) time.Duration {
+	return least * (1 + max(j.budget, j.warmUp)/(maxSamples*least))
 }
 
 // gate opens the window in which a backend is observed, and closes it.

@@ -34,9 +34,9 @@ type perf struct {
 }
 
 func newPerf(ctx context.Context, host server.Host) *perf {
-	p := &perf{rings: []string{"8M", "1M", "128K"}}
+	p := &perf{minPeriod: basePeriod, rings: []string{"8M", "1M", "128K"}}
 	if rate, ok := readSysctl(ctx, host, "perf_event_max_sample_rate"); ok && rate > 0 {
-		p.minPeriod = 2 * time.Second / time.Duration(rate)
+		p.minPeriod = max(basePeriod, 2*time.Second/time.Duration(rate))
 	}
 	return p
 }
@@ -62,7 +62,7 @@ func (p *perf) record(ctx context.Context, j *job) (*recording, error) {
 
 // recordWith also returns the share of stacks that were too deep to fit.
 func (p *perf) recordWith(ctx context.Context, j *job, stack int) (*recording, float64, error) {
-	r := &recording{locations: newLocations(), period: max(j.period(), p.minPeriod)}
+	r := &recording{locations: newLocations(), period: j.period(p.minPeriod)}
 	file := path.Join(j.host.Dir(), "perf-"+rand.Text()+".data")
 	defer remove(ctx, j.host, file)
 

@@ -64,7 +64,7 @@ func (r *eventReader) readRun(into *run, events []event) {
 // withoutEpilogue drops the end of a run in which the last reply woke the
 // client, which preempted the backend, which came back only to fall asleep.
 func withoutEpilogue(events []event) []event {
-	if n := len(events); n > 3 && events[n-3].kind == preempted && events[n-1].kind == slept &&
+	if n := len(events); n > 3 && events[n-3].kind == preempted && events[n-2].kind == switchedIn && events[n-1].kind == slept &&
 		events[n-1].at-events[n-2].at < handover {
 		return events[:n-2]
 	}

@@ -1,6 +1,7 @@
 package sample
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,12 +16,16 @@ import (
 const selfBufferKB = 64 << 10
 
 // self has each backend sample itself, with the functions of splab_probe.
-type self struct{ bufferKB int }
+type self struct {
+	bufferKB int
+	// period is zero until the first recording has shown what a tick costs.
+	period time.Duration
+}
 
 func (*self) name() string { return "self" }
 
 func (s *self) record(ctx context.Context, j *job) (*recording, error) {
-	r := &recording{locations: newLocations(), period: j.period()}
+	r := &recording{locations: newLocations(), period: j.period(cmp.Or(s.period, basePeriod))}
 	var kept, dropped int
 	for _, subject := range j.subjects {
 		role, err := subject.Conn().Value(ctx, "show role")
@@ -44,6 +49,9 @@ func (s *self) record(ctx context.Context, j *job) (*recording, error) {
 		if len(ticks) != last.ticks {
 			return nil, errors.New("the variant itself uses splab's sampler; use --profile perf")
 		}
+		if s.period == 0 {
+			s.period = affordablePeriod(ticks)
+		}
 		kept, dropped = kept+last.ticks, dropped+last.dropped
 
 		reader, from := tickReader{recording: r, space: space}, 0
@@ -63,6 +71,19 @@ func (s *self) record(ctx context.Context, j *job) (*recording, error) {
 			"make one sample of the variant shorter", dropped, kept+dropped)
 	}
 	return r, checkSleeps(ctx, r, j.subjects[0])
+}
+
+// affordablePeriod makes ticks take about 3% of the time. An interrupt costs
+// several times more in some virtual machines than on bare hardware. It returns
+// zero if there are too few ticks to tell.
+func affordablePeriod(ticks []tick) time.Duration {
+	if len(ticks) < 5 {
+		return 0
+	}
+	byOverhead := slices.SortedFunc(slices.Values(ticks), func(a, b tick) int { return cmp.Compare(a.overhead, b.overhead) })
+	period := min(max(byOverhead[len(ticks)/2].overhead*100/3, basePeriod/2), 3*basePeriod/2)
+	// A number of microseconds that ends in 3 divides no scheduler tick.
+	return period.Truncate(10*time.Microsecond) + 3*time.Microsecond
 }
 
 // selfGate starts and stops the sampler, which itself leaves these statements out.

@@ -18,6 +18,7 @@ import (
 type tick struct {
 	periods  int64 // more than 1 if the signal came late
 	cpu, off time.Duration
+	overhead time.Duration // of the tick before
 	sleeps   int64
 	inKernel bool
 	stack    []uint64
@@ -37,14 +38,14 @@ func readTicks(ctx context.Context, conn *server.Conn, sql string) ([]tick, erro
 	return ticks, errors.Join(err, bad)
 }
 
-// parseTick reads a row such as (1,503000,12,0,f,"{94,95}").
+// parseTick reads a row such as (1,503000,12,9000,0,f,"{94,95}").
 func parseTick(row string) (tick, error) {
 	fields := strings.FieldsFunc(row, func(r rune) bool { return strings.ContainsRune(`(),"{}`, r) })
-	if len(fields) < 6 {
+	if len(fields) < 7 {
 		return tick{}, errors.New("too few fields")
 	}
-	t := tick{inKernel: fields[4] == "t"}
-	fields[4] = "0"
+	t := tick{inKernel: fields[5] == "t"}
+	fields[5] = "0"
 	numbers := make([]int64, len(fields))
 	for i, field := range fields {
 		var err error
@@ -52,8 +53,9 @@ func parseTick(row string) (tick, error) {
 			return tick{}, err
 		}
 	}
-	t.periods, t.cpu, t.off, t.sleeps = numbers[0], time.Duration(numbers[1]), time.Duration(numbers[2]), numbers[3]
-	for _, address := range numbers[5:] {
+	t.periods, t.sleeps = numbers[0], numbers[4]
+	t.cpu, t.off, t.overhead = time.Duration(numbers[1]), time.Duration(numbers[2]), time.Duration(numbers[3])
+	for _, address := range numbers[6:] {
 		t.stack = append(t.stack, uint64(address))
 	}
 	return t, nil
