@@ -15,8 +15,10 @@ type Stack struct {
 
 // Part is one category's piece of a Stack.
 type Part struct {
-	Category, Text string
-	Share          float64
+	Category string
+	Amount   string // short enough for the bar
+	Text     string // with the interval and the share
+	Share    float64
 }
 
 // Curves plots values against a swept parameter.

@@ -25,6 +25,10 @@ func foldCommand(command string, limit int) []string {
 		}
 		quoted := false
 		for _, piece := range word {
+			if piece == "\n" {
+				lines, line = append(lines, line), ""
+				continue
+			}
 			// Within a word, a backslash only continues the line outside single
 			// quotes, and the next line cannot be indented.
 			if len(line)+len(piece)+len(`'`+continued) > limit && len(line) > 2*len(indent) {
@@ -68,8 +72,7 @@ func shellWords(command string) [][]string {
 			quote = r
 		case r == quote:
 			quote = 0
-		case r == '\n' && quote != 0:
-			piece = string(quote) + `$'\n'` + string(quote) // $(...) would drop it
+		case r == '\n': // stays, as $(...) would drop it
 		case r > unicode.MaxASCII || unicode.IsControl(r):
 			piece = spell(piece, quote)
 		}

@@ -127,7 +127,7 @@ func strong(s string) string {
 var (
 	// An underscore between letters or digits is no emphasis, so spi_norm stays readable.
 	markup     = regexp.MustCompile("[\\\\`*\\[\\]<>|~&$#]|\\b_+|_+\\b")
-	listMarker = regexp.MustCompile(`^(\d*)([.)] |[-+=]( |[-=]))`)
+	listMarker = regexp.MustCompile(`^(\d*)([.)]( |$)|[-+=]( |$|[-=]))`)
 	backticks  = regexp.MustCompile("`{3,}")
 )
 

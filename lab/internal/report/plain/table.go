@@ -50,7 +50,6 @@ func (p *page) panel(t doc.Table, part panel) error {
 			Symbols:  tw.NewSymbols(tw.StyleNone),
 			Settings: tw.Settings{Separators: tw.SeparatorsNone, Lines: tw.LinesNone},
 		})),
-		tablewriter.WithPadding(tw.Padding{Right: strings.Repeat(" ", gutter), Overwrite: true}),
 		tablewriter.WithRowAlignmentConfig(tw.CellAlignment{PerColumn: align}),
 		tablewriter.WithRowAutoWrap(tw.WrapNone),
 		tablewriter.WithTrimSpace(tw.Off),
@@ -64,7 +63,7 @@ func (p *page) panel(t doc.Table, part panel) error {
 	}
 	lines, widest := strings.Split(strings.TrimSuffix(out.String(), "\n"), "\n"), 0
 	for i := range lines {
-		lines[i] = strings.TrimRight(lines[i], " ")
+		lines[i] = strings.TrimRight(strings.TrimPrefix(lines[i], " "), " ") // each cell is padded on both sides
 		widest = max(widest, width(lines[i]))
 	}
 	rule := "─"
@@ -99,7 +98,7 @@ func (p *page) row(t doc.Table, part panel, row doc.Row) [][]string {
 			if style == "" {
 				style = cyan
 			}
-		case style == "" && (row.Strong || cell.Heat >= 0.2):
+		case style == "" && (row.Strong || cell.Heat >= 0.5):
 			style = bold
 		}
 		for n, piece := range pieces {

@@ -172,7 +172,7 @@ func fitBars(t doc.Table) doc.Table {
 		for _, cell := range row.Cells {
 			if b := cell.Bar; b != nil {
 				all = append(all, b)
-				least, most = min(least, b.From, b.To), max(most, b.From, b.To, b.High)
+				least, most = min(least, b.From, b.To, b.Low), max(most, b.From, b.To, b.High)
 			}
 		}
 	}
@@ -192,7 +192,7 @@ func changeTable(d record.Diff, noun string, changes []record.Change, limit int)
 	if len(all) == 0 {
 		return nil
 	}
-	t := doc.Table{Columns: slices.Concat([]doc.Column{words(heading + " by " + noun), spare("category")}, changeColumns, []doc.Column{spare("")})}
+	t := doc.Table{Columns: slices.Concat([]doc.Column{words(heading + " by " + noun), spare("category")}, changeColumns, []doc.Column{spare(""), bars})}
 	for _, c := range first(all, limit) {
 		var mark doc.Cell
 		if c.Base == 0 {
@@ -200,8 +200,10 @@ func changeTable(d record.Diff, noun string, changes []record.Change, limit int)
 		} else if c.New == 0 {
 			mark = quiet("vanished")
 		}
-		t.Rows = append(t.Rows, doc.Row{Cells: slices.Concat([]doc.Cell{text(c.Name), swatch(c.Category)}, changeCells(d, s, c), []doc.Cell{mark})})
+		bar := doc.Cell{Tone: deltaTone(c.Delta.Value), Category: c.Category, Bar: &doc.Bar{To: c.Delta.Value, Low: c.Delta.Low, High: c.Delta.High}}
+		t.Rows = append(t.Rows, doc.Row{Cells: slices.Concat([]doc.Cell{text(c.Name), swatch(c.Category)}, changeCells(d, s, c), []doc.Cell{mark, bar})})
 	}
+	t = tidy(fitBars(t))
 	var folded []string
 	if n := len(all) - len(t.Rows); n > 0 {
 		folded = append(folded, counted(n, "smaller change"))
@@ -210,7 +212,7 @@ func changeTable(d record.Diff, noun string, changes []record.Change, limit int)
 		folded = append(folded, counted(n, noun)+" within noise")
 	}
 	if len(folded) == 0 {
-		return []doc.Block{tidy(t)}
+		return []doc.Block{t}
 	}
-	return []doc.Block{tidy(t), doc.Note("Not shown: " + and(folded) + ".")}
+	return []doc.Block{t, doc.Note("Not shown: " + and(folded) + ".")}
 }

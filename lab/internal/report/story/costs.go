@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	"splab/lab/internal/attribute"
@@ -45,7 +46,10 @@ func (r *run) costs() []doc.Block {
 	}
 
 	cells := make([][]doc.Cell, len(results)) // by result, then category, rest and total
-	inferred := false
+	inferred, largest := false, math.SmallestNonzeroFloat64
+	for _, res := range results {
+		largest = max(largest, spent(res.Costs[0].NsPerUnit, res.Costs[0].Share, res))
+	}
 	for i, res := range results {
 		cells[i] = slices.Repeat([]doc.Cell{quiet("-")}, len(categories)+2)
 		rest := 0.0
@@ -55,7 +59,7 @@ func (r *run) costs() []doc.Block {
 				rest += ns
 				continue
 			}
-			cells[i][j] = doc.Cell{Text: s.format(ns), Heat: c.Share}
+			cells[i][j] = doc.Cell{Text: s.format(ns), Heat: ns / largest}
 			if mostlyInferred(c) {
 				cells[i][j].Text, inferred = "~"+cells[i][j].Text, true
 			}
@@ -147,6 +151,7 @@ func parts(costs []record.Cost) []doc.Part {
 	for _, c := range costs {
 		part := doc.Part{Category: c.Category, Share: c.Share, Text: percent(c.Share, 1)}
 		if e := c.NsPerUnit; e != nil {
+			part.Amount = duration(e.Value)
 			part.Text = fmt.Sprintf("%s (%s to %s), %s", duration(e.Value), duration(e.Low), duration(e.High), part.Text)
 		}
 		list = append(list, part)

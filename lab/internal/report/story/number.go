@@ -159,7 +159,7 @@ func timeUnit(ns float64) scale {
 // duration prints nanoseconds with a unit of their own.
 func duration(ns float64) string {
 	s := timeUnit(ns)
-	return fixed(ns/s.per, min(3, decimalsFor(ns/s.per, 3))) + " " + s.unit
+	return fixed(ns/s.per, min(2, decimalsFor(ns/s.per, 3))) + " " + s.unit
 }
 
 // finer suits the parts of totals that s suits.

@@ -1,0 +1,53 @@
+package report
+
+import (
+	"io"
+	"strings"
+	"testing"
+
+	"splab/lab/internal/record"
+)
+
+// The golden files show what is said of clear results. These are the cases in
+// which a sentence could say too much.
+func TestFindingsClaimOnlyWhatIsSupported(t *testing.T) {
+	pair := func(change func(*record.Result)) fixture {
+		f := newFixture("", "local")
+		f.add("sql", "", sqlWork)
+		change(f.add("spi", "sql", spiWork))
+		return f
+	}
+	noisySweep := sweep()
+	for _, res := range noisySweep.Results {
+		*res.NsPerUnit = *within(res.NsPerUnit.Value, 0.6)
+	}
+	for name, c := range map[string]struct {
+		run        fixture
+		want, deny string
+	}{
+		"a wide interval": {pair(func(res *record.Result) {
+			res.Ratio, res.Verdict = &record.Estimate{Value: 3.33, Low: 0.9, High: 5}, record.Unclear
+		}), "It is unclear how spi compares with sql: the 95% interval is 0.90 to 5.00.", "more than"},
+		"a category within noise": {pair(func(res *record.Result) {
+			res.Gap.Categories[0].Significant = false
+		}), "(3.33x): 26.0 ns in portals", "allocation"},
+		"every category within noise": {pair(func(res *record.Result) {
+			for i := range res.Gap.Categories {
+				res.Gap.Categories[i].Significant = false
+			}
+		}), "the profiles single out no category", " ns in "},
+		"medians against the paired verdict": {pair(func(res *record.Result) {
+			res.Ratio, res.Verdict = within(0.95, 0.01), record.Faster
+		}), "spi is faster than sql (-5.0%, 95% interval -6.0% to -4.0%).", "more than"},
+		"a ratio without a time": {pair(func(res *record.Result) {
+			res.NsPerUnit = nil
+		}), "sql takes 60.0 ns a row", "spi"},
+		"a sweep within noise": {noisySweep, "but their intervals overlap, so the order may be chance", "is best"},
+	} {
+		got := render(t, func(w io.Writer) error { return Section(w, "text", c.run.Run, "findings", Options{}) })
+		got = strings.Join(strings.Fields(got), " ")
+		if !strings.Contains(got, c.want) || strings.Contains(got, c.deny) {
+			t.Errorf("%s: want %q and no %q in\n%s", name, c.want, c.deny, got)
+		}
+	}
+}
