@@ -13,6 +13,8 @@ REGRESS_OPTS = --load-extension=spi_test
 # SQL rounds after the multiplication and again after the addition. A fused
 # multiply-add would round once, and give another answer.
 override PG_CFLAGS += -ffp-contract=off
+# A call turned into a jump would hide its caller from profiles.
+override PG_CFLAGS += -fno-optimize-sibling-calls
 
 PG_CONFIG ?= pg_config
 PGXS := $(shell $(PG_CONFIG) --pgxs)
