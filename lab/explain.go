@@ -12,9 +12,9 @@ import (
 
 // Explain writes one profile by category and function. It needs no server.
 //
-// profile is RUN:RESULT, a result in the folder of a saved run; or a file, or
-// "-", that holds pprof, perf.data, perf script output, folded stacks, or the
-// text of perf report or perf top.
+// profile is RUN:RESULT, a result in the folder of a saved run (the newest when
+// RUN is empty); or a file, or "-", that holds pprof, perf.data, perf script
+// output, folded stacks, or the text of perf report or perf top.
 func Explain(ctx context.Context, w io.Writer, profile string, opts ProfileOptions) error {
 	if err := opts.check(); err != nil {
 		return err

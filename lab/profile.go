@@ -20,7 +20,7 @@ import (
 
 // ProfileOptions adjust Explain and Diff. The zero value writes plain text.
 type ProfileOptions struct {
-	// Format is text, email, markdown, html, json, csv, pprof or folded.
+	// Format is one of ProfileFormats.
 	Format string
 	// Event chooses among the events of a file that has several, such as "cycles".
 	Event string
@@ -31,6 +31,9 @@ type ProfileOptions struct {
 	// Warn, if not nil, is told of each doubt when the format has no place for them.
 	Warn func(warning string)
 }
+
+// ProfileFormats lists the formats of Explain and Diff.
+func ProfileFormats() []string { return slices.Clone(report.ProfileFormats) }
 
 func (o ProfileOptions) check() error {
 	if o.Format != "" && !slices.Contains(report.ProfileFormats, o.Format) {
@@ -101,7 +104,7 @@ func interruptibleReader(ctx context.Context, r io.Reader) io.ReadCloser {
 }
 
 // splitRunResult tries every colon, as folders and results can both have them.
-// A file of that very name comes first.
+// A file of that very name comes first. An empty dir is the newest run.
 func splitRunResult(name string) (dir, result string, ok bool) {
 	for end := len(name); end > 0; end = strings.LastIndexByte(name[:end], ':') {
 		if dir = name[:end]; filepath.Base(dir) == record.FileName {
@@ -111,17 +114,19 @@ func splitRunResult(name string) (dir, result string, ok bool) {
 			return dir, strings.TrimPrefix(name[end:], ":"), name != "-"
 		}
 		if _, err := os.Stat(name[:end]); err == nil && end == len(name) {
-			break
+			return "", "", false
 		}
 	}
-	return "", "", false
+	result, ok = strings.CutPrefix(name, ":")
+	return "", result, ok
 }
 
 func loadResult(dir, name string) (loadedProfile, error) {
-	run, err := record.Load(dir)
+	saved, err := Open(dir)
 	if err != nil {
 		return loadedProfile{}, err
 	}
+	dir, run := saved.dir, saved.record
 	var names []string
 	for _, result := range run.Results {
 		names = append(names, result.Name)

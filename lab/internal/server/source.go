@@ -21,29 +21,11 @@ type sourceSpec struct {
 // buildSource builds DIR[@REV][+FILE.patch] and returns its bin folder. A build
 // is known by the content of its files, however the user came to name them.
 func buildSource(ctx context.Context, target string, opts Options) (string, error) {
-	spec, err := parseSource(target)
-	if err != nil {
-		return "", fault.Inputf("--pg src:%s: %w", target, err)
-	}
-	tools, err := findBuildTools(ctx)
+	job, err := prepareSource(ctx, target, opts)
 	if err != nil {
 		return "", err
 	}
-	root, err := cache.Dir()
-	if err != nil {
-		return "", err
-	}
-	if unfitForMake.MatchString(root) {
-		return "", fmt.Errorf("PostgreSQL's makefiles cannot work in %q; set SPLAB_CACHE to a folder with a plain name", root)
-	}
-	work, err := cache.Folder("source", "work")
-	if err != nil {
-		return "", err
-	}
-	tree, err := spec.read(ctx, work, opts)
-	if err != nil {
-		return "", err
-	}
+	tree, tools, work := job.tree, job.tools, job.work
 	key := cache.Key(tools.identity, tree.digest(func(string) bool { return true }))
 	dir, err := cache.Entry(ctx, "source", key, func(dir string) error {
 		w := &workshop{
@@ -56,6 +38,44 @@ func buildSource(ctx context.Context, target string, opts Options) (string, erro
 		return w.build(ctx, tree, dir)
 	})
 	return filepath.Join(dir, "bin"), err
+}
+
+// CheckSources finds a missing revision, or a patch that does not apply, before
+// minutes go into building the servers that come before it.
+func CheckSources(ctx context.Context, specs []Spec) error {
+	for i, spec := range specs {
+		if i > 0 && spec.Kind == Source {
+			if _, err := prepareSource(ctx, spec.Target, Options{}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// sourceJob is a build that is ready to begin.
+type sourceJob struct {
+	tree  sourceTree
+	tools buildTools
+	work  string // the folder for workshops, logs and scratch files
+}
+
+func prepareSource(ctx context.Context, target string, opts Options) (job sourceJob, err error) {
+	spec, err := parseSource(target)
+	if err != nil {
+		return job, fault.Inputf("--pg src:%s: %w", target, err)
+	}
+	if job.tools, err = findBuildTools(ctx); err != nil {
+		return job, err
+	}
+	if job.work, err = cache.Folder("source", "work"); err != nil {
+		return job, err
+	}
+	if unfitForMake.MatchString(job.work) {
+		return job, fmt.Errorf("PostgreSQL's makefiles cannot work in %q; set SPLAB_CACHE to a folder with a plain name", job.work)
+	}
+	job.tree, err = spec.read(ctx, job.work, opts)
+	return job, err
 }
 
 var unfitForMake = regexp.MustCompile(`[\s"'$:;#%&|()<>*?\\` + "`]")

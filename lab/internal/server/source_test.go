@@ -160,6 +160,10 @@ func TestSourceErrors(t *testing.T) {
 			t.Errorf("%s names no log: %v", c.suffix, err)
 		}
 	}
+	specs := []server.Spec{{Kind: server.Source, Target: f.dir}, {Kind: server.Source, Target: f.dir + "+" + f.dir + "/stale"}}
+	if err := server.CheckSources(t.Context(), specs); !errors.Is(err, fault.ErrInput) {
+		t.Errorf("the check before building gave %v", err)
+	}
 	if _, err := server.BuildSource(t.Context(), f.dir, server.Options{}); err != nil {
 		t.Errorf("after a failed build: %v", err)
 	}

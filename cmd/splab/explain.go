@@ -1,0 +1,55 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"splab/lab"
+)
+
+const profileHelp = `A profile is RUN:RESULT, a result of a saved run (:RESULT for the newest run); a file; or
+- for standard input. Files are recognised by content, and may be packed with gzip: pprof,
+perf.data, perf script output, folded stacks, and the text of perf report or perf top, even
+inside a mail. No server is needed.`
+
+func explainCommand() *cobra.Command {
+	var opts lab.ProfileOptions
+	cmd := &cobra.Command{
+		Use:   "explain PROFILE",
+		Short: "Split one profile by category and function",
+		Long:  "Split one profile by category and function.\n\n" + profileHelp,
+		Example: `  splab explain :spi
+  splab explain perf.data --format html > profile.html
+  perf script | splab explain - --event cycles`,
+		Args: profileArgs(1, "give one profile: a file, - for standard input, or RUN:RESULT"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return lab.Explain(cmd.Context(), os.Stdout, args[0], opts)
+		},
+	}
+	profileFlags(cmd, &opts)
+	return cmd
+}
+
+func profileFlags(cmd *cobra.Command, opts *lab.ProfileOptions) {
+	choiceFlag(cmd, &opts.Format, "format", "one of", lab.ProfileFormats()...)
+	cmd.Flags().StringVar(&opts.Event, "event", "", "the `EVENT` to read from a file that has several, such as cycles")
+	opts.Color = useColor()
+	opts.Warn = func(warning string) { fmt.Fprintln(os.Stderr, "splab: warning:", warning) }
+}
+
+// profileArgs wants n profiles, and keeps binary output off the terminal.
+func profileArgs(n int, advice string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) != n {
+			return errors.New(advice)
+		}
+		if cmd.Flag("format").Value.String() == "pprof" && term.IsTerminal(int(os.Stdout.Fd())) {
+			return errors.New("pprof is a binary format; send it to a file, as in > profile.pb.gz")
+		}
+		return nil
+	}
+}

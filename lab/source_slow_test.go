@@ -1,0 +1,201 @@
+//go:build slow
+
+package lab_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"splab/lab"
+	"splab/lab/internal/cache"
+	"splab/lab/internal/labtest"
+	"splab/lab/internal/record"
+)
+
+// TestSlowPlantedDelay builds Debian's source of PostgreSQL, and again with a
+// delay in one SPI function. splab must find the delay, and only there.
+func TestSlowPlantedDelay(t *testing.T) {
+	const function = "SPI_cursor_fetch"
+	tree := debianSource(t)
+	patch := plantDelay(t, tree, function)
+	if os.Getenv("SPLAB_CACHE") == "" {
+		t.Setenv("SPLAB_CACHE", openTempDir(t))
+	}
+	run, err := lab.Compare(t.Context(), lab.Options{
+		Servers:  []string{"base=src:" + tree, "patched=src:" + tree + "+" + patch},
+		Variants: []string{"core", "spi"},
+		Baseline: "core",
+		Set:      []string{"rows=100000"},
+		Time:     20 * time.Second,
+		Out:      filepath.Join(t.TempDir(), "run"),
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var text, data bytes.Buffer
+	var saved record.Run
+	if err := run.Write(&text, "text", false); err != nil {
+		t.Fatal(err)
+	}
+	t.Log(text.String())
+	if err := run.Write(&data, "json", false); err != nil {
+		t.Fatal(err)
+	}
+	if err := json.Unmarshal(data.Bytes(), &saved); err != nil {
+		t.Fatal(err)
+	}
+
+	base, patched := saved.Servers[0], saved.Servers[1]
+	if base.Assertions || !strings.Contains(base.CFlags, "-O2") || base.CFlags != patched.CFlags || base.Configure != patched.Configure {
+		t.Errorf("the builds are not alike and optimised: %+v and %+v", base, patched)
+	}
+	spi, core := saved.Result("spi@patched"), saved.Result("core@patched")
+	if spi.Verdict != record.Slower || spi.Ratio.Value < 1.5 {
+		t.Errorf("spi is %s, at %+v", spi.Verdict, spi.Ratio)
+	}
+	// A patch moves other code in the binary, which can really cost a few percent,
+	// and one 95% interval in twenty misses. Neither comes near the delay.
+	if core.Ratio.Low > 1.15 {
+		t.Errorf("core is %s, at %+v", core.Verdict, core.Ratio)
+	}
+	if spi.Gap == nil || spi.Gap.Functions[0].Name != function || !spi.Gap.Functions[0].Significant {
+		t.Errorf("the gap is not put down to %s: %+v", function, spi.Gap)
+	}
+	if !strings.Contains(text.String(), function) {
+		t.Errorf("the report does not name %s", function)
+	}
+}
+
+// plantDelay writes a patch that makes a function of spi.c spin first. Each
+// multiplication waits for the last, so no CPU can hide them.
+func plantDelay(t *testing.T, tree, function string) string {
+	const file = "src/backend/executor/spi.c"
+	source, err := os.ReadFile(filepath.Join(tree, file))
+	if err != nil {
+		t.Fatal(err)
+	}
+	lines := strings.Split(string(source), "\n")
+	at := slices.IndexFunc(lines, func(line string) bool { return strings.HasPrefix(line, function+"(") })
+	if at < 0 || lines[at+1] != "{" {
+		t.Fatalf("%s has no %s", file, function)
+	}
+	patch := filepath.Join(t.TempDir(), "delay.patch")
+	text := fmt.Sprintf(`--- a/%s
++++ b/%[1]s
+@@ -%[2]d,3 +%[2]d,7 @@
+ %[3]s
+ {
++	volatile unsigned int delay = 1;
++
++	for (int i = 0; i < 300; i++)
++		delay = delay * delay + 1;
+ %[4]s
+`, file, at+1, lines[at], lines[at+2])
+	if err := os.WriteFile(patch, []byte(text), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	return patch
+}
+
+// openTempDir can be entered by the user that root's servers run as.
+func openTempDir(t *testing.T) string {
+	dir, err := os.MkdirTemp("", "splab-test-")
+	if err == nil {
+		t.Cleanup(func() { _ = os.RemoveAll(dir) })
+		err = os.Chmod(dir, 0o755)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return dir
+}
+
+// debianSource returns the unpacked source package of the distribution's
+// PostgreSQL, which it keeps in splab's cache.
+func debianSource(t *testing.T) string {
+	for _, program := range []string{"apt-get", "dpkg-source", "git", "make", "bison", "flex"} {
+		if _, err := exec.LookPath(program); err != nil {
+			labtest.Missing(t, program)
+		}
+	}
+	dir, err := cache.Entry(t.Context(), "test", "debian-source", func(dir string) error { return fetchSource(t, dir) })
+	if err != nil {
+		labtest.Missing(t, "Debian's source of PostgreSQL: "+err.Error())
+	}
+	found, _ := filepath.Glob(filepath.Join(dir, "postgresql-*", "configure"))
+	if len(found) != 1 {
+		t.Fatalf("%s has %d source trees", dir, len(found))
+	}
+	return filepath.Dir(found[0])
+}
+
+var (
+	binaryEntry   = regexp.MustCompile(`(?m)^(deb|Types: deb)(?: deb-src)?( |$)`)
+	sourcePackage = regexp.MustCompile(`(?ms)^Package: (postgresql-\d+)$.*?^Version: (\S+)`)
+	ownSources    = regexp.MustCompile(`/(sources\.list|debian\.sources|ubuntu\.sources)$`)
+)
+
+// fetchSource gives apt a state of its own, with a deb-src twin of each of the
+// distribution's sources, so that the machine's apt stays as it is.
+func fetchSource(t *testing.T, dir string) error {
+	state := t.TempDir()
+	for _, name := range []string{"parts", "lists/partial"} {
+		if err := os.MkdirAll(filepath.Join(state, name), 0o755); err != nil {
+			return err
+		}
+	}
+	lists, _ := filepath.Glob("/etc/apt/sources.list.d/*")
+	for _, file := range append(lists, "/etc/apt/sources.list") {
+		text, err := os.ReadFile(file)
+		if err != nil || !ownSources.MatchString(file) {
+			continue
+		}
+		if err := os.WriteFile(filepath.Join(state, "parts", filepath.Base(file)), binaryEntry.ReplaceAll(text, []byte("$1-src$2")), 0o644); err != nil {
+			return err
+		}
+	}
+	// A file of options is read last, and can so clear the hooks that follow an update.
+	options := filepath.Join(state, "apt.conf")
+	if err := os.WriteFile(options, fmt.Appendf(nil, `
+		Dir::Etc::SourceList "/dev/null"; Dir::Etc::SourceParts "%s/parts";
+		Dir::State::Lists "%[1]s/lists"; Dir::Cache "%[1]s";
+		#clear APT::Update::Pre-Invoke;
+		#clear APT::Update::Post-Invoke;
+		#clear APT::Update::Post-Invoke-Success;
+	`, state), 0o644); err != nil {
+		return err
+	}
+	apt := func(program string, args ...string) (string, error) {
+		cmd := exec.CommandContext(t.Context(), program, append([]string{"--config-file", options}, args...)...)
+		cmd.Dir, cmd.Env = dir, append(os.Environ(), "LC_ALL=C")
+		out, err := cmd.CombinedOutput()
+		if err != nil {
+			err = fmt.Errorf("%s %s: %w\n%s", program, args, err, out)
+		}
+		return string(out), err
+	}
+	if _, err := apt("apt-get", "update"); err != nil {
+		return err
+	}
+	sources, err := apt("apt-cache", "showsrc", "libpq5")
+	if err != nil {
+		return err
+	}
+	// A mirror may list a version whose files it lacks, so each is tried.
+	err = fmt.Errorf("apt knows no source of libpq5:\n%s", sources)
+	for _, m := range sourcePackage.FindAllStringSubmatch(sources, -1) {
+		if _, err = apt("apt-get", "source", m[1]+"="+m[2]); err == nil {
+			break
+		}
+	}
+	return err
+}
