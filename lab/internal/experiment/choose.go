@@ -59,7 +59,7 @@ func (p *Plan) Variants() []string {
 }
 
 // choose applies --variant, --baseline and --setting.
-func (p *Plan) choose(choices Choices, optional []string) error {
+func (p *Plan) choose(choices Choices) error {
 	all := p.Variants()
 	chosen := slices.Clone(choices.Variants)
 	for i, name := range chosen {
@@ -67,8 +67,8 @@ func (p *Plan) choose(choices Choices, optional []string) error {
 			return fault.Inputf("--variant: %s has no variant %q; %s", p.Name, name, fault.Suggest(name, all))
 		}
 	}
-	if len(chosen) == 0 && len(optional) < len(all) {
-		chosen = slices.DeleteFunc(slices.Clone(all), func(name string) bool { return slices.Contains(optional, name) })
+	if len(chosen) == 0 && len(p.Optional) < len(all) {
+		chosen = slices.DeleteFunc(slices.Clone(all), func(name string) bool { return slices.Contains(p.Optional, name) })
 	} else if len(chosen) == 0 || slices.Contains(chosen, "all") {
 		chosen = all
 	}

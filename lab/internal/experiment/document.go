@@ -56,8 +56,7 @@ func (n *node) child(key string, line int) *node {
 
 func parseDocument(file, text string) (*node, error) {
 	// Only the decoder checks such rules as that a key comes once.
-	var checked map[string]unstable.RawMessage
-	if err := toml.NewDecoder(strings.NewReader(text)).EnableUnmarshalerInterface().Decode(&checked); err != nil {
+	if err := toml.Unmarshal([]byte(text), &struct{}{}); err != nil {
 		return nil, syntaxError(file, err)
 	}
 	var p unstable.Parser

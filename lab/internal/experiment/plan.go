@@ -39,7 +39,9 @@ type Plan struct {
 	Time               time.Duration // zero when the file gives no budget
 	Counts             bool
 	ShowCounts         []string
-	Swept              []string
+	Params, Swept      []string
+	// Optional are the variants that run only when they are asked for.
+	Optional []string
 	// Settings are those that all cases share.
 	Settings map[string]string
 	// Cases go by sweep point, then by variant.
@@ -76,6 +78,7 @@ type Case struct {
 
 	Repeat   int // executions of SQL in a sample
 	Copies   int // of SQL in one message; 0 sends each statement alone
+	Warmup   int // untimed samples on each new backend; 0 lets splab choose
 	Protocol string
 	Random   []Random
 }

@@ -48,7 +48,7 @@ func (s *sources) fromSQL(paths []string, choices Choices) (*Plan, error) {
 		}
 		plan.Cases = append(plan.Cases, c)
 	}
-	return plan, plan.choose(choices, nil)
+	return plan, plan.choose(choices)
 }
 
 // divide sorts a file's statements by where they stand to \timing.

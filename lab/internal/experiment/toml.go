@@ -16,9 +16,9 @@ import (
 
 var (
 	topKeys = []string{"title", "notes", "unit", "units", "rate", "baseline", "focus", "answers", "tolerance", "time",
-		"counts", "published_by", "setup", "session", "reset", "params", "choices", "settings", "variant"}
+		"warmup", "counts", "published_by", "setup", "session", "reset", "params", "choices", "settings", "variant"}
 	variantKeys = []string{"name", "description", "sql", "setup", "session", "reset", "check", "units", "repeat",
-		"copies", "protocol", "random", "requires", "min_version", "optional", "published"}
+		"copies", "warmup", "protocol", "random", "requires", "min_version", "optional", "published"}
 )
 
 const (
@@ -50,22 +50,22 @@ func FromTOML(file, text string, include func(from, name string) (string, string
 	}
 	v.params = points[0].params
 	plan := v.header(root, variants)
-	plan.Name, plan.Swept, plan.Files = stem(file), swept, map[string]string{"experiment.toml": text}
+	plan.Name, plan.Params, plan.Swept = stem(file), v.declared, swept
+	plan.Files = map[string]string{"experiment.toml": text}
 	for _, p := range points {
 		v.params = p.params
 		plan.Cases = append(plan.Cases, v.cases(root, variants, p, &script.Reader{Include: include})...)
 	}
-	var optional []string
 	for _, variant := range variants {
 		if v.flag(variant.field("optional")) {
-			optional = append(optional, v.raw(variant.field("name")))
+			plan.Optional = append(plan.Optional, v.raw(variant.field("name")))
 		}
 	}
 	if v.err != nil {
 		return nil, v.err
 	}
 	plan.Warnings = slices.Compact(slices.Sorted(slices.Values(v.warnings)))
-	return plan, plan.choose(choices, optional)
+	return plan, plan.choose(choices)
 }
 
 // variants returns the [[variant]] tables, with their keys and names checked.
@@ -155,6 +155,7 @@ func (v *values) cases(root *node, variants []*node, p point, reader *script.Rea
 			Check:       v.script(own, variant.field("check"), nil),
 			Repeat:      max(1, int(v.whole(variant.field("repeat"), 1, mostExecutions))),
 			Copies:      int(v.whole(variant.field("copies"), 1, mostExecutions)),
+			Warmup:      int(v.whole(cmp.Or(variant.field("warmup"), root.field("warmup")), 1, mostExecutions)),
 			Protocol:    v.oneOf(variant.field("protocol"), "protocol", Simple, Extended, Prepared),
 			Random:      v.random(variant.field("random")),
 		}

@@ -127,8 +127,6 @@ func configuration(major int, opts Options) (string, error) {
 		"timezone":            "GMT",
 		"log_timezone":        "GMT",
 		"log_checkpoints":     "off",
-		// The default of 15 and later, for all.
-		"log_autovacuum_min_duration": "10min",
 	}
 	if major >= 18 {
 		defaults["io_method"] = "sync"

@@ -1,0 +1,9 @@
+version: "2"
+run:
+  build-tags: [slow]
+linters:
+  default: standard
+  enable: [errorlint, misspell, unconvert]
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

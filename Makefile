@@ -1,0 +1,30 @@
+# `make run` and `make test` install what they lack, and say so first.
+GO ?= go
+ARGS ?=
+
+.PHONY: run build test test-slow lint bench
+
+run: build
+	@scripts/install.sh run
+	bin/splab compare $(ARGS)
+
+build:
+	CGO_ENABLED=0 $(GO) build -o bin/splab ./cmd/splab
+
+test:
+	@scripts/install.sh test
+	$(GO) test ./...
+
+# Every supported version, containers, a source build and the lessons.
+test-slow:
+	@scripts/install.sh slow
+	$(GO) test -tags slow -run '^TestSlow' -timeout 60m ./...
+
+lint:
+	@scripts/install.sh lint
+	GO=$(GO) scripts/lint.sh
+
+# The figures of docs/accuracy.md. Run nothing else meanwhile.
+bench:
+	@scripts/install.sh bench
+	$(GO) test -tags slow -p 1 -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 4h ./...

@@ -1,0 +1,100 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"splab/lab"
+)
+
+var errSlower = errors.New("--fail-if-slower")
+
+func compareCommand() *cobra.Command {
+	var opts lab.Options
+	var format string
+	var limit percent
+	cmd := &cobra.Command{
+		Use:   "compare [EXPERIMENT | FILE.toml | A.sql B.sql ...]",
+		Short: "Time the variants of a job, and explain the gaps",
+		Long: `Time the variants of a job in paired rounds, profile each, and split the gaps into
+nanoseconds by category. The default experiment is norm; splab list shows the others.
+
+A server for --pg is one of:
+  local, or a path             an installed PostgreSQL, from which splab makes a private cluster
+  conda:18, conda:13.23        conda-forge's build
+  docker:18, docker:IMAGE      a container made from the official image, or from IMAGE
+  src:DIR[@REV][+FILE.patch]   a source tree, built in the cache
+  postgres://...               a running server: timing only, in a scratch database
+Without --pg, splab takes the first that works of local, Docker and conda.`,
+		Example: `  splab compare
+  splab compare --variant sql,spi-batch --set batch=1,10,100,1000
+  splab compare old.sql new.sql --setup tables.sql
+  splab compare call --pg old=conda:13 --pg new=conda:14
+  splab compare --pg base=src:postgres@master --pg patched=src:postgres@master+x.patch \
+      --fail-if-slower 2%`,
+		ValidArgsFunction: completeExperiments,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			progress := newProgress()
+			opts.Experiment, opts.Progress = args, progress.show
+			run, err := lab.Compare(cmd.Context(), opts)
+			progress.finish()
+			if run == nil {
+				return err
+			}
+			err = errors.Join(err, run.Write(os.Stdout, format, useColor()))
+			fmt.Fprintln(os.Stderr, "The run is in", run.Dir())
+			if err == nil && cmd.Flags().Changed("fail-if-slower") {
+				return gate(run.Results(), limit)
+			}
+			return err
+		},
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringArrayVar(&opts.Servers, "pg", nil, "a server, as `[NAME=]SERVER`; with several, the first is the baseline")
+	flags.StringSliceVar(&opts.Variants, "variant", nil, "the variants to run, as `A,B` or all")
+	flags.StringVar(&opts.Baseline, "baseline", "", "the `VARIANT` that the others are compared with")
+	flags.StringArrayVar(&opts.Set, "set", nil, "a parameter, as `PARAM=V[,V]`; several values make a sweep")
+	flags.StringArrayVar(&opts.Settings, "setting", nil, "a server setting, as `GUC=VALUE`")
+	flags.StringVar(&opts.Setup, "setup", "", "for SQL files: a `FILE` to run once, first")
+	flags.StringVar(&opts.Reset, "reset", "", "for SQL files: a `FILE` to run untimed before each sample")
+	flags.Float64Var(&opts.Units, "units", 0, "for SQL files: one sample does `N` units of work")
+	flags.DurationVar(&opts.Time, "time", 0, "the timing budget, a `DURATION` (default 20s, or the experiment's)")
+	flags.Var((*percent)(&opts.Precision), "precision", "stop sooner, once every interval is this tight")
+	flags.DurationVar(&opts.Timeout, "timeout", 10*time.Minute, "the longest `DURATION` of a statement; 0 for any")
+	choiceFlag(cmd, &opts.Profile, "profile", "the sampler", "auto", "perf", "self", "off")
+	flags.BoolVar(&opts.Counts, "counts", false, "also count system calls, memory, buffers, plans and more")
+	choiceFlag(cmd, &opts.Cache, "cache", "the caches at each sample", "warm", "cold")
+	flags.Var(&limit, "fail-if-slower", "exit 3 if a whole interval is more than this above its baseline")
+	flags.Int64Var(&opts.Seed, "seed", 0, "seed the order of samples and the random values with `N`")
+	flags.StringVar(&opts.Out, "out", "", "a new `DIR` for the run (default splab-runs/TIME-EXPERIMENT)")
+	choiceFlag(cmd, &format, "format", "one of", lab.Formats()...)
+	complete(cmd, "pg", cobra.FixedCompletions([]string{"local", "conda:18", "docker:18"}, cobra.ShellCompDirectiveDefault))
+	complete(cmd, "variant", completeVariants)
+	complete(cmd, "baseline", completeVariants)
+	return cmd
+}
+
+// gate fails if any ratio's interval lies wholly above the limit.
+func gate(results []lab.Result, limit percent) error {
+	var slower []string
+	compared := false
+	for _, r := range results {
+		compared = compared || r.Baseline != ""
+		if r.Ratio.Low > 1+float64(limit) {
+			slower = append(slower, fmt.Sprintf("%s is %.1f%% to %.1f%% slower than %s", r.Name, 100*(r.Ratio.Low-1), 100*(r.Ratio.High-1), r.Baseline))
+		}
+	}
+	switch {
+	case !compared:
+		return errors.New("--fail-if-slower had nothing to judge, as no result has a baseline; run two variants or two servers")
+	case slower != nil:
+		return fmt.Errorf("%w %s: %s", errSlower, &limit, strings.Join(slower, "; "))
+	}
+	return nil
+}

@@ -1,0 +1,95 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"splab/lab"
+)
+
+func listCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "list",
+		Short:   "List the built-in experiments",
+		Example: "  splab list",
+		Args:    cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			all, err := lab.Experiments()
+			if err != nil {
+				return err
+			}
+			var text strings.Builder
+			for _, e := range all {
+				fmt.Fprintf(&text, "%-13s %s\n", e.Name, e.Title)
+				listLine(&text, "variants", e.Variants)
+				listLine(&text, "optional", e.Optional)
+				listLine(&text, "params", e.Params)
+				text.WriteString("\n")
+			}
+			_, err = fmt.Fprintln(os.Stdout, text.String()+"Run one with: splab compare NAME")
+			return err
+		},
+	}
+}
+
+// listLine writes a labelled list, wrapped at 100 columns.
+func listLine(text *strings.Builder, label string, items []string) {
+	line := fmt.Sprintf("%14s%-9s", "", label+":")
+	for i, item := range items {
+		if runes := []rune(strings.Join(strings.Fields(item), " ")); len(runes) > 40 {
+			item = string(runes[:37]) + "..."
+		}
+		if len(line)+len(item) >= 100 {
+			text.WriteString(line + "\n")
+			line = strings.Repeat(" ", 23)
+		}
+		if line += " " + item; i == len(items)-1 {
+			text.WriteString(line + "\n")
+		}
+	}
+}
+
+func newCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "new NAME",
+		Short:   "Write a commented experiment to start from",
+		Example: "  splab new my-question\n  splab compare my-question.toml",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			path, err := lab.NewExperiment(args[0])
+			if err == nil {
+				_, err = fmt.Fprintf(os.Stdout, "Wrote %s. Run it with: splab compare %[1]s\n", path)
+			}
+			return err
+		},
+	}
+}
+
+func completeExperiments(_ *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
+	var names []string
+	all, _ := lab.Experiments()
+	for _, e := range all {
+		if len(args) == 0 && strings.HasPrefix(e.Name, prefix) {
+			names = append(names, e.Name+"\t"+e.Title)
+		}
+	}
+	return names, cobra.ShellCompDirectiveDefault
+}
+
+func completeVariants(_ *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
+	var names []string
+	all, _ := lab.Experiments()
+	earlier := prefix[:strings.LastIndex(prefix, ",")+1]
+	for _, e := range all {
+		if e.Name == append(args, "norm")[0] {
+			for _, name := range slices.Concat(e.Variants, e.Optional) {
+				names = append(names, earlier+name)
+			}
+		}
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
+}

@@ -1,0 +1,62 @@
+package main
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"strconv"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+)
+
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"splab": main})
+}
+
+// TestScripts runs the user stories in testdata/script, one a file.
+func TestScripts(t *testing.T) {
+	testscript.Run(t, testscript.Params{
+		Dir:                 "../../testdata/script",
+		RequireExplicitExec: true,
+		Setup: func(env *testscript.Env) error {
+			env.Values[skipKey{}] = env.T()
+			// Scripts have no home of their own, so they share the usual cache.
+			env.Setenv("HOME", os.Getenv("HOME"))
+			for _, name := range []string{"SPLAB_CACHE", "XDG_CACHE_HOME"} {
+				env.Setenv(name, os.Getenv(name))
+			}
+			return nil
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"status": status, "need": need},
+	})
+}
+
+// status CODE PROGRAM ARGS... runs a program, which must exit with that code.
+func status(ts *testscript.TestScript, _ bool, args []string) {
+	want, err := strconv.Atoi(args[0])
+	ts.Check(err)
+	got := 0
+	var exit *exec.ExitError
+	if err := ts.Exec(args[1], args[2:]...); errors.As(err, &exit) {
+		got = exit.ExitCode()
+	} else {
+		ts.Check(err)
+	}
+	if got != want {
+		ts.Fatalf("exit code %d, want %d", got, want)
+	}
+}
+
+// need PROGRAM... skips the script without those programs. In CI that is a failure.
+func need(ts *testscript.TestScript, _ bool, programs []string) {
+	for _, program := range programs {
+		if _, err := exec.LookPath(program); err != nil && os.Getenv("CI") != "" {
+			ts.Fatalf("missing in CI: %s", program)
+		} else if err != nil {
+			ts.Value(skipKey{}).(testscript.T).Skip("missing: " + program)
+		}
+	}
+}
+
+type skipKey struct{}

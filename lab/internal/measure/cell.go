@@ -1,0 +1,111 @@
+// Package measure runs an experiment's cases on servers: it prepares their
+// databases, checks their answers, and times them in paired rounds.
+package measure
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"splab/lab/internal/experiment"
+	"splab/lab/internal/script"
+	"splab/lab/internal/server"
+)
+
+// Cell is one case on one server, with its database ready. It gives one result.
+type Cell struct {
+	experiment.Case
+	Name     string
+	Server   server.Server
+	Database string
+	// Timeout limits each statement and each sample. Zero means no limit.
+	Timeout time.Duration
+	// Chill, if set, runs last before each sample, to empty the caches.
+	Chill func(ctx context.Context, conn *server.Conn) error
+}
+
+// limited applies the timeout.
+func (c *Cell) limited(ctx context.Context) (context.Context, context.CancelFunc) {
+	if c.Timeout == 0 {
+		return ctx, func() {}
+	}
+	return context.WithTimeoutCause(ctx, c.Timeout,
+		fmt.Errorf("still running after %s; if it needs longer, raise --timeout", c.Timeout))
+}
+
+// run executes a script, untimed.
+func (c *Cell) run(ctx context.Context, conn *server.Conn, statements script.Script) error {
+	for _, statement := range statements {
+		if err := c.runOne(ctx, conn, statement); err != nil {
+			return c.failed(ctx, statement, err)
+		}
+	}
+	return nil
+}
+
+func (c *Cell) runOne(ctx context.Context, conn *server.Conn, statement script.Statement) error {
+	ctx, cancel := c.limited(ctx)
+	defer cancel()
+	switch {
+	case statement.Begins("create", "extension") && slices.Contains(statement.Words, experiment.Extension) && c.Server.Extension() == nil:
+		return nil // its functions are there already
+	case statement.CopyIn:
+		return conn.Copy(ctx, statement.Text, statement.Data)
+	case !statement.Gexec:
+		return conn.Exec(ctx, statement.Text)
+	}
+	rows, err := conn.Rows(ctx, statement.Text)
+	for _, sql := range slices.Concat(rows...) {
+		if err == nil {
+			err = conn.Exec(ctx, sql)
+		}
+	}
+	return err
+}
+
+// failed gives an error its statement's place, and whatever else may explain it.
+func (c *Cell) failed(ctx context.Context, statement script.Statement, err error) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	position := 0
+	var reported *server.SQLError
+	if errors.As(err, &reported) {
+		position = int(reported.Position)
+		missing := c.Server.Extension()
+		if reported.Code == undefinedFunction && missing != nil {
+			err = fmt.Errorf("%w\n  If it is one of splab's functions: %w", err, missing)
+		}
+	}
+	return fmt.Errorf("%s: %w", statement.Place(position), WithLog(c.Server, err))
+}
+
+const undefinedFunction = "42883"
+
+// WithLog adds the end of the server's log to an error that the server itself
+// may be behind: a crash, a full disk, an internal error.
+func WithLog(srv server.Server, err error) error {
+	var reported *server.SQLError
+	trouble := errors.As(err, &reported) && (reported.SeverityUnlocalized != "ERROR" ||
+		slices.Contains([]string{"53", "58", "XX"}, reported.Code[:min(2, len(reported.Code))]))
+	if !trouble && !errors.Is(err, server.ErrLost) || srv.Host() == nil || strings.Contains(err.Error(), logHeading) {
+		return err
+	}
+	// The postmaster writes of a crash only once it has reaped the backend.
+	var log string
+	for range 20 {
+		if log = srv.Log(); trouble || strings.Contains(log, "was terminated") || strings.Contains(log, "exited with") {
+			break
+		}
+		time.Sleep(50 * time.Millisecond)
+	}
+	if log == "" {
+		return err
+	}
+	return fmt.Errorf("%w\n%s\n%s", err, logHeading, log)
+}
+
+const logHeading = "The server's log ends:"

@@ -1,0 +1,168 @@
+package measure
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	"splab/lab/internal/experiment"
+	"splab/lab/internal/script"
+	"splab/lab/internal/server"
+)
+
+// session is a cell on one backend.
+type session struct {
+	cell     *Cell
+	conn     *server.Conn
+	rng      *rand.Rand
+	requests []server.Request // the next sample's
+	owed     bool             // a sample has run, and cell.After has not
+}
+
+// open starts a backend on that CPU, not yet warmed.
+func (c *Cell) open(ctx context.Context, cpu int, seed uint64) (*session, error) {
+	conn, err := c.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	conn.Pin(cpu)
+	s := &session{cell: c, conn: conn, rng: rand.New(rand.NewPCG(seed, 0))}
+	preparations, err := c.preparations()
+	if err == nil && preparations != nil {
+		_, err = s.play(ctx, preparations)
+	}
+	if err != nil {
+		conn.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// openWarm starts a backend that is ready to be timed.
+func (c *Cell) openWarm(ctx context.Context, cpu int, seed uint64) (*session, error) {
+	s, err := c.open(ctx, cpu, seed)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.warm(ctx); err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// Opener gives the profiling and counting passes backends like the timed ones.
+func (c *Cell) Opener(seed int64) server.Opener {
+	rng := rand.New(rand.NewPCG(uint64(seed), 1))
+	return func(ctx context.Context) (server.Subject, error) {
+		s, err := c.openWarm(ctx, server.FreeCPU(), rng.Uint64())
+		if err != nil {
+			return nil, err
+		}
+		return s, nil
+	}
+}
+
+// settledAfter is the execution at which the plan cache may first choose a generic plan.
+const settledAfter = 6
+
+// warm runs untimed samples. One fills the backend's catalog caches and page
+// tables. More bring cached plans to their final form, and are worth some time
+// only if the case may have such plans.
+func (s *session) warm(ctx context.Context) error {
+	c := s.cell
+	worth := 5 * time.Millisecond
+	if c.Protocol == experiment.Prepared || slices.ContainsFunc(slices.Concat(c.Shared, c.Setup, c.Session), cachesPlans) {
+		worth = time.Second
+	}
+	start := time.Now()
+	for done := 1; ; done++ {
+		if _, err := s.Time(ctx); err != nil {
+			return err
+		}
+		if c.Warmup > 0 && done >= c.Warmup || c.Warmup == 0 && (done*c.Repeat >= settledAfter || time.Since(start) > worth) {
+			return nil
+		}
+	}
+}
+
+func cachesPlans(s script.Statement) bool {
+	return s.Begins("prepare") || s.Begins("create") && (slices.Contains(s.Words, "function") || slices.Contains(s.Words, "procedure"))
+}
+
+func (s *session) Conn() *server.Conn { return s.conn }
+
+func (s *session) Reset(ctx context.Context) error {
+	if err := s.finish(ctx); err != nil {
+		return err
+	}
+	if err := s.cell.run(ctx, s.conn, s.cell.Reset); err != nil {
+		return err
+	}
+	var err error
+	if s.requests == nil || len(s.cell.Random) > 0 {
+		s.requests, err = s.cell.sample(s.rng)
+	}
+	if err == nil && s.cell.Chill != nil {
+		err = s.cell.Chill(ctx, s.conn)
+	}
+	return err
+}
+
+func (s *session) Run(ctx context.Context) (time.Duration, error) {
+	took, err := s.play(ctx, s.requests)
+	s.owed = err == nil
+	return took, err
+}
+
+func (s *session) play(ctx context.Context, requests []server.Request) (time.Duration, error) {
+	limited, cancel := s.cell.limited(ctx)
+	defer cancel()
+	played, err := s.conn.Play(limited, requests)
+	if err == nil {
+		return played.Took, nil
+	}
+	return 0, s.cell.failed(ctx, s.cell.SQL[played.Done%len(s.cell.SQL)], withRepeatHint(err))
+}
+
+// withRepeatHint explains the errors of SQL that can run only once.
+func withRepeatHint(err error) error {
+	var reported *server.SQLError
+	if !errors.As(err, &reported) || !strings.Contains(reported.Message+reported.Detail, "already exists") {
+		return err
+	}
+	return fmt.Errorf("%w\n  splab runs the timed SQL many times. In a SQL file, put what prepares before a line \\timing.\n"+
+		"  To undo each sample, use --reset FILE.sql, or reset in an experiment file", err)
+}
+
+// finish runs what must follow a sample, if it has not yet run.
+func (s *session) finish(ctx context.Context) error {
+	if !s.owed {
+		return nil
+	}
+	s.owed = false
+	return s.cell.run(ctx, s.conn, s.cell.After)
+}
+
+// Time takes one whole sample.
+func (s *session) Time(ctx context.Context) (time.Duration, error) {
+	if err := s.Reset(ctx); err != nil {
+		return 0, err
+	}
+	took, err := s.Run(ctx)
+	if err != nil {
+		return 0, err
+	}
+	return took, s.finish(ctx)
+}
+
+func (s *session) Close() {
+	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
+	defer cancel()
+	_ = s.finish(ctx) // if this fails, the next sample says so
+	s.conn.Close()
+}

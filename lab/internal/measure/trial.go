@@ -1,0 +1,122 @@
+package measure
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+
+	"splab/lab/internal/fault"
+	"splab/lab/internal/script"
+	"splab/lab/internal/server"
+)
+
+// Trial is what one untimed run of a cell showed.
+type Trial struct {
+	Answer *Answer
+	// Plan outlines the plans of the statements that have one.
+	Plan string
+	// RoundTrip is the time of an empty request, which every request includes.
+	RoundTrip time.Duration
+}
+
+// Try runs a cell once, to learn its answer. Cells that get the same seed draw
+// the same random values.
+func (c *Cell) Try(ctx context.Context, seed int64) (Trial, error) {
+	s, err := c.open(ctx, server.FreeCPU(), uint64(seed))
+	if err != nil {
+		return Trial{}, err
+	}
+	defer s.Close()
+	var trial Trial
+	values := c.draw(s.rng)
+	statements := slices.Clone(c.SQL)
+	for i := range statements {
+		statements[i].Text = c.literal(statements[i].Text, values)
+	}
+	if err := s.Reset(ctx); err != nil {
+		return trial, err
+	}
+	if len(c.Check) == 0 {
+		trial.Answer, err = s.answer(ctx, statements)
+	} else if _, err = s.Run(ctx); err == nil {
+		trial.Answer, err = s.answer(ctx, c.Check)
+	}
+	if s.owed = err == nil; err != nil {
+		return trial, err
+	}
+	if err := s.finish(ctx); err != nil {
+		return trial, err
+	}
+	if trial.RoundTrip, err = s.roundTrip(ctx); err != nil {
+		return trial, err
+	}
+	if err := s.conn.Exec(ctx, ""); err != nil { // which learns the transaction's state
+		return trial, err
+	}
+	if s.conn.InTransaction() {
+		return trial, fault.Inputf("%s: %s leaves a transaction open, whose locks would stop the other variants; "+
+			"end it with COMMIT or ROLLBACK", c.SQL[len(c.SQL)-1].Place(0), c.Variant)
+	}
+	trial.Plan = s.outline(ctx, statements)
+	return trial, context.Cause(ctx)
+}
+
+func (s *session) answer(ctx context.Context, statements script.Script) (*Answer, error) {
+	answer := &Answer{}
+	for _, statement := range statements {
+		var err error
+		if statement.CopyIn || statement.Gexec || statement.Begins("explain") { // whose output holds times
+			err = s.cell.runOne(ctx, s.conn, statement)
+		} else {
+			var types []uint32
+			limited, cancel := s.cell.limited(ctx)
+			err = s.conn.Each(limited, statement.Text,
+				func(columns []uint32) { answer, types = &Answer{}, columns },
+				func(row [][]byte) { answer.add(row, types) })
+			cancel()
+		}
+		if err != nil {
+			return nil, s.cell.failed(ctx, statement, withRepeatHint(err))
+		}
+	}
+	answer.sort()
+	return answer, nil
+}
+
+func (s *session) roundTrip(ctx context.Context) (time.Duration, error) {
+	empty, err := server.Encode(&pgproto3.Query{})
+	if err != nil {
+		return 0, err
+	}
+	times := make([]time.Duration, 9)
+	for i := range times {
+		if times[i], err = s.play(ctx, []server.Request{empty}); err != nil {
+			return 0, err
+		}
+	}
+	slices.Sort(times)
+	return times[len(times)/2], nil
+}
+
+// outline keeps only the nodes of each plan, as versions spell the rest
+// differently. A statement that cannot be explained on its own is left out.
+func (s *session) outline(ctx context.Context, statements script.Script) string {
+	var nodes []string
+	for _, statement := range statements {
+		if !statement.BeginsAny("select", "with", "table", "values", "insert", "update", "delete", "merge", "execute") ||
+			strings.Contains(statement.Text, ";") { // what follows a semicolon would be run
+			continue
+		}
+		rows, _ := s.conn.Rows(ctx, "explain (costs off) "+statement.Text)
+		for i, row := range rows {
+			if line := strings.TrimSpace(row[0]); i == 0 || strings.HasPrefix(line, "->") {
+				node, _, _ := strings.Cut(strings.TrimLeft(line, "-> "), " on ")
+				nodes = append(nodes, node)
+			}
+		}
+	}
+	return strings.Join(nodes, " > ")
+}

@@ -1,0 +1,101 @@
+package server
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"splab/lab/internal/record"
+)
+
+// Doubts warns of builds whose times say little about a production server, and
+// of differences from the first server that are not the one under test.
+func Doubts(servers []record.Server) []string {
+	var doubts []string
+	for i, s := range servers {
+		if s.Assertions {
+			doubts = append(doubts, s.Name+" is built with assertions, which slow it unevenly; rebuild it without --enable-cassert, or use --pg src:DIR.")
+		}
+		if level := optimisation(s.CFlags); s.CFlags != "" && slices.Contains([]string{"-O0", "-Og", "-O", "-O1"}, level) {
+			doubts = append(doubts, fmt.Sprintf("%s is not an optimised build (%s); rebuild it with -O2, or use --pg src:DIR.", s.Name, level))
+		}
+		if i == 0 {
+			continue
+		}
+		if differences := unfair(servers[0], s); differences != nil {
+			doubts = append(doubts, fmt.Sprintf("Comparing %s with %s may be unfair, as they differ in %s.",
+				servers[0].Name, s.Name, strings.Join(differences, "; ")))
+		}
+	}
+	return doubts
+}
+
+// optimisation is the -O flag that takes effect, which is the last.
+func optimisation(cflags string) string {
+	level := "-O0"
+	for flag := range strings.FieldsSeq(cflags) {
+		if strings.HasPrefix(flag, "-O") {
+			level = flag
+		}
+	}
+	return level
+}
+
+func unfair(a, b record.Server) []string {
+	var differences []string
+	differ := func(what, inA, inB string) {
+		if inA != inB {
+			differences = append(differences, fmt.Sprintf("%s (%s against %s)", what, inA, inB))
+		}
+	}
+	onOff := map[bool]string{true: "on", false: "off"}
+	differ("assertions", onOff[a.Assertions], onOff[b.Assertions])
+	differ("data checksums", onOff[a.Checksums], onOff[b.Checksums])
+	if a.Compiler != "" && b.Compiler != "" {
+		differ("compiler", a.Compiler, b.Compiler)
+	}
+	if a.CFlags != "" && b.CFlags != "" {
+		inA, inB := codeFlags(a.CFlags), codeFlags(b.CFlags)
+		differ("compiler flags", onlyIn(inA, inB), onlyIn(inB, inA))
+	}
+	if a.Kind != b.Kind && (a.Kind == URL || b.Kind == URL) {
+		differences = append(differences, "how they are reached (one is a running server)")
+	}
+	inA, inB := settingList(a, b), settingList(b, a)
+	differ("settings", onlyIn(inA, inB), onlyIn(inB, inA))
+	return differences
+}
+
+// codeFlags keeps the flags that change the code that a compiler makes.
+func codeFlags(cflags string) []string {
+	flags := []string{optimisation(cflags)}
+	for flag := range strings.FieldsSeq(cflags) {
+		shapes := strings.HasPrefix(flag, "-f") || strings.HasPrefix(flag, "-m") || strings.HasPrefix(flag, "-D")
+		if shapes && !strings.Contains(flag, "-prefix-map=") {
+			flags = append(flags, flag)
+		}
+	}
+	return flags
+}
+
+// settingList gives s's settings as name=value. Two clusters of splab's own
+// were given the same settings, so one that only s lists is a default that
+// changed between versions: part of what is being compared.
+func settingList(s, other record.Server) []string {
+	var list []string
+	for _, name := range slices.Sorted(maps.Keys(s.Settings)) {
+		if _, both := other.Settings[name]; both || s.Kind == URL || other.Kind == URL {
+			list = append(list, name+"="+s.Settings[name])
+		}
+	}
+	return list
+}
+
+func onlyIn(these, others []string) string {
+	only := slices.DeleteFunc(slices.Clone(these), func(item string) bool { return slices.Contains(others, item) })
+	if len(only) == 0 {
+		return "none"
+	}
+	return strings.Join(only, " ")
+}

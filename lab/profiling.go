@@ -1,0 +1,141 @@
+package lab
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"splab/lab/internal/attribute"
+	"splab/lab/internal/measure"
+	"splab/lab/internal/record"
+	"splab/lab/internal/sample"
+	"splab/lab/internal/server"
+)
+
+// mostFunctions bounds the rows that run.json holds of each list of functions.
+// The saved profile has them all.
+const mostFunctions = 40
+
+// profileBudget is the time to profile each result for. The pass takes a little
+// less than timing did, unless that would leave too few samples.
+func (c *comparison) profileBudget() time.Duration {
+	if c.opts.Profile == "off" {
+		return 0
+	}
+	budget := c.opts.budget(c.plan)
+	return max(300*time.Millisecond, min(budget*4/5/time.Duration(len(c.cells)), budget/4, 10*time.Second))
+}
+
+// profile is the profiling pass.
+func (c *comparison) profile(ctx context.Context) error {
+	if c.opts.Profile == "off" {
+		return nil
+	}
+	samplers, err := c.startSamplers(ctx)
+	for _, sampler := range samplers {
+		defer sampler.Close()
+	}
+	if err != nil {
+		return err
+	}
+	run, each := c.run.record, c.profileBudget()
+	sides := map[string]attribute.Side{}
+	var doubts sharedWarnings
+	defer func() { c.warn(doubts.merged(len(sides))...) }()
+	for i, cell := range c.cells {
+		sampler, result := samplers[cell.Server], &run.Results[i]
+		if sampler == nil {
+			continue
+		}
+		c.progress(Progress{Stage: "profiling " + cell.Name, Left: each * time.Duration(len(c.cells)-i),
+			Total: c.opts.budget(c.plan) + each*time.Duration(len(c.cells))})
+		p, err := sampler.Record(ctx, cell.Opener(run.Seed), each)
+		if err != nil {
+			return fmt.Errorf("profiling %s: %w", cell.Name, measure.WithLog(cell.Server, err))
+		}
+		sides[cell.Name] = attribute.Side{Name: cell.Name, Profile: p, NsPerUnit: result.NsPerUnit, Unit: run.Unit}
+		explained := attribute.Explain(sides[cell.Name])
+		result.Costs, result.Functions = explained.Costs, explained.Functions[:min(mostFunctions, len(explained.Functions))]
+		result.Sampler, result.ProfileSamples = sampler.Name(), explained.Samples
+		doubts.add(cell.Name, explained.Warnings)
+		if err := run.SaveProfile(c.run.dir, result, p); err != nil {
+			return fmt.Errorf("cannot save the profile of %s: %w", cell.Name, err)
+		}
+	}
+	for i := range run.Results {
+		result := &run.Results[i]
+		if base, own := sides[result.Baseline], sides[result.Name]; base.Profile != nil && own.Profile != nil {
+			gap := attribute.Diff(base, own, result.Ratio)
+			gap.Functions, gap.Callers = largest(gap.Functions), largest(gap.Callers)
+			result.Gap = &gap
+		}
+	}
+	c.checkpoint()
+	return nil
+}
+
+func largest(changes []record.Change) []record.Change {
+	return changes[:min(mostFunctions, len(changes))]
+}
+
+// startSamplers returns a sampler for each server that can have one. Where none
+// works the run goes on, with a warning.
+func (c *comparison) startSamplers(ctx context.Context) (map[server.Server]*sample.Sampler, error) {
+	samplers := map[server.Server]*sample.Sampler{}
+	var names []string
+	for _, srv := range c.servers {
+		first := slices.IndexFunc(c.cells, func(cell *measure.Cell) bool { return cell.Server == srv })
+		if first < 0 {
+			continue
+		}
+		sampler, err := sample.New(ctx, cmp.Or(c.opts.Profile, "auto"), srv, c.cells[first].Opener(c.run.record.Seed))
+		if ctx.Err() != nil {
+			return samplers, context.Cause(ctx)
+		}
+		if err != nil {
+			c.warn(fmt.Sprintf("There are timings but no profile for %s: %v", srv.Info().Name, err))
+			continue
+		}
+		if note := sampler.Note(); note != "" {
+			c.notef("%s", note)
+		}
+		samplers[srv], names = sampler, append(names, sampler.Name())
+	}
+	if len(slices.Compact(names)) > 1 {
+		c.warn("The servers were profiled by different samplers, which see the kernel differently; use --profile self for both.")
+	}
+	return samplers, nil
+}
+
+// sharedWarnings gathers warnings by text, so that one which many results
+// raise is printed once.
+type sharedWarnings struct {
+	texts []string
+	of    map[string][]string
+}
+
+func (w *sharedWarnings) add(result string, warnings []string) {
+	if w.of == nil {
+		w.of = map[string][]string{}
+	}
+	for _, text := range warnings {
+		if w.of[text] == nil {
+			w.texts = append(w.texts, text)
+		}
+		w.of[text] = append(w.of[text], result)
+	}
+}
+
+// merged names the results in each warning, unless it holds for all.
+func (w *sharedWarnings) merged(all int) []string {
+	warnings := slices.Clone(w.texts)
+	for i, text := range warnings {
+		if len(w.of[text]) < all {
+			warnings[i] = strings.Join(w.of[text], ", ") + ": " + text
+		}
+	}
+	return warnings
+}

@@ -1,0 +1,32 @@
+#!/bin/sh
+# Formatting, linters, the type check on every target system, and the C with warnings as errors.
+set -eu
+cd "$(dirname "$0")/.."
+GO=${GO:-go}
+version=2.12.2
+tools=$PWD/bin/golangci-lint-$version
+
+if [ ! -x "$tools/bin/golangci-lint" ]; then
+	echo "Installing golangci-lint $version into bin/." >&2
+	# conda-forge's build takes seconds, and building it takes minutes.
+	micromamba create --yes --quiet --prefix "$tools" --override-channels --channel conda-forge "golangci-lint=$version" 2>/dev/null ||
+		GOBIN=$tools/bin $GO install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$version"
+fi
+
+unformatted=$("$($GO env GOROOT)/bin/gofmt" -l cmd extension lab)
+[ -z "$unformatted" ] || { echo "Run gofmt -w on: $unformatted" >&2; exit 1; }
+$GO build ./...
+$GO vet -tags slow ./...
+GOOS=darwin GOARCH=arm64 $GO build ./...
+GOOS=linux GOARCH=arm64 $GO build ./...
+"$tools/bin/golangci-lint" run
+
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cp -R extension "$work"
+for module in extension extension/probe; do
+	make -s -C "$work/$module" clean >/dev/null
+	make -s -j2 -C "$work/$module" with_llvm=no COPT=-Werror
+done
+find lab -name '*.c' -not -path '*/testdata/*' -exec cc -O2 -Wall -Wextra -Werror -c -o "$work/out.o" {} +
+echo "lint passed"
