@@ -82,6 +82,7 @@ func TestEvents(t *testing.T) {
 		{"client on the same CPU", 2, false, slices.Concat(on(0, ms, preempted), on(ms+9*us, 10*ms, slept)), spent{waiting: 9 * us}},
 		{"stranger on the same CPU", 1, false, slices.Concat(on(0, ms, preempted), on(ms+9*us, 10*ms, slept)), spent{preempted: 9 * us}},
 		{"idle before the run", 1, false, slices.Concat(on(0, 0, slept), on(5*ms, 15*ms, slept)), spent{}},
+		{"interrupt", 1, false, []event{{kind: sampled, stack: []*scriptFrame{{1 << 63, "asm_common_interrupt", kernelFile}}}}, spent{preempted: ms}},
 		{"hidden kernel", 1, true, []event{{kind: switchedIn}, {kind: sampled, at: ms}, {kind: lost, lost: 2, at: 4 * ms}, {kind: slept, at: 10 * ms}},
 			spent{user: ms, kernel: 7 * ms}},
 	} {

@@ -18,6 +18,7 @@ import (
 // Each benchmark is one experiment: run them with -benchtime 1x.
 
 const (
+	// benchRows gives short samples, which pair best.
 	benchRows = 200_000
 	// benchBudget is what one variant has in a default run.
 	benchBudget = 2 * time.Second
@@ -33,7 +34,7 @@ var norms = [][2]string{
 	{"core-page", "select core_page_norm('sample', 'x')"},
 }
 
-func normBench(b *testing.B) *bench {
+func normBench(b *testing.B, rows int) *bench {
 	on := newBench(b, "conda:18")
 	on.exec(b, fmt.Sprintf(`create table sample with (parallel_workers = 0) as
 			select g::bigint as id, sin(g) as x from generate_series(1, %d) g;
@@ -42,7 +43,7 @@ func normBench(b *testing.B) *bench {
 		begin
 			for v in select x from sample loop total := total + v * v; end loop;
 			return sqrt(total);
-		end $$`, benchRows))
+		end $$`, rows))
 	on.exec(b, "vacuum freeze analyze sample")
 	return on
 }
@@ -71,7 +72,7 @@ func (p *paired) Run(ctx context.Context) (time.Duration, error) {
 
 // BenchmarkSlowdown has a target of under 5%.
 func BenchmarkSlowdown(b *testing.B) {
-	on := normBench(b)
+	on := normBench(b, benchRows)
 	for _, kind := range []string{"perf", "self"} {
 		s := on.sampler(b, kind)
 		for _, norm := range [][2]string{norms[0], norms[2]} {
@@ -92,7 +93,7 @@ func BenchmarkSlowdown(b *testing.B) {
 // BenchmarkSelfAgainstPerf has a target of 3 points in every category. The
 // samplers take turns, so that both meet the same machine.
 func BenchmarkSelfAgainstPerf(b *testing.B) {
-	on := normBench(b)
+	on := normBench(b, 1_000_000) // as in a default run
 	samplers := []*Sampler{on.sampler(b, "perf"), on.sampler(b, "self")}
 	for _, norm := range norms {
 		b.Run(norm[0], func(b *testing.B) {
@@ -149,7 +150,7 @@ func timesPerRow(b *testing.B, on *bench, statements ...string) []float64 {
 // true cost is the time of all that work in a single call, with no profiler.
 func BenchmarkPlantedCost(b *testing.B) {
 	const steps = 1500
-	on := normBench(b)
+	on := normBench(b, benchRows)
 	query := func(n int) string {
 		return fmt.Sprintf("select sqrt(sum(x * x)), max(case when id %% 100 = 0 then planted(%d) end) from sample", n)
 	}

@@ -71,8 +71,8 @@ func FuzzParseScript(f *testing.F) {
 				t.Errorf("waiting %v", x.waiting)
 			}
 		}
-		if hits != s.samples {
-			t.Errorf("%d of %d samples were kept", hits, s.samples)
+		if hits > s.samples {
+			t.Errorf("%d hits from %d samples", hits, s.samples)
 		}
 	})
 }

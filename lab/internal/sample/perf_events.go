@@ -1,6 +1,8 @@
 package sample
 
 import (
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/google/pprof/profile"
@@ -35,6 +37,8 @@ func (r *eventReader) readRun(into *run, events []event) {
 	var asleep, brief, long, seen time.Duration
 	for i, e := range events {
 		switch {
+		case e.kind == sampled && slices.ContainsFunc(e.stack, entersInterrupt):
+			into.preempted += r.period
 		case e.kind == sampled:
 			into.hits = append(into.hits, hit{r.stack(e.stack), 1})
 			seen += r.period
@@ -50,15 +54,22 @@ func (r *eventReader) readRun(into *run, events []event) {
 		}
 	}
 	into.span = events[len(events)-1].at - events[0].at
-	running := into.span - asleep - brief - long
 	turns := min(brief, into.handovers())
-	into.preempted = long + brief - turns
+	into.preempted += long + brief - turns
 	// The backend may have been slow to fall asleep after the statement before
 	// the run, but it cannot have waited for longer than the client did.
-	into.waiting = max(min(asleep+turns, into.took-running-into.preempted), 0)
+	into.waiting = max(asleep+turns-max(into.span-into.took, 0), 0)
 	if r.script.userOnly {
-		into.kernel = running - seen
+		into.kernel = into.span - asleep - brief - long - seen
 	}
+}
+
+// entersInterrupt recognises the entry points on x86-64 and arm64. What runs
+// beneath them, such as the switch to another process and back, was not asked
+// for by the backend, and grows with the machine's load.
+func entersInterrupt(f *scriptFrame) bool {
+	return f.inKernel() && (strings.HasPrefix(f.symbol, "asm_sysvec_") ||
+		slices.Contains([]string{"asm_common_interrupt", "el0t_64_irq", "el1h_64_irq"}, f.symbol))
 }
 
 // withoutEpilogue drops the end of a run in which the last reply woke the
