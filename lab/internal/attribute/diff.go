@@ -15,7 +15,8 @@ import (
 // Diff returns how new differs from base. ratio is new's time over base's
 // when they were timed in the same rounds, and otherwise nil.
 func Diff(base, new Side, ratio *record.Estimate) record.Diff {
-	names := matchedNames(sameBuilds(base.Profile, new.Profile))
+	alike := namedAlike(base.Profile, new.Profile)
+	names := matchedNames(alike)
 	b, n := newTally(base.Profile, names), newTally(new.Profile, names)
 	d := record.Diff{Base: base.Name, New: new.Name, Tested: b.samples > 0 && n.samples > 0, Warnings: []string{}}
 	for _, w := range warnings(base.Profile, b) {
@@ -30,19 +31,21 @@ func Diff(base, new Side, ratio *record.Estimate) record.Diff {
 	if !d.Tested {
 		d.Warnings = append(d.Warnings, "sample counts are unknown, so no change can be told from noise")
 	}
-	if !sameBuilds(base.Profile, new.Profile) && b.all.inferred+n.all.inferred > 0 {
-		d.Warnings = append(d.Warnings, "the builds differ and one is stripped, so unnamed functions cannot be "+
-			"matched one to one: trust categories over functions, or install debug symbols")
-	}
 
-	c.setThreshold(1 + len(union(b.categories, n.categories)) + len(union(b.functions, n.functions)) + len(union(b.callers, n.callers)))
 	d.Total = c.total()
-	d.Categories = c.changes(b.categories, n.categories)
+	d.Categories = c.changes(b.categories, n.categories, threshold(c.testable(b.categories, n.categories)))
 	for i := range d.Categories {
 		d.Categories[i].Category = ""
 	}
-	d.Functions = c.changes(b.functions, n.functions)
-	d.Callers = c.changes(b.callers, n.callers)
+	z := threshold(c.testable(b.functions, n.functions) + c.testable(b.callers, n.callers))
+	d.Functions = c.changes(b.functions, n.functions, z)
+	d.Callers = c.changes(b.callers, n.callers, z)
+	if !alike {
+		if doubted := doubtUnmatched(d.Functions) + doubtUnmatched(d.Callers); doubted > 0 {
+			d.Warnings = append(d.Warnings, "the builds differ and one is stripped, so its unnamed functions cannot be "+
+				"matched, and only their categories are tested: install debug symbols to compare them")
+		}
+	}
 	return d
 }
 
@@ -70,8 +73,7 @@ func (c *comparison) chooseUnit(d *record.Diff, base, new Side, ratio *record.Es
 				"as one, which may be the machine's speed: only changes beyond that count; "+
 				"time both in one run of splab compare to settle it", 100*(c.drift-1)))
 		}
-	// Equal totals say nothing in splab's own profiles, which run for a set time.
-	case baseMs > 0 && newMs > 0 && base.NsPerUnit == nil && new.NsPerUnit == nil:
+	case baseMs > 0 && newMs > 0:
 		d.Unit = "cpu ms"
 		c.baseTotal, c.newTotal = baseMs*c.base.all.weight, newMs*c.new.all.weight
 		c.estimateDrift(math.Inf(1))
@@ -81,7 +83,7 @@ func (c *comparison) chooseUnit(d *record.Diff, base, new Side, ratio *record.Es
 		}
 	default:
 		d.Unit = "share"
-		c.baseTotal, c.newTotal, c.shares = 1, 1, true
+		c.baseTotal, c.newTotal = 1, 1
 		c.estimateDrift(1)
 		notes = append(notes, "these are shares, not times: when one function shrinks, the others' shares grow")
 		if a, b := event(base.Profile), event(new.Profile); a != "" && b != "" && a != b {
@@ -104,11 +106,11 @@ func milliseconds(p *profile.Profile) float64 {
 }
 
 // changes compares two tables row by row, largest change first.
-func (c *comparison) changes(base, new table) []record.Change {
+func (c *comparison) changes(base, new table, z float64) []record.Change {
 	list := []record.Change{}
 	for _, key := range union(base, new) {
 		b, n := base[key], new[key]
-		change := c.compare(b, n)
+		change := c.compare(b, n, z)
 		larger := n
 		if n == nil || b != nil && change.Base > change.New {
 			larger = b
@@ -127,44 +129,4 @@ func union(a, b table) []rowKey {
 	both := maps.Clone(a)
 	maps.Copy(both, b)
 	return both.ranked()
-}
-
-// matchedNames names functions so that both sides agree. An address means
-// nothing in another build, so there nameless functions merge by their hint.
-func matchedNames(sameBuild bool) naming {
-	merged := map[*function]string{}
-	return func(f *function) (string, string) {
-		if !sameBuild {
-			name, seen := merged[f]
-			if !seen {
-				if m := nameless.FindStringSubmatch(f.name); m != nil && m[2] != "" {
-					name = "unnamed near " + m[2] + "?"
-				} else if m != nil {
-					name = "unnamed in " + m[1]
-				}
-				merged[f] = name
-			}
-			if name != "" {
-				return name, name
-			}
-		}
-		return f.identity, f.portable
-	}
-}
-
-// sameBuilds reports whether the modules that both profiles have are the same files.
-func sameBuilds(a, b *profile.Profile) bool {
-	if a == nil || b == nil {
-		return true
-	}
-	ids := map[string]string{}
-	for _, m := range a.Mapping {
-		if m.BuildID != "" {
-			ids[moduleName(m.File)] = m.BuildID
-		}
-	}
-	return !slices.ContainsFunc(b.Mapping, func(m *profile.Mapping) bool {
-		id, shared := ids[moduleName(m.File)]
-		return shared && m.BuildID != "" && id != m.BuildID
-	})
 }

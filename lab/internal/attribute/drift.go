@@ -15,6 +15,10 @@ const (
 	notableDrift = 0.05
 	// minSamples is what a function needs on each side to be a witness.
 	minSamples = 15
+	// outlier is how many standard deviations set a witness apart from the rest.
+	outlier = 3
+	// minWitnesses is how many it takes to measure their scatter.
+	minWitnesses = 6
 	// minScatter and maxScatter bound comparison.scatter. Without the upper
 	// bound, two profiles of different work would be taken for very noisy ones.
 	minScatter, maxScatter = 0.03, 0.15
@@ -61,7 +65,7 @@ func (c *comparison) estimateDrift(limit float64) {
 	}
 	var sum, weights float64
 	for _, w := range witnesses {
-		if variance := w.variance + square(c.scatter); square(w.logRatio-middle) < 9*variance {
+		if variance := w.variance + square(c.scatter); square(w.logRatio-middle) < square(outlier)*variance {
 			sum += w.logRatio / variance
 			weights += 1 / variance
 		}
@@ -82,16 +86,21 @@ func (c *comparison) witnesses() []witness {
 	return list
 }
 
-// scatter returns the least extra deviation that puts two thirds of the
-// witnesses within one standard deviation of the middle, as in a normal law.
+// scatter returns the extra deviation that best explains how the witnesses lie
+// about the middle. It fits a normal law, but no witness counts as further off
+// than an outlier, so that one that really changed does not make the rest look noisy.
 func scatter(witnesses []witness, middle float64) float64 {
-	if len(witnesses) < 6 {
-		return minScatter
+	const step = 0.005
+	best, lowest := minScatter, math.Inf(1)
+	for s := minScatter; s <= maxScatter && len(witnesses) >= minWitnesses; s += step {
+		var misfit float64
+		for _, w := range witnesses {
+			variance := w.variance + square(s)
+			misfit += math.Log(variance) + min(square(w.logRatio-middle)/variance, square(outlier))
+		}
+		if misfit < lowest {
+			best, lowest = s, misfit
+		}
 	}
-	excess := make([]float64, len(witnesses))
-	for i, w := range witnesses {
-		excess[i] = max(0, square(w.logRatio-middle)-w.variance)
-	}
-	slices.Sort(excess)
-	return min(max(math.Sqrt(excess[len(excess)*2/3]), minScatter), maxScatter)
+	return best
 }

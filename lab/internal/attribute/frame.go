@@ -11,6 +11,7 @@ type function struct {
 	name     string // undecorated
 	portable string
 	identity string
+	merged   string // for a nameless function, a name without its address
 	category string
 	inferred bool // the category rests on a guess at what the function is
 	inModule bool // the profile says which file holds it
@@ -53,7 +54,10 @@ func (r *rules) describe(symbol, path string) *function {
 	key := f.identity
 	f.inferred = strings.HasSuffix(f.name, "?")
 	if m := nameless.FindStringSubmatch(f.name); m != nil {
-		key, f.inferred = identity(m[2]), true
+		key, f.inferred, f.merged = identity(m[2]), true, mergedPrefix+"in "+m[1]
+		if m[2] != "" {
+			f.merged = mergedPrefix + "near " + m[2] + "?"
+		}
 		if module == "" {
 			byModule = r.modules.match(m[1])
 		}

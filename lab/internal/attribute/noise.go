@@ -81,10 +81,13 @@ func t95(df int) float64 {
 
 // relativeError returns the standard error of e as a fraction of its value.
 func relativeError(e *record.Estimate) float64 {
-	if e == nil || e.Value <= 0 {
+	if e.Value <= 0 || e.High <= e.Value {
 		return 0
 	}
-	return (e.High - e.Low) / (2 * z95 * e.Value)
+	if e.Low > 0 {
+		return math.Log(e.High/e.Low) / (2 * z95)
+	}
+	return math.Log(e.High/e.Value) / z95
 }
 
 func square(x float64) float64 { return x * x }

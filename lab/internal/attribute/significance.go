@@ -6,15 +6,19 @@ import (
 	"splab/lab/internal/record"
 )
 
-// falseAlarms is the chance that a diff of two like profiles marks any row at all.
-const falseAlarms = 0.01
+const (
+	// falseAlarms is the chance that a diff of two like profiles marks any
+	// category, and again that it marks any function or caller.
+	falseAlarms = 0.01
+	// z99 is the threshold for drift, which is one error that all rows share.
+	z99 = 2.575829
+)
 
 // comparison holds what all rows of a diff share.
 type comparison struct {
 	base, new           noise
 	baseTotal, newTotal float64 // in the diff's unit
 	tested              bool    // sample counts are known
-	shares              bool    // both totals are 1 by definition
 
 	// drift is the factor by which code that did not change seems to have
 	// moved, and driftError its relative standard error.
@@ -25,21 +29,33 @@ type comparison struct {
 	// scatter is the relative standard deviation of an unchanged row from one
 	// recording to the next, beyond sampling error.
 	scatter float64
-	// threshold is how many standard errors make a row significant.
-	threshold float64
 }
 
-// setThreshold shares falseAlarms out among the rows tested (Bonferroni).
-func (c *comparison) setThreshold(rows int) {
-	c.threshold = math.Sqrt2 * math.Erfcinv(falseAlarms/float64(rows))
+// testable counts the rows that have enough samples to be significant at all,
+// as only those can raise a false alarm (Tarone).
+func (c *comparison) testable(base, new table) int {
+	const fewest = 10
+	rows := 0
+	for _, key := range union(base, new) {
+		if c.base.share(base[key])*c.base.n+c.new.share(new[key])*c.new.n >= fewest {
+			rows++
+		}
+	}
+	return rows
+}
+
+// threshold returns how many standard errors make one of so many rows
+// significant, by sharing falseAlarms out among them (Bonferroni).
+func threshold(rows int) float64 {
+	return math.Sqrt2 * math.Erfcinv(falseAlarms/float64(max(rows, 1)))
 }
 
 // compare tests one row. Either side may be nil.
-func (c *comparison) compare(b, n *row) record.Change {
+func (c *comparison) compare(b, n *row, z float64) record.Change {
 	baseShare, newShare := c.base.share(b), c.new.share(n)
 	base, new := baseShare*c.baseTotal, newShare*c.newTotal
 	if !c.tested {
-		return c.change(base, new, 0)
+		return c.change(base, new, 0, z)
 	}
 	// The side with few samples in a row cannot vouch for its own error, so
 	// also work it out as if the row had not changed, and take the larger.
@@ -49,34 +65,43 @@ func (c *comparison) compare(b, n *row) record.Change {
 		return square(scaled)*c.base.sampling(baseShare) + square(c.newTotal)*c.new.sampling(newShare)
 	}
 	chance := max(sampling(baseShare, newShare), sampling(pooled/scaled, pooled/c.newTotal))
-	// A few backends can agree by luck, so trust them no further than the typical row.
-	seen := square(scaled)*c.base.between(b) + square(c.newTotal)*c.new.between(n)
+	// A few backends can agree or differ by luck. So a row is at least as noisy
+	// as the typical one, and noisier only if it shows well over what chance gives.
+	seen := square(scaled)*c.base.between(b) + square(c.newTotal)*c.new.between(n) - chance/2
 	typical := square(c.scatter) * (square(base*c.drift) + square(new)) / 2
-	return c.change(base, new, math.Sqrt(chance+max(seen, typical)+square(c.driftError*new)))
+	return c.change(base, new, math.Sqrt(chance+max(seen, typical)), z)
 }
 
 func (c *comparison) total() record.Change {
-	stderr := c.driftError * c.newTotal
-	if c.shares {
-		stderr = 0
-	}
-	total := c.change(c.baseTotal, c.newTotal, stderr)
+	total := c.change(c.baseTotal, c.newTotal, 0, 0)
 	total.Name = "total"
 	return total
 }
 
 // change keeps the measured figures, and stretches their interval to hold the
-// difference that is left once drift is taken out.
-func (c *comparison) change(base, new, stderr float64) record.Change {
-	delta := new - base
+// difference that is left once drift is taken out. stderr is the row's own.
+func (c *comparison) change(base, new, stderr, z float64) record.Change {
+	delta, undrifted := new-base, new-base*c.drift
 	change := record.Change{Base: base, New: new, Delta: record.Estimate{Value: delta, Low: delta, High: delta}}
 	if !c.tested {
 		return change
 	}
-	low, high := min(delta, new-base*c.drift), max(delta, new-base*c.drift)
-	margin := z95 * math.Hypot(stderr, c.levelError*delta)
-	change.Delta.Low, change.Delta.High = low-margin, high+margin
-	needed := max(margin, c.threshold*stderr)
-	change.Significant = low > needed || high < -needed
+	low, high := min(delta, undrifted), max(delta, undrifted)
+	// Errors in time are factors: however large, they leave a cost positive.
+	down := math.Hypot(z95*stderr, new*math.Expm1(-z95*c.driftError))
+	up := math.Hypot(z95*stderr, new*math.Expm1(z95*c.driftError))
+	change.Delta.Low, change.Delta.High = low-c.blurred(down, low), high+c.blurred(up, -high)
+
+	needed := math.Hypot(z*stderr, min(base*c.drift, new)*math.Expm1(z99*c.driftError))
+	change.Significant = low > max(needed, down) || -high > max(needed, up)
 	return change
+}
+
+// blurred adds levelError to the margin below value, without carrying an
+// interval that excludes zero across it.
+func (c *comparison) blurred(margin, value float64) float64 {
+	if value > 0 {
+		return math.Hypot(margin, max(0, value-margin)*math.Expm1(-z95*c.levelError))
+	}
+	return math.Hypot(margin, value*math.Expm1(z95*c.levelError))
 }

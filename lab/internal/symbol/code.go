@@ -63,6 +63,7 @@ func scanX86(code []byte, address uint64, fixed bool, visit func(reference)) {
 // page, and a later add or ldr supplies the rest.
 func scanARM64(code []byte, address uint64, visit func(reference)) {
 	var pages [32]uint64
+	var holdsPage [32]bool
 	signed := func(value uint32, bits int) uint64 { return uint64(int64(value) << (64 - bits) >> (64 - bits)) }
 	for i := 0; i+4 <= len(code); i += 4 {
 		op, at := binary.LittleEndian.Uint32(code[i:]), address+uint64(i)
@@ -72,15 +73,15 @@ func scanARM64(code []byte, address uint64, visit func(reference)) {
 		case op&0x7c000000 == 0x14000000: // b, bl
 			visit(reference{at, at + signed(op, 26)<<2, branch})
 		case op&0x9f000000 == 0x90000000: // adrp
-			pages[op&31] = at&^0xfff + distance<<12
+			pages[op&31], holdsPage[op&31] = at&^0xfff+distance<<12, true
 		case op&0x9f000000 == 0x10000000: // adr
 			visit(reference{at, at + distance, pointer})
-		case op&0xffc00000 == 0x91000000 && page != 0: // add
+		case op&0xffc00000 == 0x91000000 && holdsPage[op>>5&31]: // add
 			visit(reference{at, page + low, pointer})
-			pages[op&31] = 0
-		case op&0xffc00000 == 0xf9400000 && page != 0: // ldr
+			holdsPage[op&31] = false
+		case op&0xffc00000 == 0xf9400000 && holdsPage[op>>5&31]: // ldr
 			visit(reference{at, page + low*8, through})
-			pages[op&31] = 0
+			holdsPage[op&31] = false
 		}
 	}
 }
