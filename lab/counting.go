@@ -2,13 +2,11 @@ package lab
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"splab/lab/internal/count"
-	"splab/lab/internal/measure"
 	"splab/lab/internal/record"
 	"splab/lab/internal/stats"
 )
@@ -19,27 +17,48 @@ func (c *comparison) count(ctx context.Context) error {
 		return nil
 	}
 	run := c.run.record
-	counted := map[string]count.Result{}
 	var doubts sharedWarnings
 	defer func() { c.warn(doubts.merged(len(c.cells))...) }()
-	for i, cell := range c.cells {
-		c.progress(Progress{Stage: "counting " + cell.Name})
-		counts, err := count.Collect(ctx, cell.Server, cell.Opener(run.Seed))
+	for _, group := range c.countedTogether() {
+		var targets []count.Target
+		for _, i := range group {
+			cell := c.cells[i]
+			targets = append(targets, count.Target{Name: cell.Name, Server: cell.Server, Open: cell.Opener(run.Seed)})
+		}
+		c.progress(Progress{Stage: "counting " + c.cells[group[0]].Variant + c.cells[group[0]].Point})
+		counted, err := count.Collect(ctx, targets...)
 		if err != nil {
-			return fmt.Errorf("counting %s: %w", cell.Name, measure.WithLog(cell.Server, err))
+			return err
 		}
-		counted[cell.Name] = counts
-		doubts.add(cell.Name, counts.Warnings)
-		result := &run.Results[i]
-		result.Counts, result.CountsMissing = map[string]float64{}, counts.Missing
-		for name, repeats := range counts.Samples {
-			result.Counts[name] = stats.Median(repeats)
-		}
-		if len(c.servers) > 1 && result.Baseline != "" { // which came earlier
-			result.CountChanges = countChanges(counted[result.Baseline], counts)
+		for n, counts := range counted {
+			result := &run.Results[group[n]]
+			doubts.add(result.Name, counts.Warnings)
+			result.Counts, result.CountsMissing = map[string]float64{}, counts.Missing
+			for name, repeats := range counts.Samples {
+				result.Counts[name] = stats.Median(repeats)
+			}
+			if n > 0 {
+				result.CountChanges = countChanges(counted[0], counts)
+			}
 		}
 	}
 	return nil
+}
+
+// countedTogether groups the results, by index, whose counts are compared: a
+// baseline first, then the same variant on the other servers.
+func (c *comparison) countedTogether() [][]int {
+	var groups [][]int
+	groupOf := map[string]int{}
+	for i, result := range c.run.record.Results {
+		if g, ok := groupOf[result.Baseline]; ok && len(c.servers) > 1 {
+			groups[g] = append(groups[g], i)
+			continue
+		}
+		groupOf[result.Name] = len(groups)
+		groups = append(groups, []int{i})
+	}
+	return groups
 }
 
 // countChanges compares the counts that both sides could take. A system call

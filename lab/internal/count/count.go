@@ -6,15 +6,17 @@ package count
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
+	"splab/lab/internal/measure"
 	"splab/lab/internal/server"
 )
 
 // Result holds the counts of one variant.
 type Result struct {
-	// Samples has a few repeats of each count, each for one whole sample.
-	// A system call that was never made has no entry.
+	// Samples has a few values of each count, each for one whole sample on a
+	// backend of its own. A system call that was never made has no entry.
 	Samples map[string][]float64
 	// Missing gives the reason for each count that could not be had. The key
 	// "syscall" stands for all system calls.
@@ -23,90 +25,61 @@ type Result struct {
 	Warnings []string
 }
 
-// A meter is a set of counts that can be taken from the same sample.
-type meter struct {
-	name   string
-	counts []string
-	// A sample that takes longer than patience is not repeated.
-	patience time.Duration
+// Target is a variant on a server.
+type Target struct {
+	Name   string // for errors
+	Server server.Server
+	Open   server.Opener
 }
 
-// meters are in the order in which they must run: "work" leaves hooks in the
-// backend, whose instructions "cpu" would count, and "syscall" forks it, after
-// which "work" would count copy-on-write faults.
-var meters = []meter{
-	{"cpu", []string{"instructions", "cycles"}, 10 * time.Second},
-	{"work", []string{
-		"peak_rss_bytes", "page_faults", "major_page_faults", "buffer_hits", "buffer_reads",
-		"wal_bytes", "wal_records", "statements_parsed", "statements_planned", "executor_starts",
-		"executor_runs", "transactions", "subtransactions", "planning_ns", "execution_ns",
-	}, 10 * time.Second},
-	// Tracing is slow, and the same work makes the same calls.
-	{"syscall", []string{"syscall"}, time.Second},
-}
-
+// Times and memory differ from one process to the next, so every repeat has a
+// fresh backend. The durations are for each target.
 const (
-	// Times and memory differ from one process to the next, so quick samples
-	// are repeated on up to maxBackends, for as long as spareTime lasts.
-	maxBackends = 3
-	spareTime   = time.Second
-	// repeats is how many samples a meter takes on each backend.
-	repeats = 3
+	usualBackends = 3 // unless patience runs out
+	patience      = time.Minute
+	mostBackends  = 9 // while there is spareTime
+	spareTime     = time.Second
 )
 
-// Collect counts samples of a variant on fresh backends of srv.
-func Collect(ctx context.Context, srv server.Server, open server.Opener) (Result, error) {
-	return collect(ctx, srv, open, maxBackends)
+// Collect counts a sample of each target. Targets whose counts will be
+// compared belong in one call, where they take turns, so that a change in the
+// machine's speed is not taken for a difference between them.
+func Collect(ctx context.Context, targets ...Target) ([]Result, error) {
+	return collect(ctx, targets, mostBackends)
 }
 
-func collect(ctx context.Context, srv server.Server, open server.Opener, backends int) (Result, error) {
-	result := Result{Samples: map[string][]float64{}, Missing: map[string]string{}}
-	if reason := whyNotCountable(srv); reason != "" {
-		for _, m := range meters {
-			for _, name := range m.counts {
-				result.Missing[name] = reason
+func collect(ctx context.Context, targets []Target, backends int) ([]Result, error) {
+	var tallies, turns []*tally
+	for _, target := range targets {
+		t := newTally(target)
+		tallies, turns = append(tallies, t), append(turns, t)
+	}
+
+	began := time.Now()
+	for done := 0; done < backends && affordable(done, len(targets), time.Since(began)); done++ {
+		for _, t := range turns {
+			if err := t.addBackend(ctx); err != nil {
+				return nil, fmt.Errorf("counting %s: %w", t.Name, measure.WithLog(t.Server, err))
 			}
 		}
-		return result, nil
+		slices.Reverse(turns)
 	}
 
-	taken := map[string][]reading{}
-	began := time.Now()
-	for n := 0; n < backends && time.Since(began) < spareTime; n++ {
-		if err := countOnBackend(ctx, open, taken); err != nil {
-			return Result{}, err
-		}
+	results := make([]Result, len(tallies))
+	for i, t := range tallies {
+		results[i] = t.result()
 	}
-	for _, m := range meters {
-		result.add(taken[m.name])
-	}
-	return result, nil
+	return results, nil
 }
 
-func whyNotCountable(srv server.Server) string {
-	if srv.Host() == nil {
-		return "splab only times a server that it did not start; use --pg local, conda:N or docker:N"
+// affordable reports whether the targets should have another backend each.
+func affordable(done, targets int, spent time.Duration) bool {
+	switch each := spent / time.Duration(max(targets, 1)); {
+	case done < min(targets, 2): // a comparison needs some spread
+		return true
+	case done < usualBackends:
+		return each < patience
+	default:
+		return each < spareTime
 	}
-	if err := srv.Extension(); err != nil {
-		return "counting needs splab's extension: " + err.Error()
-	}
-	return ""
-}
-
-// countOnBackend adds readings from one fresh backend to taken, by meter.
-func countOnBackend(ctx context.Context, open server.Opener, taken map[string][]reading) error {
-	subject, err := open(ctx)
-	if err != nil {
-		return err
-	}
-	defer subject.Close()
-
-	for _, m := range meters {
-		readings, err := m.take(ctx, subject)
-		if err != nil {
-			return fmt.Errorf("counting: %w", err)
-		}
-		taken[m.name] = append(taken[m.name], readings...)
-	}
-	return nil
 }

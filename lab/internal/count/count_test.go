@@ -1,6 +1,7 @@
 package count
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -23,6 +24,7 @@ func testVersions(t *testing.T, specs ...string) {
 			t.Parallel()
 			f := newFixture(t, labtest.Server(t, spec))
 			t.Run("only the sample", f.testOnlyTheSample)
+			t.Run("turns", f.testTurns)
 			t.Run("executor runs", f.testExecutorRuns)
 			t.Run("phases", f.testPhases)
 			t.Run("buffers and WAL", f.testBuffersAndWAL)
@@ -46,13 +48,31 @@ func (f fixture) testOnlyTheSample(t *testing.T) {
 	if got.Samples["syscall.lseek"] != nil {
 		t.Errorf("the reset's lseek was counted: %v", got.Samples)
 	}
-	for _, name := range slices.Concat(meters[0].counts, meters[1].counts) {
+	for _, name := range slices.Concat(cpuMeter.counts, workMeter.counts) {
 		if values, reason := got.Samples[name], got.Missing[name]; (values == nil) == (reason == "") {
 			t.Errorf("%s must have values or a reason, has %v and %q", name, values, reason)
 		}
 	}
 	if slices.Contains(got.Samples["instructions"], 0) || got.warns("parallel") {
 		t.Errorf("instructions %v, warnings %q", got.Samples["instructions"], got.Warnings)
+	}
+}
+
+func (f fixture) testTurns(t *testing.T) {
+	var order string
+	target := func(name, sql string) Target {
+		return Target{name, f.srv, func(ctx context.Context) (server.Subject, error) {
+			order += name
+			return labtest.Opener(f.srv, f.database, sql)(ctx)
+		}}
+	}
+	got, err := collect(t.Context(), []Target{target("a", "select 1"), target("b", "select 1; select 2")}, 2)
+	if err != nil {
+		t.Fatal(err)
+	}
+	a, b := got[0].Samples["executor_runs"], got[1].Samples["executor_runs"]
+	if order != "abba" || !slices.Equal(a, []float64{1, 1}) || !slices.Equal(b, []float64{2, 2}) {
+		t.Errorf("backends opened as %s, with runs %v and %v", order, a, b)
 	}
 }
 
@@ -155,10 +175,11 @@ func (uncountable) Extension() error    { return errors.New("no compiler") }
 
 func TestEverythingMissingHasAReason(t *testing.T) {
 	for reason, host := range map[string]server.Host{"did not start": nil, "no compiler": struct{ server.Host }{}} {
-		got, err := Collect(t.Context(), uncountable{host: host}, nil)
-		if err != nil || len(got.Samples) > 0 {
-			t.Fatalf("got %v, %v", got, err)
+		results, err := Collect(t.Context(), Target{Server: uncountable{host: host}})
+		if err != nil || len(results[0].Samples) > 0 {
+			t.Fatalf("got %v, %v", results, err)
 		}
+		got := results[0]
 		for _, name := range []string{"syscall", "cycles", "peak_rss_bytes", "planning_ns"} {
 			if !strings.Contains(got.Missing[name], reason) {
 				t.Errorf("%s is missing because %q, want %q", name, got.Missing[name], reason)

@@ -71,17 +71,18 @@ func (s resetting) Reset(ctx context.Context) error { return s.reset(ctx, s.Conn
 // count is Collect on a single backend, which is enough for exact counts.
 func (f fixture) count(t *testing.T, sql string, reset resetFunc) Result {
 	t.Helper()
-	result, err := collect(t.Context(), f.srv, func(ctx context.Context) (server.Subject, error) {
+	open := func(ctx context.Context) (server.Subject, error) {
 		subject, err := labtest.Opener(f.srv, f.database, sql)(ctx)
 		if err != nil || reset == nil {
 			return subject, err
 		}
 		return resetting{subject, reset}, nil
-	}, 1)
+	}
+	results, err := collect(t.Context(), []Target{{sql, f.srv, open}}, 1)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return result
+	return results[0]
 }
 
 func (r Result) median(t *testing.T, name string) float64 {

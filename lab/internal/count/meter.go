@@ -3,11 +3,31 @@ package count
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strconv"
 	"time"
 
 	"splab/lab/internal/server"
+)
+
+// A meter is a set of counts that can be taken from the same sample.
+type meter struct {
+	name   string
+	counts []string
+}
+
+var (
+	cpuMeter  = meter{"cpu", []string{"instructions", "cycles"}}
+	workMeter = meter{"work", []string{
+		"peak_rss_bytes", "page_faults", "major_page_faults", "buffer_hits", "buffer_reads",
+		"wal_bytes", "wal_records", "statements_parsed", "statements_planned", "executor_starts",
+		"executor_runs", "transactions", "subtransactions", "planning_ns", "execution_ns",
+	}}
+	syscallMeter = meter{"syscall", []string{"syscall"}}
+
+	// meters are in the order in which they must run: "work" leaves hooks in
+	// the backend, whose instructions "cpu" would count, and "syscall" forks
+	// it, after which "work" would count copy-on-write faults.
+	meters = []meter{cpuMeter, workMeter, syscallMeter}
 )
 
 // settle lets the backend go back to sleep before a sample, as it has when
@@ -22,35 +42,22 @@ type reading struct {
 	warnings []string
 }
 
-// take runs the meter over a few samples.
-func (m meter) take(ctx context.Context, subject server.Subject) ([]reading, error) {
+// take runs the meter over one sample.
+func (m meter) take(ctx context.Context, subject server.Subject) (reading, error) {
 	// An empty window shows whether the meter works here without spending a
 	// sample, and gets the loading of its code out of the way.
 	trial, err := m.read(ctx, subject.Conn(), func() error { return nil })
 	if err != nil || len(trial.counts) == 0 {
-		return []reading{trial}, err
+		return trial, err
 	}
-
-	var readings []reading
-	for n := range repeats {
-		if err := subject.Reset(ctx); err != nil {
-			return nil, err
-		}
-		began := time.Now()
-		r, err := m.read(ctx, subject.Conn(), func() error {
-			time.Sleep(settle)
-			_, err := subject.Run(ctx)
-			return err
-		})
-		if err != nil {
-			return nil, err
-		}
-		readings = append(readings, r)
-		if n == 0 && time.Since(began) > m.patience {
-			break
-		}
+	if err := subject.Reset(ctx); err != nil {
+		return reading{}, err
 	}
-	return readings, nil
+	return m.read(ctx, subject.Conn(), func() error {
+		time.Sleep(settle)
+		_, err := subject.Run(ctx)
+		return err
+	})
 }
 
 // read counts the requests that work sends on conn. After an error the meter
@@ -81,34 +88,4 @@ func (m meter) read(ctx context.Context, conn *server.Conn, work func() error) (
 		}
 	}
 	return r, nil
-}
-
-// add merges the readings of one meter. A count is missing only if no reading
-// has it. A system call that only some readings name was made zero times in
-// the others, unless the tracer failed in those.
-func (r *Result) add(readings []reading) {
-	names := map[string]bool{}
-	for _, one := range readings {
-		for name := range one.counts {
-			names[name] = true
-		}
-	}
-
-	for _, one := range readings {
-		for name := range names {
-			if _, failed := one.missing[name]; !failed && len(one.counts) > 0 {
-				r.Samples[name] = append(r.Samples[name], one.counts[name])
-			}
-		}
-		for name, reason := range one.missing {
-			if !names[name] && (len(one.counts) > 0 || len(names) == 0) {
-				r.Missing[name] = reason
-			}
-		}
-		for _, warning := range one.warnings {
-			if !slices.Contains(r.Warnings, warning) {
-				r.Warnings = append(r.Warnings, warning)
-			}
-		}
-	}
 }

@@ -112,7 +112,7 @@ func (f fixture) testAgainstStrace(t *testing.T) {
 func (f fixture) testCancelWhileTraced(t *testing.T) {
 	needLinux(t)
 	conn := labtest.Connect(t, f.srv, f.database)
-	got, err := meters[2].read(t.Context(), conn, func() error {
+	got, err := syscallMeter.read(t.Context(), conn, func() error {
 		err := conn.Exec(t.Context(), "select pg_cancel_backend(pg_backend_pid()), pg_sleep(30)")
 		if err == nil || !strings.Contains(err.Error(), "canceling statement") {
 			return fmt.Errorf("the signal did not reach the backend: %v", err)

@@ -14,10 +14,11 @@ import (
 // testCounts shows that tracing and eviction need no added capability.
 func testCounts(t *testing.T, srv server.Server, database string) {
 	const sql = "select pg_read_file('PG_VERSION') from generate_series(1, 500)"
-	got, err := count.Collect(t.Context(), srv, labtest.Opener(srv, database, sql))
+	results, err := count.Collect(t.Context(), count.Target{Server: srv, Open: labtest.Opener(srv, database, sql)})
 	if err != nil {
 		t.Fatal(err)
 	}
+	got := results[0]
 	if closes := got.Samples["syscall.close"]; !slices.Contains(closes, 500) || len(got.Warnings) > 0 {
 		t.Errorf("500 files were closed in %v calls; missing %v, warnings %q", closes, got.Missing, got.Warnings)
 	}
