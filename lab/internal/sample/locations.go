@@ -33,6 +33,15 @@ func (l *locations) at(space addressSpace, address uint64) *profile.Location {
 	return l.unknown()
 }
 
+// running is at for an address known to be code. One that is no longer mapped
+// was JIT-compiled, and freed when its query ended.
+func (l *locations) running(space addressSpace, address uint64) *profile.Location {
+	if _, mapped := space.find(address); !mapped && address != 0 {
+		return l.location(place{name: "[generated]"})
+	}
+	return l.at(space, address)
+}
+
 // kernel returns a kernel function, or "[kernel]" when its name is empty.
 func (l *locations) kernel(name string) *profile.Location {
 	if name == "" {

@@ -13,6 +13,8 @@ type eventReader struct {
 	*recording
 	script *script
 	space  addressSpace
+	// switchCost is the part of each gap that is perf's own doing.
+	switchCost time.Duration
 }
 
 // read gives each run the events from its opening to the next run's.
@@ -34,7 +36,7 @@ func (r *eventReader) readRun(into *run, events []event) {
 	if len(events) == 0 {
 		return
 	}
-	var asleep, brief, long, seen time.Duration
+	var asleep, brief, long, off, seen time.Duration
 	for i, e := range events {
 		switch {
 		case e.kind == sampled && slices.ContainsFunc(e.stack, entersInterrupt):
@@ -44,23 +46,26 @@ func (r *eventReader) readRun(into *run, events []event) {
 			seen += r.period
 		case e.kind == lost:
 			seen += time.Duration(e.lost) * r.period
-		case e.kind != switchedIn || i == 0:
-		case events[i-1].kind == slept:
-			asleep += e.at - events[i-1].at
-		case events[i-1].kind == preempted && e.at-events[i-1].at <= handover:
-			brief += e.at - events[i-1].at
-		case events[i-1].kind == preempted:
-			long += e.at - events[i-1].at
+		case e.kind == switchedIn && i > 0 && (events[i-1].kind == slept || events[i-1].kind == preempted):
+			off += e.at - events[i-1].at
+			switch gap := max(e.at-events[i-1].at-r.switchCost, 0); {
+			case events[i-1].kind == slept:
+				asleep += gap
+			case gap <= handover:
+				brief += gap
+			default:
+				long += gap
+			}
 		}
 	}
-	into.span = events[len(events)-1].at - events[0].at
+	span := events[len(events)-1].at - events[0].at
 	turns := min(brief, into.handovers())
 	into.preempted += long + brief - turns
 	// The backend may have been slow to fall asleep after the statement before
 	// the run, but it cannot have waited for longer than the client did.
-	into.waiting = max(asleep+turns-max(into.span-into.took, 0), 0)
+	into.waiting = max(asleep+turns-max(span-into.took, 0), 0)
 	if r.script.userOnly {
-		into.kernel = into.span - asleep - brief - long - seen
+		into.kernel = span - off - seen
 	}
 }
 
@@ -93,7 +98,9 @@ func (r *eventReader) stack(frames []*scriptFrame) []*profile.Location {
 			}
 		case f.inKernel():
 			stack = append(stack, r.kernel(f.symbol))
-		case r.script.absolute || f.generated() || f.address>>32 != 0:
+		case f.generated():
+			stack = append(stack, r.running(r.space, f.address))
+		case r.script.absolute || f.address>>32 != 0:
 			stack = append(stack, r.at(r.space, f.address))
 		default:
 			stack = append(stack, r.at(r.space, r.space.address(f.file, f.address)))

@@ -106,7 +106,11 @@ func (r *tickReader) read(into *run, ticks []tick) {
 
 		stack := make([]*profile.Location, len(t.stack))
 		for k, address := range t.stack {
-			stack[k] = r.at(r.space, address)
+			if k == 0 {
+				stack[k] = r.running(r.space, address)
+			} else {
+				stack[k] = r.at(r.space, address)
+			}
 		}
 		if waiting > 0 {
 			into.hits = append(into.hits, hit{append([]*profile.Location{r.waiting()}, stack...), waiting})
