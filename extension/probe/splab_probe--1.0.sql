@@ -26,8 +26,8 @@ AS 'MODULE_PATHNAME' LANGUAGE C;
 CREATE FUNCTION sampler_start(period_us int, buffer_kb int) RETURNS void
 AS 'MODULE_PATHNAME' LANGUAGE C STRICT;
 
--- span_us is for this recording; ticks and dropped are for the whole buffer.
-CREATE FUNCTION sampler_stop(OUT span_us bigint, OUT ticks bigint, OUT dropped bigint)
+-- The counts are for the whole buffer. Ticks are dropped when it is full.
+CREATE FUNCTION sampler_stop(OUT ticks bigint, OUT dropped bigint)
 AS 'MODULE_PATHNAME' LANGUAGE C;
 
 -- Empty the buffer. The columns are explained in src/sampler.h.

@@ -94,12 +94,12 @@ sampler_start(PG_FUNCTION_ARGS)
 Datum
 sampler_stop(PG_FUNCTION_ARGS)
 {
-	Datum		values[3];
+	Datum		values[2];
 
 	require_state(true);
-	values[0] = Int64GetDatum(sampler_disarm());
-	values[1] = Int64GetDatum(ticks.count);
-	values[2] = Int64GetDatum(ticks.dropped);
+	sampler_disarm();
+	values[0] = Int64GetDatum(ticks.count);
+	values[1] = Int64GetDatum(ticks.dropped);
 	return make_row(fcinfo, values);
 }
 

@@ -49,7 +49,7 @@ typedef struct TickBuffer
 /* sampler_tick.c */
 extern bool sampler_running(void);
 extern void sampler_arm(TickBuffer *buffer, int64 period_ns);
-extern int64 sampler_disarm(void);
+extern void sampler_disarm(void);
 
 /* sampler_unwind.c */
 extern void sampler_unwind_begin(void);

@@ -24,7 +24,6 @@
 #include "access/xact.h"
 #include "comm_methods.h"
 #include "storage/ipc.h"
-#include "utils/timestamp.h"
 
 #ifndef sigev_notify_thread_id
 #define sigev_notify_thread_id _sigev_un._tid
@@ -49,11 +48,8 @@ static Clocks previous;			/* at the end of the last tick */
 static int64 overhead;			/* of the last tick, in ns */
 static bool ticked;				/* since the first statement arrived */
 
-/* When the arming statement and the next one arrived, and the last ended. */
-static TimestampTz armed_at;
-static volatile TimestampTz began_at;
-static TimestampTz ended_at;
-static TickBuffer at_end;		/* the buffer as it was at ended_at */
+static TimestampTz armed_at;	/* when the arming statement arrived */
+static TickBuffer at_end;		/* the buffer when the last statement ended */
 
 static const PQcommMethods *plain_methods;
 static PQcommMethods watched_methods;
@@ -95,9 +91,7 @@ set_timer(void)
 static bool
 has_begun(void)
 {
-	if (began_at == 0 && GetCurrentStatementStartTimestamp() != armed_at)
-		began_at = GetCurrentStatementStartTimestamp();
-	return began_at != 0;
+	return GetCurrentStatementStartTimestamp() != armed_at;
 }
 
 static void
@@ -155,7 +149,7 @@ handle_tick(int signo, siginfo_t *info, void *context)
 static int
 watch_message(char type, const char *body, size_t length)
 {
-	if (has_begun() && type == READY_FOR_QUERY)
+	if (type == READY_FOR_QUERY)
 	{
 		/* Copy again if a tick came between one field and the next. */
 		do
@@ -163,7 +157,6 @@ watch_message(char type, const char *body, size_t length)
 			at_end = *(volatile TickBuffer *) buffer;
 		} while (at_end.used != ((volatile TickBuffer *) buffer)->used ||
 				 at_end.count != ((volatile TickBuffer *) buffer)->count);
-		ended_at = GetCurrentTimestamp();
 	}
 	return plain_methods->putmessage(type, body, length);
 }
@@ -225,7 +218,6 @@ sampler_arm(TickBuffer *into, int64 period_ns)
 	sampler_unwind_begin();
 
 	armed_at = GetCurrentStatementStartTimestamp();
-	began_at = ended_at = 0;
 	at_end = *into;
 	ticked = false;
 	period = period_ns;
@@ -243,11 +235,8 @@ sampler_arm(TickBuffer *into, int64 period_ns)
 	set_timer();
 }
 
-/*
- * Stop the timer and forget the ticks since the last statement ended. Returns
- * the microseconds that the recorded statements spanned.
- */
-int64
+/* Stop the timer and forget the ticks since the last statement ended. */
+void
 sampler_disarm(void)
 {
 	TickBuffer *into = buffer;
@@ -257,8 +246,8 @@ sampler_disarm(void)
 	timer_delete(timer);
 	sampler_unwind_end();
 
+	/* The handler cannot be running, and will write no more. */
 	*into = at_end;
-	return ended_at - (ended_at == 0 ? 0 : began_at);
 }
 
 #endif							/* SAMPLER_SUPPORTED */

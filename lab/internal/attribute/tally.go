@@ -94,7 +94,8 @@ func (t *tally) add(stack []frame, backend int64, weight float64, names naming) 
 	if slices.ContainsFunc(stack[:len(stack)-1], func(f frame) bool { return f.name[0] != '[' || f.category == unnamed }) {
 		t.deep += weight
 	}
-	if slices.ContainsFunc(stack, func(f frame) bool { return f.root }) {
+	// Kernel time that a clock measured has no stack, rather than a broken one.
+	if len(stack) == 1 && leaf.name == "[kernel]" || slices.ContainsFunc(stack, func(f frame) bool { return f.root }) {
 		t.rooted += weight
 	}
 }

@@ -96,9 +96,9 @@ func TestEvents(t *testing.T) {
 
 func TestOneStallIsNotTypical(t *testing.T) {
 	r := &recording{locations: newLocations(), period: ms}
-	usual := run{took: 10 * ms, span: 10 * ms, waiting: ms, hits: []hit{{[]*profile.Location{r.unknown()}, 9}}}
+	usual := run{took: 10 * ms, waiting: ms, hits: []hit{{[]*profile.Location{r.unknown()}, 9}}}
 	stalled := usual
-	stalled.took, stalled.span, stalled.waiting = 510*ms, 510*ms, 501*ms
+	stalled.took, stalled.waiting = 510*ms, 501*ms
 	r.backends = [][]run{{usual, stalled}, {usual, usual}}
 	p, err := r.profile("perf")
 	must(t, err)

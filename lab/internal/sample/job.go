@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgproto3"
+
 	"splab/lab/internal/server"
 )
 
@@ -50,6 +52,25 @@ func (j *job) close() {
 // period is the time between samples: least, or a multiple for a long job.
 func (j *job) period(least time.Duration) time.Duration {
 	return least * (1 + max(j.budget, j.warmUp)/(maxSamples*least))
+}
+
+// roundTrip times requests that ask for nothing. The quickest is free of a busy
+// machine's delays, and the mean shows them.
+func (j *job) roundTrip(ctx context.Context) (quickest, mean time.Duration, err error) {
+	const trips = 200
+	sync, err := server.Encode(&pgproto3.Sync{})
+	if err != nil {
+		return 0, 0, err
+	}
+	quickest = handover
+	for range trips {
+		played, err := j.subjects[0].Conn().Play(ctx, []server.Request{sync})
+		if err != nil {
+			return 0, 0, err
+		}
+		quickest, mean = min(quickest, played.Took), mean+played.Took/trips
+	}
+	return quickest, mean, nil
 }
 
 // gate opens the window in which a backend is observed, and closes it.

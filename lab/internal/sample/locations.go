@@ -1,6 +1,10 @@
 package sample
 
-import "github.com/google/pprof/profile"
+import (
+	"slices"
+
+	"github.com/google/pprof/profile"
+)
 
 const kernelFile = "[kernel.kallsyms]"
 
@@ -8,6 +12,7 @@ const kernelFile = "[kernel.kallsyms]"
 // kernel's and the made-up ones get names; package symbol names the rest.
 type locations struct {
 	p        *profile.Profile
+	program  *profile.Mapping
 	mappings map[region]*profile.Mapping
 	known    map[place]*profile.Location
 }
@@ -24,8 +29,10 @@ func newLocations() *locations {
 
 // at returns the location of an address in a backend.
 func (l *locations) at(space addressSpace, address uint64) *profile.Location {
-	if len(l.p.Mapping) == 0 && len(space) > 0 {
-		l.mapping(space[0]) // pprof takes the first mapping for the program
+	if l.program == nil && len(space) > 0 {
+		// pprof takes the first mapping for the program.
+		l.program = l.mapping(space[0])
+		slices.Reverse(l.p.Mapping)
 	}
 	if r, ok := space.find(address); ok {
 		return l.location(place{mapping: l.mapping(r), address: address})

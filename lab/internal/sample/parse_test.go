@@ -44,13 +44,16 @@ func TestOffsetsAndAddressesGiveOneStack(t *testing.T) {
 		if s.samples != 1 || s.lost != 3 || s.cut != 1 || !s.userOnly || len(s.events[812]) != 4 {
 			t.Fatalf("got %+v", s)
 		}
-		r := eventReader{&recording{locations: newLocations()}, s, parseMaps(testMaps)}
+		r := eventReader{recording: &recording{locations: newLocations()}, script: s, space: parseMaps(testMaps)}
 		var got []uint64
 		for _, l := range r.stack(s.events[812][1].stack) {
 			got = append(got, l.Address)
 		}
 		if want := []uint64{0, 0x7f1000026010, 0x7f0000000010, 0x480020}; !reflect.DeepEqual(got, want) {
 			t.Errorf("got %x, want %x", got, want)
+		}
+		if first := r.p.Mapping[0].File; first != "/my pg (15)/postgres" {
+			t.Errorf("the first mapping is %s", first)
 		}
 	}
 }
@@ -62,7 +65,7 @@ func FuzzParseScript(f *testing.F) {
 		if err != nil {
 			return
 		}
-		r := eventReader{&recording{locations: newLocations(), period: basePeriod}, s, parseMaps(maps)}
+		r := eventReader{recording: &recording{locations: newLocations(), period: basePeriod}, script: s, space: parseMaps(maps)}
 		var hits int
 		for _, events := range s.events {
 			var x run

@@ -70,12 +70,17 @@ func (p *perf) recordWith(ctx context.Context, j *job, stack int) (*recording, f
 	if err != nil {
 		return nil, 0, err
 	}
+	defer process.abandon()
+	// This comes first, as events before a backend's first run are ignored.
+	cost, err := switchCost(ctx, j, process)
+	if err != nil {
+		return nil, 0, err
+	}
 	gates := make([]perfGate, len(j.subjects))
 	r.backends = make([][]run, len(j.subjects))
 	for i, subject := range j.subjects {
 		gates[i].process = process
 		if r.backends[i], err = j.repeat(ctx, subject, &gates[i]); err != nil {
-			process.abandon()
 			return nil, 0, err
 		}
 	}
@@ -95,7 +100,7 @@ func (p *perf) recordWith(ctx context.Context, j *job, stack int) (*recording, f
 		if err != nil {
 			return nil, 0, err
 		}
-		reader := eventReader{recording: r, script: s, space: space}
+		reader := eventReader{recording: r, script: s, space: space, switchCost: cost}
 		reader.read(r.backends[i], gates[i].opened, s.events[pid])
 	}
 	if s.lost > 0 {
@@ -136,6 +141,23 @@ func (p *perf) start(ctx context.Context, j *job, file string, period time.Durat
 			return process, err
 		}
 	}
+}
+
+// switchCost measures how much longer perf makes each stay off the CPU, by
+// stopping its timer and starting it again. In a virtual machine that can be
+// more than a short statement takes.
+func switchCost(ctx context.Context, j *job, process *perfProcess) (time.Duration, error) {
+	var trips [2]time.Duration
+	for i, command := range []string{"enable", "disable"} {
+		err := process.command(ctx, command)
+		if err == nil {
+			trips[i], _, err = j.roundTrip(ctx)
+		}
+		if err != nil {
+			return 0, err
+		}
+	}
+	return max(trips[0]-trips[1], 0), nil
 }
 
 // remove frees a large file early. Should it fail, the file goes with the server.

@@ -35,7 +35,7 @@ const (
 	perfGrace = time.Second
 )
 
-// perfProcess is a running perf record. It must be finished or abandoned.
+// perfProcess is a running perf record. It must be abandoned in the end, even if finished.
 type perfProcess struct {
 	commands io.WriteCloser
 	acks     chan struct{}
@@ -100,7 +100,6 @@ func (p *perfProcess) command(ctx context.Context, word string) error {
 
 // finish returns when the data file is whole.
 func (p *perfProcess) finish(ctx context.Context) error {
-	defer p.abandon()
 	_ = p.commands.Close() // already closed if perf has died
 	if err := p.await(ctx, nil); err != nil {
 		return err

@@ -18,7 +18,11 @@ type recording struct {
 	*locations
 	period   time.Duration
 	backends [][]run
-	warnings []string
+	// roundTrip is the first request's way there and the last reply's way back,
+	// which are part of each run's time but not of what a sampler sees.
+	roundTrip time.Duration
+	meanTrip  time.Duration // the same, with the machine's delays
+	warnings  []string
 }
 
 // run is one sample of the variant.
@@ -26,7 +30,6 @@ type run struct {
 	took     time.Duration // by the client's clock
 	requests int
 
-	span time.Duration // from the backend's first work to its last
 	hits []hit
 	// waiting and kernel are the time that is known to be so but has no stack.
 	// kernel is a difference that can come out below zero; only its sum counts.
@@ -51,8 +54,8 @@ func (r *recording) warnf(format string, args ...any) {
 	r.warnings = append(r.warnings, fmt.Sprintf(format, args...))
 }
 
-// quantile of a duration over all runs, rounding down.
-func (r *recording) quantile(q float64, of func(*run) time.Duration) time.Duration {
+// median of a duration over all runs; the lower one, if there are two.
+func (r *recording) median(of func(*run) time.Duration) time.Duration {
 	var values []time.Duration
 	for _, runs := range r.backends {
 		for i := range runs {
@@ -60,7 +63,7 @@ func (r *recording) quantile(q float64, of func(*run) time.Duration) time.Durati
 		}
 	}
 	slices.Sort(values)
-	return values[int(q*float64(len(values)-1))]
+	return values[(len(values)-1)/2]
 }
 
 var errNoSamples = errors.New("the recording has no samples")
@@ -70,16 +73,14 @@ var errNoSamples = errors.New("the recording has no samples")
 // stalled, as one wait for a checkpoint could outweigh many runs' work.
 func (r *recording) profile(sampler string) (*profile.Profile, error) {
 	own := func(x *run) time.Duration { return x.took - x.preempted }
-	stalled := 2*r.quantile(0.5, own) + 2*r.period
-	// The first request's way there and the last reply's way back lie outside
-	// the span. A low quantile is that time without a busy machine's delays.
-	roundTrip := min(max(r.quantile(0.25, func(x *run) time.Duration { return x.took - x.span }), 0), handover)
+	stalled := 2*r.median(own) + 2*r.period
 
 	var total run
 	for i, runs := range r.backends {
 		var sum run
 		for _, x := range runs {
 			total.took, total.preempted = total.took+x.took, total.preempted+x.preempted
+			total.requests += max(x.requests-1, 0)
 			if own(&x) > stalled {
 				continue
 			}
@@ -87,7 +88,7 @@ func (r *recording) profile(sampler string) (*profile.Profile, error) {
 				r.add(i, h.stack, time.Duration(h.periods)*r.period)
 			}
 			total.hits, total.waiting = append(total.hits, x.hits...), total.waiting+x.waiting
-			sum.waiting, sum.kernel = sum.waiting+x.waiting+roundTrip, sum.kernel+x.kernel
+			sum.waiting, sum.kernel = sum.waiting+x.waiting+r.roundTrip, sum.kernel+x.kernel
 		}
 		r.add(i, []*profile.Location{r.waiting()}, sum.waiting)
 		r.add(i, []*profile.Location{r.kernel("")}, sum.kernel)
@@ -99,6 +100,11 @@ func (r *recording) profile(sampler string) (*profile.Profile, error) {
 	if total.preempted > total.took/4 {
 		r.warnf("other processes had the backend's CPU for over a quarter of the recording; " +
 			"that time is left out, but shares are truer on a quiet machine")
+	}
+
+	if r.meanTrip > 4*r.roundTrip && time.Duration(total.requests)*r.meanTrip > total.took/10 {
+		r.warnf("the machine was slow to pass requests between splab and the backend, " +
+			"and waiting includes that delay; shares are truer on a quiet machine")
 	}
 
 	p := r.p

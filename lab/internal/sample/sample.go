@@ -104,6 +104,9 @@ func (s *Sampler) profile(ctx context.Context, j *job) (*profile.Profile, error)
 	if err != nil {
 		return nil, err
 	}
+	if r.roundTrip, r.meanTrip, err = j.roundTrip(ctx); err != nil {
+		return nil, err
+	}
 	p, err := r.profile(s.Name())
 	if err != nil {
 		return nil, err

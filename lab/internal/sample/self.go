@@ -56,7 +56,6 @@ func (s *self) record(ctx context.Context, j *job) (*recording, error) {
 
 		reader, from := tickReader{recording: r, space: space}, 0
 		for i, stop := range g.stops {
-			runs[i].span = stop.span
 			reader.read(&runs[i], ticks[from:stop.ticks])
 			from = stop.ticks
 			if stop.dropped > 0 {
@@ -102,11 +101,8 @@ func (g *selfGate) call(function string) string {
 	return "reset role; select splab." + function + "; set role " + server.Identifier(g.role)
 }
 
-// selfStop has one run's span, and the backend's totals so far.
-type selfStop struct {
-	span           time.Duration
-	ticks, dropped int
-}
+// selfStop has a backend's totals at the end of a run.
+type selfStop struct{ ticks, dropped int }
 
 func (g *selfGate) open(ctx context.Context, conn *server.Conn) error {
 	return conn.Exec(ctx, g.call(fmt.Sprintf("sampler_start(%d, %d)", g.period.Microseconds(), g.bufferKB)))
@@ -118,10 +114,9 @@ func (g *selfGate) close(ctx context.Context, conn *server.Conn) error {
 		return err
 	}
 	var stop selfStop
-	if _, err := fmt.Sscanf(row, "(%d,%d,%d)", &stop.span, &stop.ticks, &stop.dropped); err != nil {
+	if _, err := fmt.Sscanf(row, "(%d,%d)", &stop.ticks, &stop.dropped); err != nil {
 		return fmt.Errorf("sampler_stop returned %q: %w", row, err)
 	}
-	stop.span *= time.Microsecond
 	g.stops = append(g.stops, stop)
 	return nil
 }
@@ -136,7 +131,7 @@ func checkSleeps(ctx context.Context, r *recording, subject server.Subject) erro
 	if !slices.ContainsFunc(r.backends[0], waited) {
 		return nil
 	}
-	observed := r.quantile(0.5, func(x *run) time.Duration { return x.took })
+	observed := r.median(func(x *run) time.Duration { return x.took })
 	for range 5 {
 		if err := subject.Reset(ctx); err != nil {
 			return err

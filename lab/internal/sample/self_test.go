@@ -62,7 +62,7 @@ func testOtherRole(t *testing.T, b *bench) {
 func testFullBuffer(t *testing.T, b *bench) {
 	s := b.sampler(t, "self")
 	s.method.(*self).bufferKB = 16
-	p := mustRecord(t, s, b.opener("select planted(30000000)"), brief)
+	p := mustRecord(t, s, b.opener("select planted(100000000)"), brief)
 	if !warns(p, "buffer was full") {
 		t.Errorf("no warning in %q", p.Comments)
 	}
