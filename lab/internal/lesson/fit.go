@@ -78,7 +78,9 @@ func (s *session) fit(variants ...string) (string, error) {
 	text := fmt.Sprintf("\nThe best fit is **%s ns for each row** (%s) and **%s ns for each fetch** (%s). It is within %.0f%% of each time:\n",
 		nanos(row.Value), span(row.Low, row.High, 0), nanos(fetch.Value), span(fetch.Low, fetch.High, 0), math.Ceil(100*worst)) +
 		fenced("text", grid([]string{"batch", "measured", "fitted", "█ the row   ░ its share of a fetch"}, rows))
-	if worst > tolerance {
+	if row.Low <= 0 || fetch.Low <= 0 {
+		text += unusual("This run is too noisy to separate the two costs. Try a quieter machine, or a longer `--time`.")
+	} else if worst > tolerance {
 		text += unusual("The fit is usually closer. Take the two costs as rough.")
 	}
 	return text, nil

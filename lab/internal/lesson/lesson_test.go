@@ -30,7 +30,8 @@ func steady(ns float64) []float64 { return []float64{ns, ns, ns, ns, ns, ns} }
 func (p planted) Measure(context.Context) (*Measured, error) {
 	run := &record.Run{Unit: "row", Servers: []record.Server{{Version: "18.0", VersionNum: 180000}}}
 	for variant, times := range p.blocks {
-		result := record.Result{Name: variant, Units: 1000, NsPerUnit: &record.Estimate{Value: times[0], Low: times[0], High: times[0]}}
+		result := record.Result{Name: variant, Units: 1000, ProfileSamples: 100,
+			NsPerUnit: &record.Estimate{Value: times[0], Low: times[0], High: times[0]}}
 		for block, ns := range times {
 			result.Samples = append(result.Samples, record.Sample{Block: block, Round: block, Ns: int64(ns * result.Units)})
 		}
@@ -184,14 +185,15 @@ func TestPathsComeFromTheProfile(t *testing.T) {
 		}
 		p.Sample = append(p.Sample, sample)
 	}
-	got, err := teach(t, `{{measure}}{{path "a" "top" "goal"}}{{inside "a" "goal: both ways" "gone: inlined"}}
+	got, err := teach(t, `{{measure}}{{path "a" "top" "goal"}}{{inside "a" "top" "goal: both ways" "gone: inlined"
+"main: only above" "jumper|left: left the stack"}}
 {{path "a" "top" "gone"}}{{path "b" "top" "goal"}}`,
 		planted{blocks: map[string][]float64{"a": steady(200), "b": steady(1)}, profiles: map[string]*profile.Profile{"a": p}},
 		Options{Format: formatText})
 	if err != nil {
 		t.Fatal(err)
 	}
-	contains(t, got, "200 top 140 right 80.0 goal", "!left", "goal 120 both ways", "gone no samples",
+	contains(t, got, "200 top 140 right 80.0 goal", "goal 120 60 both ways", "gone - 0", "main - 0", "jumper 40.0 20",
 		"No sample of a has gone below top", "the run has none")
 }
 

@@ -53,6 +53,8 @@ type session struct {
 	pending  strings.Builder // Markdown that is not yet shown
 	question question
 	measured *Measured
+	// toldOfStripping keeps the note on nameless functions to one a lesson.
+	toldOfStripping bool
 	// failure is an error of the bench or the screen, as opposed to a mistake in the lesson.
 	failure error
 }

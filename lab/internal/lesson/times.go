@@ -108,7 +108,7 @@ func unusual(text string) string { return aside("Not the usual result.", text) }
 
 // ladder is the table of every variant's time, fastest first, and the run's warnings.
 func (s *session) ladder() (string, error) {
-	const barWidth = 16
+	const barWidth, mostWarnings = 16, 3
 
 	run, err := s.run()
 	if err != nil {
@@ -125,8 +125,14 @@ func (s *session) ladder() (string, error) {
 	}
 	text := table("lrrll", rows...) + fmt.Sprintf("\nMeasured just now on PostgreSQL %s, in %d rounds. Ratios below compare times "+
 		"from the same round, and have their 95%% intervals in brackets.\n", literal(run.Servers[0].Version), run.Timing.Rounds)
-	for _, warning := range run.Warnings {
-		text += aside("Warning.", literal(warning))
+	if len(run.Warnings) > 0 {
+		text += aside("Take care.", "This run has warnings, which `splab report` shows in full:") + ">\n"
+	}
+	for _, warning := range run.Warnings[:min(mostWarnings, len(run.Warnings))] {
+		text += "> - " + literal(warning) + "\n"
+	}
+	if more := len(run.Warnings) - mostWarnings; more > 0 {
+		text += fmt.Sprintf("> - And %d more.\n", more)
 	}
 	return text, nil
 }

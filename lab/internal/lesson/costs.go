@@ -1,9 +1,7 @@
 package lesson
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -142,101 +140,4 @@ func (s *session) callers(variant, category string) (string, error) {
 		return fmt.Sprintf("\n*(The profile of %s has no sample in %s.)*\n", name(variant), label), nil
 	}
 	return table("lr", rows...), nil
-}
-
-// timedStack is a call path, root first, and the ns per unit spent at its end.
-type timedStack struct {
-	frames []string
-	ns     float64
-}
-
-// stacks returns nil for a variant that has no profile.
-func (s *session) stacks(variant string) ([]timedStack, error) {
-	result, err := s.result(variant)
-	if err != nil || s.measured.Profiles[variant] == nil {
-		return nil, err
-	}
-	merged := attribute.Stacks(s.measured.Profiles[variant])
-	total := 0.0
-	for _, stack := range merged {
-		total += stack.Weight
-	}
-	var stacks []timedStack
-	for _, stack := range merged {
-		timed := timedStack{ns: stack.Weight / total * result.NsPerUnit.Value}
-		for _, frame := range stack.Frames {
-			timed.frames = append(timed.frames, frame.Name)
-		}
-		stacks = append(stacks, timed)
-	}
-	return stacks, nil
-}
-
-// inside is the table of the time in and below each "function: what it does".
-// A function whose last act is a call may jump to it and leave the stack, so
-// "function|callee" counts the callee's stacks as its own.
-func (s *session) inside(variant string, functions ...string) (string, error) {
-	stacks, err := s.stacks(variant)
-	if err != nil || stacks == nil {
-		return noProfile, err
-	}
-	rows := [][]string{{"In " + name(variant), "ns per " + literal(s.measured.Run.Unit), ""}}
-	for _, entry := range functions {
-		list, about, _ := strings.Cut(entry, ": ")
-		names := strings.Split(list, "|")
-		ns := 0.0
-		for _, stack := range stacks {
-			if slices.ContainsFunc(names, func(n string) bool { return slices.Contains(stack.frames, n) }) {
-				ns += stack.ns
-			}
-		}
-		shown := "no samples"
-		if ns > 0 {
-			shown = nanos(ns)
-		}
-		rows = append(rows, []string{name(names[0]), shown, about})
-	}
-	return table("lrl", rows...), nil
-}
-
-// path draws the busiest call path from one function down to another. Each
-// frame has the time in and below it, when it is reached that way.
-func (s *session) path(variant, from, to string) (string, error) {
-	stacks, err := s.stacks(variant)
-	if err != nil || stacks == nil {
-		return noProfile, err
-	}
-	const separator = "\x00"
-	under := map[string]float64{} // by the frames of a path that starts at from
-	arrives := map[string]bool{}
-	for _, stack := range stacks {
-		start := slices.Index(stack.frames, from)
-		if start < 0 {
-			continue
-		}
-		for end := start; end < len(stack.frames); end++ {
-			key := strings.Join(stack.frames[start:end+1], separator)
-			under[key] += stack.ns
-			if stack.frames[end] == to {
-				arrives[key] = true
-				break
-			}
-		}
-	}
-	if len(arrives) == 0 {
-		return fmt.Sprintf("\n*(No sample of %s has %s below %s. It may have been inlined, or too quick to catch.)*\n",
-			name(variant), name(to), name(from)), nil
-	}
-	busiest := slices.MaxFunc(slices.Sorted(maps.Keys(arrives)), func(a, b string) int { return cmp.Compare(under[a], under[b]) })
-
-	frames := strings.Split(busiest, separator)
-	var rows [][]string
-	for depth, frame := range frames {
-		rows = append(rows, []string{nanos(under[strings.Join(frames[:depth+1], separator)]), strings.Repeat(" ", depth) + frame})
-	}
-	drawing := grid([]string{"ns per " + s.measured.Run.Unit, "call path in " + variant}, rows)
-	if slices.ContainsFunc(frames, func(f string) bool { return strings.HasSuffix(f, "?") || strings.Contains(f, "+0x") }) {
-		drawing += "\n\nThis build is stripped: a name with ? is inferred, and an offset has no name."
-	}
-	return fenced("text", drawing), nil
 }

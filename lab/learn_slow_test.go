@@ -1,0 +1,35 @@
+//go:build slow
+
+package lab_test
+
+import (
+	"testing"
+	"time"
+
+	"splab/lab"
+)
+
+// The phrases rest on the server's behaviour, or on a function that takes much
+// of a variant's time. None rests on a timing.
+func TestSlowEveryLesson(t *testing.T) {
+	phrases := map[string][]string{
+		"ladder":            {"heap_getnextslot", "call path in spi", "call path in core", "allocation"},
+		"life-of-a-row":     {"SPI TupTable", "ExecutorState", "call path in spi"},
+		"fetch-size":        {"1000001 8192 bytes", "call path in plpgsql", "fetch-all"},
+		"palloc-and-memcpy": {"pfree(step 1)", "10000 78 MB", "call path in wide"},
+		"snapshots":         {"0, 0, 0", "n - 0 1 2", "not allowed in a non-volatile function", "call path in volatile"},
+		"plans":             {"call path in replan", "call path in call-nonatomic"},
+		"skipping-the-copy": {"--- 3 ```", "row security applies to it", "| table scans |"},
+	}
+	all, err := lab.Lessons()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i, lesson := range all {
+		t.Run(lesson.Name, func(t *testing.T) {
+			// The oldest and the newest release take turns.
+			opts := lab.LearnOptions{Server: []string{"conda:18", "conda:13"}[i%2], Time: time.Second, Format: "markdown"}
+			lessonSays(t, learn(t, lesson.Name, opts), append(phrases[lesson.Name], "# "+lesson.Title)...)
+		})
+	}
+}
