@@ -28,6 +28,9 @@ func writeBenchstat(w io.Writer, run *record.Run) error {
 	experiment[0] = unicode.ToUpper(experiment[0])
 	out := benchfmt.NewWriter(w)
 	for _, res := range run.Results {
+		if res.Units <= 0 {
+			return fmt.Errorf("%s has no units of work, so its run.json is damaged", res.Name)
+		}
 		name := string(experiment) + "/variant=" + benchName(res.Variant)
 		if len(run.Servers) > 1 {
 			name += "/server=" + benchName(res.Server)

@@ -217,3 +217,28 @@ func TestManualListsKeysAndColumns(t *testing.T) {
 		}
 	}
 }
+
+// run.json can be edited or cut short, and is rendered as it is found.
+func FuzzRun(f *testing.F) {
+	for _, seed := range []string{
+		`{}`,
+		`{"swept":["a"],"servers":[{},{}],"results":[{},{"baseline":"x","ratio":{},"ns_per_unit":{},"gap":{},"costs":[{}],"counts":{"a":0}}]}`,
+		`{"results":[{"name":"a","units":1,"ns_per_unit":{"value":1},"profile":"p","costs":[{"share":1,"callers":[{}]}],"samples":[{"ns":1,"at":-1}]},
+		  {"name":"b","units":1,"baseline":"a","verdict":"slower","ratio":{"value":-1},"ns_per_unit":{"value":1e308,"low":-1},
+		   "gap":{"unit":"share","categories":[{"delta":{"value":1}}]},"count_changes":{"a":{"ratio":{}}}}],"rate":"tps","show_counts":["a"]}`,
+		`{"swept":["a"],"results":[{"params":{"a":"1"},"ns_per_unit":{"value":1e-300}},{"params":{"a":"Inf"},"ns_per_unit":{"value":1e300}}]}`,
+	} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		var run record.Run
+		if json.Unmarshal([]byte(text), &run) != nil {
+			t.Skip()
+		}
+		for _, format := range RunFormats {
+			if err := Run(io.Discard, format, &run, nil, Options{}); err != nil && !strings.Contains(err.Error(), "damaged") {
+				t.Errorf("%s: %v", format, err)
+			}
+		}
+	})
+}

@@ -37,7 +37,7 @@ func TestPage(t *testing.T) {
 
 	t.Run("zoom", func(t *testing.T) {
 		p := b.open(t, page, 1200)
-		p.expect(`share("spi_printtup")`, "0.32")
+		p.expect(`[share("main › PostgresMain › exec_simple_query"), share("spi_printtup")]`, "1.00,0.32")
 		p.do(chromedp.Click(chromedp.CSS(`g[name="spi_printtup"] rect`)))
 		p.expect(`[share("spi_printtup"), frame("PortalRunFetch")]`, "1.00,")
 		p.do(chromedp.Click(chromedp.CSS("#flame-reset")))
@@ -62,7 +62,7 @@ func TestPage(t *testing.T) {
 		// The 60 ns that vanished and the 20 that appeared are both drawn.
 		p.expect(`[share("ExecAgg"), share("core_norm")]`, "0.75,0.25")
 		p.expect(`[fill("ExecAgg"), fill("core_norm")]`, "rgb(82,159,230),rgb(240,145,74)")
-		p.expect(readout, "all: from 60 ns/row to 20 ns/row, -40 ns/row; 0 ns/row in itself")
+		p.expect(readout, "all: from 60 ns/row to 20 ns/row, -40 ns/row")
 	})
 
 	t.Run("keyboard", func(t *testing.T) {

@@ -52,22 +52,25 @@ func beyondNoise(d record.Diff, changes []record.Change) []record.Change {
 // allocation and 20 ns in copying, offset by 5 ns less in expressions".
 func accounts(d record.Diff, say func(float64) string, limit int) string {
 	var with, against []string
-	total := d.Total.Delta.Value
+	untold := 1.0 // as a fraction of the total's change
 	for _, c := range beyondNoise(d, d.Categories) {
 		delta := c.Delta.Value
-		switch {
-		case (delta > 0) == (total > 0) && (len(with) == 0 || math.Abs(delta) >= 0.03*math.Abs(total)):
-			with = append(with, say(math.Abs(delta))+" in "+label(c.Name))
-		case (delta > 0) != (total > 0) && math.Abs(delta) >= 0.1*math.Abs(total):
-			against = append(against, say(math.Abs(delta))+" "+moreOrLess(delta)+" in "+label(c.Name))
+		switch part := delta / d.Total.Delta.Value; {
+		case part > 0 && len(with) == 0 || part >= 0.03 && len(with) < limit:
+			with, untold = append(with, say(math.Abs(delta))+" in "+label(c.Name)), untold-part
+		case part <= -0.1 && len(against) < 2:
+			against, untold = append(against, say(math.Abs(delta))+" "+moreOrLess(delta)+" in "+label(c.Name)), untold-part
 		}
 	}
 	if len(with) == 0 {
 		return ""
 	}
-	s := chiefly(with, limit)
+	s := and(with)
+	if untold > 0.05 {
+		s += ", among others"
+	}
 	if len(against) > 0 {
-		s += ", offset by " + and(first(against, 2))
+		s += ", offset by " + and(against)
 	}
 	return s
 }
@@ -185,7 +188,8 @@ func fitBars(t doc.Table) doc.Table {
 	return t
 }
 
-// changeTable lists up to limit functions or callers. It is nil if none changed.
+// changeTable lists up to limit functions or callers: a table, then a note if
+// any are left out. It is nil if none changed.
 func changeTable(d record.Diff, noun string, changes []record.Change, limit int) []doc.Block {
 	s, heading := diffScale(d)
 	all := beyondNoise(d, changes)

@@ -41,7 +41,7 @@ func (r *run) costs() []doc.Block {
 	}
 	categories := mainCategories(results, limit)
 	s := scaleOf(results)
-	if s.decimals == 0 {
+	if s.decimals == 0 && slowest(results) < 1000*s.per {
 		s = s.finer()
 	}
 
@@ -114,17 +114,22 @@ const mostlyInferredNote = "~ marks a cost that rests mostly on inference, as th
 
 func mostlyInferred(c record.Cost) bool { return c.Inferred > c.Share/2 }
 
-// mainCategories picks those that matter most to any one result, so that a
-// fast variant's main cost is not crowded out, and orders them by total time.
+// mainCategories picks those that take most time, and orders them by it. A
+// fast result's main costs are kept, however little time they are.
 func mainCategories(results []*record.Result, limit int) []string {
 	peak, total := map[string]float64{}, map[string]float64{}
+	longest := slowest(results)
 	for _, res := range results {
 		for _, c := range res.Costs {
-			peak[c.Category] = max(peak[c.Category], c.Share)
+			weight := c.Share
+			if c.Share < 0.15 {
+				weight *= nanos(res) / longest
+			}
+			peak[c.Category] = max(peak[c.Category], weight)
 			total[c.Category] += c.Share * nanos(res)
 		}
 	}
-	maps.DeleteFunc(peak, func(_ string, share float64) bool { return share < 0.01 })
+	maps.DeleteFunc(peak, func(_ string, weight float64) bool { return weight < 0.005 })
 	by := func(m map[string]float64) func(a, b string) int {
 		return func(a, b string) int { return cmp.Or(cmp.Compare(m[b], m[a]), cmp.Compare(a, b)) }
 	}
@@ -133,11 +138,15 @@ func mainCategories(results []*record.Result, limit int) []string {
 	return list
 }
 
-func stacks(results []*record.Result) doc.Stacks {
-	longest := 0.0
+func slowest(results []*record.Result) (ns float64) {
 	for _, res := range results {
-		longest = max(longest, nanos(res))
+		ns = max(ns, nanos(res))
 	}
+	return ns
+}
+
+func stacks(results []*record.Result) doc.Stacks {
+	longest := slowest(results)
 	var all doc.Stacks
 	for _, res := range results {
 		all = append(all, doc.Stack{Name: res.Name, Total: duration(nanos(res)), Length: nanos(res) / longest, Parts: parts(res.Costs)})
@@ -176,5 +185,8 @@ func largestCosts(costs []record.Cost) string {
 			list = append(list, percent(c.Share, 2)+" in "+label(c.Category))
 		}
 	}
-	return chiefly(list, 4)
+	if len(list) > 4 {
+		return and(list[:4]) + ", among others"
+	}
+	return and(list)
 }

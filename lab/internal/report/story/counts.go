@@ -2,7 +2,6 @@ package story
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -15,6 +14,7 @@ import (
 // the experiment asks for.
 const busiestSyscalls = 6
 
+func isTime(name string) bool    { return strings.HasSuffix(name, "_ns") }
 func isSyscall(name string) bool { return strings.HasPrefix(name, "syscall.") }
 
 // isPeak reports whether a count is a high-water mark, which does not add up
@@ -45,10 +45,8 @@ func showCount(name string, v float64) string {
 		return "0"
 	case strings.HasSuffix(name, "_bytes"):
 		return size(v)
-	case strings.HasSuffix(name, "_ns"):
+	case isTime(name):
 		return duration(v)
-	case strings.HasSuffix(name, "_ms"):
-		return duration(v * 1e6)
 	}
 	return amount(v)
 }
@@ -113,6 +111,9 @@ func (r *run) counts() []doc.Block {
 	if i := slices.IndexFunc(shown, isPeak); i >= 0 {
 		notes = append(notes, shown[i]+" is a peak, not per "+r.Unit+".")
 	}
+	if slices.ContainsFunc(shown, isTime) {
+		notes = append(notes, "Times here come from the few samples that were counted, and are rough.")
+	}
 	if len(zero) > 0 {
 		notes = append(notes, "Zero throughout: "+and(zero)+".")
 	}
@@ -156,43 +157,6 @@ func (r *run) countTable(results []*record.Result, shown []string) doc.Table {
 	return t
 }
 
-// countChanges lists the counts that differ between servers, and the
-// experiment's own whether or not they do.
-func (r *run) countChanges(results []*record.Result) []doc.Block {
-	t := doc.Table{Keys: 2, Columns: []doc.Column{
-		words("result"), words("count"), number("base"), number("new"), number("change"), number("95% interval"), words("verdict"),
-	}}
-	compared := false
-	for _, res := range results {
-		base := r.byName[res.Baseline]
-		for _, name := range slices.Sorted(maps.Keys(res.CountChanges)) {
-			c := res.CountChanges[name]
-			compared = true
-			if base == nil || tone(c.Verdict) == "" && !slices.Contains(r.ShowCounts, name) {
-				continue
-			}
-			var value, interval string
-			if c.Ratio != nil {
-				value, interval = ratio(*c.Ratio)
-				if c.Ratio.Low == c.Ratio.High {
-					interval = "no spread"
-				}
-			}
-			t.Rows = append(t.Rows, doc.Row{Cells: []doc.Cell{
-				text(res.Name), text(name), countCell(base, name), countCell(res, name),
-				text(value), quiet(interval), {Text: string(c.Verdict), Tone: tone(c.Verdict)},
-			}})
-		}
-	}
-	switch {
-	case len(t.Rows) > 0:
-		return []doc.Block{doc.Paragraph("Against the baseline, leaving out other counts that do not clearly differ:"), tidy(t)}
-	case compared:
-		return []doc.Block{doc.Paragraph("No count clearly differs from the baseline's.")}
-	}
-	return nil
-}
-
 // missingCounts gives each reason once, with the counts that it took away.
 func missingCounts(results []*record.Result) []doc.Block {
 	lost, where := map[string][]string{}, map[string][]string{}
@@ -219,37 +183,4 @@ func missingCounts(results []*record.Result) []doc.Block {
 		blocks = append(blocks, doc.Note(s+": "+strings.TrimSuffix(reason, ".")+"."))
 	}
 	return blocks
-}
-
-// countFindings reports the counts that the experiment is about.
-func (r *run) countFindings() []string {
-	var sentences []string
-	for _, name := range r.ShowCounts {
-		what := name + " " + each(r.Unit)
-		if isPeak(name) {
-			what = name
-		}
-		var levels []string
-		for _, res := range r.counted() {
-			v, known := count(res, name)
-			if !known {
-				continue
-			}
-			levels = append(levels, showCount(name, v)+" for "+res.Name)
-			c, base := res.CountChanges[name], r.byName[res.Baseline]
-			if tone(c.Verdict) == "" || base == nil {
-				continue
-			}
-			s := fmt.Sprintf("For %s, %s goes from %s on %s to %s on %s", r.subject(res), what, countCell(base, name).Text, base.Server, showCount(name, v), res.Server)
-			if c.Ratio != nil {
-				value, _ := ratio(*c.Ratio)
-				s += " (" + value + ")"
-			}
-			sentences = append(sentences, s+".")
-		}
-		if !r.across && len(levels) > 0 && len(levels) <= 4 {
-			sentences = append(sentences, what+": "+and(levels)+".")
-		}
-	}
-	return first(sentences, 6)
 }

@@ -20,7 +20,7 @@ func (r *run) findings() []doc.Block {
 	}
 	sweep, comparisons := r.sweepFindings(), r.comparisons()
 	sentences := slices.Concat(sweep, comparisons)
-	if r.across {
+	if r.across || len(r.sweepMarks()) == 0 {
 		sentences = slices.Concat(comparisons, sweep)
 	}
 	if len(sentences) == 0 {

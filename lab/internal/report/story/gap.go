@@ -24,7 +24,12 @@ func (r *run) gaps() []doc.Block {
 			doc.Paragraph(fmt.Sprintf("From %s (base) to %s (new): %s, 95%% interval %s, %s.", res.Baseline, res.Name, value, interval, res.Verdict)),
 			waterfall(*res.Gap, 10),
 		}
-		blocks = append(blocks, changeTable(*res.Gap, "function", res.Gap.Functions, 8)...)
+		// A run keeps only the largest changes, so those left out cannot be counted.
+		if functions := changeTable(*res.Gap, "function", res.Gap.Functions, 8); functions != nil {
+			blocks = append(blocks, functions[0], doc.Note("Only the largest changes beyond noise are shown; splab diff has more, and their callers."))
+		} else {
+			blocks = append(blocks, doc.Note("No single function changed by more than noise."))
+		}
 		choice.Options = append(choice.Options, doc.Option{
 			Name: res.Name, Featured: differs(res) && (i == 0 || r.across && i < 4), Blocks: inferredNote(blocks),
 		})
@@ -49,7 +54,7 @@ func (r *run) callers() []doc.Block {
 		})
 		if len(t.Rows) > 0 {
 			blocks := []doc.Block{doc.Paragraph("In " + res.Name + ", by the nearest calling function outside each category:"), t}
-			choice.Options = append(choice.Options, doc.Option{Name: res.Name, Featured: res == r.focus, Blocks: inferredNote(blocks)})
+			choice.Options = append(choice.Options, doc.Option{Name: res.Name, Featured: res == r.focus && !r.across, Blocks: inferredNote(blocks)})
 		}
 	}
 	if len(choice.Options) == 0 {

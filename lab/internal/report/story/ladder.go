@@ -29,7 +29,7 @@ func (r *run) ladder() []doc.Block {
 	}
 	t := doc.Table{Columns: r.keyColumns()}
 	t.Keys = len(t.Columns)
-	t.Columns = append(t.Columns, number(s.heading(r.Unit)), number(""), number(r.Rate), bars,
+	t.Columns = append(t.Columns, number(s.heading(r.Unit)), doc.Column{Kind: doc.Number, Spare: true}, number(r.Rate), bars,
 		number(r.versus()), number("95% interval"), words("verdict"), number("published"), words("sweep"), number("samples"))
 
 	marks := r.sweepMarks()
@@ -53,7 +53,7 @@ func (r *run) ladder() []doc.Block {
 			verdict = quiet("baseline")
 		}
 		// Published ratios are between variants, so beside a ratio between
-		// servers they would mislead. Those runs get a table of their own.
+		// servers they would mislead. Those runs list them under the table.
 		if res.PublishedRatio > 0 && !r.across && res.Baseline != "" {
 			published = text(publishedRatio(res))
 		}
@@ -108,7 +108,7 @@ func (r *run) versus() string {
 	} else if base != nil {
 		name = base.Variant
 	}
-	if len(name) > 12 {
+	if len(name) > 14 {
 		name = "baseline"
 	}
 	return "vs " + name

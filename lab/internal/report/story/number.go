@@ -90,8 +90,8 @@ func isSmall(ratio record.Estimate) bool { return ratio.Value > 0.8 && ratio.Val
 // times prints a ratio, such as "3.31x", and its interval.
 func times(e record.Estimate) (value, interval string) {
 	d := decimalsFor(e.Value, 3)
-	if e.Value >= 0.1 && e.Value < 1 {
-		d = 2
+	if e.Value < 1 {
+		d = decimalsFor(e.Value, 2)
 	}
 	if math.Abs(e.Value-1) < 0.05 && e.High > e.Low && e.High-e.Low < 0.02 {
 		d = 3 // the verdict turns on the 1% either side of 1
@@ -140,8 +140,11 @@ func timeScale(ns ...float64) scale {
 	if most/s.per >= 1e6 {
 		return scale{}
 	}
+	if most/s.per >= 1e4 { // 0.66 and 83.39 µs read better than 657 and 83,392 ns
+		s = timeUnit(least * 10)
+	}
 	s.decimals = decimalsFor(least/s.per, 3)
-	if most/s.per >= 100 {
+	if most/s.per >= 100 || least < s.per {
 		s.decimals = max(min(s.decimals, 1), s.decimals-1)
 	}
 	return s

@@ -31,7 +31,7 @@ func (r *run) strips() []doc.Block {
 		}
 		figure.Rows = append(figure.Rows, strip)
 	}
-	if len(figure.Rows) == 0 {
+	if figure.Seconds <= 0 {
 		return nil
 	}
 	figure.Blocks = slices.Sorted(maps.Values(starts))[1:]

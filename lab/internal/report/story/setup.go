@@ -40,8 +40,12 @@ func (r *run) setup() []doc.Block {
 			add("Given as", s.Spec)
 		}
 		add("Build", join(", ", s.Compiler, "assertions "+onOff(s.Assertions), "checksums "+onOff(s.Checksums)))
-		add("CFLAGS", s.CFlags)
-		add("Configure", s.Configure)
+		add("CFLAGS", compilerFlags(s.CFlags))
+		if options := configureOptions(s.Configure); i > 0 && options != "" && options == configureOptions(r.Servers[0].Configure) {
+			add("Configure", "as on "+r.Servers[0].Name)
+		} else {
+			add("Configure", options)
+		}
 		if i > 0 && len(s.Settings) > 0 && maps.Equal(s.Settings, r.Servers[0].Settings) {
 			add("Settings", "as on "+r.Servers[0].Name)
 		} else {
@@ -54,10 +58,17 @@ func (r *run) setup() []doc.Block {
 	if !r.Started.IsZero() {
 		add("Measured", fmt.Sprintf("%s by splab %s, seed %d", r.Started.UTC().Format("2006-01-02 15:04 UTC"), r.Splab, r.Seed))
 	}
-	if r.Command == "" {
-		return []doc.Block{facts}
+	var blocks []doc.Block
+	if len(facts) > 0 {
+		blocks = append(blocks, facts)
 	}
-	return []doc.Block{facts, doc.Paragraph("To repeat it:"), doc.Command(r.Command)}
+	if slices.ContainsFunc(r.Servers, func(s record.Server) bool { return s.Configure != "" || compilerFlags(s.CFlags) != s.CFlags }) {
+		blocks = append(blocks, doc.Note("Build options that only set warnings, folders or tools are left out; run.json has them."))
+	}
+	if r.Command != "" {
+		blocks = append(blocks, doc.Paragraph("To repeat it:"), doc.Command(r.Command))
+	}
+	return blocks
 }
 
 func (r *run) method() string {

@@ -26,14 +26,6 @@ func several(items []string, limit int) string {
 	return strings.Join(items[:limit], ", ") + " and " + fixed(float64(len(items)-limit), 0) + " more"
 }
 
-// chiefly is and for the largest few of some amounts.
-func chiefly(amounts []string, limit int) string {
-	if len(amounts) <= limit {
-		return and(amounts)
-	}
-	return and(amounts[:limit]) + ", among others"
-}
-
 // counted prints "1 block" or "12 blocks".
 func counted[N int | int64](n N, noun string) string {
 	if n == 1 {

@@ -55,8 +55,10 @@ func about(category string) string {
 func legend(stacks doc.Stacks) []string {
 	var list []string
 	for _, c := range attribute.Categories() {
-		visible := func(p doc.Part) bool { return p.Category == c.ID && p.Share >= 0.01 }
-		if slices.ContainsFunc(stacks, func(s doc.Stack) bool { return slices.ContainsFunc(s.Parts, visible) }) {
+		shows := func(s doc.Stack) bool {
+			return slices.ContainsFunc(s.Parts, func(p doc.Part) bool { return p.Category == c.ID && p.Share*s.Length >= 0.004 })
+		}
+		if slices.ContainsFunc(stacks, shows) {
 			list = append(list, c.ID)
 		}
 	}

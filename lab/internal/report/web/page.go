@@ -81,16 +81,22 @@ func span(a, b float64) template.CSS {
 }
 
 func columnClass(c doc.Column) string {
-	return map[doc.Kind]string{doc.Words: "words", doc.Number: "number", doc.Bars: "bars"}[c.Kind]
+	class := map[doc.Kind]string{doc.Words: "words", doc.Number: "number", doc.Bars: "bars"}[c.Kind]
+	if c.Spare {
+		class += " spare"
+	}
+	return class
 }
 
 // splitLead parts a finding into its claim, which is set large, and the detail.
 func splitLead(lead doc.Lead) struct{ Claim, Detail string } {
-	claim, detail, found := strings.Cut(string(lead), "): ")
-	if found {
-		claim += "):"
+	end := len(lead)
+	for _, mark := range []string{": ", ". ", "; ", ", but "} {
+		if i := strings.Index(string(lead), mark); i >= 0 {
+			end = min(end, i+1)
+		}
 	}
-	return struct{ Claim, Detail string }{claim, detail}
+	return struct{ Claim, Detail string }{string(lead[:end]), strings.TrimSpace(string(lead[end:]))}
 }
 
 // short names a section in the menu.

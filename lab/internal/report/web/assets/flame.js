@@ -31,9 +31,10 @@
     const inferred = node.name.endsWith("?") ? ", name inferred" : "";
     const name = node.category ? `${node.name} (${node.category.id}${inferred})` : node.name;
     if (differential) {
-      return `${name}: from ${amount(node.base)} to ${amount(node.next)}, ${signed(node.next - node.base)}; ` +
-        `${signed(node.selfNext - node.selfBase)} in itself`;
+      const change = `${name}: from ${amount(node.base)} to ${amount(node.next)}, ${signed(node.next - node.base)}`;
+      return node.category ? `${change}; ${signed(node.selfNext - node.selfBase)} in itself` : change;
     }
+    if (!node.category) return `${name}: ${amount(node.next)}`;
     const share = tree.unit === "share" ? "" : `, ${flameAmount(node.next / tree.root.next, "share")} of all`;
     return `${name}: ${amount(node.next)}${share}; ${amount(node.selfNext)} in itself`;
   }
@@ -47,7 +48,7 @@
   }
 
   function showFound() {
-    let text = differential ? "Each frame is as wide as its larger side. Colours are raw differences, not tested against noise." : "";
+    let text = differential ? "Each stack is as wide as its larger side. Colours are raw differences, not tested against noise." : "";
     if (term()) {
       const [base, next] = [found(tree.root, "base", "selfBase"), found(tree.root, "next", "selfNext")];
       const what = isCategory() ? `Category ${term()}` : "Matching functions, with what they call";

@@ -38,6 +38,15 @@ function flameTree(data, base, next) {
     }
   };
   total(root);
+
+  // Every stack of a backend starts with the same frames, from the C runtime to
+  // the main loop. Where they neither branch nor take time, one row holds them.
+  const isStartup = (node) => ["backend", "support", "unnamed", "other"].includes(node.category.id);
+  for (const node of root.children) {
+    while (isStartup(node) && node.selfBase + node.selfNext === 0 && node.children.length === 1 && isStartup(node.children[0])) {
+      Object.assign(node, node.children[0], { name: `${node.name} › ${node.children[0].name}` });
+    }
+  }
   return { root, unit };
 }
 

@@ -1,0 +1,42 @@
+package story
+
+import (
+	"regexp"
+	"strings"
+)
+
+// A packaged build's flags run to dozens of lines, nearly all of them about
+// warnings and folders. These patterns tell what can bear on speed.
+var (
+	shellWord     = regexp.MustCompile(`'[^']*'|\S+`)
+	idleFlag      = regexp.MustCompile(`^(-W[^lp]|-Wpointer|-Wlogical|-[IL]|-isystem$|/|-f(debug|file)-prefix-map=)`)
+	featureOption = regexp.MustCompile(`^(--(enable|disable|with|without)-[^/]*$|-D|(C|CPP|LD)FLAGS=|COPT=)`)
+)
+
+// compilerFlags leaves warnings and search paths out of CFLAGS.
+func compilerFlags(flags string) string {
+	var kept []string
+	for _, flag := range strings.Fields(flags) {
+		if !idleFlag.MatchString(flag) {
+			kept = append(kept, flag)
+		}
+	}
+	return strings.Join(kept, " ")
+}
+
+// configureOptions keeps the options that choose features or flags, and drops
+// those that choose folders and tools.
+func configureOptions(options string) string {
+	var kept []string
+	for _, word := range shellWord.FindAllString(options, -1) {
+		word = strings.Trim(word, "'")
+		if !featureOption.MatchString(word) {
+			continue
+		}
+		if name, value, found := strings.Cut(word, "="); found && strings.Contains(value, " ") {
+			word = name + "='" + compilerFlags(value) + "'"
+		}
+		kept = append(kept, word)
+	}
+	return strings.Join(kept, " ")
+}
