@@ -67,24 +67,16 @@ func (c *comparison) chooseUnit(d *record.Diff, base, new Side, ratio *record.Es
 			c.usePairing(ratio)
 			return notes
 		}
-		c.estimateDrift(maxDrift)
-		if math.Abs(math.Log(c.drift)) > notableDrift {
-			notes = append(notes, fmt.Sprintf("the sides were not timed together, and the functions they share moved by %+.0f%% "+
-				"as one, which may be the machine's speed: only changes beyond that count; "+
-				"time both in one run of splab compare to settle it", 100*(c.drift-1)))
-		}
+		totalsError := math.Hypot(c.levelError, relativeError(new.NsPerUnit))
+		notes = append(notes, c.allowForDrift(maxDrift, totalsError, "the machine's speed in separate runs")...)
 	case baseMs > 0 && newMs > 0:
 		d.Unit = "cpu ms"
 		c.baseTotal, c.newTotal = baseMs*c.base.all.weight, newMs*c.new.all.weight
-		c.estimateDrift(math.Inf(1))
-		if math.Abs(math.Log(c.drift)) > notableDrift {
-			notes = append(notes, fmt.Sprintf("the functions that both profiles share moved by %+.0f%% as one, which may be "+
-				"the length of the recording or the machine's speed: only changes beyond that count", 100*(c.drift-1)))
-		}
+		notes = append(notes, c.allowForDrift(math.Inf(1), 0, "the length of the recordings or the machine's speed")...)
 	default:
 		d.Unit = "share"
 		c.baseTotal, c.newTotal = 1, 1
-		c.estimateDrift(1)
+		c.measureScatter()
 		notes = append(notes, "these are shares, not times: when one function shrinks, the others' shares grow")
 		if a, b := event(base.Profile), event(new.Profile); a != "" && b != "" && a != b {
 			notes = append(notes, fmt.Sprintf("the profiles count different events, %s and %s", a, b))

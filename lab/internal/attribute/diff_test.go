@@ -111,3 +111,16 @@ func TestEmptyAndTinyProfilesGiveFiniteNumbers(t *testing.T) {
 		}
 	}
 }
+
+func TestDriftIsReportedAndBounded(t *testing.T) {
+	p := newBuilder("samples").add("ExecScan", 2000).add("palloc", 3000).add("memcpy", 1000)
+	if d := Diff(p.timed(100), p.timed(140), nil); d.Total.Significant || !mentions(d.Warnings, "moved by +40%") {
+		t.Errorf("40%% may be the machine: %+v, %q", d.Total, d.Warnings)
+	}
+	if d := Diff(p.timed(100), p.timed(140), within(1.4, 0.01)); len(significant(d.Functions)) != 3 || len(d.Warnings) > 0 {
+		t.Errorf("in shared rounds 40%% is real: %+v, %q", d.Functions, d.Warnings)
+	}
+	if d := Diff(p.timed(100), p.timed(400), nil); !d.Total.Significant || !mentions(d.Warnings, "moved by +300%; up to +100%") {
+		t.Errorf("4x is more than the machine: %+v, %q", d.Total, d.Warnings)
+	}
+}

@@ -2,6 +2,7 @@ package attribute
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 
@@ -33,44 +34,66 @@ type witness struct {
 // usePairing takes the drift from a ratio that was timed in shared rounds:
 // it is whatever the two totals say beyond that ratio.
 func (c *comparison) usePairing(ratio *record.Estimate) {
-	c.estimateDrift(1)
+	c.measureScatter()
 	c.drift, c.driftError = c.newTotal/c.baseTotal/ratio.Value, relativeError(ratio)
 }
 
-// estimateDrift finds how far the typical shared function moved, up to a
-// factor of limit, and how much such functions scatter. A change in the code
-// moves some functions; a change in the machine's speed moves them all.
-func (c *comparison) estimateDrift(limit float64) {
+// allowForDrift puts the common move of the shared functions, up to a factor
+// of limit, down to cause. A change in the code moves some functions; a change
+// in the machine's speed moves them all. totalsError is the relative standard
+// error of the ratio of the totals. It returns what to tell the reader, if anything.
+func (c *comparison) allowForDrift(limit, totalsError float64, cause string) []string {
 	if !c.tested {
-		return
+		return nil
 	}
-	c.scatter = minScatter
+	moved, what := c.newTotal/c.baseTotal, "the total"
+	c.driftError = minScatter
+	if witnesses := c.measureScatter(); len(witnesses) > 0 {
+		moved, c.driftError = commonMove(witnesses, c.scatter)
+		what = "the typical shared function"
+	}
+	c.drift = min(max(moved, 1/limit), limit)
+	if math.Abs(math.Log(moved)) < notableDrift {
+		return nil
+	}
+	part := "that"
+	if c.drift != moved {
+		c.driftError = math.Hypot(c.driftError, totalsError)
+		part = fmt.Sprintf("up to %+.0f%%", 100*(c.drift-1))
+	}
+	return []string{fmt.Sprintf("%s moved by %+.0f%%; %s may be %s, and is not counted as a change; "+
+		"to settle it, put both sides in one run of splab compare", what, 100*(moved-1), part, cause)}
+}
+
+// measureScatter sets c.scatter, and returns the witnesses that it used.
+func (c *comparison) measureScatter() []witness {
 	witnesses := c.witnesses()
-	if len(witnesses) == 0 {
-		// Too few samples to ask the functions, so the whole change may be drift.
-		if limit > 1 {
-			c.drift, c.driftError = min(max(c.newTotal/c.baseTotal, 1/limit), limit), minScatter
-		}
-		return
+	c.scatter = scatter(witnesses)
+	return witnesses
+}
+
+// median gives every function one vote, so that a single hot one cannot pass
+// its own change off as drift. A split vote goes to the side nearer no drift.
+func median(witnesses []witness) float64 {
+	lower, upper := witnesses[(len(witnesses)-1)/2].logRatio, witnesses[len(witnesses)/2].logRatio
+	if math.Abs(lower) < math.Abs(upper) {
+		return lower
 	}
-	// Every function has one vote, so that a single hot one cannot pass its
-	// own change off as drift. A split vote goes to the side nearer no drift.
-	middle := witnesses[len(witnesses)/2].logRatio
-	if lower := witnesses[(len(witnesses)-1)/2].logRatio; math.Abs(lower) < math.Abs(middle) {
-		middle = lower
-	}
-	c.scatter = scatter(witnesses, middle)
-	if limit == 1 {
-		return
-	}
+	return upper
+}
+
+// commonMove averages the witnesses that agree with the median, and returns
+// their factor and its relative standard error.
+func commonMove(witnesses []witness, scatter float64) (factor, stderr float64) {
 	var sum, weights float64
+	middle := median(witnesses)
 	for _, w := range witnesses {
-		if variance := w.variance + square(c.scatter); square(w.logRatio-middle) < square(outlier)*variance {
+		if variance := w.variance + square(scatter); square(w.logRatio-middle) < square(outlier)*variance {
 			sum += w.logRatio / variance
 			weights += 1 / variance
 		}
 	}
-	c.drift, c.driftError = min(max(math.Exp(sum/weights), 1/limit), limit), math.Sqrt(1/weights)
+	return math.Exp(sum / weights), math.Sqrt(1 / weights)
 }
 
 // witnesses returns them in order of their ratios.
@@ -89,10 +112,13 @@ func (c *comparison) witnesses() []witness {
 // scatter returns the extra deviation that best explains how the witnesses lie
 // about the middle. It fits a normal law, but no witness counts as further off
 // than an outlier, so that one that really changed does not make the rest look noisy.
-func scatter(witnesses []witness, middle float64) float64 {
+func scatter(witnesses []witness) float64 {
 	const step = 0.005
-	best, lowest := minScatter, math.Inf(1)
-	for s := minScatter; s <= maxScatter && len(witnesses) >= minWitnesses; s += step {
+	if len(witnesses) < minWitnesses {
+		return minScatter
+	}
+	middle, best, lowest := median(witnesses), minScatter, math.Inf(1)
+	for s := minScatter; s <= maxScatter; s += step {
 		var misfit float64
 		for _, w := range witnesses {
 			variance := w.variance + square(s)
