@@ -47,7 +47,7 @@ func Parse(text string) (Spec, error) {
 	switch {
 	case text == "":
 		return spec, fault.Inputf("--pg is empty; give local, a path, conda:18, docker:18, src:DIR or a postgres:// URL")
-	case strings.Contains(text, "password=") && !isURL(text):
+	case strings.Contains(spec.Name+"="+text, "password=") && !isURL(text):
 		return Spec{}, fault.Inputf("--pg takes a running server as a URL, such as postgres://user@host/database")
 	case text == Local:
 		spec.Kind = Local

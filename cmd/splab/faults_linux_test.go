@@ -1,0 +1,195 @@
+package main
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+)
+
+var faultFiles = map[string]string{
+	"a.sql":       "select count(*) from generate_series(1, 20000)",
+	"forever.sql": "do $$ begin loop end loop; end $$",
+	"calls.sql":   "create sequence calls",
+	// These go wrong at their 60th execution, when some rounds are done.
+	"crash.sql": "do $$ begin if nextval('calls') = 60 then copy (select) to program 'kill -SEGV $PPID'; perform pg_sleep(9); end if; end $$",
+	"hang.sql":  "do $$ begin if nextval('calls') = 60 then loop end loop; end if; end $$",
+	"fill.sql": `do $$ begin if nextval('calls') = 60 then
+		create unlogged table big as select repeat('x', 1000) from generate_series(1, 1000000); end if; end $$`,
+}
+
+// stages holds, for each stage, arguments that make a run stay in it.
+var stages = map[string][]string{
+	"starting":         {"a.sql", "--time", "1h"},
+	"preparing data":   {"a.sql", "--setup", "forever.sql"},
+	"checking answers": {"forever.sql"},
+	"timing":           {"a.sql", "--time", "1h"},
+	"profiling":        {"norm", "--set", "rows=1000", "--time", "200ms"},
+	"counting":         {"norm", "--set", "rows=1000", "--time", "200ms", "--profile", "off", "--counts"},
+}
+
+// interruptIn signals a run in that stage, and returns how long it took to end.
+func interruptIn(t testing.TB, stage string, signal os.Signal) time.Duration {
+	s := newSandbox(t, faultFiles)
+	p := s.start(append([]string{"compare", "--pg", "local", "--out", "run"}, stages[stage]...)...)
+	p.untilPrinted(stage)
+	measured := stage == "timing" || stage == "profiling" || stage == "counting"
+	if measured {
+		p.untilSaved("run")
+	}
+	time.Sleep(50 * time.Millisecond)
+	signalled := time.Now()
+	check(t, p.cmd.Process.Signal(signal))
+	p.wait(exitInterrupted, "interrupted")
+	took := time.Since(signalled)
+	s.wantNothingLeft()
+	if measured {
+		s.wantIncomplete("run")
+	} else if _, err := os.Stat(filepath.Join(s.dir, "run")); err == nil && stage != "starting" {
+		t.Error("a run without rounds was kept")
+	}
+	return took
+}
+
+func TestInterrupt(t *testing.T) {
+	for stage := range stages {
+		t.Run(stage, func(t *testing.T) {
+			t.Parallel()
+			signal := syscall.SIGINT
+			if stage == "timing" || stage == "preparing data" {
+				signal = syscall.SIGTERM
+			}
+			interruptIn(t, stage, signal)
+		})
+	}
+}
+
+func BenchmarkInterrupt(b *testing.B) {
+	var longest time.Duration
+	for stage := range stages {
+		longest = max(longest, interruptIn(b, stage, syscall.SIGINT))
+	}
+	b.ReportMetric(longest.Seconds(), "longest-s")
+}
+
+func TestKilledSplabTakesItsServer(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t, faultFiles)
+	p := s.start("compare", "a.sql", "--pg", "local", "--time", "1h", "--out", "run")
+	p.untilSaved("run")
+	if s.processes() == nil {
+		t.Fatal("the server's processes are not seen, so their end would not be")
+	}
+	check(t, p.cmd.Process.Kill())
+	p.until("the server to go", func() bool { return p.hasEnded() && s.processes() == nil })
+	s.wantIncomplete("run")
+	s.start("compare", "a.sql", "--pg", "local", "--time", "1ms", "--profile", "off").wait(exitDone)
+	s.wantNothingLeft()
+}
+
+func TestBackendFaults(t *testing.T) {
+	for file, texts := range map[string][]string{
+		"crash.sql": {"crash.sql:1: lost the connection", "terminated by signal 11"},
+		"hang.sql":  {"hang.sql:1: still running after 3s", "--timeout"},
+	} {
+		t.Run(file, func(t *testing.T) {
+			t.Parallel()
+			s := newSandbox(t, faultFiles)
+			s.start("compare", "a.sql", file, "--setup", "calls.sql", "--pg", "local", "--timeout", "3s", "--out", "run").wait(exitFailed, texts...)
+			s.wantNothingLeft()
+			s.wantIncomplete("run")
+		})
+	}
+}
+
+func TestDyingPerf(t *testing.T) {
+	t.Parallel()
+	needPrograms(t, "perf")
+	perf, _ := exec.LookPath("perf")
+	if exec.Command(perf, "stat", "-e", "cpu-clock", "true").Run() != nil {
+		missing(t, "the right to use perf")
+	}
+	s := newSandbox(t, faultFiles)
+	// The real perf, which is killed in every recording but the first, a trial.
+	wrapper := `#!/bin/sh
+case " $* " in *" record "*) mkdir ` + s.dir + `/tried 2>/dev/null || exec timeout -s KILL 0.3 ` + perf + ` "$@" ;; esac
+exec ` + perf + ` "$@"`
+	check(t, os.WriteFile(filepath.Join(s.dir, "perf"), []byte(wrapper), 0o755))
+	s.env = []string{"PATH=" + s.dir + ":" + os.Getenv("PATH")}
+	check(t, os.WriteFile(filepath.Join(s.dir, "long.sql"), []byte("select pg_sleep(0.4)"), 0o644))
+	s.start("compare", "long.sql", "--pg", "local", "--time", "1ms", "--profile", "perf", "--out", "run").wait(exitFailed, "profiling long: perf")
+	s.wantNothingLeft()
+	s.wantIncomplete("run")
+}
+
+// smallDisk mounts a file system of that size on dir.
+func smallDisk(t *testing.T, dir, size string) {
+	check(t, os.MkdirAll(dir, 0o755))
+	if err := syscall.Mount("tmpfs", dir, "tmpfs", 0, "mode=755,size="+size); err != nil {
+		missing(t, "the right to mount a small file system: "+err.Error())
+	}
+	t.Cleanup(func() { check(t, syscall.Unmount(dir, syscall.MNT_DETACH)) })
+}
+
+func TestFullDisk(t *testing.T) {
+	t.Run("cluster", func(t *testing.T) {
+		t.Parallel()
+		s := newSandbox(t, faultFiles)
+		smallDisk(t, s.tmp, "120m")
+		s.start("compare", "fill.sql", "--setup", "calls.sql", "--pg", "local", "--out", "run").wait(exitFailed, "No space left on device")
+		s.wantNothingLeft()
+		s.wantIncomplete("run")
+	})
+	t.Run("run", func(t *testing.T) {
+		t.Parallel()
+		s := newSandbox(t, faultFiles)
+		smallDisk(t, filepath.Join(s.dir, "small"), "8k")
+		s.start("compare", "a.sql", "--pg", "local", "--time", "300ms", "--profile", "off", "--out", "small/run").
+			wait(exitFailed, "no space left on device", "instead")
+		spare, _ := filepath.Glob(filepath.Join(s.tmp, "splab-run-*"))
+		if len(spare) != 1 {
+			t.Fatalf("spare folders: %v", spare)
+		}
+		s.start("report", spare[0], "--format", "json").wait(exitDone, `"complete": true`)
+	})
+}
+
+// The cache is empty and oddly named, so both runs also want to build the extension at once.
+func TestTwoRunsInAnOddEnvironment(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t, nil)
+	s.tmp = filepath.Join(s.tmp, "größe 'x' "+strings.Repeat("long", 30))
+	check(t, os.Mkdir(s.tmp, 0o755))
+	s.env = []string{"SPLAB_CACHE=" + filepath.Join(s.dir, "my cäche"), "LC_ALL=de_DE.UTF-8", "LANGUAGE=de", "TZ=Asia/Kathmandu",
+		"PGHOST=" + s.dir, "PGPORT=none", "PGUSER=x", "PGDATABASE=x", "PGDATA=" + s.dir, "PGOPTIONS=-c nonsense=1", "PGSERVICE=x",
+		"PGSSLMODE=require", "PGCLIENTENCODING=LATIN1", "PGREQUIREAUTH=md5", "PGTARGETSESSIONATTRS=standby", "PGCONNECT_TIMEOUT=x",
+		"PGCHANNELBINDING=require", "PGTZ=nowhere"}
+	args := []string{"compare", "--pg", "local", "--variant", "sql,spi", "--set", "rows=1000", "--format", "json"}
+	first := s.start(append(args, "--time", "1h", "--out", "läuft 1")...)
+	s.start(append(args, "--time", "1s", "--out", "läuft 2")...).wait(exitDone, "Another splab was running", `"category": "allocset"`, `"complete": true`)
+	first.untilSaved("läuft 1")
+	check(t, first.cmd.Process.Signal(os.Interrupt))
+	first.wait(exitInterrupted, "Another splab was running")
+	s.wantNothingLeft()
+}
+
+func TestPasswordLeavesTheProcessList(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t, faultFiles)
+	// splab waits at this pipe while its command line is looked at.
+	check(t, syscall.Mkfifo(filepath.Join(s.dir, "waits.sql"), 0o600))
+	p := s.start("compare", "waits.sql", "--pg", "postgres://me:s3cret@/db?host="+s.dir)
+	p.until("a clean command line", func() bool {
+		line, _ := os.ReadFile("/proc/" + strconv.Itoa(p.cmd.Process.Pid) + "/cmdline")
+		return strings.Contains(string(line), "postgres://me@/db") && !strings.Contains(string(line), "s3cret")
+	})
+	check(t, os.WriteFile(filepath.Join(s.dir, "waits.sql"), []byte("select 1"), 0o600))
+	p.wait(exitFailed, "postgres://me@/db")
+	if strings.Contains(p.output.String(), "s3cret") {
+		t.Errorf("the password was printed:\n%s", p.output)
+	}
+}

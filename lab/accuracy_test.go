@@ -1,0 +1,281 @@
+package lab
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"testing"
+	"time"
+
+	"splab/lab/internal/labtest"
+	"splab/lab/internal/server"
+)
+
+// These benchmarks give the figures of docs/accuracy.md. Run them with make bench.
+
+const (
+	accuracyServer = "conda:18"
+	trialTime      = 10 * time.Second
+	// scanRows makes the query take about 10 ms.
+	scanRows  = 300_000
+	scanQuery = "select sum(x * x) from t"
+)
+
+var scanSettings = []string{"max_parallel_workers_per_gather=0", "jit=off"}
+
+func scanSetup(rows int) string {
+	return fmt.Sprintf("create table t as select i, i::float8 as x from generate_series(1, %d) i", rows)
+}
+
+func must(tb testing.TB, err error) {
+	tb.Helper()
+	if err != nil {
+		tb.Fatal(err)
+	}
+}
+
+// writeFiles works in a new folder that holds the files.
+func writeFiles(tb testing.TB, files map[string]string) {
+	tb.Chdir(tb.TempDir())
+	for name, text := range files {
+		must(tb, os.WriteFile(name, []byte(text), 0o644))
+	}
+}
+
+func scanFiles(b *testing.B) {
+	labtest.Need(b, accuracyServer)
+	writeFiles(b, map[string]string{"a.sql": scanQuery, "b.sql": scanQuery, "setup.sql": scanSetup(scanRows) + "; vacuum freeze analyze t"})
+}
+
+// trial times the files for trialTime on that many servers, and returns the last result.
+func trial(b *testing.B, servers int, files ...string) Result {
+	opts := Options{Experiment: files, Setup: "setup.sql", Settings: scanSettings, Time: trialTime, Profile: "off"}
+	for range servers {
+		opts.Servers = append(opts.Servers, accuracyServer)
+	}
+	run, err := Compare(b.Context(), opts)
+	must(b, err)
+	results := run.Results()
+	return results[len(results)-1]
+}
+
+// trials is how often to repeat; SPLAB_TRIALS overrides the usual number.
+func trials(usual int) int {
+	if n, err := strconv.Atoi(os.Getenv("SPLAB_TRIALS")); err == nil {
+		return n
+	}
+	return usual
+}
+
+func rmsPercent(ratios []float64) float64 {
+	var sum float64
+	for _, ratio := range ratios {
+		sum += math.Pow(math.Log(ratio), 2)
+	}
+	return 100 * math.Sqrt(sum/float64(len(ratios)))
+}
+
+// BenchmarkAgainstOtherTools lets three tools take turns at comparing a query with itself.
+func BenchmarkAgainstOtherTools(b *testing.B) {
+	if _, err := exec.LookPath("hyperfine"); err != nil {
+		labtest.Missing(b, "hyperfine")
+	}
+	scanFiles(b)
+	rival := newRivals(b)
+	var ours, hyperfine, pgbench []float64
+	for range trials(12) {
+		ours = append(ours, trial(b, 1, "a.sql", "b.sql").Ratio.Value)
+		hyperfine = append(hyperfine, rival.hyperfine())
+		pgbench = append(pgbench, rival.pgbench())
+	}
+	b.Logf("splab %.4f\nhyperfine %.4f\npgbench %.4f", ours, hyperfine, pgbench)
+	b.ReportMetric(rmsPercent(ours), "splab-rms-%")
+	b.ReportMetric(rmsPercent(hyperfine), "hyperfine-rms-%")
+	b.ReportMetric(rmsPercent(pgbench), "pgbench-rms-%")
+	b.ReportMetric(min(rmsPercent(hyperfine), rmsPercent(pgbench))/rmsPercent(ours), "times-better")
+}
+
+// rivals runs the other tools against a server like those that splab starts.
+type rivals struct {
+	b   *testing.B
+	bin string
+	env []string
+}
+
+func newRivals(b *testing.B) rivals {
+	srv := labtest.Server(b, accuracyServer)
+	database := labtest.Database(b, srv)
+	conn := labtest.Connect(b, srv, database)
+	for _, sql := range []string{scanSetup(scanRows), "vacuum freeze analyze t", "checkpoint"} {
+		must(b, conn.Exec(b.Context(), sql))
+	}
+	rows, err := conn.Rows(b.Context(), "select setting, current_setting('unix_socket_directories') from pg_config where name = 'BINDIR'")
+	must(b, err)
+	return rivals{b, rows[0][0], []string{"PGHOST=" + rows[0][1], "PGUSER=postgres", "PGDATABASE=" + database,
+		"PGOPTIONS=-c " + scanSettings[0] + " -c " + scanSettings[1], "PATH=" + rows[0][0]}}
+}
+
+func (r rivals) run(program string, args ...string) string {
+	cmd := exec.CommandContext(r.b.Context(), program, args...)
+	cmd.Env = r.env
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		r.b.Fatalf("%s: %v\n%s", program, err, out)
+	}
+	return string(out)
+}
+
+// hyperfine returns the ratio of the means, as it prints it, after half the time on each.
+func (r rivals) hyperfine() float64 {
+	means := func(runs int) (a, b float64) {
+		r.run("hyperfine", "-N", "--warmup", "3", "--runs", strconv.Itoa(runs), "--export-json", "h.json", "psql -Xqf a.sql", "psql -Xqf b.sql")
+		var export struct{ Results []struct{ Mean float64 } }
+		data, err := os.ReadFile("h.json")
+		must(r.b, err)
+		must(r.b, json.Unmarshal(data, &export))
+		return export.Results[0].Mean, export.Results[1].Mean
+	}
+	a, b := means(3)
+	a, b = means(int(trialTime.Seconds() / (a + b)))
+	return b / a
+}
+
+var scriptLatency = regexp.MustCompile(`(?m)^ - latency average = ([\d.]+) ms`)
+
+// pgbench mixes both scripts at random on one connection.
+func (r rivals) pgbench() float64 {
+	out := r.run(filepath.Join(r.bin, "pgbench"), "-n", "-T", fmt.Sprint(trialTime.Seconds()), "-f", "a.sql", "-f", "b.sql")
+	found := scriptLatency.FindAllStringSubmatch(out, -1)
+	if len(found) != 2 {
+		r.b.Fatalf("no latencies in:\n%s", out)
+	}
+	a, _ := strconv.ParseFloat(found[0][1], 64)
+	b, _ := strconv.ParseFloat(found[1][1], 64)
+	return b / a
+}
+
+// BenchmarkIdenticalVariants counts the false verdicts, and the intervals that hold 1.
+func BenchmarkIdenticalVariants(b *testing.B) {
+	for _, c := range []struct {
+		name    string
+		servers int
+		files   []string
+		bursts  bool
+	}{
+		{"one-server-idle", 1, []string{"a.sql", "b.sql"}, false},
+		{"one-server-bursty", 1, []string{"a.sql", "b.sql"}, true},
+		{"two-servers-idle", 2, []string{"a.sql"}, false},
+		{"two-servers-bursty", 2, []string{"a.sql"}, true},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			scanFiles(b)
+			if c.bursts {
+				burstyLoad(b)
+			}
+			var ratios []float64
+			var called, covered, width float64
+			for range trials(20) {
+				r := trial(b, c.servers, c.files...)
+				ratios, width = append(ratios, r.Ratio.Value), width+50*(r.Ratio.High-r.Ratio.Low)
+				if r.Verdict == "slower" || r.Verdict == "faster" {
+					called++
+				}
+				if r.Ratio.Low <= 1 && 1 <= r.Ratio.High {
+					covered++
+				}
+			}
+			b.Logf("%.4f", ratios)
+			b.ReportMetric(float64(len(ratios)), "runs")
+			b.ReportMetric(called, "false-verdicts")
+			b.ReportMetric(covered, "covered")
+			b.ReportMetric(rmsPercent(ratios), "rms-%")
+			b.ReportMetric(width/float64(len(ratios)), "margin-%")
+		})
+	}
+}
+
+// burstyLoad keeps two threads busy about a third of the time, in bursts of
+// about 100 ms, until the benchmark ends.
+func burstyLoad(b *testing.B) {
+	for seed := range uint64(2) {
+		go func(ctx context.Context) {
+			rng := rand.New(rand.NewPCG(seed, 0))
+			about := func(d time.Duration) time.Duration { return time.Duration(rng.ExpFloat64() * float64(d)) }
+			memory := make([]byte, 16<<20)
+			for ctx.Err() == nil {
+				for end := time.Now().Add(about(100 * time.Millisecond)); time.Now().Before(end); {
+					clear(memory)
+				}
+				time.Sleep(about(200 * time.Millisecond))
+			}
+		}(b.Context())
+	}
+}
+
+// BenchmarkPlantedTwoPercent gives one of two queries 2% more rows to add up.
+func BenchmarkPlantedTwoPercent(b *testing.B) {
+	labtest.Need(b, accuracyServer)
+	const sum = "select sum(i) from (select generate_series(1, %d) i) s"
+	writeFiles(b, map[string]string{"a.sql": fmt.Sprintf(sum, 500_000), "b.sql": fmt.Sprintf(sum, 510_000), "setup.sql": ""})
+	runs := trials(10)
+	var slower, ratio float64
+	for range runs {
+		r := trial(b, 1, "a.sql", "b.sql")
+		if ratio += r.Ratio.Value; r.Verdict == "slower" {
+			slower++
+		}
+	}
+	b.ReportMetric(float64(runs), "runs")
+	b.ReportMetric(slower, "called-slower")
+	b.ReportMetric(ratio/float64(runs), "mean-ratio")
+}
+
+// BenchmarkPointQuery compares simple-query's point with itself on a second server.
+func BenchmarkPointQuery(b *testing.B) {
+	labtest.Need(b, accuracyServer)
+	writeFiles(b, nil)
+	run, err := Compare(b.Context(), Options{Experiment: []string{"simple-query"}, Variants: []string{"point"},
+		Servers: []string{accuracyServer, accuracyServer}, Profile: "off"})
+	must(b, err)
+	ratio := run.Results()[1].Ratio
+	b.ReportMetric(ratio.Value, "ratio")
+	b.ReportMetric(50*(ratio.High-ratio.Low), "margin-%")
+}
+
+// BenchmarkDefaultRun times `splab compare` with a warm cache. splab's own time
+// is all that is outside the timing and profiling budgets.
+func BenchmarkDefaultRun(b *testing.B) {
+	for _, spec := range []string{server.Local, accuracyServer} {
+		b.Run(spec, func(b *testing.B) {
+			must(b, labtest.Server(b, spec).Close())
+			writeFiles(b, nil)
+			var budgets time.Duration
+			start := time.Now()
+			run, err := Compare(b.Context(), Options{Servers: []string{spec}, Progress: func(p Progress) { budgets = max(budgets, p.Total) }})
+			must(b, err)
+			b.ReportMetric(time.Since(start).Seconds(), "total-s")
+			b.ReportMetric((time.Since(start) - budgets).Seconds(), "own-s")
+			var margin, unexplained float64
+			for _, result := range run.record.Results {
+				var share float64
+				for _, cost := range result.Costs {
+					if cost.Category == "other" || cost.Category == "unnamed" {
+						share += cost.Share
+					}
+				}
+				if unexplained = max(unexplained, share); result.Ratio != nil {
+					margin = max(margin, result.Ratio.High/result.Ratio.Value-1)
+				}
+			}
+			b.ReportMetric(100*margin, "widest-margin-%")
+			b.ReportMetric(100*unexplained, "most-other-unnamed-%")
+		})
+	}
+}

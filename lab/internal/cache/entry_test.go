@@ -1,0 +1,40 @@
+package cache
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"testing"
+)
+
+func TestEntryIsBuiltOnceAndWhole(t *testing.T) {
+	t.Setenv("SPLAB_CACHE", t.TempDir())
+	broken := errors.New("broken")
+	_, err := Entry(t.Context(), "kind", "key", func(dir string) error {
+		return errors.Join(broken, os.WriteFile(filepath.Join(dir, "half"), nil, 0o644))
+	})
+	if !errors.Is(err, broken) || Has("kind", "key") {
+		t.Fatalf("a failed build gave %v, and left an entry: %t", err, Has("kind", "key"))
+	}
+	var builds atomic.Int32
+	var wait sync.WaitGroup
+	for range 8 {
+		wait.Go(func() {
+			dir, err := Entry(t.Context(), "kind", "key", func(dir string) error {
+				builds.Add(1)
+				return os.WriteFile(filepath.Join(dir, "whole"), nil, 0o644)
+			})
+			_, whole := os.Stat(filepath.Join(dir, "whole"))
+			_, half := os.Stat(filepath.Join(dir, "half"))
+			if err != nil || whole != nil || half == nil {
+				t.Errorf("Entry: %v; the new file: %v; the failed build's: %v", err, whole, half)
+			}
+		})
+	}
+	wait.Wait()
+	if builds.Load() != 1 {
+		t.Errorf("built %d times", builds.Load())
+	}
+}

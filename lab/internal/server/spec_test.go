@@ -1,0 +1,72 @@
+package server
+
+import (
+	"net/url"
+	"strings"
+	"testing"
+
+	"splab/lab/internal/record"
+)
+
+var specs = map[string]Spec{
+	"local":                     {"local", "local", Local, ""},
+	"old=conda:13.23":           {"old", "conda:13.23", Conda, "13.23"},
+	"/opt/a=b/bin":              {"/opt/a=b/bin", "/opt/a=b/bin", Local, "/opt/a=b/bin"},
+	"docker:me/pg:18":           {"docker:me/pg:18", "docker:me/pg:18", Docker, "me/pg:18"},
+	"p=src:pg@main+x.patch":     {"p", "src:pg@main+x.patch", Source, "pg@main+x.patch"},
+	"postgres://u@h:5/d":        {"postgres://u@h:5/d", "postgres://u@h:5/d", URL, "postgres://u@h:5/d"},
+	"x=postgres://u:p@ss/w@h/d": {"x", "postgres://u@h/d", URL, "postgres://u:p@ss/w@h/d"},
+	"x=postgresql:///d?password=a&host=h&sslpassword=b": {"x", "postgresql:///d?host=h", URL, "postgresql:///d?password=a&host=h&sslpassword=b"},
+}
+
+func TestParse(t *testing.T) {
+	for text, want := range specs {
+		if got, err := Parse(text); got != want || err != nil {
+			t.Errorf("%s: got %+v, %v", text, got, err)
+		}
+	}
+	for _, text := range []string{"", "a=", "conda:", "conda:../x", "postgre://u:secret@h", "host=h password=secret", "password=secret host=h"} {
+		if _, err := Parse(text); err == nil || strings.Contains(err.Error(), "secret") {
+			t.Errorf("%q gave %v", text, err)
+		}
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	for text := range specs {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		spec, err := Parse(text)
+		if err != nil || spec.Kind != URL {
+			return
+		}
+		if shown, err := url.Parse(spec.Text); err == nil {
+			if password, _ := shown.User.Password(); password != "" {
+				t.Errorf("%q is shown as %q", text, spec.Text)
+			}
+		}
+	})
+}
+
+func TestDoubts(t *testing.T) {
+	base := record.Server{Name: "a", Kind: Local, Compiler: "gcc 12", CFlags: "-Wall -O2 -fdebug-prefix-map=/a=/b",
+		Settings: map[string]string{"jit": "off"}}
+	for want, change := range map[string]func(*record.Server){
+		"":                                    func(s *record.Server) { s.CFlags = "-g -O2 -Wextra -fdebug-prefix-map=/c=/d" },
+		"b is built with assertions":          func(s *record.Server) { s.Assertions = true },
+		"b is not an optimised build (-O0)":   func(s *record.Server) { s.CFlags += " -O0" },
+		"flags (none against -march=native)":  func(s *record.Server) { s.CFlags += " -march=native" },
+		"checksums (off against on)":          func(s *record.Server) { s.Checksums = true },
+		"compiler (gcc 12 against clang 14)":  func(s *record.Server) { s.Compiler = "clang 14" },
+		"settings (jit=off against jit=on)":   func(s *record.Server) { s.Settings = map[string]string{"jit": "on"} },
+		"settings (jit=off against fsync=no)": func(s *record.Server) { s.Kind, s.Settings = URL, map[string]string{"fsync": "no"} },
+	} {
+		other := base
+		other.Name = "b"
+		change(&other)
+		if got := strings.Join(Doubts([]record.Server{base, other}), "\n"); !strings.Contains(got, want) || want == "" && got != "" {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

@@ -1,0 +1,100 @@
+package stats
+
+import (
+	"math"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"splab/lab/internal/record"
+)
+
+func TestEstimateIsStudentsIntervalOnFewBlocks(t *testing.T) {
+	// The blocks' log medians are 1, 2 and 3, and t for 2 degrees of freedom is 4.3027.
+	got := Blocks{{math.E}, {math.Exp(2), 1, 1e9}, {math.Exp(3)}}.Estimate()
+	half := 4.302653 / math.Sqrt(3)
+	for _, pair := range [][2]float64{{got.Value, 2}, {got.Low, 2 - half}, {got.High, 2 + half}} {
+		if math.Abs(math.Log(pair[0])-pair[1]) > 1e-5 {
+			t.Errorf("got %+v", got)
+		}
+	}
+	if got := (Blocks{{1, 2, 3, 4, 5, 6, 7}}).Estimate(); got != nil {
+		t.Errorf("one block gave an interval: %+v", got)
+	}
+}
+
+func TestJudge(t *testing.T) {
+	for ratio, want := range map[record.Estimate]record.Verdict{
+		{Value: 1.02, Low: 1.001, High: 1.04}:   record.Slower,
+		{Value: 0.98, Low: 0.96, High: 0.999}:   record.Faster,
+		{Value: 1.005, Low: 1.003, High: 1.007}: record.Same,
+		{Value: 1.009, Low: 1.003, High: 1.015}: record.Unclear,
+		{Value: 1.05, Low: 0.99, High: 1.11}:    record.Unclear,
+	} {
+		if got := Judge(ratio); got != want {
+			t.Errorf("%+v is %s, want %s", ratio, got, want)
+		}
+	}
+}
+
+// runOf simulates 40 blocks of 5 rounds, in which b's time is a's times shape.
+func runOf(seed uint64, shape func(round int) float64) *record.Run {
+	rng := rand.New(rand.NewPCG(seed, 0))
+	run := &record.Run{Timing: record.Timing{Blocks: 40}, Results: []record.Result{{Name: "a", Units: 1}, {Name: "b", Baseline: "a", Units: 1}}}
+	for round := range 200 {
+		machine := 1e7
+		if round > 90 {
+			machine *= 1.6 // the machine slows down once, which is no variant's fault
+		}
+		for i, factor := range []float64{1, shape(round)} {
+			ns := int64(machine * factor * math.Exp(0.02*rng.NormFloat64()))
+			run.Results[i].Samples = append(run.Results[i].Samples, record.Sample{Block: round / 5, Round: round, Ns: ns})
+		}
+	}
+	Summarize(run)
+	return run
+}
+
+func TestDoubts(t *testing.T) {
+	for want, shape := range map[string]func(int) float64{
+		"": func(int) float64 { return 1.5 },
+		"The mean tells another story": func(round int) float64 {
+			if round%10 == 3 {
+				return 2.5
+			}
+			return 1
+		},
+		"drifted steadily": func(round int) float64 { return 1 + float64(round)/1000 },
+		"noisy":            func(round int) float64 { return 1 + float64(round/5%2) },
+	} {
+		for seed := range uint64(20) {
+			got := strings.Join(Doubts(runOf(seed, shape)), "\n")
+			if !strings.Contains(got, want) || want == "" && got != "" {
+				t.Errorf("seed %d: got %q, want %q", seed, got, want)
+			}
+		}
+	}
+}
+
+func TestCompareCounts(t *testing.T) {
+	for _, c := range []struct {
+		base, next []float64
+		verdict    record.Verdict
+		ratio      float64
+	}{
+		{[]float64{1025, 1025, 1025}, []float64{1025, 1025, 1025}, record.Same, 1},
+		{[]float64{4, 4, 4}, []float64{1, 1, 1}, record.Fewer, 0.25},
+		{[]float64{100, 130, 90}, []float64{110, 95, 140}, record.Unclear, 1.1},
+		{nil, []float64{3, 3}, record.More, 0},
+		{[]float64{0, 0}, []float64{0, 0}, record.Same, 0},
+		{[]float64{0, 2}, []float64{1, 1}, record.Unclear, 0},
+	} {
+		got, ratio := CompareCounts(c.base, c.next), 0.0
+		if got.Ratio != nil {
+			ratio = got.Ratio.Value
+		}
+		if got.Verdict != c.verdict || math.Abs(ratio-c.ratio) > 1e-9 {
+			t.Errorf("%v to %v: %s, %v", c.base, c.next, got.Verdict, ratio)
+		}
+	}
+}
