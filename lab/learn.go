@@ -50,9 +50,9 @@ type LearnOptions struct {
 	Format  string        // --format; empty for "text"
 
 	// Answers, if set, is read for the reader's predictions and to turn the page.
-	Answers io.Reader
-	Color   bool
-	Width   int // of the terminal, in columns
+	Answers       io.Reader
+	Color         bool
+	Width, Height int // of the terminal, in characters; zero for none
 	// Progress is as in Options. A zero Progress says that the lesson's text goes on.
 	Progress func(Progress)
 }
@@ -79,14 +79,8 @@ func Learn(ctx context.Context, w io.Writer, which string, opts LearnOptions) er
 	if err != nil {
 		return err
 	}
-	presence, err := cache.Announce()
-	if err != nil {
-		return err
-	}
-	defer presence.Leave()
-
 	err = l.Teach(ctx, w, room, lesson.Options{
-		Format: cmp.Or(opts.Format, "text"), Answers: opts.Answers, Color: opts.Color, Width: opts.Width})
+		Format: cmp.Or(opts.Format, "text"), Answers: opts.Answers, Color: opts.Color, Width: opts.Width, Height: opts.Height})
 	if room.conn != nil {
 		room.conn.Close()
 	}
@@ -152,6 +146,12 @@ func (c *classroom) Query(ctx context.Context, sql string) (columns []string, ro
 
 func (c *classroom) connect(ctx context.Context) (*server.Conn, error) {
 	defer c.scratch.progress(Progress{})
+	// Only while it starts: an idle server is not another run to warn of.
+	presence, err := cache.Announce()
+	if err != nil {
+		return nil, err
+	}
+	defer presence.Leave()
 	if err := c.scratch.startServers(ctx); err != nil {
 		return nil, err
 	}

@@ -40,7 +40,7 @@ LESSON can also be a FILE.md of your own, with its experiment in FILE.toml.`,
 			if term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd())) {
 				opts.Answers = os.Stdin
 			}
-			opts.Width, _, _ = term.GetSize(int(os.Stdout.Fd()))
+			opts.Width, opts.Height, _ = term.GetSize(int(os.Stdout.Fd()))
 			opts.Color = useColor()
 
 			progress := newProgress()

@@ -253,6 +253,19 @@ func TestTextFitsTheTerminal(t *testing.T) {
 	}
 }
 
+func TestPagesFitTheTerminal(t *testing.T) {
+	got, err := teach(t, strings.Repeat("Look:\n\n```\n1\n2\n3\n```\n\n", 10), nil,
+		Options{Format: formatText, Height: 20, Answers: strings.NewReader(strings.Repeat("\n", 20))})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for page := range strings.SplitSeq(got, "Press Enter to go on. ") {
+		if strings.Count(page, "\n") >= 20 || !strings.HasSuffix(page, "3\n\n") {
+			t.Errorf("this page is too long, or ends too soon:\n%s", page)
+		}
+	}
+}
+
 func FuzzLesson(f *testing.F) {
 	f.Add("# T\n\ntext *a* [l](u)\n\n1. x\n   > y\n\n| a | b |\n|--|--:|\n| `c` |\n\n```\n\tcode\n```\n")
 	f.Add("# T\n{{ask \"q\" \"a: b\" \"c: d\"}}{{measure}}{{ladder}}{{costs}}")

@@ -2,6 +2,7 @@ package lesson
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"io"
 	"strings"
@@ -17,28 +18,35 @@ type screen struct {
 	answers *bufio.Reader // nil when nobody is there to answer
 }
 
-// show writes Markdown as text. It waits for the reader before a new section
-// or, in a long one, a new paragraph, so that nothing scrolls away unread.
+// show writes Markdown as text. It waits for the reader whenever the screen is
+// full, and before a new section when it is half full.
 func (s *screen) show(ctx context.Context, markdown string) error {
-	const someLines, manyLines = 8, 30
+	const defaultHeight, promptLines = 40, 2
 
 	layout := layout{source: []byte(markdown), color: s.Color, width: maxWidth}
 	if s.Width > 0 {
 		layout.width = min(max(s.Width, minWidth), maxWidth)
 	}
-	unread := 0
-	document := converter.Parser().Parse(text.NewReader(layout.source))
-	for block := document.FirstChild(); block != nil; block = block.NextSibling() {
-		if s.answers != nil && (block.Kind() == ast.KindHeading && unread > someLines ||
-			block.Kind() == ast.KindParagraph && unread > manyLines) {
+	room, unread := cmp.Or(s.Height, defaultHeight)-promptLines, 0
+	block := converter.Parser().Parse(text.NewReader(layout.source)).FirstChild()
+	for block != nil {
+		newSection := block.Kind() == ast.KindHeading
+		// A heading stays with its text, and code, a table or a list with what leads to it.
+		var lines []string
+		for together := true; together; block = block.NextSibling() {
+			lines = append(append(lines, layout.block(block)...), "")
+			next := block.NextSibling()
+			together = next != nil && (block.Kind() == ast.KindHeading || next.Kind() == ast.KindFencedCodeBlock ||
+				block.Kind() == ast.KindParagraph && next.Kind() != ast.KindParagraph && next.Kind() != ast.KindHeading)
+		}
+		if s.answers != nil && unread > 0 && (unread+len(lines) > room || newSection && unread > room/2) {
 			if _, err := s.prompt(ctx, "Press Enter to go on. "); err != nil {
 				return err
 			}
 			unread = 0
 		}
-		lines := layout.block(block)
-		unread += len(lines) + 1
-		if _, err := io.WriteString(s.w, strings.Join(lines, "\n")+"\n\n"); err != nil {
+		unread += len(lines)
+		if _, err := io.WriteString(s.w, strings.Join(lines, "\n")+"\n"); err != nil {
 			return err
 		}
 	}

@@ -40,7 +40,8 @@ type Options struct {
 	// format is not text, nothing is waited for.
 	Answers io.Reader
 	Color   bool
-	Width   int // of the terminal, in columns; 0 when there is none
+	// Width and Height are the terminal's, in characters; 0 when there is none.
+	Width, Height int
 }
 
 // session is one reader's way through one lesson.

@@ -123,7 +123,7 @@ func (s *session) ladder() (string, error) {
 		rows = append(rows, []string{name(r.Name), nanos(ns.Value), span(ns.Low, ns.High, decimals(ns.Value, 1)),
 			cmp.Or(bar("█", ns.Value/results[len(results)-1].NsPerUnit.Value, barWidth), "▏"), literal(r.Description)})
 	}
-	text := table("lrrll", rows...) + fmt.Sprintf("\nMeasured just now on PostgreSQL %s, in %d rounds. Ratios below compare times "+
+	text := table("lrrll", rows...) + fmt.Sprintf("\nMeasured on PostgreSQL %s, in %d rounds. Ratios below compare times "+
 		"from the same round, and have their 95%% intervals in brackets.\n", literal(run.Servers[0].Version), run.Timing.Rounds)
 	if len(run.Warnings) > 0 {
 		text += aside("Take care.", "This run has warnings, which `splab report` shows in full:") + ">\n"
