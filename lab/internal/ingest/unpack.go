@@ -64,7 +64,7 @@ func gzipError(err error) error {
 	var corrupt flate.CorruptInputError
 	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, gzip.ErrChecksum) || errors.Is(err, gzip.ErrHeader) || errors.As(err, &corrupt) {
 		// Not wrapped: readers further up would take it for the end of the text.
-		return fmt.Errorf("the gzip data is damaged or cut short (%v)", err)
+		return fmt.Errorf("the gzip data is damaged or cut short (%s)", err.Error())
 	}
 	return err
 }
