@@ -19,18 +19,20 @@ type DoctorOptions struct {
 	Perf bool
 	// Color allows ANSI colours.
 	Color bool
-	// Status, if not nil, is told of each step, and given "" before each write to w.
-	Status func(step string)
+	// Progress, if not nil, is told of each stage, and given the zero value
+	// before each write.
+	Progress func(Progress)
 }
 
 // Doctor tries servers, compilers, languages, samplers and symbols, and writes
 // what works and how to mend the rest. It fails when a server that was asked
 // for does not work, or when no kind of server can.
 func Doctor(ctx context.Context, w io.Writer, opts DoctorOptions) error {
-	examine := doctor.Options{Perf: opts.Perf, Status: opts.Status}
-	if examine.Status == nil {
-		examine.Status = func(string) {}
-	}
+	examine := doctor.Options{Perf: opts.Perf, Status: func(step string) {
+		if opts.Progress != nil {
+			opts.Progress(Progress{Stage: step})
+		}
+	}}
 	for _, text := range opts.Servers {
 		spec, err := server.Parse(text)
 		if err != nil {

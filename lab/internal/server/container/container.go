@@ -66,8 +66,9 @@ func Run(ctx context.Context, img Image, perf bool) (*Container, error) {
 	c := &Container{name: newName()}
 	c.close = sync.OnceValue(c.remove)
 	// A volume keeps the overlay file system out of the measurements, and
-	// parallel queries need more shared memory than the default 64 MB.
-	args := append(runFlags(c.name), "--interactive", "--volume", workDir, "--shm-size", "2g", "--user", serverUser)
+	// parallel queries need more shared memory than the default 64 MB. Observer
+	// has root's capabilities only if the first process does.
+	args := append(runFlags(c.name), "--interactive", "--volume", workDir, "--shm-size", "2g", "--user", "0")
 	if perf {
 		for _, capability := range perfCapabilities {
 			args = append(args, "--cap-add", capability)

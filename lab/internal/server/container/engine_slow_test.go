@@ -70,7 +70,7 @@ func shell(script string, args ...string) (string, error) {
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	if err != nil {
-		err = fmt.Errorf("%s %q: %w\n%s%s", script, args, err, out, &stderr)
+		err = fmt.Errorf("%.60s %q: %w\n%s%s", strings.TrimSpace(script), args, err, out, &stderr)
 	}
 	return strings.TrimSpace(string(out)), err
 }

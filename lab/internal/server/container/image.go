@@ -102,6 +102,8 @@ func Derive(ctx context.Context, base string, status func(string)) (Image, error
 	return img, build(ctx, img, status)
 }
 
+const supported = "splab needs an image with PostgreSQL from Debian packages, as --pg docker:18 has"
+
 // checkBase refuses an unsupported base before a build leaves layers behind.
 func checkBase(ctx context.Context, base string) error {
 	const script = `
@@ -113,11 +115,12 @@ func checkBase(ctx context.Context, base string) error {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case err != nil:
-		problem = fmt.Sprintf("cannot run /bin/sh (%v)", err)
+		// The fault may be the engine's, and then another kind of server will do.
+		return fmt.Errorf("the engine cannot run /bin/sh in image %s; %s\n  %w", base, supported, err)
 	case problem == "":
 		return nil
 	}
-	return fault.Inputf("image %s %s; splab needs one with glibc and PostgreSQL from Debian packages, such as the official postgres:18 (--pg docker:18)", base, problem)
+	return fault.Inputf("image %s %s; %s", base, problem, supported)
 }
 
 func build(ctx context.Context, img Image, status func(string)) error {

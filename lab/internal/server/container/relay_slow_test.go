@@ -113,8 +113,9 @@ func BenchmarkContainerOverLocal(b *testing.B) {
 		}
 	}
 	for _, job := range []struct {
-		name, sql     string
-		repeat, units int
+		name, sql string
+		repeat    int
+		units     float64
 	}{
 		{"norm", "select spi_norm('t', 'x')", 1, 100000},
 		{"one-row", "select 1", 1, 1},
@@ -124,32 +125,38 @@ func BenchmarkContainerOverLocal(b *testing.B) {
 			sample := slices.Repeat(requests(b, job.sql), job.repeat)
 			var times [2][]float64
 			for b.Loop() {
-				var conns [2]*server.Conn
-				cpu := server.FreeCPU()
-				for i, srv := range servers {
-					conns[i] = need(b, func() (*server.Conn, error) { return srv.Connect(b.Context(), databases[i]) })
-					conns[i].Pin(cpu)
+				for range 20 {
+					playBlock(b, servers, databases, sample, &times)
 				}
-				for round := -2; round < 10; round++ {
-					for _, i := range []int{round & 1, 1 - round&1} {
-						played := need(b, func() (server.Played, error) { return conns[i].Play(b.Context(), sample) })
-						if round >= 0 {
-							times[i] = append(times[i], float64(played.Took)/float64(job.units))
-						}
-					}
-				}
-				conns[0].Close()
-				conns[1].Close()
 			}
 			var ratios []float64
 			for i, local := range times[0] {
 				ratios = append(ratios, times[1][i]/local)
 			}
 			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(median(times[0]), "local-ns/unit")
-			b.ReportMetric(median(times[1]), "container-ns/unit")
+			b.ReportMetric(median(times[0])/job.units, "local-ns/unit")
+			b.ReportMetric(median(times[1])/job.units, "container-ns/unit")
 			b.ReportMetric(median(ratios), "container/local")
 		})
+	}
+}
+
+// playBlock adds the nanoseconds of a few pairs of samples on fresh, warmed backends.
+func playBlock(b *testing.B, servers []server.Server, databases []string, sample []server.Request, times *[2][]float64) {
+	var conns [2]*server.Conn
+	cpu := server.FreeCPU()
+	for i, srv := range servers {
+		conns[i] = need(b, func() (*server.Conn, error) { return srv.Connect(b.Context(), databases[i]) })
+		defer conns[i].Close()
+		conns[i].Pin(cpu)
+	}
+	for round := -2; round < 6; round++ {
+		for _, i := range []int{round & 1, 1 - round&1} {
+			played := need(b, func() (server.Played, error) { return conns[i].Play(b.Context(), sample) })
+			if round >= 0 {
+				times[i] = append(times[i], float64(played.Took))
+			}
+		}
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"splab/lab/internal/labtest"
+	"splab/lab/internal/sample"
 	"splab/lab/internal/server"
 )
 
@@ -119,6 +120,21 @@ func TestSlowContainerServer(t *testing.T) {
 		if mount.Type != "volume" || strings.Contains(volumes, mount.Name) {
 			t.Errorf("mount %+v was shared or is left", mount)
 		}
+	}
+}
+
+func TestSlowPerfInContainer(t *testing.T) {
+	srv, err := start(t, need(t, postgresImage), server.Options{Perf: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	database := labtest.Database(t, srv)
+	if _, err := sample.New(t.Context(), "perf", srv, labtest.Opener(srv, database, "select 1")); err != nil {
+		t.Error(err)
+	}
+	status, err := srv.Host().ReadFile(t.Context(), "/proc/"+strconv.Itoa(labtest.Connect(t, srv, database).PID())+"/status")
+	if !strings.Contains(string(status), "CapEff:\t0000000000000000") {
+		t.Errorf("the backend has capabilities: %s%v", status, err)
 	}
 }
 

@@ -27,7 +27,7 @@ mmdebstrap --variant=apt --include=postgresql --dpkgopt=force-unsafe-io \
 	"$VERSION_CODENAME" postgres.tar
 docker import -c 'ENV PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin' \
 	-c 'ENV LANG=en_US.utf8 PGDATA=/var/lib/postgresql/docker' -c 'VOLUME /var/lib/postgresql' \
-	-c "LABEL splab.test=$1" -c 'EXPOSE 5432' -c 'STOPSIGNAL SIGINT' -c 'ENTRYPOINT ["false"]' -c 'CMD ["postgres"]' postgres.tar "$1"
+	-c "LABEL splab.test=$1" -c 'EXPOSE 5432' -c 'ENTRYPOINT ["false"]' -c 'CMD ["postgres"]' postgres.tar "$1"
 rm postgres.tar`
 
 // goStandIn makes image $1 from this machine's Go and a shell. Modules come
