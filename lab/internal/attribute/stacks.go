@@ -22,7 +22,24 @@ type Frame struct {
 }
 
 // Stacks merges the samples of p by call path, and sorts them by it.
-func Stacks(p *profile.Profile) []Stack {
+func Stacks(p *profile.Profile) []Stack { return stacksNamed(p, true) }
+
+// MatchedStacks is Stacks for profiles that will be laid over each other.
+// Across builds, nameless functions lose their addresses, as they do in a Diff.
+func MatchedStacks(profiles ...*profile.Profile) [][]Stack {
+	alike := !slices.ContainsFunc(profiles, func(p *profile.Profile) bool { return !namedAlike(profiles[0], p) })
+	all := make([][]Stack, len(profiles))
+	for i, p := range profiles {
+		all[i] = stacksNamed(p, alike)
+	}
+	return all
+}
+
+func stacksNamed(p *profile.Profile, alike bool) []Stack {
+	name := func(f *function) string {
+		_, shown := matchedNames(alike)(f)
+		return shown
+	}
 	if p == nil {
 		return nil
 	}
@@ -38,7 +55,7 @@ func Stacks(p *profile.Profile) []Stack {
 		path := w.walk(s)
 		key = key[:0]
 		for _, f := range path {
-			key = append(append(key, f.portable...), 0)
+			key = append(append(key, name(f.function)...), 0)
 			key = append(append(key, f.charged...), 0)
 		}
 		i, seen := index[string(key)]
@@ -47,7 +64,7 @@ func Stacks(p *profile.Profile) []Stack {
 			index[string(key)] = i
 			frames := make([]Frame, len(path))
 			for j, f := range path {
-				frames[j] = Frame{f.portable, f.charged}
+				frames[j] = Frame{name(f.function), f.charged}
 			}
 			stacks = append(stacks, Stack{Frames: frames})
 		}

@@ -83,9 +83,15 @@ func fold(stacks []attribute.Stack, scale float64) map[string]float64 {
 
 func rounded(v float64) string { return decimal(math.Round(v*1e6) / 1e6) }
 
-// scaled returns p's stacks, weighted so that they add up to total.
-func scaled(p *profile.Profile, total float64) []attribute.Stack {
-	stacks, sum := attribute.Stacks(p), 0.0
+// sides returns the stacks of a diff's two profiles, weighted in its unit.
+func sides(d record.Diff, base, next *profile.Profile) (before, after []attribute.Stack) {
+	both := attribute.MatchedStacks(base, next)
+	return scaled(both[0], d.Total.Base), scaled(both[1], d.Total.New)
+}
+
+// scaled changes the weights of stacks so that they add up to total.
+func scaled(stacks []attribute.Stack, total float64) []attribute.Stack {
+	sum := 0.0
 	for _, s := range stacks {
 		sum += s.Weight
 	}
@@ -105,7 +111,8 @@ func writeDiffFolded(w io.Writer, d record.Diff, base, next *profile.Profile) er
 	if d.Unit == "share" {
 		scale = 100
 	}
-	before, after := fold(scaled(base, d.Total.Base), scale), fold(scaled(next, d.Total.New), scale)
+	baseStacks, newStacks := sides(d, base, next)
+	before, after := fold(baseStacks, scale), fold(newStacks, scale)
 	both := maps.Clone(before)
 	maps.Copy(both, after)
 	out := bufio.NewWriter(w)
@@ -149,8 +156,9 @@ func writeDiffProfile(w io.Writer, d record.Diff, base, next *profile.Profile) e
 			out.Sample = append(out.Sample, sample)
 		}
 	}
-	add(scaled(next, d.Total.New), 1, nil)
-	add(scaled(base, d.Total.Base), -1, map[string][]string{"pprof::base": {"true"}})
+	before, after := sides(d, base, next)
+	add(after, 1, nil)
+	add(before, -1, map[string][]string{"pprof::base": {"true"}})
 	if err := out.CheckValid(); err != nil {
 		return err
 	}

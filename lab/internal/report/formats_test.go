@@ -242,3 +242,15 @@ func FuzzRun(f *testing.F) {
 		}
 	})
 }
+
+// A nameless _start sits at the root of real stacks, at a new address in each build.
+func TestStacksLineUpAcrossBuilds(t *testing.T) {
+	base, next := work{"postgres+0x1000;main;f": 1}, work{"postgres+0x2000;main;f": 3}
+	a, b := base.profile(), next.profile()
+	a.Mapping = []*profile.Mapping{{ID: 1, File: "/old/postgres", BuildID: "aa"}}
+	b.Mapping = []*profile.Mapping{{ID: 1, File: "/new/postgres", BuildID: "bb"}}
+	got := render(t, func(w io.Writer) error { return Diff(w, "folded", difference("a", "b", base, next), a, b, Options{}) })
+	if want := "unnamed in postgres;main;f 1 3\n"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

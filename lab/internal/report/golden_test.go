@@ -3,6 +3,7 @@ package report
 import (
 	"bytes"
 	"flag"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -98,4 +99,24 @@ func TestGoldenProfiles(t *testing.T) {
 	golden(t, "explain-pasted.text", explained(t, "text", pasted))
 	golden(t, "diff-shares.text", diffed(t, "text", shareDiff()))
 	golden(t, "diff-noise.text", diffed(t, "text", difference("a", "b", spiWork, spiWork.times(1.005))))
+}
+
+// Ten times the results should take about ten times as long.
+func BenchmarkRun(b *testing.B) {
+	for _, points := range []int{15, 150} {
+		f := newFixture("", "local")
+		f.Swept = []string{"batch"}
+		for batch := 1; batch <= points; batch++ {
+			at := fmt.Sprint(",batch=", batch)
+			f.add("sql"+at, "", sqlWork)
+			f.add("spi"+at, "sql"+at, batched(batch))
+		}
+		for _, format := range []string{"text", "html"} {
+			b.Run(fmt.Sprintf("%s/results=%d", format, 2*points), func(b *testing.B) {
+				for b.Loop() {
+					f.as(b, format)
+				}
+			})
+		}
+	}
 }

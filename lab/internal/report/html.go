@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/pprof/profile"
 
+	"splab/lab/internal/attribute"
 	"splab/lab/internal/record"
 	"splab/lab/internal/report/story"
 	"splab/lab/internal/report/web"
@@ -16,7 +17,8 @@ import (
 func runPage(w io.Writer, saved *record.Run, load func(result string) (*profile.Profile, error)) error {
 	run := *saved
 	run.Warnings = slices.Clone(run.Warnings)
-	var profiles []web.Profile
+	var results []record.Result
+	var loaded []*profile.Profile
 	for _, res := range run.Results {
 		if res.Profile == "" || load == nil {
 			continue
@@ -26,25 +28,30 @@ func runPage(w io.Writer, saved *record.Run, load func(result string) (*profile.
 			run.Warnings = append(run.Warnings, fmt.Sprintf("%s has no flame graph: %v", res.Name, err))
 			continue
 		}
-		profiles = append(profiles, flameOf(res.Name, p, res.NsPerUnit, run.Unit))
+		results, loaded = append(results, res), append(loaded, p)
+	}
+	var profiles []web.Profile
+	for i, stacks := range attribute.MatchedStacks(loaded...) {
+		profiles = append(profiles, flameOf(results[i].Name, stacks, results[i].NsPerUnit, run.Unit))
 	}
 	return web.Write(w, story.Run(&run), profiles)
 }
 
 func explanationPage(w io.Writer, e record.Explanation, p *profile.Profile) error {
-	return web.Write(w, story.Explanation(e), []web.Profile{flameOf(e.Source, p, e.NsPerUnit, e.Unit)})
+	return web.Write(w, story.Explanation(e), []web.Profile{flameOf(e.Source, attribute.Stacks(p), e.NsPerUnit, e.Unit)})
 }
 
-func flameOf(name string, p *profile.Profile, ns *record.Estimate, unit string) web.Profile {
+func flameOf(name string, stacks []attribute.Stack, ns *record.Estimate, unit string) web.Profile {
 	if ns == nil {
-		return web.Profile{Name: name, Stacks: scaled(p, 1), Unit: "share"}
+		return web.Profile{Name: name, Stacks: scaled(stacks, 1), Unit: "share"}
 	}
-	return web.Profile{Name: name, Stacks: scaled(p, ns.Value), Unit: "ns/" + cmp.Or(unit, "unit")}
+	return web.Profile{Name: name, Stacks: scaled(stacks, ns.Value), Unit: "ns/" + cmp.Or(unit, "unit")}
 }
 
 func diffPage(w io.Writer, d record.Diff, base, next *profile.Profile) error {
+	before, after := sides(d, base, next)
 	return web.Write(w, story.Diff(d), []web.Profile{
-		{Name: "base", Stacks: scaled(base, d.Total.Base), Unit: d.Unit},
-		{Name: "new", Stacks: scaled(next, d.Total.New), Unit: d.Unit},
+		{Name: "base", Stacks: before, Unit: d.Unit},
+		{Name: "new", Stacks: after, Unit: d.Unit},
 	})
 }

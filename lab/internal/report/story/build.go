@@ -9,11 +9,11 @@ import (
 // warnings and folders. These patterns tell what can bear on speed.
 var (
 	shellWord     = regexp.MustCompile(`'[^']*'|\S+`)
-	idleFlag      = regexp.MustCompile(`^(-W[^lp]|-Wpointer|-Wlogical|-[IL]|-isystem$|/|-f(debug|file)-prefix-map=)`)
-	featureOption = regexp.MustCompile(`^(--(enable|disable|with|without)-[^/]*$|-D|(C|CPP|LD)FLAGS=|COPT=)`)
+	idleFlag      = regexp.MustCompile(`^(-W[^lp]|-Wpointer|-Wlogical|-[IL]|-isystem$)|/`)
+	featureOption = regexp.MustCompile(`^(--(enable|disable|with|without)-[^/]*$|-D|(CPP|LD)FLAGS=|COPT=)`)
 )
 
-// compilerFlags leaves warnings and search paths out of CFLAGS.
+// compilerFlags leaves warnings and paths out of CFLAGS.
 func compilerFlags(flags string) string {
 	var kept []string
 	for _, flag := range strings.Fields(flags) {
@@ -25,7 +25,7 @@ func compilerFlags(flags string) string {
 }
 
 // configureOptions keeps the options that choose features or flags, and drops
-// those that choose folders and tools.
+// those that choose folders and tools. CFLAGS has a line of its own.
 func configureOptions(options string) string {
 	var kept []string
 	for _, word := range shellWord.FindAllString(options, -1) {

@@ -7,8 +7,8 @@ func TestBuildFactsKeepWhatBearsOnSpeed(t *testing.T) {
 	if want := "-O2 -march=native -Wp,-D_FORTIFY_SOURCE=2 -DUSE_VALGRIND"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
-	got = configureOptions(` '--prefix=/usr' '--enable-cassert' '--with-libraries=/opt/lib' '--with-blocksize=32' 'AWK=mawk' 'CFLAGS=-O0 -Wall -g'`)
-	if want := "--enable-cassert --with-blocksize=32 CFLAGS='-O0 -g'"; got != want {
+	got = configureOptions(` '--prefix=/usr' '--enable-cassert' '--with-libraries=/opt/lib' '--with-blocksize=32' 'AWK=mawk' 'CFLAGS=-O0' 'LDFLAGS=-flto -Wl,-rpath,/x -s'`)
+	if want := "--enable-cassert --with-blocksize=32 LDFLAGS='-flto -s'"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

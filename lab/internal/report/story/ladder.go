@@ -15,10 +15,11 @@ func (r *run) ladder() []doc.Block {
 		return nil
 	}
 	s := scaleOf(r.results)
-	longest, show := 0.0, change
+	top, longest, show := slowest(r.results), 0.0, change
 	for _, res := range r.results {
 		if res.NsPerUnit != nil {
-			longest = max(longest, res.NsPerUnit.High)
+			// One wild interval runs off the end, and does not flatten every bar.
+			longest = max(longest, min(res.NsPerUnit.High, 1.25*top))
 		}
 		if res.PublishedRatio != 0 || res.Ratio != nil && !isSmall(*res.Ratio) {
 			show = times

@@ -41,7 +41,7 @@ func (r *run) strips() []doc.Block {
 func (r *run) flames() []doc.Block {
 	for _, res := range r.results {
 		if res.Profile != "" {
-			return []doc.Block{doc.Flames{Base: r.focus.Baseline, New: r.focus.Name}}
+			return []doc.Block{doc.Flames{Base: r.focus.Baseline, New: r.focus.Name, Differential: r.across && differs(r.focus)}}
 		}
 	}
 	return nil

@@ -40,17 +40,16 @@ func (r *run) setup() []doc.Block {
 			add("Given as", s.Spec)
 		}
 		add("Build", join(", ", s.Compiler, "assertions "+onOff(s.Assertions), "checksums "+onOff(s.Checksums)))
-		add("CFLAGS", compilerFlags(s.CFlags))
-		if options := configureOptions(s.Configure); i > 0 && options != "" && options == configureOptions(r.Servers[0].Configure) {
-			add("Configure", "as on "+r.Servers[0].Name)
-		} else {
-			add("Configure", options)
+		compared := func(name string, of func(record.Server) string) {
+			if i > 0 && of(s) != "" && of(s) == of(r.Servers[0]) {
+				add(name, "as on "+r.Servers[0].Name)
+			} else {
+				add(name, of(s))
+			}
 		}
-		if i > 0 && len(s.Settings) > 0 && maps.Equal(s.Settings, r.Servers[0].Settings) {
-			add("Settings", "as on "+r.Servers[0].Name)
-		} else {
-			add("Settings", settings(s.Settings))
-		}
+		compared("CFLAGS", func(s record.Server) string { return compilerFlags(s.CFlags) })
+		compared("Configure", func(s record.Server) string { return configureOptions(s.Configure) })
+		compared("Settings", func(s record.Server) string { return settings(s.Settings) })
 	}
 	add("Parameters", strings.Join(r.fixedParams(), ", "))
 	add("Timing", r.method())

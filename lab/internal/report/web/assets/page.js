@@ -37,10 +37,14 @@
         readout.textContent = picked && `${picked}: ${key.dataset.about}.`;
       });
     }
-    // Half a label is worse than none.
+    // Half a label is worse than none, and a border would be all of a sliver.
     new ResizeObserver(() => {
       const cramped = parts.map((p) => p.firstChild.offsetWidth + 4 > p.offsetWidth);
-      parts.forEach((p, i) => p.classList.toggle("cramped", cramped[i]));
+      const thin = parts.map((p) => p.offsetWidth < 5);
+      parts.forEach((p, i) => {
+        p.classList.toggle("cramped", cramped[i]);
+        p.classList.toggle("thin", thin[i]);
+      });
     }).observe(figure);
   }
 })();
