@@ -55,10 +55,15 @@ func collect(ctx context.Context, targets []Target, backends int) ([]Result, err
 		tallies, turns = append(tallies, t), append(turns, t)
 	}
 
+	needed := min(len(targets), 2) // a comparison needs some spread
 	began := time.Now()
-	for done := 0; done < backends && affordable(done, len(targets), time.Since(began)); done++ {
+	for done := range backends {
+		optional := done >= needed
+		if optional && !affordable(done, time.Since(began)/time.Duration(max(len(targets), 1))) {
+			break
+		}
 		for _, t := range turns {
-			if err := t.addBackend(ctx); err != nil {
+			if err := t.addBackend(ctx, optional); err != nil {
 				return nil, fmt.Errorf("counting %s: %w", t.Name, measure.WithLog(t.Server, err))
 			}
 		}
@@ -72,14 +77,8 @@ func collect(ctx context.Context, targets []Target, backends int) ([]Result, err
 	return results, nil
 }
 
-// affordable reports whether the targets should have another backend each.
-func affordable(done, targets int, spent time.Duration) bool {
-	switch each := spent / time.Duration(max(targets, 1)); {
-	case done < min(targets, 2): // a comparison needs some spread
-		return true
-	case done < usualBackends:
-		return each < patience
-	default:
-		return each < spareTime
-	}
+// affordable reports whether a target that has had done backends, and spent
+// that long on them, should have another.
+func affordable(done int, spent time.Duration) bool {
+	return spent < spareTime || done < usualBackends && spent < patience
 }

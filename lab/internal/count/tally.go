@@ -3,19 +3,17 @@ package count
 import (
 	"context"
 	"slices"
-	"time"
 )
 
 // Tracing slows every system call, and the same work makes the same calls, so
-// a sample that took this long under the tracer is not traced again.
-const tracingPatience = time.Second
+// a sample that makes this many is traced on as few backends as will do.
+const manySyscalls = 20_000
 
 // A tally gathers one target's readings.
 type tally struct {
 	Target
 	obstacle string               // why nothing can be counted, if so
 	readings map[string][]reading // by meter
-	traced   bool                 // enough
 }
 
 func newTally(target Target) *tally {
@@ -28,8 +26,9 @@ func newTally(target Target) *tally {
 	return t
 }
 
-// addBackend takes a reading of each meter on a fresh backend.
-func (t *tally) addBackend(ctx context.Context) error {
+// addBackend takes a reading of each meter on a fresh backend. An optional
+// backend may skip what is costly.
+func (t *tally) addBackend(ctx context.Context, optional bool) error {
 	if t.obstacle != "" {
 		return nil
 	}
@@ -40,21 +39,22 @@ func (t *tally) addBackend(ctx context.Context) error {
 	defer subject.Close()
 
 	for _, m := range meters {
-		tracing := m.name == syscallMeter.name
-		if tracing && t.traced {
+		if m.name == syscallMeter.name && optional && t.slowToTrace() {
 			continue
 		}
-		began := time.Now()
 		r, err := m.take(ctx, subject)
 		if err != nil {
 			return err
 		}
 		t.readings[m.name] = append(t.readings[m.name], r)
-		if tracing {
-			t.traced = len(t.readings[m.name]) == 1 && time.Since(began) > tracingPatience
-		}
 	}
 	return nil
+}
+
+func (t *tally) slowToTrace() bool {
+	return slices.ContainsFunc(t.readings[syscallMeter.name], func(r reading) bool {
+		return r.counts["syscalls"] > manySyscalls
+	})
 }
 
 func (t *tally) result() Result {
