@@ -89,7 +89,9 @@ func (c *comparison) execute(ctx context.Context) (*Run, error) {
 	if ctx.Err() != nil && err != nil {
 		err = context.Cause(ctx) // whatever else failed, it failed of that
 	}
-	c.progress(Progress{Stage: "cleaning up"})
+	if len(c.servers) > 0 {
+		c.progress(Progress{Stage: "cleaning up"})
+	}
 	closeErr := c.closeServers() // first, as on a full disk this makes room
 	if c.run.record.Timing.Rounds == 0 {
 		folder.release()

@@ -61,6 +61,10 @@ func (c *comparison) profile(ctx context.Context) error {
 		result.Costs, result.Functions = explained.Costs, explained.Functions[:min(mostFunctions, len(explained.Functions))]
 		result.Sampler, result.ProfileSamples = sampler.Name(), explained.Samples
 		doubts.add(cell.Name, explained.Warnings)
+		if strings.Contains(c.trials[i].Plan, "Gather") {
+			doubts.add(cell.Name, []string{"the plan is parallel, and only the leader is profiled; " +
+				"to see all the work, add --setting max_parallel_workers_per_gather=0"})
+		}
 		if err := run.SaveProfile(c.run.dir, result, p); err != nil {
 			return fmt.Errorf("cannot save the profile of %s: %w", cell.Name, err)
 		}

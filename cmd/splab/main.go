@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -30,6 +31,8 @@ func run() int {
 	args := hidePasswords(os.Args)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
+	// Should cleaning up ever hang, a later signal ends splab at once.
+	context.AfterFunc(ctx, func() { time.AfterFunc(5*time.Second, stop) })
 
 	root := rootCommand()
 	root.SetArgs(args[1:])

@@ -57,7 +57,7 @@ func (n *node) child(key string, line int) *node {
 func parseDocument(file, text string) (*node, error) {
 	// Only the decoder checks such rules as that a key comes once.
 	if err := toml.Unmarshal([]byte(text), &struct{}{}); err != nil {
-		return nil, syntaxError(file, err)
+		return nil, syntaxError(file, text, err)
 	}
 	var p unstable.Parser
 	p.Reset([]byte(text))
@@ -78,12 +78,12 @@ func parseDocument(file, text string) (*node, error) {
 		}
 	}
 	if err := p.Error(); err != nil {
-		return nil, syntaxError(file, err)
+		return nil, syntaxError(file, text, err)
 	}
 	return root, nil
 }
 
-func syntaxError(file string, err error) error {
+func syntaxError(file, text string, err error) error {
 	message := strings.TrimPrefix(err.Error(), "toml: ")
 	var located *toml.DecodeError
 	if !errors.As(err, &located) {
@@ -93,6 +93,9 @@ func syntaxError(file string, err error) error {
 		message += "; put SQL between ''' and ''', where a backslash is plain text"
 	}
 	line, _ := located.Position()
+	if lines := strings.Split(text, "\n"); line <= len(lines) && strings.Contains(lines[max(0, line-1)], "\u00a0") {
+		message = "this line has no-break spaces (U+00A0), as mail programs write; replace them with spaces"
+	}
 	return fault.Inputf("%s:%d: not valid TOML: %s", file, line, message)
 }
 

@@ -108,6 +108,7 @@ func TestMistakes(t *testing.T) {
 		"\nbaseline = 'b'\n" + variant:                   `x.toml:2: unknown variant "b"`,
 		variant + "protocol = 'prepard'":                 `x.toml:4: unknown protocol "prepard"; did you mean "prepared"?`,
 		variant + variant:                                `x.toml:5: there is already a variant "a"`,
+		variant + "repeat =\u00a01":                      "x.toml:4: not valid TOML: this line has no-break spaces",
 		variant + "repeat = 0":                           "x.toml:4: this must be a whole number",
 		variant + "units = 'many'":                       `x.toml:4: "many" is not a number`,
 		variant + "name = 'b'":                           "x.toml:4: not valid TOML",

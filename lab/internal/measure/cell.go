@@ -79,6 +79,9 @@ func (c *Cell) failed(ctx context.Context, statement script.Statement, err error
 		if reported.Code == undefinedFunction && missing != nil {
 			err = fmt.Errorf("%w\n  If it is one of splab's functions: %w", err, missing)
 		}
+		if strings.Contains(reported.Message, "\u00a0") {
+			err = fmt.Errorf("%w\n  The text has no-break spaces (U+00A0), as mail programs write; replace them with spaces", err)
+		}
 	}
 	return fmt.Errorf("%s: %w", statement.Place(position), WithLog(c.Server, err))
 }

@@ -20,7 +20,7 @@ var instead = map[string]string{
 }
 
 var (
-	commandName   = regexp.MustCompile(`^\\([^\s\\;]*)`)
+	commandName   = regexp.MustCompile(`^\\([^\s\p{Zs}\\;]*)`)
 	pgbenchRandom = regexp.MustCompile(`^\(?random(_\w+)?\(.+\)`)
 )
 
@@ -79,6 +79,9 @@ func (s *splitter) arguments() ([]string, error) {
 		case n > 0:
 		case line[0] == ' ' || line[0] == '\t' || line[0] == '\r':
 			line, fresh = line[1:], true
+			continue
+		case oddSpace.MatchString(line):
+			line, fresh = line[len(oddSpace.FindString(line)):], true
 			continue
 		case fresh && strings.HasPrefix(line, "--"):
 			line = ""

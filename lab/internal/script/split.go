@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"splab/lab/internal/fault"
 )
@@ -57,8 +58,13 @@ type splitter struct {
 	blocks int // open BEGIN ATOMIC and CASE in a routine's body
 }
 
+const wideLetter = `[^\x00-\x7F\p{Zs}\x{200B}\x{FEFF}]`
+
 var (
-	wordToken     = regexp.MustCompile(`^[A-Za-z_\x{80}-\x{10FFFF}][\w$\x{80}-\x{10FFFF}]*`)
+	// Mail programs and web pages turn spaces into these, which a server would
+	// take for letters. A byte order mark comes of joining two files.
+	oddSpace      = regexp.MustCompile(`^[\p{Zs}\x{200B}\x{FEFF}]`)
+	wordToken     = regexp.MustCompile(`^(?:[A-Za-z_]|` + wideLetter + `)(?:[\w$]|` + wideLetter + `)*`)
 	dollarTag     = regexp.MustCompile(`^\$([A-Za-z_\x{80}-\x{10FFFF}][\w\x{80}-\x{10FFFF}]*)?\$`)
 	variableToken = regexp.MustCompile(`^:(?:([\w\pL]+)|'([\w\pL]+)'|"([\w\pL]+)")`)
 	placeholder   = regexp.MustCompile(`\$\{([\w-]+)\}`)
@@ -101,6 +107,11 @@ func (s *splitter) step() error {
 	switch c := s.rest[0]; {
 	case strings.IndexByte(" \t\n\r\f\v", c) >= 0:
 		s.space(1)
+	case c >= utf8.RuneSelf && oddSpace.MatchString(s.rest):
+		s.skip(len(oddSpace.FindString(s.rest)))
+		if s.now.Line != 0 {
+			s.text = append(s.text, ' ')
+		}
 	case strings.HasPrefix(s.rest, "--"):
 		s.space(lineLength(s.rest))
 	case strings.HasPrefix(s.rest, "/*"):

@@ -24,6 +24,7 @@ func texts(s Script) []string {
 }
 
 var splits = map[string][]string{
+	"\\set\u00a0n\u00a01\n\u00a0select\u00a0größe,\u00a0:n, '\u00a0'": {"select größe, 1, '\u00a0'"},
 	"select 1; select 2":                              {"select 1", "select 2"},
 	";; -- only a comment; \n/* a /* b; */ c; */":     nil,
 	"select ';', \";\" -- x;\n;":                      {`select ';', ";"`},
