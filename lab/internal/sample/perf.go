@@ -20,6 +20,11 @@ const (
 	mostStack  = 65528
 )
 
+// touchStack recurses through well over mostStack bytes. The kernel's copy of a
+// stack stops at the first page that has never been used, such as the middle of
+// a large local array. PL/Lua has some.
+const touchStack = "select (pg_catalog.repeat('[', 3000) || pg_catalog.repeat(']', 3000))::json is null"
+
 // perf samples backends from outside with the Linux tool of that name.
 type perf struct {
 	// userOnly is set once the kernel has refused to be sampled.
@@ -53,6 +58,10 @@ func readSysctl(ctx context.Context, host server.Host, name string) (int, bool) 
 func (*perf) name() string { return "perf" }
 
 func (p *perf) record(ctx context.Context, j *job) (*recording, error) {
+	for _, subject := range j.subjects {
+		// A low max_stack_depth may refuse it, and anything worse will recur.
+		_ = subject.Conn().Exec(ctx, touchStack)
+	}
 	r, cut, err := p.recordWith(ctx, j, usualStack)
 	if err == nil && cut > 0.02 {
 		r, _, err = p.recordWith(ctx, j, mostStack)

@@ -28,7 +28,7 @@ func testPerfReport(t *testing.T, b *bench) {
 			"--call-graph", "none", "--sort", "symbol", "--dsos", "postgres", "--percentage", "relative").Output()
 		must(t, err)
 	}
-	p := mustRecord(t, s, b.opener("select spi_norm('report', 'x')"), 3*brief)
+	p := mustRecord(t, s, b.opener("select spi_norm('report', 'x', g / g) from generate_series(1, 10) g"), 0)
 
 	rows := regexp.MustCompile(`(?m)^ +([\d.]+)% +\[\.\] (\S+)`).FindAllStringSubmatch(string(report), 8)
 	if len(rows) < 8 {
@@ -39,7 +39,7 @@ func testPerfReport(t *testing.T, b *bench) {
 		want, _ := strconv.ParseFloat(row[1], 64)
 		got := 100 * share(p, func(s *profile.Sample) bool { return inPostgres(s) && leaf(row[2])(s) }) / share(p, inPostgres)
 		t.Logf("%s: %.2f%%, perf report %.2f%%", row[2], got, want)
-		// They are equal unless a run stalled and was left out.
+		// perf report also has the few samples of the empty requests.
 		if math.Abs(got-want) > 1.5 {
 			t.Errorf("%s has %.2f%%, but %.2f%% in perf report", row[2], got, want)
 		}

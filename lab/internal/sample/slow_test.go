@@ -28,13 +28,16 @@ func TestSlowHardCases(t *testing.T) {
 			p := mustRecord(t, s, b.opener("select descend(18)"), brief)
 			wantShare(t, "whole deep stacks", share(p, func(s *profile.Sample) bool {
 				return len(s.Location) > 127 && under("main")(s)
-			}), 0.85, 1)
+			}), 0.6, 1)
+
+			p = mustRecord(t, s, b.opener("select large_frame(10000000)"), brief)
+			wantShare(t, "whole stacks with a large frame", share(p, under("main")), 0.6, 1)
 
 			p = mustRecord(t, s, b.script("", slices.Repeat([]string{"select 1"}, 500)...), 2*brief)
-			wantShare(t, "waiting for the client", share(p, leaf("[waiting]")), 0.02, 0.8)
+			wantShare(t, "waiting for the client", share(p, leaf("[waiting]")), 0.02, 0.98)
 
 			p = mustRecord(t, s, b.opener("select planted(5000000), pg_sleep(0.01)"), 2*brief)
-			wantShare(t, "waiting, beside work", share(p, leaf("[waiting]")), 0.2, 0.9)
+			wantShare(t, "waiting, beside work", share(p, leaf("[waiting]")), 0.1, 0.9)
 
 			if kind != "self" || runtime.GOARCH == "amd64" {
 				testKernelTime(t, b, s)

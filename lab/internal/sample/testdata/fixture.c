@@ -33,6 +33,15 @@ PG_MODULE_MAGIC;
 SPIN(planted, UINT64CONST(0x9E3779B97F4A7C15))
 SPIN(other_spin, UINT64CONST(0xD1B54A32D192ED03))
 
+/* Spins beneath a frame whose pages it does not use. */
+FIXTURE(large_frame)
+{
+	char		unused[40000];
+
+	__asm__ volatile (""::"r"(unused):"memory");
+	PG_RETURN_INT64(DatumGetInt64(planted(fcinfo)) + 1);
+}
+
 /* A sleep, in microseconds, that any signal cuts short. */
 FIXTURE(nap)
 {
