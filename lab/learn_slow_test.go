@@ -3,6 +3,7 @@
 package lab_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -31,5 +32,13 @@ func TestSlowEveryLesson(t *testing.T) {
 			opts := lab.LearnOptions{Server: []string{"conda:18", "conda:13"}[i%2], Time: time.Second, Format: "markdown"}
 			lessonSays(t, learn(t, lesson.Name, opts), append(phrases[lesson.Name], "# "+lesson.Title)...)
 		})
+	}
+}
+
+func TestSlowLessonIsOneRun(t *testing.T) {
+	t.Setenv("SPLAB_CACHE", t.TempDir()) // where no other test's run shows
+	text := learn(t, "2", lab.LearnOptions{Server: "local", Time: 300 * time.Millisecond, Profile: "off"})
+	if strings.Contains(text, "Another splab") || !strings.Contains(text, "This needs a profile") {
+		t.Errorf("want no warning of the lesson's own query server, and a note for each missing profile:\n%s", text)
 	}
 }

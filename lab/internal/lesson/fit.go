@@ -21,7 +21,7 @@ func fitBatches(batches []float64, times []record.Estimate) (row, fetch record.E
 		mean += 1 / batch / n
 	}
 	for _, batch := range batches {
-		spread += math.Pow(1/batch-mean, 2)
+		spread += (1/batch - mean) * (1/batch - mean)
 	}
 	add := func(sum *record.Estimate, weight float64, t record.Estimate) {
 		sum.Value += weight * t.Value
