@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -17,6 +18,7 @@ import (
 
 	"splab/lab/internal/attribute"
 	"splab/lab/internal/labtest"
+	"splab/lab/internal/record"
 	"splab/lab/internal/sample"
 	"splab/lab/internal/symbol"
 )
@@ -53,8 +55,6 @@ var workloads = [][2]string{
 	{"insert", "begin; insert into sink select id, t from mixed; update sink set t = 'x' where id < 3000; rollback"},
 }
 
-var budget = 400 * time.Millisecond
-
 // recordAll profiles each workload on a fresh server.
 func recordAll(t *testing.T, spec string, each func(name string, p *profile.Profile)) {
 	srv := labtest.Server(t, spec)
@@ -69,9 +69,14 @@ func recordAll(t *testing.T, spec string, each func(name string, p *profile.Prof
 	}
 	defer sampler.Close()
 	for _, w := range workloads {
-		p, err := sampler.Record(t.Context(), labtest.Opener(srv, database, w[1]), budget)
-		if err != nil {
-			t.Fatalf("%s: %v", w[0], err)
+		// A busy machine gives few samples, and then two of them make 3 points.
+		const enough = 400
+		var p *profile.Profile
+		for budget, n := 300*time.Millisecond, int64(0); n < enough && budget < 10*time.Second; budget *= 4 {
+			if p, err = sampler.Record(t.Context(), labtest.Opener(srv, database, w[1]), budget); err != nil {
+				t.Fatalf("%s: %v", w[0], err)
+			}
+			n = attribute.Explain(attribute.Side{Profile: p}).Samples
 		}
 		each(w[0], p)
 	}
@@ -126,7 +131,12 @@ func TestSlowStrippedBuildAgreesWithItsSymbols(t *testing.T) {
 		t.Run(spec, func(t *testing.T) {
 			stripped := symbol.New(strippedFiles{t.TempDir()})
 			recordAll(t, spec, func(name string, p *profile.Profile) {
-				truth, inferred := cpuShares(p), cpuShares(resolveAgain(t, stripped, p))
+				again := resolveAgain(t, stripped, p)
+				if name == "spi" && !slices.ContainsFunc(attribute.Explain(attribute.Side{Profile: again}).Costs,
+					func(c record.Cost) bool { return c.Inferred > 0 }) {
+					t.Error("nothing was inferred, so the binaries were not stripped")
+				}
+				truth, inferred := cpuShares(p), cpuShares(again)
 				var worst float64
 				for _, c := range attribute.Categories() {
 					off := math.Abs(truth[c.ID] - inferred[c.ID])
