@@ -48,7 +48,7 @@ func normBench(b *testing.B, rows int) *bench {
 	return on
 }
 
-func median(values []float64) float64 {
+func middle(values []float64) float64 {
 	return slices.Sorted(slices.Values(values))[len(values)/2]
 }
 
@@ -84,7 +84,7 @@ func BenchmarkSlowdown(b *testing.B) {
 						return &paired{Subject: subject, ratios: &ratios}, err
 					}, 4*benchBudget)
 				}
-				b.ReportMetric(100*(median(ratios)-1), "%-slower")
+				b.ReportMetric(100*(middle(ratios)-1), "%-slower")
 			})
 		}
 	}
@@ -140,7 +140,7 @@ func timesPerRow(b *testing.B, on *bench, statements ...string) []float64 {
 	}
 	var medians []float64
 	for _, list := range times {
-		medians = append(medians, median(list))
+		medians = append(medians, middle(list))
 	}
 	return medians
 }

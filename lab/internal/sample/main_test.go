@@ -148,10 +148,6 @@ func under(name string) func(*profile.Sample) bool {
 	return func(s *profile.Sample) bool { return slices.Contains(names(s), name) }
 }
 
-func inKernel(s *profile.Sample) bool {
-	return s.Location[0].Mapping != nil && s.Location[0].Mapping.File == kernelFile
-}
-
 func wantShare(t *testing.T, what string, got, least, most float64) {
 	t.Helper()
 	t.Logf("%s: %.1f%%", what, 100*got)
@@ -180,7 +176,6 @@ func TestOnServer(t *testing.T) {
 		})
 	}
 	t.Run("perf agrees with perf report", func(t *testing.T) { testPerfReport(t, b) })
-	t.Run("perf without the kernel", func(t *testing.T) { testKernelTime(t, b, b.sampler(t, "perf-user")) })
 	t.Run("perf dies", func(t *testing.T) { testPerfDies(t, b) })
 	t.Run("perf is unusable", func(t *testing.T) { testFallback(t, b) })
 	t.Run("self refuses", func(t *testing.T) { testRefusals(t, b) })

@@ -54,13 +54,11 @@ func (r *recording) warnf(format string, args ...any) {
 	r.warnings = append(r.warnings, fmt.Sprintf(format, args...))
 }
 
-// median of a duration over all runs; the lower one, if there are two.
-func (r *recording) median(of func(*run) time.Duration) time.Duration {
-	var values []time.Duration
-	for _, runs := range r.backends {
-		for i := range runs {
-			values = append(values, of(&runs[i]))
-		}
+// median of a duration over runs; the lower one, if there are two.
+func median(runs []run, of func(run) time.Duration) time.Duration {
+	values := make([]time.Duration, len(runs))
+	for i, x := range runs {
+		values[i] = of(x)
 	}
 	slices.Sort(values)
 	return values[(len(values)-1)/2]
@@ -72,16 +70,15 @@ var errNoSamples = errors.New("the recording has no samples")
 // it stands for a typical run: preemption is left out, and so is a run that
 // stalled, as one wait for a checkpoint could outweigh many runs' work.
 func (r *recording) profile(sampler string) (*profile.Profile, error) {
-	own := func(x *run) time.Duration { return x.took - x.preempted }
-	stalled := 2*r.median(own) + 2*r.period
-
+	own := func(x run) time.Duration { return x.took - x.preempted }
 	var total run
 	for i, runs := range r.backends {
+		stalled := 2*median(runs, own) + 2*r.period
 		var sum run
 		for _, x := range runs {
 			total.took, total.preempted = total.took+x.took, total.preempted+x.preempted
 			total.requests += max(x.requests-1, 0)
-			if own(&x) > stalled {
+			if own(x) > stalled {
 				continue
 			}
 			for _, h := range x.hits {

@@ -74,13 +74,6 @@ func testPreemption(t *testing.T, b *bench, s *Sampler) {
 	}
 }
 
-func testKernelTime(t *testing.T, b *bench, s *Sampler) {
-	p := mustRecord(t, s, b.opener("select touch_pages(5000), planted(500000)"), brief)
-	wantShare(t, "the kernel, with page faults", share(p, inKernel), 0.5, 1)
-	p = mustRecord(t, s, b.opener("select planted(4000000)"), brief)
-	wantShare(t, "the kernel, with arithmetic", share(p, inKernel), 0, 0.4)
-}
-
 // before gives subjects that call fail at the start of each run, inside the gate.
 func before(open server.Opener, fail func(context.Context, *server.Conn) error) server.Opener {
 	return func(ctx context.Context) (server.Subject, error) {

@@ -131,7 +131,7 @@ func checkSleeps(ctx context.Context, r *recording, subject server.Subject) erro
 	if !slices.ContainsFunc(r.backends[0], waited) {
 		return nil
 	}
-	observed := r.median(func(x *run) time.Duration { return x.took })
+	observed := median(r.backends[0], func(x run) time.Duration { return x.took })
 	for range 5 {
 		if err := subject.Reset(ctx); err != nil {
 			return err

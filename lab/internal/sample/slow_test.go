@@ -46,6 +46,17 @@ func TestSlowHardCases(t *testing.T) {
 	}
 }
 
+func testKernelTime(t *testing.T, b *bench, s *Sampler) {
+	p := mustRecord(t, s, b.opener("select touch_pages(5000), planted(500000)"), brief)
+	wantShare(t, "the kernel, with page faults", share(p, inKernel), 0.5, 1)
+	p = mustRecord(t, s, b.opener("select planted(4000000)"), brief)
+	wantShare(t, "the kernel, with arithmetic", share(p, inKernel), 0, 0.4)
+}
+
+func inKernel(s *profile.Sample) bool {
+	return s.Location[0].Mapping != nil && s.Location[0].Mapping.File == kernelFile
+}
+
 // unprivileged runs perf as the server's own user, even if the test is root's.
 type unprivileged struct{ server.Server }
 
