@@ -21,6 +21,10 @@ func TestFindingsClaimOnlyWhatIsSupported(t *testing.T) {
 	for _, res := range noisySweep.Results {
 		*res.NsPerUnit = *within(res.NsPerUnit.Value, 0.6)
 	}
+	onlyMemory := servers()
+	for i := 1; i < len(onlyMemory.Results); i += 2 {
+		onlyMemory.Results[i].Verdict = record.Unclear
+	}
 	for name, c := range map[string]struct {
 		run        fixture
 		want, deny string
@@ -42,7 +46,8 @@ func TestFindingsClaimOnlyWhatIsSupported(t *testing.T) {
 		"a ratio without a time": {pair(func(res *record.Result) {
 			res.NsPerUnit = nil
 		}), "sql takes 60.0 ns a row", "spi"},
-		"a sweep within noise": {noisySweep, "but their intervals overlap, so the order may be chance", "is best"},
+		"a count changed, but no time": {onlyMemory, "to 0 on new. - It is unclear how spi@new, sql@new and core@new compare", "costs"},
+		"a sweep within noise":         {noisySweep, "but their intervals overlap, so the order may be chance", "is best"},
 	} {
 		got := render(t, func(w io.Writer) error { return Section(w, "text", c.run.Run, "findings", Options{}) })
 		got = strings.Join(strings.Fields(got), " ")

@@ -1,8 +1,10 @@
 package story
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 
 	"splab/lab/internal/record"
@@ -46,6 +48,31 @@ func (r *run) countChanges(results []*record.Result) []doc.Block {
 	return nil
 }
 
+// countIsTheNews reports whether no time clearly changed between servers, but
+// the count that the experiment is chiefly about did, and by a lot.
+func (r *run) countIsTheNews() bool {
+	if len(r.ShowCounts) == 0 || isTime(r.ShowCounts[0]) || slices.ContainsFunc(r.results, differs) {
+		return false
+	}
+	return slices.ContainsFunc(r.results, func(res *record.Result) bool {
+		c := res.CountChanges[r.ShowCounts[0]]
+		return tone(c.Verdict) != "" && c.Ratio != nil && !isSmall(*c.Ratio)
+	})
+}
+
+// byCountChange lists the counted results, the largest change in one count first.
+func (r *run) byCountChange(name string) []*record.Result {
+	size := func(res *record.Result) float64 {
+		if e := res.CountChanges[name].Ratio; e != nil {
+			return math.Abs(math.Log(e.Value))
+		}
+		return 0
+	}
+	results := r.counted()
+	slices.SortStableFunc(results, func(a, b *record.Result) int { return cmp.Compare(size(b), size(a)) })
+	return results
+}
+
 // countFindings reports the counts that the experiment is about, where they
 // differ. Times from the counting pass are too rough to be findings.
 func (r *run) countFindings() []string {
@@ -60,7 +87,7 @@ func (r *run) countFindings() []string {
 		}
 		var levels []string
 		distinct := map[string]bool{}
-		for _, res := range r.counted() {
+		for _, res := range r.byCountChange(name) {
 			v, known := count(res, name)
 			if !known {
 				continue

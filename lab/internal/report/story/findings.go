@@ -26,7 +26,11 @@ func (r *run) findings() []doc.Block {
 	if len(sentences) == 0 {
 		sentences = r.lone()
 	}
-	sentences = append(sentences, r.countFindings()...)
+	if r.countIsTheNews() {
+		sentences = append(r.countFindings(), sentences...)
+	} else {
+		sentences = append(sentences, r.countFindings()...)
+	}
 	if len(sentences) == 0 {
 		return append(blocks, doc.Paragraph("Too little was measured to estimate any time."))
 	}
@@ -69,14 +73,14 @@ func (r *run) comparisons() []string {
 		_, interval := change(*same[0].Ratio)
 		sentences = append(sentences, fmt.Sprintf("%s takes the same time %s, to within 1%% (95%% interval %s).", r.subject(same[0]), r.against("as", same[0]), interval))
 	case len(same) > 1:
-		sentences = append(sentences, "Within 1% of the baseline: "+several(names(same), 6)+".")
+		sentences = append(sentences, several(names(same), 6)+" take the same time as the baseline, to within 1%.")
 	}
 	switch {
 	case len(unclear) == 1:
 		_, interval := ratio(*unclear[0].Ratio)
 		sentences = append(sentences, fmt.Sprintf("It is unclear how %s compares with %s: the 95%% interval is %s. A longer --time narrows it.", unclear[0].Name, unclear[0].Baseline, interval))
 	case len(unclear) > 1:
-		sentences = append(sentences, "Neither clearly different from the baseline nor within 1% of it: "+several(names(unclear), 6)+". A longer --time narrows the intervals.")
+		sentences = append(sentences, "It is unclear how "+several(names(unclear), 6)+" compare with the baseline in time. A longer --time narrows the intervals.")
 	}
 	return sentences
 }
