@@ -115,7 +115,7 @@ func (f fixture) testCancelWhileTraced(t *testing.T) {
 	got, err := syscallMeter.read(t.Context(), conn, func() error {
 		err := conn.Exec(t.Context(), "select pg_cancel_backend(pg_backend_pid()), pg_sleep(30)")
 		if err == nil || !strings.Contains(err.Error(), "canceling statement") {
-			return fmt.Errorf("the signal did not reach the backend: %v", err)
+			return fmt.Errorf("the signal did not reach the backend: %w", err)
 		}
 		return nil
 	})
