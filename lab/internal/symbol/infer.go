@@ -28,6 +28,7 @@ func (m *module) infer(img *image, pointers map[uint64]uint64) {
 	if server {
 		in.nameMethods()
 		in.nameNodeFunctions()
+		in.nameColumnReaders()
 	}
 	in.placeByErrorReports()
 	in.placeByUsers()

@@ -8,7 +8,7 @@ import (
 // relocations returns, by address, the pointers that the loader sets to places
 // in this file, and the names of the symbols that it fills other words with.
 func (img *image) relocations() (pointers map[uint64]uint64, imports map[uint64]string) {
-	const entrySize = 24 // Elf64_Rela
+	const entrySize = 24 // address, symbol and type, addend
 	pointers, imports = map[uint64]uint64{}, map[uint64]string{}
 	if img.Machine != elf.EM_X86_64 && img.Machine != elf.EM_AARCH64 {
 		return pointers, imports

@@ -111,6 +111,30 @@ func (in *inference) nameNodeFunctions() {
 	}
 }
 
+// nameColumnReaders finds the copies of heap_getattr, which from 15 on is an
+// inline function that compilers often emit whole in each file that uses it.
+// Each calls its three slow paths, and no other exported function. So do some
+// callbacks that have it inlined, but their addresses are taken.
+func (in *inference) nameColumnReaders() {
+	want := []string{"getmissingattr", "heap_getsysattr", "nocachegetattr"}
+	taken := map[uint64]bool{}
+	for _, r := range slices.Concat(in.uses...) {
+		taken[r.target] = taken[r.target] || r.kind == pointer
+	}
+	for i, uses := range in.uses {
+		var callees []string
+		for _, r := range uses {
+			if j, ok := in.starts[r.target]; ok && !strings.HasPrefix(in.functions[j].name, "err") && in.functions[j].name != "" {
+				callees = append(callees, in.functions[j].name)
+			}
+		}
+		slices.Sort(callees)
+		if f := &in.functions[i]; f.anchor() == "" && !taken[f.start] && slices.Equal(slices.Compact(callees), want) {
+			f.guess = "heap_getattr"
+		}
+	}
+}
+
 // pointedAtBy returns the distinct addresses that an exported function takes.
 func (in *inference) pointedAtBy(name string) []uint64 {
 	var targets []uint64
