@@ -26,7 +26,6 @@ type patient struct {
 func tryServer(ctx context.Context, spec server.Spec, opts Options) Section {
 	section := Section{Title: spec.Name, Server: true}
 	add := func(checks ...Check) { section.Checks = append(section.Checks, checks...) }
-	opts.Status("trying " + spec.Name)
 	var doubts []Check
 	srv, err := server.Start(ctx, spec, server.Options{Perf: opts.Perf, Status: opts.Status,
 		Warn: func(warning string) { doubts = append(doubts, Check{Name: "warning", State: Gap, Detail: warning}) }})

@@ -44,7 +44,7 @@ func diagnosePerf(ctx context.Context, srv server.Server, err error) error {
 		return fmt.Errorf("perf is not allowed, as kernel.perf_event_paranoid is %d: "+
 			"sudo sysctl kernel.perf_event_paranoid=1", paranoid)
 	case refused:
-		return fmt.Errorf("perf is not allowed, perhaps by a container's or a security module's policy: %w", err)
+		return errors.New("perf is not allowed, perhaps by a container's or a security module's policy")
 	case errors.Is(err, errBrokenStacks):
 		return fmt.Errorf("perf runs, but %w: it needs dwarf-unwind in `perf version --build-options`, "+
 			"and the right to read the backend's /proc/PID/maps", err)
