@@ -187,6 +187,7 @@ on_input(int signal_number)
 	struct pollfd client = {STDIN_FILENO, POLLIN, 0};
 	int			saved_errno = errno;
 
+	(void) signal_number;
 	if (playing && poll(&client, 1, 0) > 0)
 		_exit(0);
 	errno = saved_errno;
