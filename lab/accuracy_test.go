@@ -237,18 +237,6 @@ func BenchmarkPlantedTwoPercent(b *testing.B) {
 	b.ReportMetric(ratio/float64(runs), "mean-ratio")
 }
 
-// BenchmarkPointQuery compares simple-query's point with itself on a second server.
-func BenchmarkPointQuery(b *testing.B) {
-	labtest.Need(b, accuracyServer)
-	writeFiles(b, nil)
-	run, err := Compare(b.Context(), Options{Experiment: []string{"simple-query"}, Variants: []string{"point"},
-		Servers: []string{accuracyServer, accuracyServer}, Profile: "off"})
-	must(b, err)
-	ratio := run.Results()[1].Ratio
-	b.ReportMetric(ratio.Value, "ratio")
-	b.ReportMetric(50*(ratio.High-ratio.Low), "margin-%")
-}
-
 // BenchmarkDefaultRun times `splab compare` with a warm cache. splab's own time
 // is all that is outside the timing and profiling budgets.
 func BenchmarkDefaultRun(b *testing.B) {

@@ -100,7 +100,7 @@ func warnings(p *profile.Profile, t *tally) []string {
 			"so callers may be missing or wrong", 100*broken))
 	}
 	if t.samples > 0 && t.samples < 200 {
-		list = append(list, fmt.Sprintf("the profile has only %d samples, so its shares are rough: record for longer", t.samples))
+		list = append(list, "the profile has fewer than 200 samples, so its shares are rough: record for longer")
 	}
 	return list
 }

@@ -3,6 +3,7 @@ package server
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -42,6 +43,9 @@ func optimisation(cflags string) string {
 	return level
 }
 
+// packaging is the "(Debian 12.2.0-14)" in a compiler's name, which changes with each rebuild of it.
+var packaging = regexp.MustCompile(` \([^)]*\)`)
+
 func unfair(a, b record.Server) []string {
 	var differences []string
 	differ := func(what, inA, inB string) {
@@ -53,7 +57,7 @@ func unfair(a, b record.Server) []string {
 	differ("assertions", onOff[a.Assertions], onOff[b.Assertions])
 	differ("data checksums", onOff[a.Checksums], onOff[b.Checksums])
 	if a.Compiler != "" && b.Compiler != "" {
-		differ("compiler", a.Compiler, b.Compiler)
+		differ("compiler", packaging.ReplaceAllString(a.Compiler, ""), packaging.ReplaceAllString(b.Compiler, ""))
 	}
 	if a.CFlags != "" && b.CFlags != "" {
 		inA, inB := codeFlags(a.CFlags), codeFlags(b.CFlags)

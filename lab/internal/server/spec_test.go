@@ -50,10 +50,12 @@ func FuzzParse(f *testing.F) {
 }
 
 func TestDoubts(t *testing.T) {
-	base := record.Server{Name: "a", Kind: Local, Compiler: "gcc 12", CFlags: "-Wall -O2 -fdebug-prefix-map=/a=/b",
+	base := record.Server{Name: "a", Kind: Local, Compiler: "gcc (Debian 12-1) 12", CFlags: "-Wall -O2 -fdebug-prefix-map=/a=/b",
 		Settings: map[string]string{"jit": "off"}}
 	for want, change := range map[string]func(*record.Server){
-		"":                                    func(s *record.Server) { s.CFlags = "-g -O2 -Wextra -fdebug-prefix-map=/c=/d" },
+		"": func(s *record.Server) {
+			s.Compiler, s.CFlags = "gcc (Debian 12-2) 12", "-g -O2 -Wextra -fdebug-prefix-map=/c=/d"
+		},
 		"b is built with assertions":          func(s *record.Server) { s.Assertions = true },
 		"b is not an optimised build (-O0)":   func(s *record.Server) { s.CFlags += " -O0" },
 		"flags (none against -march=native)":  func(s *record.Server) { s.CFlags += " -march=native" },
