@@ -42,11 +42,11 @@ func dial(ctx context.Context, relay *exec.Cmd) (net.Conn, error) {
 	if ctx.Err() != nil {
 		_ = relay.Process.Kill()
 	}
-	status := relay.Wait()
+	_ = relay.Wait() // what it said tells more than its status
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	return nil, fmt.Errorf("the relay in the container ended (%v): %s", status, strings.TrimSpace(stderr.String()))
+	return nil, fmt.Errorf("the relay in the container ended: %s", strings.TrimSpace(stderr.String()))
 }
 
 func socketPair() (ours net.Conn, theirs *os.File, err error) {

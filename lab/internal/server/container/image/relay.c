@@ -34,6 +34,7 @@
 #define PLAY_MESSAGE	'!'
 #define HEADER_SIZE		5		/* a type, and a length that counts itself */
 #define CHUNK_SIZE		65536
+#define SETTLE_NS		200000
 
 #define Min(a, b)		((a) < (b) ? (a) : (b))
 
@@ -214,6 +215,11 @@ play(const char *body, const char *end)
 	pin(get_uint32(body), (int32_t) get_uint32(body + 4));
 	playing = true;
 	on_input(SIGIO);
+
+	/* Let the processes that delivered the message get off this CPU first. */
+	for (start = now_ns(); now_ns() - start < SETTLE_NS;)
+		sched_yield();
+
 	start = now_ns();
 	for (const char *request = body + 8; request < end; request += 4 + get_uint32(request))
 	{
