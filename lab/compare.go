@@ -65,7 +65,7 @@ func newComparison(plan *experiment.Plan, opts Options) (*comparison, error) {
 	}
 	c := &comparison{opts: opts, plan: plan, specs: specs, run: &Run{record: &record.Run{
 		Format: record.Format, Experiment: plan.Name, Unit: plan.Unit, Title: plan.Title, Notes: plan.Notes,
-		PublishedBy: plan.PublishedBy, Focus: plan.Focus, Rate: plan.Rate, Swept: plan.Swept, ShowCounts: plan.ShowCounts,
+		PublishedBy: plan.PublishedBy, Focus: plan.Focus, Swept: plan.Swept, ShowCounts: plan.ShowCounts,
 		Splab: Version(), Started: time.Now().UTC().Truncate(time.Millisecond), Machine: machine.Describe(),
 		Seed:    cmp.Or(opts.Seed, 1+rand.Int64N(1<<31)),
 		Timing:  record.Timing{Cache: cmp.Or(opts.Cache, "warm")},

@@ -106,16 +106,23 @@ func (c *comparison) saveIn(dir string) error {
 	if err := c.run.record.Save(dir); err != nil {
 		return err
 	}
-	for name, text := range c.plan.Files {
-		if err := record.WriteFile(dir, name, []byte(text)); err != nil {
-			return err
-		}
+	if err := c.saveExperiment(dir); err != nil {
+		return err
 	}
 	var page bytes.Buffer
 	if err := c.run.Write(&page, "html", false); err != nil {
 		return err
 	}
 	return record.WriteFile(dir, "report.html", page.Bytes())
+}
+
+func (c *comparison) saveExperiment(dir string) error {
+	for name, text := range c.plan.Files {
+		if err := record.WriteFile(dir, name, []byte(text)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // newestRun returns the folder in runsFolder whose run started last.

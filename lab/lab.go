@@ -31,7 +31,7 @@ func Version() string {
 	return release
 }
 
-// Redact removes the password from a postgres:// URL in text.
+// Redact removes the password from a URL, or from an argument that ends in one.
 func Redact(text string) string { return server.Redact(text) }
 
 // Progress is news from long work: a stage, or a note.

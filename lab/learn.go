@@ -79,6 +79,11 @@ func Learn(ctx context.Context, w io.Writer, which string, opts LearnOptions) er
 	if err != nil {
 		return err
 	}
+	presence, err := cache.AnnounceIdle() // for the server that waits for the lesson's queries
+	if err != nil {
+		return err
+	}
+	defer presence.Leave()
 	err = l.Teach(ctx, w, room, lesson.Options{
 		Format: cmp.Or(opts.Format, "text"), Answers: opts.Answers, Color: opts.Color, Width: opts.Width, Height: opts.Height})
 	if room.conn != nil {
@@ -146,12 +151,6 @@ func (c *classroom) Query(ctx context.Context, sql string) (columns []string, ro
 
 func (c *classroom) connect(ctx context.Context) (*server.Conn, error) {
 	defer c.scratch.progress(Progress{})
-	// Only while it starts: an idle server is not another run to warn of.
-	presence, err := cache.Announce()
-	if err != nil {
-		return nil, err
-	}
-	defer presence.Leave()
 	if err := c.scratch.startServers(ctx); err != nil {
 		return nil, err
 	}

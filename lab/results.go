@@ -44,6 +44,9 @@ func (c *comparison) prepare(ctx context.Context) error {
 	for _, cell := range c.cells {
 		if c.opts.Cache == "cold" {
 			cell.Chill = c.chill
+			if cell.Repeat > 1 || cell.Copies > 1 {
+				c.warn(cell.Variant + " runs its SQL many times in a sample, and only the first time is the cache cold.")
+			}
 		}
 		run.Results = append(run.Results, c.newResult(cell))
 	}
@@ -58,7 +61,8 @@ func (c *comparison) chill(ctx context.Context, conn *server.Conn) error {
 
 func (c *comparison) newResult(cell *measure.Cell) record.Result {
 	result := record.Result{Name: cell.Name, Variant: cell.Variant, Server: cell.Server.Info().Name, Params: cell.Params,
-		Description: cell.Description, SQL: cell.SQL.String(), Units: cell.Units, Published: cell.Published, Samples: []record.Sample{}}
+		Description: cell.Description, SQL: cell.SQL.String(), Units: cell.Units, Rate: cell.Rate,
+		Published: cell.Published, Samples: []record.Sample{}}
 	baseline := c.baselineOf(cell)
 	if baseline != cell {
 		result.Baseline = baseline.Name

@@ -3,6 +3,7 @@ package lab
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -27,6 +28,7 @@ func (c *comparison) time(ctx context.Context) error {
 	}
 	tell(0)
 	var saved time.Time
+	nextCheck := fewestToStop
 	samples, err := measure.Rounds(ctx, measure.NewBench(c.cells), measure.Schedule{
 		Budget: budget, Seed: run.Seed, Now: time.Now, AfterRound: tell,
 		AfterBlock: func(samples *measure.Samples) bool {
@@ -35,9 +37,10 @@ func (c *comparison) time(ctx context.Context) error {
 				c.checkpoint()
 				saved = time.Now()
 			}
-			if c.opts.Precision == 0 || samples.Timing.Blocks < fewestToStop {
+			if c.opts.Precision == 0 || samples.Timing.Blocks < nextCheck {
 				return false
 			}
+			nextCheck = samples.Timing.Blocks*21/20 + 1 // so that checking stays a small part of the work
 			c.take(samples)
 			_, margin := stats.Widest(run)
 			return margin <= c.opts.Precision
@@ -73,8 +76,13 @@ func (c *comparison) checkpoint() {
 	if c.presence.Others() > 0 {
 		c.warn("Another splab was running at the same time, and each disturbs the other's timings; run them one after the other.")
 	}
-	c.run.record.Error = "splab was killed, or is still measuring"
-	_ = c.run.record.Save(c.run.dir) // the last save reports its error
+	sofar := *c.run.record
+	sofar.Error = "splab was killed, or is still measuring"
+	if sofar.Timing.StoppedBy == "" { // else they are there already
+		sofar.Warnings = append(slices.Clone(sofar.Warnings), stats.Doubts(&sofar)...)
+	}
+	// The last save reports its error.
+	_, _ = sofar.Save(c.run.dir), c.saveExperiment(c.run.dir)
 }
 
 // shortestSample is where the clock, the scheduler and cold CPU caches begin to show.
@@ -99,11 +107,11 @@ func (c *comparison) warnOfShortSamples() {
 	}
 }
 
-// recheckAnswers finds variants whose answer has changed since the first check.
+// recheckAnswers finds variants that no longer do what they did at the first check.
 // It is passed over for long samples, as it takes one more of each.
 func (c *comparison) recheckAnswers(ctx context.Context) error {
 	run := c.run.record
-	if c.plan.Answers == experiment.MayDiffer || run.Timing.Seconds/float64(run.Timing.Rounds) > 2 {
+	if run.Timing.Seconds/float64(run.Timing.Rounds) > 2 {
 		return nil
 	}
 	var changed []string
@@ -112,12 +120,15 @@ func (c *comparison) recheckAnswers(ctx context.Context) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", cell.Name, err)
 		}
-		if before, after := c.trials[i].Answer.Differs(trial.Answer, c.plan.Tolerance); before != "" {
+		first, last := c.trials[i].Answer, trial.Answer
+		if before, after := first.Differs(last, c.plan.Tolerance); before != "" && c.plan.Answers != experiment.MayDiffer {
 			changed = append(changed, fmt.Sprintf("%s first gave %s, and last %s", cell.Name, before, after))
+		} else if first.Changed != last.Changed {
+			changed = append(changed, fmt.Sprintf("%s first changed %d rows, and last %d", cell.Name, first.Changed, last.Changed))
 		}
 	}
 	if changed != nil {
-		c.warn("Answers changed during the run: " + strings.Join(changed[:min(2, len(changed))], "; ") +
+		c.warn("The work changed during the run: " + strings.Join(changed[:min(2, len(changed))], "; ") +
 			". If a variant changes its own data, undo that before each sample with reset or --reset.")
 	}
 	return nil

@@ -3,6 +3,7 @@
 # Docker Desktop and rootless engines show that owner as root, and map the
 # files back themselves.
 set -eu
+[ ! -s /usr/local/share/splab/warnings ] || sed 's/^/warning: /' /usr/local/share/splab/warnings >&2
 uid=$(stat -c %u .)
 gid=$(stat -c %g .)
 if [ "$(id -u)" != 0 ] || [ "$uid" = 0 ]; then

@@ -4,6 +4,13 @@
 set -eu
 target=$1
 
+case $target in
+test | slow | bench)
+	command -v micromamba >/dev/null ||
+		echo "micromamba is not on PATH, so tests on other PostgreSQL versions will skip; 'splab doctor' says how to get it." >&2
+	;;
+esac
+
 if ! command -v apt-get >/dev/null; then
 	echo "This is not Debian or Ubuntu, so nothing is installed; 'bin/splab doctor' says what is missing." >&2
 	exit 0
@@ -62,8 +69,8 @@ test | slow | bench)
 	;;
 esac
 case $target in
-slow) needed="$needed bison flex dpkg-dev bzip2 mmdebstrap" ;;
-bench) needed="$needed hyperfine mmdebstrap" ;;
+slow) needed="$needed bison flex dpkg-dev bzip2 ca-certificates mmdebstrap" ;;
+bench) needed="$needed hyperfine ca-certificates mmdebstrap" ;;
 esac
 
 # shellcheck disable=SC2086 # the lists are meant to be split
@@ -82,5 +89,7 @@ as_root mkdir -p "${no_cluster%/*}"
 trap 'as_root rm -f "$no_cluster"' EXIT
 trap 'exit 130' INT TERM
 echo 'create_main_cluster = false' | as_root tee "$no_cluster" >/dev/null
+echo "Installing, which can take a few minutes." >&2
 # shellcheck disable=SC2086
-as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $packages >&2
+log=$(as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $packages 2>&1) ||
+	{ echo "$log" >&2; exit 1; }

@@ -170,10 +170,14 @@ func TestTwoRunsInAnOddEnvironment(t *testing.T) {
 		"PGCHANNELBINDING=require", "PGTZ=nowhere"}
 	args := []string{"compare", "--pg", "local", "--variant", "sql,spi", "--set", "rows=1000", "--format", "json"}
 	first := s.start(append(args, "--time", "1h", "--out", "läuft 1")...)
-	s.start(append(args, "--time", "1s", "--out", "läuft 2")...).wait(exitDone, "Another splab was running", `"category": "allocset"`, `"complete": true`)
+	second := s.start(append(args, "--time", "1h", "--out", "läuft 2")...)
 	first.untilSaved("läuft 1")
-	check(t, first.cmd.Process.Signal(os.Interrupt))
-	first.wait(exitInterrupted, "Another splab was running")
+	second.untilSaved("läuft 2")
+	for _, p := range []*process{first, second} {
+		check(t, p.cmd.Process.Signal(os.Interrupt))
+		p.wait(exitInterrupted, "Another splab was running")
+	}
+	s.start(append(args, "--time", "500ms", "--out", "läuft 3")...).wait(exitDone, `"category": "allocset"`, `"complete": true`)
 	s.wantNothingLeft()
 }
 

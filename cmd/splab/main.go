@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 	"time"
 
@@ -29,7 +30,11 @@ func main() { os.Exit(run()) }
 
 func run() int {
 	args := hidePasswords(os.Args)
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), signals...)
 	defer stop()
 	// Should cleaning up ever hang, a later signal ends splab at once.
 	context.AfterFunc(ctx, func() { time.AfterFunc(5*time.Second, stop) })
@@ -40,24 +45,35 @@ func run() int {
 	began := false
 	root.PersistentPreRun = func(*cobra.Command, []string) { began = true }
 	cmd, err := root.ExecuteContextC(ctx)
-	switch {
-	case err == nil:
+	if err == nil {
 		return exitDone
-	case ctx.Err() != nil:
-		fmt.Fprintln(os.Stderr, "splab: interrupted")
-		return exitInterrupted
-	case !began:
-		fmt.Fprintf(os.Stderr, "splab: %s\nRun '%s --help' for usage.\n", lab.Redact(err.Error()), cmd.CommandPath())
-		return exitUsage
 	}
-	fmt.Fprintln(os.Stderr, "splab:", err)
+	message, code := err.Error(), exitFailed
 	switch {
+	case ctx.Err() != nil:
+		message, code = strings.Join(append([]string{"interrupted"}, besides(err, context.Cause(ctx))...), "\n"), exitInterrupted
+	case !began:
+		message, code = fmt.Sprintf("%s\nRun '%s --help' for usage.", message, cmd.CommandPath()), exitUsage
 	case errors.Is(err, lab.ErrInput):
-		return exitUsage
+		code = exitUsage
 	case errors.Is(err, errSlower):
-		return exitSlower
+		code = exitSlower
 	}
-	return exitFailed
+	fmt.Fprintln(os.Stderr, "splab:", withoutPasswords(message, args))
+	return code
+}
+
+// besides returns what else a joined error has to say than that it was
+// interrupted, such as that something could not be cleaned up.
+func besides(err, interruption error) (messages []string) {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		for _, part := range joined.Unwrap() {
+			messages = append(messages, besides(part, interruption)...)
+		}
+	} else if !errors.Is(err, interruption) && !errors.Is(err, context.Canceled) {
+		messages = append(messages, err.Error())
+	}
+	return messages
 }
 
 func rootCommand() *cobra.Command {

@@ -21,3 +21,13 @@ func hidePasswords(originals []string) []string {
 	}
 	return args
 }
+
+// withoutPasswords cleans a message that quotes an argument, such as a URL that
+// was taken for a file.
+func withoutPasswords(message string, args []string) string {
+	for _, arg := range args {
+		_, value, _ := strings.Cut(arg, "=") // of --flag=value
+		message = strings.NewReplacer(arg, lab.Redact(arg), value, lab.Redact(value)).Replace(message)
+	}
+	return message
+}

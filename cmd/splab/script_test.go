@@ -4,7 +4,9 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"regexp"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -14,6 +16,8 @@ func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"splab": main})
 }
 
+var passedOn = regexp.MustCompile(`(?i)^(HOME|SPLAB_CACHE|XDG_CACHE_HOME|\w+_PROXY|SSL_CERT_\w+|\w+_CA_BUNDLE|CONDA\w+|MAMBA\w+)$`)
+
 // TestScripts runs the user stories in testdata/script, one a file.
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
@@ -21,10 +25,11 @@ func TestScripts(t *testing.T) {
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
 			env.Values[skipKey{}] = env.T()
-			// Scripts have no home of their own, so they share the usual cache.
-			env.Setenv("HOME", os.Getenv("HOME"))
-			for _, name := range []string{"SPLAB_CACHE", "XDG_CACHE_HOME"} {
-				env.Setenv(name, os.Getenv(name))
+			// Scripts share the usual cache, and may be the first to download a server into it.
+			for _, variable := range os.Environ() {
+				if name, value, _ := strings.Cut(variable, "="); passedOn.MatchString(name) {
+					env.Setenv(name, value)
+				}
 			}
 			return nil
 		},

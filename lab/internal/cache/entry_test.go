@@ -38,3 +38,23 @@ func TestEntryIsBuiltOnceAndWhole(t *testing.T) {
 		t.Errorf("built %d times", builds.Load())
 	}
 }
+
+func TestIdlePresenceOnlyKeepsTheCache(t *testing.T) {
+	t.Setenv("SPLAB_CACHE", t.TempDir())
+	idle, err := AnnounceIdle()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer idle.Leave()
+	if alone, err := Alone(func() error { return nil }); alone || err != nil {
+		t.Errorf("Alone = %t, %v", alone, err)
+	}
+	busy, err := Announce()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer busy.Leave()
+	if busy.Others() != 0 || idle.Others() != 1 {
+		t.Errorf("the busy one sees %d, and the idle one %d", busy.Others(), idle.Others())
+	}
+}

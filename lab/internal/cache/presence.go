@@ -15,8 +15,17 @@ const presenceDir = "splab-running"
 // the machine. It is a file lock, so it ends however the process does.
 type Presence struct{ lock *flock.Flock }
 
+// idleSuffix marks a presence that uses the cache but not the machine.
+const idleSuffix = ".idle"
+
 // Announce begins a presence. The caller must Leave.
-func Announce() (*Presence, error) {
+func Announce() (*Presence, error) { return announce("") }
+
+// AnnounceIdle begins a presence that keeps the cache from being cleaned, but
+// that Others does not count, as it disturbs no timing.
+func AnnounceIdle() (*Presence, error) { return announce(idleSuffix) }
+
+func announce(suffix string) (*Presence, error) {
 	root, err := Dir()
 	if err != nil {
 		return nil, err
@@ -30,7 +39,7 @@ func Announce() (*Presence, error) {
 		return nil, err
 	}
 	defer func() { _ = gate.Unlock() }()
-	lock := flock.New(filepath.Join(dir, rand.Text()))
+	lock := flock.New(filepath.Join(dir, rand.Text()+suffix))
 	return &Presence{lock}, lock.Lock()
 }
 
@@ -47,19 +56,21 @@ func Alone(do func() error) (bool, error) {
 		return false, err
 	}
 	defer func() { _ = gate.Unlock() }()
-	if p.Others() > 0 {
+	if p.count(true) > 0 {
 		return false, nil
 	}
 	return true, do()
 }
 
-// Others counts the other presences.
-func (p *Presence) Others() int {
+// Others counts the other presences that are not idle.
+func (p *Presence) Others() int { return p.count(false) }
+
+func (p *Presence) count(idleToo bool) int {
 	paths, _ := os.ReadDir(filepath.Dir(p.lock.Path()))
 	others := 0
 	for _, entry := range paths {
 		path := filepath.Join(filepath.Dir(p.lock.Path()), entry.Name())
-		if path == p.lock.Path() {
+		if path == p.lock.Path() || !idleToo && filepath.Ext(path) == idleSuffix {
 			continue
 		}
 		probe := flock.New(path, flock.SetFlag(os.O_RDONLY))

@@ -124,7 +124,8 @@ func tryConda(ctx context.Context, opts Options) Section {
 		_, err = firstLine(ctx, tool, "--version")
 	}
 	if err != nil {
-		return Section{spec.Name, true, []Check{failed("installer", Broken, err)}}
+		detail, _, _ := strings.Cut(err.Error(), "; install")
+		return Section{spec.Name, true, []Check{{"installer", Broken, detail, server.InstallMicromamba}}}
 	}
 	return tryIfHere(ctx, spec, Check{Name: "installer", Detail: tool + " runs"}, false, opts)
 }

@@ -11,6 +11,7 @@ import (
 
 	"splab/lab/experiments"
 	"splab/lab/internal/fault"
+	"splab/lab/internal/script"
 )
 
 const sweepFile = `
@@ -104,11 +105,13 @@ func TestOnlyLastingSetupIsolates(t *testing.T) {
 func TestMistakes(t *testing.T) {
 	const variant = "[[variant]]\nname = 'a'\nsql = 'select 1'\n"
 	for text, want := range map[string]string{
-		"titel = 'x'\n" + variant:                        `x.toml:1: unknown key "titel"; did you mean "title"?`,
-		"\nbaseline = 'b'\n" + variant:                   `x.toml:2: unknown variant "b"`,
-		variant + "protocol = 'prepard'":                 `x.toml:4: unknown protocol "prepard"; did you mean "prepared"?`,
-		variant + variant:                                `x.toml:5: there is already a variant "a"`,
-		variant + "repeat =\u00a01":                      "x.toml:4: not valid TOML: this line has no-break spaces",
+		"titel = 'x'\n" + variant:        `x.toml:1: unknown key "titel"; did you mean "title"?`,
+		"\nbaseline = 'b'\n" + variant:   `x.toml:2: unknown variant "b"`,
+		variant + "protocol = 'prepard'": `x.toml:4: unknown protocol "prepard"; did you mean "prepared"?`,
+		variant + variant:                `x.toml:5: there is already a variant "a"`,
+		variant + "repeat =\u00a01":      "x.toml:4: not valid TOML: this line has no-break spaces",
+		"units = 5\n" + variant + "[[variant]]\nname = 'b'\nsql = 'x'\nrepeat = 9": "x.toml:5: units is the work of a whole sample",
+		"[[variant]]\nname = 'a'\nsql = 'x; \\timing \\\\ y'":                      "x.toml:3: all of sql is timed",
 		variant + "repeat = 0":                           "x.toml:4: this must be a whole number",
 		variant + "units = 'many'":                       `x.toml:4: "many" is not a number`,
 		variant + "name = 'b'":                           "x.toml:4: not valid TOML",
@@ -152,6 +155,25 @@ func TestSQLFiles(t *testing.T) {
 	got := []string{c.Shared.String(), c.Session.String(), c.Reset.String(), c.SQL.String(), c.After.String()}
 	if want := []string{"create table t (a int)", "set jit = off", "begin", "delete from t where a = 5", "rollback"}; !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestTidyingUpDoesNotUndoThePreparation(t *testing.T) {
+	const head = "create unique index i on t (a); prepare p as select 1;\n\\timing\ncreate table u as select * from t;\n"
+	divide := func(text string) (Case, error) {
+		statements, err := (&script.Reader{}).Split("a.sql", 1, text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var c Case
+		err = c.divide("a.sql", statements)
+		return c, err
+	}
+	if c, err := divide(head + "\\timing\ndrop index if exists public.i; deallocate p; drop table u"); err != nil || c.After.String() != "drop table u" {
+		t.Errorf("after each sample: %q, %v", c.After, err)
+	}
+	if _, err := divide(head + "drop table u;\ndrop index if exists i"); err == nil || !strings.Contains(err.Error(), "a.sql:5: this removes") {
+		t.Errorf("a timed DROP gave %v", err)
 	}
 }
 

@@ -31,7 +31,7 @@ const Extension = "spi_test"
 // Plan is an experiment with all choices made.
 type Plan struct {
 	Name, Title, Notes string
-	Unit, Rate         string
+	Unit               string
 	PublishedBy        string
 	Baseline, Focus    string // variants
 	Answers            Answers
@@ -59,6 +59,7 @@ type Case struct {
 	Params    map[string]string
 	Published float64
 	Units     float64
+	Rate      string // names units per second, where that is worth showing
 
 	Requires   []string
 	MinVersion int

@@ -70,10 +70,20 @@ func (c *Case) divide(path string, statements script.Script) error {
 	// A transaction that is open when timing starts must be opened for each sample.
 	open := statements[:start].OpenTransaction()
 	c.Setup, c.Reset = statements[:open], slices.Concat(c.Reset, statements[open:start])
-	c.SQL, c.After = statements[start:end], statements[end:]
-	c.Isolated = slices.ContainsFunc(statements[open:], func(s script.Statement) bool { return s.BeginsAny("create", "alter", "drop") })
+	// What was made once cannot be dropped after each sample, and the database goes anyway.
+	undoesSetup := func(s script.Statement) bool {
+		return slices.Concat(c.Shared, c.Setup).Makes(s) && !slices.Concat(c.Reset, statements[start:]).Makes(s)
+	}
+	c.SQL, c.After = statements[start:end], slices.DeleteFunc(slices.Clone(statements[end:]), undoesSetup)
+	if i := slices.IndexFunc(c.SQL, undoesSetup); i >= 0 && !slices.ContainsFunc(statements[start:], rollsBack) {
+		return fault.Inputf(`%s: this removes what the set-up made, so only the first sample would have it; `+
+			`if it is tidying up, put a line \timing off before it`, c.SQL[i].Place(0))
+	}
+	c.Isolated = slices.ContainsFunc(slices.Concat(statements[open:end], c.After), func(s script.Statement) bool { return s.BeginsAny("create", "alter", "drop") })
 	return nil
 }
+
+func rollsBack(s script.Statement) bool { return s.BeginsAny("rollback", "abort") }
 
 // variantNames names results after their files. Files of one name are told
 // apart by their folders, and failing that by a number.

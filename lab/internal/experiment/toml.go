@@ -15,9 +15,9 @@ import (
 )
 
 var (
-	topKeys = []string{"title", "notes", "unit", "units", "rate", "baseline", "focus", "answers", "tolerance", "time",
+	topKeys = []string{"title", "notes", "unit", "units", "baseline", "focus", "answers", "tolerance", "time",
 		"warmup", "counts", "published_by", "setup", "session", "reset", "params", "choices", "settings", "variant"}
-	variantKeys = []string{"name", "description", "sql", "setup", "session", "reset", "check", "units", "repeat",
+	variantKeys = []string{"name", "description", "sql", "setup", "session", "reset", "check", "units", "rate", "repeat",
 		"copies", "warmup", "protocol", "random", "requires", "min_version", "optional", "published"}
 )
 
@@ -101,7 +101,6 @@ func (v *values) header(root *node, variants []*node) *Plan {
 		Title:       strings.TrimSpace(v.filled(root.field("title"))),
 		Notes:       strings.TrimSpace(v.filled(root.field("notes"))),
 		Unit:        cmp.Or(v.text(root.field("unit")), defaultUnit),
-		Rate:        v.text(root.field("rate")),
 		PublishedBy: v.text(root.field("published_by")),
 		Baseline:    v.oneOf(root.field("baseline"), "variant", names...),
 		Tolerance:   defaultTolerance,
@@ -137,6 +136,7 @@ func (v *values) cases(root *node, variants []*node, p point, reader *script.Rea
 	session := v.script(reader, root.field("session"), nil)
 	reset := v.script(reader, root.field("reset"), nil)
 	var cases []Case
+	shareUnits := 0 // executions a sample, of the variants that take the top-level units
 	for _, variant := range variants {
 		own := &script.Reader{Vars: maps.Clone(reader.Vars), Include: reader.Include}
 		c := Case{
@@ -145,6 +145,7 @@ func (v *values) cases(root *node, variants []*node, p point, reader *script.Rea
 			Point:       p.suffix,
 			Params:      p.params,
 			Published:   v.number(variant.field("published")),
+			Rate:        v.text(variant.field("rate")),
 			Requires:    v.texts(variant.field("requires")),
 			MinVersion:  int(v.whole(variant.field("min_version"), 1, 99)),
 			Settings:    map[string]string{},
@@ -163,7 +164,16 @@ func (v *values) cases(root *node, variants []*node, p point, reader *script.Rea
 		c.SQL = v.script(own, variant.field("sql"), c.Random)
 		executions := c.Repeat * max(1, c.Copies)
 		c.Units = cmp.Or(v.positive(variant.field("units")), v.positive(root.field("units")), float64(executions))
+		inherits := variant.field("units") == nil && root.field("units") != nil
+		if inherits && shareUnits == 0 {
+			shareUnits = executions
+		}
 		switch {
+		case inherits && executions != shareUnits:
+			v.failf(variant, "units is the work of a whole sample, and %s runs its sql %d times a sample where another variant does %d; "+
+				"give it units of its own", c.Variant, executions, shareUnits)
+		case slices.ContainsFunc(c.SQL, func(s script.Statement) bool { return s.Timing != c.SQL[0].Timing }):
+			v.failf(variant.field("sql"), `all of sql is timed; move what \timing leaves out to setup, session or reset`)
 		case len(c.SQL) == 0:
 			v.failf(variant.field("sql"), "the sql of %s has no statement", c.Variant)
 		case c.Copies > 0 && c.Protocol != Simple:

@@ -30,9 +30,13 @@ func TestSlowEveryVersion(t *testing.T) {
 	for major := 12; major <= 18; major++ {
 		t.Run(fmt.Sprint(major), func(t *testing.T) {
 			root := openTempDir(t)
-			t.Setenv("SPLAB_CACHE", root)
+			unlock, err := cache.Lock(t.Context(), "conda", "root")
+			must(t, err)
+			defer unlock() // should the installation fail
 			run(t, "", tool, "create", "--yes", "--quiet", "--prefix", root+"/env",
 				"--override-channels", "--channel", "conda-forge", fmt.Sprint("postgresql=", major))
+			unlock()
+			t.Setenv("SPLAB_CACHE", root)
 			bin := root + "/env/bin"
 			if got := config(t, bin, "--sharedir"); !strings.Contains(got, root) {
 				t.Fatalf("make install would write to %s", got)

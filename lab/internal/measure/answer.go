@@ -19,6 +19,10 @@ const mostKept = 100_000
 
 // Answer is the last set of rows that a variant returned, in no order.
 type Answer struct {
+	// Changed counts the rows that were inserted, updated or deleted on the way.
+	// Differs does not look at it.
+	Changed int64
+
 	count  int
 	rows   [][]value // sorted; nil when count is over mostKept
 	digest uint64

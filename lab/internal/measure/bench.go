@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"sync"
 
@@ -14,7 +13,7 @@ import (
 // cellBench times cells on their real servers.
 type cellBench struct {
 	cells []*Cell
-	// restarted are the servers to restart between blocks.
+	// restarted are the servers to restart before each block.
 	restarted []server.Server
 	cpu       int
 }
@@ -22,36 +21,33 @@ type cellBench struct {
 // NewBench returns a Bench whose results are the cells.
 //
 // Backends inherit their postmaster's address layout and shared memory, so
-// fresh backends alone do not share out that luck when cells are on several
-// servers. Then the servers are restarted between blocks too.
+// fresh backends alone do not share out that luck when cells have data of their
+// own, on several servers or in several databases. Then the servers are
+// restarted before each block too, which also gives all data the same start in
+// shared buffers.
 func NewBench(cells []*Cell) Bench {
 	b := &cellBench{cells: cells}
+	if !slices.ContainsFunc(cells, func(c *Cell) bool { return c.Server != cells[0].Server || c.Database != cells[0].Database }) {
+		return b
+	}
 	for _, cell := range cells {
 		if !slices.Contains(b.restarted, cell.Server) {
 			b.restarted = append(b.restarted, cell.Server)
 		}
-	}
-	if len(b.restarted) == 1 || os.Getenv("X_NORESTART") != "" {
-		b.restarted = nil
 	}
 	return b
 }
 
 func (b *cellBench) Size() int { return len(b.cells) }
 
-func (b *cellBench) Renew(ctx context.Context, block int) error {
+func (b *cellBench) Renew(ctx context.Context) error {
 	errs := make([]error, len(b.restarted))
 	var wait sync.WaitGroup
 	for i, srv := range b.restarted {
-		if block > 0 {
-			wait.Go(func() { errs[i] = srv.Restart(ctx) })
-		}
+		wait.Go(func() { errs[i] = srv.Restart(ctx) })
 	}
 	wait.Wait()
 	b.cpu = server.FreeCPU()
-	if os.Getenv("X_NOPIN") != "" {
-		b.cpu = -1
-	}
 	return errors.Join(errs...)
 }
 

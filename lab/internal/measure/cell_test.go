@@ -102,6 +102,33 @@ func TestOnAServer(t *testing.T) {
 		}
 	})
 
+	t.Run("every sample starts alike", func(t *testing.T) {
+		cells := cellsOf(t, srv, `params.target = [10, 20]
+			settings.default_statistics_target = '${target}'
+			setup = """create table t as select current_setting('default_statistics_target') target, random() r;
+				create temp table scratch as select 1; analyze; set work_mem = '5MB';"""
+			[[variant]]
+			name = 'a'
+			sql = "reset work_mem; set enable_sort = off"`)
+		var draws []string
+		for _, cell := range cells {
+			s, err := cell.openWarm(t.Context(), -1, 1)
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer s.Close()
+			rows, err := s.conn.Rows(t.Context(), `select r, (target, current_setting('work_mem'), current_setting('enable_sort'), reltuples)
+				from t, pg_class c where c.oid = 'scratch'::regclass`)
+			if want := "(" + cell.Params["target"] + ",5MB,on,1)"; err != nil || rows[0][1] != want {
+				t.Fatalf("got %v, %v; want %s", rows, err, want)
+			}
+			draws = append(draws, rows[0][0])
+		}
+		if draws[0] != draws[1] {
+			t.Errorf("two set-ups drew %v", draws)
+		}
+	})
+
 	t.Run("a cached plan is warmed until it is generic", func(t *testing.T) {
 		cell := cellsOf(t, srv, `setup = 'create table t (k int); prepare p(int) as select * from t where k = $1'
 			[[variant]]

@@ -62,7 +62,7 @@ func (p *preparation) prepare(ctx context.Context, cell *Cell) (reason string, e
 	if missing := p.srv.Extension(); missing != nil && slices.Contains(cell.Requires, experiment.Extension) {
 		return missing.Error(), nil
 	}
-	key := cell.Shared.String()
+	key := fmt.Sprint(cell.Settings, cell.Shared) // a setting can shape the data
 	if cell.Database, err = p.database(ctx, cell, key, "", cell.Shared); err != nil {
 		return "", err
 	}
@@ -84,11 +84,15 @@ func (p *preparation) database(ctx context.Context, cell *Cell, key, template st
 		return "", err
 	}
 	p.databases[key] = name
-	conn, err := p.srv.Connect(ctx, name)
+	conn, err := cell.connectTo(ctx, name)
 	if err != nil {
 		return "", err
 	}
 	defer conn.Close()
+	// A set-up that calls random() then makes the same data on every server.
+	if err := conn.Exec(ctx, "select pg_catalog.setseed(0.5)"); err != nil {
+		return "", err
+	}
 	return name, cell.run(ctx, conn, setup)
 }
 
@@ -149,9 +153,9 @@ func (p *preparation) exec(ctx context.Context, database, sql string) error {
 	return conn.Exec(ctx, sql)
 }
 
-// connect opens a backend with the cell's session state.
-func (c *Cell) connect(ctx context.Context) (*server.Conn, error) {
-	conn, err := c.Server.Connect(ctx, c.Database)
+// connectTo opens a backend with the cell's settings.
+func (c *Cell) connectTo(ctx context.Context, database string) (*server.Conn, error) {
+	conn, err := c.Server.Connect(ctx, database)
 	if err != nil {
 		return nil, WithLog(c.Server, err)
 	}
@@ -160,10 +164,6 @@ func (c *Cell) connect(ctx context.Context) (*server.Conn, error) {
 			conn.Close()
 			return nil, fault.Inputf("only a setting that SET can change may vary in a sweep, and %s failed: %w", name, err)
 		}
-	}
-	if err := c.run(ctx, conn, c.Session); err != nil {
-		conn.Close()
-		return nil, err
 	}
 	return conn, nil
 }

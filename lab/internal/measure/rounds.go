@@ -19,7 +19,7 @@ type Bench interface {
 	// Size is the number of results.
 	Size() int
 	// Renew readies the servers for a block.
-	Renew(ctx context.Context, block int) error
+	Renew(ctx context.Context) error
 	// Open starts a fresh backend for the result at that index.
 	Open(ctx context.Context, result int, seed uint64) (Timer, error)
 }
@@ -90,7 +90,7 @@ func (p *pass) elapsed() time.Duration { return p.Now().Sub(p.start) }
 
 func (p *pass) block(ctx context.Context, block int) error {
 	began := p.elapsed()
-	if err := p.bench.Renew(ctx, block); err != nil {
+	if err := p.bench.Renew(ctx); err != nil {
 		return err
 	}
 	timers := make([]Timer, p.bench.Size())

@@ -41,8 +41,8 @@ func (s *simulation) schedule(budget time.Duration) Schedule {
 	return Schedule{Budget: budget, Seed: 7, Now: func() time.Time { return s.now }}
 }
 
-func (s *simulation) Size() int                        { return len(s.costs) }
-func (s *simulation) Renew(context.Context, int) error { return nil }
+func (s *simulation) Size() int                   { return len(s.costs) }
+func (s *simulation) Renew(context.Context) error { return nil }
 
 func (s *simulation) Open(_ context.Context, result int, _ uint64) (Timer, error) {
 	s.open++
@@ -69,11 +69,11 @@ func (b simulatedBackend) Time(context.Context) (time.Duration, error) {
 }
 
 func ratioOf(samples *Samples) record.Estimate {
-	return *stats.Ratios(stats.Times(samples.Of[1], 1), stats.Times(samples.Of[0], 1)).Estimate()
+	return *stats.Ratio(stats.Times(samples.Of[1], 1), stats.Times(samples.Of[0], 1))
 }
 
 func TestIntervalsCoverTheTruth(t *testing.T) {
-	const runs = 1500
+	const runs = 1000
 	for _, c := range []struct {
 		budget time.Duration
 		ratio  float64

@@ -20,26 +20,49 @@ type session struct {
 	conn     *server.Conn
 	rng      *rand.Rand
 	requests []server.Request // the next sample's
+	restore  string           // SQL that undoes a sample's SET and RESET, if it has any
 	owed     bool             // a sample has run, and cell.After has not
 }
 
 // open starts a backend on that CPU, not yet warmed.
 func (c *Cell) open(ctx context.Context, cpu int, seed uint64) (*session, error) {
-	conn, err := c.connect(ctx)
+	conn, err := c.connectTo(ctx, c.Database)
 	if err != nil {
 		return nil, err
 	}
-	conn.Pin(cpu)
 	s := &session{cell: c, conn: conn, rng: rand.New(rand.NewPCG(seed, 0))}
+	if err := s.begin(ctx); err != nil {
+		conn.Close()
+		return nil, err
+	}
+	conn.Pin(cpu)
+	return s, nil
+}
+
+// restoreSettings writes a statement that puts every setting back as it is now.
+const restoreSettings = `
+select format('select pg_catalog.set_config(name, was, false) from pg_catalog.pg_settings '
+              'join (values %s) v (name, was) using (name) where setting <> was',
+              string_agg(format('(%L, %L)', name, setting), ','))
+from pg_catalog.pg_settings
+where context in ('user', 'superuser') and name not in ('transaction_isolation', 'transaction_read_only', 'transaction_deferrable')`
+
+// begin gives a new backend its session's state.
+func (s *session) begin(ctx context.Context) (err error) {
+	c := s.cell
+	if err := c.run(ctx, s.conn, c.Session); err != nil {
+		return err
+	}
+	if slices.Concat(c.SQL, c.After).ChangesSettings() {
+		if s.restore, err = s.conn.Value(ctx, restoreSettings); err != nil {
+			return err
+		}
+	}
 	preparations, err := c.preparations()
 	if err == nil && preparations != nil {
 		_, err = s.play(ctx, preparations)
 	}
-	if err != nil {
-		conn.Close()
-		return nil, err
-	}
-	return s, nil
+	return err
 }
 
 // openWarm starts a backend that is ready to be timed.
@@ -91,7 +114,7 @@ func (s *session) warm(ctx context.Context) error {
 }
 
 func cachesPlans(s script.Statement) bool {
-	return s.Begins("prepare") || s.Begins("create") && (slices.Contains(s.Words, "function") || slices.Contains(s.Words, "procedure"))
+	return s.Begins("prepare") || s.CreatesRoutine()
 }
 
 func (s *session) Conn() *server.Conn { return s.conn }
@@ -145,7 +168,10 @@ func (s *session) finish(ctx context.Context) error {
 		return nil
 	}
 	s.owed = false
-	return s.cell.run(ctx, s.conn, s.cell.After)
+	if err := s.cell.run(ctx, s.conn, s.cell.After); err != nil || s.restore == "" {
+		return err
+	}
+	return s.conn.Exec(ctx, s.restore)
 }
 
 // Time takes one whole sample.

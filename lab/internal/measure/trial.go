@@ -66,6 +66,7 @@ func (c *Cell) Try(ctx context.Context, seed int64) (Trial, error) {
 
 func (s *session) answer(ctx context.Context, statements script.Script) (*Answer, error) {
 	answer := &Answer{}
+	var changed int64
 	for _, statement := range statements {
 		var err error
 		if statement.CopyIn || statement.Gexec || statement.Begins("explain") { // whose output holds times
@@ -73,16 +74,19 @@ func (s *session) answer(ctx context.Context, statements script.Script) (*Answer
 		} else {
 			var types []uint32
 			limited, cancel := s.cell.limited(ctx)
-			err = s.conn.Each(limited, statement.Text,
+			var rows int64
+			rows, err = s.conn.Each(limited, statement.Text,
 				func(columns []uint32) { answer, types = &Answer{}, columns },
 				func(row [][]byte) { answer.add(row, types) })
 			cancel()
+			changed += rows
 		}
 		if err != nil {
 			return nil, s.cell.failed(ctx, statement, withRepeatHint(err))
 		}
 	}
 	answer.sort()
+	answer.Changed = changed
 	return answer, nil
 }
 

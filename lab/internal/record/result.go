@@ -33,6 +33,8 @@ type Result struct {
 	SQL         string            `json:"sql"`
 	Units       float64           `json:"units"` // work per sample
 	Answer      string            `json:"answer"`
+	// Rate, when set, names units per second ("tps"), to be shown beside the time.
+	Rate string `json:"rate,omitempty"`
 
 	// NsPerUnit is nil in a run that ended before two blocks had samples,
 	// which is the least that gives an interval.

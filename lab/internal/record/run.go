@@ -25,8 +25,6 @@ type Run struct {
 	// Focus is the variant that the report explains in most detail. When it
 	// is empty or did not run, reports choose the largest gap.
 	Focus string `json:"focus,omitempty"`
-	// Rate, when set, names units per second ("tps"), to be shown beside times.
-	Rate string `json:"rate,omitempty"`
 	// Swept lists the parameters that took several values.
 	Swept []string `json:"swept,omitempty"`
 	// ShowCounts lists the counts that the experiment is about. Reports put

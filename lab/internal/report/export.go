@@ -72,6 +72,9 @@ func fold(stacks []attribute.Stack, scale float64) map[string]float64 {
 		names := make([]string, len(s.Frames))
 		for i, f := range s.Frames {
 			names[i] = separators.Replace(f.Name)
+			if f.Category == "kernel" && !strings.HasPrefix(f.Name, "[") {
+				names[i] += "_[k]" // the usual mark, as the kernel has a memcpy too
+			}
 		}
 		if len(names) == 0 {
 			names = []string{"[unknown]"}

@@ -225,7 +225,7 @@ func FuzzRun(f *testing.F) {
 		`{"swept":["a"],"servers":[{},{}],"results":[{},{"baseline":"x","ratio":{},"ns_per_unit":{},"gap":{},"costs":[{}],"counts":{"a":0}}]}`,
 		`{"results":[{"name":"a","units":1,"ns_per_unit":{"value":1},"profile":"p","costs":[{"share":1,"callers":[{}]}],"samples":[{"ns":1,"at":-1}]},
 		  {"name":"b","units":1,"baseline":"a","verdict":"slower","ratio":{"value":-1},"ns_per_unit":{"value":1e308,"low":-1},
-		   "gap":{"unit":"share","categories":[{"delta":{"value":1}}]},"count_changes":{"a":{"ratio":{}}}}],"rate":"tps","show_counts":["a"]}`,
+		   "gap":{"unit":"share","categories":[{"delta":{"value":1}}]},"count_changes":{"a":{"ratio":{}}},"rate":"tps"}],"show_counts":["a"]}`,
 		`{"swept":["a"],"results":[{"params":{"a":"1"},"ns_per_unit":{"value":1e-300}},{"params":{"a":"Inf"},"ns_per_unit":{"value":1e300}}]}`,
 	} {
 		f.Add(seed)

@@ -28,9 +28,10 @@ func norm() fixture {
 
 func servers() fixture {
 	f := newFixture("Before and after", "old", "new")
-	f.ShowCounts, f.Rate = []string{"peak_rss_bytes", "syscall.lseek"}, "tps"
+	f.ShowCounts = []string{"peak_rss_bytes", "syscall.lseek"}
 	planning := work{query + "spi_norm;base_yyparse": 90, query + "spi_norm;standard_planner": 130}
 	count := func(res *record.Result, rss, lseek float64) *record.Result {
+		res.Rate = "tps"
 		res.Counts = map[string]float64{"peak_rss_bytes": rss, "executor_runs": 1001, "wal_bytes": 0, "planning_ns": 52000, "syscall.sendto": 1}
 		res.CountsMissing = map[string]string{"cycles": "the CPU offers no counters", "instructions": "the CPU offers no counters"}
 		if lseek > 0 {

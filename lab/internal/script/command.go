@@ -52,6 +52,7 @@ func (s *splitter) command() error {
 	case "q", "quit":
 		s.rest = ""
 	case "timing":
+		s.end() // people leave out the semicolon before it
 		return s.setTiming(args)
 	case "set", "unset":
 		return s.set(name, args)

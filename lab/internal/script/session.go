@@ -13,28 +13,66 @@ import (
 // PREPARE, LOAD, and all that makes or fills a temporary object.
 func (s Script) SessionPart() (Script, error) {
 	var part Script
-	var temporary []string
-	for _, statement := range s {
+	var temporary, tables []string
+	for i, statement := range s {
 		name := statement.temporaryName()
-		if name != "" {
-			temporary = append(temporary, name)
-		}
 		onTemporary := slices.ContainsFunc(statement.targets(), func(t string) bool { return slices.Contains(temporary, t) })
-		if name != "" || onTemporary || statement.setsSession() {
-			part = append(part, statement)
-			continue
+		if name != "" && !statement.CreatesRoutine() {
+			tables = append(tables, name)
 		}
-		if !statement.BeginsAny("do", "with") && !statement.Gexec {
-			continue
-		}
-		for _, name := range temporary {
-			if regexp.MustCompile(`(?i)\b` + regexp.QuoteMeta(strings.ToValidUTF8(name, "")) + `\b`).MatchString(statement.Text) {
+		switch {
+		case name != "":
+			temporary = append(temporary, name)
+		case onTemporary && statement.Begins("create"):
+			temporary = append(temporary, statement.qualifiedName()...)
+		case onTemporary || statement.setsSession():
+		case statement.BeginsAny("analyze", "vacuum") && len(statement.qualifiedName()) == 0 && tables != nil:
+			// Of a command for all tables, only the temporary ones' share is repeated.
+			statement.Text = "select '" + strings.ReplaceAll(statement.Text, "'", "''") + " ' || oid::regclass from pg_class " +
+				"where relnamespace = pg_my_temp_schema() and relkind = 'r'"
+			statement.Gexec = true
+		default:
+			if hidden := s[:i].hiddenUse(statement, tables); hidden != "" {
 				return nil, fault.Inputf("%s: splab uses many connections, and cannot tell whether each must repeat this statement, "+
-					"which uses the temporary %s; make that an ordinary table", statement.Place(0), name)
+					"which uses the temporary %s; make that an ordinary table", statement.Place(0), hidden)
 			}
+			continue
 		}
+		part = append(part, statement)
 	}
 	return part, nil
+}
+
+// CreatesRoutine reports whether the statement creates a function or a procedure.
+func (s Statement) CreatesRoutine() bool {
+	return s.Begins("create") && (slices.Contains(s.Words, "function") || slices.Contains(s.Words, "procedure"))
+}
+
+// hiddenUse returns one of tables that statement may change from inside code:
+// its own, or that of a routine which s creates.
+func (s Script) hiddenUse(statement Statement, tables []string) string {
+	if len(tables) == 0 || !statement.BeginsAny("do", "with", "select", "call") {
+		return ""
+	}
+	var code string
+	if statement.BeginsAny("do", "with") || statement.Gexec {
+		code = statement.Text
+	}
+	for _, maker := range s {
+		if maker.CreatesRoutine() && slices.ContainsFunc(maker.qualifiedName(), mentionedIn(statement.Text)) {
+			code += "\n" + maker.Text
+		}
+	}
+	if i := slices.IndexFunc(tables, mentionedIn(code)); i >= 0 {
+		return tables[i]
+	}
+	return ""
+}
+
+func mentionedIn(text string) func(name string) bool {
+	return func(name string) bool {
+		return regexp.MustCompile(`(?i)\b` + regexp.QuoteMeta(strings.ToValidUTF8(name, "")) + `\b`).MatchString(text)
+	}
 }
 
 func (s Statement) setsSession() bool {
@@ -51,7 +89,8 @@ func (s Statement) setsSession() bool {
 
 // noise are the words that can stand between a command and its object's name.
 var noise = []string{"or", "replace", "global", "local", "temp", "temporary", "recursive", "table", "view", "sequence",
-	"function", "procedure", "type", "if", "not", "exists", "only", "into", "from", "pg_temp", "analyze", "freeze", "full", "verbose"}
+	"function", "procedure", "type", "if", "not", "exists", "only", "into", "from", "pg_temp", "analyze", "freeze", "full", "verbose",
+	"index", "unique", "concurrently", "materialized", "unlogged", "trigger", "statistics", "extension", "schema"}
 
 // object returns the first name in words, and the words that lead up to it.
 func object(words []string) (name string, lead []string) {

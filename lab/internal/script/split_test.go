@@ -84,7 +84,7 @@ func TestMistakesHaveAPlace(t *testing.T) {
 
 func TestSessionPart(t *testing.T) {
 	want := []string{"set work_mem = '1MB'", "prepare p as select 1", "select set_config('jit', 'off', false)",
-		"create temp table scratch as select * from t", "insert into scratch select * from t", "create index on scratch (a)",
+		"create temp table scratch as select * from t", "insert into scratch select * from t", "create index i on scratch (a)", "drop index i",
 		"analyze scratch", "create function pg_temp.f() returns int return 1"}
 	once := "create table t (a int); begin; set local jit = on; commit; insert into t select * from scratch; create index on t (a);" +
 		"SELECT pg_catalog.set_config('search_path', '', false);"
@@ -92,9 +92,18 @@ func TestSessionPart(t *testing.T) {
 	if got := texts(part); !slices.Equal(got, want) || err != nil {
 		t.Errorf("got %q, %v", got, err)
 	}
-	_, err = split(t, "create temp table s (a int);\ndo $$ begin insert into s values (1); end $$").SessionPart()
-	if err == nil || !strings.Contains(err.Error(), "f.sql:2") {
-		t.Errorf("a DO block that fills a temporary table gave %v", err)
+	for _, fill := range []string{"do $$ begin insert into s values (1); end $$", "call fill()"} {
+		_, err = split(t, "create temp table s (a int); create procedure fill() as 'insert into s values (1)';\n"+fill).SessionPart()
+		if err == nil || !strings.Contains(err.Error(), "f.sql:2") {
+			t.Errorf("%s gave %v", fill, err)
+		}
+	}
+}
+
+func TestTimingEndsAStatement(t *testing.T) {
+	s := split(t, "analyze t\n\\timing on\nselect 1\n\\timing off")
+	if len(s) != 2 || s[0].Timing || !s[1].Timing {
+		t.Errorf("got %+v", s)
 	}
 }
 

@@ -11,6 +11,9 @@ import (
 	"splab/lab/internal/cache"
 )
 
+// InstallMicromamba is the command that micromamba's manual gives.
+const InstallMicromamba = `"${SHELL}" <(curl -L micro.mamba.pm/install.sh)`
+
 // CondaTool returns the program that installs conda packages.
 func CondaTool() (string, error) {
 	for _, name := range []string{"micromamba", "mamba", "conda", os.Getenv("MAMBA_EXE"), os.Getenv("CONDA_EXE")} {
@@ -19,7 +22,7 @@ func CondaTool() (string, error) {
 		}
 	}
 	return "", errors.New("none of micromamba, mamba and conda is on PATH; " +
-		"install micromamba (https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html)")
+		"install micromamba with its makers' script: " + InstallMicromamba)
 }
 
 // installConda returns the bin folder of conda-forge's build of that version.
@@ -40,6 +43,11 @@ func installConda(ctx context.Context, version string, opts Options) (string, er
 		cmd.Env = append(os.Environ(), "MAMBA_ROOT_PREFIX="+root, "CONDA_PKGS_DIRS="+filepath.Join(root, "pkgs"),
 			"CONDA_REGISTER_ENVS=false", "MAMBA_REGISTER_ENVS=false")
 		ownGroup(cmd)
+		unlock, err := cache.Lock(ctx, "conda", "root") // all versions share the downloads
+		if err != nil {
+			return err
+		}
+		defer unlock()
 		if _, err := output(ctx, cmd); err != nil {
 			return fmt.Errorf("cannot install PostgreSQL %s from conda-forge; check the network, "+
 				"and the versions on offer with `%s search -c conda-forge postgresql`: %w", version, filepath.Base(tool), err)

@@ -110,7 +110,8 @@ func (c *Conn) Copy(ctx context.Context, sql, data string) error {
 
 // Each runs sql, calls begin before each set of rows that it returns, and row
 // for each row. Values are text, nil for NULL, and valid only during the call.
-func (c *Conn) Each(ctx context.Context, sql string, begin func(types []uint32), row func(values [][]byte)) error {
+// It returns how many rows sql inserted, updated or deleted.
+func (c *Conn) Each(ctx context.Context, sql string, begin func(types []uint32), row func(values [][]byte)) (changed int64, err error) {
 	results := c.pg.Exec(ctx, sql)
 	for results.NextResult() {
 		result := results.ResultReader()
@@ -124,15 +125,17 @@ func (c *Conn) Each(ctx context.Context, sql string, begin func(types []uint32),
 		for result.NextRow() {
 			row(result.Values())
 		}
-		_, _ = result.Close() // results.Close gives the same error
+		if tag, _ := result.Close(); !tag.Select() { // results.Close gives the same error
+			changed += tag.RowsAffected()
+		}
 	}
-	return explain(ctx, results.Close())
+	return changed, explain(ctx, results.Close())
 }
 
 // Rows returns the last set of rows that sql gives, as text, with "" for NULL.
 func (c *Conn) Rows(ctx context.Context, sql string) ([][]string, error) {
 	var rows [][]string
-	err := c.Each(ctx, sql, func([]uint32) { rows = nil }, func(values [][]byte) { rows = append(rows, texts(values)) })
+	_, err := c.Each(ctx, sql, func([]uint32) { rows = nil }, func(values [][]byte) { rows = append(rows, texts(values)) })
 	return rows, err
 }
 

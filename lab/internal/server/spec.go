@@ -53,6 +53,8 @@ func Parse(text string) (Spec, error) {
 		spec.Kind = Local
 	case isURL(text):
 		spec.Kind, spec.Target, spec.Text = URL, text, Redact(text)
+	case strings.Contains(text, "://"):
+		return Spec{}, fault.Inputf("--pg %s: a running server's URL starts with postgres:// or postgresql://", Redact(text))
 	case kind == nil:
 		spec.Kind, spec.Target = Local, text
 	case kind[1] != Conda && kind[1] != Docker && kind[1] != Source:

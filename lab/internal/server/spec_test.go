@@ -25,7 +25,7 @@ func TestParse(t *testing.T) {
 			t.Errorf("%s: got %+v, %v", text, got, err)
 		}
 	}
-	for _, text := range []string{"", "a=", "conda:", "conda:../x", "postgre://u:secret@h", "host=h password=secret", "password=secret host=h"} {
+	for _, text := range []string{"", "a=", "conda:", "conda:../x", "postgre://u:secret@h", "postgresql+x://u:secret@h", "host=h password=secret", "password=secret host=h"} {
 		if _, err := Parse(text); err == nil || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%q gave %v", text, err)
 		}

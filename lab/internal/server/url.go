@@ -23,12 +23,12 @@ func isURL(text string) bool {
 var (
 	queryPassword = regexp.MustCompile(`(?i)([?&])(ssl)?password=[^&]*&?`)
 	// This takes all up to the last @, as people forget to escape @ and / in passwords.
-	userPassword = regexp.MustCompile(`(?s)(postgres(?:ql)?://[^:/?]*):.*@`)
+	userPassword = regexp.MustCompile(`(?s)(://[^:/?]*):.*@`)
 )
 
-// Redact removes the passwords from any postgres:// URL in text.
+// Redact removes the passwords from a URL, or from an argument that ends in one.
 func Redact(text string) string {
-	if !strings.Contains(text, "postgres://") && !strings.Contains(text, "postgresql://") {
+	if !strings.Contains(text, "://") {
 		return text
 	}
 	for queryPassword.MatchString(text) {

@@ -10,7 +10,7 @@ import (
 const fewestToDoubt = 6
 
 // MeanRatio returns the ratio of a's total time to b's, and whether it tells
-// another story than typical, the ratio that Estimate gave. It does when a cost
+// another story than typical, the ratio that Ratio gave. It does when a cost
 // strikes only some samples. Noise strikes both sides, so it widens the error
 // that the difference must exceed.
 func MeanRatio(a, b Blocks, typical float64) (mean float64, differs bool) {

@@ -15,7 +15,7 @@ func Summarize(run *record.Run) {
 		own, base := timesOf(run, result)
 		result.NsPerUnit, result.Ratio, result.Verdict = own.Estimate(), nil, ""
 		if base != nil {
-			result.Ratio = Ratios(own, base).Estimate()
+			result.Ratio = Ratio(own, base)
 		}
 		if result.Ratio != nil {
 			result.Verdict = Judge(*result.Ratio)

@@ -135,8 +135,8 @@ func (r *run) difference(res *record.Result) string {
 		if (nanos(res) > nanos(base)) != (res.Verdict == record.Slower) {
 			return s + "."
 		}
-		if r.Rate != "" {
-			return fmt.Sprintf("%s: %s %s against %s.", s, amount(1e9/nanos(res)), r.Rate, amount(1e9/nanos(base)))
+		if res.Rate != "" && res.Rate == base.Rate {
+			return fmt.Sprintf("%s: %s %s against %s.", s, amount(1e9/nanos(res)), res.Rate, amount(1e9/nanos(base)))
 		}
 		return fmt.Sprintf("%s: %s %s against %s.", s, duration(nanos(res)), each(r.Unit), duration(nanos(base)))
 	}
@@ -167,8 +167,8 @@ func (r *run) lone() []string {
 			continue
 		}
 		s := fmt.Sprintf("%s takes %s %s (%s)", res.Name, duration(e.Value), each(r.Unit), margin(*e))
-		if r.Rate != "" {
-			s += ", which is " + amount(1e9/e.Value) + " " + r.Rate
+		if res.Rate != "" {
+			s += ", which is " + amount(1e9/e.Value) + " " + res.Rate
 		}
 		if len(res.Costs) > 0 {
 			s += ": " + largestCosts(res.Costs)

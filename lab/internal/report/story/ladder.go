@@ -28,9 +28,15 @@ func (r *run) ladder() []doc.Block {
 	if r.across { // each row is a question of its own, and may turn on a percent
 		show = ratio
 	}
+	var rates []string
+	for _, res := range r.results {
+		if res.Rate != "" && !slices.Contains(rates, res.Rate) {
+			rates = append(rates, res.Rate)
+		}
+	}
 	t := doc.Table{Columns: r.keyColumns()}
 	t.Keys = len(t.Columns)
-	t.Columns = append(t.Columns, number(s.heading(r.Unit)), doc.Column{Kind: doc.Number, Spare: true}, number(r.Rate), bars,
+	t.Columns = append(t.Columns, number(s.heading(r.Unit)), doc.Column{Kind: doc.Number, Spare: true}, number(strings.Join(rates, ", ")), bars,
 		number(r.versus()), number("95% interval"), words("verdict"), number("published"), words("sweep"), number("samples"))
 
 	marks := r.sweepMarks()
@@ -39,7 +45,7 @@ func (r *run) ladder() []doc.Block {
 		if e := res.NsPerUnit; e != nil && e.Value > 0 {
 			time, spread = text(s.format(e.Value)), quiet(margin(*e))
 			bar = doc.Cell{Tone: tone(res.Verdict), Bar: &doc.Bar{To: e.Value / longest, Low: e.Low / longest, High: e.High / longest}}
-			if r.Rate != "" {
+			if res.Rate != "" {
 				rate = text(amount(1e9 / e.Value))
 			}
 		} else {

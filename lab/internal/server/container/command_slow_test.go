@@ -59,7 +59,7 @@ func TestSlowContainerEndsWithSplab(t *testing.T) {
 		{"kill -9 while timing", "timing", syscall.SIGKILL, -1},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			volumes := docker(t, "volume", "ls", "--quiet")
+			var volumes []string
 			cmd := splab(t, "compare", "--pg", "docker:"+image, "--variant", "sql,spi", "--set", "rows=1000", "--time", "5m")
 			cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // as a terminal's job
 			progress := need(t, cmd.StderrPipe)
@@ -71,7 +71,10 @@ func TestSlowContainerEndsWithSplab(t *testing.T) {
 			for lines := bufio.NewScanner(progress); lines.Scan(); {
 				said = append(said, lines.Text())
 				if !signalled && strings.HasPrefix(lines.Text(), test.stage) {
-					signalled = len(containersOf(t, image)) == 1
+					if own := containersOf(t, image); len(own) == 1 {
+						signalled = true
+						volumes = strings.Fields(docker(t, "inspect", "--format", "{{range .Mounts}}{{.Name}} {{end}}", own[0]))
+					}
 					_ = syscall.Kill(-cmd.Process.Pid, test.signal)
 				}
 			}
@@ -84,7 +87,12 @@ func TestSlowContainerEndsWithSplab(t *testing.T) {
 			if left := containersOf(t, image); len(left) > 0 {
 				t.Errorf("containers left: %q", left)
 			}
-			eventually(t, "its volumes to go", func() bool { return docker(t, "volume", "ls", "--quiet") == volumes })
+			if len(volumes) == 0 {
+				t.Error("the container had no volume")
+			}
+			for _, volume := range volumes {
+				eventually(t, "its volumes to go", func() bool { return !strings.Contains(docker(t, "volume", "ls", "--quiet"), volume) })
+			}
 		})
 	}
 }
