@@ -25,7 +25,7 @@ func BenchmarkSpeedups(b *testing.B) {
 				return time.Since(start).Seconds()
 			}
 			ratios := map[string][]float64{}
-			for b.Loop() {
+			for range 21 * b.N {
 				for metric, pair := range map[string][2]string{
 					"core/page":            {"core_norm('frozen', 'x')", "core_page_norm('frozen', 'x')"},
 					"core/page-unvacuumed": {"core_norm('fresh', 'x')", "core_page_norm('fresh', 'x')"},

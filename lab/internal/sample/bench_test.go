@@ -93,7 +93,7 @@ func BenchmarkSlowdown(b *testing.B) {
 // BenchmarkSelfAgainstPerf has a target of 3 points in every category. The
 // samplers take turns, so that both meet the same machine.
 func BenchmarkSelfAgainstPerf(b *testing.B) {
-	on := normBench(b, 1_000_000) // as in a default run
+	on := normBench(b, 1_000_000)
 	samplers := []*Sampler{on.sampler(b, "perf"), on.sampler(b, "self")}
 	for _, norm := range norms {
 		b.Run(norm[0], func(b *testing.B) {

@@ -16,9 +16,9 @@ const (
 	// trim is the fraction of blocks that each end loses. A burst of noise or an
 	// unlucky backend spoils a whole block, which its median cannot mend.
 	trim = 0.2
-	// fewestForRobust is the number of blocks below which discounting some would
+	// fewestToTrim is the number of blocks below which trimming would
 	// leave too little for an honest interval.
-	fewestForRobust = 8
+	fewestToTrim = 8
 	// negligible is the relative change below which no result is called slower or faster.
 	negligible = 0.01
 )
@@ -75,7 +75,7 @@ func (b Blocks) Estimate() *record.Estimate {
 	logs := b.logMedians()
 	slices.Sort(logs)
 	cut := 0
-	if n >= fewestForRobust {
+	if n >= fewestToTrim {
 		cut = int(trim * float64(n))
 	}
 	kept := n - 2*cut

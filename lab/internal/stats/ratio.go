@@ -9,6 +9,10 @@ import (
 	"splab/lab/internal/record"
 )
 
+// fewestToWeigh is the number of blocks below which one or two steady blocks can
+// carry most of the weight, and the interval then opens wide.
+const fewestToWeigh = 15
+
 // pair is one round's log ratio, and how far it is likely to be off.
 type pair struct{ logRatio, doubt float64 }
 
@@ -22,7 +26,7 @@ type pair struct{ logRatio, doubt float64 }
 // a mean of zero, so it counts blocks, not rounds, as independent.
 func Ratio(a, b Blocks) *record.Estimate {
 	ratios := Ratios(a, b)
-	if len(ratios) < fewestForRobust {
+	if len(ratios) < fewestToWeigh {
 		return ratios.Estimate()
 	}
 	blocks := pairs(a, b, ratios)
