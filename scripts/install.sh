@@ -65,7 +65,7 @@ test | slow | bench)
 	needed="$needed binutils git patch procps strace"
 	wanted="$wanted postgresql-plpython3-$major postgresql-plperl-$major postgresql-pltcl-$major libc6-dbg"
 	# Ubuntu's chromium package is a stub for a snap.
-	if [ "$perf" = linux-perf ]; then wanted="$wanted chromium fonts-dejavu-core"; fi
+	if [ "$perf" = linux-perf ]; then wanted="$wanted chromium chromium-sandbox fonts-dejavu-core"; fi
 	;;
 esac
 case $target in

@@ -49,6 +49,9 @@ func newBrowser(t *testing.T) *browser {
 
 	b := &browser{ctx: ctx}
 	if err := chromedp.Listen(ctx, b.note); err != nil {
+		if strings.Contains(err.Error(), "chrome failed to start") { // as where a container denies it a sandbox
+			labtest.Missing(t, "a Chromium that starts: "+err.Error())
+		}
 		t.Fatal(err)
 	}
 	return b
