@@ -6,6 +6,7 @@ PGFILEDESC = "spi_test - one job done every way, to show what SPI costs"
 
 EXTENSION = spi_test
 DATA = spi_test--1.0.sql
+EXTRA_CLEAN = src/have.h
 
 REGRESS = $(sort $(basename $(notdir $(wildcard sql/*.sql))))
 REGRESS_OPTS = --load-extension=spi_test
@@ -19,5 +20,4 @@ override PG_CFLAGS += -fno-optimize-sibling-calls
 PG_CONFIG ?= pg_config
 PGXS := $(shell $(PG_CONFIG) --pgxs)
 include $(PGXS)
-
-$(OBJS): $(wildcard src/*.h)
+include config/features.mk

@@ -6,6 +6,6 @@ import "embed"
 
 // Sources holds spi_test at the top and splab_probe under probe/.
 //
-//go:embed Makefile *.control *.sql src/*.[ch]
-//go:embed probe/Makefile probe/*.control probe/*.sql probe/src/*.[ch]
+//go:embed Makefile config/* *.control *.sql src/*.[ch]
+//go:embed probe/Makefile probe/config/* probe/*.control probe/*.sql probe/src/*.[ch]
 var Sources embed.FS

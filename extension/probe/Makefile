@@ -6,7 +6,7 @@ EXTENSION = splab_probe
 DATA = splab_probe--1.0.sql
 PGFILEDESC = "splab_probe - sample and count from inside a backend"
 OBJS = $(patsubst %.c,%.o,$(sort $(wildcard src/*.c)))
-EXTRA_CLEAN = src/syscall_names.inc
+EXTRA_CLEAN = src/have.h src/syscall_names.inc
 
 # Before glibc 2.34 the POSIX timers and dladdr() had libraries of their own.
 ifeq ($(shell uname -s),Linux)
@@ -20,6 +20,7 @@ endif
 PG_CONFIG ?= pg_config
 PGXS := $(shell "$(PG_CONFIG)" --pgxs)
 include $(PGXS)
+include ../config/features.mk
 
 # System calls differ by architecture, so their names come from its headers.
 src/syscall.o src/syscall.bc: src/syscall_names.inc

@@ -1,29 +1,48 @@
 /*
  * compat.h
- *	  Gives PostgreSQL 12 to 18 the newest spelling of what was renamed.
+ *	  Gives every PostgreSQL from 12 on the newest spelling of what has changed.
+ *
+ * The HAVE_ macros come from the tests in config/features.c.  Include this after
+ * the server's headers, whose declarations its macros would rewrite.
  */
 #ifndef SPI_TEST_COMPAT_H
 #define SPI_TEST_COMPAT_H
 
-#if PG_VERSION_NUM < 130000
+#include "catalog/pg_attribute.h"
+
+#include "have.h"
+
+#ifndef HAVE_HEAP_CHECK_FOR_CONFLICT_OUT
 #define HeapCheckForSerializableConflictOut CheckForSerializableConflictOut
 #endif
 
-#if PG_VERSION_NUM < 160000
-#define schema_aclcheck(schema, role, mode) \
-	pg_namespace_aclcheck(schema, role, mode)
-#else
+#ifdef HAVE_OBJECT_ACLCHECK
 #define schema_aclcheck(schema, role, mode) \
 	object_aclcheck(NamespaceRelationId, schema, role, mode)
+#else
+#define schema_aclcheck(schema, role, mode) \
+	pg_namespace_aclcheck(schema, role, mode)
 #endif
 
-/* 17 removed old_snapshot_threshold, and the test that went with it. */
-#if PG_VERSION_NUM >= 170000
+#ifndef HAVE_TEST_FOR_OLD_SNAPSHOT
 #define TestForOldSnapshot(snapshot, rel, page) ((void) 0)
 #endif
 
-#if PG_VERSION_NUM < 180000
+#ifndef ATTRIBUTE_GENERATED_VIRTUAL
 #define ATTRIBUTE_GENERATED_VIRTUAL 'v'
+#endif
+
+#ifndef HAVE_BEGINSCAN_FLAGS
+#define table_beginscan(rel, snapshot, nkeys, keys, flags) \
+	table_beginscan(rel, snapshot, nkeys, keys)
+#endif
+
+#if defined(HAVE_PRUNE_VMBUFFER)
+#define heap_page_prune_opt(rel, buffer, vmbuffer, read_only) \
+	heap_page_prune_opt(rel, buffer, vmbuffer)
+#elif !defined(HAVE_PRUNE_READ_ONLY)
+#define heap_page_prune_opt(rel, buffer, vmbuffer, read_only) \
+	heap_page_prune_opt(rel, buffer)
 #endif
 
 #endif							/* SPI_TEST_COMPAT_H */

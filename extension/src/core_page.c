@@ -164,6 +164,7 @@ read_pages(Relation heap, AttrNumber attnum, Norm *norm)
 	BufferAccessStrategy ring = NULL;
 	BlockNumber blocks;
 	Buffer		next = InvalidBuffer;
+	Buffer		vmbuffer = InvalidBuffer;	/* pruning may pin the visibility map */
 
 	/* Lock before measuring, so that a later insert anywhere is a conflict. */
 	PredicateLockRelation(heap, scan.snapshot);
@@ -184,12 +185,14 @@ read_pages(Relation heap, AttrNumber attnum, Norm *norm)
 		if (block + 1 < blocks)
 			next = ReadBufferExtended(heap, MAIN_FORKNUM, block + 1, RBM_NORMAL, ring);
 
-		heap_page_prune_opt(heap, buffer);
+		heap_page_prune_opt(heap, buffer, &vmbuffer, false);
 		LockBuffer(buffer, BUFFER_LOCK_SHARE);
 		*norm = read_page(&scan, buffer, BufferGetPage(next), *norm);
 		UnlockReleaseBuffer(buffer);
 	}
 
+	if (BufferIsValid(vmbuffer))
+		ReleaseBuffer(vmbuffer);
 	if (ring != NULL)
 		FreeAccessStrategy(ring);
 }

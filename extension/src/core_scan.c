@@ -13,6 +13,7 @@
 #include "miscadmin.h"
 #include "utils/snapmgr.h"
 
+#include "compat.h"
 #include "direct.h"
 
 PG_FUNCTION_INFO_V1(core_norm);
@@ -20,7 +21,7 @@ PG_FUNCTION_INFO_V1(core_norm);
 static void
 read_rows(Relation heap, AttrNumber attnum, Norm *norm)
 {
-	TableScanDesc scan = table_beginscan(heap, GetActiveSnapshot(), 0, NULL);
+	TableScanDesc scan = table_beginscan(heap, GetActiveSnapshot(), 0, NULL, 0);
 	HeapTuple	tuple;
 
 	while ((tuple = heap_getnext(scan, ForwardScanDirection)) != NULL)

@@ -8,6 +8,7 @@
 #include "miscadmin.h"
 #include "utils/tuplestore.h"
 
+#include "compat.h"
 #include "instrument.h"
 
 /* The allocator's own account of one context, without its children. */
@@ -16,7 +17,7 @@ context_counters(MemoryContext context)
 {
 	MemoryContextCounters counters = {0};
 
-#if PG_VERSION_NUM >= 140000
+#ifdef HAVE_STATS_TO_STDERR
 	context->methods->stats(context, NULL, NULL, &counters, false);
 #else
 	context->methods->stats(context, NULL, NULL, &counters);

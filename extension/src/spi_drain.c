@@ -9,6 +9,7 @@
 #include "utils/builtins.h"
 #include "utils/memutils.h"
 
+#include "compat.h"
 #include "instrument.h"
 #include "query.h"
 
@@ -28,7 +29,7 @@ typedef struct Drained
 static int64
 tuptable_bytes(void)
 {
-#if PG_VERSION_NUM >= 130000
+#ifdef HAVE_CONTEXT_MEM_ALLOCATED
 	return MemoryContextMemAllocated(SPI_tuptable->tuptabcxt, false);
 #else
 	return context_counters(SPI_tuptable->tuptabcxt).totalspace;

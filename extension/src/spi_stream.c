@@ -10,6 +10,7 @@
 #include "tcop/pquery.h"
 
 #include "column.h"
+#include "compat.h"
 #include "norm.h"
 #include "query.h"
 
@@ -42,7 +43,7 @@ norm_receive(TupleTableSlot *slot, DestReceiver *self)
 static void
 stream_rows(const char *query, DestReceiver *receiver)
 {
-#if PG_VERSION_NUM >= 140000
+#ifdef HAVE_SPI_EXECUTE_EXTENDED
 	SPIExecuteOptions options = {.read_only = true, .dest = receiver};
 	int			code = SPI_execute_extended(query, &options);
 

@@ -11,6 +11,8 @@
 #ifndef COMM_METHODS_H
 #define COMM_METHODS_H
 
+#include "nodes/pg_list.h"		/* libpq.h counts on libpq-be.h for this */
+
 #ifndef LIBPQ_BE_H
 #define LIBPQ_BE_H
 typedef struct Port Port;

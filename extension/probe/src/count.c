@@ -11,7 +11,6 @@
  */
 #include "postgres.h"
 
-#include "comm_methods.h"
 #include "fmgr.h"
 #include "funcapi.h"
 #include "miscadmin.h"
@@ -37,7 +36,8 @@ static char last_message;
 static ReturnSetInfo *output;	/* valid only within count_stop() */
 
 /*
- * The test is of who logged in, so that an experiment may SET ROLE.
+ * The test is of who logged in, so that an experiment may SET ROLE or SET
+ * SESSION AUTHORIZATION.
  */
 void
 count_require_superuser(void)

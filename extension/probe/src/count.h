@@ -56,7 +56,6 @@ typedef struct HookTotals
 
 extern HookTotals hook_totals;
 
-/* Returns false on a PostgreSQL whose hooks are not known here. */
-extern bool count_install_hooks(void);
+extern void count_install_hooks(void);
 
 #endif							/* SPLAB_COUNT_H */

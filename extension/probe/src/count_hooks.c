@@ -19,21 +19,14 @@
 #include "tcop/utility.h"
 
 #include "count.h"
+#include "have.h"
 
 HookTotals	hook_totals;
 
-#if PG_VERSION_NUM >= 190000
-
-/* The signatures change often, and a guess must not break the whole module. */
-bool
-count_install_hooks(void)
-{
-	return false;
-}
-
-#else
-
-#if PG_VERSION_NUM >= 140000
+#if defined(HAVE_ANALYZE_CONST_JUMBLE)
+#define ANALYZE_PARAMS ParseState *pstate, Query *query, const JumbleState *jstate
+#define ANALYZE_ARGS pstate, query, jstate
+#elif defined(HAVE_ANALYZE_JUMBLE)
 #define ANALYZE_PARAMS ParseState *pstate, Query *query, JumbleState *jstate
 #define ANALYZE_ARGS pstate, query, jstate
 #else
@@ -41,7 +34,10 @@ count_install_hooks(void)
 #define ANALYZE_ARGS pstate, query
 #endif
 
-#if PG_VERSION_NUM >= 130000
+#if defined(HAVE_PLANNER_EXPLAIN_STATE)
+#define PLANNER_PARAMS Query *query, const char *sql, int options, ParamListInfo params, ExplainState *explain
+#define PLANNER_ARGS query, sql, options, params, explain
+#elif defined(HAVE_PLANNER_SQL)
 #define PLANNER_PARAMS Query *query, const char *sql, int options, ParamListInfo params
 #define PLANNER_ARGS query, sql, options, params
 #else
@@ -49,15 +45,15 @@ count_install_hooks(void)
 #define PLANNER_ARGS query, options, params
 #endif
 
-#if PG_VERSION_NUM >= 180000
-#define RUN_PARAMS QueryDesc *query, ScanDirection direction, uint64 count
-#define RUN_ARGS query, direction, count
-#else
+#ifdef HAVE_RUN_ONCE
 #define RUN_PARAMS QueryDesc *query, ScanDirection direction, uint64 count, bool once
 #define RUN_ARGS query, direction, count, once
+#else
+#define RUN_PARAMS QueryDesc *query, ScanDirection direction, uint64 count
+#define RUN_ARGS query, direction, count
 #endif
 
-#if PG_VERSION_NUM >= 140000
+#ifdef HAVE_UTILITY_READ_ONLY
 #define UTILITY_HEAD_PARAMS PlannedStmt *stmt, const char *sql, bool read_only
 #define UTILITY_HEAD_ARGS stmt, sql, read_only
 #else
@@ -65,11 +61,17 @@ count_install_hooks(void)
 #define UTILITY_HEAD_ARGS stmt, sql
 #endif
 
-#if PG_VERSION_NUM >= 130000
+#ifdef HAVE_QUERY_COMPLETION
 typedef QueryCompletion Completion;
 #else
 typedef char Completion;
 #endif
+
+/*
+ * A patch may change a hook in a way that no test in features.c foresees. To
+ * call it with the wrong arguments would be worse than not to build.
+ */
+#pragma GCC diagnostic error "-Wincompatible-pointer-types"
 
 typedef enum Phase
 {
@@ -157,13 +159,31 @@ on_planner(PLANNER_PARAMS)
 }
 
 static void
-on_start(QueryDesc *query, int flags)
+note_start(void)
 {
 	hook_totals.executor_starts++;
 	if (phase == PHASE_FINDING_PLAN)
 		enter_phase(PHASE_EXECUTING);
+}
+
+#ifdef HAVE_START_RESULT
+static bool
+on_start(QueryDesc *query, int flags)
+{
+	volatile bool plan_is_valid = false;
+
+	note_start();
+	EXECUTING(plan_is_valid = next_start(query, flags));
+	return plan_is_valid;
+}
+#else
+static void
+on_start(QueryDesc *query, int flags)
+{
+	note_start();
 	EXECUTING(next_start(query, flags));
 }
+#endif
 
 static void
 on_run(RUN_PARAMS)
@@ -215,11 +235,11 @@ on_subtransaction(SubXactEvent event, SubTransactionId self,
 #define CHAIN(hook, next, ours, standard) \
 	((next) = (hook) != NULL ? (hook) : (standard), (hook) = (ours))
 
-bool
+void
 count_install_hooks(void)
 {
 	if (next_planner != NULL)
-		return true;
+		return;
 
 	RegisterXactCallback(on_transaction, NULL);
 	RegisterSubXactCallback(on_subtransaction, NULL);
@@ -230,7 +250,4 @@ count_install_hooks(void)
 	CHAIN(ExecutorFinish_hook, next_finish, on_finish, standard_ExecutorFinish);
 	CHAIN(ExecutorEnd_hook, next_end, on_end, standard_ExecutorEnd);
 	CHAIN(ProcessUtility_hook, next_utility, on_utility, standard_ProcessUtility);
-	return true;
 }
-
-#endif							/* PG_VERSION_NUM >= 190000 */

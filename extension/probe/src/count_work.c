@@ -14,6 +14,7 @@
 #include "utils/guc.h"
 
 #include "count.h"
+#include "have.h"
 
 /* ru_maxrss is in bytes on macOS and in kilobytes elsewhere. */
 #ifdef __APPLE__
@@ -60,7 +61,6 @@ static const char *const names[WORK_COUNTS] = {
 	[EXECUTION_NS] = "execution_ns",
 };
 
-static bool hooked;
 static bool peak_was_reset;
 
 /* Linux lowers a process's high-water mark to its present size on request. */
@@ -80,7 +80,7 @@ reset_peak_rss(void)
 static void
 work_start(void)
 {
-	hooked = count_install_hooks();
+	count_install_hooks();
 	peak_was_reset = reset_peak_rss();
 }
 
@@ -95,7 +95,7 @@ work_read(Reading *now)
 	now->slot[MAJOR_PAGE_FAULTS] = usage.ru_majflt;
 	now->slot[BUFFER_HITS] = pgBufferUsage.shared_blks_hit + pgBufferUsage.local_blks_hit;
 	now->slot[BUFFER_READS] = pgBufferUsage.shared_blks_read + pgBufferUsage.local_blks_read;
-#if PG_VERSION_NUM >= 130000
+#ifdef HAVE_WAL_USAGE
 	now->slot[WAL_BYTES] = pgWalUsage.wal_bytes;
 	now->slot[WAL_RECORDS] = pgWalUsage.wal_records;
 #endif
@@ -138,10 +138,10 @@ work_report(const Reading *before, const Reading *after)
 	{
 		if (i == PEAK_RSS)
 			count_emit(names[i], after->slot[i]);
-		else if ((i == WAL_BYTES || i == WAL_RECORDS) && PG_VERSION_NUM < 130000)
+#ifndef HAVE_WAL_USAGE
+		else if (i == WAL_BYTES || i == WAL_RECORDS)
 			count_emit_missing(names[i], "a backend counts its own WAL only from PostgreSQL 13 on");
-		else if (i >= PARSED && !hooked)
-			count_emit_missing(names[i], "splab knows the hooks of PostgreSQL 12 to 18 only");
+#endif
 		else
 			count_emit(names[i], after->slot[i] - before->slot[i]);
 	}

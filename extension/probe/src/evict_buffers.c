@@ -15,12 +15,13 @@
 #include "storage/bufmgr.h"
 
 #include "count.h"
+#include "have.h"
 
 /* A pin by the background writer or the checkpointer is soon gone. */
 #define ATTEMPTS 5
 #define PAUSE_US 2000
 
-#if PG_VERSION_NUM >= 190000
+#ifndef HAVE_BUFFER_FREE_LIST
 
 static int32
 evict_all(void)
@@ -35,10 +36,15 @@ evict_all(void)
 
 #else
 
-#if PG_VERSION_NUM >= 160000
-#define TAG_DATABASE(tag) ((tag).dbOid)
-#else
+#if defined(HAVE_TAG_RNODE)
 #define TAG_DATABASE(tag) ((tag).rnode.dbNode)
+#elif defined(HAVE_TAG_RLOCATOR)
+#define TAG_DATABASE(tag) ((tag).rlocator.dbOid)
+#else
+#define TAG_DATABASE(tag) ((tag).dbOid)
+#endif
+
+#ifdef CLEAR_BUFFERTAG
 #define ClearBufferTag(tag) CLEAR_BUFFERTAG(*(tag))
 #define BufferTagsEqual(a, b) BUFFERTAGS_EQUAL(*(a), *(b))
 #endif
@@ -101,7 +107,7 @@ evict_all(void)
 	return left;
 }
 
-#endif							/* PG_VERSION_NUM >= 190000 */
+#endif							/* HAVE_BUFFER_FREE_LIST */
 
 PG_FUNCTION_INFO_V1(evict_buffers);
 

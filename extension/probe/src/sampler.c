@@ -10,9 +10,9 @@
 #include "access/htup_details.h"
 #include "catalog/pg_type.h"
 #include "funcapi.h"
-#include "miscadmin.h"
 #include "utils/array.h"
 
+#include "count.h"
 #include "sampler.h"
 
 PG_FUNCTION_INFO_V1(sampler_start);
@@ -32,10 +32,7 @@ static Size read_up_to;			/* offset of the first tick not yet returned */
 static void
 require_state(bool running)
 {
-	if (!superuser())
-		ereport(ERROR,
-				(errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-				 errmsg("must be superuser to use the sampler")));
+	count_require_superuser();
 	if (sampler_running() != running)
 		ereport(ERROR,
 				(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),

@@ -52,6 +52,7 @@ extern void sampler_arm(TickBuffer *buffer, int64 period_ns);
 extern void sampler_disarm(void);
 
 /* sampler_unwind.c */
+extern void sampler_unblock_faults(sigset_t *mask);
 extern void sampler_unwind_begin(void);
 extern void sampler_unwind_end(void);
 extern void sampler_unwind(const ucontext_t *context, bool faulted, Tick *tick);

@@ -189,8 +189,7 @@ install_handler(void)
 
 	/* No other handler may run, and perhaps jump out, in the middle of a tick. */
 	sigfillset(&action.sa_mask);
-	sigdelset(&action.sa_mask, SIGSEGV);
-	sigdelset(&action.sa_mask, SIGBUS);
+	sampler_unblock_faults(&action.sa_mask);
 	on_proc_exit(disarm_at_exit, 0);
 	sigaction(SIGPROF, &action, NULL);
 }

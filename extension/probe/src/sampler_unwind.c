@@ -54,8 +54,10 @@ static int	nmodules;
 
 static sigjmp_buf abandon;
 static volatile sig_atomic_t walking;
-static struct sigaction old_segv;
-static struct sigaction old_bus;
+
+/* On arm64 a return address that fails pointer authentication raises SIGILL. */
+static const int faults[] = {SIGSEGV, SIGBUS, SIGILL};
+static struct sigaction displaced[NSIG];	/* by signal */
 
 static int
 list_module(struct dl_phdr_info *info, size_t size, void *arg)
@@ -84,18 +86,65 @@ __wrap_abort(void)
 	__real_abort();
 }
 
+static bool
+is_function(const struct sigaction *action)
+{
+	return action->sa_handler != SIG_DFL && action->sa_handler != SIG_IGN;
+}
+
+/*
+ * A language's runtime may fault on purpose, to find a null pointer or to stop
+ * for its garbage collector, and then carry on. So its handler is called from
+ * here, and the guard stays for the ticks that follow.
+ */
 static void
 handle_fault(int signo, siginfo_t *info, void *context)
 {
+	const struct sigaction *theirs = &displaced[signo];
 	bool		sent = info->si_code <= 0;	/* by kill(), not by the CPU */
 
 	if (walking && !sent)
 		siglongjmp(abandon, 1);
 
-	/* Not ours. Step aside, and let it strike again as if we were not here. */
-	sampler_unwind_end();
-	if (sent)
-		raise(signo);
+	if (!is_function(theirs))
+	{
+		/* A crash. Step aside, and let it strike again as if we were not here. */
+		sigaction(signo, theirs, NULL);
+		if (sent)
+			raise(signo);
+	}
+	else if (theirs->sa_flags & SA_SIGINFO)
+		theirs->sa_sigaction(signo, info, context);
+	else
+		theirs->sa_handler(signo);
+}
+
+/* Put handle_fault() in front, under the mask and flags that the next expects. */
+static void
+guard(int signo)
+{
+	struct sigaction action;
+
+	sigaction(signo, NULL, &displaced[signo]);
+	action = displaced[signo];
+	action.sa_sigaction = handle_fault;
+	action.sa_flags |= SA_SIGINFO;
+
+	/* While the signal is blocked, a fault in a tick could not be caught. */
+	if (!(action.sa_flags & SA_NODEFER))
+		sigaddset(&action.sa_mask, SIGPROF);
+	sigaction(signo, &action, NULL);
+}
+
+/* A handler that has been installed over the guard is left in place. */
+static void
+unguard(int signo)
+{
+	struct sigaction current;
+
+	sigaction(signo, NULL, &current);
+	if (current.sa_sigaction == handle_fault)
+		sigaction(signo, &displaced[signo], NULL);
 }
 
 static _Unwind_Reason_Code
@@ -183,28 +232,33 @@ visit_nothing(struct _Unwind_Context *context, void *arg)
 	return _URC_END_OF_STACK;
 }
 
+/* Take out of a handler's mask the signals that sampler_unwind() must hear. */
+void
+sampler_unblock_faults(sigset_t *mask)
+{
+	for (size_t i = 0; i < lengthof(faults); i++)
+		sigdelset(mask, faults[i]);
+}
+
 /* Make sampler_unwind() safe to call, until sampler_unwind_end(). */
 void
 sampler_unwind_begin(void)
 {
-	struct sigaction action = {.sa_sigaction = handle_fault, .sa_flags = SA_SIGINFO};
-
 	/* The unwinder sets itself up on first use, under pthread_once(). */
 	_Unwind_Backtrace(visit_nothing, NULL);
 
 	nmodules = 0;
 	__real_dl_iterate_phdr(list_module, NULL);
 
-	sigfillset(&action.sa_mask);
-	sigaction(SIGSEGV, &action, &old_segv);
-	sigaction(SIGBUS, &action, &old_bus);
+	for (size_t i = 0; i < lengthof(faults); i++)
+		guard(faults[i]);
 }
 
 void
 sampler_unwind_end(void)
 {
-	sigaction(SIGSEGV, &old_segv, NULL);
-	sigaction(SIGBUS, &old_bus, NULL);
+	for (size_t i = 0; i < lengthof(faults); i++)
+		unguard(faults[i]);
 }
 
 #endif							/* SAMPLER_SUPPORTED */

@@ -1,0 +1,79 @@
+/*
+ * features.c
+ *		Tests of the server's headers, as in ../../config/features.c.
+ */
+#include "postgres.h"
+
+#define SAME_TYPE(a, b) int test[__builtin_types_compatible_p(a, b) ? 1 : -1]
+
+/* 13 */
+#ifdef HAVE_WAL_USAGE
+#include "executor/instrument.h"
+int			test = sizeof(pgWalUsage);
+#endif
+
+/* 13 */
+#ifdef HAVE_QUERY_COMPLETION
+#include "tcop/utility.h"
+int			test = sizeof(QueryCompletion);
+#endif
+
+/* From 13 until 19. */
+#ifdef HAVE_PLANNER_SQL
+#include "optimizer/planner.h"
+int			test = sizeof(planner_hook(NULL, NULL, 0, NULL));
+#endif
+
+/* 19 */
+#ifdef HAVE_PLANNER_EXPLAIN_STATE
+#include "optimizer/planner.h"
+int			test = sizeof(planner_hook(NULL, NULL, 0, NULL, NULL));
+#endif
+
+/* From 14 until 19. */
+#ifdef HAVE_ANALYZE_JUMBLE
+#include "parser/analyze.h"
+SAME_TYPE(post_parse_analyze_hook_type, void (*) (ParseState *, Query *, JumbleState *));
+#endif
+
+/* 19 */
+#ifdef HAVE_ANALYZE_CONST_JUMBLE
+#include "parser/analyze.h"
+SAME_TYPE(post_parse_analyze_hook_type, void (*) (ParseState *, Query *, const JumbleState *));
+#endif
+
+/* 14 */
+#ifdef HAVE_UTILITY_READ_ONLY
+#include "tcop/utility.h"
+int			test = sizeof((ProcessUtility_hook(NULL, NULL, false, 0, NULL, NULL, NULL, NULL), 0));
+#endif
+
+/* Until 18. */
+#ifdef HAVE_RUN_ONCE
+#include "executor/executor.h"
+int			test = sizeof((ExecutorRun_hook(NULL, 0, 0, false), 0));
+#endif
+
+/* For three months of 18. */
+#ifdef HAVE_START_RESULT
+#include "executor/executor.h"
+SAME_TYPE(ExecutorStart_hook_type, bool (*) (QueryDesc *, int));
+#endif
+
+/* Until 19. */
+#ifdef HAVE_BUFFER_FREE_LIST
+#include "storage/buf_internals.h"
+int			test = sizeof(&StrategyFreeBuffer);
+#endif
+
+/* Until 16. */
+#ifdef HAVE_TAG_RNODE
+#include "storage/buf_internals.h"
+int			test = offsetof(BufferTag, rnode);
+#endif
+
+/* For seven weeks of 16. */
+#ifdef HAVE_TAG_RLOCATOR
+#include "storage/buf_internals.h"
+int			test = offsetof(BufferTag, rlocator);
+#endif
