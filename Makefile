@@ -2,7 +2,7 @@
 GO ?= go
 ARGS ?=
 
-.PHONY: run build test test-slow lint bench
+.PHONY: run build test test-slow lint bench dist
 
 run: build
 	@scripts/install.sh run
@@ -13,12 +13,13 @@ build:
 
 test:
 	@scripts/install.sh test
-	$(GO) test ./...
+	SPLAB_TEST_SUDO=yes $(GO) test ./...
 
 # Every supported version, containers, a source build and the lessons.
 test-slow:
 	@scripts/install.sh slow
 	$(GO) test -tags slow -run '^TestSlow' -timeout 60m ./...
+	GO=$(GO) scripts/test-on-19.sh
 
 lint:
 	@scripts/install.sh lint
@@ -28,3 +29,7 @@ lint:
 bench:
 	@scripts/install.sh bench
 	$(GO) test -tags slow -p 1 -run '^$$' -bench '$(or $(BENCH),.)' -benchtime 1x -timeout 4h ./...
+
+# An archive for each system in dist/, with the licences and shell completions.
+dist:
+	GO=$(GO) scripts/dist.sh

@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"splab/internal/testenv"
 	"splab/lab/internal/labtest"
 	"splab/lab/internal/server"
 )
@@ -85,7 +86,7 @@ func rmsPercent(ratios []float64) float64 {
 // BenchmarkAgainstOtherTools lets three tools take turns at comparing a query with itself.
 func BenchmarkAgainstOtherTools(b *testing.B) {
 	if _, err := exec.LookPath("hyperfine"); err != nil {
-		labtest.Missing(b, "hyperfine")
+		testenv.Missing(b, "hyperfine")
 	}
 	scanFiles(b)
 	rival := newRivals(b)

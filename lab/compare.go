@@ -21,12 +21,13 @@ import (
 // Compare runs an experiment, saves the run, and leaves nothing running.
 //
 // When it fails or ctx ends after some rounds were timed, it returns both the
-// error and the run so far, which is saved and marked incomplete.
+// error and the run so far, which is saved and marked incomplete. A sampler that
+// opts.Profile names and that does not work is such a failure.
 func Compare(ctx context.Context, opts Options) (*Run, error) {
 	if len(opts.Experiment) == 0 {
 		opts.Experiment = []string{defaultExperiment}
 	}
-	plan, err := experiment.Load(experiments.Files, opts.Experiment, opts.choices())
+	plan, err := loadPlan(ctx, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -35,6 +36,24 @@ func Compare(ctx context.Context, opts Options) (*Run, error) {
 		return nil, err
 	}
 	return c.execute(ctx)
+}
+
+// loadPlan returns as soon as ctx ends. The loading itself cannot always be
+// stopped, as when it waits to open a pipe, so it is left to end by itself.
+func loadPlan(ctx context.Context, opts Options) (*experiment.Plan, error) {
+	var plan *experiment.Plan
+	loaded := make(chan error, 1)
+	go func() {
+		var err error
+		plan, err = experiment.Load(experiments.Files, opts.Experiment, opts.choices())
+		loaded <- err
+	}()
+	select {
+	case err := <-loaded:
+		return plan, err
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
 }
 
 // comparison is one run in the making.
@@ -49,6 +68,10 @@ type comparison struct {
 	cells    []*measure.Cell
 	trials   []measure.Trial
 	presence *cache.Presence
+	// failures are those that the passes went on after. They fail the run at its end.
+	failures []error
+	// inputsIn is the folder in which saveInputs has succeeded.
+	inputsIn string
 	// lastly, if set, runs after the passes, while the servers are still up.
 	lastly func(ctx context.Context) error
 }
@@ -85,6 +108,7 @@ func (c *comparison) execute(ctx context.Context) (*Run, error) {
 	if c.presence, err = cache.Announce(); err == nil {
 		defer c.presence.Leave()
 		err = c.stages(ctx)
+		err = errors.Join(append(c.failures, err)...)
 	}
 	if ctx.Err() != nil && err != nil {
 		err = context.Cause(ctx) // whatever else failed, it failed of that
@@ -95,6 +119,9 @@ func (c *comparison) execute(ctx context.Context) (*Run, error) {
 	closeErr := c.closeServers() // first, as on a full disk this makes room
 	if c.run.record.Timing.Rounds == 0 {
 		folder.release()
+		if ctx.Err() == nil {
+			err = c.withBuildFailures(err)
+		}
 		return nil, errors.Join(err, closeErr)
 	}
 	c.run.record.Complete, c.run.record.Error = err == nil, ""

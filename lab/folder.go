@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"time"
 
 	"splab/lab/internal/fault"
@@ -106,22 +107,35 @@ func (c *comparison) saveIn(dir string) error {
 	if err := c.run.record.Save(dir); err != nil {
 		return err
 	}
-	if err := c.saveExperiment(dir); err != nil {
+	if err := c.saveInputs(dir); err != nil {
 		return err
 	}
 	var page bytes.Buffer
 	if err := c.run.Write(&page, "html", false); err != nil {
 		return err
 	}
-	return record.WriteFile(dir, "report.html", page.Bytes())
+	return record.WriteFile(dir, "report.html", &page)
 }
 
-func (c *comparison) saveExperiment(dir string) error {
+// saveInputs puts the experiment's files and the servers' patches in dir. It does
+// so once, as a set-up may be too large to write again between samples.
+func (c *comparison) saveInputs(dir string) error {
+	if c.inputsIn == dir {
+		return nil
+	}
 	for name, text := range c.plan.Files {
-		if err := record.WriteFile(dir, name, []byte(text)); err != nil {
+		if err := record.WriteFile(dir, name, strings.NewReader(text)); err != nil {
 			return err
 		}
 	}
+	for _, spec := range c.specs {
+		for i, patch := range spec.Patches() {
+			if err := record.WriteFile(dir, record.PatchPath(spec.Name, i, patch.File), bytes.NewReader(patch.Text)); err != nil {
+				return err
+			}
+		}
+	}
+	c.inputsIn = dir
 	return nil
 }
 

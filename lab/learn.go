@@ -155,8 +155,8 @@ func (c *classroom) connect(ctx context.Context) (*server.Conn, error) {
 		return nil, err
 	}
 	srv := c.scratch.servers[0]
-	if err := srv.Extension(); err != nil {
-		return nil, fmt.Errorf("this lesson needs splab's extension: %w", err)
+	if err := srv.Extension(server.SPITest); err != nil {
+		return nil, c.scratch.withBuildFailures(fmt.Errorf("this lesson needs splab's extension: %w", err))
 	}
 	database, err := srv.CreateDatabase(ctx, "")
 	if err != nil {

@@ -10,9 +10,17 @@ import (
 	"splab/lab"
 )
 
+// The versions take turns, with a lesson each.
+func TestSlowEveryLesson(t *testing.T) {
+	testLessons(t, "conda:18", "conda:12", "conda:17", "conda:16", "conda:14", "conda:13", "conda:15")
+}
+
+// scripts/test-on-19.sh runs this where the local server is 19.
+func TestEveryLessonOnLocal(t *testing.T) { testLessons(t, "local") }
+
 // The phrases rest on the server's behaviour, or on a function that takes much
 // of a variant's time. None rests on a timing.
-func TestSlowEveryLesson(t *testing.T) {
+func testLessons(t *testing.T, servers ...string) {
 	phrases := map[string][]string{
 		"ladder":            {"heap_getnextslot", "call path in spi", "call path in core", "allocation"},
 		"life-of-a-row":     {"SPI TupTable", "ExecutorState", "call path in spi"},
@@ -28,8 +36,7 @@ func TestSlowEveryLesson(t *testing.T) {
 	}
 	for i, lesson := range all {
 		t.Run(lesson.Name, func(t *testing.T) {
-			// The oldest and the newest release take turns.
-			opts := lab.LearnOptions{Server: []string{"conda:18", "conda:13"}[i%2], Time: time.Second, Format: "markdown"}
+			opts := lab.LearnOptions{Server: servers[i%len(servers)], Time: time.Second, Format: "markdown"}
 			lessonSays(t, learn(t, lesson.Name, opts), append(phrases[lesson.Name], "# "+lesson.Title)...)
 		})
 	}

@@ -132,3 +132,6 @@ var shellSafe = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
 func (o Options) budget(plan *experiment.Plan) time.Duration {
 	return cmp.Or(o.Time, plan.Time, defaultTime)
 }
+
+// choseSampler reports whether --profile names one, so that to do without is a failure.
+func (o Options) choseSampler() bool { return o.Profile == "perf" || o.Profile == "self" }

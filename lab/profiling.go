@@ -3,6 +3,7 @@ package lab
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -54,7 +55,10 @@ func (c *comparison) profile(ctx context.Context) error {
 			Total: c.opts.budget(c.plan) + each*time.Duration(len(c.cells))})
 		p, err := sampler.Record(ctx, cell.Opener(run.Seed), each)
 		if err != nil {
-			return fmt.Errorf("profiling %s: %w", cell.Name, measure.WithLog(cell.Server, err))
+			if err := c.profileFailed(ctx, cell, err); err != nil {
+				return err
+			}
+			continue
 		}
 		sides[cell.Name] = attribute.Side{Name: cell.Name, Profile: p, NsPerUnit: result.NsPerUnit, Unit: run.Unit}
 		explained := attribute.Explain(sides[cell.Name])
@@ -81,12 +85,28 @@ func (c *comparison) profile(ctx context.Context) error {
 	return nil
 }
 
+// profileFailed lets the pass go on to the other results. The run still fails in
+// the end if the variant itself did, or if the user chose the sampler.
+func (c *comparison) profileFailed(ctx context.Context, cell *measure.Cell, err error) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	err = fmt.Errorf("profiling %s: %w", cell.Name, measure.WithLog(cell.Server, err))
+	if c.opts.choseSampler() || server.Failed(err) {
+		c.failures = append(c.failures, err)
+	} else {
+		c.warn(fmt.Sprintf("There is a timing but no profile for %s: %v", cell.Name, errors.Unwrap(err)))
+	}
+	// The server may have crashed, or a backend may still be running, with its locks.
+	return cell.Server.Restart(ctx)
+}
+
 func largest(changes []record.Change) []record.Change {
 	return changes[:min(mostFunctions, len(changes))]
 }
 
 // startSamplers returns a sampler for each server that can have one. Where none
-// works the run goes on, with a warning.
+// works the run goes on, with a warning, or to fail at its end if the user chose it.
 func (c *comparison) startSamplers(ctx context.Context) (map[server.Server]*sample.Sampler, error) {
 	samplers := map[server.Server]*sample.Sampler{}
 	var names []string
@@ -98,6 +118,10 @@ func (c *comparison) startSamplers(ctx context.Context) (map[server.Server]*samp
 		sampler, err := sample.New(ctx, cmp.Or(c.opts.Profile, "auto"), srv, c.cells[first].Opener(c.run.record.Seed))
 		if ctx.Err() != nil {
 			return samplers, context.Cause(ctx)
+		}
+		if err != nil && c.opts.choseSampler() {
+			c.failures = append(c.failures, fmt.Errorf("--profile %s does not work on %s: %w", c.opts.Profile, srv.Info().Name, err))
+			continue
 		}
 		if err != nil {
 			c.warn(fmt.Sprintf("There are timings but no profile for %s: %v", srv.Info().Name, err))

@@ -18,7 +18,7 @@ import (
 func (c *comparison) prepare(ctx context.Context) error {
 	run := c.run.record
 	for _, srv := range c.servers {
-		if missing := srv.Extension(); missing != nil && c.opts.Cache == "cold" {
+		if missing := srv.Extension(server.Probe); missing != nil && c.opts.Cache == "cold" {
 			return fmt.Errorf("--cache cold needs splab's extension: %w", missing)
 		}
 		c.progress(Progress{Stage: "preparing data on " + srv.Info().Name})
@@ -50,7 +50,30 @@ func (c *comparison) prepare(ctx context.Context) error {
 		}
 		run.Results = append(run.Results, c.newResult(cell))
 	}
+	for i := range run.Skipped {
+		c.weighSkip(&run.Skipped[i])
+	}
 	return nil
+}
+
+// weighSkip notes whether a skipped variant was asked for, and warns if it was
+// to be a baseline.
+func (c *comparison) weighSkip(skip *record.Skipped) {
+	skip.Named = slices.Contains(c.plan.Named, skip.Variant)
+	name := skip.Variant
+	var standIn *measure.Cell
+	if len(c.servers) == 1 && skip.Variant == c.plan.Baseline {
+		standIn = c.cells[0]
+	} else if len(c.servers) > 1 && skip.Server == c.servers[0].Info().Name {
+		name += "@" + skip.Server
+		if i := slices.IndexFunc(c.cells, func(cell *measure.Cell) bool { return cell.Variant == skip.Variant }); i >= 0 {
+			standIn = c.cells[i]
+		}
+	}
+	if standIn != nil {
+		skip.StandIn = strings.TrimSuffix(standIn.Name, standIn.Point)
+		c.warn(fmt.Sprintf("The baseline, %s, was skipped, so %s stands in for it.", name, skip.StandIn))
+	}
 }
 
 func (c *comparison) chill(ctx context.Context, conn *server.Conn) error {

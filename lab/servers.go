@@ -4,17 +4,26 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"strings"
 	"sync"
 
 	"splab/lab/internal/server"
 )
 
-// candidates are tried in order when no server is named.
-var candidates = []struct{ spec, why string }{
-	{"local", "it is installed, with its headers"},
-	{"docker:18", "Docker answers"},
-	{"conda:18", "conda-forge's build can be installed"},
+// candidate is a server to try when none is named.
+type candidate struct{ spec, why string }
+
+// candidates are in the order of choice on that operating system. Only a server
+// on Linux can be profiled, so elsewhere a container comes first.
+func candidates(goos string) []candidate {
+	local := candidate{"local", "it is installed, with its headers"}
+	docker := candidate{"docker:18", "Docker answers"}
+	conda := candidate{"conda:18", "conda-forge's build can be installed"}
+	if goos == "linux" {
+		return []candidate{local, docker, conda}
+	}
+	return []candidate{docker, local, conda}
 }
 
 func (c *comparison) startServers(ctx context.Context) error {
@@ -23,7 +32,7 @@ func (c *comparison) startServers(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := server.CheckSources(ctx, c.specs); err != nil {
+	if err := server.PinSources(ctx, c.specs, c.serverOptions()); err != nil {
 		return err
 	}
 	for _, spec := range c.specs[len(c.servers):] {
@@ -36,16 +45,28 @@ func (c *comparison) startServers(ctx context.Context) error {
 	run := c.run.record
 	for _, srv := range c.servers {
 		run.Servers = append(run.Servers, srv.Info())
+		c.warn(server.BuildFailures(srv)...)
 	}
 	run.Command = c.opts.command(c.specs)
 	c.warn(server.Doubts(run.Servers)...)
 	return nil
 }
 
+// withBuildFailures is for an error that leaves no report to show them in.
+func (c *comparison) withBuildFailures(err error) error {
+	for _, srv := range c.servers {
+		for _, failure := range server.BuildFailures(srv) {
+			err = fmt.Errorf("%w\n%s", err, failure)
+		}
+	}
+	return err
+}
+
 func (c *comparison) serverOptions() server.Options {
 	return server.Options{
 		Settings:    c.plan.Settings,
 		Connections: len(c.plan.Cases),
+		Timeout:     c.opts.Timeout,
 		Perf:        c.opts.Profile == "perf",
 		Status:      func(step string) { c.progress(Progress{Stage: step}) },
 		Warn:        func(warning string) { c.warn(warning) },
@@ -56,14 +77,14 @@ func (c *comparison) serverOptions() server.Options {
 // Failing that, a server without it can still time SQL.
 func (c *comparison) chooseServer(ctx context.Context) error {
 	var reasons []string
-	for _, candidate := range candidates {
+	for _, candidate := range candidates(runtime.GOOS) {
 		spec, err := server.Parse(candidate.spec)
 		if err != nil {
 			return err
 		}
 		srv, err := server.Start(ctx, spec, c.serverOptions())
 		if err == nil {
-			if err = srv.Extension(); err == nil {
+			if err = server.MissingModule(srv); err == nil {
 				c.notef("Using %s (PostgreSQL %s), as %s. --pg chooses another.", spec.Name, srv.Info().Version, candidate.why)
 				c.specs, c.servers = []server.Spec{spec}, []server.Server{srv}
 				return nil

@@ -15,9 +15,9 @@ import (
 	"testing"
 	"time"
 
+	"splab/internal/testenv"
 	"splab/lab"
 	"splab/lab/internal/cache"
-	"splab/lab/internal/labtest"
 	"splab/lab/internal/record"
 )
 
@@ -124,12 +124,12 @@ func openTempDir(t *testing.T) string {
 func debianSource(t *testing.T) string {
 	for _, program := range []string{"apt-get", "dpkg-source", "git", "make", "bison", "flex"} {
 		if _, err := exec.LookPath(program); err != nil {
-			labtest.Missing(t, program)
+			testenv.Missing(t, program)
 		}
 	}
 	dir, err := cache.Entry(t.Context(), "test", "debian-source", func(dir string) error { return fetchSource(t, dir) })
 	if err != nil {
-		labtest.Missing(t, "Debian's source of PostgreSQL: "+err.Error())
+		testenv.Missing(t, "Debian's source of PostgreSQL: "+err.Error())
 	}
 	found, _ := filepath.Glob(filepath.Join(dir, "postgresql-*", "configure"))
 	if len(found) != 1 {

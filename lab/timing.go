@@ -56,7 +56,22 @@ func (c *comparison) time(ctx context.Context) error {
 	}
 	c.warnOfShortSamples()
 	c.checkpoint()
-	return c.recheckAnswers(ctx)
+	if err := c.recheckAnswers(ctx); err != nil {
+		return err
+	}
+	c.warnOfWALInMemory()
+	return nil
+}
+
+func (c *comparison) warnOfWALInMemory() {
+	var writers sharedWarnings
+	for i, cell := range c.cells {
+		if c.trials[i].WALInMemory {
+			writers.add(cell.Name, []string{fmt.Sprintf("WAL is written to %s, where a flush costs nothing, "+
+				"so commits and writes look cheaper than on a disk; set TMPDIR to a folder on one.", cell.Server.Info().FileSystem)})
+		}
+	}
+	c.warn(writers.merged(len(c.cells))...)
 }
 
 // take puts the samples so far, and what follows from them, into the run.
@@ -82,7 +97,8 @@ func (c *comparison) checkpoint() {
 		sofar.Warnings = append(slices.Clone(sofar.Warnings), stats.Doubts(&sofar)...)
 	}
 	// The last save reports its error.
-	_, _ = sofar.Save(c.run.dir), c.saveExperiment(c.run.dir)
+	_ = sofar.Save(c.run.dir)
+	_ = c.saveInputs(c.run.dir)
 }
 
 // shortestSample is where the clock, the scheduler and cold CPU caches begin to show.
@@ -120,6 +136,8 @@ func (c *comparison) recheckAnswers(ctx context.Context) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", cell.Name, err)
 		}
+		// A reader may write once too, to prune a page.
+		c.trials[i].WALInMemory = c.trials[i].WALInMemory && trial.WALInMemory
 		first, last := c.trials[i].Answer, trial.Answer
 		if before, after := first.Differs(last, c.plan.Tolerance); before != "" && c.plan.Answers != experiment.MayDiffer {
 			changed = append(changed, fmt.Sprintf("%s first gave %s, and last %s", cell.Name, before, after))

@@ -3,6 +3,7 @@ package lab
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"net/url"
 	"os"
@@ -10,6 +11,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"splab/lab/internal/labtest"
 )
@@ -31,14 +34,27 @@ func TestRunningServer(t *testing.T) {
 		t.Fatal(err)
 	}
 	value("create role tester login createdb password '" + password + "'; select pg_reload_conf()")
-	// Only the first of these is a killed splab's; the other is merely named like one.
+	// Only the first of these is a killed splab's. The next is merely named like one.
 	for _, sql := range []string{"create database splab_dead_1 owner tester", "create database splab_mine_1 owner tester",
-		"comment on database splab_dead_1 is 'splab scratch database; safe to drop when no splab is running'"} {
+		"comment on database splab_dead_1 is 'splab scratch database; safe to drop when no splab is running'",
+		"create database splab_live_1 owner tester",
+		"comment on database splab_live_1 is 'splab scratch database; safe to drop when no splab is running'"} {
 		if err := admin.Exec(ctx, sql); err != nil {
 			t.Fatal(err)
 		}
 	}
 	socket := value("show unix_socket_directories")
+	// These are the query that a killed splab leaves, and the idle session of a live one.
+	connectAs := func(id, database string) *pgconn.PgConn {
+		t.Helper()
+		conn, err := pgconn.Connect(ctx, fmt.Sprintf("host=%s port=5432 user=tester password=%s dbname=%s application_name=%s", socket, password, database, id))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return conn
+	}
+	connectAs("splab_dead", "splab_dead_1").Exec(ctx, "select pg_sleep(600)")
+	defer connectAs("splab_live", "postgres").Close(ctx) //nolint:errcheck // the server goes next
 	t.Chdir(t.TempDir())
 	for name, text := range map[string]string{
 		"pgpass": "*:*:*:tester:" + password, "hangs.sql": "select pg_sleep(600)",
@@ -48,7 +64,7 @@ func TestRunningServer(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	withPassword := "postgres://" + url.UserPassword("tester", password).String() + "@:5432/postgres?host=" + socket
+	withPassword := "postgres://" + url.UserPassword("tester", password).String() + "@:5432/postgres?keepalives=1&gssencmode=disable&host=" + socket
 	opts := Options{Experiment: []string{"q.sql"}, Servers: []string{withPassword}, Settings: []string{"work_mem=5MB"}, Time: 100 * time.Millisecond, Counts: true}
 	run, err := Compare(ctx, opts)
 	if err != nil {
@@ -85,7 +101,7 @@ func TestRunningServer(t *testing.T) {
 	if !errors.Is(err, context.Canceled) {
 		t.Errorf("an interrupted run gave %v", err)
 	}
-	if got := value("select string_agg(datname, ' ') from pg_database where datname like 'splab%'"); got != "splab_mine_1" {
+	if got := value("select string_agg(datname, ' ' order by datname) from pg_database where datname like 'splab%'"); got != "splab_live_1 splab_mine_1" {
 		t.Errorf("the databases left are %q", got)
 	}
 }

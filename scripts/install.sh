@@ -47,6 +47,14 @@ if [ "$(id -u)" != 0 ] && ! command -v sudo >/dev/null; then
 	echo "There is no sudo, so nothing is installed; 'bin/splab doctor' says what is missing." >&2
 	exit 0
 fi
+case $target in
+test | slow)
+	if [ "$(id -u)" != 0 ]; then
+		echo "A few tests mount a small disk or use perf. They run through sudo, and skip if it is refused." >&2
+		sudo -n true 2>/dev/null || sudo -v || true
+	fi
+	;;
+esac
 export LC_ALL=C
 if [ -z "$major" ]; then
 	update
@@ -62,14 +70,14 @@ wanted="postgresql-$major-pllua $perf"
 case $target in
 lint) wanted= ;;
 test | slow | bench)
-	needed="$needed binutils git patch procps strace"
+	needed="$needed binutils bison flex git patch procps strace"
 	wanted="$wanted postgresql-plpython3-$major postgresql-plperl-$major postgresql-pltcl-$major libc6-dbg"
 	# Ubuntu's chromium package is a stub for a snap.
 	if [ "$perf" = linux-perf ]; then wanted="$wanted chromium chromium-sandbox fonts-dejavu-core"; fi
 	;;
 esac
 case $target in
-slow) needed="$needed bison flex dpkg-dev bzip2 ca-certificates mmdebstrap" ;;
+slow) needed="$needed dpkg-dev bzip2 ca-certificates mmdebstrap" ;;
 bench) needed="$needed hyperfine ca-certificates mmdebstrap" ;;
 esac
 

@@ -13,7 +13,7 @@ if [ ! -x "$tools/bin/golangci-lint" ]; then
 		GOBIN=$tools/bin $GO install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$version"
 fi
 
-unformatted=$("$($GO env GOROOT)/bin/gofmt" -l cmd extension lab)
+unformatted=$("$($GO env GOROOT)/bin/gofmt" -l cmd extension internal lab)
 [ -z "$unformatted" ] || { echo "Run gofmt -w on: $unformatted" >&2; exit 1; }
 $GO build ./...
 $GO vet -tags slow ./...

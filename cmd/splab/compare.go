@@ -4,15 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"splab/lab"
 )
-
-var errSlower = errors.New("--fail-if-slower")
 
 func compareCommand() *cobra.Command {
 	var opts lab.Options
@@ -30,7 +27,7 @@ A server for --pg is one of:
   docker:18, docker:IMAGE      a container made from the official image, or from IMAGE
   src:DIR[@REV][+FILE.patch]   a source tree, built in the cache
   postgres://...               a running server: timing only, in a scratch database
-Without --pg, splab takes the first that works of local, Docker and conda.`,
+Without --pg, splab takes the first that works of local, Docker and conda; on macOS, Docker first.`,
 		Example: `  splab compare
   splab compare --variant sql,spi-batch --set batch=1,10,100,1000
   splab compare old.sql new.sql --setup tables.sql
@@ -48,8 +45,12 @@ Without --pg, splab takes the first that works of local, Docker and conda.`,
 			}
 			err = errors.Join(err, run.Write(os.Stdout, format, useColor()))
 			fmt.Fprintln(os.Stderr, "The run is in", run.Dir())
-			if err == nil && cmd.Flags().Changed("fail-if-slower") {
-				return gate(run.Results(), limit)
+			if err != nil || !cmd.Flags().Changed("fail-if-slower") {
+				return err
+			}
+			passedOver, err := run.Gate(float64(limit))
+			for _, skipped := range passedOver {
+				fmt.Fprintln(os.Stderr, "--fail-if-slower does not count", skipped)
 			}
 			return err
 		},
@@ -70,7 +71,7 @@ Without --pg, splab takes the first that works of local, Docker and conda.`,
 	choiceFlag(cmd, &opts.Profile, "profile", "the sampler", "auto", "perf", "self", "off")
 	flags.BoolVar(&opts.Counts, "counts", false, "also count system calls, memory, buffers, plans and more")
 	choiceFlag(cmd, &opts.Cache, "cache", "the caches at each sample", "warm", "cold")
-	flags.Var(&limit, "fail-if-slower", "exit 3 if a whole interval is more than this above its baseline")
+	flags.Var(&limit, "fail-if-slower", "exit 3 if a whole interval is more than this above its baseline, and 1 if a variant is lost")
 	flags.Int64Var(&opts.Seed, "seed", 0, "seed the order of samples and the random values with `N`")
 	flags.StringVar(&opts.Out, "out", "", "a new `DIR` for the run (default splab-runs/TIME-EXPERIMENT)")
 	choiceFlag(cmd, &format, "format", "one of", lab.Formats()...)
@@ -78,23 +79,4 @@ Without --pg, splab takes the first that works of local, Docker and conda.`,
 	complete(cmd, "variant", completeVariants)
 	complete(cmd, "baseline", completeVariants)
 	return cmd
-}
-
-// gate fails if any ratio's interval lies wholly above the limit.
-func gate(results []lab.Result, limit percent) error {
-	var slower []string
-	compared := false
-	for _, r := range results {
-		compared = compared || r.Baseline != ""
-		if r.Ratio.Low > 1+float64(limit) {
-			slower = append(slower, fmt.Sprintf("%s is %.1f%% to %.1f%% slower than %s", r.Name, 100*(r.Ratio.Low-1), 100*(r.Ratio.High-1), r.Baseline))
-		}
-	}
-	switch {
-	case !compared:
-		return errors.New("--fail-if-slower had nothing to judge, as no result has a baseline; run two variants or two servers")
-	case slower != nil:
-		return fmt.Errorf("%w %s: %s", errSlower, &limit, strings.Join(slower, "; "))
-	}
-	return nil
 }

@@ -2,13 +2,14 @@ package main
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
+
+	"splab/internal/testenv"
 )
 
 var faultFiles = map[string]string{
@@ -106,36 +107,20 @@ func TestBackendFaults(t *testing.T) {
 	}
 }
 
-func TestDyingPerf(t *testing.T) {
-	t.Parallel()
-	needPrograms(t, "perf")
-	perf, _ := exec.LookPath("perf")
-	if exec.Command(perf, "stat", "-e", "cpu-clock", "true").Run() != nil {
-		missing(t, "the right to use perf")
-	}
-	s := newSandbox(t, faultFiles)
-	// The real perf, which is killed in every recording but the first, a trial.
-	wrapper := `#!/bin/sh
-case " $* " in *" record "*) mkdir ` + s.dir + `/tried 2>/dev/null || exec timeout -s KILL 0.3 ` + perf + ` "$@" ;; esac
-exec ` + perf + ` "$@"`
-	check(t, os.WriteFile(filepath.Join(s.dir, "perf"), []byte(wrapper), 0o755))
-	s.env = []string{"PATH=" + s.dir + ":" + os.Getenv("PATH")}
-	check(t, os.WriteFile(filepath.Join(s.dir, "long.sql"), []byte("select pg_sleep(0.4)"), 0o644))
-	s.start("compare", "long.sql", "--pg", "local", "--time", "1ms", "--profile", "perf", "--out", "run").wait(exitFailed, "profiling long: perf")
-	s.wantNothingLeft()
-	s.wantIncomplete("run")
-}
-
 // smallDisk mounts a file system of that size on dir.
 func smallDisk(t *testing.T, dir, size string) {
 	check(t, os.MkdirAll(dir, 0o755))
 	if err := syscall.Mount("tmpfs", dir, "tmpfs", 0, "mode=755,size="+size); err != nil {
-		missing(t, "the right to mount a small file system: "+err.Error())
+		testenv.Missing(t, "the right to mount a small file system: "+err.Error())
 	}
 	t.Cleanup(func() { check(t, syscall.Unmount(dir, syscall.MNT_DETACH)) })
 }
 
 func TestFullDisk(t *testing.T) {
+	t.Parallel()
+	if testenv.RanAsRoot(t) {
+		return
+	}
 	t.Run("cluster", func(t *testing.T) {
 		t.Parallel()
 		s := newSandbox(t, faultFiles)

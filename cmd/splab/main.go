@@ -24,6 +24,7 @@ const (
 	exitUsage       = 2
 	exitSlower      = 3
 	exitInterrupted = 130
+	exitBrokenPipe  = 141 // as a shell reports a death by SIGPIPE
 )
 
 func main() { os.Exit(run()) }
@@ -39,12 +40,15 @@ func run() int {
 	// Should cleaning up ever hang, a later signal ends splab at once.
 	context.AfterFunc(ctx, func() { time.AfterFunc(5*time.Second, stop) })
 
+	work, cancel := untilReaderGoes(ctx)
+	defer cancel()
+
 	root := rootCommand()
 	root.SetArgs(args[1:])
 	// Cobra's own errors, which all come before this hook, are about usage.
 	began := false
 	root.PersistentPreRun = func(*cobra.Command, []string) { began = true }
-	cmd, err := root.ExecuteContextC(ctx)
+	cmd, err := root.ExecuteContextC(work)
 	if err == nil {
 		return exitDone
 	}
@@ -52,14 +56,18 @@ func run() int {
 	switch {
 	case ctx.Err() != nil:
 		message, code = strings.Join(append([]string{"interrupted"}, besides(err, context.Cause(ctx))...), "\n"), exitInterrupted
+	case readerHasGone() && (work.Err() != nil || errors.Is(err, syscall.EPIPE)):
+		message, code = strings.Join(besides(err, syscall.EPIPE), "\n"), exitBrokenPipe
 	case !began:
 		message, code = fmt.Sprintf("%s\nRun '%s --help' for usage.", message, cmd.CommandPath()), exitUsage
 	case errors.Is(err, lab.ErrInput):
 		code = exitUsage
-	case errors.Is(err, errSlower):
+	case errors.Is(err, lab.ErrSlower):
 		code = exitSlower
 	}
-	fmt.Fprintln(os.Stderr, "splab:", withoutPasswords(message, args))
+	if message != "" {
+		fmt.Fprintln(os.Stderr, "splab:", withoutPasswords(message, args))
+	}
 	return code
 }
 

@@ -11,26 +11,18 @@ import (
 	"testing"
 	"time"
 
+	"splab/internal/testenv"
 	"splab/lab"
 )
 
 // patience only ends a test that hangs. BenchmarkInterrupt measures how long things take.
 const patience = 2 * time.Minute
 
-// missing skips a test for want of a tool. In CI that is a failure.
-func missing(t testing.TB, what string) {
-	t.Helper()
-	if os.Getenv("CI") != "" {
-		t.Fatalf("missing in CI: %s", what)
-	}
-	t.Skipf("missing: %s", what)
-}
-
 func needPrograms(t testing.TB, programs ...string) {
 	t.Helper()
 	for _, program := range programs {
 		if _, err := exec.LookPath(program); err != nil {
-			missing(t, program)
+			testenv.Missing(t, program)
 		}
 	}
 }
@@ -89,8 +81,10 @@ type process struct {
 	ended  chan struct{}
 }
 
-func (s *sandbox) start(args ...string) *process {
-	p := &process{s, exec.Command("splab", args...), &transcript{}, make(chan struct{})}
+func (s *sandbox) start(args ...string) *process { return s.startProgram("splab", args...) }
+
+func (s *sandbox) startProgram(program string, args ...string) *process {
+	p := &process{s, exec.Command(program, args...), &transcript{}, make(chan struct{})}
 	p.cmd.Dir, p.cmd.Stdout, p.cmd.Stderr = s.dir, p.output, p.output
 	p.cmd.Env = append(append(os.Environ(), "TMPDIR="+s.tmp), s.env...)
 	check(s.t, p.cmd.Start())

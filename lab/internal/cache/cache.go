@@ -6,7 +6,9 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
@@ -38,9 +40,17 @@ func Dir() (string, error) {
 		err = os.MkdirAll(dir, 0o755)
 	}
 	if err != nil {
-		return "", fmt.Errorf("cannot make the cache folder: %w; set SPLAB_CACHE to a folder that you can write", err)
+		return "", unwritable(err)
 	}
 	return dir, nil
+}
+
+// unwritable adds the fix to an error that came of writing in the cache. Nil stays nil.
+func unwritable(err error) error {
+	if _, ofFile := errors.AsType[*fs.PathError](err); !ofFile {
+		return err
+	}
+	return fmt.Errorf("cannot write in splab's cache: %w; set SPLAB_CACHE to a folder that you can write", err)
 }
 
 // OpenToAll reports whether any user can enter those folders of path that exist.
@@ -89,16 +99,41 @@ func Entry(ctx context.Context, kind, key string, build func(dir string) error) 
 		return dir, nil
 	}
 	if err := os.RemoveAll(dir); err != nil {
-		return "", err
+		return "", unwritable(err)
 	}
 	if err := os.Mkdir(dir, 0o755); err != nil {
-		return "", err
+		return "", unwritable(err)
 	}
 	if err := build(dir); err != nil {
 		_ = os.RemoveAll(dir)
 		return "", err
 	}
-	return dir, os.WriteFile(done, nil, 0o644)
+	return dir, unwritable(os.WriteFile(done, nil, 0o644))
+}
+
+// File is Entry for one file, which it returns. The file is named by its digest,
+// so that one which a crash or a full disk has damaged is built again.
+func File(ctx context.Context, kind, key string, build func() ([]byte, error)) ([]byte, error) {
+	var built []byte
+	dir, err := Entry(ctx, kind, key, func(dir string) (err error) {
+		if built, err = build(); err != nil {
+			return err
+		}
+		return unwritable(os.WriteFile(filepath.Join(dir, Key(string(built))), built, 0o644))
+	})
+	if err != nil || built != nil {
+		return built, err
+	}
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if data, err := os.ReadFile(filepath.Join(dir, entry.Name())); err == nil && Key(string(data)) == entry.Name() {
+			return data, nil
+		}
+	}
+	if err := os.Remove(filepath.Join(dir, doneFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, unwritable(err)
+	}
+	return File(ctx, kind, key, build)
 }
 
 // lockSuffix names an entry's lock file. Since SPLAB_CACHE may be a folder with
@@ -112,11 +147,11 @@ func Lock(ctx context.Context, kind, key string) (unlock func(), err error) {
 		return nil, err
 	}
 	if err := os.MkdirAll(filepath.Join(root, kind), 0o755); err != nil {
-		return nil, err
+		return nil, unwritable(err)
 	}
 	lock := flock.New(filepath.Join(root, kind, key+lockSuffix))
 	if _, err := lock.TryLockContext(ctx, 100*time.Millisecond); err != nil {
-		return nil, err
+		return nil, unwritable(err)
 	}
 	return func() { _ = lock.Unlock() }, nil
 }

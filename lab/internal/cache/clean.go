@@ -17,9 +17,9 @@ func Folder(kind, key string) (string, error) {
 	}
 	dir := filepath.Join(root, kind, key)
 	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return "", err
+		return "", unwritable(err)
 	}
-	return dir, os.WriteFile(dir+lockSuffix, nil, 0o600)
+	return dir, unwritable(os.WriteFile(dir+lockSuffix, nil, 0o600))
 }
 
 // Removed is an entry that Clean removed.

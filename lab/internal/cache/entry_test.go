@@ -58,3 +58,25 @@ func TestIdlePresenceOnlyKeepsTheCache(t *testing.T) {
 		t.Errorf("the busy one sees %d, and the idle one %d", busy.Others(), idle.Others())
 	}
 }
+
+func TestDamagedFileIsBuiltAgain(t *testing.T) {
+	root := t.TempDir()
+	t.Setenv("SPLAB_CACHE", root)
+	builds := 0
+	get := func(wantBuilds int) {
+		t.Helper()
+		data, err := File(t.Context(), "kind", "key", func() ([]byte, error) {
+			builds++
+			return []byte("a library"), nil
+		})
+		if string(data) != "a library" || err != nil || builds != wantBuilds {
+			t.Errorf("got %q, %v after %d builds; want %d", data, err, builds, wantBuilds)
+		}
+	}
+	get(1)
+	get(1)
+	if err := os.Truncate(filepath.Join(root, "kind", "key", Key("a library")), 3); err != nil {
+		t.Fatal(err)
+	}
+	get(2)
+}

@@ -32,15 +32,15 @@ func announce(suffix string) (*Presence, error) {
 	}
 	dir := filepath.Join(root, presenceDir)
 	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return nil, err
+		return nil, unwritable(err)
 	}
 	gate := flock.New(dir + lockSuffix) // shut by Alone
 	if err := gate.RLock(); err != nil {
-		return nil, err
+		return nil, unwritable(err)
 	}
 	defer func() { _ = gate.Unlock() }()
 	lock := flock.New(filepath.Join(dir, rand.Text()+suffix))
-	return &Presence{lock}, lock.Lock()
+	return &Presence{lock}, unwritable(lock.Lock())
 }
 
 // Alone calls do unless another splab is running, and reports whether it did.

@@ -14,8 +14,8 @@ import (
 	"splab/lab/internal/server"
 )
 
-func TestOnOldestAndNewest(t *testing.T) {
-	testVersions(t, "conda:12", "conda:18")
+func TestOnServer(t *testing.T) {
+	testVersions(t, "local")
 }
 
 func testVersions(t *testing.T, specs ...string) {
@@ -170,8 +170,8 @@ type uncountable struct {
 	host server.Host
 }
 
-func (s uncountable) Host() server.Host { return s.host }
-func (uncountable) Extension() error    { return errors.New("no compiler") }
+func (s uncountable) Host() server.Host           { return s.host }
+func (uncountable) Extension(server.Module) error { return errors.New("no compiler") }
 
 func TestEverythingMissingHasAReason(t *testing.T) {
 	for reason, host := range map[string]server.Host{"did not start": nil, "no compiler": struct{ server.Host }{}} {

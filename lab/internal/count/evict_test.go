@@ -78,7 +78,7 @@ func (f fixture) testEvictionKeepsData(t *testing.T) {
 func TestEvictOnTmpfsWarns(t *testing.T) {
 	needLinux(t)
 	t.Setenv("TMPDIR", "/dev/shm")
-	srv := labtest.Server(t, "conda:18")
+	srv := labtest.Server(t, "local")
 	warning, err := Evict(t.Context(), labtest.Connect(t, srv, labtest.Database(t, srv)))
 	if err != nil || !strings.Contains(warning, "tmpfs") {
 		t.Errorf("got %q, %v", warning, err)

@@ -53,11 +53,15 @@ func (m meter) take(ctx context.Context, subject server.Subject) (reading, error
 	if err := subject.Reset(ctx); err != nil {
 		return reading{}, err
 	}
-	return m.read(ctx, subject.Conn(), func() error {
+	r, err := m.read(ctx, subject.Conn(), func() error {
 		time.Sleep(settle)
 		_, err := subject.Run(ctx)
 		return err
 	})
+	if err != nil {
+		return reading{}, err
+	}
+	return r, subject.Finish(ctx)
 }
 
 // read counts the requests that work sends on conn. After an error the meter

@@ -4,6 +4,6 @@ package count
 
 import "testing"
 
-func TestSlowOnTheVersionsBetween(t *testing.T) {
-	testVersions(t, "conda:13", "conda:14", "local", "conda:16", "conda:17")
+func TestSlowOnEveryVersion(t *testing.T) {
+	testVersions(t, "conda:12", "conda:13", "conda:14", "conda:16", "conda:17", "conda:18")
 }

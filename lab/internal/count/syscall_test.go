@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"splab/internal/testenv"
 	"splab/lab/internal/labtest"
 	"splab/lab/internal/server"
 )
@@ -45,14 +46,14 @@ func strace(t *testing.T, subject server.Subject) map[string]float64 {
 		err = cmd.Start()
 	}
 	if err != nil {
-		labtest.Missing(t, "strace: "+err.Error())
+		testenv.Missing(t, "strace: "+err.Error())
 	}
 	defer func() { _ = cmd.Wait() }() // it exits by our signal
 	defer func() { _ = cmd.Process.Kill() }()
 
 	output := bufio.NewReader(stderr)
 	if line, _ := output.ReadString('\n'); !strings.Contains(line, " attached") {
-		labtest.Missing(t, "leave for strace to attach: "+line)
+		testenv.Missing(t, "leave for strace to attach: "+line)
 	}
 	awaitSleep(t, pid)
 	if _, err := subject.Run(t.Context()); err != nil {

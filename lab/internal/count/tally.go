@@ -3,6 +3,8 @@ package count
 import (
 	"context"
 	"slices"
+
+	"splab/lab/internal/server"
 )
 
 // Tracing slows every system call, and the same work makes the same calls, so
@@ -20,7 +22,7 @@ func newTally(target Target) *tally {
 	t := &tally{Target: target, readings: map[string][]reading{}}
 	if target.Server.Host() == nil {
 		t.obstacle = "splab only times a server that it did not start; use --pg local, conda:N or docker:N"
-	} else if err := target.Server.Extension(); err != nil {
+	} else if err := target.Server.Extension(server.Probe); err != nil {
 		t.obstacle = "counting needs splab's extension: " + err.Error()
 	}
 	return t

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"splab/lab/internal/cache"
@@ -61,7 +62,7 @@ type Options struct {
 }
 
 // latest is the version of the default conda and container servers.
-const latest = "18"
+var latest = strconv.Itoa(server.NewestPackaged)
 
 // Examine gives each section to show as soon as it is known. Its error says
 // that a server asked for does not work, or that none can.

@@ -24,7 +24,7 @@ type packaging struct {
 func packagingOf(info record.Server, bin, banner string) packaging {
 	local := info.Kind == server.Local
 	return packaging{
-		major:        info.VersionNum / 10000,
+		major:        info.Major(),
 		deb:          local && strings.HasPrefix(bin, "/usr/lib/postgresql/"),
 		rpm:          local && strings.HasPrefix(bin, "/usr/pgsql-"),
 		pgdg:         strings.Contains(banner, ".pgdg"),
@@ -74,7 +74,7 @@ func (p packaging) serverSymbolsFix() string {
 	case p.rpm:
 		return fmt.Sprintf("sudo dnf debuginfo-install postgresql%d-server", p.major)
 	}
-	return fmt.Sprintf("splab compare --pg conda:%d    # a build that has them", p.major)
+	return fmt.Sprintf("splab compare --pg conda:%d    # a build that has them", min(p.major, server.NewestPackaged))
 }
 
 func (p packaging) libcSymbolsFix() string {

@@ -74,7 +74,10 @@ func (p *patient) examine(ctx context.Context, opts Options) []Check {
 }
 
 func (p *patient) tryExtension(ctx context.Context) Check {
-	err := p.srv.Extension()
+	if failures := server.BuildFailures(p.srv); failures != nil {
+		return Check{Name: "extension", State: Gap, Detail: strings.Join(failures, "; ")}
+	}
+	err := server.MissingModule(p.srv)
 	if err == nil {
 		err = p.expect(ctx, "create table sides (x float8); insert into sides values (3), (4); select spi_norm('sides', 'x')", "5")
 	}
@@ -131,7 +134,7 @@ func (p *patient) tryLanguages(ctx context.Context) []Check {
 
 func (p *patient) trySampler(ctx context.Context, mode string) Check {
 	name := mode + " sampler"
-	if mode == "self" && p.srv.Extension() != nil {
+	if mode == "self" && p.srv.Extension(server.Probe) != nil {
 		return Check{Name: name, State: Gap, Detail: "needs the extension"}
 	}
 	sampler, err := sample.New(ctx, mode, p.srv, func(ctx context.Context) (server.Subject, error) {
@@ -154,6 +157,7 @@ type idle struct{ conn *server.Conn }
 func (i idle) Conn() *server.Conn                       { return i.conn }
 func (idle) Reset(context.Context) error                { return nil }
 func (idle) Run(context.Context) (time.Duration, error) { return 0, nil }
+func (idle) Finish(context.Context) error               { return nil }
 func (i idle) Close()                                   { i.conn.Close() }
 
 var libcPath = regexp.MustCompile(`(?m)/.*/libc[.-][^/\n]*$`)

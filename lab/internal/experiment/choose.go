@@ -6,46 +6,7 @@ import (
 	"strings"
 
 	"splab/lab/internal/fault"
-	"splab/lab/internal/script"
 )
-
-// finish works out what follows from a case's scripts: what each connection
-// must repeat, and whether the case needs a database of its own.
-func (c *Case) finish() error {
-	for _, statement := range slices.Concat(c.Shared, c.Setup, c.Session, c.Reset, c.SQL, c.Check, c.After) {
-		if statement.Begins("alter", "system") {
-			return fault.Inputf("%s: ALTER SYSTEM would reach every variant; use SET, or --setting for the whole server", statement.Place(0))
-		}
-	}
-	for _, statement := range c.SQL {
-		if statement.Gexec {
-			return fault.Inputf(`%s: \gexec cannot be timed; use it in the set-up, or time a DO block`, statement.Place(0))
-		}
-		if statement.CopyIn && (c.Protocol != Simple || c.Copies > 0) {
-			return fault.Inputf("%s: COPY FROM stdin can be timed only with the simple protocol, and without copies", statement.Place(0))
-		}
-	}
-	for _, setup := range []script.Script{c.Shared, c.Setup} {
-		if open := setup.OpenTransaction(); open < len(setup) {
-			return fault.Inputf("%s: the set-up never commits this transaction; add COMMIT", setup[open].Place(0))
-		}
-	}
-	shared, err := c.Shared.SessionPart()
-	if err != nil {
-		return err
-	}
-	both, err := slices.Concat(c.Shared, c.Setup).SessionPart()
-	if err != nil {
-		return err
-	}
-	c.Session = slices.Concat(both, c.Session)
-	if len(both)-len(shared) == len(c.Setup) {
-		c.Setup = nil // all of it is in Session now
-	} else {
-		c.Setup, c.Isolated = slices.Concat(shared, c.Setup), true
-	}
-	return nil
-}
 
 // Variants names the plan's variants, in order.
 func (p *Plan) Variants() []string {
@@ -67,6 +28,7 @@ func (p *Plan) choose(choices Choices) error {
 			return fault.Inputf("--variant: %s has no variant %q; %s", p.Name, name, fault.Suggest(name, all))
 		}
 	}
+	p.Named = slices.DeleteFunc(append(slices.Clone(chosen), choices.Baseline), func(name string) bool { return name == "" || name == "all" })
 	if len(chosen) == 0 && len(p.Optional) < len(all) {
 		chosen = slices.DeleteFunc(slices.Clone(all), func(name string) bool { return slices.Contains(p.Optional, name) })
 	} else if len(chosen) == 0 || slices.Contains(chosen, "all") {

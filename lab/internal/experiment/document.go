@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"cmp"
 	"errors"
 	"strings"
 
@@ -54,30 +55,38 @@ func (n *node) child(key string, line int) *node {
 	return n.fields[key]
 }
 
+// document builds nodes from a parser's expressions.
+type document struct {
+	parser unstable.Parser
+	text   string
+	values int // keys and items so far
+	// line is the one that offset is on. The parser would count from the start each time.
+	offset, line int
+}
+
 func parseDocument(file, text string) (*node, error) {
-	// Only the decoder checks such rules as that a key comes once.
-	if err := toml.Unmarshal([]byte(text), &struct{}{}); err != nil {
-		return nil, syntaxError(file, text, err)
-	}
-	var p unstable.Parser
-	p.Reset([]byte(text))
+	d := &document{text: text, line: 1}
+	d.parser.Reset([]byte(text))
 	root := &node{kind: unstable.Table, line: 1}
 	table := root
-	for p.NextExpression() {
-		switch expression := p.Expression(); expression.Kind {
+	for d.values <= mostValues && d.parser.NextExpression() {
+		switch expression := d.parser.Expression(); expression.Kind {
 		case unstable.Table:
-			table = descend(&p, root, expression)
+			table = d.descend(root, expression)
 		case unstable.ArrayTable:
-			array := descend(&p, root, expression)
-			first := expression.Key()
-			first.Next()
-			table = &node{kind: unstable.Table, line: p.Shape(first.Node().Raw).Start.Line}
+			array := d.descend(root, expression)
+			table = &node{kind: unstable.Table, line: d.line}
 			array.kind, array.items = unstable.Array, append(array.items, table)
 		case unstable.KeyValue:
-			fill(&p, descend(&p, table, expression), expression.Value())
+			d.fill(d.descend(table, expression), expression.Value())
 		}
 	}
-	if err := p.Error(); err != nil {
+	if d.values > mostValues {
+		return nil, fault.Inputf("%s:%d: the file has more than the limit of %d keys and list items; an experiment may have %d variants and %d parameters",
+			file, d.line, mostValues, mostVariants, mostParams)
+	}
+	// Only the decoder checks such rules as that a key comes once, and places errors.
+	if err := cmp.Or(toml.Unmarshal([]byte(text), &struct{}{}), d.parser.Error()); err != nil {
 		return nil, syntaxError(file, text, err)
 	}
 	return root, nil
@@ -100,30 +109,35 @@ func syntaxError(file, text string, err error) error {
 }
 
 // descend follows an expression's dotted key from n.
-func descend(p *unstable.Parser, n *node, expression *unstable.Node) *node {
-	for key := expression.Key(); key.Next(); {
-		n = n.child(string(key.Node().Data), p.Shape(key.Node().Raw).Start.Line)
+func (d *document) descend(n *node, expression *unstable.Node) *node {
+	for key := expression.Key(); d.values <= mostValues && key.Next(); {
+		offset := int(key.Node().Raw.Offset)
+		d.line += strings.Count(d.text[d.offset:offset], "\n")
+		d.offset = offset
+		d.values++
+		n = n.child(string(key.Node().Data), d.line)
 	}
 	return n
 }
 
-func fill(p *unstable.Parser, n *node, value *unstable.Node) {
+func (d *document) fill(n *node, value *unstable.Node) {
 	n.kind, n.textLine = value.Kind, n.line
 	switch value.Kind {
 	case unstable.InlineTable:
 		n.kind = unstable.Table
-		for pair := value.Children(); pair.Next(); {
-			fill(p, descend(p, n, pair.Node()), pair.Node().Value())
+		for pair := value.Children(); d.values <= mostValues && pair.Next(); {
+			d.fill(d.descend(n, pair.Node()), pair.Node().Value())
 		}
 	case unstable.Array:
-		for element := value.Children(); element.Next(); {
+		for element := value.Children(); d.values <= mostValues && element.Next(); {
+			d.values++
 			item := &node{line: n.line}
-			fill(p, item, element.Node())
+			d.fill(item, element.Node())
 			n.items = append(n.items, item)
 		}
 	case unstable.String:
 		n.text = string(value.Data)
-		if raw := string(p.Raw(value.Raw)); strings.HasPrefix(raw, "'''\n") || strings.HasPrefix(raw, "\"\"\"\n") {
+		if raw := string(d.parser.Raw(value.Raw)); strings.HasPrefix(raw, "'''\n") || strings.HasPrefix(raw, "\"\"\"\n") {
 			n.textLine++ // TOML drops that first line break
 		}
 	case unstable.Integer, unstable.Float:

@@ -166,7 +166,7 @@ func TestTidyingUpDoesNotUndoThePreparation(t *testing.T) {
 			t.Fatal(err)
 		}
 		var c Case
-		err = c.divide("a.sql", statements)
+		err = c.divide("a.sql", statements, script.Made{})
 		return c, err
 	}
 	if c, err := divide(head + "\\timing\ndrop index if exists public.i; deallocate p; drop table u"); err != nil || c.After.String() != "drop table u" {

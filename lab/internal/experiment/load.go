@@ -22,7 +22,7 @@ const defaultUnit = "run"
 // Load plans what the command line names: an experiment in builtins, a TOML
 // file, or SQL files.
 func Load(builtins fs.FS, args []string, choices Choices) (*Plan, error) {
-	s := &sources{files: map[string]string{}}
+	s := &sources{files: map[string]string{}, texts: map[string]string{}}
 	plan, err := s.plan(builtins, args, choices)
 	if err != nil {
 		return nil, err
@@ -56,7 +56,7 @@ func (s *sources) plan(builtins fs.FS, args []string, choices Choices) (*Plan, e
 		}
 		return FromTOML(first+".toml", string(text), nil, choices)
 	case whole >= 0:
-		text, err := readText(first)
+		text, err := readText(first, mostTOMLBytes)
 		if err != nil {
 			return nil, err
 		}
@@ -80,28 +80,32 @@ func stem(path string) string {
 	return cmp.Or(strings.TrimSuffix(base, filepath.Ext(base)), base)
 }
 
-func readText(path string) (string, error) {
-	data, err := os.ReadFile(path)
-	if reason := (*fs.PathError)(nil); errors.As(err, &reason) {
+func readText(path string, limit int) (string, error) {
+	text, err := textfile.ReadFile(path, limit)
+	if reason, ok := errors.AsType[*fs.PathError](err); ok {
 		return "", fault.Inputf("cannot read %s: %w", path, reason.Err)
-	} else if err != nil {
-		return "", err
 	}
-	text, err := textfile.Decode(data)
 	if err != nil {
 		return "", fault.Inputf("%s: %w", path, err)
 	}
 	return text, nil
 }
 
-// sources reads SQL files, and keeps them to be saved with the run.
-type sources struct{ files map[string]string }
+// sources reads each SQL file once, and keeps it to be saved with the run.
+type sources struct {
+	texts map[string]string // by path
+	files map[string]string // by the name to save them under
+}
 
 func (s *sources) read(path string) (string, error) {
-	text, err := readText(path)
+	if text, ok := s.texts[path]; ok {
+		return text, nil
+	}
+	text, err := readText(path, script.MostBytes)
 	if err != nil {
 		return "", err
 	}
+	s.texts[path] = text
 	name := "experiment/" + filepath.Base(path)
 	for n := 2; s.files[name] != "" && s.files[name] != text; n++ {
 		name = fmt.Sprintf("experiment/%d-%s", n, filepath.Base(path))

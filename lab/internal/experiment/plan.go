@@ -42,6 +42,8 @@ type Plan struct {
 	Params, Swept      []string
 	// Optional are the variants that run only when they are asked for.
 	Optional []string
+	// Named are the variants that the command line asks for by name.
+	Named []string
 	// Settings are those that all cases share.
 	Settings map[string]string
 	// Cases go by sweep point, then by variant.
@@ -67,7 +69,8 @@ type Case struct {
 	Settings map[string]string
 
 	// Shared runs once in a database for all cases that have the same Shared.
-	Shared script.Script
+	Shared       script.Script
+	SharedDigest string // equal where Shared is
 	// Isolated cases get a copy of that database, and run Setup there.
 	Isolated bool
 	Setup    script.Script

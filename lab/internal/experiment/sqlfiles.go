@@ -3,7 +3,6 @@ package experiment
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -18,8 +17,15 @@ func (s *sources) fromSQL(paths []string, choices Choices) (*Plan, error) {
 		return nil, fault.Inputf("--set is for an experiment's [params], which plain SQL files do not have; " +
 			"for a server setting use --setting, or write an experiment with `splab new NAME`")
 	}
-	reader := &script.Reader{Include: s.include}
-	shared, err := s.script(reader, choices.Setup)
+	if len(paths) > mostVariants {
+		return nil, fault.Inputf("%d files are more than the limit of %d variants; compare fewer at a time", len(paths), mostVariants)
+	}
+	reader := &script.Reader{Include: s.include, Budget: &script.Budget{}}
+	setup, err := s.script(reader, choices.Setup)
+	if err != nil {
+		return nil, err
+	}
+	shared, err := newSharedSetup(setup)
 	if err != nil {
 		return nil, err
 	}
@@ -34,16 +40,16 @@ func (s *sources) fromSQL(paths []string, choices Choices) (*Plan, error) {
 		plan.Unit = "unit"
 	}
 	for i, path := range paths {
-		statements, err := s.script(&script.Reader{Vars: maps.Clone(reader.Vars), Include: s.include}, path)
+		statements, err := s.script(reader.Fork(), path)
 		if err != nil {
 			return nil, err
 		}
 		c := Case{Variant: names[i], Params: map[string]string{}, Settings: map[string]string{}, Units: cmp.Or(choices.Units, 1),
-			Shared: shared, Reset: reset, Repeat: 1, Protocol: Simple}
-		if err := c.divide(path, statements); err != nil {
+			Reset: reset, Repeat: 1, Protocol: Simple}
+		if err := c.divide(path, statements, shared.made); err != nil {
 			return nil, err
 		}
-		if err := c.finish(); err != nil {
+		if err := c.finish(shared); err != nil {
 			return nil, err
 		}
 		plan.Cases = append(plan.Cases, c)
@@ -51,8 +57,9 @@ func (s *sources) fromSQL(paths []string, choices Choices) (*Plan, error) {
 	return plan, plan.choose(choices)
 }
 
-// divide sorts a file's statements by where they stand to \timing.
-func (c *Case) divide(path string, statements script.Script) error {
+// divide sorts a file's statements by where they stand to \timing. shared is
+// what the set-up of all files makes.
+func (c *Case) divide(path string, statements script.Script, shared script.Made) error {
 	if len(statements) == 0 {
 		return fault.Inputf("%s has no SQL statement", path)
 	}
@@ -69,10 +76,11 @@ func (c *Case) divide(path string, statements script.Script) error {
 	}
 	// A transaction that is open when timing starts must be opened for each sample.
 	open := statements[:start].OpenTransaction()
-	c.Setup, c.Reset = statements[:open], slices.Concat(c.Reset, statements[open:start])
+	c.Setup, c.Reset = statements[:open], after(c.Reset, statements[open:start])
 	// What was made once cannot be dropped after each sample, and the database goes anyway.
+	own, eachSample := c.Setup.Made(), slices.Concat(c.Reset, statements[start:]).Made()
 	undoesSetup := func(s script.Statement) bool {
-		return slices.Concat(c.Shared, c.Setup).Makes(s) && !slices.Concat(c.Reset, statements[start:]).Makes(s)
+		return (shared.UndoneBy(s) || own.UndoneBy(s)) && !eachSample.UndoneBy(s)
 	}
 	c.SQL, c.After = statements[start:end], slices.DeleteFunc(slices.Clone(statements[end:]), undoesSetup)
 	if i := slices.IndexFunc(c.SQL, undoesSetup); i >= 0 && !slices.ContainsFunc(statements[start:], rollsBack) {
@@ -89,17 +97,26 @@ func rollsBack(s script.Statement) bool { return s.BeginsAny("rollback", "abort"
 // apart by their folders, and failing that by a number.
 func variantNames(paths []string) []string {
 	clean := strings.NewReplacer("@", "-", ",", "-", ":", "-")
+	folders := map[string]string{} // of the first file of each name
+	twins := map[string]bool{}
+	for _, path := range paths {
+		name := stem(path)
+		folders[name] = cmp.Or(folders[name], filepath.Dir(path))
+		twins[name] = twins[name] || folders[name] != filepath.Dir(path)
+	}
 	names := make([]string, len(paths))
+	taken := map[string]bool{}
 	for i, path := range paths {
 		name := stem(path)
-		twin := slices.ContainsFunc(paths, func(other string) bool { return stem(other) == name && filepath.Dir(other) != filepath.Dir(path) })
-		if folder := filepath.Base(filepath.Dir(path)); twin && folder != "." {
+		if folder := filepath.Base(filepath.Dir(path)); twins[name] && folder != "." {
 			name = folder + "-" + name
 		}
-		names[i] = clean.Replace(name)
-		for n := 2; slices.Contains(names[:i], names[i]); n++ {
-			names[i] = fmt.Sprintf("%s-%d", clean.Replace(name), n)
+		name = clean.Replace(name)
+		names[i] = name
+		for n := 2; taken[names[i]]; n++ {
+			names[i] = fmt.Sprintf("%s-%d", name, n)
 		}
+		taken[names[i]] = true
 	}
 	return names
 }

@@ -13,9 +13,6 @@ import (
 	"splab/lab/internal/fault"
 )
 
-// mostPoints keeps a slip in --set from asking for thousands of connections.
-const mostPoints = 200
-
 // point is one set of parameter values.
 type point struct {
 	params map[string]string
@@ -27,6 +24,10 @@ type point struct {
 func (v *values) sweep(root *node, sets []string) (points []point, swept []string) {
 	params, choices := v.table(root.field("params")), v.table(root.field("choices"))
 	v.declared = params.names()
+	if len(v.declared) > mostParams {
+		v.failf(params, "%d parameters are more than the limit of %d", len(v.declared), mostParams)
+		return nil, nil
+	}
 	taken := map[string][]string{}
 	for _, name := range v.declared {
 		for _, item := range list(params.field(name)) {
@@ -53,21 +54,28 @@ func (v *values) sweep(root *node, sets []string) (points []point, swept []strin
 		}
 		points = cross(points, name, taken[name])
 	}
+	fixed := map[string]bool{}
+	for _, name := range slices.Concat(given, swept) {
+		fixed[name] = true
+	}
 	for _, name := range choices.names() {
-		v.applyChoice(name, v.table(choices.field(name)), points, slices.Concat(given, swept))
+		v.applyChoice(name, v.table(choices.field(name)), points, fixed)
 	}
 	return points, swept
 }
 
 func cross(points []point, name string, values []string) []point {
+	if len(values) == 1 {
+		for _, p := range points {
+			p.params[name] = values[0]
+		}
+		return points
+	}
 	var crossed []point
 	for _, p := range points {
 		for _, value := range values {
-			next := point{maps.Clone(p.params), p.suffix}
+			next := point{maps.Clone(p.params), p.suffix + "," + name + "=" + value}
 			next.params[name] = value
-			if len(values) > 1 {
-				next.suffix += "," + name + "=" + value
-			}
 			crossed = append(crossed, next)
 		}
 	}
@@ -124,8 +132,8 @@ func likeDefault(value string, kind unstable.Kind) (string, bool) {
 
 // applyChoice gives each point the defaults of [choices.name.VALUE], but for
 // the parameters in fixed.
-func (v *values) applyChoice(name string, options *node, points []point, fixed []string) {
-	if options == nil {
+func (v *values) applyChoice(name string, options *node, points []point, fixed map[string]bool) {
+	if options == nil || v.err != nil {
 		return
 	}
 	if !slices.Contains(v.declared, name) {
@@ -139,9 +147,10 @@ func (v *values) applyChoice(name string, options *node, points []point, fixed [
 		chosen := options.field(p.params[name])
 		if chosen == nil {
 			v.keep(fault.Inputf("unknown %s %q; %s", name, p.params[name], fault.Suggest(p.params[name], options.names())))
+			return
 		}
 		for _, key := range chosen.names() {
-			if !slices.Contains(fixed, key) {
+			if !fixed[key] {
 				p.params[key] = v.raw(chosen.field(key))
 			}
 		}

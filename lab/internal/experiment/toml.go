@@ -2,7 +2,6 @@ package experiment
 
 import (
 	"cmp"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -21,12 +20,8 @@ var (
 		"copies", "warmup", "protocol", "random", "requires", "min_version", "optional", "published"}
 )
 
-const (
-	// defaultTolerance allows for floats that were added up in another order.
-	defaultTolerance = 1e-9
-	// mostExecutions bounds a sample's requests, which are all encoded beforehand.
-	mostExecutions = 10_000_000
-)
+// defaultTolerance allows for floats that were added up in another order.
+const defaultTolerance = 1e-9
 
 // variantName leaves out the characters that join a result's name.
 var variantName = regexp.MustCompile(`^[^@,:\x00-\x1f]+$`)
@@ -48,13 +43,22 @@ func FromTOML(file, text string, include func(from, name string) (string, string
 	if v.err != nil {
 		return nil, v.err
 	}
+	if len(points)*len(variants) > mostCases {
+		return nil, fault.Inputf("%d variants at %d points are more than the limit of %d results; give fewer values", len(variants), len(points), mostCases)
+	}
 	v.params = points[0].params
 	plan := v.header(root, variants)
 	plan.Name, plan.Params, plan.Swept = stem(file), v.declared, swept
 	plan.Files = map[string]string{"experiment.toml": text}
+	reader := &script.Reader{Include: include, Budget: &script.Budget{}}
+	setups := map[string]readSetup{} // by their text, which many points may share
 	for _, p := range points {
 		v.params = p.params
-		plan.Cases = append(plan.Cases, v.cases(root, variants, p, &script.Reader{Include: include})...)
+		text := v.filled(root.field("setup"))
+		if _, read := setups[text]; !read {
+			setups[text] = v.setup(reader.Fork(), root.field("setup"))
+		}
+		plan.Cases = append(plan.Cases, v.cases(root, variants, p, setups[text])...)
 	}
 	for _, variant := range variants {
 		if v.flag(variant.field("optional")) {
@@ -73,6 +77,10 @@ func (v *values) variants(root *node) []*node {
 	all := root.field("variant")
 	if all == nil || all.kind != unstable.Array || len(all.items) == 0 {
 		v.failf(cmp.Or(all, root), "an experiment needs at least one [[variant]], in double brackets; `splab new NAME` writes an example")
+		return nil
+	}
+	if len(all.items) > mostVariants {
+		v.failf(all.items[mostVariants], "%d variants are more than the limit of %d; split the experiment", len(all.items), mostVariants)
 		return nil
 	}
 	var names []string
@@ -130,15 +138,30 @@ func (v *values) header(root *node, variants []*node) *Plan {
 	return plan
 }
 
+// readSetup is the top-level set-up, and a Reader with the variables that it set.
+type readSetup struct {
+	*sharedSetup
+	reader *script.Reader
+}
+
+func (v *values) setup(reader *script.Reader, n *node) readSetup {
+	shared, err := newSharedSetup(v.script(reader, n, nil))
+	v.keep(err)
+	return readSetup{shared, reader}
+}
+
 // cases reads every variant at one point.
-func (v *values) cases(root *node, variants []*node, p point, reader *script.Reader) []Case {
-	shared := v.script(reader, root.field("setup"), nil)
+func (v *values) cases(root *node, variants []*node, p point, shared readSetup) []Case {
+	reader := shared.reader.Fork()
 	session := v.script(reader, root.field("session"), nil)
 	reset := v.script(reader, root.field("reset"), nil)
 	var cases []Case
 	shareUnits := 0 // executions a sample, of the variants that take the top-level units
 	for _, variant := range variants {
-		own := &script.Reader{Vars: maps.Clone(reader.Vars), Include: reader.Include}
+		if v.err != nil {
+			break
+		}
+		own := reader.Fork()
 		c := Case{
 			Variant:     variant.field("name").text,
 			Description: strings.TrimSpace(v.filled(variant.field("description"))),
@@ -149,10 +172,9 @@ func (v *values) cases(root *node, variants []*node, p point, reader *script.Rea
 			Requires:    v.texts(variant.field("requires")),
 			MinVersion:  int(v.whole(variant.field("min_version"), 1, 99)),
 			Settings:    map[string]string{},
-			Shared:      shared,
 			Setup:       v.script(own, variant.field("setup"), nil),
-			Session:     slices.Concat(session, v.script(own, variant.field("session"), nil)),
-			Reset:       slices.Concat(reset, v.script(own, variant.field("reset"), nil)),
+			Session:     after(session, v.script(own, variant.field("session"), nil)),
+			Reset:       after(reset, v.script(own, variant.field("reset"), nil)),
 			Check:       v.script(own, variant.field("check"), nil),
 			Repeat:      max(1, int(v.whole(variant.field("repeat"), 1, mostExecutions))),
 			Copies:      int(v.whole(variant.field("copies"), 1, mostExecutions)),
@@ -181,7 +203,7 @@ func (v *values) cases(root *node, variants []*node, p point, reader *script.Rea
 		case executions > mostExecutions:
 			v.failf(variant, "repeat times copies must not be more than %d", mostExecutions)
 		}
-		v.keep(c.finish())
+		v.keep(c.finish(shared.sharedSetup))
 		cases = append(cases, c)
 	}
 	return cases

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/agnivade/levenshtein"
 	"github.com/pelletier/go-toml/v2/unstable"
@@ -22,6 +23,7 @@ type values struct {
 	declared []string
 	params   map[string]string
 	warnings []string
+	expanded int // bytes that parameters have stood for
 	err      error
 }
 
@@ -34,7 +36,9 @@ func (v *values) keep(err error) {
 }
 
 func (v *values) failf(n *node, format string, args ...any) {
-	v.keep(fault.Inputf("%s:%d: %s", v.file, n.line, fmt.Sprintf(format, args...)))
+	if v.err == nil {
+		v.err = fault.Inputf("%s:%d: %s", v.file, n.line, fmt.Sprintf(format, args...))
+	}
 }
 
 // table checks that n is a table, and, if valid keys are given, that it has no others.
@@ -44,7 +48,7 @@ func (v *values) table(n *node, valid ...string) *node {
 		return nil
 	}
 	for _, key := range n.names() {
-		if valid != nil && !slices.Contains(valid, key) {
+		if v.err == nil && valid != nil && !slices.Contains(valid, key) {
 			v.failf(n.field(key), "unknown key %q; %s", key, fault.Suggest(key, valid))
 		}
 	}
@@ -65,17 +69,22 @@ func (v *values) raw(n *node) string {
 // filled gives a scalar with the declared parameters filled in.
 func (v *values) filled(n *node) string {
 	return reference.ReplaceAllStringFunc(v.raw(n), func(ref string) string {
-		if value, declared := v.params[ref[2:len(ref)-1]]; declared {
-			return value
+		value, declared := v.params[ref[2:len(ref)-1]]
+		if !declared {
+			return ref
 		}
-		return ref
+		if v.expanded += len(value); v.expanded > script.MostExpanded {
+			v.failf(n, "parameters expand to more than the limit of %d MiB; put long values in a table", script.MostExpanded>>20)
+			return ""
+		}
+		return value
 	})
 }
 
 // text is filled, for values in which any other ${name} is a mistake.
 func (v *values) text(n *node) string {
 	text := v.filled(n)
-	if m := reference.FindStringSubmatch(text); m != nil {
+	if m := reference.FindStringSubmatch(text); m != nil && v.err == nil {
 		v.failf(n, "%v", v.unknownParam(m[1]))
 	}
 	return strings.TrimSpace(text)
@@ -158,22 +167,39 @@ var ownBraces = regexp.MustCompile(`(?i)\bpl(perl|tcl|v8|js|sh)`)
 
 // script splits SQL, in which only the random names may stay as ${name}.
 func (v *values) script(reader *script.Reader, n *node, random []Random) script.Script {
-	if n == nil {
+	if n == nil || v.err != nil {
 		return nil
 	}
 	text := v.filled(n)
+	hasOwnBraces := sync.OnceValue(func() bool { return ownBraces.MatchString(text) })
 	reader.Placeholder = func(name string, quote byte) error {
-		near := slices.ContainsFunc(v.declared, func(d string) bool { return levenshtein.ComputeDistance(d, name) <= min(2, len(d)/2) })
 		switch {
 		case slices.ContainsFunc(random, func(r Random) bool { return r.Name == name }):
-		case quote == 0, quote == '$' && near && !ownBraces.MatchString(text):
+		case quote == 0, quote == '$' && v.nearParam(name) && !hasOwnBraces():
 			return v.unknownParam(name)
-		case quote != '$' && near: // it may be data
-			v.warnings = append(v.warnings, fmt.Sprintf("%s:%d: ${%s} is left as it is: %v", v.file, n.line, name, v.unknownParam(name)))
+		case quote != '$' && v.nearParam(name): // it may be data
+			v.warnOfBraces(n, name)
 		}
 		return nil
 	}
 	statements, err := reader.Split(v.file, n.textLine, text)
 	v.keep(err)
 	return statements
+}
+
+// nearParam reports whether name may be a parameter's, misspelt.
+func (v *values) nearParam(name string) bool {
+	return slices.ContainsFunc(v.declared, func(param string) bool {
+		slips := min(2, len(param)/2)
+		return max(len(name)-len(param), len(param)-len(name)) <= slips && levenshtein.ComputeDistance(param, name) <= slips
+	})
+}
+
+// mostWarnings is enough to show a mistake, which data with braces would repeat without end.
+const mostWarnings = 100
+
+func (v *values) warnOfBraces(n *node, name string) {
+	if len(v.warnings) < mostWarnings {
+		v.warnings = append(v.warnings, fmt.Sprintf("%s:%d: ${%s} is left as it is: %v", v.file, n.line, name, v.unknownParam(name)))
+	}
 }

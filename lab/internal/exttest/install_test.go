@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"splab/extension"
+	"splab/internal/testenv"
 	"splab/lab/internal/labtest"
 	"splab/lab/internal/server"
 )
@@ -21,7 +22,7 @@ func TestInstallcheck(t *testing.T) {
 	bin, err := server.FindLocal(t.Context(), "")
 	must(t, err)
 	if _, err := os.Stat(filepath.Join(config(t, bin, "--includedir-server"), "postgres.h")); err != nil {
-		labtest.Missing(t, "the server's headers")
+		testenv.Missing(t, "the server's headers")
 	}
 
 	root := openTempDir(t)

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"splab/internal/testenv"
 	"splab/lab/internal/cache"
 	"splab/lab/internal/labtest"
 	"splab/lab/internal/server"
@@ -18,7 +19,7 @@ import (
 func TestSlowEveryVersion(t *testing.T) {
 	tool, err := server.CondaTool()
 	if err != nil {
-		labtest.Missing(t, err.Error())
+		testenv.Missing(t, err.Error())
 	}
 	shared, err := cache.Dir()
 	must(t, err)

@@ -14,6 +14,8 @@ func Suggest(name string, valid []string) string {
 	if len(valid) == 0 {
 		return "there are none"
 	}
+	const longestName = 100 // the distance costs the product of two lengths
+	name = name[:min(len(name), longestName)]
 	distance := func(v string) int {
 		return levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(v))
 	}

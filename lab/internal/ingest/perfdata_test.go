@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/pprof/profile"
+	"splab/internal/testenv"
 
-	"splab/lab/internal/labtest"
+	"github.com/google/pprof/profile"
 )
 
 // spinner has a command name with spaces and a number, as some daemons have.
@@ -34,6 +34,9 @@ func selfShare(p *profile.Profile, function string) float64 {
 
 // TestRealPerf checks that one recording gives the same shares however perf prints it.
 func TestRealPerf(t *testing.T) {
+	if testenv.RanAsRootForPerf(t) {
+		return
+	}
 	dir := filepath.Join(t.TempDir(), "a (b) c")
 	if err := os.Mkdir(dir, 0o755); err != nil {
 		t.Fatal(err)
@@ -46,11 +49,11 @@ func TestRealPerf(t *testing.T) {
 		return string(out), err
 	}
 	if _, err := run(spinner, "cc -x c -O0 -o app -"); err != nil {
-		labtest.Missing(t, "a C compiler for Linux: "+err.Error())
+		testenv.Missing(t, "a C compiler for Linux: "+err.Error())
 	}
 	for _, graph := range []string{"", "-g"} {
 		if _, err := run("", "perf record --no-buildid --no-bpf-event -e cpu-clock:u,page-faults:u -o data "+graph+" ./app"); err != nil {
-			labtest.Missing(t, "a perf that may record: "+err.Error())
+			testenv.Missing(t, "a perf that may record: "+err.Error())
 		}
 		direct, err := ReadFile(t.Context(), filepath.Join(dir, "data"), "")
 		if err != nil {

@@ -3,24 +3,15 @@ package labtest
 
 import (
 	"context"
-	"os"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
+	"splab/internal/testenv"
 	"splab/lab/internal/server"
 )
-
-// Missing skips a test for want of a tool. In CI that is a failure.
-func Missing(t testing.TB, what string) {
-	t.Helper()
-	if os.Getenv("CI") != "" {
-		t.Fatalf("missing in CI: %s", what)
-	}
-	t.Skipf("missing: %s", what)
-}
 
 // Need skips the test unless this machine can have that local or conda server.
 func Need(t testing.TB, spec string) {
@@ -32,7 +23,7 @@ func Need(t testing.TB, spec string) {
 		_, err = server.FindLocal(context.Background(), "")
 	}
 	if err != nil {
-		Missing(t, err.Error())
+		testenv.Missing(t, err.Error())
 	}
 }
 
@@ -53,11 +44,11 @@ func Server(t testing.TB, spec string) server.Server {
 			t.Error(err)
 		}
 	})
-	if err := srv.Extension(); err != nil {
+	if err := server.MissingModule(srv); err != nil {
 		if strings.Contains(err.Error(), "apt-get install") {
-			Missing(t, err.Error())
+			testenv.Missing(t, err.Error())
 		}
-		t.Fatal(err)
+		t.Fatal(err, server.BuildFailures(srv))
 	}
 	return srv
 }
@@ -109,9 +100,10 @@ type subject struct {
 	request server.Request
 }
 
-func (s subject) Conn() *server.Conn          { return s.conn }
-func (s subject) Reset(context.Context) error { return nil }
-func (s subject) Close()                      { s.conn.Close() }
+func (s subject) Conn() *server.Conn           { return s.conn }
+func (s subject) Reset(context.Context) error  { return nil }
+func (s subject) Finish(context.Context) error { return nil }
+func (s subject) Close()                       { s.conn.Close() }
 
 func (s subject) Run(ctx context.Context) (time.Duration, error) {
 	played, err := s.conn.Play(ctx, []server.Request{s.request})

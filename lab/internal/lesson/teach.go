@@ -156,5 +156,5 @@ func (s *session) major() (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	return run.Servers[0].VersionNum / 10000, nil
+	return run.Servers[0].Major(), nil
 }

@@ -25,15 +25,9 @@ type Cell struct {
 	Timeout time.Duration
 	// Chill, if set, runs last before each sample, to empty the caches.
 	Chill func(ctx context.Context, conn *server.Conn) error
-}
 
-// limited applies the timeout.
-func (c *Cell) limited(ctx context.Context) (context.Context, context.CancelFunc) {
-	if c.Timeout == 0 {
-		return ctx, func() {}
-	}
-	return context.WithTimeoutCause(ctx, c.Timeout,
-		fmt.Errorf("still running after %s; if it needs longer, raise --timeout", c.Timeout))
+	// keepsLocks is set by Try if the cell takes advisory locks for its session.
+	keepsLocks bool
 }
 
 // run executes a script, untimed.
@@ -47,10 +41,10 @@ func (c *Cell) run(ctx context.Context, conn *server.Conn, statements script.Scr
 }
 
 func (c *Cell) runOne(ctx context.Context, conn *server.Conn, statement script.Statement) error {
-	ctx, cancel := c.limited(ctx)
+	ctx, cancel := conn.Limit(ctx, c.Timeout)
 	defer cancel()
 	switch {
-	case statement.Begins("create", "extension") && slices.Contains(statement.Words, experiment.Extension) && c.Server.Extension() == nil:
+	case statement.Begins("create", "extension") && slices.Contains(statement.Words, experiment.Extension) && c.Server.Extension(server.SPITest) == nil:
 		return nil // its functions are there already
 	case statement.CopyIn:
 		return conn.Copy(ctx, statement.Text, statement.Data)
@@ -75,7 +69,7 @@ func (c *Cell) failed(ctx context.Context, statement script.Statement, err error
 	var reported *server.SQLError
 	if errors.As(err, &reported) {
 		position = int(reported.Position)
-		missing := c.Server.Extension()
+		missing := c.Server.Extension(server.SPITest)
 		if reported.Code == undefinedFunction && missing != nil {
 			err = fmt.Errorf("%w\n  If it is one of splab's functions: %w", err, missing)
 		}

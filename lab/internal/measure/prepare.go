@@ -27,15 +27,14 @@ func Prepare(ctx context.Context, srv server.Server, cases []experiment.Case, se
 		if several {
 			cell.Name = c.Variant + "@" + srv.Info().Name + c.Point
 		}
-		reason, err := p.prepare(ctx, cell)
-		skip := record.Skipped{Variant: c.Variant, Server: srv.Info().Name, Reason: reason}
+		skip, err := p.prepare(ctx, cell)
 		switch {
 		case err != nil:
 			return nil, skipped, WithLog(srv, err)
-		case reason == "":
+		case skip == nil:
 			cells = append(cells, cell)
-		case !slices.Contains(skipped, skip):
-			skipped = append(skipped, skip)
+		case !slices.Contains(skipped, *skip):
+			skipped = append(skipped, *skip)
 		}
 	}
 	if len(cells) > 0 && srv.Host() != nil {
@@ -54,24 +53,31 @@ type preparation struct {
 }
 
 // prepare gives cell its database, or says why it cannot run.
-func (p *preparation) prepare(ctx context.Context, cell *Cell) (reason string, err error) {
-	info := p.srv.Info()
-	if major := info.VersionNum / 10000; major < cell.MinVersion {
-		return fmt.Sprintf("needs PostgreSQL %d or later, and this is %s; try --pg conda:%[1]d", cell.MinVersion, info.Version), nil
+func (p *preparation) prepare(ctx context.Context, cell *Cell) (skip *record.Skipped, err error) {
+	if info := p.srv.Info(); info.Major() < cell.MinVersion {
+		return cell.skip(record.Unsupported, fmt.Sprintf("needs PostgreSQL %d or later, and this is %s; %s",
+			cell.MinVersion, info.Version, server.VersionAdvice(cell.MinVersion))), nil
 	}
-	if missing := p.srv.Extension(); missing != nil && slices.Contains(cell.Requires, experiment.Extension) {
-		return missing.Error(), nil
+	if missing := p.srv.Extension(server.SPITest); missing != nil && slices.Contains(cell.Requires, experiment.Extension) {
+		if p.srv.Host() == nil {
+			return cell.skip(record.Unsupported, missing.Error()), nil
+		}
+		return cell.skip(record.BuildFailed, missing.Error()), nil
 	}
-	key := fmt.Sprint(cell.Settings, cell.Shared) // a setting can shape the data
+	key := fmt.Sprint(cell.Settings, cell.SharedDigest) // a setting can shape the data
 	if cell.Database, err = p.database(ctx, cell, key, "", cell.Shared); err != nil {
-		return "", err
+		return nil, err
 	}
-	if reason, err = p.require(ctx, cell); reason != "" || err != nil || !cell.Isolated {
-		return reason, err
+	if skip, err = p.require(ctx, cell); skip != nil || err != nil || !cell.Isolated {
+		return skip, err
 	}
-	key = strings.Join([]string{key, cell.Variant, cell.Setup.String()}, "\x00")
+	key = strings.Join([]string{key, cell.Variant, cell.Setup.Digest()}, "\x00")
 	cell.Database, err = p.database(ctx, cell, key, cell.Database, cell.Setup)
-	return "", err
+	return nil, err
+}
+
+func (c *Cell) skip(cause record.SkipCause, reason string) *record.Skipped {
+	return &record.Skipped{Variant: c.Variant, Server: c.Server.Info().Name, Reason: reason, Cause: cause}
 }
 
 // database returns the database of that key, made from template and setup if it is new.
@@ -97,51 +103,38 @@ func (p *preparation) database(ctx context.Context, cell *Cell, key, template st
 }
 
 // require creates the extensions that cell needs, or says how to get one.
-func (p *preparation) require(ctx context.Context, cell *Cell) (reason string, err error) {
+func (p *preparation) require(ctx context.Context, cell *Cell) (*record.Skipped, error) {
 	for _, name := range cell.Requires {
 		if name == experiment.Extension {
 			continue
 		}
-		err := p.exec(ctx, cell.Database, "create extension if not exists "+server.Identifier(name)+" cascade")
-		var reported *server.SQLError
-		switch {
-		case err == nil:
-		case !errors.As(err, &reported):
-			return "", err
-		case strings.Contains(reported.Message, "not available"), strings.Contains(reported.Message, "control file"):
-			return fmt.Sprintf("this server has no %s; %s", name, InstallAdvice(name, p.srv.Info())), nil
-		default:
-			return fmt.Sprintf("cannot create the extension %s: %s", name, reported.Message), nil
+		conn, err := p.srv.Connect(ctx, cell.Database)
+		if err != nil {
+			return nil, err
+		}
+		skip, err := createExtension(ctx, conn, cell, name)
+		conn.Close()
+		if skip != nil || err != nil {
+			return skip, err
 		}
 	}
-	return "", nil
+	return nil, nil
 }
 
-// debianPackages holds, for each language, its package's name around the major version.
-var debianPackages = map[string]string{
-	"pllua":     "postgresql-%d-pllua",
-	"plpython3": "postgresql-plpython3-%d",
-	"plperl":    "postgresql-plperl-%d",
-	"pltcl":     "postgresql-pltcl-%d",
-}
-
-// InstallAdvice says how a server comes by an extension.
-func InstallAdvice(extension string, info record.Server) string {
-	major := info.VersionNum / 10000
-	pattern, known := debianPackages[strings.TrimSuffix(extension, "u")]
-	if !known {
-		pattern = "postgresql-%d-" + strings.NewReplacer("_", "-", "%", "").Replace(extension)
+func createExtension(ctx context.Context, conn *server.Conn, cell *Cell, name string) (*record.Skipped, error) {
+	available, err := conn.Rows(ctx, "select 1 from pg_catalog.pg_available_extensions where name = "+server.Literal(name))
+	if err != nil {
+		return nil, err
 	}
-	name := fmt.Sprintf(pattern, major)
-	switch {
-	case !known:
-		return "install it there (on Debian or Ubuntu, look for a package such as " + name + ")"
-	case info.Kind == server.Conda || info.Kind == server.Source:
-		return fmt.Sprintf("use --pg docker:%d, or --pg local with the Debian or Ubuntu package %s", major, name)
-	case info.Kind == server.Docker:
-		return "use an image that can install the package " + name
+	if len(available) == 0 {
+		advice := server.InstallAdvice(name, cell.Server.Info())
+		return cell.skip(record.NotInstalled, fmt.Sprintf("this server has no %s; %s", name, advice)), nil
 	}
-	return "on Debian or Ubuntu: sudo apt-get install " + name
+	err = conn.Exec(ctx, "create extension if not exists "+server.Identifier(name)+" cascade")
+	if reported, ok := errors.AsType[*server.SQLError](err); ok {
+		return cell.skip(record.CreateFailed, fmt.Sprintf("cannot create the extension %s: %s", name, reported.Message)), nil
+	}
+	return nil, err
 }
 
 func (p *preparation) exec(ctx context.Context, database, sql string) error {

@@ -21,6 +21,8 @@ type session struct {
 	rng      *rand.Rand
 	requests []server.Request // the next sample's
 	restore  string           // SQL that undoes a sample's SET and RESET, if it has any
+	relock   string           // SQL that takes the advisory locks of cell.Session again
+	released bool             // those locks are not held now
 	owed     bool             // a sample has run, and cell.After has not
 }
 
@@ -51,6 +53,9 @@ where context in ('user', 'superuser') and name not in ('transaction_isolation',
 func (s *session) begin(ctx context.Context) (err error) {
 	c := s.cell
 	if err := c.run(ctx, s.conn, c.Session); err != nil {
+		return err
+	}
+	if err := s.noteLocks(ctx); err != nil {
 		return err
 	}
 	if slices.Concat(c.SQL, c.After).ChangesSettings() {
@@ -99,7 +104,7 @@ const settledAfter = 6
 func (s *session) warm(ctx context.Context) error {
 	c := s.cell
 	worth := 5 * time.Millisecond
-	if c.Protocol == experiment.Prepared || slices.ContainsFunc(slices.Concat(c.Shared, c.Setup, c.Session), cachesPlans) {
+	if c.Protocol == experiment.Prepared || slices.ContainsFunc([]script.Script{c.Shared, c.Setup, c.Session}, cachesPlans) {
 		worth = time.Second
 	}
 	start := time.Now()
@@ -113,14 +118,17 @@ func (s *session) warm(ctx context.Context) error {
 	}
 }
 
-func cachesPlans(s script.Statement) bool {
-	return s.Begins("prepare") || s.CreatesRoutine()
+func cachesPlans(statements script.Script) bool {
+	return slices.ContainsFunc(statements, func(s script.Statement) bool { return s.Begins("prepare") || s.CreatesRoutine() })
 }
 
 func (s *session) Conn() *server.Conn { return s.conn }
 
 func (s *session) Reset(ctx context.Context) error {
-	if err := s.finish(ctx); err != nil {
+	if err := s.Finish(ctx); err != nil {
+		return err
+	}
+	if err := s.retakeLocks(ctx); err != nil {
 		return err
 	}
 	if err := s.cell.run(ctx, s.conn, s.cell.Reset); err != nil {
@@ -143,7 +151,7 @@ func (s *session) Run(ctx context.Context) (time.Duration, error) {
 }
 
 func (s *session) play(ctx context.Context, requests []server.Request) (time.Duration, error) {
-	limited, cancel := s.cell.limited(ctx)
+	limited, cancel := s.conn.Limit(ctx, s.cell.Timeout)
 	defer cancel()
 	played, err := s.conn.Play(limited, requests)
 	if err == nil {
@@ -162,16 +170,21 @@ func withRepeatHint(err error) error {
 		"  To undo each sample, use --reset FILE.sql, or reset in an experiment file", err)
 }
 
-// finish runs what must follow a sample, if it has not yet run.
-func (s *session) finish(ctx context.Context) error {
+// Finish runs what must follow a sample, if it has not yet run.
+func (s *session) Finish(ctx context.Context) error {
 	if !s.owed {
 		return nil
 	}
 	s.owed = false
-	if err := s.cell.run(ctx, s.conn, s.cell.After); err != nil || s.restore == "" {
+	if err := s.cell.run(ctx, s.conn, s.cell.After); err != nil {
 		return err
 	}
-	return s.conn.Exec(ctx, s.restore)
+	if s.restore != "" {
+		if err := s.conn.Exec(ctx, s.restore); err != nil {
+			return err
+		}
+	}
+	return s.releaseLocks(ctx)
 }
 
 // Time takes one whole sample.
@@ -183,12 +196,12 @@ func (s *session) Time(ctx context.Context) (time.Duration, error) {
 	if err != nil {
 		return 0, err
 	}
-	return took, s.finish(ctx)
+	return took, s.Finish(ctx)
 }
 
 func (s *session) Close() {
 	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
 	defer cancel()
-	_ = s.finish(ctx) // if this fails, the next sample says so
+	_ = s.Finish(ctx) // if this fails, the next sample says so
 	s.conn.Close()
 }

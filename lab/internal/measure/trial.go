@@ -20,6 +20,8 @@ type Trial struct {
 	Plan string
 	// RoundTrip is the time of an empty request, which every request includes.
 	RoundTrip time.Duration
+	// WALInMemory is set if the timed part wrote WAL, and no disk is behind that.
+	WALInMemory bool
 }
 
 // Try runs a cell once, to learn its answer. Cells that get the same seed draw
@@ -36,7 +38,14 @@ func (c *Cell) Try(ctx context.Context, seed int64) (Trial, error) {
 	for i := range statements {
 		statements[i].Text = c.literal(statements[i].Text, values)
 	}
+	if err := s.learnLocks(ctx); err != nil {
+		return trial, err
+	}
 	if err := s.Reset(ctx); err != nil {
+		return trial, err
+	}
+	walBefore, err := c.walInMemory(ctx)
+	if err != nil {
 		return trial, err
 	}
 	if len(c.Check) == 0 {
@@ -44,10 +53,16 @@ func (c *Cell) Try(ctx context.Context, seed int64) (Trial, error) {
 	} else if _, err = s.Run(ctx); err == nil {
 		trial.Answer, err = s.answer(ctx, c.Check)
 	}
-	if s.owed = err == nil; err != nil {
+	s.owed = err == nil
+	if err != nil {
 		return trial, err
 	}
-	if err := s.finish(ctx); err != nil {
+	walAfter, err := c.walInMemory(ctx)
+	if err != nil {
+		return trial, err
+	}
+	trial.WALInMemory = walAfter != walBefore
+	if err := s.Finish(ctx); err != nil {
 		return trial, err
 	}
 	if trial.RoundTrip, err = s.roundTrip(ctx); err != nil {
@@ -60,8 +75,25 @@ func (c *Cell) Try(ctx context.Context, seed int64) (Trial, error) {
 		return trial, fault.Inputf("%s: %s leaves a transaction open, whose locks would stop the other variants; "+
 			"end it with COMMIT or ROLLBACK", c.SQL[len(c.SQL)-1].Place(0), c.Variant)
 	}
+	if err := s.learnLocks(ctx); err != nil {
+		return trial, err
+	}
 	trial.Plan = s.outline(ctx, statements)
 	return trial, context.Cause(ctx)
+}
+
+// walInMemory returns where the server's WAL ends, or "" if that is on a disk.
+// It asks on a connection of its own, as the cell's may be within a transaction.
+func (c *Cell) walInMemory(ctx context.Context) (string, error) {
+	if !server.InMemory(c.Server.Info().FileSystem) {
+		return "", nil
+	}
+	conn, err := c.Server.Connect(ctx, "postgres")
+	if err != nil {
+		return "", err
+	}
+	defer conn.Close()
+	return conn.Value(ctx, "select pg_catalog.pg_current_wal_insert_lsn()")
 }
 
 func (s *session) answer(ctx context.Context, statements script.Script) (*Answer, error) {
@@ -73,7 +105,7 @@ func (s *session) answer(ctx context.Context, statements script.Script) (*Answer
 			err = s.cell.runOne(ctx, s.conn, statement)
 		} else {
 			var types []uint32
-			limited, cancel := s.cell.limited(ctx)
+			limited, cancel := s.conn.Limit(ctx, s.cell.Timeout)
 			var rows int64
 			rows, err = s.conn.Each(limited, statement.Text,
 				func(columns []uint32) { answer, types = &Answer{}, columns },

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -23,18 +24,23 @@ func (r *Run) Save(dir string) error {
 	if err != nil {
 		return err
 	}
-	return WriteFile(dir, FileName, append(data, '\n'))
+	return WriteFile(dir, FileName, bytes.NewReader(append(data, '\n')))
 }
 
 // WriteFile puts a file, named with slashes, into a run's folder. An earlier
 // version stays whole if the write fails or splab is killed.
-func WriteFile(dir, name string, data []byte) error {
+func WriteFile(dir, name string, content io.Reader) error {
 	path := filepath.Join(dir, filepath.FromSlash(name))
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
 	partial := path + ".part"
-	err := os.WriteFile(partial, data, 0o666)
+	file, err := os.Create(partial)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, content)
+	err = errors.Join(err, file.Close())
 	if err == nil {
 		err = os.Rename(partial, path)
 	}
@@ -114,6 +120,18 @@ func (e *Estimate) sound() bool {
 
 var unsafeInName = regexp.MustCompile(`[^\pL\pN_@,=+-]+`)
 
+// fileName makes the name of a result or a server fit for a file.
+func fileName(name string) string {
+	name = unsafeInName.ReplaceAllString(name, "-")
+	return strings.ToValidUTF8(name[:min(len(name), 200)], "")
+}
+
+// PatchPath is where a run keeps a server's patch: the one at that index, which
+// was read from file.
+func PatchPath(server string, index int, file string) string {
+	return fmt.Sprintf("patches/%s/%d-%s", fileName(server), index+1, strings.TrimSuffix(filepath.Base(file), ".gz"))
+}
+
 // SaveProfile writes a result's profile into dir, and notes its path in the result.
 func (r *Run) SaveProfile(dir string, result *Result, p *profile.Profile) error {
 	if err := p.CheckValid(); err != nil {
@@ -123,13 +141,12 @@ func (r *Run) SaveProfile(dir string, result *Result, p *profile.Profile) error 
 	if err := p.Write(&data); err != nil {
 		return err
 	}
-	base := unsafeInName.ReplaceAllString(result.Name, "-")
-	base = "profiles/" + strings.ToValidUTF8(base[:min(len(base), 200)], "")
+	base := "profiles/" + fileName(result.Name)
 	name := base + ".pb.gz"
 	for n := 2; r.usesProfile(name); n++ {
 		name = fmt.Sprintf("%s-%d.pb.gz", base, n)
 	}
-	if err := WriteFile(dir, name, data.Bytes()); err != nil {
+	if err := WriteFile(dir, name, &data); err != nil {
 		return err
 	}
 	result.Profile = name

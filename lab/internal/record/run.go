@@ -3,7 +3,10 @@
 // add to them, never rename or remove one.
 package record
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // Format is the version of run.json that this release writes.
 const Format = 1
@@ -60,7 +63,29 @@ type Skipped struct {
 	Variant string `json:"variant"`
 	Server  string `json:"server,omitempty"`
 	Reason  string `json:"reason"` // includes the fix
+	// Cause is empty in runs that were saved before it was kept.
+	Cause SkipCause `json:"cause,omitempty"`
+	// Named is set when --variant or --baseline asked for the variant by name.
+	Named bool `json:"named,omitempty"`
+	// StandIn is what took its place, if it was to be a baseline: a result's name
+	// without the parameters.
+	StandIn string `json:"stand_in,omitempty"`
 }
+
+// SkipCause sorts the reasons for skipping a variant.
+type SkipCause string
+
+// The causes.
+const (
+	// NotInstalled is a language or another extension that the server lacks.
+	NotInstalled SkipCause = "not_installed"
+	// Unsupported is a server that is too old, or one that splab did not start.
+	Unsupported SkipCause = "unsupported"
+	// BuildFailed is spi_test, when it could not be built or loaded.
+	BuildFailed SkipCause = "build_failed"
+	// CreateFailed is an extension that is installed but cannot be created.
+	CreateFailed SkipCause = "create_failed"
+)
 
 // Machine is where splab ran. What could not be read is left empty.
 type Machine struct {
@@ -89,7 +114,24 @@ type Server struct {
 	Checksums  bool   `json:"checksums"`
 	// Settings holds those that differ from the server's built-in defaults.
 	Settings map[string]string `json:"settings"`
+
+	// Commit is the one that a source build began from, and Patches are the files
+	// applied to it. Modified says that the working tree differed from Commit.
+	Commit   string   `json:"commit,omitempty"`
+	Modified bool     `json:"modified,omitempty"`
+	Patches  []string `json:"patches,omitempty"`
+	// BuildID identifies the postgres program: its GNU build id, or else "sha256:" and a digest.
+	BuildID string `json:"build_id,omitempty"`
+	// FileSystem is the type of the one that the cluster was on, such as "ext4".
+	FileSystem string `json:"filesystem,omitempty"`
 }
+
+// Major is the major version.
+func (s Server) Major() int { return s.VersionNum / 10000 }
+
+// InDevelopment reports whether the server is from the middle of a development
+// cycle, for which there are no packages to recommend.
+func (s Server) InDevelopment() bool { return strings.Contains(s.Version, "devel") }
 
 // Result returns the result of that name, or nil.
 func (r *Run) Result(name string) *Result {

@@ -12,12 +12,12 @@ import (
 	"testing"
 	"time"
 
+	"splab/internal/testenv"
+
 	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
-
-	"splab/lab/internal/labtest"
 )
 
 // browser is one tab of a real Chromium, which notes every request and complaint.
@@ -33,7 +33,7 @@ func newBrowser(t *testing.T) *browser {
 	names := []string{"chromium", "chromium-browser", "google-chrome"}
 	i := slices.IndexFunc(names, func(name string) bool { _, err := exec.LookPath(name); return err == nil })
 	if i < 0 {
-		labtest.Missing(t, "chromium")
+		testenv.Missing(t, "chromium")
 	}
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(names[i]), chromedp.DisableGPU,
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.WSURLReadTimeout(time.Minute))
@@ -50,7 +50,7 @@ func newBrowser(t *testing.T) *browser {
 	b := &browser{ctx: ctx}
 	if err := chromedp.Listen(ctx, b.note); err != nil {
 		if strings.Contains(err.Error(), "chrome failed to start") { // as where a container denies it a sandbox
-			labtest.Missing(t, "a Chromium that starts: "+err.Error())
+			testenv.Missing(t, "a Chromium that starts: "+err.Error())
 		}
 		t.Fatal(err)
 	}

@@ -69,6 +69,13 @@ func TestEvents(t *testing.T) {
 	on := func(from, to time.Duration, then eventKind) []event {
 		return []event{{kind: switchedIn, at: from}, {kind: then, at: to}}
 	}
+	inKernel := func(symbols ...string) []event {
+		e := event{kind: sampled}
+		for _, symbol := range symbols {
+			e.stack = append(e.stack, &scriptFrame{1 << 63, symbol, kernelFile})
+		}
+		return []event{e}
+	}
 	for _, c := range []struct {
 		name     string
 		requests int
@@ -82,7 +89,9 @@ func TestEvents(t *testing.T) {
 		{"client on the same CPU", 2, false, slices.Concat(on(0, ms, preempted), on(ms+9*us, 10*ms, slept)), spent{waiting: 9 * us}},
 		{"stranger on the same CPU", 1, false, slices.Concat(on(0, ms, preempted), on(ms+9*us, 10*ms, slept)), spent{preempted: 9 * us}},
 		{"idle before the run", 1, false, slices.Concat(on(0, 0, slept), on(5*ms, 15*ms, slept)), spent{}},
-		{"interrupt", 1, false, []event{{kind: sampled, stack: []*scriptFrame{{1 << 63, "asm_common_interrupt", kernelFile}}}}, spent{preempted: ms}},
+		{"interrupt", 1, false, inKernel("asm_common_interrupt"), spent{preempted: ms}},
+		{"interrupt, with FRED", 1, false, inKernel("fred_extint", "fred_entry_from_user"), spent{preempted: ms}},
+		{"system call, with FRED", 1, false, inKernel("do_syscall_64", "fred_entry_from_user"), spent{kernel: ms}},
 		{"hidden kernel", 1, true, []event{{kind: switchedIn}, {kind: sampled, at: ms}, {kind: lost, lost: 2, at: 4 * ms}, {kind: slept, at: 10 * ms}},
 			spent{user: ms, kernel: 7 * ms}},
 	} {

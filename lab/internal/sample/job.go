@@ -100,6 +100,9 @@ func (j *job) repeat(ctx context.Context, subject server.Subject, g gate) ([]run
 		if err := g.close(ctx, conn); err != nil {
 			return nil, err
 		}
+		if err := subject.Finish(ctx); err != nil {
+			return nil, err
+		}
 		// Stop at the whole number of runs that comes nearest.
 		spent := time.Since(start)
 		if spent+spent/time.Duration(2*len(runs)) >= j.budget/time.Duration(len(j.subjects)) {

@@ -15,6 +15,7 @@ import (
 	"github.com/google/pprof/profile"
 	"github.com/jackc/pgx/v5/pgproto3"
 
+	"splab/internal/testenv"
 	"splab/lab/internal/labtest"
 	"splab/lab/internal/server"
 )
@@ -104,7 +105,7 @@ func (b *bench) sampler(t testing.TB, kind string) *Sampler {
 	mode, userOnly := strings.CutSuffix(kind, "-user")
 	s, err := New(t.Context(), mode, b, b.opener("select 1"))
 	if err != nil && mode == "perf" && strings.HasPrefix(err.Error(), "perf is not") {
-		labtest.Missing(t, err.Error())
+		testenv.Missing(t, err.Error())
 	}
 	must(t, err)
 	if userOnly {
@@ -162,9 +163,15 @@ func warns(p *profile.Profile, phrase string) bool {
 	})
 }
 
-// TestOnServer shares one server, which has symbols but no frame pointers.
 func TestOnServer(t *testing.T) {
-	b := newBench(t, "conda:18")
+	if !testenv.RanAsRootForPerf(t) {
+		testOnServer(t, "local")
+	}
+}
+
+// testOnServer shares one server.
+func testOnServer(t *testing.T, spec string) {
+	b := newBench(t, spec)
 	for _, kind := range []string{"self", "perf"} {
 		t.Run(kind, func(t *testing.T) {
 			s := b.sampler(t, kind)
@@ -180,6 +187,7 @@ func TestOnServer(t *testing.T) {
 	t.Run("perf is unusable", func(t *testing.T) { testFallback(t, b) })
 	t.Run("self refuses", func(t *testing.T) { testRefusals(t, b) })
 	t.Run("self under another role", func(t *testing.T) { testOtherRole(t, b) })
+	t.Run("self beside a runtime that faults", func(t *testing.T) { testRuntimeFaults(t, b) })
 	t.Run("self with a full buffer", func(t *testing.T) { testFullBuffer(t, b) })
 	t.Run("self cuts a sleep short", func(t *testing.T) { testShortenedSleep(t, b) })
 	t.Run("self soak", func(t *testing.T) { soak(t, b, time.Second) })

@@ -72,9 +72,13 @@ func (r *eventReader) readRun(into *run, events []event) {
 // entersInterrupt recognises the entry points on x86-64 and arm64. What runs
 // beneath them, such as the switch to another process and back, was not asked
 // for by the backend, and grows with the machine's load.
+//
+// With FRED, x86-64's newer way in, system calls and faults share the outermost
+// frames with interrupts, so it is known by the dispatcher and the handlers.
 func entersInterrupt(f *scriptFrame) bool {
-	return f.inKernel() && (strings.HasPrefix(f.symbol, "asm_sysvec_") ||
-		slices.Contains([]string{"asm_common_interrupt", "el0t_64_irq", "el1h_64_irq"}, f.symbol))
+	name, _, _ := strings.Cut(f.symbol, ".") // as in fred_extint.constprop.0
+	return f.inKernel() && (strings.HasPrefix(name, "asm_sysvec_") || strings.HasPrefix(name, "fred_sysvec_") ||
+		slices.Contains([]string{"asm_common_interrupt", "common_interrupt", "fred_extint", "el0t_64_irq", "el1h_64_irq"}, name))
 }
 
 // withoutEpilogue drops the end of a run in which the last reply woke the

@@ -64,7 +64,7 @@ func New(ctx context.Context, mode string, srv server.Server, open server.Opener
 	}
 
 	s.method = &self{bufferKB: selfBufferKB}
-	if err = srv.Extension(); err == nil {
+	if err = srv.Extension(server.Probe); err == nil {
 		err = s.try(ctx, subject)
 	}
 	switch {
@@ -136,7 +136,8 @@ func (s *Sampler) try(ctx context.Context, subject server.Subject) error {
 // trial is a few milliseconds of work on another subject's backend.
 type trial struct{ server.Subject }
 
-func (trial) Reset(context.Context) error { return nil }
+func (trial) Reset(context.Context) error  { return nil }
+func (trial) Finish(context.Context) error { return nil }
 
 func (t trial) Run(ctx context.Context) (time.Duration, error) {
 	start := time.Now()

@@ -28,11 +28,7 @@ func (s *self) record(ctx context.Context, j *job) (*recording, error) {
 	r := &recording{locations: newLocations(), period: j.period(cmp.Or(s.period, basePeriod))}
 	var kept, dropped int
 	for _, subject := range j.subjects {
-		role, err := subject.Conn().Value(ctx, "show role")
-		if err != nil {
-			return nil, err
-		}
-		g := &selfGate{period: r.period, bufferKB: s.bufferKB, role: role}
+		g := &selfGate{period: r.period, bufferKB: s.bufferKB}
 		runs, err := j.repeat(ctx, subject, g)
 		if err != nil {
 			return nil, err
@@ -41,7 +37,7 @@ func (s *self) record(ctx context.Context, j *job) (*recording, error) {
 		if err != nil {
 			return nil, err
 		}
-		ticks, err := readTicks(ctx, subject.Conn(), g.call("sampler_ticks()"))
+		ticks, err := readTicks(ctx, subject.Conn(), "select splab.sampler_ticks()")
 		if err != nil {
 			return nil, err
 		}
@@ -89,27 +85,18 @@ func affordablePeriod(ticks []tick) time.Duration {
 type selfGate struct {
 	period   time.Duration
 	bufferKB int
-	role     string // that the variant has set, or "none"
 	stops    []selfStop
-}
-
-// call returns SQL that calls one of the probe's functions as the superuser.
-func (g *selfGate) call(function string) string {
-	if g.role == "none" {
-		return "select splab." + function
-	}
-	return "reset role; select splab." + function + "; set role " + server.Identifier(g.role)
 }
 
 // selfStop has a backend's totals at the end of a run.
 type selfStop struct{ ticks, dropped int }
 
 func (g *selfGate) open(ctx context.Context, conn *server.Conn) error {
-	return conn.Exec(ctx, g.call(fmt.Sprintf("sampler_start(%d, %d)", g.period.Microseconds(), g.bufferKB)))
+	return conn.Exec(ctx, fmt.Sprintf("select splab.sampler_start(%d, %d)", g.period.Microseconds(), g.bufferKB))
 }
 
 func (g *selfGate) close(ctx context.Context, conn *server.Conn) error {
-	row, err := conn.Value(ctx, g.call("sampler_stop()"))
+	row, err := conn.Value(ctx, "select splab.sampler_stop()")
 	if err != nil {
 		return err
 	}
@@ -136,7 +123,11 @@ func checkSleeps(ctx context.Context, r *recording, subject server.Subject) erro
 		if err := subject.Reset(ctx); err != nil {
 			return err
 		}
-		if took, err := subject.Run(ctx); err != nil || took <= observed+observed/4 {
+		took, err := subject.Run(ctx)
+		if err != nil {
+			return err
+		}
+		if err := subject.Finish(ctx); err != nil || took <= observed+observed/4 {
 			return err
 		}
 	}

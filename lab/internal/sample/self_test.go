@@ -29,15 +29,9 @@ func testRefusals(t *testing.T, b *bench) {
 		{"select splab.sampler_stop()", "55000"},
 		{"select splab.sampler_start(0, 64)", "22023"},
 		{"select splab.sampler_start(1000, -1)", "22023"},
-		{"create role visitor; grant usage on schema splab to visitor; grant all on all functions in schema splab to visitor", ""},
-		{"set role visitor", ""},
-		{"select splab.sampler_start(1000, 64)", "42501"},
-		{"select splab.sampler_ticks()", "42501"},
-		{"reset role", ""},
 		{"select splab.sampler_start(1000, 64)", ""},
 		{"select splab.sampler_start(1000, 64)", "55000"},
 		{"select splab.sampler_ticks()", "55000"},
-		{"set role visitor; select splab.sampler_stop()", "42501"},
 		{"select splab.sampler_stop()", ""},
 		{"select splab.sampler_ticks(), splab.sampler_ticks()", ""},
 	} {
@@ -45,18 +39,45 @@ func testRefusals(t *testing.T, b *bench) {
 			t.Errorf("%s: got %q, want %q", step.sql, got, step.want)
 		}
 	}
+
+	must(t, conn.Exec(t.Context(), "create role visitor login"))
+	where, err := conn.Rows(t.Context(), "select setting || '/psql', current_setting('unix_socket_directories') from pg_config where name = 'BINDIR'")
+	must(t, err)
+	psql := b.Host().Command(t.Context(), where[0][0], "-X", "-h", where[0][1], "-p", "5432", "-U", "visitor", "-d", b.database,
+		"-c", "select splab.sampler_start(1000, 64)", "-c", "select splab.sampler_stop()", "-c", "select splab.sampler_ticks()")
+	if out, _ := psql.CombinedOutput(); strings.Count(string(out), "must be connected as a superuser") != 3 {
+		t.Errorf("a plain user got:\n%s", out)
+	}
 }
 
 func testOtherRole(t *testing.T, b *bench) {
 	b.exec(t, `create role "Plain User"`)
-	p := mustRecord(t, b.sampler(t, "self"), func(ctx context.Context) (server.Subject, error) {
-		subject, err := b.script("", "select", "select planted(4000000) where current_user = 'Plain User'")(ctx)
-		if err == nil {
-			err = subject.Conn().Exec(ctx, `set role "Plain User"`)
-		}
-		return subject, err
-	}, brief/2)
-	wantShare(t, "the variant", share(p, under("planted")), 0.5, 1)
+	s := b.sampler(t, "self")
+	for _, change := range []string{"set role", "set session authorization"} {
+		p := mustRecord(t, s, func(ctx context.Context) (server.Subject, error) {
+			subject, err := b.script("", "select", "select planted(4000000) where current_user = 'Plain User'")(ctx)
+			if err == nil {
+				err = subject.Conn().Exec(ctx, change+` "Plain User"`)
+			}
+			return subject, err
+		}, brief/2)
+		wantShare(t, "the variant, after "+change, share(p, under("planted")), 0.5, 1)
+	}
+}
+
+// The guard must pass a runtime's faults on, and still be there for the unwinder's.
+func testRuntimeFaults(t *testing.T, b *bench) {
+	conn := labtest.Connect(t, b, b.database)
+	for _, sql := range []string{
+		"select start_runtime(0)",
+		"select splab.sampler_start(100, 1024)",
+		"select 1 / (fault_on_purpose(100) = 100)::int",
+		"select frame_at_zero(20000000)",
+		"select splab.sampler_stop()",
+		"select 1 / (fault_on_purpose(1) = 101)::int",
+	} {
+		must(t, conn.Exec(t.Context(), sql))
+	}
 }
 
 func testFullBuffer(t *testing.T, b *bench) {
@@ -108,7 +129,7 @@ func soak(t *testing.T, b *bench, duration time.Duration, more ...ordeal) {
 		conn, err := b.Connect(ctx, b.database)
 		must(t, err)
 		must(t, conn.Exec(ctx, "create function pg_temp.bottomless() returns int language plpgsql as 'begin return pg_temp.bottomless(); end'"))
-		g := &selfGate{period: 50 * time.Microsecond, bufferKB: []int{selfBufferKB, 256}[round%2], role: "none"}
+		g := &selfGate{period: 50 * time.Microsecond, bufferKB: []int{selfBufferKB, 256}[round%2]}
 		must(t, g.open(ctx, conn))
 		for _, i := range random.Perm(len(all)) {
 			if got := sqlState(conn.Exec(ctx, all[i].sql)); got != all[i].want {

@@ -18,6 +18,9 @@ import (
 	"splab/lab/internal/server"
 )
 
+// conda's builds have symbols but no frame pointers.
+func TestSlowWithSymbols(t *testing.T) { testOnServer(t, "conda:18") }
+
 func TestSlowHardCases(t *testing.T) {
 	b := newBench(t, "conda:18")
 	b.exec(t, `create function descend(n int) returns bigint language plpgsql as

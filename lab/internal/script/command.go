@@ -1,6 +1,7 @@
 package script
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -21,6 +22,7 @@ var instead = map[string]string{
 
 var (
 	commandName   = regexp.MustCompile(`^\\([^\s\p{Zs}\\;]*)`)
+	quotedName    = regexp.MustCompile(`^"[^"\n]*"`)
 	pgbenchRandom = regexp.MustCompile(`^\(?random(_\w+)?\(.+\)`)
 )
 
@@ -71,12 +73,13 @@ func (s *splitter) command() error {
 // arguments consumes a command's arguments, which end with the line or at the
 // next backslash.
 func (s *splitter) arguments() ([]string, error) {
-	var args []string
-	line := s.rest[:lineLength(s.rest)]
-	length := len(line)
-	for fresh := true; line != "" && line[0] != '\\'; {
+	var args [][]byte
+	line := s.rest
+	for fresh := true; line != "" && line[0] != '\\' && line[0] != '\n'; {
 		piece, n := s.variable(line)
 		switch {
+		case s.Budget.exceeded() != nil:
+			return nil, s.errorf("%v", s.Budget.exceeded())
 		case n > 0:
 		case line[0] == ' ' || line[0] == '\t' || line[0] == '\r':
 			line, fresh = line[1:], true
@@ -85,7 +88,7 @@ func (s *splitter) arguments() ([]string, error) {
 			line, fresh = line[len(oddSpace.FindString(line)):], true
 			continue
 		case fresh && strings.HasPrefix(line, "--"):
-			line = ""
+			line = line[lineLength(line):]
 			continue
 		case line[0] == '`':
 			return nil, s.errorf("splab does not run shell commands in backquotes; write the value itself")
@@ -93,29 +96,31 @@ func (s *splitter) arguments() ([]string, error) {
 			if piece, n = unquote(line); n == 0 {
 				return nil, s.errorf("the quoted text on this line has no closing '")
 			}
-		case line[0] == '"' && strings.Contains(line[1:], `"`):
-			n = strings.IndexByte(line[1:], '"') + 2
-			piece = line[:n]
 		default:
-			piece, n = line[:1], 1
+			piece = cmp.Or(quotedName.FindString(line), line[:1])
+			n = len(piece)
 		}
 		if fresh {
-			args, fresh = append(args, ""), false
+			args, fresh = append(args, nil), false
 		}
-		args[len(args)-1] += piece
+		args[len(args)-1] = append(args[len(args)-1], piece...)
 		line = line[n:]
 	}
-	s.skip(length - len(line))
-	return args, nil
+	s.skip(len(s.rest) - len(line))
+	words := make([]string, len(args))
+	for i, arg := range args {
+		words[i] = string(arg)
+	}
+	return words, nil
 }
 
 // unquote reads a command's 'argument'. The length is 0 if it is not closed.
 func unquote(text string) (value string, length int) {
 	var out []byte
-	for i := 1; i < len(text); i++ {
+	for i := 1; i < len(text) && text[i] != '\n'; i++ {
 		c := text[i]
 		switch {
-		case c == '\\' && i+1 < len(text):
+		case c == '\\' && i+1 < len(text) && text[i+1] != '\n':
 			i++
 			if c = text[i]; strings.IndexByte("ntrbf", c) >= 0 {
 				c = "\n\t\r\b\f"[strings.IndexByte("ntrbf", c)]
@@ -180,6 +185,7 @@ func (s *splitter) include(command string, args []string) error {
 	if err != nil {
 		return s.errorf("%v", err)
 	}
+	s.Budget.includes++
 	s.depth++
 	included, err := s.Split(path, 1, text)
 	s.depth--

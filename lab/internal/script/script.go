@@ -2,7 +2,11 @@
 package script
 
 import (
+	"bufio"
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 )
@@ -55,16 +59,33 @@ func (s Statement) BeginsAny(words ...string) bool {
 // String gives the script back as text. Scripts that do the same give the same.
 func (s Script) String() string {
 	var text strings.Builder
+	s.write(&text)
+	return text.String()
+}
+
+// Digest stands for String, without making a copy of a large script.
+func (s Script) Digest() string {
+	hash := sha256.New()
+	buffered := bufio.NewWriter(hash)
+	s.write(buffered)
+	_ = buffered.Flush() // a hash takes everything
+	return hex.EncodeToString(hash.Sum(nil))
+}
+
+// write is for writers that cannot fail.
+func (s Script) write(w io.StringWriter) {
 	for i, statement := range s {
-		text.WriteString(statement.Text)
+		parts := []string{statement.Text}
 		switch {
 		case statement.CopyIn:
-			text.WriteString(";\n" + statement.Data + "\\.\n")
+			parts = append(parts, ";\n", statement.Data, "\\.\n")
 		case statement.Gexec:
-			text.WriteString(" \\gexec\n")
+			parts = append(parts, " \\gexec\n")
 		case i < len(s)-1:
-			text.WriteString(";\n")
+			parts = append(parts, ";\n")
+		}
+		for _, part := range parts {
+			_, _ = w.WriteString(part)
 		}
 	}
-	return text.String()
 }

@@ -1,78 +1,82 @@
 package script
 
 import (
-	"regexp"
+	"maps"
 	"slices"
 	"strings"
 
 	"splab/lab/internal/fault"
 )
 
-// SessionPart returns the statements of a set-up script whose effect ends with
+// Session follows a set-up script, to find the statements whose effect ends with
 // the connection, and which each new connection must therefore repeat: SET,
 // PREPARE, LOAD, and all that makes or fills a temporary object.
-func (s Script) SessionPart() (Script, error) {
-	var part Script
-	var temporary, tables []string
-	for i, statement := range s {
-		name := statement.temporaryName()
-		onTemporary := slices.ContainsFunc(statement.targets(), func(t string) bool { return slices.Contains(temporary, t) })
-		if name != "" && !statement.CreatesRoutine() {
-			tables = append(tables, name)
-		}
-		switch {
-		case name != "":
-			temporary = append(temporary, name)
-		case onTemporary && statement.Begins("create"):
-			temporary = append(temporary, statement.qualifiedName()...)
-		case onTemporary || statement.setsSession():
-		case statement.BeginsAny("analyze", "vacuum") && len(statement.qualifiedName()) == 0 && tables != nil:
-			// Of a command for all tables, only the temporary ones' share is repeated.
-			statement.Text = "select '" + strings.ReplaceAll(statement.Text, "'", "''") + " ' || oid::regclass from pg_class " +
-				"where relnamespace = pg_my_temp_schema() and relkind = 'r'"
-			statement.Gexec = true
-		default:
-			if hidden := s[:i].hiddenUse(statement, tables); hidden != "" {
-				return nil, fault.Inputf("%s: splab uses many connections, and cannot tell whether each must repeat this statement, "+
-					"which uses the temporary %s; make that an ordinary table", statement.Place(0), hidden)
-			}
-			continue
-		}
-		part = append(part, statement)
+// The zero value has read nothing.
+type Session struct {
+	Part Script
+
+	temporary map[string]bool
+	hidden    hiddenUses
+}
+
+// Add reads more of the script.
+func (s *Session) Add(statements Script) error {
+	if s.temporary == nil {
+		s.temporary = map[string]bool{}
+		s.hidden = newHiddenUses()
 	}
-	return part, nil
+	for _, statement := range statements {
+		if err := s.add(statement); err != nil {
+			return err
+		}
+		s.hidden.noteRoutine(statement)
+	}
+	return nil
+}
+
+// Further returns what Add would add to Part, and leaves s as it is.
+func (s *Session) Further(statements Script) (Script, error) {
+	if len(statements) == 0 {
+		return nil, nil
+	}
+	fork := Session{temporary: maps.Clone(s.temporary), hidden: s.hidden.clone()}
+	err := fork.Add(statements)
+	return fork.Part, err
+}
+
+func (s *Session) add(statement Statement) error {
+	name := statement.temporaryName()
+	onTemporary := slices.ContainsFunc(statement.targets(), func(target string) bool { return s.temporary[target] })
+	switch {
+	case name != "":
+		s.temporary[name] = true
+		if !statement.CreatesRoutine() {
+			s.hidden.noteTable(name)
+		}
+	case onTemporary && statement.Begins("create"):
+		for _, part := range statement.qualifiedName() {
+			s.temporary[part] = true
+		}
+	case onTemporary || statement.setsSession():
+	case statement.BeginsAny("analyze", "vacuum") && len(statement.qualifiedName()) == 0 && len(s.hidden.tables) > 0:
+		// Of a command for all tables, only the temporary ones' share is repeated.
+		statement.Text = "select '" + strings.ReplaceAll(statement.Text, "'", "''") + " ' || oid::regclass from pg_class " +
+			"where relnamespace = pg_my_temp_schema() and relkind = 'r'"
+		statement.Gexec = true
+	default:
+		if table := s.hidden.by(statement); table != "" {
+			return fault.Inputf("%s: splab uses many connections, and cannot tell whether each must repeat this statement, "+
+				"which uses the temporary %s; make that an ordinary table", statement.Place(0), table)
+		}
+		return nil
+	}
+	s.Part = append(s.Part, statement)
+	return nil
 }
 
 // CreatesRoutine reports whether the statement creates a function or a procedure.
 func (s Statement) CreatesRoutine() bool {
 	return s.Begins("create") && (slices.Contains(s.Words, "function") || slices.Contains(s.Words, "procedure"))
-}
-
-// hiddenUse returns one of tables that statement may change from inside code:
-// its own, or that of a routine which s creates.
-func (s Script) hiddenUse(statement Statement, tables []string) string {
-	if len(tables) == 0 || !statement.BeginsAny("do", "with", "select", "call") {
-		return ""
-	}
-	var code string
-	if statement.BeginsAny("do", "with") || statement.Gexec {
-		code = statement.Text
-	}
-	for _, maker := range s {
-		if maker.CreatesRoutine() && slices.ContainsFunc(maker.qualifiedName(), mentionedIn(statement.Text)) {
-			code += "\n" + maker.Text
-		}
-	}
-	if i := slices.IndexFunc(tables, mentionedIn(code)); i >= 0 {
-		return tables[i]
-	}
-	return ""
-}
-
-func mentionedIn(text string) func(name string) bool {
-	return func(name string) bool {
-		return regexp.MustCompile(`(?i)\b` + regexp.QuoteMeta(strings.ToValidUTF8(name, "")) + `\b`).MatchString(text)
-	}
 }
 
 func (s Statement) setsSession() bool {

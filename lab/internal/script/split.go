@@ -2,9 +2,11 @@ package script
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"splab/lab/internal/fault"
@@ -21,8 +23,16 @@ type Reader struct {
 	// quote that it stands in: 0, '\'', '"' or '$'.
 	Placeholder func(name string, quote byte) error
 
+	// Budget is shared by the Readers of one experiment. Nil gives one of its own.
+	Budget *Budget
+
 	timing bool
 	depth  int // of includes
+}
+
+// Fork returns a Reader that starts with r's variables, and changes none of them.
+func (r *Reader) Fork() *Reader {
+	return &Reader{Vars: maps.Clone(r.Vars), Include: r.Include, Budget: r.Budget}
 }
 
 // Split reads text, which begins on that line of file.
@@ -30,11 +40,13 @@ func (r *Reader) Split(file string, line int, text string) (Script, error) {
 	if r.Vars == nil {
 		r.Vars = map[string]string{}
 	}
+	if r.Budget == nil {
+		r.Budget = &Budget{}
+	}
+	r.Budget.bytes += len(text)
 	s := splitter{Reader: r, file: file, line: line, rest: text}
-	for s.rest != "" {
-		if err := s.step(); err != nil {
-			return nil, err
-		}
+	if err := s.steps(); err != nil {
+		return nil, err
 	}
 	if s.parens > 0 || s.blocks > 0 {
 		s.line = s.now.Line
@@ -52,22 +64,22 @@ type splitter struct {
 	done Script
 
 	now    Statement // Line is zero until it has begun
+	from   string    // what was left to read when it began
 	text   []byte
 	solid  int // length of text up to its last token, less comments and space
 	parens int
 	blocks int // open BEGIN ATOMIC and CASE in a routine's body
 }
 
-const wideLetter = `[^\x00-\x7F\p{Zs}\x{200B}\x{FEFF}]`
-
 var (
 	// Mail programs and web pages turn spaces into these, which a server would
 	// take for letters. A byte order mark comes of joining two files.
 	oddSpace      = regexp.MustCompile(`^[\p{Zs}\x{200B}\x{FEFF}]`)
-	wordToken     = regexp.MustCompile(`^(?:[A-Za-z_]|` + wideLetter + `)(?:[\w$]|` + wideLetter + `)*`)
 	dollarTag     = regexp.MustCompile(`^\$([A-Za-z_\x{80}-\x{10FFFF}][\w\x{80}-\x{10FFFF}]*)?\$`)
 	variableToken = regexp.MustCompile(`^:(?:([\w\pL]+)|'([\w\pL]+)'|"([\w\pL]+)")`)
 	placeholder   = regexp.MustCompile(`\$\{([\w-]+)\}`)
+
+	leadingPlaceholder = regexp.MustCompile(`^` + placeholder.String())
 )
 
 func (s *splitter) errorf(format string, args ...any) error {
@@ -92,6 +104,7 @@ func (s *splitter) space(n int) {
 func (s *splitter) emit(token string) {
 	if s.now.Line == 0 {
 		s.now = Statement{File: s.file, Line: s.line}
+		s.from = s.rest
 	}
 	s.text = append(s.text, token...)
 	s.solid = len(s.text)
@@ -101,6 +114,19 @@ func (s *splitter) emit(token string) {
 func (s *splitter) take(n int) {
 	s.emit(s.rest[:n])
 	s.skip(n)
+}
+
+// steps reads all that is left.
+func (s *splitter) steps() error {
+	for s.rest != "" {
+		if err := s.Budget.exceeded(); err != nil {
+			return s.errorf("%v", err)
+		}
+		if err := s.step(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *splitter) step() error {
@@ -146,8 +172,21 @@ func lineLength(text string) int {
 	return len(text)
 }
 
+// leadingWord returns the keyword or name that text starts with, if any.
+func leadingWord(text string) string {
+	for i, r := range text {
+		switch {
+		case r == '_', 'a' <= r && r <= 'z', 'A' <= r && r <= 'Z':
+		case i > 0 && (r == '$' || '0' <= r && r <= '9'):
+		case r < utf8.RuneSelf, r == '\u200B', r == '\uFEFF', unicode.Is(unicode.Zs, r): // as in oddSpace
+			return text[:i]
+		}
+	}
+	return text
+}
+
 func (s *splitter) word() error {
-	word := wordToken.FindString(s.rest)
+	word := leadingWord(s.rest)
 	if word == "" {
 		s.take(1)
 		return nil
@@ -225,10 +264,8 @@ func (s *splitter) dollar() error {
 		}
 		return s.takeChecked(body+2*len(tag), '$')
 	}
-	if strings.HasPrefix(s.rest, "${") {
-		if at := placeholder.FindStringIndex(s.rest[:lineLength(s.rest)]); at != nil && at[0] == 0 {
-			return s.takeChecked(at[1], 0)
-		}
+	if token := leadingPlaceholder.FindString(s.rest); token != "" {
+		return s.takeChecked(len(token), 0)
 	}
 	s.take(1)
 	return nil
@@ -266,6 +303,7 @@ func (r *Reader) variable(text string) (value string, length int) {
 	case m[3] != "":
 		value = `"` + strings.ReplaceAll(value, `"`, `""`) + `"`
 	}
+	r.Budget.expanded += len(value)
 	return value, len(m[0])
 }
 
@@ -283,11 +321,7 @@ func (s *splitter) colon() error {
 		rest, line, vars := s.rest, s.line, s.Vars
 		s.rest, s.Vars = value, map[string]string{}
 		defer func() { s.rest, s.line, s.Vars = rest, line, vars }()
-		for s.rest != "" {
-			if err := s.step(); err != nil {
-				return err
-			}
-		}
+		return s.steps()
 	}
 	return nil
 }
@@ -297,7 +331,17 @@ func (s *splitter) end() {
 	if s.now.Line == 0 {
 		return
 	}
-	s.now.Text, s.now.Timing = string(s.text[:s.solid]), s.timing
+	s.Budget.statements++
+	s.now.Timing = s.timing
+	// A dump's statements are as written and mostly alike, so they can share memory.
+	if text := s.text[:s.solid]; len(text) <= len(s.from) && s.from[:len(text)] == string(text) {
+		s.now.Text = s.from[:len(text)]
+	} else {
+		s.now.Text = string(text)
+	}
+	if n := len(s.done); n > 0 && slices.Equal(s.done[n-1].Words, s.now.Words) {
+		s.now.Words = s.done[n-1].Words
+	}
 	if from := slices.Index(s.now.Words, "from"); s.now.Begins("copy") && from > 0 && from+1 < len(s.now.Words) && s.now.Words[from+1] == "stdin" {
 		s.now.CopyIn, s.now.Data = true, s.copyData()
 	}

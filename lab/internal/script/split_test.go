@@ -82,18 +82,38 @@ func TestMistakesHaveAPlace(t *testing.T) {
 	}
 }
 
+func sessionPart(statements Script) (Script, error) {
+	var session Session
+	err := session.Add(statements)
+	return session.Part, err
+}
+
+func TestARoutineIsCheckedAgainstLaterTables(t *testing.T) {
+	var shared Session
+	err := shared.Add(split(t, `create temp table other (); create procedure fill() as 'insert into "My rows" values (1)'; call fill()`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := shared.Further(split(t, `create temp table "My rows" (a int); call FILL()`)); err == nil {
+		t.Error("the call was taken to leave the new table alone")
+	}
+	if part, err := shared.Further(split(t, "call fill()")); err != nil || part != nil {
+		t.Errorf("one variant's table reached another: %v, %v", part, err)
+	}
+}
+
 func TestSessionPart(t *testing.T) {
 	want := []string{"set work_mem = '1MB'", "prepare p as select 1", "select set_config('jit', 'off', false)",
 		"create temp table scratch as select * from t", "insert into scratch select * from t", "create index i on scratch (a)", "drop index i",
 		"analyze scratch", "create function pg_temp.f() returns int return 1"}
 	once := "create table t (a int); begin; set local jit = on; commit; insert into t select * from scratch; create index on t (a);" +
 		"SELECT pg_catalog.set_config('search_path', '', false);"
-	part, err := split(t, strings.Join(want, ";")+";"+once).SessionPart()
+	part, err := sessionPart(split(t, strings.Join(want, ";")+";"+once))
 	if got := texts(part); !slices.Equal(got, want) || err != nil {
 		t.Errorf("got %q, %v", got, err)
 	}
 	for _, fill := range []string{"do $$ begin insert into s values (1); end $$", "call fill()"} {
-		_, err = split(t, "create temp table s (a int); create procedure fill() as 'insert into s values (1)';\n"+fill).SessionPart()
+		_, err = sessionPart(split(t, "create temp table s (a int); create procedure fill() as 'insert into s values (1)';\n"+fill))
 		if err == nil || !strings.Contains(err.Error(), "f.sql:2") {
 			t.Errorf("%s gave %v", fill, err)
 		}
@@ -116,7 +136,7 @@ func FuzzSplit(f *testing.F) {
 		if err != nil {
 			return
 		}
-		_, _ = statements.SessionPart()
+		_, _ = sessionPart(statements)
 		for _, s := range statements {
 			if s.Text == "" || s.Line < 1 {
 				t.Errorf("an empty or unplaced statement: %+v", s)

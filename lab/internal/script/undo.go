@@ -13,21 +13,40 @@ func (s Statement) qualifiedName() []string {
 	return slices.DeleteFunc(slices.Clone(name), func(w string) bool { return w == "public" || slices.Contains(noise, w) })
 }
 
-// Makes reports whether the script creates or prepares what statement drops or deallocates.
-func (s Script) Makes(statement Statement) bool {
-	return slices.ContainsFunc(s, func(maker Statement) bool {
-		if statement.Begins("deallocate") && maker.Begins("prepare") && len(maker.Words) > 1 {
-			return slices.Contains(statement.Words, "all") || slices.Contains(statement.Words, maker.Words[1])
+// Made is what a script creates or prepares.
+type Made struct {
+	created, prepared map[string]bool
+	unnamedIndex      bool // which the server names
+}
+
+// Made lists what the script makes.
+func (s Script) Made() Made {
+	made := Made{created: map[string]bool{}, prepared: map[string]bool{}}
+	for _, maker := range s {
+		if maker.Begins("prepare") && len(maker.Words) > 1 {
+			made.prepared[maker.Words[1]] = true
 		}
-		if !statement.Begins("drop") || !maker.Begins("create") {
-			return false
+		if !maker.Begins("create") {
+			continue
 		}
-		made := maker.qualifiedName()
-		if len(made) == 0 { // the server names such an index
-			return slices.Contains(maker.Words, "index") && statement.Begins("drop", "index")
+		if name := maker.qualifiedName(); len(name) > 0 {
+			made.created[name[0]] = true
+		} else if slices.Contains(maker.Words, "index") {
+			made.unnamedIndex = true
 		}
-		return slices.Contains(statement.qualifiedName(), made[0])
-	})
+	}
+	return made
+}
+
+// UndoneBy reports whether statement drops or deallocates any of it.
+func (m Made) UndoneBy(statement Statement) bool {
+	switch {
+	case statement.Begins("deallocate"):
+		return slices.ContainsFunc(statement.Words, func(word string) bool { return m.prepared[word] || word == "all" && len(m.prepared) > 0 })
+	case statement.Begins("drop", "index") && m.unnamedIndex:
+		return true
+	}
+	return statement.Begins("drop") && slices.ContainsFunc(statement.qualifiedName(), func(name string) bool { return m.created[name] })
 }
 
 // ChangesSettings reports whether the script may leave a setting changed.

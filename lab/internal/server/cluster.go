@@ -1,19 +1,15 @@
 package server
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"net"
 	"path"
-	"regexp"
-	"slices"
 	"strconv"
-	"strings"
 	"time"
 
-	"splab/lab/internal/fault"
 	"splab/lab/internal/record"
 )
 
@@ -29,6 +25,8 @@ type site struct {
 	bin  string // the installation's programs, on host
 	// plainDir is a private folder on host with a short path and no spaces.
 	plainDir string
+	// fileSystem is the type of the one that host.Dir is on, if that is known.
+	fileSystem string
 	// dial connects to the Unix socket of that path on host.
 	dial func(ctx context.Context, socket string) (net.Conn, error)
 	// relayed says that dial's connections end in a relay, which does the timing.
@@ -41,17 +39,17 @@ type site struct {
 // cluster is a server that splab made, and so may do anything to.
 type cluster struct {
 	site
-	major        int
-	info         record.Server
-	postmaster   *postmaster // nil while stopped
-	extensionErr error
-	databases    int
-	closed       bool
+	timeout    time.Duration // as in Options
+	info       record.Server
+	postmaster *postmaster      // nil while stopped
+	missing    map[Module]error // why each cannot be had; nil if it is there
+	databases  int
+	closed     bool
 }
 
 // startCluster makes a cluster at s, starts it and installs the extensions.
 func startCluster(ctx context.Context, spec Spec, s site, opts Options) (Server, error) {
-	c := &cluster{site: s}
+	c := &cluster{site: s, timeout: opts.Timeout}
 	if err := c.create(ctx, spec, opts); err != nil {
 		return nil, errors.Join(err, c.Close())
 	}
@@ -59,33 +57,16 @@ func startCluster(ctx context.Context, spec Spec, s site, opts Options) (Server,
 }
 
 func (c *cluster) create(ctx context.Context, spec Spec, opts Options) error {
-	version, err := output(ctx, c.host.Command(ctx, c.program("postgres"), "--version"))
-	if err != nil {
-		return fmt.Errorf("%s does not run: %w", c.program("postgres"), err)
+	if err := c.initdb(ctx, spec, opts); err != nil {
+		return withCacheAdvice(spec, err)
 	}
-	if c.major = majorVersion(version); c.major < oldestMajor {
-		return fmt.Errorf("%s is %q, but splab needs %d or later; try --pg conda:18", spec.Text, version, oldestMajor)
-	}
-	opts.status("starting " + spec.Name)
-	args := []string{"--pgdata", c.dataDir(), "--username", superuser, "--auth", "trust",
-		"--encoding", "UTF8", "--locale", "C", "--no-sync"}
-	if c.major >= 18 {
-		args = append(args, "--no-data-checksums") // as earlier releases have it
-	}
-	if _, err := output(ctx, c.host.Command(ctx, c.program("initdb"), args...)); err != nil {
-		return fmt.Errorf("initdb failed in %s: %w", c.host.Dir(), err)
-	}
-	settings, err := configuration(c.major, opts)
-	if err != nil {
-		return err
-	}
-	if err := c.host.WriteFile(ctx, path.Join(c.dataDir(), "postgresql.auto.conf"), []byte(settings)); err != nil {
+	if err := c.configure(ctx, opts); err != nil {
 		return err
 	}
 	if err := c.start(ctx); err != nil {
 		return err
 	}
-	conn, err := c.Connect(ctx, "template1")
+	conn, err := c.Connect(ctx, "postgres")
 	if err != nil {
 		return err
 	}
@@ -93,64 +74,41 @@ func (c *cluster) create(ctx context.Context, spec Spec, opts Options) error {
 	if c.info, err = describe(ctx, conn, spec); err != nil {
 		return err
 	}
-	c.extensionErr = c.installExtensions(ctx, conn, opts)
-	return context.Cause(ctx)
+	c.info.FileSystem = c.fileSystem
+	if program, err := c.host.ReadFile(ctx, c.program("postgres")); err == nil { // it may be only executable
+		c.info.BuildID = buildID(program)
+	}
+	return c.installModules(ctx, opts)
 }
 
-var settingName = regexp.MustCompile(`^[A-Za-z_][\w$]*(\.[A-Za-z_][\w$]*)*$`)
-
-// ownSettings keep the cluster private and its log readable.
-var ownSettings = []string{"listen_addresses", "port", "unix_socket_directories", "data_directory",
-	"config_file", "hba_file", "external_pid_file", "include", "include_dir", "include_if_exists"}
-
-// CheckSetting refuses a name that is malformed, or that splab must set itself.
-func CheckSetting(name string) error {
-	if !settingName.MatchString(name) {
-		return fault.Inputf("%q is not the name of a setting; write it as in work_mem=64MB", name)
+func (c *cluster) initdb(ctx context.Context, spec Spec, opts Options) error {
+	version, err := output(ctx, c.host.Command(ctx, c.program("postgres"), "--version"))
+	if err != nil {
+		return fmt.Errorf("%s does not run: %w", c.program("postgres"), err)
 	}
-	if slices.Contains(ownSettings, strings.ToLower(name)) {
-		return fault.Inputf("the setting %s is splab's own, as it keeps the cluster private; leave it out", name)
+	if majorVersion(version) < oldestMajor {
+		return fmt.Errorf("%s is %q, but splab needs %d or later; try --pg conda:18", spec.Text, version, oldestMajor)
+	}
+	opts.status("starting " + spec.Name)
+	args := []string{"--pgdata", c.dataDir(), "--username", superuser, "--auth", "trust",
+		"--encoding", "UTF8", "--locale", "C", "--no-sync"}
+	// The option came in the middle of a cycle, so the version cannot tell.
+	if help, _ := c.host.Command(ctx, c.program("initdb"), "--help").Output(); bytes.Contains(help, []byte("--no-data-checksums")) {
+		args = append(args, "--no-data-checksums") // as releases before 18 have it
+	}
+	if _, err := output(ctx, c.host.Command(ctx, c.program("initdb"), args...)); err != nil {
+		return fmt.Errorf("initdb failed in %s: %w", c.host.Dir(), err)
 	}
 	return nil
-}
-
-// configuration writes splab's defaults, then the user's settings, which win.
-// docs/method.md gives the reason for each default.
-func configuration(major int, opts Options) (string, error) {
-	defaults := map[string]string{
-		"autovacuum":          "off",
-		"checkpoint_timeout":  "1h",
-		"max_wal_size":        "4GB",
-		"shared_buffers":      "512MB",
-		"max_connections":     strconv.Itoa(max(100, opts.Connections+20)),
-		"restart_after_crash": "off",
-		"timezone":            "GMT",
-		"log_timezone":        "GMT",
-		"log_checkpoints":     "off",
-	}
-	if major >= 18 {
-		defaults["io_method"] = "sync"
-	}
-	quote := strings.NewReplacer(`'`, `''`, `\`, `\\`, "\n", `\n`, "\r", `\r`)
-	var text strings.Builder
-	for _, settings := range []map[string]string{defaults, opts.Settings} {
-		for _, name := range slices.Sorted(maps.Keys(settings)) {
-			if err := CheckSetting(name); err != nil {
-				return "", err
-			}
-			fmt.Fprintf(&text, "%s = '%s'\n", name, quote.Replace(settings[name]))
-		}
-	}
-	return text.String(), nil
 }
 
 func (c *cluster) program(name string) string { return path.Join(c.bin, name) }
 func (c *cluster) dataDir() string            { return path.Join(c.host.Dir(), "data") }
 func (c *cluster) logPath() string            { return path.Join(c.host.Dir(), "server.log") }
 
-func (c *cluster) Info() record.Server { return c.info }
-func (c *cluster) Extension() error    { return c.extensionErr }
-func (c *cluster) Host() Host          { return c.host }
+func (c *cluster) Info() record.Server      { return c.info }
+func (c *cluster) Extension(m Module) error { return c.missing[m] }
+func (c *cluster) Host() Host               { return c.host }
 
 func (c *cluster) Connect(ctx context.Context, database string) (*Conn, error) {
 	config, err := privateConfig()
@@ -165,7 +123,9 @@ func (c *cluster) Connect(ctx context.Context, database string) (*Conn, error) {
 	if c.relayed {
 		via = overRelay
 	}
-	return connect(ctx, config, via)
+	ctx, cancel := within(ctx, atLeast(c.timeout, leastToConnect), "the server has not answered a new connection")
+	defer cancel()
+	return connect(ctx, config, via, c.timeout)
 }
 
 func (c *cluster) CreateDatabase(ctx context.Context, template string) (string, error) {
@@ -177,17 +137,24 @@ func (c *cluster) CreateDatabase(ctx context.Context, template string) (string, 
 	c.databases++
 	name := "splab_" + strconv.Itoa(c.databases)
 	sql := "create database " + name
-	if template != "" {
-		sql += " template " + Identifier(template)
-		if c.major >= 15 {
-			sql += " strategy file_copy" // as earlier releases do, and without filling WAL
-		}
+	if template == "" {
+		return name, conn.Exec(ctx, sql)
 	}
-	return name, conn.Exec(ctx, sql)
+	sql += " template " + Identifier(template)
+	// This fills no WAL. A server that does not know the option has no other way.
+	err = conn.Exec(ctx, sql+" strategy file_copy")
+	if reported, ok := errors.AsType[*SQLError](err); ok && reported.Code == syntaxError {
+		err = conn.Exec(ctx, sql)
+	}
+	return name, err
 }
 
+const syntaxError = "42601"
+
 func (c *cluster) Restart(ctx context.Context) error {
-	if err := c.stop(ctx, fastShutdown); err != nil {
+	limited, cancel := within(ctx, atLeast(c.timeout, leastForOwnWork), "the server has not stopped for a restart")
+	defer cancel()
+	if err := c.stop(limited, fastShutdown); err != nil {
 		return err
 	}
 	return c.start(ctx)
@@ -206,7 +173,11 @@ func (c *cluster) Close() error {
 	}
 	c.closed = true
 	// The postmaster kills a child that ignores it after 5 s.
-	ctx, cancel := context.WithTimeout(context.Background(), 8*time.Second)
+	ctx, cancel := context.WithTimeoutCause(context.Background(), 8*time.Second, errors.New("the server did not stop, and was killed"))
 	defer cancel()
-	return errors.Join(c.stop(ctx, immediateShutdown), c.release())
+	err := c.stop(ctx, immediateShutdown)
+	if c.postmaster != nil {
+		c.postmaster.kill("KILL")
+	}
+	return errors.Join(err, c.release())
 }

@@ -61,8 +61,8 @@ func TestPrivateCluster(t *testing.T) {
 			if err != nil || played.Done != 2 || played.Took < 20*time.Millisecond {
 				t.Errorf("Play = %+v, %v; want 2 requests in at least 20ms", played, err)
 			}
-			played, err = conn.Play(ctx, requests(t, "select 1", "select nope(1)", "drop table t"))
-			if played.Done != 1 || err == nil || !strings.Contains(err.Error(), "HINT: No function matches") {
+			played, err = conn.Play(ctx, requests(t, "select 1", "select relnam from pg_class", "drop table t"))
+			if played.Done != 1 || err == nil || !strings.Contains(err.Error(), "HINT: Perhaps you meant") {
 				t.Errorf("Play = %+v, %v; want the second request's error with its hint", played, err)
 			}
 			short, cancel := context.WithTimeout(ctx, 50*time.Millisecond)
@@ -87,5 +87,28 @@ func TestPrivateCluster(t *testing.T) {
 				t.Errorf("the cluster's folder is left: %v", err)
 			}
 		})
+	}
+}
+
+func TestNoisyCopyDoesNotDeadlock(t *testing.T) {
+	srv := labtest.Server(t, "local")
+	labtest.CheckNoisyCopy(t, labtest.Connect(t, srv, labtest.Database(t, srv)))
+}
+
+func TestLimitNamesTheBlocker(t *testing.T) {
+	srv := labtest.Server(t, "local")
+	database := labtest.Database(t, srv)
+	holder, waiter := labtest.Connect(t, srv, database), labtest.Connect(t, srv, database)
+	for _, sql := range []string{"create table t as select 1 a", "begin; update t\n set a = 2"} {
+		if err := holder.Exec(t.Context(), sql); err != nil {
+			t.Fatal(err)
+		}
+	}
+	ctx, cancel := waiter.Limit(t.Context(), time.Second)
+	defer cancel()
+	want := "waiting for Lock:transactionid, behind process " + strconv.Itoa(holder.PID()) +
+		", which is idle in transaction and last sent `begin; update t set a = 2`"
+	if err := waiter.Exec(ctx, "delete from t"); !errors.Is(err, server.ErrTimeout) || !strings.Contains(err.Error(), want) {
+		t.Errorf("got %v, want %q", err, want)
 	}
 }

@@ -19,6 +19,9 @@ type Subject interface {
 	Reset(ctx context.Context) error
 	// Run executes one sample and returns the time that it took.
 	Run(ctx context.Context) (time.Duration, error)
+	// Finish ends a sample, and with it any locks. Call it, unobserved, before
+	// another Subject runs.
+	Finish(ctx context.Context) error
 	Close()
 }
 
@@ -36,21 +39,23 @@ const (
 
 // Conn is a connection to one backend. A cancelled context closes it.
 type Conn struct {
-	pg  *pgconn.PgConn
-	via transport
-	cpu int // shared by the backend and its client; negative for none
-	in  messageReader
+	pg     *pgconn.PgConn
+	config *pgconn.Config
+	// timeout limits each call.
+	timeout time.Duration
+	via     transport
+	cpu     int // shared by the backend and its client; negative for none
+	in      messageReader
 
 	requests int // given to Play so far
 }
 
-func connect(ctx context.Context, config *pgconn.Config, via transport) (*Conn, error) {
-	config.RuntimeParams["client_encoding"] = "UTF8"
+func connect(ctx context.Context, config *pgconn.Config, via transport, timeout time.Duration) (*Conn, error) {
 	pg, err := pgconn.ConnectConfig(ctx, config)
 	if err != nil {
 		return nil, explain(ctx, err)
 	}
-	return &Conn{pg: pg, via: via, cpu: -1}, nil
+	return &Conn{pg: pg, config: config, timeout: atLeast(timeout, leastForOwnWork), via: via, cpu: -1}, nil
 }
 
 func dialSocket(ctx context.Context, socket string) (net.Conn, error) {
@@ -80,7 +85,7 @@ func privateConfig() (*pgconn.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	config.RuntimeParams = map[string]string{"application_name": "splab"}
+	config.RuntimeParams = map[string]string{"application_name": "splab", "client_encoding": "UTF8"}
 	return config, nil
 }
 
@@ -99,11 +104,15 @@ func (c *Conn) Close() {
 
 // Exec runs sql, which may be several statements, and drops any rows.
 func (c *Conn) Exec(ctx context.Context, sql string) error {
+	ctx, cancel := c.Limit(ctx, c.timeout)
+	defer cancel()
 	return explain(ctx, c.pg.Exec(ctx, sql).Close())
 }
 
 // Copy runs a COPY ... FROM STDIN statement on data.
 func (c *Conn) Copy(ctx context.Context, sql, data string) error {
+	ctx, cancel := c.Limit(ctx, c.timeout)
+	defer cancel()
 	_, err := c.pg.CopyFrom(ctx, strings.NewReader(data), sql)
 	return explain(ctx, err)
 }
@@ -112,6 +121,8 @@ func (c *Conn) Copy(ctx context.Context, sql, data string) error {
 // for each row. Values are text, nil for NULL, and valid only during the call.
 // It returns how many rows sql inserted, updated or deleted.
 func (c *Conn) Each(ctx context.Context, sql string, begin func(types []uint32), row func(values [][]byte)) (changed int64, err error) {
+	ctx, cancel := c.Limit(ctx, c.timeout)
+	defer cancel()
 	results := c.pg.Exec(ctx, sql)
 	for results.NextResult() {
 		result := results.ResultReader()
@@ -141,6 +152,8 @@ func (c *Conn) Rows(ctx context.Context, sql string) ([][]string, error) {
 
 // Table is Rows with the columns' names, which are nil if no statement returns rows.
 func (c *Conn) Table(ctx context.Context, sql string) (columns []string, rows [][]string, err error) {
+	ctx, cancel := c.Limit(ctx, c.timeout)
+	defer cancel()
 	results := c.pg.Exec(ctx, sql)
 	for results.NextResult() {
 		reader := results.ResultReader()

@@ -1,7 +1,11 @@
 package server
 
 import (
+	"bytes"
 	"context"
+	"crypto/sha256"
+	"debug/elf"
+	"encoding/hex"
 	"strconv"
 	"strings"
 
@@ -21,6 +25,13 @@ where source not in ('default', 'override', 'client') and setting is distinct fr
 // describe asks a server what it is.
 func describe(ctx context.Context, conn *Conn, spec Spec) (record.Server, error) {
 	info := record.Server{Name: spec.Name, Spec: spec.Text, Kind: spec.Kind, Settings: map[string]string{}}
+	if spec.source != nil {
+		info.Commit = spec.source.commit
+		info.Modified = spec.source.modified
+	}
+	for _, patch := range spec.Patches() {
+		info.Patches = append(info.Patches, patch.File)
+	}
 	rows, err := conn.Rows(ctx, `select current_setting('server_version'), current_setting('server_version_num'),
 		version(), current_setting('debug_assertions'), current_setting('data_checksums')`)
 	if err != nil {
@@ -46,4 +57,19 @@ func describe(ctx context.Context, conn *Conn, spec Spec) (record.Server, error)
 		info.CFlags, info.Configure = rows[0][0], strings.TrimSpace(rows[1][0])
 	}
 	return info, context.Cause(ctx)
+}
+
+// buildID identifies a program by the id that its linker gave it, which is what
+// perf and gdb go by, or else by its content.
+func buildID(program []byte) string {
+	const noteHeader = 16 // two sizes, a type, and "GNU"
+	if file, err := elf.NewFile(bytes.NewReader(program)); err == nil {
+		if section := file.Section(".note.gnu.build-id"); section != nil {
+			if note, err := section.Data(); err == nil && len(note) > noteHeader {
+				return hex.EncodeToString(note[noteHeader:])
+			}
+		}
+	}
+	sum := sha256.Sum256(program)
+	return "sha256:" + hex.EncodeToString(sum[:])
 }

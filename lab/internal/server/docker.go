@@ -33,5 +33,13 @@ func startDocker(ctx context.Context, spec Spec, opts Options) (Server, error) {
 	for _, warning := range c.Warnings {
 		opts.warn("in " + spec.Name + ", " + warning)
 	}
-	return startCluster(ctx, spec, site{host: c, bin: container.BinDir, plainDir: c.Dir(), dial: c.Dial, relayed: true, release: c.Close}, opts)
+	return startCluster(ctx, spec, site{
+		host:       c,
+		bin:        container.BinDir,
+		plainDir:   c.Dir(),
+		fileSystem: readFileSystem(c.Command(ctx, "df", fileSystemFlag, c.Dir())),
+		dial:       c.Dial,
+		relayed:    true,
+		release:    c.Close,
+	}, opts)
 }

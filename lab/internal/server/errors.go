@@ -29,6 +29,13 @@ func (e *SQLError) Error() string {
 	return text.String()
 }
 
+// Failed reports whether err came of the server or a statement on it: an SQL
+// error, a crash or a timeout.
+func Failed(err error) bool {
+	_, reported := errors.AsType[*SQLError](err)
+	return reported || errors.Is(err, ErrLost) || errors.Is(err, ErrTimeout)
+}
+
 // explain sorts a connection's error into cancelled, reported or lost.
 func explain(ctx context.Context, err error) error {
 	var reported *pgconn.PgError

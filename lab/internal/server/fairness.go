@@ -18,8 +18,15 @@ func Doubts(servers []record.Server) []string {
 		if s.Assertions {
 			doubts = append(doubts, s.Name+" is built with assertions, which slow it unevenly; rebuild it without --enable-cassert, or use --pg src:DIR.")
 		}
-		if level := optimisation(s.CFlags); s.CFlags != "" && slices.Contains([]string{"-O0", "-Og", "-O", "-O1"}, level) {
+		switch level := optimisation(s); {
+		case level == "" && s.CFlags != "":
+			doubts = append(doubts, s.Name+" does not say how it was optimised, as with Meson's builds; check that its buildtype is release or debugoptimized.")
+		case slices.Contains([]string{"-O0", "-Og", "-O", "-O1"}, level):
 			doubts = append(doubts, fmt.Sprintf("%s is not an optimised build (%s); rebuild it with -O2, or use --pg src:DIR.", s.Name, level))
+		}
+		if twin := slices.IndexFunc(servers[:i], func(other record.Server) bool { return other.BuildID == s.BuildID }); twin >= 0 && s.BuildID != "" {
+			doubts = append(doubts, fmt.Sprintf("%s and %s run the same binary (postgres has one build id in both). "+
+				"Any difference between them is noise, unless a file beside it, such as plpgsql.so, differs.", servers[twin].Name, s.Name))
 		}
 		if i == 0 {
 			continue
@@ -32,10 +39,15 @@ func Doubts(servers []record.Server) []string {
 	return doubts
 }
 
-// optimisation is the -O flag that takes effect, which is the last.
-func optimisation(cflags string) string {
-	level := "-O0"
-	for flag := range strings.FieldsSeq(cflags) {
+// optimisation is the -O flag that takes effect, which is the last, or "" if
+// that is not known. Meson leaves the flag out of what the server reports, and
+// is known by having no configure line: without arguments, configure takes -O2.
+func optimisation(s record.Server) string {
+	level := ""
+	if s.Configure != "" {
+		level = "-O0"
+	}
+	for flag := range strings.FieldsSeq(s.CFlags) {
 		if strings.HasPrefix(flag, "-O") {
 			level = flag
 		}
@@ -59,9 +71,15 @@ func unfair(a, b record.Server) []string {
 	if a.Compiler != "" && b.Compiler != "" {
 		differ("compiler", packaging.ReplaceAllString(a.Compiler, ""), packaging.ReplaceAllString(b.Compiler, ""))
 	}
+	if optimisation(a) != "" && optimisation(b) != "" {
+		differ("optimisation", optimisation(a), optimisation(b))
+	}
 	if a.CFlags != "" && b.CFlags != "" {
 		inA, inB := codeFlags(a.CFlags), codeFlags(b.CFlags)
 		differ("compiler flags", onlyIn(inA, inB), onlyIn(inB, inA))
+	}
+	if a.FileSystem != "" && b.FileSystem != "" {
+		differ("file system", a.FileSystem, b.FileSystem)
 	}
 	if a.Kind != b.Kind && (a.Kind == URL || b.Kind == URL) {
 		differences = append(differences, "how they are reached (one is a running server)")
@@ -71,9 +89,9 @@ func unfair(a, b record.Server) []string {
 	return differences
 }
 
-// codeFlags keeps the flags that change the code that a compiler makes.
+// codeFlags keeps the flags besides -O that change the code that a compiler makes.
 func codeFlags(cflags string) []string {
-	flags := []string{optimisation(cflags)}
+	var flags []string
 	for flag := range strings.FieldsSeq(cflags) {
 		shapes := strings.HasPrefix(flag, "-f") || strings.HasPrefix(flag, "-m") || strings.HasPrefix(flag, "-D")
 		if shapes && !strings.Contains(flag, "-prefix-map=") {

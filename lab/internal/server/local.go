@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -139,14 +140,26 @@ func majorVersion(line string) int {
 // startLocal starts a private cluster from the installation in bin.
 func startLocal(ctx context.Context, spec Spec, bin string, opts Options) (Server, error) {
 	Reap()
-	host, err := newLocalHost()
+	host, err := newLocalHost(ctx)
 	if err != nil {
 		return nil, err
+	}
+	if spec.Kind == Source && runtime.GOOS == "darwin" {
+		// There a program names its libpq by the path in the build folder, which
+		// later builds replace. This has each copy load its own.
+		host.env = []string{"DYLD_LIBRARY_PATH=" + filepath.Join(filepath.Dir(bin), "lib")}
 	}
 	if host.user != nil && host.Command(ctx, "sh", "-c", `test -x "$0"`, filepath.Join(bin, "postgres")).Run() != nil && ctx.Err() == nil {
 		_ = host.close()
 		return nil, fmt.Errorf("PostgreSQL does not run as root, and user %s cannot reach %s; run splab as an ordinary user, "+
 			"or keep the installation (for conda and src, SPLAB_CACHE) in a folder that all can enter", host.user.name, bin)
 	}
-	return startCluster(ctx, spec, site{host: host, bin: bin, plainDir: host.plain.path, dial: dialSocket, release: host.close}, opts)
+	return startCluster(ctx, spec, site{
+		host:       host,
+		bin:        bin,
+		plainDir:   host.plain.path,
+		fileSystem: localFileSystem(ctx, host.Dir()),
+		dial:       dialSocket,
+		release:    host.close,
+	}, opts)
 }

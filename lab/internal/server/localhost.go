@@ -4,14 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"os/user"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"syscall"
-
-	"splab/lab/internal/cache"
 )
 
 // localHost runs a server's processes on this machine.
@@ -21,6 +21,7 @@ type localHost struct {
 	// plain has a short path without spaces, for the socket and for make. It is
 	// data itself when data's path will do.
 	plain *scratch
+	env   []string // beyond the usual
 }
 
 type account struct {
@@ -31,23 +32,21 @@ type account struct {
 // plainPath matches what make and a socket address (103 bytes on macOS) can take.
 var plainPath = regexp.MustCompile(`^[\w/.+-]{1,80}$`)
 
-func newLocalHost() (*localHost, error) {
+func newLocalHost(ctx context.Context) (*localHost, error) {
 	h := &localHost{}
 	var err error
-	parent := os.TempDir()
 	if os.Geteuid() == 0 {
 		if h.user, err = unprivileged(); err != nil {
 			return nil, err
 		}
-		if !cache.OpenToAll(parent) {
-			parent = fallbackTemp
-		}
 	}
-	if h.data, err = newScratch(parent, h.user); err != nil {
+	if h.data, err = newClusterScratch(ctx, usualParents(), h.user); err != nil {
 		return nil, err
 	}
+	// Libraries are loaded from plain, so it does not follow the data to a disk
+	// that splab chose, which may be mounted noexec.
 	h.plain = h.data
-	if !plainPath.MatchString(h.data.path) {
+	if !plainPath.MatchString(h.data.path) || filepath.Dir(h.data.path) != filepath.Clean(os.TempDir()) {
 		if h.plain, err = newScratch(fallbackTemp, h.user); err != nil {
 			return nil, errors.Join(err, h.data.remove())
 		}
@@ -85,6 +84,7 @@ func (h *localHost) Observer(ctx context.Context, name string, args ...string) *
 			cmd.Env = append(cmd.Env, key+"="+value)
 		}
 	}
+	cmd.Env = append(cmd.Env, h.env...)
 	ownGroup(cmd)
 	return cmd
 }
@@ -97,8 +97,22 @@ func (h *localHost) Command(ctx context.Context, name string, args ...string) *e
 	return cmd
 }
 
-func (h *localHost) ReadFile(_ context.Context, path string) ([]byte, error) {
-	return os.ReadFile(path)
+// ofProcess matches a process's files. Root may read another user's only with
+// CAP_SYS_PTRACE, which a container's root lacks.
+var ofProcess = regexp.MustCompile(`^/proc/\d+/`)
+
+func (h *localHost) ReadFile(ctx context.Context, path string) ([]byte, error) {
+	if h.user == nil || !ofProcess.MatchString(path) {
+		return os.ReadFile(path)
+	}
+	if _, err := os.Stat(path); err != nil {
+		return nil, err
+	}
+	data, err := h.Command(ctx, "cat", path).Output()
+	if err != nil {
+		return nil, &fs.PathError{Op: "read as " + h.user.name, Path: path, Err: err}
+	}
+	return data, nil
 }
 
 func (h *localHost) WriteFile(_ context.Context, path string, data []byte) error {

@@ -1,11 +1,14 @@
 package server
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
 	"io"
 	"net"
+	"runtime"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -39,6 +42,8 @@ type Played struct {
 // stops at the first error. The clock runs beside the server, from the first
 // byte sent to the last received.
 func (c *Conn) Play(ctx context.Context, requests []Request) (Played, error) {
+	ctx, cancel := c.Limit(ctx, c.timeout)
+	defer cancel()
 	if err := c.pg.SyncConn(ctx); err != nil {
 		return Played{}, explain(ctx, err)
 	}
@@ -77,14 +82,40 @@ func (c *Conn) play(socket io.ReadWriter, requests []Request) (Played, error) {
 	c.in.reset(socket)
 	start := time.Now()
 	for i, request := range requests {
-		if _, err := socket.Write(request); err != nil {
-			return Played{Done: i}, err
-		}
-		if _, err := c.await('Z'); err != nil {
+		if err := c.exchange(socket, request); err != nil {
 			return Played{Done: i}, err
 		}
 	}
 	return Played{time.Since(start), len(requests)}, nil
+}
+
+// fitsSocket is what any socket takes without its other end reading.
+const fitsSocket = 4096
+
+// copyDone is the message that ends the data of COPY FROM STDIN.
+var copyDone = []byte{'c', 0, 0, 0, 4}
+
+// exchange sends a request and reads its answer. A backend reads any other
+// message whole before it replies, but may send a notice for each row of a COPY,
+// and stops reading when nobody takes those. So that data is sent meanwhile.
+func (c *Conn) exchange(socket io.ReadWriter, request Request) error {
+	if len(request) <= fitsSocket || !bytes.HasSuffix(request, copyDone) {
+		if _, err := socket.Write(request); err != nil {
+			return err
+		}
+		_, err := c.await('Z')
+		return err
+	}
+	sent := make(chan error)
+	go func() {
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		defer pinThread(c.cpu)()
+		_, err := socket.Write(request)
+		sent <- err
+	}()
+	_, err := c.await('Z')
+	return cmp.Or(err, <-sent)
 }
 
 // relayMessage is the type of the one message that a relay keeps to itself. It

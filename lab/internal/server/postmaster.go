@@ -2,9 +2,14 @@ package server
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"os"
+	"os/exec"
+	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"splab/lab/internal/fault"
@@ -13,12 +18,17 @@ import (
 // supervisor runs a postmaster for as long as its own standard input is open.
 // A line there names the signal to send. The end of input, which the kernel
 // gives even after kill -9 of splab, means immediate shutdown.
+//
+// It prints the postmaster's process id, and lends it its standard output, which
+// so stays open until the server has gone, even if the supervisor is killed.
 const supervisor = `log=$1; shift
 exec 3<&0
-"$@" </dev/null >>"$log" 2>&1 3<&- &
+"$@" 4>&1 </dev/null >>"$log" 2>&1 3<&- &
 server=$!
-( while read -r signal <&3; do kill -s "$signal" $server; done; kill -s QUIT $server ) >/dev/null 2>&1 &
+( while read -r signal <&3; do kill -s "$signal" $server; done
+  kill -s QUIT $server; kill -s CONT $server ) >/dev/null 2>&1 &
 watcher=$!
+echo $server
 wait $server
 status=$?
 kill $watcher 2>/dev/null
@@ -30,34 +40,81 @@ const (
 	immediateShutdown = "QUIT"
 )
 
+var errOrphaned = errors.New("the shell that watches over the server was killed, so splab stopped the server")
+
 type postmaster struct {
+	host    Host
 	signals io.WriteCloser
+	pid     atomic.Int64 // on host; zero until it is known
 	exited  chan struct{}
+	// orphaned may be read once exited is closed.
+	orphaned bool
+}
+
+// launch runs a postmaster under the supervisor. args begin with the log's path.
+func launch(host Host, args ...string) (*postmaster, error) {
+	cmd := host.Command(context.Background(), "sh", append([]string{"-c", supervisor, "splab-server"}, args...)...)
+	signals, err := cmd.StdinPipe()
+	if err != nil {
+		return nil, err
+	}
+	ours, theirs, err := os.Pipe() // not StdoutPipe, which Wait would close
+	if err != nil {
+		return nil, err
+	}
+	cmd.Stdout = theirs
+	if err := errors.Join(cmd.Start(), theirs.Close()); err != nil {
+		return nil, errors.Join(err, ours.Close())
+	}
+	p := &postmaster{host: host, signals: signals, exited: make(chan struct{})}
+	go p.watch(cmd, ours)
+	return p, nil
+}
+
+// watch closes p.exited when the postmaster has gone.
+func (p *postmaster) watch(cmd *exec.Cmd, stdout io.ReadCloser) {
+	defer close(p.exited)
+	defer stdout.Close() //nolint:errcheck // it is only read
+	var pid int64
+	_, _ = fmt.Fscanln(stdout, &pid) // fails if the supervisor never ran, as start then says
+	p.pid.Store(pid)
+	_ = cmd.Wait() // the log says more than the status
+	if !cmd.ProcessState.Exited() {
+		p.orphaned = true
+		p.kill(immediateShutdown)
+		_, _ = io.Copy(io.Discard, stdout)
+	}
+}
+
+// kill signals the postmaster without the supervisor's help, and wakes it if it
+// was stopped. Whether that worked shows in p.exited.
+func (p *postmaster) kill(signal string) {
+	pid := p.pid.Load()
+	if pid == 0 {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	defer cancel()
+	_ = p.host.Command(ctx, "sh", "-c", `kill -s "$1" "$2"; kill -s CONT "$2"`, "sh", signal, strconv.FormatInt(pid, 10)).Run()
 }
 
 // start runs the postmaster and waits until it takes connections.
 func (c *cluster) start(ctx context.Context) error {
-	cmd := c.host.Command(context.WithoutCancel(ctx), "sh", "-c", supervisor, "splab-server", c.logPath(),
+	p, err := launch(c.host, c.logPath(),
 		c.program("postgres"), "-D", c.dataDir(), "-p", port, "-c", "listen_addresses=", "-k", c.plainDir)
-	signals, err := cmd.StdinPipe()
 	if err != nil {
-		return err
-	}
-	if err := cmd.Start(); err != nil {
 		return fmt.Errorf("cannot start the server: %w", err)
 	}
-	p := &postmaster{signals, make(chan struct{})}
 	c.postmaster = p
-	go func() {
-		_ = cmd.Wait() // the log says more than the status
-		close(p.exited)
-	}()
 	deadline := time.After(2 * time.Minute)
 	for {
 		conn, err := c.Connect(ctx, "postgres")
 		if err == nil {
 			conn.Close()
 			return nil
+		}
+		if errors.Is(err, ErrTimeout) {
+			return err
 		}
 		select {
 		case <-ctx.Done():
@@ -81,17 +138,21 @@ func (c *cluster) stop(ctx context.Context, signal string) error {
 	if p == nil {
 		return nil
 	}
+	_, _ = io.WriteString(p.signals, signal+"\n") // fails only when the supervisor has gone
 	for {
-		// A write fails only when the server has gone. A postmaster that has only
-		// just begun still ignores the signal, so it is sent again.
-		_, _ = io.WriteString(p.signals, signal+"\n")
 		select {
 		case <-p.exited:
 			c.postmaster = nil
+			if p.orphaned {
+				return errOrphaned
+			}
 			return nil
 		case <-ctx.Done():
-			return fmt.Errorf("the server has not stopped: %w", context.Cause(ctx))
+			return context.Cause(ctx)
 		case <-time.After(200 * time.Millisecond):
+			// A postmaster that has only just begun still ignores the signal, one
+			// that is stopped cannot act on it, and the supervisor may be dead.
+			p.kill(signal)
 		}
 	}
 }

@@ -66,7 +66,7 @@ func (s *scratch) remove() error {
 // returns their paths. Their servers have already stopped by themselves.
 func Reap() []string {
 	var removed []string
-	for _, parent := range slices.Compact([]string{filepath.Clean(os.TempDir()), fallbackTemp}) {
+	for _, parent := range slices.Compact(append([]string{filepath.Clean(os.TempDir())}, usualParents()...)) {
 		entries, _ := os.ReadDir(parent)
 		for _, entry := range entries {
 			if !entry.IsDir() || !strings.HasPrefix(entry.Name(), scratchPrefix) {

@@ -5,6 +5,7 @@ package server
 import (
 	"context"
 	"os/exec"
+	"time"
 
 	"splab/lab/internal/record"
 )
@@ -19,10 +20,9 @@ type Server interface {
 	CreateDatabase(ctx context.Context, template string) (string, error)
 	// Connect starts a fresh backend in a database made by CreateDatabase.
 	Connect(ctx context.Context, database string) (*Conn, error)
-	// Extension returns nil when scratch databases have the functions of
-	// spi_test (in schema public) and splab_probe (in schema splab), else the
-	// cause and the fix.
-	Extension() error
+	// Extension returns nil when scratch databases have that module's functions,
+	// else the cause.
+	Extension(m Module) error
 	// Host is where the backends run. It is nil for a server that splab did not start.
 	Host() Host
 	// Restart stops and starts the server. It does nothing when Host is nil.
@@ -57,6 +57,9 @@ type Options struct {
 	Settings map[string]string
 	// Connections is how many must be open at once.
 	Connections int
+	// Timeout limits every wait for the server. Zero means none. splab's own work
+	// always gets some seconds; Conn.Limit gives a statement less.
+	Timeout time.Duration
 	// Perf asks for whatever rights perf needs, where splab can grant them.
 	Perf bool
 	// Status is told of each slow step, and Warn of each doubt. Both may be nil.

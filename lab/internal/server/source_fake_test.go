@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"splab/lab/internal/labtest"
+	"splab/internal/testenv"
 	"splab/lab/internal/server"
 )
 
@@ -54,7 +54,7 @@ type fakeTree struct {
 
 func newFakeTree(t *testing.T) fakeTree {
 	if _, err := server.FindBuildTools(t.Context()); err != nil {
-		labtest.Missing(t, err.Error())
+		testenv.Missing(t, err.Error())
 	}
 	top := t.TempDir()
 	f := fakeTree{t, filepath.Join(top, "my pg@18+x"), filepath.Join(top, "steps")}

@@ -44,20 +44,25 @@ func runGit(ctx context.Context, dir string, args ...string) ([]byte, error) {
 	return out, err
 }
 
-// readRevision reads a commit of the repository that dir is in.
-func readRevision(ctx context.Context, dir, rev string) (sourceTree, error) {
+// resolveRevision returns the commit that rev names in the repository that dir is in.
+func resolveRevision(ctx context.Context, dir, rev string) (string, error) {
 	commit, err := runGit(ctx, dir, "rev-parse", "--verify", "--end-of-options", rev+"^{commit}")
 	switch {
 	case ctx.Err() != nil:
-		return nil, context.Cause(ctx)
+		return "", context.Cause(ctx)
 	case err != nil && strings.Contains(err.Error(), "not a git repository"):
-		return nil, fault.Inputf("%s is not a git repository, so it has no revision %s; leave out @%[2]s to build its files as they are", dir, rev)
+		return "", fault.Inputf("%s is not a git repository, so it has no revision %s; leave out @%[2]s to build its files as they are", dir, rev)
 	case err != nil:
-		return nil, fault.Inputf("git finds no revision %q in %s:\n%s", rev, dir, lastLines(err.Error(), 8))
+		return "", fault.Inputf("git finds no revision %q in %s:\n%s", rev, dir, lastLines(err.Error(), 8))
 	}
-	archive, err := runGit(ctx, dir, "archive", "--format=tar", strings.TrimSpace(string(commit)))
+	return strings.TrimSpace(string(commit)), nil
+}
+
+// readCommit reads dir as it is in a commit.
+func readCommit(ctx context.Context, dir, commit string) (sourceTree, error) {
+	archive, err := runGit(ctx, dir, "archive", "--format=tar", commit)
 	if err != nil {
-		return nil, fmt.Errorf("git cannot read %s in %s: %w", rev, dir, err)
+		return nil, fmt.Errorf("git cannot read %s in %s: %w", commit, dir, err)
 	}
 	tree := sourceTree{}
 	for r := tar.NewReader(bytes.NewReader(archive)); ; {

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"bufio"
 	"bytes"
 	"compress/gzip"
 	"context"
@@ -34,11 +35,7 @@ var (
 
 // applyPatch returns tree with a patch, or a series in one file, applied. It
 // uses git apply, which lets a hunk move but never guesses at its context.
-func applyPatch(ctx context.Context, tree sourceTree, file, scratch string) (sourceTree, error) {
-	patch, err := readPatch(file)
-	if err != nil {
-		return nil, fault.Inputf("%s: %w", file, err)
-	}
+func applyPatch(ctx context.Context, tree sourceTree, patch Patch, scratch string) (sourceTree, error) {
 	stage, err := emptyRepository(ctx, scratch)
 	if err != nil {
 		return nil, err
@@ -47,7 +44,7 @@ func applyPatch(ctx context.Context, tree sourceTree, file, scratch string) (sou
 
 	// Only the files that the patch may mean are written out, and read back.
 	named := map[string]bool{}
-	for _, heading := range fileHeading.FindAllSubmatch(patch, -1) {
+	for _, heading := range fileHeading.FindAllSubmatch(patch.Text, -1) {
 		for word := range strings.FieldsSeq(string(heading[1])) {
 			named[path.Base(word)] = true
 		}
@@ -61,10 +58,10 @@ func applyPatch(ctx context.Context, tree sourceTree, file, scratch string) (sou
 			}
 		}
 	}
-	if err := gitApply(ctx, stage, patch); ctx.Err() != nil {
+	if err := gitApply(ctx, stage, patch.Text); ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	} else if err != nil {
-		return nil, patchFailure(file, patch, err.Error(), scratch)
+		return nil, patchFailure(patch.File, patch.Text, err.Error(), scratch)
 	}
 	return patched, fs.WalkDir(os.DirFS(stage), ".", func(name string, _ fs.DirEntry, err error) error {
 		if err != nil || !isBuilt(name) {
@@ -92,17 +89,20 @@ func gitApply(ctx context.Context, stage string, patch []byte) error {
 
 // readPatch undoes what mail does to a patch: gzip, CRLF, a lost last newline.
 func readPatch(file string) ([]byte, error) {
-	patch, err := os.ReadFile(file)
+	opened, err := os.Open(file)
 	if err != nil {
 		return nil, err
 	}
-	var r io.Reader = bytes.NewReader(patch)
-	if bytes.HasPrefix(patch, []byte("\x1f\x8b")) {
+	defer opened.Close() //nolint:errcheck // it is only read
+	buffered := bufio.NewReader(opened)
+	var r io.Reader = buffered
+	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" {
 		if r, err = gzip.NewReader(r); err != nil {
 			return nil, err
 		}
 	}
-	if patch, err = io.ReadAll(io.LimitReader(textfile.NewReader(r), maxPatchBytes+1)); err != nil {
+	patch, err := io.ReadAll(io.LimitReader(textfile.NewReader(r), maxPatchBytes+1))
+	if err != nil {
 		return nil, err
 	}
 	if len(patch) > maxPatchBytes {

@@ -63,7 +63,7 @@ func TestSourceFlags(t *testing.T) {
 	t.Setenv("MAKELEVEL", "7777")
 	base := f.words(filepath.Join(f.expect("", "h1 a1 b1", fullBuild), "config.status"))
 	patched := f.words(filepath.Join(f.expect("+"+f.write("x.patch", patchOf("src/b.c", "b1", "b2")), "h1 a1 b2", "b.c"), "config.status"))
-	if !slices.Equal(base, patched) || !slices.Contains(base, "CFLAGS=-O2") || !strings.HasPrefix(base[len(base)-1], "--prefix=") {
+	if !slices.Equal(base, patched) || !slices.Contains(base, "CFLAGS=-O2") || !slices.Contains(base, "-std=gnu17") || !strings.HasPrefix(base[len(base)-1], "--prefix=") {
 		t.Errorf("configured with %q, and the patch with %q", base, patched)
 	}
 	t.Setenv("SPLAB_CONFIGURE", "--with-llvm CFLAGS='-O3 -g'")
@@ -96,6 +96,44 @@ func TestSourceRevisionsLeaveTheTreeAlone(t *testing.T) {
 	f.write("src/b.c", "b2\n")
 	f.expect("", "h1 a2 b2", "")
 	f.expect("@HEAD", "h1 a2 b1", "")
+}
+
+func TestSourcesAreReadBeforeAnyIsBuilt(t *testing.T) {
+	f := newFakeTree(t)
+	f.commit()
+	commit := strings.TrimSpace(f.git("rev-parse HEAD"))
+	f.write("src/a.c", "a2\n")
+	patch := f.write("x.patch", patchOf("src/b.c", "b1", "b2"))
+	var specs []server.Spec
+	for _, suffix := range []string{"@HEAD", "@HEAD+" + patch, ""} {
+		specs = append(specs, server.Spec{Kind: server.Source, Target: f.dir + suffix})
+	}
+	if err := server.PinSources(t.Context(), specs, server.Options{}); err != nil {
+		t.Fatal(err)
+	}
+	f.write("src/a.c", "a3\n")
+	f.write("x.patch", patchOf("src/b.c", "b1", "b3"))
+	f.commit()
+	for i, want := range []string{"h1 a1 b1", "h1 a1 b2", "h1 a2 b1"} {
+		bin, err := server.BuildPinned(t.Context(), specs[i], server.Options{})
+		if got := strings.Join(f.words(filepath.Join(bin, "postgres")), " "); got != want || err != nil {
+			t.Errorf("%s built %q, %v; want %q", specs[i].Target, got, err, want)
+		}
+		if got, modified := server.Origin(specs[i]); got != commit || modified != (i == 2) {
+			t.Errorf("%s is from %s, modified: %t", specs[i].Target, got, modified)
+		}
+	}
+}
+
+// On macOS the programs of every earlier build name the libpq there.
+func TestSourceFailureKeepsTheLastInstallation(t *testing.T) {
+	f := newFakeTree(t)
+	f.expect("", "h1 a1 b1", fullBuild)
+	f.write("src/a.c", "broken\n")
+	_, err := server.BuildSource(t.Context(), f.dir, server.Options{})
+	if kept, _ := filepath.Glob(os.Getenv("SPLAB_CACHE") + "/source/work/*/pgsql/bin/postgres"); err == nil || len(kept) != 1 {
+		t.Errorf("the build gave %v, and left %q", err, kept)
+	}
 }
 
 func TestSourcePatchesAsMailed(t *testing.T) {
@@ -161,7 +199,7 @@ func TestSourceErrors(t *testing.T) {
 		}
 	}
 	specs := []server.Spec{{Kind: server.Source, Target: f.dir}, {Kind: server.Source, Target: f.dir + "+" + f.dir + "/stale"}}
-	if err := server.CheckSources(t.Context(), specs); !errors.Is(err, fault.ErrInput) {
+	if err := server.PinSources(t.Context(), specs, server.Options{}); !errors.Is(err, fault.ErrInput) {
 		t.Errorf("the check before building gave %v", err)
 	}
 	if _, err := server.BuildSource(t.Context(), f.dir, server.Options{}); err != nil {

@@ -60,6 +60,11 @@ func findBuildTools(ctx context.Context) (buildTools, error) {
 	// libraries that are left out play no part in a query under the C locale.
 	t := buildTools{configure: []string{"--enable-depend", "--disable-cassert",
 		"--without-icu", "--without-readline", "--without-zlib", "CFLAGS=-O2 -g1"}}
+	// GCC 15 defaults to C23, which sources older than 17.3 are not. The option
+	// goes with the compiler, so that other CFLAGS keep it and can override it.
+	if !strings.Contains(compiler, "-std=") {
+		t.configure = append(t.configure, "CC="+cmp.Or(compiler, "cc")+" -std=gnu17")
+	}
 	for _, word := range shellWord.FindAllString(os.Getenv("SPLAB_CONFIGURE"), -1) {
 		if word = quoted.ReplaceAllString(word, "$1$2"); installFolder.MatchString(word) {
 			return t, fault.Inputf("SPLAB_CONFIGURE has %s, but splab installs only into its cache; leave it out", word)

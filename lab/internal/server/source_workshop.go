@@ -93,15 +93,24 @@ func (w *workshop) compile(ctx context.Context) error {
 			return err
 		}
 	}
+	w.opts.status("building " + w.name)
+	out := io.MultiWriter(log, &compileCounter{w: w, told: time.Now()})
+	if err := w.make(ctx, out, "all"); err != nil {
+		return err
+	}
+	// Not sooner, as on macOS the programs of earlier builds name the libpq here.
 	if err := os.RemoveAll(w.path("pgsql")); err != nil {
 		return err
 	}
-	w.opts.status("building " + w.name)
-	out := io.MultiWriter(log, &compileCounter{w: w, told: time.Now()})
-	for _, goal := range [][]string{{"all"}, {"-C", "contrib", "all"}, {"install"}, {"-C", "contrib", "install"}} {
+	return w.make(ctx, out, "install")
+}
+
+// make reaches a goal for the server, and then for contrib.
+func (w *workshop) make(ctx context.Context, out io.Writer, goal string) error {
+	for _, dir := range []string{".", "contrib"} {
 		// With this rpath, each copy of the installation loads its own libpq.
-		args := append([]string{"-j" + strconv.Itoa(runtime.NumCPU()), "rpathdir=$$ORIGIN/../lib"}, goal...)
-		if err := w.run(ctx, out, "make", args...); err != nil {
+		err := w.run(ctx, out, "make", "-j"+strconv.Itoa(runtime.NumCPU()), "rpathdir=$$ORIGIN/../lib", "-C", dir, goal)
+		if err != nil {
 			return err
 		}
 	}

@@ -28,6 +28,8 @@ type Spec struct {
 	// tree. For Local it is a path, or empty for the installed server. For URL
 	// it is the whole URL, and may hold a password.
 	Target string
+
+	source *sourceJob // set by PinSources
 }
 
 var (
@@ -83,7 +85,12 @@ func Start(ctx context.Context, spec Spec, opts Options) (Server, error) {
 	case Docker:
 		return startDocker(ctx, spec, opts)
 	case Source:
-		bin, err = buildSource(ctx, spec.Target, opts)
+		pinned := []Spec{spec}
+		if err := PinSources(ctx, pinned, opts); err != nil {
+			return nil, err
+		}
+		spec = pinned[0]
+		bin, err = spec.source.build(ctx, spec.Text, opts)
 	case Conda:
 		bin, err = installConda(ctx, spec.Target, opts)
 	default:

@@ -9,14 +9,14 @@ import (
 )
 
 var specs = map[string]Spec{
-	"local":                     {"local", "local", Local, ""},
-	"old=conda:13.23":           {"old", "conda:13.23", Conda, "13.23"},
-	"/opt/a=b/bin":              {"/opt/a=b/bin", "/opt/a=b/bin", Local, "/opt/a=b/bin"},
-	"docker:me/pg:18":           {"docker:me/pg:18", "docker:me/pg:18", Docker, "me/pg:18"},
-	"p=src:pg@main+x.patch":     {"p", "src:pg@main+x.patch", Source, "pg@main+x.patch"},
-	"postgres://u@h:5/d":        {"postgres://u@h:5/d", "postgres://u@h:5/d", URL, "postgres://u@h:5/d"},
-	"x=postgres://u:p@ss/w@h/d": {"x", "postgres://u@h/d", URL, "postgres://u:p@ss/w@h/d"},
-	"x=postgresql:///d?password=a&host=h&sslpassword=b": {"x", "postgresql:///d?host=h", URL, "postgresql:///d?password=a&host=h&sslpassword=b"},
+	"local":                     {"local", "local", Local, "", nil},
+	"old=conda:13.23":           {"old", "conda:13.23", Conda, "13.23", nil},
+	"/opt/a=b/bin":              {"/opt/a=b/bin", "/opt/a=b/bin", Local, "/opt/a=b/bin", nil},
+	"docker:me/pg:18":           {"docker:me/pg:18", "docker:me/pg:18", Docker, "me/pg:18", nil},
+	"p=src:pg@main+x.patch":     {"p", "src:pg@main+x.patch", Source, "pg@main+x.patch", nil},
+	"postgres://u@h:5/d":        {"postgres://u@h:5/d", "postgres://u@h:5/d", URL, "postgres://u@h:5/d", nil},
+	"x=postgres://u:p@ss/w@h/d": {"x", "postgres://u@h/d", URL, "postgres://u:p@ss/w@h/d", nil},
+	"x=postgresql:///d?password=a&host=h&sslpassword=b": {"x", "postgresql:///d?host=h", URL, "postgresql:///d?password=a&host=h&sslpassword=b", nil},
 }
 
 func TestParse(t *testing.T) {
@@ -51,13 +51,17 @@ func FuzzParse(f *testing.F) {
 
 func TestDoubts(t *testing.T) {
 	base := record.Server{Name: "a", Kind: Local, Compiler: "gcc (Debian 12-1) 12", CFlags: "-Wall -O2 -fdebug-prefix-map=/a=/b",
-		Settings: map[string]string{"jit": "off"}}
+		Settings: map[string]string{"jit": "off"}, BuildID: "0a", FileSystem: "ext4"}
 	for want, change := range map[string]func(*record.Server){
 		"": func(s *record.Server) {
 			s.Compiler, s.CFlags = "gcc (Debian 12-2) 12", "-g -O2 -Wextra -fdebug-prefix-map=/c=/d"
 		},
 		"b is built with assertions":          func(s *record.Server) { s.Assertions = true },
 		"b is not an optimised build (-O0)":   func(s *record.Server) { s.CFlags += " -O0" },
+		"a and b run the same binary":         func(s *record.Server) { s.BuildID = "0a" },
+		"file system (ext4 against tmpfs)":    func(s *record.Server) { s.FileSystem = "tmpfs" },
+		"b does not say how it was optimised": func(s *record.Server) { s.CFlags = "-fwrapv" },
+		"(-O2 against -O0)":                   func(s *record.Server) { s.CFlags, s.Configure = "-g", "'CFLAGS=-g'" },
 		"flags (none against -march=native)":  func(s *record.Server) { s.CFlags += " -march=native" },
 		"checksums (off against on)":          func(s *record.Server) { s.Checksums = true },
 		"compiler (gcc 12 against clang 14)":  func(s *record.Server) { s.Compiler = "clang 14" },
@@ -66,9 +70,25 @@ func TestDoubts(t *testing.T) {
 	} {
 		other := base
 		other.Name = "b"
+		other.BuildID = "0b"
 		change(&other)
 		if got := strings.Join(Doubts([]record.Server{base, other}), "\n"); !strings.Contains(got, want) || want == "" && got != "" {
 			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestAdviceNamesNoPackageThatCannotExist(t *testing.T) {
+	for _, c := range []struct{ kind, version, extension, want string }{
+		{Source, "20devel", "plpython3u", "SPLAB_CONFIGURE=--with-python"},
+		{Source, "20devel", "pllua", "needs a packaged server"},
+		{Local, "20devel", "plperl", "configure the server --with-perl"},
+		{Local, "20devel", "pllua", "build it against this server"},
+		{Local, "20.1", "pllua", "apt-get install postgresql-20-pllua"},
+	} {
+		got := InstallAdvice(c.extension, record.Server{Kind: c.kind, Version: c.version, VersionNum: 200000})
+		if !strings.HasSuffix(got, c.want) && !strings.HasPrefix(got, c.want) || strings.Contains(got, "20") != (c.version == "20.1") {
+			t.Errorf("%+v: got %q", c, got)
 		}
 	}
 }

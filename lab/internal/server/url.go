@@ -40,19 +40,23 @@ func Redact(text string) string {
 // scratchComment marks the databases that splab made on someone's server.
 const scratchComment = "splab scratch database; safe to drop when no splab is running"
 
-// abandoned finds this role's scratch databases whose maker has gone. A name
-// is the maker's application_name, an underscore and a number.
+// abandoned finds this role's scratch databases whose maker has gone, and the
+// maker's id. A name is that id, an underscore and a number. A live maker has a
+// session outside its databases; one inside may be a dead maker's last query.
+// A database that anyone else is using stays.
 const abandoned = `
-select datname from pg_database d
+select datname, id from pg_database d, regexp_replace(datname, '_[0-9]+$', '') id
 where shobj_description(oid, 'pg_database') = '` + scratchComment + `'
   and datname ~ '^splab_[a-z0-9]+_[0-9]+$' and pg_get_userbyid(datdba) = current_user
   and not exists (select from pg_stat_activity a
-                  where a.datid = d.oid or a.application_name = regexp_replace(d.datname, '_[0-9]+$', ''))`
+                  where a.application_name = id and not starts_with(a.datname, id || '_')
+                     or a.application_name <> id and a.datid = d.oid and a.backend_type = 'client backend')`
 
 // running is someone else's server, on which splab owns only its scratch databases.
 type running struct {
 	config    *pgconn.Config
 	settings  map[string]string
+	timeout   time.Duration
 	info      record.Server
 	id        string
 	presence  *Conn // idle; shows other splab processes that id is alive
@@ -60,17 +64,16 @@ type running struct {
 }
 
 func startURL(ctx context.Context, spec Spec, opts Options) (Server, error) {
-	config, err := pgconn.ParseConfig(spec.Target)
-	if err != nil || strings.Contains(config.Host+config.Database, "@") {
-		// The parser's own message quotes the URL.
-		return nil, fault.Inputf("--pg %s: the URL or a PG* variable is not valid; write postgres://user@host:port/database, "+
-			"and keep the password in ~/.pgpass or PGPASSWORD", spec.Text)
+	config, err := parseURL(spec.Target)
+	if err != nil {
+		return nil, fault.Inputf("--pg %s: %w", spec.Text, err)
 	}
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = 15 * time.Second
 	}
-	r := &running{config: config, settings: opts.Settings, id: "splab_" + strings.ToLower(rand.Text()[:10])}
+	r := &running{config: config, settings: opts.Settings, timeout: opts.Timeout, id: "splab_" + strings.ToLower(rand.Text()[:10])}
 	config.RuntimeParams["application_name"] = r.id
+	config.RuntimeParams["client_encoding"] = "UTF8"
 	opts.status("connecting to " + spec.Name)
 	if r.presence, err = r.Connect(ctx, config.Database); err != nil {
 		return nil, fmt.Errorf("%s: %w", spec.Text, err)
@@ -79,11 +82,30 @@ func startURL(ctx context.Context, spec Spec, opts Options) (Server, error) {
 		return nil, errors.Join(err, r.Close())
 	}
 	maps.Copy(r.info.Settings, opts.Settings)
-	rows, _ := r.presence.Rows(ctx, abandoned) // tidying up must not stop a run
-	for _, row := range rows {
-		_ = r.presence.Exec(ctx, "drop database "+Identifier(row[0]))
-	}
+	setIfKnown(ctx, r.presence, "idle_session_timeout", "0") // else this run would be taken for dead
+	r.dropAbandoned(ctx)
 	return r, nil
+}
+
+// dropAbandoned removes what killed runs left. Tidying up must not stop a run.
+func (r *running) dropAbandoned(ctx context.Context) {
+	rows, _ := r.presence.Rows(ctx, abandoned)
+	for _, row := range rows {
+		database, maker := row[0], row[1]
+		_ = endSessions(ctx, r.presence, maker)
+		_ = r.presence.Exec(ctx, "drop database "+Identifier(database))
+	}
+}
+
+// endSessions ends the other sessions of the splab with that id.
+func endSessions(ctx context.Context, conn *Conn, id string) error {
+	return conn.Exec(ctx, "select pg_terminate_backend(pid) from pg_stat_activity where pid <> pg_backend_pid() "+
+		"and usename = session_user and (application_name = "+Literal(id)+" or starts_with(datname, "+Literal(id+"_")+"))")
+}
+
+// setIfKnown gives a setting that older servers, or some platforms, do not have.
+func setIfKnown(ctx context.Context, conn *Conn, name, value string) {
+	_ = conn.Exec(ctx, "select set_config(name, "+Literal(value)+", false) from pg_settings where name = "+Literal(name))
 }
 
 func (r *running) Info() record.Server           { return r.info }
@@ -91,14 +113,14 @@ func (r *running) Host() Host                    { return nil }
 func (r *running) Restart(context.Context) error { return nil }
 func (r *running) Log() string                   { return "" }
 
-func (r *running) Extension() error {
+func (r *running) Extension(Module) error {
 	return errors.New("splab does not load its extension into a running server; use --pg local, conda:18 or docker:18")
 }
 
 func (r *running) connect(ctx context.Context, database string) (*Conn, error) {
 	config := r.config.Copy()
 	config.Database = database
-	return connect(ctx, config, overNetwork)
+	return connect(ctx, config, overNetwork, r.timeout)
 }
 
 func (r *running) Connect(ctx context.Context, database string) (*Conn, error) {
@@ -106,6 +128,8 @@ func (r *running) Connect(ctx context.Context, database string) (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
+	// With this a query ends soon after a splab that is killed, not when it is done.
+	setIfKnown(ctx, conn, "client_connection_check_interval", "2s")
 	for name, value := range r.settings {
 		if err := conn.Set(ctx, name, value); err != nil {
 			conn.Close()
@@ -137,8 +161,7 @@ func (r *running) Close() error {
 	conn, err := r.connect(ctx, r.config.Database) // an interruption may have closed the other
 	if err == nil {
 		defer conn.Close()
-		err = conn.Exec(ctx, "select pg_terminate_backend(pid) from pg_stat_activity where pid <> pg_backend_pid() "+
-			"and usename = session_user and (application_name = "+Literal(r.id)+" or starts_with(datname, "+Literal(r.id+"_")+"))")
+		err = endSessions(ctx, conn, r.id)
 	}
 	for err == nil && len(r.databases) > 0 {
 		if err = conn.Exec(ctx, "drop database if exists "+r.databases[0]); err == nil {

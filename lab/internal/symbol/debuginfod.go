@@ -20,6 +20,11 @@ const (
 	// A server that is slow to answer may still be unpacking the file.
 	downloadTimeout = 90 * time.Second
 	maxDebugBytes   = 1 << 30
+
+	// A server is not asked again for this long after it lacked a build's file,
+	// nor for any file this long after it failed to answer.
+	missLasts    = 24 * time.Hour
+	failureLasts = 10 * time.Minute
 )
 
 var errNotFound = errors.New("not found")
@@ -37,10 +42,7 @@ func fromDebuginfod(ctx context.Context, id string) ([]elf.Symbol, error) {
 			if !strings.Contains(server, "://") {
 				continue // an option, such as "ima:enforcing"
 			}
-			data, err := download(ctx, strings.TrimSuffix(server, "/")+"/buildid/"+id+"/debuginfo")
-			if err == nil && symbolsOfBuild(data, id) == nil {
-				err = errors.New("it sent a file that has no symbols for this build")
-			}
+			data, err := ask(ctx, strings.TrimSuffix(server, "/"), id)
 			if err == nil {
 				return os.WriteFile(filepath.Join(dir, "debuginfo"), data, 0o644)
 			}
@@ -58,6 +60,41 @@ func fromDebuginfod(ctx context.Context, id string) ([]elf.Symbol, error) {
 	}
 	data, err := os.ReadFile(filepath.Join(dir, "debuginfo"))
 	return symbolsOfBuild(data, id), err
+}
+
+// ask is download with a memory, as each answer can take downloadTimeout.
+func ask(ctx context.Context, server, id string) ([]byte, error) {
+	notes, err := cache.Folder("debuginfo", "misses")
+	if err != nil {
+		return nil, err
+	}
+	miss := filepath.Join(notes, cache.Key(server, id))
+	failure := filepath.Join(notes, cache.Key(server))
+	if isRecent(miss, missLasts) {
+		return nil, errNotFound
+	}
+	if isRecent(failure, failureLasts) {
+		reason, _ := os.ReadFile(failure)
+		return nil, errors.New(string(reason))
+	}
+	data, err := download(ctx, server+"/buildid/"+id+"/debuginfo")
+	// A note that cannot be written costs only another request.
+	switch {
+	case ctx.Err() != nil:
+	case errors.Is(err, errNotFound):
+		_ = os.WriteFile(miss, nil, 0o644)
+	case err != nil:
+		_ = os.WriteFile(failure, []byte(err.Error()), 0o644)
+	case symbolsOfBuild(data, id) == nil:
+		_ = os.WriteFile(miss, nil, 0o644)
+		return nil, errors.New("it sent a file that has no symbols for this build")
+	}
+	return data, err
+}
+
+func isRecent(file string, age time.Duration) bool {
+	info, err := os.Stat(file)
+	return err == nil && time.Since(info.ModTime()) < age
 }
 
 // download's errors leave out the address, which may hold a password.

@@ -16,9 +16,9 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/google/pprof/profile"
+	"splab/internal/testenv"
 
-	"splab/lab/internal/labtest"
+	"github.com/google/pprof/profile"
 )
 
 // memory is a file system.
@@ -44,7 +44,7 @@ func build(t testing.TB, flags ...string) library {
 	t.Helper()
 	t.Setenv("DEBUGINFOD_URLS", "")
 	if _, err := exec.LookPath("gcc"); err != nil || runtime.GOOS != "linux" {
-		labtest.Missing(t, "gcc and binutils for Linux")
+		testenv.Missing(t, "gcc and binutils for Linux")
 	}
 	source, err := filepath.Abs("testdata/library.c")
 	if err != nil {
@@ -198,7 +198,9 @@ func TestDebuginfod(t *testing.T) {
 		{"@/empty", "", false, 1},
 		{"@/wrong", "no symbols for this build", false, 1},
 		{"@/broken", "502", false, 1},
-		{"@/broken @/empty @/good/", "", true, 3},
+		{"@/empty", "", false, 0},
+		{"@/broken", "502", false, 0},
+		{"@/broken @/empty @/other @/good/", "", true, 2},
 		{"@/good", "", true, 0}, // cached
 	} {
 		requests.Store(0)

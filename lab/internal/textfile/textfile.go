@@ -5,8 +5,11 @@ package textfile
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
+	"math"
+	"os"
 	"strings"
 	"unicode/utf8"
 
@@ -56,14 +59,56 @@ func utf16Order(head []byte) (unicode.Endianness, bool) {
 	return unicode.BigEndian, big > most
 }
 
-// Decode gives a whole file as UTF-8 with LF line ends. It refuses other
-// encodings, as guessing one would change what a string literal means.
-func Decode(data []byte) (string, error) {
-	decoded, err := io.ReadAll(NewReader(bytes.NewReader(data)))
+// ReadFile is Decode for a file, which may be a pipe or a device. It refuses one
+// of more than limit bytes, and keeps only one copy of a large one in memory.
+func ReadFile(path string, limit int) (string, error) {
+	file, err := os.Open(path)
 	if err != nil {
 		return "", err
 	}
-	text := strings.ReplaceAll(string(decoded), "\r\n", "\n")
+	defer file.Close() //nolint:errcheck // it is only read
+	info, err := file.Stat()
+	if err != nil {
+		return "", err
+	}
+	if info.Size() > int64(limit) {
+		return "", tooLarge(limit)
+	}
+	return read(file, int(info.Size()), limit)
+}
+
+func tooLarge(limit int) error {
+	return fmt.Errorf("the file is larger than the limit of %d MiB", limit>>20)
+}
+
+// Decode gives a whole file as UTF-8 with LF line ends. It refuses other
+// encodings, as guessing one would change what a string literal means.
+func Decode(data []byte) (string, error) {
+	return read(bytes.NewReader(data), len(data), math.MaxInt)
+}
+
+// read expects about size bytes. It stops at a NUL, which shows that they are not text.
+func read(r io.Reader, size, limit int) (string, error) {
+	var text strings.Builder
+	text.Grow(size)
+	chunk := make([]byte, 64<<10)
+	for r = NewReader(r); ; {
+		n, err := r.Read(chunk)
+		if text.Len()+n > limit {
+			return "", tooLarge(limit)
+		}
+		text.Write(chunk[:n])
+		if errors.Is(err, io.EOF) || bytes.IndexByte(chunk[:n], 0) >= 0 {
+			return normalize(text.String())
+		}
+		if err != nil {
+			return "", err
+		}
+	}
+}
+
+func normalize(text string) (string, error) {
+	text = strings.ReplaceAll(text, "\r\n", "\n")
 	if !strings.Contains(text, "\n") {
 		text = strings.ReplaceAll(text, "\r", "\n")
 	}

@@ -1,8 +1,11 @@
 package story
 
 import (
+	"path/filepath"
 	"regexp"
 	"strings"
+
+	"splab/lab/internal/record"
 )
 
 // A packaged build's flags run to dozens of lines, nearly all of them about
@@ -39,4 +42,16 @@ func configureOptions(options string) string {
 		kept = append(kept, word)
 	}
 	return strings.Join(kept, " ")
+}
+
+// source says what a server was built from, with its commit written as given.
+func source(s record.Server, commit string) string {
+	parts := []string{commit}
+	if s.Modified {
+		parts = append(parts, "uncommitted changes")
+	}
+	for _, patch := range s.Patches {
+		parts = append(parts, filepath.Base(patch))
+	}
+	return join(" + ", parts...)
 }

@@ -18,6 +18,11 @@ func (r *run) findings() []doc.Block {
 		cause := strings.TrimSuffix(strings.TrimSpace(cmp.Or(r.Error, "it was stopped early")), ".")
 		blocks = append(blocks, doc.Alert("This run is incomplete: "+cause))
 	}
+	for _, skip := range r.Skipped {
+		if skip.StandIn != "" && !r.across {
+			blocks = append(blocks, doc.Alert(fmt.Sprintf("The baseline, %s, was skipped, so ratios are against %s.", skip.Variant, skip.StandIn)))
+		}
+	}
 	sweep, comparisons := r.sweepFindings(), r.comparisons()
 	sentences := slices.Concat(sweep, comparisons)
 	if r.across || len(r.sweepMarks()) == 0 {

@@ -149,6 +149,10 @@ func (r *run) subtitle() string {
 	var servers []string
 	for _, s := range r.Servers {
 		version, _, _ := strings.Cut(s.Version, " (")
+		if s.Commit != "" {
+			const shortHash = 10
+			version += " at " + source(s, s.Commit[:min(shortHash, len(s.Commit))])
+		}
 		servers = append(servers, fmt.Sprintf("%s (%s)", strings.TrimPrefix(version, "PostgreSQL "), s.Name))
 	}
 	var parts []string

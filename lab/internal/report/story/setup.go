@@ -10,14 +10,23 @@ import (
 	"splab/lab/internal/report/doc"
 )
 
+// skipped gives each reason once, after all the variants that it holds for.
 func (r *run) skipped() []doc.Block {
-	var list doc.List
+	var reasons []string
+	names := map[string][]string{}
 	for _, s := range r.Skipped {
 		name := s.Variant
 		if r.across && s.Server != "" {
 			name += " on " + s.Server
 		}
-		list = append(list, name+": "+s.Reason)
+		if names[s.Reason] == nil {
+			reasons = append(reasons, s.Reason)
+		}
+		names[s.Reason] = append(names[s.Reason], name)
+	}
+	var list doc.List
+	for _, reason := range reasons {
+		list = append(list, strings.Join(names[reason], ", ")+": "+reason)
 	}
 	if len(list) == 0 {
 		return nil
@@ -39,6 +48,8 @@ func (r *run) setup() []doc.Block {
 		if s.Spec != s.Name {
 			add("Given as", s.Spec)
 		}
+		add("Source", source(s, s.Commit))
+		add("Build id", s.BuildID)
 		add("Build", join(", ", s.Compiler, "assertions "+onOff(s.Assertions), "checksums "+onOff(s.Checksums)))
 		compared := func(name string, of func(record.Server) string) {
 			if i > 0 && of(s) != "" && of(s) == of(r.Servers[0]) {
@@ -49,6 +60,7 @@ func (r *run) setup() []doc.Block {
 		}
 		compared("CFLAGS", func(s record.Server) string { return compilerFlags(s.CFlags) })
 		compared("Configure", func(s record.Server) string { return configureOptions(s.Configure) })
+		compared("File system", func(s record.Server) string { return s.FileSystem })
 		compared("Settings", func(s record.Server) string { return settings(s.Settings) })
 	}
 	add("Parameters", strings.Join(r.fixedParams(), ", "))

@@ -9,6 +9,7 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <signal.h>
 #include <sys/mman.h>
 
 #include "fmgr.h"
@@ -132,4 +133,36 @@ MISLEAD(frame_nonsense, "0x0f, 1, 0x13")	/* drop from an empty stack: it aborts 
 FIXTURE(crash)
 {
 	PG_RETURN_INT64(*(volatile int *) (uintptr_t) PG_GETARG_INT32(0));
+}
+
+static char *safepoint;
+static volatile int64 safepoints_reached;
+
+/* Like a runtime's handler, it knows its own faults and takes others for a crash. */
+static void
+reach_safepoint(int signo, siginfo_t *info, void *context)
+{
+	if (info->si_addr != safepoint)
+		abort();
+	safepoints_reached++;
+	mprotect(safepoint, 1, PROT_READ);
+}
+
+FIXTURE(start_runtime)
+{
+	struct sigaction action = {.sa_sigaction = reach_safepoint, .sa_flags = SA_SIGINFO};
+
+	safepoint = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	sigaction(SIGSEGV, &action, NULL);
+	PG_RETURN_INT64(0);
+}
+
+FIXTURE(fault_on_purpose)
+{
+	REPEAT
+	{
+		mprotect(safepoint, 1, PROT_NONE);
+		(void) *(volatile char *) safepoint;
+	}
+	PG_RETURN_INT64(safepoints_reached);
 }

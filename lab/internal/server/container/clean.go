@@ -2,6 +2,7 @@ package container
 
 import (
 	"context"
+	"encoding/json"
 	"strings"
 	"time"
 )
@@ -14,13 +15,12 @@ const startGrace = time.Minute
 // its client leaves, and returns their names. A running one is never a
 // leftover, since it ends with the splab that started it.
 func Reap(ctx context.Context) (removed []string, err error) {
-	names, err := docker(ctx, "ps", "--all", "--format", "{{.Names}}", "--filter", "label="+containerLabel,
-		"--filter", "status=created", "--filter", "status=exited", "--filter", "status=dead")
+	names, err := docker(ctx, "ps", "--all", "--format", "{{.Names}}", "--filter", "label="+containerLabel)
 	if err != nil {
 		return nil, err
 	}
 	for _, name := range strings.Fields(names) {
-		if !strings.HasPrefix(name, namePrefix) || starting(ctx, name) {
+		if !strings.HasPrefix(name, namePrefix) || !leftOver(ctx, name) {
 			continue
 		}
 		// Without --force the engine refuses one that has started meanwhile.
@@ -31,11 +31,18 @@ func Reap(ctx context.Context) (removed []string, err error) {
 	return removed, context.Cause(ctx)
 }
 
-func starting(ctx context.Context, name string) bool {
-	out, _ := docker(ctx, "container", "inspect", "--format", "{{.State.Status}} {{.Created}}", name)
-	status, when, _ := strings.Cut(out, " ")
-	created, err := time.Parse(time.RFC3339Nano, when)
-	return err != nil || status == "created" && time.Since(created) < startGrace
+// leftOver asks for the state itself, as the engines' filters know different ones.
+func leftOver(ctx context.Context, name string) bool {
+	out, _ := docker(ctx, "container", "inspect", "--format", "{{json .}}", name)
+	var container struct {
+		Created time.Time
+		State   struct{ Status string }
+	}
+	if json.Unmarshal([]byte(out), &container) != nil {
+		return false
+	}
+	status := container.State.Status
+	return status == "exited" || status == "dead" || status == "created" && time.Since(container.Created) >= startGrace
 }
 
 // Images lists the tags of the derived images. Both the name and the label
@@ -48,7 +55,7 @@ func Images(ctx context.Context) ([]string, error) {
 // RemoveImage removes a derived image, unless a container uses it.
 func RemoveImage(ctx context.Context, tag string) (removed bool, err error) {
 	_, err = docker(ctx, "image", "rm", tag)
-	if err != nil && strings.Contains(err.Error(), "conflict") {
+	if said(err, "conflict") || said(err, "in use by") {
 		return false, nil
 	}
 	return err == nil, err

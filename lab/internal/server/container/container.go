@@ -129,7 +129,7 @@ func (c *Container) remove() error {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), removeTimeout)
 	defer cancel()
-	if _, err := docker(ctx, "rm", "--force", "--volumes", c.name); err != nil && !strings.Contains(err.Error(), "No such container") {
+	if _, err := docker(ctx, "rm", "--force", "--volumes", c.name); err != nil && !said(err, "no such container") {
 		return fmt.Errorf("cannot remove container %s: %w", c.name, err)
 	}
 	return nil

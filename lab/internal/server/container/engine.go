@@ -5,7 +5,9 @@ package container
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os/exec"
@@ -45,23 +47,40 @@ func Ping(ctx context.Context) (Engine, error) {
 	}
 	limited, cancel := context.WithTimeout(ctx, pingTimeout)
 	defer cancel()
-	out, err := docker(limited, "version", "--format", "{{.Server.Os}} {{.Server.Arch}} {{.Server.Version}}")
-	fields := strings.Fields(out)
+	out, err := docker(limited, "version", "--format", "{{json .}}")
+	system, engine := parseVersion(out)
 	switch {
 	case ctx.Err() != nil:
 		return Engine{}, context.Cause(ctx)
 	case limited.Err() != nil:
 		return Engine{}, &UnavailableError{true, fmt.Sprintf("the Docker engine did not answer in %v", pingTimeout), start}
-	case err != nil && strings.Contains(err.Error(), "permission denied"):
+	case said(err, "permission denied"):
 		return Engine{}, &UnavailableError{true, "this user may not use the Docker engine", `sudo usermod -aG docker "$USER" && newgrp docker`}
 	case err != nil:
 		cause, _, _ := strings.Cut(err.Error(), "\n")
 		cause = strings.TrimSuffix(cause, ". Is the docker daemon running?")
 		return Engine{}, &UnavailableError{true, "no Docker engine answers (" + cause + ")", start}
-	case len(fields) != 3 || fields[0] != "linux":
-		return Engine{}, &UnavailableError{true, fmt.Sprintf("the Docker engine (%s) does not run Linux containers", out), "switch it to Linux containers"}
+	case system != "linux":
+		return Engine{}, &UnavailableError{true, fmt.Sprintf("the Docker engine (%s) does not run Linux containers", system), "switch it to Linux containers"}
 	}
-	return Engine{Arch: fields[1], Version: fields[2]}, nil
+	return engine, nil
+}
+
+// parseVersion reads `docker version` as JSON. Podman's docker command joins the
+// system and the architecture, and has no server when it is itself the engine.
+func parseVersion(text string) (system string, engine Engine) {
+	type program struct{ Version, Os, Arch, OsArch string }
+	var versions struct{ Client, Server program }
+	_ = json.Unmarshal([]byte(text), &versions) // which leaves the system unknown
+	p := cmp.Or(versions.Server, versions.Client)
+	system, arch, _ := strings.Cut(cmp.Or(p.OsArch, p.Os+"/"+p.Arch), "/")
+	return system, Engine{Version: p.Version, Arch: arch}
+}
+
+// said reports whether an engine's error has a phrase. Docker and Podman
+// capitalise theirs differently.
+func said(err error, phrase string) bool {
+	return err != nil && strings.Contains(strings.ToLower(err.Error()), phrase)
 }
 
 // command prepares the docker command in a process group of its own, so that
@@ -92,8 +111,8 @@ func output(ctx context.Context, cmd *exec.Cmd) ([]byte, error) {
 	if ctx.Err() != nil {
 		return out, context.Cause(ctx)
 	}
-	if said := strings.TrimSpace(stderr.String()); said != "" {
-		return out, errors.New(said)
+	if message := strings.TrimSpace(stderr.String()); message != "" {
+		return out, errors.New(message)
 	}
 	return out, err
 }

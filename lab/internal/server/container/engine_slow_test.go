@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"splab/lab/internal/labtest"
+	"splab/internal/testenv"
 	"splab/lab/internal/server/container"
 )
 
@@ -55,7 +55,7 @@ func need[T any](t testing.TB, get func() (T, error)) T {
 	t.Helper()
 	value, err := get()
 	if errors.As(err, new(missing)) {
-		labtest.Missing(t, err.Error())
+		testenv.Missing(t, err.Error())
 	} else if err != nil {
 		t.Fatal(err)
 	}

@@ -67,3 +67,15 @@ func TestPingSaysWhatIsMissing(t *testing.T) {
 		t.Errorf("with no client: %v", err)
 	}
 }
+
+func TestVersionOfEachEngine(t *testing.T) {
+	for text, want := range map[string]Engine{
+		`{"Client":{"Version":"28.2.2","Os":"darwin","Arch":"amd64"},"Server":{"Version":"27.0.1","Os":"linux","Arch":"arm64"}}`: {"27.0.1", "arm64"},
+		`{"Client":{"Version":"4.3.1","OsArch":"linux/amd64","Os":"linux"}}`:                                                     {"4.3.1", "amd64"},
+		`{"Client":{"Version":"5.2.0","OsArch":"darwin/arm64"},"Server":{"Version":"5.1.0","OsArch":"linux/arm64"}}`:             {"5.1.0", "arm64"},
+	} {
+		if system, got := parseVersion(text); got != want || system != "linux" {
+			t.Errorf("%s gives %s and %+v", text, system, got)
+		}
+	}
+}

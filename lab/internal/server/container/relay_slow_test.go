@@ -78,6 +78,7 @@ func testRelay(t *testing.T, srv server.Server, database string) {
 			t.Errorf("%d bytes came back, %v", len(got), err)
 		}
 	})
+	t.Run("plays data both ways at once", func(t *testing.T) { labtest.CheckNoisyCopy(t, conn) })
 	t.Run("backend's last words", func(t *testing.T) {
 		_, err := labtest.Connect(t, srv, database).Play(ctx, requests(t, "select pg_terminate_backend(pg_backend_pid())"))
 		if err == nil || !strings.Contains(err.Error(), "57P01") {

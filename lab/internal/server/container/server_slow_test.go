@@ -67,7 +67,7 @@ func TestSlowContainerServer(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if err := srv.Extension(); err != nil {
+	if err := server.MissingModule(srv); err != nil {
 		t.Fatal(err)
 	}
 	database := labtest.Database(t, srv)

@@ -30,13 +30,27 @@ apt-get update -q || true
 apt_install gcc libc6-dev make ||
 	fail "apt could not install gcc and make; check that containers can reach the image's apt sources"
 
+# The PostgreSQL project's source drops old minor versions, but its archive has
+# them all, under the same key. That is at a name like the source's, over HTTPS.
+add_archive() {
+	archive=$(cat /etc/apt/sources.list /etc/apt/sources.list.d/*.list 2>/dev/null |
+		sed -nE '/^deb /{s#https?://apt\.#https://apt-archive.#; s#-pgdg .*#-pgdg-archive main#p}')
+	[ -n "$archive" ] || return 1
+	step "looking in the archive of older versions"
+	apt_install ca-certificates || return 1
+	echo "$archive" >/etc/apt/sources.list.d/splab-archive.list
+	apt-get update -q || true
+}
+
+download_headers() { (cd "$download" && apt-get download -q "postgresql-server-dev-$major=$version"); }
+
 # The package would bring clang and LLVM with it, for bitcode that splab does
 # not build, so it is only unpacked.
 if [ ! -e "/usr/include/postgresql/$major/server/postgres.h" ]; then
 	step "fetching the headers of PostgreSQL $version"
 	download=$(mktemp -d)
 	chmod 777 "$download" # apt downloads as an unprivileged user
-	(cd "$download" && apt-get download -q "postgresql-server-dev-$major=$version") ||
+	download_headers || { add_archive && download_headers; } ||
 		fail "the image's apt sources do not offer postgresql-server-dev-$major $version, and other headers could misdescribe this server; pull a newer image, or use one that has the headers"
 	dpkg-deb --extract "$download"/*.deb /
 	rm -r "$download"

@@ -52,6 +52,10 @@ static Buffer from_client;
 static Buffer from_backend;
 static volatile sig_atomic_t playing;
 
+/* The part of a request that the backend's socket has not yet had room for. */
+static const char *unsent;
+static size_t unsent_length;
+
 static void
 die(const char *what)
 {
@@ -114,12 +118,39 @@ read_more(int fd, Buffer *buffer, size_t wanted)
 	buffer->end += n;
 }
 
+/*
+ * Send on until all is sent or the backend has something to say.  It may answer
+ * each row of a COPY with a notice, and stops reading when nobody takes those.
+ */
+static void
+send_until_answered(void)
+{
+	while (unsent_length > 0)
+	{
+		struct pollfd socket = {backend, POLLIN | POLLOUT, 0};
+		ssize_t		n = send(backend, unsent, unsent_length, MSG_DONTWAIT | MSG_NOSIGNAL);
+
+		if (n >= 0)
+		{
+			unsent += n;
+			unsent_length -= n;
+		}
+		else if (errno != EAGAIN)
+			return;				/* the next read finds the backend's last words */
+		else if (poll(&socket, 1, -1) > 0 && (socket.revents & ~POLLOUT))
+			return;
+	}
+}
+
 /* Wait for "length" bytes.  They are valid until the next read. */
 static const char *
 peek(int fd, Buffer *buffer, size_t length)
 {
 	while (buffered(buffer) < length)
+	{
+		send_until_answered();
 		read_more(fd, buffer, length > CHUNK_SIZE ? length : CHUNK_SIZE);
+	}
 	return buffer->data + buffer->start;
 }
 
@@ -223,8 +254,16 @@ play(const char *body, const char *end)
 	start = now_ns();
 	for (const char *request = body + 8; request < end; request += 4 + get_uint32(request))
 	{
-		write_all(backend, request + 4, get_uint32(request));
-		if (!await_ready())
+		bool		ok;
+
+		unsent = request + 4;
+		unsent_length = get_uint32(request);
+		ok = await_ready();
+
+		/* After an error in a COPY, the backend drops the rest of its data. */
+		write_all(backend, unsent, unsent_length);
+		unsent_length = 0;
+		if (!ok)
 			break;
 		done++;
 	}

@@ -1,0 +1,112 @@
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+var lockFiles = map[string]string{
+	"setup.sql": "create table stock as select generate_series(1, 1000) id, 0 qty",
+	"bump.sql":  "begin;\n\\timing on\nupdate stock set qty = qty + 1;\n\\timing off\nrollback;",
+	// The locks of these outlast their transactions.
+	"takes.sql": "select count(*) from pg_advisory_lock(1), generate_series(1, 1000)",
+	"holds.sql": `select pg_advisory_lock(-1), pg_advisory_lock_shared(-2, 3);`,
+	"held.toml": `session = "\\i holds.sql"
+		[[variant]]
+		name = "a"
+		sql = "select 1 / (count(*) = 2)::int from pg_locks where locktype = 'advisory' and pid = pg_backend_pid()"
+		[[variant]]
+		name = "b"
+		sql = "select 1 / (pg_advisory_unlock(-1) and pg_advisory_unlock_shared(-2, 3))::int from pg_sleep(0.001)"`,
+	"prepared.sql": "create table stock (); begin; lock table stock; prepare transaction 'left'",
+	"read.sql":     "table stock",
+}
+
+func TestBackendsNeverWaitForEachOther(t *testing.T) {
+	for _, args := range []string{
+		"bump.sql bump.sql --setup setup.sql --counts",
+		"bump.sql --setup setup.sql --profile self",
+		"takes.sql takes.sql",
+		"held.toml",
+	} {
+		t.Run(args, func(t *testing.T) {
+			t.Parallel()
+			command := "compare " + args + " --pg local --time 100ms --timeout 20s --format json"
+			newSandbox(t, lockFiles).start(strings.Fields(command)...).wait(exitDone, `"profile_samples"`)
+		})
+	}
+}
+
+func TestTimeoutSaysWhatWasAwaited(t *testing.T) {
+	t.Parallel()
+	newSandbox(t, lockFiles).start("compare", "read.sql", "--setup", "prepared.sql", "--pg", "local",
+		"--setting", "max_prepared_transactions=1", "--timeout", "2s").
+		wait(exitFailed, "read.sql:1: still running after 2s, waiting for Lock:relation (AccessShareLock on stock), behind a prepared transaction")
+}
+
+func TestClosedPipeLeavesNothing(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t, faultFiles)
+	s.startProgram("bash", "-o", "pipefail", "-c", "splab compare a.sql --pg local --time 1h 2>&1 | head -n 1").wait(exitBrokenPipe)
+	s.wantNothingLeft()
+}
+
+// signalServer signals those of the sandbox's processes whose command line has text.
+func (s *sandbox) signalServer(text string, signal syscall.Signal) {
+	s.t.Helper()
+	signalled := 0
+	for _, process := range s.processes() {
+		if strings.Contains(process, text) {
+			pid, err := strconv.Atoi(strings.Split(process, "/")[2])
+			check(s.t, err)
+			_ = syscall.Kill(pid, signal) // one may have ended with another
+			signalled++
+		}
+	}
+	if signalled == 0 {
+		s.t.Fatalf("no process has %q: %q", text, s.processes())
+	}
+}
+
+func TestKilledSupervisorLeavesNoServer(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t, faultFiles)
+	p := s.start("compare", "a.sql", "--pg", "local", "--time", "1h", "--out", "run")
+	p.untilSaved("run")
+	s.signalServer("splab-server", syscall.SIGSTOP) // so that neither shell sees the other go
+	s.signalServer("splab-server", syscall.SIGKILL)
+	p.wait(exitFailed, "watches over the server was killed")
+	s.wantNothingLeft()
+	s.wantIncomplete("run")
+}
+
+func TestStoppedPostmasterTimesOut(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t, faultFiles)
+	p := s.start("compare", "a.sql", "--pg", "local", "--time", "1h", "--timeout", "2s", "--out", "run")
+	p.untilSaved("run")
+	lock, _ := filepath.Glob(filepath.Join(s.tmp, "*", "data", "postmaster.pid"))
+	text, err := os.ReadFile(lock[0])
+	check(t, err)
+	s.signalServer("/proc/"+strings.Fields(string(text))[0]+"/", syscall.SIGSTOP)
+	p.wait(exitFailed, "has not answered a new connection", "--timeout")
+	s.wantNothingLeft()
+	s.wantIncomplete("run")
+}
+
+func TestLoadingHearsSignals(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t, nil)
+	pipe := filepath.Join(s.dir, "waits.sql")
+	check(t, syscall.Mkfifo(pipe, 0o600))
+	p := s.start("compare", "waits.sql")
+	writer, err := os.OpenFile(pipe, os.O_WRONLY, 0) // which returns once splab is reading
+	check(t, err)
+	check(t, p.cmd.Process.Signal(syscall.SIGTERM))
+	p.wait(exitInterrupted, "interrupted")
+	check(t, writer.Close())
+}

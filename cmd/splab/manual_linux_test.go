@@ -1,0 +1,103 @@
+package main
+
+import (
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+var (
+	// A block whose first line is a comment with a file's name is that file.
+	exampleFile = regexp.MustCompile("(?s)```(?:sql|toml)\n(?:--|#) (\\S+)\n(.*?)```")
+	shellBlock  = regexp.MustCompile("(?s)```sh\n(.*?)```")
+	// splabLine is a line that runs splab, without its comment.
+	splabLine = regexp.MustCompile(`(?m)^((?:.* \| )?splab .*?)(?: +#.*)?$`)
+	measures  = regexp.MustCompile(`^splab (compare(?: (\S+))?|learn \S+)`)
+	timeFlag  = regexp.MustCompile(` --time \S+`)
+)
+
+// page is one of the manual's.
+type page struct {
+	files    map[string]string
+	commands []string
+}
+
+func readPage(t *testing.T, path string) page {
+	text, err := os.ReadFile("../../" + path)
+	check(t, err)
+	p := page{files: map[string]string{}}
+	for _, m := range exampleFile.FindAllStringSubmatch(string(text), -1) {
+		p.files[m[1]] = m[2]
+	}
+	for _, block := range shellBlock.FindAllStringSubmatch(string(text), -1) {
+		for _, m := range splabLine.FindAllStringSubmatch(block[1], -1) {
+			p.commands = append(p.commands, m[1])
+		}
+	}
+	return p
+}
+
+// smallData gives the parameters that make each built-in experiment small.
+var smallData = map[string][]string{
+	"norm":         {"rows=5000"},
+	"call":         {"iterations=200", "function_calls=2000", "commit_every=100"},
+	"simple-query": {"accounts=1000", "lookups=50", "statements=500"},
+	"ctas":         {"rows=200"},
+	"relsize":      {"partitions=16"},
+}
+
+// scaledDown gives a command a short budget and little data, and changes nothing else.
+func scaledDown(command string) string {
+	m := measures.FindStringSubmatch(command)
+	if m == nil {
+		return command
+	}
+	experiment := m[2]
+	if m[1] == "compare" || strings.HasPrefix(experiment, "-") {
+		experiment = "norm"
+	}
+	command, redirection, redirected := strings.Cut(timeFlag.ReplaceAllString(command, ""), " >")
+	for _, set := range smallData[experiment] {
+		name, _, _ := strings.Cut(set, "=")
+		command = regexp.MustCompile(` --set `+name+`=\S+`).ReplaceAllString(command, "") + " --set " + set
+	}
+	command += " --time 100ms"
+	if redirected {
+		command += " >" + redirection
+	}
+	return command
+}
+
+// runExample runs a command of the manual, which must do all that it says.
+func (s *sandbox) runExample(command string) {
+	p := s.startProgram("sh", "-c", scaledDown(command))
+	p.until("the end", p.hasEnded)
+	code := exitDone
+	if strings.Contains(p.output.String(), "splab: --fail-if-slower 2%") {
+		code = exitSlower
+	}
+	p.wait(code)
+	if strings.HasPrefix(command, "splab compare") {
+		p.wait(code, "Time per", "Where the time goes")
+	}
+	for _, fault := range []string{"answers differ", "no profile", "does not build"} {
+		if strings.Contains(p.output.String(), fault) {
+			s.t.Errorf("the output has %q:\n%s", fault, p.output)
+		}
+	}
+}
+
+func TestExperimentsPage(t *testing.T) {
+	t.Parallel()
+	page := readPage(t, "docs/experiments.md")
+	if len(page.files) == 0 || len(page.commands) == 0 {
+		t.Fatal("the page has no examples")
+	}
+	for _, command := range page.commands {
+		t.Run(command, func(t *testing.T) {
+			t.Parallel()
+			newSandbox(t, page.files).runExample(command)
+		})
+	}
+}

@@ -1,0 +1,48 @@
+//go:build slow
+
+package main
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// readersFiles makes those that the manual takes its reader to have.
+const readersFiles = `
+echo 'create table t as select generate_series(1, 20000) a' >tables.sql
+echo 'select count(*) from t where a % 2 = 0' >old.sql
+echo 'select count(*) from t where a & 1 = 0' >new.sql
+cp x.patch fix.patch
+cp x.patch v2-0001-faster-spi.patch
+git -C postgres checkout --quiet .
+splab compare --variant sql,spi --set rows=5000 --time 100ms
+cp -R splab-runs/* RUN
+splab explain RUN:sql --format folded | tee before.txt >before.folded
+splab explain RUN:spi --format folded | tee after.txt >after.folded
+perf record --no-buildid-cache -e cpu-clock -g -o perf.data sha256sum "$(command -v splab)"
+{ echo 'Here is the profile.'; perf report --stdio --no-children -g none; } >mail.txt`
+
+// TestSlowManual runs the commands of the pages that have no test of their own.
+// The source tree is a stand-in, whose build gives the local server.
+func TestSlowManual(t *testing.T) {
+	needPrograms(t, "micromamba", "perf", "git", "bison", "flex")
+	paths, _ := filepath.Glob("../../docs/*.md")
+	for _, path := range append(paths, "README.md") {
+		path = strings.TrimPrefix(path, "../../")
+		page := readPage(t, path)
+		if len(page.commands) == 0 || path == "docs/experiments.md" || path == "docs/servers.md" {
+			continue
+		}
+		t.Run(path, func(t *testing.T) {
+			t.Parallel()
+			s := newSandbox(t, page.files)
+			s.shell(standInTree)
+			s.shell(readersFiles)
+			for _, command := range page.commands {
+				t.Log(command)
+				s.runExample(strings.ReplaceAll(command, "~/", s.dir+"/"))
+			}
+		})
+	}
+}

@@ -1,0 +1,70 @@
+package main
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"splab/internal/testenv"
+)
+
+// replacePerf puts a script in perf's place. It finds the real one in $perf.
+func (s *sandbox) replacePerf(script string) {
+	needPrograms(s.t, "perf")
+	perf, _ := exec.LookPath("perf")
+	check(s.t, os.WriteFile(filepath.Join(s.dir, "perf"), []byte("#!/bin/sh\nperf="+perf+"\n"+script), 0o755))
+	s.env = []string{"PATH=" + s.dir + ":" + os.Getenv("PATH")}
+}
+
+func TestOneFailedProfileCostsNoOther(t *testing.T) {
+	t.Parallel()
+	if testenv.RanAsRootForPerf(t) {
+		return
+	}
+	if !testenv.MayUsePerf() {
+		testenv.Missing(t, "the right to use perf")
+	}
+	for mode, want := range map[string]struct {
+		code int
+		text string
+	}{
+		"perf": {exitFailed, "splab: profiling long: perf"},
+		"auto": {exitDone, "no profile for long: perf"},
+	} {
+		s := newSandbox(t, map[string]string{"long.sql": "select pg_sleep(0.2)", "a.sql": faultFiles["a.sql"]})
+		// The real perf, which is killed in its second recording. The first is a trial.
+		s.replacePerf(`case " $* " in *" record "*)
+			mkdir ` + s.dir + `/1 2>/dev/null || ! mkdir ` + s.dir + `/2 2>/dev/null || exec timeout -s KILL 0.3 $perf "$@" ;;
+			esac
+			exec $perf "$@"`)
+		s.start("compare", "long.sql", "a.sql", "--pg", "local", "--time", "1ms", "--profile", mode, "--out", "run").wait(want.code, want.text)
+		s.start("explain", "run:a").wait(exitDone, "executor")
+		s.wantNothingLeft()
+	}
+}
+
+func TestChosenSamplerMustWork(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t, faultFiles)
+	s.replacePerf("echo No permission >&2; exit 1")
+	s.start("compare", "a.sql", "--pg", "local", "--time", "1ms", "--profile", "perf", "--out", "run").
+		wait(exitFailed, "--profile perf does not work on local", "--profile self")
+	s.wantIncomplete("run")
+}
+
+// A container's root lacks this capability.
+func TestRootWithoutPtrace(t *testing.T) {
+	t.Parallel()
+	if testenv.RanAsRoot(t) {
+		return
+	}
+	if os.Geteuid() != 0 {
+		testenv.Missing(t, "root")
+	}
+	needPrograms(t, "setpriv")
+	s := newSandbox(t, faultFiles)
+	s.startProgram("setpriv", "--bounding-set", "-sys_ptrace",
+		"splab", "compare", "a.sql", "--pg", "local", "--time", "1ms", "--profile", "self", "--format", "json").
+		wait(exitDone, `"sampler": "self"`, `"category": "executor"`)
+}
