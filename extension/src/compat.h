@@ -2,12 +2,14 @@
  * compat.h
  *	  Gives every PostgreSQL from 12 on the newest spelling of what has changed.
  *
- * The HAVE_ macros come from the tests in config/features.c.  Include this after
- * the server's headers, whose declarations its macros would rewrite.
+ * The HAVE_ macros come from the tests in config/features.c.
  */
 #ifndef SPI_TEST_COMPAT_H
 #define SPI_TEST_COMPAT_H
 
+/* These come first, or the macros below would rewrite their declarations. */
+#include "access/heapam.h"
+#include "access/tableam.h"
 #include "catalog/pg_attribute.h"
 
 #include "have.h"

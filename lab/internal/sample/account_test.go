@@ -91,7 +91,7 @@ func TestEvents(t *testing.T) {
 		{"idle before the run", 1, false, slices.Concat(on(0, 0, slept), on(5*ms, 15*ms, slept)), spent{}},
 		{"interrupt", 1, false, inKernel("asm_common_interrupt"), spent{preempted: ms}},
 		{"interrupt, with FRED", 1, false, inKernel("fred_extint", "fred_entry_from_user"), spent{preempted: ms}},
-		{"system call, with FRED", 1, false, inKernel("do_syscall_64", "fred_entry_from_user"), spent{kernel: ms}},
+		{"system call, with FRED, keeps its stack", 1, false, inKernel("do_syscall_64", "fred_entry_from_user"), spent{user: ms}},
 		{"hidden kernel", 1, true, []event{{kind: switchedIn}, {kind: sampled, at: ms}, {kind: lost, lost: 2, at: 4 * ms}, {kind: slept, at: 10 * ms}},
 			spent{user: ms, kernel: 7 * ms}},
 	} {
