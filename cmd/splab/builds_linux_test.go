@@ -53,16 +53,19 @@ func TestRunSaysWhatWasBuilt(t *testing.T) {
 
 // alteredServer makes ./NAME, the local server with headers and a pg_config of
 // its own. change is a shell script, which runs among the headers and may add
-// cases for pg_config's option to ../answers.
+// cases for pg_config's option to the file $answers.
 func (s *sandbox) alteredServer(name, change string) {
 	s.t.Helper()
-	s.shell(`real=$(command -v pg_config)
+	s.shell(`real=$(command -v pg_config) sandbox=$PWD
 		mkdir ` + name + `
 		cd ` + name + `
 		ln -s "$(pg_config --bindir)"/postgres "$(pg_config --bindir)"/initdb .
-		cp -Rs "$(pg_config --includedir-server)" include
-		echo "--includedir-server) echo $PWD/include ;;" >answers
-		(cd include; ` + change + `)
+		all=$(pg_config --pkgincludedir) server=$(pg_config --includedir-server)
+		cp -Rs "$all" include
+		server=$PWD/include${server#"$all"}
+		answers=$PWD/answers
+		echo "--pkgincludedir) echo $PWD/include ;; --includedir-server) echo $server ;;" >answers
+		(cd "$server"; ` + change + `)
 		{ echo '#!/bin/sh'; echo 'case $1 in'; cat answers; echo "*) exec $real \"\$@\" ;; esac"; } >pg_config
 		chmod +x pg_config`)
 }

@@ -125,7 +125,7 @@ func TestFullDisk(t *testing.T) {
 		t.Parallel()
 		s := newSandbox(t, faultFiles)
 		smallDisk(t, s.tmp, "120m")
-		s.start("compare", "fill.sql", "--setup", "calls.sql", "--pg", "local", "--out", "run").wait(exitFailed, "No space left on device")
+		s.start("compare", "fill.sql", "--setup", "calls.sql", "--pg", "local", "--out", "run").wait(exitFailed, "SQLSTATE 53100", "Check free disk space")
 		s.wantNothingLeft()
 		s.wantIncomplete("run")
 	})

@@ -3,6 +3,7 @@ package main
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -55,21 +56,18 @@ func TestClosedPipeLeavesNothing(t *testing.T) {
 	s.wantNothingLeft()
 }
 
-// signalServer signals those of the sandbox's processes whose command line has text.
-func (s *sandbox) signalServer(text string, signal syscall.Signal) {
+// pids lists those of the sandbox's processes whose command line has text.
+func (s *sandbox) pids(text string) []int {
 	s.t.Helper()
-	signalled := 0
+	var pids []int
 	for _, process := range s.processes() {
 		if strings.Contains(process, text) {
 			pid, err := strconv.Atoi(strings.Split(process, "/")[2])
 			check(s.t, err)
-			_ = syscall.Kill(pid, signal) // one may have ended with another
-			signalled++
+			pids = append(pids, pid)
 		}
 	}
-	if signalled == 0 {
-		s.t.Fatalf("no process has %q: %q", text, s.processes())
-	}
+	return pids
 }
 
 func TestKilledSupervisorLeavesNoServer(t *testing.T) {
@@ -77,8 +75,13 @@ func TestKilledSupervisorLeavesNoServer(t *testing.T) {
 	s := newSandbox(t, faultFiles)
 	p := s.start("compare", "a.sql", "--pg", "local", "--time", "1h", "--out", "run")
 	p.untilSaved("run")
-	s.signalServer("splab-server", syscall.SIGSTOP) // so that neither shell sees the other go
-	s.signalServer("splab-server", syscall.SIGKILL)
+	shells := s.pids("splab-server")
+	if len(shells) != 2 {
+		t.Fatalf("want the supervisor and its watcher among %q", s.processes())
+	}
+	// The watcher is the younger, and goes first, or it would stop the server itself.
+	check(t, syscall.Kill(slices.Max(shells), syscall.SIGKILL))
+	check(t, syscall.Kill(slices.Min(shells), syscall.SIGKILL))
 	p.wait(exitFailed, "watches over the server was killed")
 	s.wantNothingLeft()
 	s.wantIncomplete("run")
@@ -92,7 +95,9 @@ func TestStoppedPostmasterTimesOut(t *testing.T) {
 	lock, _ := filepath.Glob(filepath.Join(s.tmp, "*", "data", "postmaster.pid"))
 	text, err := os.ReadFile(lock[0])
 	check(t, err)
-	s.signalServer("/proc/"+strings.Fields(string(text))[0]+"/", syscall.SIGSTOP)
+	postmaster, err := strconv.Atoi(strings.Fields(string(text))[0])
+	check(t, err)
+	check(t, syscall.Kill(postmaster, syscall.SIGSTOP))
 	p.wait(exitFailed, "has not answered a new connection", "--timeout")
 	s.wantNothingLeft()
 	s.wantIncomplete("run")

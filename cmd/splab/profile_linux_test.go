@@ -33,12 +33,11 @@ func TestOneFailedProfileCostsNoOther(t *testing.T) {
 		"auto": {exitDone, "no profile for long: perf"},
 	} {
 		s := newSandbox(t, map[string]string{"long.sql": "select pg_sleep(0.2)", "a.sql": faultFiles["a.sql"]})
-		// The real perf, which is killed in its second recording. The first is a trial.
-		s.replacePerf(`case " $* " in *" record "*)
-			mkdir ` + s.dir + `/1 2>/dev/null || ! mkdir ` + s.dir + `/2 2>/dev/null || exec timeout -s KILL 0.3 $perf "$@" ;;
-			esac
+		// The real perf, which is killed before long.sql can end.
+		s.replacePerf(`tail -n 1 ` + s.dir + `/log | grep -q '^profiling long' && exec timeout -s KILL 0.19 $perf "$@"
 			exec $perf "$@"`)
-		s.start("compare", "long.sql", "a.sql", "--pg", "local", "--time", "1ms", "--profile", mode, "--out", "run").wait(want.code, want.text)
+		s.startProgram("sh", "-c", "splab compare long.sql a.sql --pg local --time 1ms --out run --profile "+mode+" >log 2>&1").wait(want.code)
+		s.startProgram("cat", "log").wait(exitDone, want.text)
 		s.start("explain", "run:a").wait(exitDone, "executor")
 		s.wantNothingLeft()
 	}

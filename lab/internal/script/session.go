@@ -145,7 +145,8 @@ func (s Script) OpenTransaction() int {
 		switch {
 		case statement.Begins("begin"), statement.Begins("start", "transaction"):
 			open = min(open, i)
-		case statement.BeginsAny("commit", "end", "abort", "rollback") && !slices.Contains(statement.Words, "to"):
+		case statement.BeginsAny("commit", "end", "abort", "rollback") && !slices.Contains(statement.Words, "to"),
+			statement.Begins("prepare", "transaction"):
 			open = len(s)
 		}
 	}

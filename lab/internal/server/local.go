@@ -149,7 +149,7 @@ func startLocal(ctx context.Context, spec Spec, bin string, opts Options) (Serve
 		// later builds replace. This has each copy load its own.
 		host.env = []string{"DYLD_LIBRARY_PATH=" + filepath.Join(filepath.Dir(bin), "lib")}
 	}
-	if host.user != nil && host.Command(ctx, "sh", "-c", `test -x "$0"`, filepath.Join(bin, "postgres")).Run() != nil && ctx.Err() == nil {
+	if host.user != nil && hasServer(bin) && host.Command(ctx, "sh", "-c", `test -x "$0"`, filepath.Join(bin, "postgres")).Run() != nil && ctx.Err() == nil {
 		_ = host.close()
 		return nil, fmt.Errorf("PostgreSQL does not run as root, and user %s cannot reach %s; run splab as an ordinary user, "+
 			"or keep the installation (for conda and src, SPLAB_CACHE) in a folder that all can enter", host.user.name, bin)
