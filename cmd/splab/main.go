@@ -91,7 +91,8 @@ func rootCommand() *cobra.Command {
 		Long: `splab starts a private PostgreSQL server, times several ways of doing one job, profiles
 the backend, and splits the gap into nanoseconds per row.
 
-Exit codes: 0 done, 1 failed, 2 bad usage or input, 3 --fail-if-slower tripped, 130 interrupted.`,
+Exit codes: 0 done, 1 failed, 2 bad usage or input, 3 --fail-if-slower tripped, 130 interrupted,
+141 the reader of the output has gone.`,
 		Example: `  splab compare                            SQL against PL/pgSQL, SPI and the scan API
   splab compare a.sql b.sql --setup s.sql  your own question
   splab report --format email              the last run, ready for pgsql-hackers
