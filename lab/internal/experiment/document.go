@@ -40,11 +40,16 @@ func (n *node) names() []string {
 	return n.keys
 }
 
+// latest is the table that takes n's new keys: [variant.random] belongs to the last [[variant]].
+func (n *node) latest() *node {
+	if n.kind == unstable.Array && len(n.items) > 0 {
+		return n.items[len(n.items)-1]
+	}
+	return n
+}
+
 // child returns the value of key, and adds it as a table if it is new.
 func (n *node) child(key string, line int) *node {
-	if n.kind == unstable.Array && len(n.items) > 0 {
-		n = n.items[len(n.items)-1] // [variant.random] belongs to the last [[variant]]
-	}
 	if n.fields[key] == nil {
 		if n.fields == nil {
 			n.fields = map[string]*node{}
@@ -60,6 +65,8 @@ type document struct {
 	parser unstable.Parser
 	text   string
 	values int // keys and items so far
+	// crowded is the line of the first key that is one too many for its table.
+	crowded int
 	// line is the one that offset is on. The parser would count from the start each time.
 	offset, line int
 }
@@ -83,7 +90,10 @@ func parseDocument(file, text string) (*node, error) {
 	}
 	if d.values > mostValues {
 		return nil, fault.Inputf("%s:%d: the file has more than the limit of %d keys and list items; an experiment may have %d variants and %d parameters",
-			file, d.line, mostValues, mostVariants, mostParams)
+			file, d.line, mostValues, mostVariants, mostKeys)
+	}
+	if d.crowded > 0 {
+		return nil, fault.Inputf("%s:%d: this table has more than the limit of %d keys; an experiment may have that many parameters", file, d.crowded, mostKeys)
 	}
 	// Only the decoder checks such rules as that a key comes once, and places errors.
 	if err := cmp.Or(toml.Unmarshal([]byte(text), &struct{}{}), d.parser.Error()); err != nil {
@@ -115,7 +125,11 @@ func (d *document) descend(n *node, expression *unstable.Node) *node {
 		d.line += strings.Count(d.text[d.offset:offset], "\n")
 		d.offset = offset
 		d.values++
-		n = n.child(string(key.Node().Data), d.line)
+		table := n.latest()
+		n = table.child(string(key.Node().Data), d.line)
+		if len(table.keys) > mostKeys && d.crowded == 0 {
+			d.crowded = d.line
+		}
 	}
 	return n
 }

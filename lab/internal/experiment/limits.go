@@ -4,11 +4,12 @@ package experiment
 // its SQL. docs/experiments.md states them all.
 const (
 	mostTOMLBytes = 8 << 20
-	// mostValues counts a TOML file's keys and the items of its lists. The
-	// library's check for repeated keys is quadratic in them.
+	// mostValues counts a TOML file's keys and the items of its lists.
 	mostValues   = 30_000
 	mostVariants = 1000
-	mostParams   = 1000
+	// mostKeys is for one table, such as [params]. The library's check for
+	// repeated keys is quadratic in them.
+	mostKeys = 1000
 	// mostPoints and mostCases keep a slip in --set from asking for more
 	// connections than a server can have.
 	mostPoints = 200

@@ -40,9 +40,9 @@ func TestLimits(t *testing.T) {
 	t.Chdir(t.TempDir())
 	long := strings.Repeat("x", 1<<20-1)
 	for _, c := range []struct{ name, text, want string }{
-		{"x.toml", params(mostParams) + variants(mostVariants), ""},
+		{"x.toml", params(mostKeys) + variants(mostVariants), ""},
 		{"x.toml", variants(mostVariants + 1), "limit of 1000;"},
-		{"x.toml", params(mostParams+1) + oneVariant, "1001 parameters are more than the limit"},
+		{"x.toml", params(mostKeys+1) + oneVariant, "x.toml:1002: this table has more than the limit of 1000 keys"},
 		{"x.toml", params(100_000) + oneVariant, "limit of 30000 keys"},
 		{"x.toml", variants(100_000), "limit of 30000 keys"},
 		{"x.toml", "params.p = [" + numbered("%d,", 100) + "]\n" + variants(101), "limit of 10000 results"},

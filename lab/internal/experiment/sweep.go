@@ -24,10 +24,6 @@ type point struct {
 func (v *values) sweep(root *node, sets []string) (points []point, swept []string) {
 	params, choices := v.table(root.field("params")), v.table(root.field("choices"))
 	v.declared = params.names()
-	if len(v.declared) > mostParams {
-		v.failf(params, "%d parameters are more than the limit of %d", len(v.declared), mostParams)
-		return nil, nil
-	}
 	taken := map[string][]string{}
 	for _, name := range v.declared {
 		for _, item := range list(params.field(name)) {

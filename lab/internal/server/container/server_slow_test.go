@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -160,5 +161,26 @@ func TestSlowUnusableImages(t *testing.T) {
 				t.Errorf("containers left: %q", left)
 			}
 		})
+	}
+}
+
+// The mock of apt has the headers only in the archive of the image's own source.
+func TestSlowOldHeadersComeFromTheArchive(t *testing.T) {
+	const mocks = `
+echo 'deb [ signed-by=/key.gpg ] http://apt.example.invalid/pub/repos/apt/ bookworm-pgdg main 15' >/etc/apt/sources.list.d/pgdg.list
+cat >/usr/bin/apt-get <<'END'
+#!/bin/sh
+archive='deb [ signed-by=/key.gpg ] https://apt-archive.example.invalid/pub/repos/apt/ bookworm-pgdg-archive main'
+[ "$1" != download ] || { grep -qxF "$archive" /etc/apt/sources.list.d/* && touch headers.deb; }
+END
+printf '#!/bin/sh\necho unpacked "$2"' >/usr/bin/dpkg-deb
+`
+	install, err := os.ReadFile("image/install.sh")
+	if err != nil {
+		t.Fatal(err)
+	}
+	out := docker(t, "run", "--rm", "--network", "none", "--entrypoint", "sh", need(t, postgresImage), "-c", mocks+string(install))
+	if !strings.Contains(out, "/headers.deb") {
+		t.Errorf("the headers were not unpacked:\n%s", out)
 	}
 }
