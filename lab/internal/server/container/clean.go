@@ -3,6 +3,7 @@ package container
 import (
 	"context"
 	"encoding/json"
+	"slices"
 	"strings"
 	"time"
 )
@@ -33,14 +34,15 @@ func Reap(ctx context.Context) (removed []string, err error) {
 
 // leftOver asks for the state itself, as the engines' filters know different ones.
 func leftOver(ctx context.Context, name string) bool {
-	out, _ := docker(ctx, "container", "inspect", "--format", "{{json .}}", name)
-	var container struct {
+	out, _ := docker(ctx, "container", "inspect", name)
+	var found []struct {
 		Created time.Time
 		State   struct{ Status string }
 	}
-	if json.Unmarshal([]byte(out), &container) != nil {
+	if json.Unmarshal([]byte(out), &found) != nil || len(found) != 1 {
 		return false
 	}
+	container := found[0]
 	status := container.State.Status
 	return status == "exited" || status == "dead" || status == "created" && time.Since(container.Created) >= startGrace
 }
@@ -48,8 +50,10 @@ func leftOver(ctx context.Context, name string) bool {
 // Images lists the tags of the derived images. Both the name and the label
 // must match, since an image built on one of them inherits the label.
 func Images(ctx context.Context) ([]string, error) {
-	tags, err := docker(ctx, "image", "ls", "--format", "{{.Repository}}:{{.Tag}}", "--filter", "label="+imageLabel, repository)
-	return strings.Fields(tags), err
+	tags, err := docker(ctx, "image", "ls", "--format", "{{.Repository}}:{{.Tag}}", "--filter", "label="+imageLabel)
+	return slices.DeleteFunc(strings.Fields(tags), func(tag string) bool {
+		return !strings.HasPrefix(strings.TrimPrefix(tag, "localhost/"), repository+":") // Podman adds that registry
+	}), err
 }
 
 // RemoveImage removes a derived image, unless a container uses it.

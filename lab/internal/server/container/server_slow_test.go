@@ -54,11 +54,11 @@ func inspect(t *testing.T, image string) inspection {
 	if len(names) != 1 {
 		t.Fatalf("containers = %q, want one", names)
 	}
-	var got inspection
-	if err := json.Unmarshal([]byte(docker(t, "inspect", "--format", "{{json .}}", names[0])), &got); err != nil {
+	var got []inspection
+	if err := json.Unmarshal([]byte(docker(t, "container", "inspect", names[0])), &got); err != nil {
 		t.Fatal(err)
 	}
-	return got
+	return got[0]
 }
 
 func TestSlowContainerServer(t *testing.T) {
