@@ -4,6 +4,9 @@ run:
 linters:
   default: standard
   enable: [errorlint, misspell, unconvert]
+  settings:
+    misspell:
+      ignore-rules: [extint] # the kernel's fred_extint
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0
