@@ -18,7 +18,7 @@ func TestSlowBrokenProbeCostsNoVariant(t *testing.T) {
 
 // Each of these servers builds the modules only if splab does what it needs.
 func TestSlowModulesFitTheInstallation(t *testing.T) {
-	const ownPGXS = `echo "--pgxs) echo $PWD/pgxs.mk ;;" >>"$answers"; echo "include $(pg_config --pgxs)" >pgxs.mk; `
+	const ownPGXS = `echo "--pgxs) echo $PWD/pgxs.mk ;;" >>"$answers"; printf 'PGXS := %s\ninclude $(PGXS)\n' "$(pg_config --pgxs)" >pgxs.mk; `
 	for name, change := range map[string]string{
 		"mid-cycle": `sed -i -E '/^table_beginscan\(/{n; s/\*key\)/*key, uint32 later)/}' access/tableam.h; grep -A1 '^table_beginscan(' access/tableam.h | grep -q uint32`,
 		"meson": ownPGXS + `echo '$(if $(filter -O2,$(PG_CFLAGS)),,$(error not optimised))' >>pgxs.mk
