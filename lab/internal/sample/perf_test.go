@@ -31,7 +31,8 @@ func testPerfReport(t *testing.T, b *bench) {
 	p := mustRecord(t, s, b.opener("select spi_norm('report', 'x', g / g) from generate_series(1, 10) g"), 0)
 
 	// In a stripped server, perf report gives addresses for the functions that it cannot name.
-	rows := regexp.MustCompile(`(?m)^ +([\d.]+)% +\[\.\] ([A-Za-z_]\S*)`).FindAllStringSubmatch(string(report), 8)
+	// Newer versions add a column of latency.
+	rows := regexp.MustCompile(`(?m)^ +([\d.]+)%(?: +[\d.]+%)? +\[\.\] ([A-Za-z_]\S*)`).FindAllStringSubmatch(string(report), 8)
 	if len(rows) < 8 {
 		t.Fatalf("perf report gave:\n%s", report)
 	}
