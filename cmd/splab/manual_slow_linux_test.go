@@ -39,7 +39,12 @@ func TestSlowManual(t *testing.T) {
 			s := newSandbox(t, page.files)
 			s.shell(standInTree)
 			s.shell(readersFiles)
+			done := map[string]bool{} // a full-size command may scale down to an earlier one
 			for _, command := range page.commands {
+				if done[scaledDown(command)] {
+					continue
+				}
+				done[scaledDown(command)] = true
 				t.Log(command)
 				s.runExample(strings.ReplaceAll(command, "~/", s.dir+"/"))
 			}
