@@ -28,7 +28,10 @@ func (c *comparison) count(ctx context.Context) error {
 		c.progress(Progress{Stage: "counting " + c.cells[group[0]].Variant + c.cells[group[0]].Point})
 		counted, err := count.Collect(ctx, targets...)
 		if err != nil {
-			return err
+			if err := c.countFailed(ctx, targets, err); err != nil {
+				return err
+			}
+			continue
 		}
 		for n, counts := range counted {
 			result := &run.Results[group[n]]
@@ -40,6 +43,21 @@ func (c *comparison) count(ctx context.Context) error {
 			if n > 0 {
 				result.CountChanges = countChanges(counted[0], counts)
 			}
+		}
+	}
+	return nil
+}
+
+// countFailed lets the pass go on to the other variants. The run still fails in the end.
+func (c *comparison) countFailed(ctx context.Context, targets []count.Target, err error) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	c.failures = append(c.failures, err)
+	// A server may have crashed, or a backend may still be running, with its locks.
+	for _, target := range targets {
+		if err := target.Server.Restart(ctx); err != nil {
+			return err
 		}
 	}
 	return nil

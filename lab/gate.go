@@ -26,10 +26,7 @@ func (r *Run) Gate(limit float64) (passedOver []string, err error) {
 		unjudged = append(unjudged, "the run is incomplete: "+run.Error)
 	}
 	for _, skip := range run.Skipped {
-		name := skip.Variant
-		if len(run.Servers) > 1 {
-			name += "@" + skip.Server
-		}
+		name := skip.Name(len(run.Servers))
 		if objection := objectionTo(skip, len(run.Servers)); objection != "" {
 			unjudged = append(unjudged, fmt.Sprintf("%s %s: %s", name, objection, skip.Reason))
 		} else {

@@ -3,12 +3,16 @@ package lab
 import (
 	"errors"
 	"os"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
 
+	"splab/lab/internal/experiment"
 	"splab/lab/internal/labtest"
+	"splab/lab/internal/measure"
 	"splab/lab/internal/record"
+	"splab/lab/internal/server"
 )
 
 func TestGate(t *testing.T) {
@@ -69,7 +73,7 @@ func TestSkippedBaselineIsSaid(t *testing.T) {
 		t.Fatal(err)
 	}
 	var report strings.Builder
-	if err := run.Write(&report, "text", false); err != nil || !strings.Contains(report.String(), "The baseline, gone, was skipped, so ratios are against a.") {
+	if err := run.Write(&report, "text", false); err != nil || !strings.Contains(report.String(), "The baseline, gone, was skipped, so a stands in for it.") {
 		t.Errorf("%v\n%s", err, &report)
 	}
 	if _, err := run.Gate(1000); err == nil || !strings.Contains(err.Error(), "gone is the baseline") {
@@ -82,3 +86,28 @@ func TestAProfiledServerComesFirst(t *testing.T) {
 		t.Errorf("the first choices are %s on Linux and %s on macOS", linux, mac)
 	}
 }
+
+func TestAcrossServersOnlyARealStandInIsNamed(t *testing.T) {
+	for servers, want := range map[int]string{2: "", 3: "v@1"} {
+		c := &comparison{plan: &experiment.Plan{}, run: &Run{record: &record.Run{}}}
+		for i := range servers {
+			srv := namedServer{name: strconv.Itoa(i)}
+			c.servers = append(c.servers, srv)
+			if i > 0 {
+				c.cells = append(c.cells, &measure.Cell{Case: experiment.Case{Variant: "v"}, Name: "v@" + srv.name, Server: srv})
+			}
+		}
+		skip := record.Skipped{Variant: "v", Server: "0"}
+		c.weighSkip(&skip)
+		if warnings := c.run.record.Warnings; skip.StandIn != want || (warnings == nil) != (want == "") {
+			t.Errorf("on %d servers the stand-in is %q, with warnings %q", servers, skip.StandIn, warnings)
+		}
+	}
+}
+
+type namedServer struct {
+	server.Server
+	name string
+}
+
+func (s namedServer) Info() record.Server { return record.Server{Name: s.name} }

@@ -60,20 +60,28 @@ func (c *comparison) prepare(ctx context.Context) error {
 // to be a baseline.
 func (c *comparison) weighSkip(skip *record.Skipped) {
 	skip.Named = slices.Contains(c.plan.Named, skip.Variant)
-	name := skip.Variant
-	var standIn *measure.Cell
-	if len(c.servers) == 1 && skip.Variant == c.plan.Baseline {
-		standIn = c.cells[0]
-	} else if len(c.servers) > 1 && skip.Server == c.servers[0].Info().Name {
-		name += "@" + skip.Server
-		if i := slices.IndexFunc(c.cells, func(cell *measure.Cell) bool { return cell.Variant == skip.Variant }); i >= 0 {
-			standIn = c.cells[i]
+	standIn := c.standInFor(*skip)
+	if standIn == nil {
+		return
+	}
+	skip.StandIn = strings.TrimSuffix(standIn.Name, standIn.Point)
+	c.warn(fmt.Sprintf("The baseline, %s, was skipped, so %s stands in for it.", skip.Name(len(c.servers)), skip.StandIn))
+}
+
+// standInFor returns the cell that is a baseline only because of skip, if any.
+func (c *comparison) standInFor(skip record.Skipped) *measure.Cell {
+	if len(c.servers) == 1 {
+		if skip.Variant == c.plan.Baseline {
+			return c.cells[0]
+		}
+		return nil
+	}
+	for _, cell := range c.cells {
+		if base := c.baselineOf(cell); cell.Variant == skip.Variant && base != cell && skip.Server == c.servers[0].Info().Name {
+			return base
 		}
 	}
-	if standIn != nil {
-		skip.StandIn = strings.TrimSuffix(standIn.Name, standIn.Point)
-		c.warn(fmt.Sprintf("The baseline, %s, was skipped, so %s stands in for it.", name, skip.StandIn))
-	}
+	return nil
 }
 
 func (c *comparison) chill(ctx context.Context, conn *server.Conn) error {

@@ -15,6 +15,8 @@ var lockFiles = map[string]string{
 	"bump.sql":  "begin;\n\\timing on\nupdate stock set qty = qty + 1;\n\\timing off\nrollback;",
 	// The locks of these outlast their transactions.
 	"takes.sql": "select count(*) from pg_advisory_lock(1), generate_series(1, 1000)",
+	// Only a backend's third execution takes this one, so no trial shows it.
+	"later.sql": `select set_config('my.runs', concat(current_setting('my.runs', true), 'x'), false) = 'xxx' and pg_advisory_lock(1) is null`,
 	"holds.sql": `select pg_advisory_lock(-1), pg_advisory_lock_shared(-2, 3);`,
 	"held.toml": `session = "\\i holds.sql"
 		[[variant]]
@@ -23,6 +25,8 @@ var lockFiles = map[string]string{
 		[[variant]]
 		name = "b"
 		sql = "select 1 / (pg_advisory_unlock(-1) and pg_advisory_unlock_shared(-2, 3))::int from pg_sleep(0.001)"`,
+	"open.toml":    `variant = [{name = "a", reset = "begin", sql = "select 1", check = "select 1; commit"}]`,
+	"late.sql":     "begin;\n\\timing on\nset transaction isolation level serializable;\n\\timing off\ncommit;",
 	"prepared.sql": "create table stock (); begin; lock table stock; prepare transaction 'left'",
 	"read.sql":     "table stock",
 }
@@ -32,6 +36,7 @@ func TestBackendsNeverWaitForEachOther(t *testing.T) {
 		"bump.sql bump.sql --setup setup.sql --counts",
 		"bump.sql --setup setup.sql --profile self",
 		"takes.sql takes.sql",
+		"later.sql later.sql",
 		"held.toml",
 	} {
 		t.Run(args, func(t *testing.T) {
@@ -40,6 +45,20 @@ func TestBackendsNeverWaitForEachOther(t *testing.T) {
 			newSandbox(t, lockFiles).start(strings.Fields(command)...).wait(exitDone, `"profile_samples"`)
 		})
 	}
+}
+
+func TestEverySampleMustEndItsTransaction(t *testing.T) {
+	t.Parallel()
+	newSandbox(t, lockFiles).start("compare", "open.toml", "--pg", "local").wait(exitUsage, "a leaves a transaction open")
+}
+
+func TestOneFailedCountCostsNoOther(t *testing.T) {
+	t.Parallel()
+	// late.sql can be timed, but fails after the query that starts a count.
+	s := newSandbox(t, lockFiles)
+	s.start(strings.Fields("compare late.sql takes.sql --pg local --time 1ms --profile off --counts --out run")...).
+		wait(exitFailed, "counting late: late.sql:3:", `put this before \timing`)
+	s.start("report", "run", "--format", "json").wait(exitDone, `"executor_starts": 1`)
 }
 
 func TestTimeoutSaysWhatWasAwaited(t *testing.T) {

@@ -25,9 +25,6 @@ type Cell struct {
 	Timeout time.Duration
 	// Chill, if set, runs last before each sample, to empty the caches.
 	Chill func(ctx context.Context, conn *server.Conn) error
-
-	// keepsLocks is set by Try if the cell takes advisory locks for its session.
-	keepsLocks bool
 }
 
 // run executes a script, untimed.
@@ -73,6 +70,9 @@ func (c *Cell) failed(ctx context.Context, statement script.Statement, err error
 		if reported.Code == undefinedFunction && missing != nil {
 			err = fmt.Errorf("%w\n  If it is one of splab's functions: %w", err, missing)
 		}
+		if reported.Code == activeTransaction && statement.Timing && statement.Begins("set") {
+			err = fmt.Errorf("%w\n  splab may run a query of its own just before the timed part, so put this before \\timing", err)
+		}
 		if strings.Contains(reported.Message, "\u00a0") {
 			err = fmt.Errorf("%w\n  The text has no-break spaces (U+00A0), as mail programs write; replace them with spaces", err)
 		}
@@ -80,7 +80,11 @@ func (c *Cell) failed(ctx context.Context, statement script.Statement, err error
 	return fmt.Errorf("%s: %w", statement.Place(position), WithLog(c.Server, err))
 }
 
-const undefinedFunction = "42883"
+// SQLSTATEs that failed has advice for.
+const (
+	undefinedFunction = "42883"
+	activeTransaction = "25001"
+)
 
 // WithLog adds the end of the server's log to an error that the server itself
 // may be behind: a crash, a full disk, an internal error.

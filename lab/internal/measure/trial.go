@@ -8,7 +8,6 @@ import (
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
-	"splab/lab/internal/fault"
 	"splab/lab/internal/script"
 	"splab/lab/internal/server"
 )
@@ -38,9 +37,6 @@ func (c *Cell) Try(ctx context.Context, seed int64) (Trial, error) {
 	for i := range statements {
 		statements[i].Text = c.literal(statements[i].Text, values)
 	}
-	if err := s.learnLocks(ctx); err != nil {
-		return trial, err
-	}
 	if err := s.Reset(ctx); err != nil {
 		return trial, err
 	}
@@ -66,16 +62,6 @@ func (c *Cell) Try(ctx context.Context, seed int64) (Trial, error) {
 		return trial, err
 	}
 	if trial.RoundTrip, err = s.roundTrip(ctx); err != nil {
-		return trial, err
-	}
-	if err := s.conn.Exec(ctx, ""); err != nil { // which learns the transaction's state
-		return trial, err
-	}
-	if s.conn.InTransaction() {
-		return trial, fault.Inputf("%s: %s leaves a transaction open, whose locks would stop the other variants; "+
-			"end it with COMMIT or ROLLBACK", c.SQL[len(c.SQL)-1].Place(0), c.Variant)
-	}
-	if err := s.learnLocks(ctx); err != nil {
 		return trial, err
 	}
 	trial.Plan = s.outline(ctx, statements)

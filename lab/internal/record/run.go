@@ -72,6 +72,14 @@ type Skipped struct {
 	StandIn string `json:"stand_in,omitempty"`
 }
 
+// Name is the name that its result would have had, in a run on that many servers.
+func (s Skipped) Name(servers int) string {
+	if servers > 1 {
+		return s.Variant + "@" + s.Server
+	}
+	return s.Variant
+}
+
 // SkipCause sorts the reasons for skipping a variant.
 type SkipCause string
 

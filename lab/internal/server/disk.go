@@ -2,8 +2,10 @@ package server
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 
 	"splab/lab/internal/cache"
@@ -26,12 +28,11 @@ func usualParents() []string {
 // newClusterScratch makes a cluster's folder: under TMPDIR if that is set, else
 // under the first of parents that is on a disk, else under /tmp.
 func newClusterScratch(ctx context.Context, parents []string, owner *account) (*scratch, error) {
-	reachable := func(parent string) bool { return owner == nil || cache.OpenToAll(parent) }
-	if chosen := os.Getenv("TMPDIR"); chosen != "" && reachable(chosen) {
+	if chosen := os.Getenv("TMPDIR"); chosen != "" && owner.canEnter(chosen) {
 		return newScratch(chosen, owner)
 	}
 	for _, parent := range parents {
-		if !reachable(parent) || InMemory(localFileSystem(ctx, parent)) {
+		if !owner.canEnter(parent) || InMemory(localFileSystem(ctx, parent)) {
 			continue
 		}
 		if s, err := newScratch(parent, owner); err == nil {
@@ -39,6 +40,20 @@ func newClusterScratch(ctx context.Context, parents []string, owner *account) (*
 		}
 	}
 	return newScratch(fallbackTemp, owner)
+}
+
+// canEnter reports whether a server that runs as a can use dir. A nil account is splab's own.
+func (a *account) canEnter(dir string) bool { return a == nil || cache.OpenToAll(dir) }
+
+// shutOutOfTMPDIR gives a warning if the cluster is not where the user asked.
+// That is no error, as a private TMPDIR is often the system's choice for root.
+func (h *localHost) shutOutOfTMPDIR() string {
+	chosen := os.Getenv("TMPDIR")
+	if chosen == "" || h.user.canEnter(chosen) {
+		return ""
+	}
+	return fmt.Sprintf("The cluster is under %s, as the server runs as %s and TMPDIR (%s) is not open to all users. "+
+		"To measure that disk, choose a folder on it that all can enter.", filepath.Dir(h.data.path), h.user.name, chosen)
 }
 
 // fileSystemFlag makes GNU df print a heading, then the type of a file system.

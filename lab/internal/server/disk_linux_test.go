@@ -1,7 +1,9 @@
 package server
 
 import (
+	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -18,6 +20,20 @@ func TestClusterGoesOnADiskUnlessToldOtherwise(t *testing.T) {
 		}
 		if err := s.remove(); err != nil {
 			t.Error(err)
+		}
+	}
+}
+
+func TestAClosedTMPDIRIsNotPassedOverSilently(t *testing.T) {
+	closed := t.TempDir()
+	if err := os.Chmod(closed, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	host := &localHost{user: &account{name: "nobody"}, data: &scratch{path: "/var/tmp/splab-1"}}
+	for chosen, warned := range map[string]bool{"": false, "/var/tmp": false, closed: true} {
+		t.Setenv("TMPDIR", chosen)
+		if got := host.shutOutOfTMPDIR(); strings.Contains(got, "is under /var/tmp,") != warned {
+			t.Errorf("with TMPDIR=%s the warning is %q", chosen, got)
 		}
 	}
 }

@@ -144,6 +144,9 @@ func startLocal(ctx context.Context, spec Spec, bin string, opts Options) (Serve
 	if err != nil {
 		return nil, err
 	}
+	if warning := host.shutOutOfTMPDIR(); warning != "" {
+		opts.warn(warning)
+	}
 	if spec.Kind == Source && runtime.GOOS == "darwin" {
 		// There a program names its libpq by the path in the build folder, which
 		// later builds replace. This has each copy load its own.

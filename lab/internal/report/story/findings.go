@@ -19,8 +19,9 @@ func (r *run) findings() []doc.Block {
 		blocks = append(blocks, doc.Alert("This run is incomplete: "+cause))
 	}
 	for _, skip := range r.Skipped {
-		if skip.StandIn != "" && !r.across {
-			blocks = append(blocks, doc.Alert(fmt.Sprintf("The baseline, %s, was skipped, so ratios are against %s.", skip.Variant, skip.StandIn)))
+		if skip.StandIn != "" {
+			blocks = append(blocks, doc.Alert(fmt.Sprintf("The baseline, %s, was skipped, so %s stands in for it.",
+				skip.Name(len(r.Servers)), skip.StandIn)))
 		}
 	}
 	sweep, comparisons := r.sweepFindings(), r.comparisons()

@@ -115,7 +115,8 @@ func (r *run) versus() string {
 	} else if base != nil {
 		name = base.Variant
 	}
-	if len(name) > 14 {
+	stoodIn := r.across && slices.ContainsFunc(r.Skipped, func(skip record.Skipped) bool { return skip.StandIn != "" })
+	if len(name) > 14 || stoodIn { // then no one server is the baseline of all
 		name = "baseline"
 	}
 	return "vs " + name
