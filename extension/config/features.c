@@ -44,6 +44,12 @@ int			test = sizeof(&object_aclcheck);
 int			test = sizeof(&TestForOldSnapshot);
 #endif
 
+/* For two weeks of 17. */
+#ifdef HAVE_INSERT_INDEXES
+#include "access/tableam.h"
+int			test = sizeof((table_multi_insert(NULL, NULL, 0, 0, 0, NULL, NULL), 0));
+#endif
+
 /* 19 */
 #ifdef HAVE_BEGINSCAN_FLAGS
 #include "access/tableam.h"

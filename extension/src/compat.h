@@ -34,6 +34,14 @@
 #define ATTRIBUTE_GENERATED_VIRTUAL 'v'
 #endif
 
+/* The loaders fill tables that have no index, so the answer is dropped. */
+#ifdef HAVE_INSERT_INDEXES
+#define table_tuple_insert(rel, slot, cid, options, bistate) \
+	table_tuple_insert(rel, slot, cid, options, bistate, &(bool){false})
+#define table_multi_insert(rel, slots, nslots, cid, options, bistate) \
+	table_multi_insert(rel, slots, nslots, cid, options, bistate, &(bool){false})
+#endif
+
 #ifndef HAVE_BEGINSCAN_FLAGS
 #define table_beginscan(rel, snapshot, nkeys, keys, flags) \
 	table_beginscan(rel, snapshot, nkeys, keys)

@@ -10,6 +10,7 @@
 #include "executor/tuptable.h"
 #include "utils/memutils.h"
 
+#include "compat.h"
 #include "load.h"
 
 PG_FUNCTION_INFO_V1(load_multi);

@@ -7,6 +7,7 @@
  */
 #include "postgres.h"
 
+#include "compat.h"
 #include "load.h"
 
 PG_FUNCTION_INFO_V1(load_single);
