@@ -20,7 +20,9 @@ $GO vet -tags slow ./...
 # With -trimpath, `make dist` finds these in Go's cache.
 GOOS=darwin GOARCH=arm64 $GO build -trimpath ./...
 GOOS=linux GOARCH=arm64 $GO build -trimpath ./...
-"$tools/bin/golangci-lint" run
+# The linter caches findings by content but saves them with absolute paths. In a shared cache, one
+# checkout gets another's findings, and looks for their nolint comments in files that may be gone.
+GOLANGCI_LINT_CACHE=$PWD/bin/golangci-lint-cache "$tools/bin/golangci-lint" run
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
