@@ -10,7 +10,7 @@ RUN CGO_ENABLED=0 go build -o /splab ./cmd/splab
 
 FROM ${POSTGRES_IMAGE}
 USER root
-COPY lab/internal/server/container/image/install.sh /usr/local/share/splab/install.sh
+COPY lab/internal/server/host/container/image/install.sh /usr/local/share/splab/install.sh
 RUN sh /usr/local/share/splab/install.sh
 COPY scripts/compose-entrypoint.sh /usr/local/share/splab/entrypoint.sh
 COPY --from=build /splab /usr/local/bin/splab

@@ -8,7 +8,7 @@ import (
 
 	"splab/lab/internal/cache"
 	"splab/lab/internal/server"
-	"splab/lab/internal/server/container"
+	"splab/lab/internal/server/host/container"
 )
 
 // Clean removes splab's caches, its images, and what killed runs left, and

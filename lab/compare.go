@@ -11,9 +11,9 @@ import (
 
 	"splab/lab/experiments"
 	"splab/lab/internal/cache"
-	"splab/lab/internal/experiment"
+	"splab/lab/internal/input/experiment"
 	"splab/lab/internal/machine"
-	"splab/lab/internal/measure"
+	"splab/lab/internal/measure/session"
 	"splab/lab/internal/record"
 	"splab/lab/internal/server"
 )
@@ -65,8 +65,8 @@ type comparison struct {
 	specs   []server.Spec
 	servers []server.Server
 	// cells and trials are in the order of run.record.Results.
-	cells    []*measure.Cell
-	trials   []measure.Trial
+	cells    []*session.Cell
+	trials   []session.Trial
 	presence *cache.Presence
 	// failures are those that the passes went on after. They fail the run at its end.
 	failures []error

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"splab/lab/internal/count"
+	"splab/lab/internal/analysis/stats"
+	"splab/lab/internal/measure/counter"
 	"splab/lab/internal/record"
-	"splab/lab/internal/stats"
 )
 
 // count is the counting pass.
@@ -20,13 +20,13 @@ func (c *comparison) count(ctx context.Context) error {
 	var doubts sharedWarnings
 	defer func() { c.warn(doubts.merged(len(c.cells))...) }()
 	for _, group := range c.countedTogether() {
-		var targets []count.Target
+		var targets []counter.Target
 		for _, i := range group {
 			cell := c.cells[i]
-			targets = append(targets, count.Target{Name: cell.Name, Server: cell.Server, Open: cell.Opener(run.Seed)})
+			targets = append(targets, counter.Target{Name: cell.Name, Server: cell.Server, Open: cell.Opener(run.Seed)})
 		}
 		c.progress(Progress{Stage: "counting " + c.cells[group[0]].Variant + c.cells[group[0]].Point})
-		counted, err := count.Collect(ctx, targets...)
+		counted, err := counter.Collect(ctx, targets...)
 		if err != nil {
 			if err := c.countFailed(ctx, targets, err); err != nil {
 				return err
@@ -49,7 +49,7 @@ func (c *comparison) count(ctx context.Context) error {
 }
 
 // countFailed lets the pass go on to the other variants. The run still fails in the end.
-func (c *comparison) countFailed(ctx context.Context, targets []count.Target, err error) error {
+func (c *comparison) countFailed(ctx context.Context, targets []counter.Target, err error) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
@@ -81,10 +81,10 @@ func (c *comparison) countedTogether() [][]int {
 
 // countChanges compares the counts that both sides could take. A system call
 // that only one made counts as zero on the other.
-func countChanges(base, next count.Result) map[string]record.CountChange {
+func countChanges(base, next counter.Result) map[string]record.CountChange {
 	changes := map[string]record.CountChange{}
 	for _, name := range slices.Concat(slices.Collect(maps.Keys(base.Samples)), slices.Collect(maps.Keys(next.Samples))) {
-		known := func(r count.Result) bool {
+		known := func(r counter.Result) bool {
 			return r.Samples[name] != nil || strings.HasPrefix(name, "syscall.") && r.Missing["syscall"] == ""
 		}
 		if known(base) && known(next) {

@@ -8,12 +8,12 @@ import (
 	"slices"
 	"strings"
 
-	"splab/lab/internal/attribute"
+	"splab/lab/internal/analysis/attribute"
+	"splab/lab/internal/analysis/stats"
 	"splab/lab/internal/fault"
-	"splab/lab/internal/ingest"
+	"splab/lab/internal/input/ingest"
+	"splab/lab/internal/present/report"
 	"splab/lab/internal/record"
-	"splab/lab/internal/report"
-	"splab/lab/internal/stats"
 )
 
 // Diff writes how the profile next differs from base, by category, function

@@ -6,7 +6,7 @@ import (
 	"io"
 
 	"splab/lab/internal/cache"
-	"splab/lab/internal/doctor"
+	"splab/lab/internal/present/doctor"
 	"splab/lab/internal/server"
 )
 

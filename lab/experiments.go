@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"splab/lab/experiments"
-	"splab/lab/internal/experiment"
 	"splab/lab/internal/fault"
+	"splab/lab/internal/input/experiment"
 )
 
 // Experiment describes an experiment.

@@ -5,9 +5,9 @@ import (
 	"context"
 	"io"
 
-	"splab/lab/internal/attribute"
-	"splab/lab/internal/ingest"
-	"splab/lab/internal/report"
+	"splab/lab/internal/analysis/attribute"
+	"splab/lab/internal/input/ingest"
+	"splab/lab/internal/present/report"
 )
 
 // Explain writes one profile by category and function. It needs no server.

@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
-	"splab/lab/internal/experiment"
+	"splab/lab/internal/input/experiment"
 	"splab/lab/internal/labtest"
-	"splab/lab/internal/measure"
+	"splab/lab/internal/measure/session"
 	"splab/lab/internal/record"
 	"splab/lab/internal/server"
 )
@@ -94,7 +94,7 @@ func TestAcrossServersOnlyARealStandInIsNamed(t *testing.T) {
 			srv := namedServer{name: strconv.Itoa(i)}
 			c.servers = append(c.servers, srv)
 			if i > 0 {
-				c.cells = append(c.cells, &measure.Cell{Case: experiment.Case{Variant: "v"}, Name: "v@" + srv.name, Server: srv})
+				c.cells = append(c.cells, &session.Cell{Case: experiment.Case{Variant: "v"}, Name: "v@" + srv.name, Server: srv})
 			}
 		}
 		skip := record.Skipped{Variant: "v", Server: "0"}

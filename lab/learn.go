@@ -13,9 +13,9 @@ import (
 	"github.com/google/pprof/profile"
 
 	"splab/lab/internal/cache"
-	"splab/lab/internal/experiment"
 	"splab/lab/internal/fault"
-	"splab/lab/internal/lesson"
+	"splab/lab/internal/input/experiment"
+	"splab/lab/internal/present/lesson"
 	"splab/lab/internal/server"
 	"splab/lab/lessons"
 )

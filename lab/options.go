@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"splab/lab/internal/experiment"
 	"splab/lab/internal/fault"
+	"splab/lab/internal/input/experiment"
 	"splab/lab/internal/server"
 )
 

@@ -11,11 +11,11 @@ import (
 	"slices"
 	"strings"
 
-	"splab/lab/internal/attribute"
+	"splab/lab/internal/analysis/attribute"
 	"splab/lab/internal/fault"
-	"splab/lab/internal/ingest"
+	"splab/lab/internal/input/ingest"
+	"splab/lab/internal/present/report"
 	"splab/lab/internal/record"
-	"splab/lab/internal/report"
 )
 
 // ProfileOptions adjust Explain and Diff. The zero value writes plain text.

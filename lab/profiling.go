@@ -9,10 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"splab/lab/internal/attribute"
-	"splab/lab/internal/measure"
+	"splab/lab/internal/analysis/attribute"
+	"splab/lab/internal/measure/profiler"
+	"splab/lab/internal/measure/session"
 	"splab/lab/internal/record"
-	"splab/lab/internal/sample"
 	"splab/lab/internal/server"
 )
 
@@ -87,11 +87,11 @@ func (c *comparison) profile(ctx context.Context) error {
 
 // profileFailed lets the pass go on to the other results. The run still fails in
 // the end if the variant itself did, or if the user chose the sampler.
-func (c *comparison) profileFailed(ctx context.Context, cell *measure.Cell, err error) error {
+func (c *comparison) profileFailed(ctx context.Context, cell *session.Cell, err error) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	err = fmt.Errorf("profiling %s: %w", cell.Name, measure.WithLog(cell.Server, err))
+	err = fmt.Errorf("profiling %s: %w", cell.Name, session.WithLog(cell.Server, err))
 	if c.opts.choseSampler() || server.Failed(err) {
 		c.failures = append(c.failures, err)
 	} else {
@@ -107,15 +107,15 @@ func largest(changes []record.Change) []record.Change {
 
 // startSamplers returns a sampler for each server that can have one. Where none
 // works the run goes on, with a warning, or to fail at its end if the user chose it.
-func (c *comparison) startSamplers(ctx context.Context) (map[server.Server]*sample.Sampler, error) {
-	samplers := map[server.Server]*sample.Sampler{}
+func (c *comparison) startSamplers(ctx context.Context) (map[server.Server]*profiler.Sampler, error) {
+	samplers := map[server.Server]*profiler.Sampler{}
 	var names []string
 	for _, srv := range c.servers {
-		first := slices.IndexFunc(c.cells, func(cell *measure.Cell) bool { return cell.Server == srv })
+		first := slices.IndexFunc(c.cells, func(cell *session.Cell) bool { return cell.Server == srv })
 		if first < 0 {
 			continue
 		}
-		sampler, err := sample.New(ctx, cmp.Or(c.opts.Profile, "auto"), srv, c.cells[first].Opener(c.run.record.Seed))
+		sampler, err := profiler.New(ctx, cmp.Or(c.opts.Profile, "auto"), srv, c.cells[first].Opener(c.run.record.Seed))
 		if ctx.Err() != nil {
 			return samplers, context.Cause(ctx)
 		}

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"splab/lab/internal/count"
-	"splab/lab/internal/experiment"
-	"splab/lab/internal/measure"
+	"splab/lab/internal/input/experiment"
+	"splab/lab/internal/measure/counter"
+	"splab/lab/internal/measure/session"
 	"splab/lab/internal/record"
 	"splab/lab/internal/server"
 )
@@ -22,7 +22,7 @@ func (c *comparison) prepare(ctx context.Context) error {
 			return fmt.Errorf("--cache cold needs splab's extension: %w", missing)
 		}
 		c.progress(Progress{Stage: "preparing data on " + srv.Info().Name})
-		cells, skipped, err := measure.Prepare(ctx, srv, c.plan.Cases, len(c.servers) > 1, c.opts.Timeout)
+		cells, skipped, err := session.Prepare(ctx, srv, c.plan.Cases, len(c.servers) > 1, c.opts.Timeout)
 		if err != nil {
 			return err
 		}
@@ -40,7 +40,7 @@ func (c *comparison) prepare(ctx context.Context) error {
 	for i, each := range c.plan.Cases {
 		position[each.Variant+each.Point] = i
 	}
-	slices.SortStableFunc(c.cells, func(a, b *measure.Cell) int { return position[a.Variant+a.Point] - position[b.Variant+b.Point] })
+	slices.SortStableFunc(c.cells, func(a, b *session.Cell) int { return position[a.Variant+a.Point] - position[b.Variant+b.Point] })
 	for _, cell := range c.cells {
 		if c.opts.Cache == "cold" {
 			cell.Chill = c.chill
@@ -69,7 +69,7 @@ func (c *comparison) weighSkip(skip *record.Skipped) {
 }
 
 // standInFor returns the cell that is a baseline only because of skip, if any.
-func (c *comparison) standInFor(skip record.Skipped) *measure.Cell {
+func (c *comparison) standInFor(skip record.Skipped) *session.Cell {
 	if len(c.servers) == 1 {
 		if skip.Variant == c.plan.Baseline {
 			return c.cells[0]
@@ -85,12 +85,12 @@ func (c *comparison) standInFor(skip record.Skipped) *measure.Cell {
 }
 
 func (c *comparison) chill(ctx context.Context, conn *server.Conn) error {
-	warning, err := count.Evict(ctx, conn)
+	warning, err := counter.Evict(ctx, conn)
 	c.warn(warning)
 	return err
 }
 
-func (c *comparison) newResult(cell *measure.Cell) record.Result {
+func (c *comparison) newResult(cell *session.Cell) record.Result {
 	result := record.Result{Name: cell.Name, Variant: cell.Variant, Server: cell.Server.Info().Name, Params: cell.Params,
 		Description: cell.Description, SQL: cell.SQL.String(), Units: cell.Units, Rate: cell.Rate,
 		Published: cell.Published, Samples: []record.Sample{}}
@@ -105,7 +105,7 @@ func (c *comparison) newResult(cell *measure.Cell) record.Result {
 }
 
 // baselineOf returns what cell is compared with; itself if it is a baseline.
-func (c *comparison) baselineOf(cell *measure.Cell) *measure.Cell {
+func (c *comparison) baselineOf(cell *session.Cell) *session.Cell {
 	if len(c.servers) > 1 {
 		return c.firstAt(cell.Point, cell.Variant)
 	}
@@ -113,12 +113,12 @@ func (c *comparison) baselineOf(cell *measure.Cell) *measure.Cell {
 }
 
 // referenceAt is the baseline variant at a sweep point, or the first that runs there.
-func (c *comparison) referenceAt(point string) *measure.Cell {
+func (c *comparison) referenceAt(point string) *session.Cell {
 	return cmp.Or(c.firstAt(point, c.plan.Baseline), c.firstAt(point, ""))
 }
 
 // firstAt returns the first cell of that variant, or of any, at a sweep point.
-func (c *comparison) firstAt(point, variant string) *measure.Cell {
+func (c *comparison) firstAt(point, variant string) *session.Cell {
 	for _, cell := range c.cells {
 		if cell.Point == point && (variant == "" || cell.Variant == variant) {
 			return cell
@@ -138,7 +138,7 @@ func (c *comparison) checkAnswers(ctx context.Context) error {
 		c.trials = append(c.trials, trial)
 		c.run.record.Results[i].Answer = trial.Answer.String()
 	}
-	trialOf := func(cell *measure.Cell) measure.Trial { return c.trials[slices.Index(c.cells, cell)] }
+	trialOf := func(cell *session.Cell) session.Trial { return c.trials[slices.Index(c.cells, cell)] }
 	for _, cell := range c.cells {
 		if base := c.baselineOf(cell); len(c.servers) > 1 && trialOf(base).Plan != trialOf(cell).Plan {
 			c.warn(fmt.Sprintf("The comparison may be unfair, as the plans differ: %s has %s, and %s has %s.",

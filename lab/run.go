@@ -8,8 +8,8 @@ import (
 	"github.com/google/pprof/profile"
 
 	"splab/lab/internal/fault"
+	"splab/lab/internal/present/report"
 	"splab/lab/internal/record"
-	"splab/lab/internal/report"
 )
 
 // Run is a saved comparison. Its whole content is in the "json" format of Write.

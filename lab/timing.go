@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"splab/lab/internal/experiment"
-	"splab/lab/internal/measure"
-	"splab/lab/internal/stats"
+	"splab/lab/internal/analysis/stats"
+	"splab/lab/internal/input/experiment"
+	"splab/lab/internal/measure/session"
 )
 
 const (
@@ -29,9 +29,9 @@ func (c *comparison) time(ctx context.Context) error {
 	tell(0)
 	var saved time.Time
 	nextCheck := fewestToStop
-	samples, err := measure.Rounds(ctx, measure.NewBench(c.cells), measure.Schedule{
+	samples, err := session.Rounds(ctx, session.NewBench(c.cells), session.Schedule{
 		Budget: budget, Seed: run.Seed, Now: time.Now, AfterRound: tell,
-		AfterBlock: func(samples *measure.Samples) bool {
+		AfterBlock: func(samples *session.Samples) bool {
 			if time.Since(saved) > saveEvery {
 				c.take(samples)
 				c.checkpoint()
@@ -75,7 +75,7 @@ func (c *comparison) warnOfWALInMemory() {
 }
 
 // take puts the samples so far, and what follows from them, into the run.
-func (c *comparison) take(samples *measure.Samples) {
+func (c *comparison) take(samples *session.Samples) {
 	run := c.run.record
 	samples.Timing.Cache = run.Timing.Cache
 	run.Timing = samples.Timing

@@ -33,7 +33,7 @@ for target in linux-amd64 linux-arm64 darwin-amd64 darwin-arm64; do
 	cp -R LICENSE README.md docs "$work/completions" "$top"
 
 	copy_licences go "$($GO env GOROOT)" "$top/licenses"
-	copy_licences d3-flame-graph lab/internal/report/web/assets "$top/licenses"
+	copy_licences d3-flame-graph lab/internal/present/doc/web/assets "$top/licenses"
 	$GO list -deps -f '{{with .Module}}{{if not .Main}}{{.Path}} {{.Dir}}{{end}}{{end}}' ./cmd/splab >"$work/modules"
 	sort -u "$work/modules" | while read -r module dir; do
 		copy_licences "$module" "$dir" "$top/licenses"

@@ -4,7 +4,7 @@
 set -eu
 
 version=5.0.0
-assets=$(cd "$(dirname "$0")/../lab/internal/report/web/assets" && pwd)
+assets=$(cd "$(dirname "$0")/../lab/internal/present/doc/web/assets" && pwd)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"

@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"splab/lab/internal/server/container"
+	"splab/lab/internal/server/host/container"
 )
 
 // startDocker starts a private cluster in a container of its own.

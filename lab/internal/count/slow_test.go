@@ -1,9 +1,0 @@
-//go:build slow
-
-package count
-
-import "testing"
-
-func TestSlowOnEveryVersion(t *testing.T) {
-	testVersions(t, "conda:12", "conda:13", "conda:14", "conda:16", "conda:17", "conda:18")
-}

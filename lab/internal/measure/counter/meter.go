@@ -1,0 +1,95 @@
+package counter
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"time"
+
+	"splab/lab/internal/server"
+)
+
+// A meter is a set of counts that can be taken from the same sample.
+type meter struct {
+	name   string
+	counts []string
+}
+
+var (
+	cpuMeter  = meter{"cpu", []string{"instructions", "cycles"}}
+	workMeter = meter{"work", []string{
+		"peak_rss_bytes", "page_faults", "major_page_faults", "buffer_hits", "buffer_reads",
+		"wal_bytes", "wal_records", "statements_parsed", "statements_planned", "executor_starts",
+		"executor_runs", "transactions", "subtransactions", "planning_ns", "execution_ns",
+	}}
+	syscallMeter = meter{"syscall", []string{"syscall"}}
+
+	// meters are in the order in which they must run: "work" leaves hooks in
+	// the backend, whose instructions "cpu" would count, and "syscall" forks
+	// it, after which "work" would count copy-on-write faults.
+	meters = []meter{cpuMeter, workMeter, syscallMeter}
+)
+
+// settle lets the backend go back to sleep before a sample, as it has when
+// someone attaches strace. Otherwise the first request may arrive so soon that
+// the backend never waits for it, and makes two system calls fewer.
+const settle = 5 * time.Millisecond
+
+// A reading is what one meter made of one sample.
+type reading struct {
+	counts   map[string]float64
+	missing  map[string]string
+	warnings []string
+}
+
+// take runs the meter over one sample.
+func (m meter) take(ctx context.Context, subject server.Subject) (reading, error) {
+	// An empty window shows whether the meter works here without spending a
+	// sample, and gets the loading of its code out of the way.
+	trial, err := m.read(ctx, subject.Conn(), func() error { return nil })
+	if err != nil || len(trial.counts) == 0 {
+		return trial, err
+	}
+	if err := subject.Reset(ctx); err != nil {
+		return reading{}, err
+	}
+	r, err := m.read(ctx, subject.Conn(), func() error {
+		time.Sleep(settle)
+		_, err := subject.Run(ctx)
+		return err
+	})
+	if err != nil {
+		return reading{}, err
+	}
+	return r, subject.Finish(ctx)
+}
+
+// read counts the requests that work sends on conn. After an error the meter
+// may still be running, and stops when conn is closed.
+func (m meter) read(ctx context.Context, conn *server.Conn, work func() error) (reading, error) {
+	if err := conn.Exec(ctx, "select splab.count_start('"+m.name+"')"); err != nil {
+		return reading{}, err
+	}
+	if err := work(); err != nil {
+		return reading{}, err
+	}
+	rows, err := conn.Rows(ctx, "select name, value, note from splab.count_stop()")
+	if err != nil {
+		return reading{}, err
+	}
+
+	r := reading{counts: map[string]float64{}, missing: map[string]string{}}
+	for _, row := range rows {
+		switch name, value, note := row[0], row[1], row[2]; {
+		case name == "":
+			r.warnings = append(r.warnings, note)
+		case value == "":
+			r.missing[name] = note
+		default:
+			if r.counts[name], err = strconv.ParseFloat(value, 64); err != nil {
+				return reading{}, fmt.Errorf("count %s: %w", name, err)
+			}
+		}
+	}
+	return r, nil
+}

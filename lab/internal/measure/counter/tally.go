@@ -1,0 +1,103 @@
+package counter
+
+import (
+	"context"
+	"slices"
+
+	"splab/lab/internal/server"
+)
+
+// Tracing slows every system call, and the same work makes the same calls, so
+// a sample that makes this many is traced on as few backends as will do.
+const manySyscalls = 20_000
+
+// A tally gathers one target's readings.
+type tally struct {
+	Target
+	obstacle string               // why nothing can be counted, if so
+	readings map[string][]reading // by meter
+}
+
+func newTally(target Target) *tally {
+	t := &tally{Target: target, readings: map[string][]reading{}}
+	if target.Server.Host() == nil {
+		t.obstacle = "splab only times a server that it did not start; use --pg local, conda:N or docker:N"
+	} else if err := target.Server.Extension(server.Probe); err != nil {
+		t.obstacle = "counting needs splab's extension: " + err.Error()
+	}
+	return t
+}
+
+// addBackend takes a reading of each meter on a fresh backend. An optional
+// backend may skip what is costly.
+func (t *tally) addBackend(ctx context.Context, optional bool) error {
+	if t.obstacle != "" {
+		return nil
+	}
+	subject, err := t.Open(ctx)
+	if err != nil {
+		return err
+	}
+	defer subject.Close()
+
+	for _, m := range meters {
+		if m.name == syscallMeter.name && optional && t.slowToTrace() {
+			continue
+		}
+		r, err := m.take(ctx, subject)
+		if err != nil {
+			return err
+		}
+		t.readings[m.name] = append(t.readings[m.name], r)
+	}
+	return nil
+}
+
+func (t *tally) slowToTrace() bool {
+	return slices.ContainsFunc(t.readings[syscallMeter.name], func(r reading) bool {
+		return r.counts["syscalls"] > manySyscalls
+	})
+}
+
+func (t *tally) result() Result {
+	r := Result{Samples: map[string][]float64{}, Missing: map[string]string{}}
+	for _, m := range meters {
+		r.add(t.readings[m.name])
+		if t.obstacle != "" {
+			for _, name := range m.counts {
+				r.Missing[name] = t.obstacle
+			}
+		}
+	}
+	return r
+}
+
+// add merges the readings of one meter. A count is missing only if no reading
+// has it. A system call that only some readings name was made zero times in
+// the others, unless the tracer failed in those.
+func (r *Result) add(readings []reading) {
+	names := map[string]bool{}
+	for _, one := range readings {
+		for name := range one.counts {
+			names[name] = true
+		}
+	}
+
+	for _, one := range readings {
+		for name := range names {
+			if _, failed := one.missing[name]; !failed && len(one.counts) > 0 {
+				r.Samples[name] = append(r.Samples[name], one.counts[name])
+			}
+		}
+		for name, reason := range one.missing {
+			if !names[name] && (len(one.counts) > 0 || len(names) == 0) {
+				r.Missing[name] = reason
+			}
+		}
+		for _, warning := range one.warnings {
+			if !slices.Contains(r.Warnings, warning) {
+				r.Warnings = append(r.Warnings, warning)
+			}
+		}
+	}
+}

@@ -1,0 +1,112 @@
+package profiler
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+
+	"splab/lab/internal/server"
+)
+
+const (
+	// basePeriod is about 1 kHz. It divides no scheduler tick, so that samples
+	// do not keep step with the kernel's own work.
+	basePeriod = 1009 * time.Microsecond
+	// maxSamples bounds a recording's size: a long one is sampled more slowly.
+	maxSamples = 12000
+
+	maxBackends = 6
+)
+
+// job is the backends of one recording, and the time that they share.
+type job struct {
+	host     server.Host
+	subjects []server.Subject
+	budget   time.Duration
+	warmUp   time.Duration // of all subjects; each ran at least one sample
+}
+
+// newJob opens backends: at least two, since one cannot show how backends
+// differ, and more while warming them costs little beside the budget.
+func newJob(ctx context.Context, host server.Host, open server.Opener, budget time.Duration) (*job, error) {
+	j := &job{host: host, budget: budget}
+	start := time.Now()
+	for n := 0; n < 2 || n < 4 && j.warmUp < budget || n < maxBackends && j.warmUp < budget/4; n++ {
+		subject, err := open(ctx)
+		if err != nil {
+			j.close()
+			return nil, err
+		}
+		j.subjects, j.warmUp = append(j.subjects, subject), time.Since(start)
+	}
+	return j, nil
+}
+
+func (j *job) close() {
+	for _, subject := range j.subjects {
+		subject.Close()
+	}
+}
+
+// period is the time between samples: least, or a multiple for a long job.
+func (j *job) period(least time.Duration) time.Duration {
+	return least * (1 + max(j.budget, j.warmUp)/(maxSamples*least))
+}
+
+// roundTrip times requests that ask for nothing. The quickest is free of a busy
+// machine's delays, and the mean shows them.
+func (j *job) roundTrip(ctx context.Context) (quickest, mean time.Duration, err error) {
+	const trips = 200
+	sync, err := server.Encode(&pgproto3.Sync{})
+	if err != nil {
+		return 0, 0, err
+	}
+	quickest = handover
+	for range trips {
+		played, err := j.subjects[0].Conn().Play(ctx, []server.Request{sync})
+		if err != nil {
+			return 0, 0, err
+		}
+		quickest, mean = min(quickest, played.Took), mean+played.Took/trips
+	}
+	return quickest, mean, nil
+}
+
+// gate opens the window in which a backend is observed, and closes it.
+type gate interface {
+	open(ctx context.Context, conn *server.Conn) error
+	close(ctx context.Context, conn *server.Conn) error
+}
+
+// repeat runs samples on one subject for its part of the budget, each inside
+// the gate. The caller fills in what was seen.
+func (j *job) repeat(ctx context.Context, subject server.Subject, g gate) ([]run, error) {
+	var runs []run
+	conn, start := subject.Conn(), time.Now()
+	for {
+		if err := subject.Reset(ctx); err != nil {
+			return nil, err
+		}
+		if err := g.open(ctx, conn); err != nil {
+			return nil, err
+		}
+		before := conn.Requests()
+		took, err := subject.Run(ctx)
+		if err != nil {
+			return nil, err
+		}
+		runs = append(runs, run{took: took, requests: conn.Requests() - before})
+		if err := g.close(ctx, conn); err != nil {
+			return nil, err
+		}
+		if err := subject.Finish(ctx); err != nil {
+			return nil, err
+		}
+		// Stop at the whole number of runs that comes nearest.
+		spent := time.Since(start)
+		if spent+spent/time.Duration(2*len(runs)) >= j.budget/time.Duration(len(j.subjects)) {
+			return runs, nil
+		}
+	}
+}

@@ -1,0 +1,91 @@
+package profiler
+
+import (
+	"reflect"
+	"strings"
+	"testing"
+)
+
+const testMaps = `00400000-00480000 r--p 00000000 fe:00 12 /my pg (15)/postgres
+00480000-00900000 r-xp 00080000 fe:00 12                         /my pg (15)/postgres
+7f0000000000-7f0000001000 r-xp 00000000 00:00 0
+7f1000026000-7f100017b000 r-xp 00026000 fe:00 34                 /lib/libc.so.6
+7ffd00000000-7ffd00021000 rw-p 00000000 00:00 0                  [stack]
+`
+
+const testScript = `  812 100.000001000: PERF_RECORD_SWITCH IN
+  812 100.000500000: cpu-clock:u:
+	ffffffff8137c572 clear_page ([kernel.kallsyms])
+	           26010 memset (/lib/libc.so.6)
+	    7f0000000010 [unknown] (/tmp/perf-812.map)
+	           80020 [unknown] (/my pg (15)/postgres)
+	ffffffffffffffff [unknown] ([unknown])
+
+  812 100.000600000: PERF_RECORD_LOST lost 3
+  812 100.000700000: PERF_RECORD_SWITCH OUT preempt
+`
+
+func TestParseMaps(t *testing.T) {
+	want := addressSpace{
+		{0x480000, 0x900000, 0x80000, "/my pg (15)/postgres"},
+		{0x7f0000000000, 0x7f0000001000, 0, ""},
+		{0x7f1000026000, 0x7f100017b000, 0x26000, "/lib/libc.so.6"},
+	}
+	if got := parseMaps(testMaps); !reflect.DeepEqual(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestOffsetsAndAddressesGiveOneStack(t *testing.T) {
+	absolute := strings.NewReplacer(" 26010 ", " 7f1000026010 ", " 80020 ", " 480020 ").Replace(testScript)
+	for _, text := range []string{testScript, absolute} {
+		s, err := parseScript(strings.NewReader(text))
+		must(t, err)
+		if s.samples != 1 || s.lost != 3 || s.cut != 1 || !s.userOnly || len(s.events[812]) != 4 {
+			t.Fatalf("got %+v", s)
+		}
+		r := eventReader{recording: &recording{locations: newLocations()}, script: s, space: parseMaps(testMaps)}
+		var got []uint64
+		for _, l := range r.stack(s.events[812][1].stack) {
+			got = append(got, l.Address)
+		}
+		if want := []uint64{0, 0x7f1000026010, 0x7f0000000010, 0x480020}; !reflect.DeepEqual(got, want) {
+			t.Errorf("got %x, want %x", got, want)
+		}
+		if first := r.p.Mapping[0].File; first != "/my pg (15)/postgres" {
+			t.Errorf("the first mapping is %s", first)
+		}
+	}
+}
+
+func FuzzParseScript(f *testing.F) {
+	f.Add(testScript, testMaps)
+	f.Fuzz(func(t *testing.T, text, maps string) {
+		s, err := parseScript(strings.NewReader(text))
+		if err != nil {
+			return
+		}
+		r := eventReader{recording: &recording{locations: newLocations(), period: basePeriod}, script: s, space: parseMaps(maps)}
+		var hits int
+		for _, events := range s.events {
+			var x run
+			r.readRun(&x, events)
+			if hits += len(x.hits); x.waiting < 0 {
+				t.Errorf("waiting %v", x.waiting)
+			}
+		}
+		if hits > s.samples {
+			t.Errorf("%d hits from %d samples", hits, s.samples)
+		}
+	})
+}
+
+func FuzzParseTick(f *testing.F) {
+	f.Add(`(1,503000,-12,9000,0,t,"{94,95}")`)
+	f.Add(`(2,1,1,1,1,f,{94})`)
+	f.Fuzz(func(t *testing.T, row string) {
+		if got, err := parseTick(row); err == nil && len(got.stack) == 0 {
+			t.Error("a tick has no stack")
+		}
+	})
+}

@@ -1,0 +1,201 @@
+package profiler
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"splab/lab/internal/server"
+)
+
+// Bytes of stack that perf copies with each sample. Every sample takes that
+// much room however shallow it is, so the most is asked for only when needed.
+const (
+	usualStack = 16384
+	mostStack  = 65528
+)
+
+// touchStack recurses through well over mostStack bytes. The kernel's copy of a
+// stack stops at the first page that has never been used, such as the middle of
+// a large local array. PL/Lua has some.
+const touchStack = "select (pg_catalog.repeat('[', 3000) || pg_catalog.repeat(']', 3000))::json is null"
+
+// perf samples backends from outside with the Linux tool of that name.
+type perf struct {
+	// userOnly is set once the kernel has refused to be sampled.
+	userOnly bool
+	// rings are the sizes left to try for each backend's ring buffer. An
+	// ordinary user may lock little memory.
+	rings []string
+	// minPeriod keeps well below the rate at which the kernel drops samples.
+	minPeriod time.Duration
+	// inspect, when set, is shown each perf.data file before it is removed.
+	inspect func(file string)
+}
+
+func newPerf(ctx context.Context, host server.Host) *perf {
+	p := &perf{minPeriod: basePeriod, rings: []string{"8M", "1M", "128K"}}
+	if rate, ok := readSysctl(ctx, host, "perf_event_max_sample_rate"); ok && rate > 0 {
+		p.minPeriod = max(basePeriod, 2*time.Second/time.Duration(rate))
+	}
+	return p
+}
+
+func readSysctl(ctx context.Context, host server.Host, name string) (int, bool) {
+	text, err := host.ReadFile(ctx, "/proc/sys/kernel/"+name)
+	if err != nil {
+		return 0, false
+	}
+	value, err := strconv.Atoi(strings.TrimSpace(string(text)))
+	return value, err == nil
+}
+
+func (*perf) name() string { return "perf" }
+
+func (p *perf) record(ctx context.Context, j *job) (*recording, error) {
+	for _, subject := range j.subjects {
+		// A low max_stack_depth may refuse it, and anything worse will recur.
+		_ = subject.Conn().Exec(ctx, touchStack)
+	}
+	r, cut, err := p.recordWith(ctx, j, usualStack)
+	if err == nil && cut > 0.02 {
+		r, _, err = p.recordWith(ctx, j, mostStack)
+	}
+	return r, err
+}
+
+// recordWith also returns the share of stacks that were too deep to fit.
+func (p *perf) recordWith(ctx context.Context, j *job, stack int) (*recording, float64, error) {
+	r := &recording{locations: newLocations(), period: j.period(p.minPeriod)}
+	file := path.Join(j.host.Dir(), "perf-"+rand.Text()+".data")
+	defer remove(ctx, j.host, file)
+
+	process, err := p.start(ctx, j, file, r.period, stack)
+	if err != nil {
+		return nil, 0, err
+	}
+	defer process.abandon()
+	// This comes first, as events before a backend's first run are ignored.
+	cost, err := switchCost(ctx, j, process)
+	if err != nil {
+		return nil, 0, err
+	}
+	gates := make([]perfGate, len(j.subjects))
+	r.backends = make([][]run, len(j.subjects))
+	for i, subject := range j.subjects {
+		gates[i].process = process
+		if r.backends[i], err = j.repeat(ctx, subject, &gates[i]); err != nil {
+			return nil, 0, err
+		}
+	}
+	if err := process.finish(ctx); err != nil {
+		return nil, 0, err
+	}
+	if p.inspect != nil {
+		p.inspect(file)
+	}
+	s, err := runScript(ctx, j.host, file)
+	if err != nil {
+		return nil, 0, err
+	}
+	for i, subject := range j.subjects {
+		pid := subject.Conn().PID()
+		space, err := readAddressSpace(ctx, j.host, pid)
+		if err != nil {
+			return nil, 0, err
+		}
+		reader := eventReader{recording: r, script: s, space: space, switchCost: cost}
+		reader.read(r.backends[i], gates[i].opened, s.events[pid])
+	}
+	if s.lost > 0 {
+		r.warnf("perf lost %d records and kept %d samples; quieten the machine, "+
+			"or allow more locked memory (ulimit -l)", s.lost, s.samples)
+	}
+	return r, float64(s.cut) / float64(max(s.samples, 1)), nil
+}
+
+// start runs perf record on all of the job's backends, with its events off.
+func (p *perf) start(ctx context.Context, j *job, file string, period time.Duration, stack int) (*perfProcess, error) {
+	var pids []string
+	for _, subject := range j.subjects {
+		pids = append(pids, strconv.Itoa(subject.Conn().PID()))
+	}
+	args := []string{
+		"--pid", strings.Join(pids, ","), "--per-thread", "--delay", "-1",
+		"--count", strconv.FormatInt(int64(period), 10),
+		"--call-graph", "dwarf," + strconv.Itoa(stack),
+		"--switch-events", "--timestamp", "--clockid", "CLOCK_REALTIME",
+		// Each of these takes time, and the first writes to ~/.debug.
+		"--no-buildid-cache", "--no-buildid", "--no-bpf-event",
+	}
+	for {
+		event := []string{"--event", "cpu-clock"}
+		if p.userOnly {
+			// perf falls back to :u by itself, but still asks for the kernel's
+			// part of each stack, which newer kernels refuse.
+			event = []string{"--event", "cpu-clock:u", "--user-callchains"}
+		}
+		process, err := startPerf(ctx, j.host, file, slices.Concat(args, event, []string{"--mmap-pages", p.rings[0]}))
+		switch {
+		case perfSaid(err, "perf_event_paranoid") && !p.userOnly:
+			p.userOnly = true
+		case perfSaid(err, "mapping pages") && len(p.rings) > 1:
+			p.rings = p.rings[1:]
+		default:
+			return process, err
+		}
+	}
+}
+
+// switchCost measures how much longer perf makes each stay off the CPU, by
+// stopping its timer and starting it again. In a virtual machine that can be
+// more than a short statement takes.
+func switchCost(ctx context.Context, j *job, process *perfProcess) (time.Duration, error) {
+	var trips [2]time.Duration
+	for i, command := range []string{"enable", "disable"} {
+		err := process.command(ctx, command)
+		if err == nil {
+			trips[i], _, err = j.roundTrip(ctx)
+		}
+		if err != nil {
+			return 0, err
+		}
+	}
+	return max(trips[0]-trips[1], 0), nil
+}
+
+// remove frees a large file early. Should it fail, the file goes with the server.
+func remove(ctx context.Context, host server.Host, file string) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), perfGrace)
+	defer cancel()
+	_ = host.Observer(ctx, "rm", "-f", file).Run()
+}
+
+// perfGate turns perf's events on and off. perf marks neither in its output,
+// so the gate notes the time by the server's clock, which is also perf's.
+type perfGate struct {
+	process *perfProcess
+	opened  []time.Duration // since 1970
+}
+
+func (g *perfGate) open(ctx context.Context, conn *server.Conn) error {
+	text, err := conn.Value(ctx, "select (extract(epoch from pg_catalog.clock_timestamp()) * 1000000)::bigint")
+	if err != nil {
+		return err
+	}
+	micros, err := strconv.ParseInt(text, 10, 64)
+	if err != nil {
+		return fmt.Errorf("cannot read the server's clock: %w", err)
+	}
+	g.opened = append(g.opened, time.Duration(micros)*time.Microsecond)
+	return g.process.command(ctx, "enable")
+}
+
+func (g *perfGate) close(ctx context.Context, _ *server.Conn) error {
+	return g.process.command(ctx, "disable")
+}

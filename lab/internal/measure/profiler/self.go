@@ -1,0 +1,137 @@
+package profiler
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"splab/lab/internal/server"
+)
+
+// selfBufferKB holds a backend's part of maxSamples at the greatest depth.
+// Only the pages that are used take memory.
+const selfBufferKB = 64 << 10
+
+// self has each backend sample itself, with the functions of splab_probe.
+type self struct {
+	bufferKB int
+	// period is zero until the first recording has shown what a tick costs.
+	period time.Duration
+}
+
+func (*self) name() string { return "self" }
+
+func (s *self) record(ctx context.Context, j *job) (*recording, error) {
+	r := &recording{locations: newLocations(), period: j.period(cmp.Or(s.period, basePeriod))}
+	var kept, dropped int
+	for _, subject := range j.subjects {
+		g := &selfGate{period: r.period, bufferKB: s.bufferKB}
+		runs, err := j.repeat(ctx, subject, g)
+		if err != nil {
+			return nil, err
+		}
+		space, err := readAddressSpace(ctx, j.host, subject.Conn().PID())
+		if err != nil {
+			return nil, err
+		}
+		ticks, err := readTicks(ctx, subject.Conn(), "select splab.sampler_ticks()")
+		if err != nil {
+			return nil, err
+		}
+		last := g.stops[len(g.stops)-1]
+		if len(ticks) != last.ticks {
+			return nil, errors.New("the variant itself uses splab's sampler; use --profile perf")
+		}
+		if s.period == 0 {
+			s.period = affordablePeriod(ticks)
+		}
+		kept, dropped = kept+last.ticks, dropped+last.dropped
+
+		reader, from := tickReader{recording: r, space: space}, 0
+		for i, stop := range g.stops {
+			reader.read(&runs[i], ticks[from:stop.ticks])
+			from = stop.ticks
+			if stop.dropped > 0 {
+				runs = runs[:i+1] // later runs have a time but no ticks
+				break
+			}
+		}
+		r.backends = append(r.backends, runs)
+	}
+	if dropped > 0 {
+		r.warnf("the sampler's buffer was full for %d of %d samples, so the end of the recording is missing; "+
+			"make one sample of the variant shorter", dropped, kept+dropped)
+	}
+	return r, checkSleeps(ctx, r, j.subjects[0])
+}
+
+// affordablePeriod makes ticks take about 3% of the time. An interrupt costs
+// several times more in some virtual machines than on bare hardware. It returns
+// zero if there are too few ticks to tell.
+func affordablePeriod(ticks []tick) time.Duration {
+	if len(ticks) < 5 {
+		return 0
+	}
+	byOverhead := slices.SortedFunc(slices.Values(ticks), func(a, b tick) int { return cmp.Compare(a.overhead, b.overhead) })
+	period := min(max(byOverhead[len(ticks)/2].overhead*100/3, basePeriod/2), 3*basePeriod/2)
+	// A number of microseconds that ends in 3 divides no scheduler tick.
+	return period.Truncate(10*time.Microsecond) + 3*time.Microsecond
+}
+
+// selfGate starts and stops the sampler, which itself leaves these statements out.
+type selfGate struct {
+	period   time.Duration
+	bufferKB int
+	stops    []selfStop
+}
+
+// selfStop has a backend's totals at the end of a run.
+type selfStop struct{ ticks, dropped int }
+
+func (g *selfGate) open(ctx context.Context, conn *server.Conn) error {
+	return conn.Exec(ctx, fmt.Sprintf("select splab.sampler_start(%d, %d)", g.period.Microseconds(), g.bufferKB))
+}
+
+func (g *selfGate) close(ctx context.Context, conn *server.Conn) error {
+	row, err := conn.Value(ctx, "select splab.sampler_stop()")
+	if err != nil {
+		return err
+	}
+	var stop selfStop
+	if _, err := fmt.Sscanf(row, "(%d,%d)", &stop.ticks, &stop.dropped); err != nil {
+		return fmt.Errorf("sampler_stop returned %q: %w", row, err)
+	}
+	g.stops = append(g.stops, stop)
+	return nil
+}
+
+// checkSleeps warns when the sampler's signals have hurried the variant. The
+// server's own waits resume after a signal, but pg_usleep() and Perl's sleep
+// do not. One unobserved run that is about as quick clears the suspicion.
+func checkSleeps(ctx context.Context, r *recording, subject server.Subject) error {
+	waited := func(x run) bool {
+		return slices.ContainsFunc(x.hits, func(h hit) bool { return h.stack[0] == r.waiting() })
+	}
+	if !slices.ContainsFunc(r.backends[0], waited) {
+		return nil
+	}
+	observed := median(r.backends[0], func(x run) time.Duration { return x.took })
+	for range 5 {
+		if err := subject.Reset(ctx); err != nil {
+			return err
+		}
+		took, err := subject.Run(ctx)
+		if err != nil {
+			return err
+		}
+		if err := subject.Finish(ctx); err != nil || took <= observed+observed/4 {
+			return err
+		}
+	}
+	r.warnf("the variant ran faster while it sampled itself, so signals may cut its sleeps short " +
+		"and waiting be understated; use --profile perf")
+	return nil
+}

@@ -1,0 +1,117 @@
+//go:build slow
+
+package profiler
+
+import (
+	"context"
+	"errors"
+	"os/exec"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/pprof/profile"
+
+	"splab/lab/internal/labtest"
+	"splab/lab/internal/server"
+)
+
+// conda's builds have symbols but no frame pointers.
+func TestSlowWithSymbols(t *testing.T) { testOnServer(t, "conda:18") }
+
+func TestSlowHardCases(t *testing.T) {
+	b := newBench(t, "conda:18")
+	b.exec(t, `create function descend(n int) returns bigint language plpgsql as
+		'begin if n = 0 then return planted(10000000); end if; return descend(n - 1); end'`)
+	for _, kind := range []string{"self", "perf", "perf-user"} {
+		t.Run(kind, func(t *testing.T) {
+			s := b.sampler(t, kind)
+			p := mustRecord(t, s, b.opener("select descend(18)"), brief)
+			wantShare(t, "whole deep stacks", share(p, func(s *profile.Sample) bool {
+				return len(s.Location) > 127 && under("main")(s)
+			}), 0.6, 1)
+
+			p = mustRecord(t, s, b.opener("select large_frame(10000000)"), brief)
+			wantShare(t, "whole stacks with a large frame", share(p, under("main")), 0.6, 1)
+
+			p = mustRecord(t, s, b.script("", slices.Repeat([]string{"select 1"}, 500)...), 2*brief)
+			wantShare(t, "waiting for the client", share(p, leaf("[waiting]")), 0.02, 0.98)
+
+			p = mustRecord(t, s, b.opener("select planted(5000000), pg_sleep(0.01)"), 2*brief)
+			wantShare(t, "waiting, beside work", share(p, leaf("[waiting]")), 0.1, 0.9)
+
+			if kind != "self" || runtime.GOARCH == "amd64" {
+				testKernelTime(t, b, s)
+			}
+		})
+	}
+}
+
+func testKernelTime(t *testing.T, b *bench, s *Sampler) {
+	p := mustRecord(t, s, b.opener("select touch_pages(5000), planted(500000)"), brief)
+	wantShare(t, "the kernel, with page faults", share(p, inKernel), 0.5, 1)
+	p = mustRecord(t, s, b.opener("select planted(4000000)"), brief)
+	wantShare(t, "the kernel, with arithmetic", share(p, inKernel), 0, 0.4)
+}
+
+func inKernel(s *profile.Sample) bool {
+	return s.Location[0].Mapping != nil && s.Location[0].Mapping.File == kernelFile
+}
+
+// unprivileged runs perf as the server's own user, even if the test is root's.
+type unprivileged struct{ server.Server }
+
+type unprivilegedHost struct{ server.Host }
+
+func (u unprivileged) Host() server.Host { return unprivilegedHost{u.Server.Host()} }
+
+func (h unprivilegedHost) Observer(ctx context.Context, name string, args ...string) *exec.Cmd {
+	return h.Command(ctx, name, args...)
+}
+
+func TestSlowStrippedAndUnprivileged(t *testing.T) {
+	b := newBench(t, "local")
+	b.Server = unprivileged{b.Server}
+	s := b.sampler(t, "auto")
+	t.Logf("%s %s", s.Name(), s.Note())
+	testOnlyVariant(t, b, s)
+	testSleep(t, b, s)
+}
+
+func TestSlowSelfOnEveryVersion(t *testing.T) {
+	for _, version := range []string{"12", "13", "14", "15", "16", "17"} {
+		t.Run(version, func(t *testing.T) {
+			b := newBench(t, "conda:"+version)
+			testOnlyVariant(t, b, b.sampler(t, "self"))
+			testRefusals(t, b)
+		})
+	}
+}
+
+// TestSlowSoak takes the local server, as distributions build with LLVM.
+func TestSlowSoak(t *testing.T) {
+	b := newBench(t, "local")
+	jit, err := labtest.Connect(t, b, b.database).Value(t.Context(), "set jit = on; select pg_jit_available()")
+	must(t, err)
+	t.Logf("JIT available: %s", jit)
+	soak(t, b, 20*time.Second, ordeal{`set local jit = on; set local jit_above_cost = 0;
+		select sum(g * 2 + 1) from generate_series(1, 100000) g where g % 3 <> 0`, ""})
+}
+
+// TestSlowCrash checks that the sampler's guard hides no fault but its own.
+func TestSlowCrash(t *testing.T) {
+	b := newBench(t, "conda:18")
+	conn := labtest.Connect(t, b, b.database)
+	must(t, conn.Exec(t.Context(), "select splab.sampler_start(100, 1024)"))
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	if err := conn.Exec(ctx, "select frame_at_zero(5000000), crash(0)"); !errors.Is(err, server.ErrLost) {
+		t.Fatalf("got %v, want a lost connection", err)
+	}
+	for !strings.Contains(b.Log(), "signal 11") && ctx.Err() == nil {
+		time.Sleep(10 * time.Millisecond)
+	}
+	must(t, ctx.Err())
+}

@@ -1,0 +1,166 @@
+// Package plain lays a report out as text: for a terminal, for mail, or as Markdown.
+package plain
+
+import (
+	"io"
+	"strings"
+
+	"splab/lab/internal/present/doc"
+)
+
+// Text writes d for a terminal of 100 columns.
+func Text(w io.Writer, d doc.Doc, color bool) error {
+	return (&page{width: 100, color: color}).write(w, d)
+}
+
+// Email writes d in ASCII and 72 columns, with its appendices.
+func Email(w io.Writer, d doc.Doc) error {
+	return (&page{width: 72, mail: true}).write(w, d)
+}
+
+// page collects lines of fixed width.
+type page struct {
+	width int
+	mail  bool
+	color bool
+	lines []string
+}
+
+// ANSI styles.
+const (
+	bold   = "1"
+	dim    = "2"
+	red    = "31"
+	green  = "32"
+	yellow = "33"
+	cyan   = "36"
+)
+
+func (p *page) write(w io.Writer, d doc.Doc) error {
+	if d.Title != "" {
+		p.prose("", d.Title, bold)
+	}
+	if d.Subtitle != "" {
+		p.prose("", d.Subtitle, dim)
+	}
+	for _, s := range d.Sections {
+		blocks := linear(s.Blocks)
+		if len(blocks) == 0 || s.Appendix && !p.mail {
+			continue
+		}
+		p.gap()
+		if s.Title != "" {
+			p.heading(s)
+		}
+		for i, b := range blocks {
+			_, isList := b.(doc.List)
+			if i > 0 && (!isList || p.mail) {
+				p.gap()
+			}
+			if err := p.block(b); err != nil {
+				return err
+			}
+		}
+	}
+	if len(p.lines) == 0 {
+		return nil
+	}
+	_, err := io.WriteString(w, strings.Join(p.lines, "\n")+"\n")
+	return err
+}
+
+// linear returns the blocks that a format without figures or choices shows.
+func linear(blocks []doc.Block) []doc.Block {
+	var list []doc.Block
+	for _, b := range blocks {
+		switch b := b.(type) {
+		case doc.Stacks, doc.Curves, doc.Strips, doc.Flames:
+		case doc.Choice:
+			for _, o := range b.Options {
+				if o.Featured {
+					list = append(list, linear(o.Blocks)...)
+				}
+			}
+		default:
+			list = append(list, b)
+		}
+	}
+	return list
+}
+
+func (p *page) heading(s doc.Section) {
+	style := bold
+	if s.ID == "warnings" {
+		style += ";" + yellow
+	}
+	p.prose("", s.Title, style)
+	if p.mail {
+		p.lines = append(p.lines, strings.Repeat("=", min(p.width, len(ascii(s.Title)))))
+	}
+}
+
+func (p *page) block(b doc.Block) error {
+	switch b := b.(type) {
+	case doc.Lead:
+		p.prose("", string(b), bold)
+	case doc.Paragraph:
+		p.prose("", string(b), "")
+	case doc.Note:
+		p.prose("", string(b), dim)
+	case doc.Alert:
+		p.prose("", string(b), bold+";"+red)
+	case doc.List:
+		for _, item := range b {
+			p.prose("- ", item, "")
+		}
+	case doc.Facts:
+		widest := 0
+		for _, f := range b {
+			widest = max(widest, len(f.Name))
+		}
+		for _, f := range b {
+			p.prose(f.Name+":"+strings.Repeat(" ", widest-len(f.Name)+1), f.Value, "")
+		}
+	case doc.Command:
+		p.lines = append(p.lines, foldCommand(string(b), p.width)...)
+	case doc.Listing:
+		p.prose("", b.Caption, "")
+		for line := range strings.SplitSeq(b.Code, "\n") {
+			p.prose("    ", strings.ReplaceAll(line, "\t", "    "), "")
+		}
+	case doc.Table:
+		return p.table(b)
+	}
+	return nil
+}
+
+// prose wraps s after prefix, and indents the later lines to match.
+func (p *page) prose(prefix, s, style string) {
+	for paragraph := range strings.SplitSeq(s, "\n") {
+		for _, line := range wrap(p.clean(paragraph), p.width-len(prefix)) {
+			p.lines = append(p.lines, strings.TrimRight(prefix+p.paint(line, style), " "))
+			prefix = strings.Repeat(" ", len(prefix))
+		}
+	}
+}
+
+// gap leaves one empty line, except at the top.
+func (p *page) gap() {
+	if len(p.lines) > 0 && p.lines[len(p.lines)-1] != "" {
+		p.lines = append(p.lines, "")
+	}
+}
+
+func (p *page) clean(s string) string {
+	if p.mail {
+		return ascii(s)
+	}
+	return printable(s)
+}
+
+func (p *page) paint(s, style string) string {
+	if !p.color || style == "" || s == "" {
+		return s
+	}
+	return "\x1b[" + style + "m" + s + "\x1b[0m"
+}

@@ -1,0 +1,113 @@
+// Package web lays a report out as one HTML file that needs no network.
+// Everything but the flame graph is drawn here, so it shows without scripts.
+package web
+
+import (
+	"embed"
+	"fmt"
+	"html/template"
+	"io"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+
+	"splab/lab/internal/present/doc"
+)
+
+//go:embed assets
+var assets embed.FS
+
+var templates = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("").Funcs(template.FuncMap{
+		"kind":    func(b doc.Block) string { return reflect.TypeOf(b).Name() },
+		"percent": percent,
+		"colour":  colour,
+		"about":   about,
+		"span":    span,
+		"class":   columnClass,
+		"hasBars": func(t doc.Table) bool {
+			return slices.ContainsFunc(t.Columns, func(c doc.Column) bool { return c.Kind == doc.Bars })
+		},
+		"short":   short,
+		"opening": opening,
+		"lead":    splitLead,
+		"legend":  legend,
+		"plot":    newPlot,
+		"scatter": newScatter,
+	}).ParseFS(assets, "assets/*.html"))
+})
+
+type page struct {
+	doc.Doc
+	Flames  *flameData // nil without profiles
+	Style   template.CSS
+	Script  template.JS
+	Licence string
+}
+
+// Write writes d as a page, with flame graphs of the profiles.
+func Write(w io.Writer, d doc.Doc, profiles []Profile) error {
+	p := page{Doc: d, Flames: newFlameData(profiles), Style: template.CSS(asset("page.css", "figures.css"))}
+	p.Sections = slices.DeleteFunc(slices.Clone(d.Sections), func(s doc.Section) bool {
+		return len(s.Blocks) == 0 || s.ID == "flames" && p.Flames == nil
+	})
+	p.Script = template.JS(asset("page.js"))
+	if p.Flames != nil {
+		p.Script += template.JS(asset("d3-flame-graph.min.js", "flametree.js", "flame.js"))
+		p.Licence = asset("d3-flame-graph.LICENSE")
+	}
+	return templates().ExecuteTemplate(w, "page.html", p)
+}
+
+func asset(names ...string) string {
+	var all []byte
+	for _, name := range names {
+		data, err := assets.ReadFile("assets/" + name)
+		if err != nil {
+			panic(err) // the names are constants, and the files are embedded
+		}
+		all = append(all, data...)
+	}
+	return string(all)
+}
+
+func percent(fraction float64) string { return fmt.Sprintf("%.2f%%", 100*min(1, max(0, fraction))) }
+
+// span places a box between two fractions of its parent's width.
+func span(a, b float64) template.CSS {
+	a, b = min(1, max(0, min(a, b))), min(1, max(a, b))
+	return template.CSS("left:" + percent(a) + ";width:" + percent(b-a))
+}
+
+func columnClass(c doc.Column) string {
+	class := map[doc.Kind]string{doc.Words: "words", doc.Number: "number", doc.Bars: "bars"}[c.Kind]
+	if c.Spare {
+		class += " spare"
+	}
+	return class
+}
+
+// splitLead parts a finding into its claim, which is set large, and the detail.
+func splitLead(lead doc.Lead) struct{ Claim, Detail string } {
+	end := len(lead)
+	for _, mark := range []string{": ", ". ", "; ", ", but "} {
+		if i := strings.Index(string(lead), mark); i >= 0 {
+			end = min(end, i+1)
+		}
+	}
+	return struct{ Claim, Detail string }{string(lead[:end]), strings.TrimSpace(string(lead[end:]))}
+}
+
+// short names a section in the menu.
+func short(s doc.Section) string {
+	if s.ID == "flames" {
+		return s.Title
+	}
+	return strings.ToUpper(s.ID[:1]) + s.ID[1:]
+}
+
+// opening is the index of the option to show first.
+func opening(c doc.Choice) int {
+	return max(0, slices.IndexFunc(c.Options, func(o doc.Option) bool { return o.Featured }))
+}

@@ -1,0 +1,142 @@
+package report
+
+import (
+	"encoding/csv"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"splab/lab/internal/present/report/story"
+	"splab/lab/internal/record"
+)
+
+// runCSV writes a row for each result. The fixed columns come first, so that
+// their positions do not depend on the run.
+func runCSV(w io.Writer, run *record.Run) error {
+	params, costs, counts := map[string]bool{}, map[string]bool{}, map[string]bool{}
+	for _, res := range run.Results {
+		for name := range res.Params {
+			params[name] = true
+		}
+		for _, c := range res.Costs {
+			costs[c.Category] = true
+		}
+		for name := range res.Counts {
+			counts[name] = true
+		}
+	}
+	header := []string{
+		"name", "variant", "server", "unit", "units", "samples", "ns_per_unit", "ns_per_unit_low", "ns_per_unit_high",
+		"baseline", "ratio", "ratio_low", "ratio_high", "verdict", "published_ratio", "answer", "complete",
+	}
+	columns := func(prefix string, set map[string]bool) []string {
+		names := slices.Sorted(maps.Keys(set))
+		for _, name := range names {
+			header = append(header, prefix+name)
+		}
+		return names
+	}
+	paramNames, costNames, countNames := columns("param.", params), columns("cost.", costs), columns("count.", counts)
+
+	rows := [][]string{header}
+	for _, res := range run.Results {
+		row := slices.Concat(
+			inert(res.Name, res.Variant, res.Server, run.Unit), []string{decimal(res.Units), strconv.Itoa(len(res.Samples))},
+			estimate(res.NsPerUnit), inert(res.Baseline), estimate(res.Ratio), inert(string(res.Verdict)),
+			[]string{optional(res.PublishedRatio, res.PublishedRatio != 0)}, inert(res.Answer), []string{strconv.FormatBool(run.Complete)},
+		)
+		for _, name := range paramNames {
+			row = append(row, inert(res.Params[name])...)
+		}
+		for _, name := range costNames {
+			ns := 0.0
+			for _, c := range res.Costs {
+				if c.Category == name && c.NsPerUnit != nil {
+					ns = c.NsPerUnit.Value
+				}
+			}
+			row = append(row, optional(ns, len(res.Costs) > 0 && res.Costs[0].NsPerUnit != nil))
+		}
+		for _, name := range countNames {
+			row = append(row, optional(story.Count(&res, name)))
+		}
+		rows = append(rows, row)
+	}
+	return csv.NewWriter(w).WriteAll(rows)
+}
+
+func explanationCSV(w io.Writer, e record.Explanation) error {
+	rows := [][]string{{"kind", "name", "category", "share", "ns_per_unit", "ns_per_unit_low", "ns_per_unit_high"}}
+	add := func(kind, name, category string, share float64, ns *record.Estimate) {
+		rows = append(rows, slices.Concat(inert(kind, name, category), []string{decimal(share)}, estimate(ns)))
+	}
+	for _, c := range e.Costs {
+		add("category", c.Category, c.Category, c.Share, c.NsPerUnit)
+	}
+	for _, f := range e.Functions {
+		add("function", f.Name, f.Category, f.Share, f.NsPerUnit)
+	}
+	for _, c := range e.Costs {
+		for _, caller := range c.Callers {
+			add("caller", caller.Name, c.Category, caller.Share, caller.NsPerUnit)
+		}
+	}
+	return csv.NewWriter(w).WriteAll(rows)
+}
+
+func diffCSV(w io.Writer, d record.Diff) error {
+	rows := [][]string{{"kind", "name", "category", "unit", "base", "new", "delta", "delta_low", "delta_high", "significant"}}
+	add := func(kind string, changes ...record.Change) {
+		for _, c := range changes {
+			if kind == "category" {
+				c.Category = c.Name
+			}
+			significant := ""
+			if d.Tested {
+				significant = strconv.FormatBool(c.Significant)
+			}
+			rows = append(rows, append(inert(kind, c.Name, c.Category, d.Unit),
+				decimal(c.Base), decimal(c.New), decimal(c.Delta.Value),
+				optional(c.Delta.Low, d.Tested), optional(c.Delta.High, d.Tested), significant))
+		}
+	}
+	add("total", d.Total)
+	add("category", d.Categories...)
+	add("function", d.Functions...)
+	add("caller", d.Callers...)
+	return csv.NewWriter(w).WriteAll(rows)
+}
+
+// inert puts an apostrophe before text that a spreadsheet would run as a
+// formula. A plain number, such as the answer -1, is no formula.
+func inert(fields ...string) []string {
+	for i, s := range fields {
+		trimmed := strings.TrimLeft(s, " \t\r\n")
+		if trimmed == "" || !strings.Contains("=+-@", trimmed[:1]) {
+			continue
+		}
+		if _, err := strconv.ParseFloat(s, 64); err != nil || strings.ContainsAny(s, "iInNxX_") {
+			fields[i] = "'" + s
+		}
+	}
+	return fields
+}
+
+func decimal(v float64) string { return strconv.FormatFloat(v, 'f', -1, 64) }
+
+// optional leaves an unknown value empty, so that it cannot pass for zero.
+func optional(v float64, known bool) string {
+	if !known {
+		return ""
+	}
+	return decimal(v)
+}
+
+func estimate(e *record.Estimate) []string {
+	if e == nil {
+		return []string{"", "", ""}
+	}
+	return []string{decimal(e.Value), decimal(e.Low), decimal(e.High)}
+}

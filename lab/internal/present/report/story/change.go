@@ -1,0 +1,222 @@
+package story
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+
+	"splab/lab/internal/present/doc"
+	"splab/lab/internal/record"
+)
+
+// This file describes a record.Diff, for a run's gaps and for `splab diff`.
+
+func isTimed(d record.Diff) bool { return strings.HasPrefix(d.Unit, "ns/") }
+
+func moreOrLess(delta float64) string {
+	if delta < 0 {
+		return "less"
+	}
+	return "more"
+}
+
+// diffScale returns how to print a diff's numbers, and their heading.
+func diffScale(d record.Diff) (scale, string) {
+	switch {
+	case isTimed(d):
+		s := timeScale(max(d.Total.Base, d.Total.New)).finer()
+		return s, s.heading(strings.TrimPrefix(d.Unit, "ns/"))
+	case d.Unit == "share":
+		return scale{unit: "%", per: 0.01, decimals: 2, suffix: "%"}, "share"
+	}
+	return scale{unit: "ms", per: 1, decimals: min(3, decimalsFor(max(d.Total.Base, d.Total.New), 4))}, "CPU ms"
+}
+
+// beyondNoise lists the changes to show, largest first: those beyond noise, or all of
+// them when there is no telling.
+func beyondNoise(d record.Diff, changes []record.Change) []record.Change {
+	var list []record.Change
+	for _, c := range changes {
+		if c.Delta.Value != 0 && (c.Significant || !d.Tested) {
+			list = append(list, c)
+		}
+	}
+	slices.SortStableFunc(list, func(a, b record.Change) int {
+		return cmp.Compare(math.Abs(b.Delta.Value), math.Abs(a.Delta.Value))
+	})
+	return list
+}
+
+// accounts names the categories behind a change in the total, as in "41 ns in
+// allocation and 20 ns in copying, offset by 5 ns less in expressions".
+func accounts(d record.Diff, say func(float64) string, limit int) string {
+	var with, against []string
+	untold := 1.0 // as a fraction of the total's change
+	for _, c := range beyondNoise(d, d.Categories) {
+		delta := c.Delta.Value
+		switch part := delta / d.Total.Delta.Value; {
+		case part > 0 && len(with) == 0 || part >= 0.03 && len(with) < limit:
+			with, untold = append(with, say(math.Abs(delta))+" in "+label(c.Name)), untold-part
+		case part <= -0.1 && len(against) < 2:
+			against, untold = append(against, say(math.Abs(delta))+" "+moreOrLess(delta)+" in "+label(c.Name)), untold-part
+		}
+	}
+	if len(with) == 0 {
+		return ""
+	}
+	s := and(with)
+	if untold > 0.05 {
+		s += ", among others"
+	}
+	if len(against) > 0 {
+		s += ", offset by " + and(against)
+	}
+	return s
+}
+
+// movers names the functions that changed most, as in "palloc +12 ns".
+func movers(d record.Diff, say func(float64) string, n int) string {
+	var list []string
+	for _, c := range first(beyondNoise(d, d.Functions), n) {
+		name := c.Name
+		if strings.HasSuffix(name, "?") {
+			name += " (inferred)"
+		}
+		list = append(list, name+" "+plus(say(c.Delta.Value)))
+	}
+	return strings.Join(list, ", ")
+}
+
+func deltaTone(delta float64) doc.Tone {
+	if delta < 0 {
+		return doc.Better
+	}
+	return doc.Worse
+}
+
+// changeCells are the cells before, after, change and interval of one row.
+func changeCells(d record.Diff, s scale, c record.Change) []doc.Cell {
+	cells := []doc.Cell{text(s.format(c.Base)), text(s.format(c.New)), text(plus(s.format(c.Delta.Value))), {}}
+	if d.Tested {
+		cells[3] = quiet(s.interval(c.Delta, plus))
+	}
+	if c.Significant {
+		cells[2].Tone = deltaTone(c.Delta.Value)
+	}
+	return cells
+}
+
+var changeColumns = []doc.Column{number("base"), number("new"), number("change"), number("95% interval")}
+
+// waterfall steps from the base's total to the new one, a category at a time.
+// Categories beyond limit and those within noise are folded, not dropped, so
+// that the steps add up.
+func waterfall(d record.Diff, limit int) doc.Table {
+	s, heading := diffScale(d)
+	all := beyondNoise(d, d.Categories)
+	steps := first(all, limit)
+	slices.SortStableFunc(steps, func(a, b record.Change) int {
+		return cmp.Compare(b.Delta.Value*d.Total.Delta.Value, a.Delta.Value*d.Total.Delta.Value)
+	})
+	t := doc.Table{Columns: slices.Concat([]doc.Column{words(heading + " by category")}, changeColumns, []doc.Column{bars})}
+	level := d.Total.Base
+	add := func(name doc.Cell, cells []doc.Cell, bar doc.Cell, strong bool) {
+		t.Rows = append(t.Rows, doc.Row{Cells: slices.Concat([]doc.Cell{name}, cells, []doc.Cell{bar}), Strong: strong})
+	}
+	step := func(e record.Estimate) *doc.Bar {
+		bar := &doc.Bar{From: level, To: level + e.Value, Low: level + e.Low, High: level + e.High}
+		level = bar.To
+		return bar
+	}
+	fold := func(name string, changes []record.Change) {
+		var sum record.Change
+		for _, c := range changes {
+			sum.Base, sum.New, sum.Delta.Value = sum.Base+c.Base, sum.New+c.New, sum.Delta.Value+c.Delta.Value
+		}
+		if len(changes) > 0 {
+			cells := changeCells(d, s, sum)
+			cells[3] = doc.Cell{}
+			v := sum.Delta.Value
+			add(quiet(fixed(float64(len(changes)), 0)+" "+name), cells, doc.Cell{Tone: doc.Quiet, Bar: step(record.Estimate{Value: v, Low: v, High: v})}, false)
+		}
+	}
+	whole := func(v float64) doc.Cell { return doc.Cell{Bar: &doc.Bar{To: v, Low: v, High: v}} }
+
+	add(text("base"), []doc.Cell{text(s.format(d.Total.Base)), {}, {}, {}}, whole(d.Total.Base), true)
+	for _, c := range steps {
+		add(swatch(c.Name), changeCells(d, s, c), doc.Cell{Category: c.Name, Tone: deltaTone(c.Delta.Value), Bar: step(c.Delta)}, false)
+	}
+	fold("smaller", all[len(steps):])
+	still := slices.DeleteFunc(slices.Clone(d.Categories), func(c record.Change) bool { return slices.Contains(all, c) })
+	if d.Tested {
+		fold("within noise", still)
+	} else {
+		fold("unchanged", still)
+	}
+	total := changeCells(d, s, d.Total)
+	total[0] = doc.Cell{}
+	add(text("new"), total, whole(d.Total.New), true)
+	if d.Unit == "share" { // both totals are 100%, which says nothing
+		t.Rows = t.Rows[1 : len(t.Rows)-1]
+		for i := range t.Rows {
+			b := t.Rows[i].Cells[5].Bar
+			*b = doc.Bar{To: b.To - b.From, Low: b.Low - b.From, High: b.High - b.From}
+		}
+	}
+	return tidy(fitBars(t))
+}
+
+// fitBars rescales bars from their own units to fractions of the column.
+func fitBars(t doc.Table) doc.Table {
+	var all []*doc.Bar
+	least, most := 0.0, 0.0
+	for _, row := range t.Rows {
+		for _, cell := range row.Cells {
+			if b := cell.Bar; b != nil {
+				all = append(all, b)
+				least, most = min(least, b.From, b.To, b.Low), max(most, b.From, b.To, b.High)
+			}
+		}
+	}
+	span := cmp.Or(most-least, 1)
+	for _, b := range all {
+		for _, v := range []*float64{&b.From, &b.To, &b.Low, &b.High} {
+			*v = max(0, (*v-least)/span)
+		}
+	}
+	return t
+}
+
+// changeTable lists up to limit functions or callers: a table, then a note if
+// any are left out. It is nil if none changed.
+func changeTable(d record.Diff, noun string, changes []record.Change, limit int) []doc.Block {
+	s, heading := diffScale(d)
+	all := beyondNoise(d, changes)
+	if len(all) == 0 {
+		return nil
+	}
+	t := doc.Table{Columns: slices.Concat([]doc.Column{words(heading + " by " + noun), spare("category")}, changeColumns, []doc.Column{spare(""), bars})}
+	for _, c := range first(all, limit) {
+		var mark doc.Cell
+		if c.Base == 0 {
+			mark = quiet("appeared")
+		} else if c.New == 0 {
+			mark = quiet("vanished")
+		}
+		bar := doc.Cell{Tone: deltaTone(c.Delta.Value), Category: c.Category, Bar: &doc.Bar{To: c.Delta.Value, Low: c.Delta.Low, High: c.Delta.High}}
+		t.Rows = append(t.Rows, doc.Row{Cells: slices.Concat([]doc.Cell{text(c.Name), swatch(c.Category)}, changeCells(d, s, c), []doc.Cell{mark, bar})})
+	}
+	t = tidy(fitBars(t))
+	var folded []string
+	if n := len(all) - len(t.Rows); n > 0 {
+		folded = append(folded, counted(n, "smaller change"))
+	}
+	if n := len(changes) - len(all); n > 0 && d.Tested {
+		folded = append(folded, counted(n, noun)+" within noise")
+	}
+	if len(folded) == 0 {
+		return []doc.Block{t}
+	}
+	return []doc.Block{t, doc.Note("Not shown: " + and(folded) + ".")}
+}

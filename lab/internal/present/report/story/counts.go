@@ -1,0 +1,186 @@
+package story
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"splab/lab/internal/present/doc"
+	"splab/lab/internal/record"
+)
+
+// busiestSyscalls is how many system calls a table names, besides those that
+// the experiment asks for.
+const busiestSyscalls = 6
+
+func isTime(name string) bool    { return strings.HasSuffix(name, "_ns") }
+func isSyscall(name string) bool { return strings.HasPrefix(name, "syscall.") }
+
+// isPeak reports whether a count is a high-water mark, which does not add up
+// over units of work and so is never divided by them.
+func isPeak(name string) bool { return strings.HasPrefix(name, "peak_") }
+
+// Count returns a result's count per sample, and whether it is known. A system
+// call that is absent from a result whose calls were counted was never made.
+func Count(res *record.Result, name string) (value float64, known bool) {
+	if v, ok := res.Counts[name]; ok {
+		return v, true
+	}
+	return 0, isSyscall(name) && len(res.Counts) > 0 && res.CountsMissing["syscall"] == "" && res.CountsMissing[name] == ""
+}
+
+// count is Count per unit of work.
+func count(res *record.Result, name string) (value float64, known bool) {
+	value, known = Count(res, name)
+	if !isPeak(name) && res.Units > 0 {
+		value /= res.Units
+	}
+	return value, known
+}
+
+func showCount(name string, v float64) string {
+	switch {
+	case v == 0:
+		return "0"
+	case strings.HasSuffix(name, "_bytes"):
+		return size(v)
+	case isTime(name):
+		return duration(v)
+	}
+	return amount(v)
+}
+
+func countCell(res *record.Result, name string) doc.Cell {
+	v, known := count(res, name)
+	switch {
+	case !known:
+		return quiet("n/a")
+	case v == 0:
+		return quiet("0")
+	}
+	return text(showCount(name, v))
+}
+
+func (r *run) counted() []*record.Result {
+	return slices.DeleteFunc(slices.Clone(r.results), func(res *record.Result) bool {
+		return len(res.Counts)+len(res.CountsMissing) == 0
+	})
+}
+
+// countNames sorts the run's counts into those to show, those that are zero
+// everywhere, and the system calls that there is no room for.
+func (r *run) countNames(results []*record.Result) (shown, zero, rare []string) {
+	most := map[string]float64{}
+	for _, res := range results {
+		for name := range res.Counts {
+			v, _ := count(res, name)
+			most[name] = max(most[name], v)
+		}
+	}
+	shown = slices.Clone(r.ShowCounts)
+	var syscalls []string
+	for _, name := range slices.Sorted(maps.Keys(most)) {
+		absent := func(res *record.Result) bool { _, known := count(res, name); return !known }
+		switch {
+		case slices.Contains(r.ShowCounts, name):
+		case most[name] == 0 && !slices.ContainsFunc(results, absent):
+			zero = append(zero, name)
+		case isSyscall(name):
+			syscalls = append(syscalls, name)
+		default:
+			shown = append(shown, name)
+		}
+	}
+	slices.SortStableFunc(syscalls, func(a, b string) int { return cmp.Compare(most[b], most[a]) })
+	busiest := first(syscalls, busiestSyscalls)
+	return append(shown, busiest...), zero, syscalls[len(busiest):]
+}
+
+func (r *run) counts() []doc.Block {
+	results := r.counted()
+	if len(results) == 0 {
+		return nil
+	}
+	shown, zero, rare := r.countNames(results)
+	var blocks []doc.Block
+	if len(shown) > 0 {
+		blocks = append(blocks, r.countTable(results, shown))
+	}
+	var notes []string
+	if i := slices.IndexFunc(shown, isPeak); i >= 0 {
+		notes = append(notes, shown[i]+" is a peak, not per "+r.Unit+".")
+	}
+	if slices.ContainsFunc(shown, isTime) {
+		notes = append(notes, "Times here come from the few samples that were counted, and are rough.")
+	}
+	if len(zero) > 0 {
+		notes = append(notes, "Zero throughout: "+and(zero)+".")
+	}
+	if len(rare) > 0 {
+		notes = append(notes, "Not shown: "+counted(len(rare), "rarer system call")+", which run.json has.")
+	}
+	if len(notes) > 0 {
+		blocks = append(blocks, doc.Note(strings.Join(notes, " ")))
+	}
+	blocks = append(blocks, r.countChanges(results)...)
+	return append(blocks, missingCounts(results)...)
+}
+
+func (r *run) countTable(results []*record.Result, shown []string) doc.Table {
+	if len(results) > len(shown) && len(results) > 8 {
+		t := doc.Table{Columns: r.keyColumns()}
+		t.Keys = len(t.Columns)
+		for _, name := range shown {
+			t.Columns = append(t.Columns, number(name))
+		}
+		for _, res := range results {
+			cells := r.keyCells(res)
+			for _, name := range shown {
+				cells = append(cells, countCell(res, name))
+			}
+			t.Rows = append(t.Rows, doc.Row{Cells: cells})
+		}
+		return t
+	}
+	t := doc.Table{Columns: []doc.Column{words("count")}}
+	for _, res := range results {
+		t.Columns = append(t.Columns, number(res.Name))
+	}
+	for i, name := range shown {
+		cells := []doc.Cell{text(name)}
+		for _, res := range results {
+			cells = append(cells, countCell(res, name))
+		}
+		t.Rows = append(t.Rows, doc.Row{Cells: cells, Strong: i < len(r.ShowCounts)})
+	}
+	return t
+}
+
+// missingCounts gives each reason once, with the counts that it took away.
+func missingCounts(results []*record.Result) []doc.Block {
+	lost, where := map[string][]string{}, map[string][]string{}
+	for _, res := range results {
+		for name, reason := range res.CountsMissing {
+			if name == "syscall" {
+				name = "system calls"
+			}
+			if !slices.Contains(lost[reason], name) {
+				lost[reason] = append(lost[reason], name)
+			}
+			if !slices.Contains(where[reason], res.Name) {
+				where[reason] = append(where[reason], res.Name)
+			}
+		}
+	}
+	var blocks []doc.Block
+	for _, reason := range slices.Sorted(maps.Keys(lost)) {
+		slices.Sort(lost[reason])
+		s := "No count of " + and(lost[reason])
+		if len(where[reason]) < len(results) {
+			s += " for " + several(where[reason], 3)
+		}
+		blocks = append(blocks, doc.Note(s+": "+strings.TrimSuffix(reason, ".")+"."))
+	}
+	return blocks
+}

@@ -1,0 +1,123 @@
+package story
+
+import (
+	"fmt"
+	"slices"
+
+	"splab/lab/internal/present/doc"
+	"splab/lab/internal/record"
+)
+
+// gaps splits each result's difference from its baseline.
+func (r *run) gaps() []doc.Block {
+	results := slices.DeleteFunc(slices.Clone(r.results), func(res *record.Result) bool {
+		return res.Gap == nil || r.baseline(res) == nil
+	})
+	if len(results) == 0 {
+		return nil
+	}
+	slices.SortStableFunc(results, func(a, b *record.Result) int { return r.byInterest(b, a) })
+	choice := doc.Choice{Label: "From the baseline to"}
+	for i, res := range results {
+		value, interval := ratio(*res.Ratio)
+		blocks := []doc.Block{
+			doc.Paragraph(fmt.Sprintf("From %s (base) to %s (new): %s, 95%% interval %s, %s.", res.Baseline, res.Name, value, interval, res.Verdict)),
+			waterfall(*res.Gap, 10),
+		}
+		// A run keeps only the largest changes, so those left out cannot be counted.
+		if functions := changeTable(*res.Gap, "function", res.Gap.Functions, 8); functions != nil {
+			blocks = append(blocks, functions[0], doc.Note("Only the largest changes beyond noise are shown; splab diff has more, and their callers."))
+		} else {
+			blocks = append(blocks, doc.Note("No single function changed by more than noise."))
+		}
+		choice.Options = append(choice.Options, doc.Option{
+			Name: res.Name, Featured: differs(res) && (i == 0 || r.across && i < 4), Blocks: inferredNote(blocks),
+		})
+	}
+	return []doc.Block{choice}
+}
+
+// callers says which functions asked for allocation and copying, and for time
+// in the kernel or off the CPU where that is large. Those are the categories
+// whose own functions say nothing about the cause.
+func (r *run) callers() []doc.Block {
+	choice := doc.Choice{Label: "Result"}
+	for _, res := range r.profiled() {
+		t := callerTable(res.Costs, res.NsPerUnit, r.Unit, func(c record.Cost) bool {
+			switch c.Category {
+			case "allocset", "memcpy":
+				return c.Share >= 0.01 || res.Variant == r.Focus
+			case "kernel", "waiting":
+				return c.Share >= 0.1
+			}
+			return false
+		})
+		if len(t.Rows) > 0 {
+			blocks := []doc.Block{doc.Paragraph("In " + res.Name + ", by the nearest calling function outside each category:"), t}
+			choice.Options = append(choice.Options, doc.Option{Name: res.Name, Featured: res == r.focus && !r.across, Blocks: inferredNote(blocks)})
+		}
+	}
+	if len(choice.Options) == 0 {
+		return nil
+	}
+	return []doc.Block{choice}
+}
+
+// callerTable lists the main callers of the wanted costs. total is nil when no time is known.
+func callerTable(costs []record.Cost, total *record.Estimate, unit string, wanted func(record.Cost) bool) doc.Table {
+	m := newMeasure(total, unit)
+	t := doc.Table{Keys: 2, Columns: append([]doc.Column{words("category"), words("asked for by")}, m.columns()...)}
+	for _, c := range costs {
+		if len(c.Callers) == 0 || !wanted(c) {
+			continue
+		}
+		rest := c.Share
+		for i, caller := range first(c.Callers, 6) {
+			if i > 0 && caller.Share < 0.01*c.Share {
+				break
+			}
+			rest -= caller.Share
+			t.Rows = append(t.Rows, doc.Row{
+				Cells: append([]doc.Cell{swatch(c.Category), text(caller.Name)}, m.cells(c.Category, caller.Share, caller.NsPerUnit)...),
+				Break: i == 0 && len(t.Rows) > 0,
+			})
+		}
+		if rest >= 0.005*c.Share {
+			t.Rows = append(t.Rows, doc.Row{Cells: append([]doc.Cell{swatch(c.Category), quiet("others")}, m.cells(c.Category, rest, nil)...)})
+		}
+	}
+	return tidy(fitBars(t))
+}
+
+// measure prints parts of one profile: as shares, and as times if it has one.
+type measure struct {
+	total   *record.Estimate
+	scale   scale
+	heading string
+}
+
+func newMeasure(total *record.Estimate, unit string) measure {
+	if total == nil {
+		return measure{}
+	}
+	s := timeScale(total.Value).finer()
+	return measure{total, s, s.heading(unit)}
+}
+
+func (m measure) columns() []doc.Column {
+	return []doc.Column{number(m.heading), number("95% interval"), number("share"), bars}
+}
+
+func (m measure) cells(category string, share float64, ns *record.Estimate) []doc.Cell {
+	bar := &doc.Bar{To: share, Low: share, High: share}
+	cells := []doc.Cell{{}, {}, text(percent(share, 2)), {Category: category, Bar: bar}}
+	switch {
+	case m.total == nil || m.total.Value <= 0:
+	case ns == nil:
+		cells[0] = text(m.scale.format(share * m.total.Value))
+	default:
+		cells[0], cells[1] = text(m.scale.format(ns.Value)), quiet(m.scale.interval(*ns, unsigned))
+		bar.Low, bar.High = ns.Low/m.total.Value, ns.High/m.total.Value
+	}
+	return cells
+}

@@ -1,0 +1,156 @@
+package story
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"splab/lab/internal/present/doc"
+	"splab/lab/internal/record"
+)
+
+// ladder lists every result with its time and its ratio to its baseline.
+func (r *run) ladder() []doc.Block {
+	if len(r.results) == 0 {
+		return nil
+	}
+	s := scaleOf(r.results)
+	top, longest, show := slowest(r.results), 0.0, change
+	for _, res := range r.results {
+		if res.NsPerUnit != nil {
+			// One wild interval runs off the end, and does not flatten every bar.
+			longest = max(longest, min(res.NsPerUnit.High, 1.25*top))
+		}
+		if res.PublishedRatio != 0 || res.Ratio != nil && !isSmall(*res.Ratio) {
+			show = times
+		}
+	}
+	if r.across { // each row is a question of its own, and may turn on a percent
+		show = ratio
+	}
+	var rates []string
+	for _, res := range r.results {
+		if res.Rate != "" && !slices.Contains(rates, res.Rate) {
+			rates = append(rates, res.Rate)
+		}
+	}
+	t := doc.Table{Columns: r.keyColumns()}
+	t.Keys = len(t.Columns)
+	t.Columns = append(t.Columns, number(s.heading(r.Unit)), doc.Column{Kind: doc.Number, Spare: true}, number(strings.Join(rates, ", ")), bars,
+		number(r.versus()), number("95% interval"), words("verdict"), number("published"), words("sweep"), number("samples"))
+
+	marks := r.sweepMarks()
+	for i, res := range r.results {
+		var time, spread, rate, bar, value, interval, verdict, published, samples doc.Cell
+		if e := res.NsPerUnit; e != nil && e.Value > 0 {
+			time, spread = text(s.format(e.Value)), quiet(margin(*e))
+			bar = doc.Cell{Tone: tone(res.Verdict), Bar: &doc.Bar{To: e.Value / longest, Low: e.Low / longest, High: e.High / longest}}
+			if res.Rate != "" {
+				rate = text(amount(1e9 / e.Value))
+			}
+		} else {
+			time, samples = quiet("n/a"), text(fixed(float64(len(res.Samples)), 0))
+		}
+		isBase := r.isBaseline(res)
+		if r.baseline(res) != nil {
+			v, between := show(*res.Ratio)
+			value, interval = text(v), quiet(between)
+			verdict = doc.Cell{Text: string(res.Verdict), Tone: tone(res.Verdict)}
+		} else if isBase {
+			verdict = quiet("baseline")
+		}
+		// Published ratios are between variants, so beside a ratio between
+		// servers they would mislead. Those runs list them under the table.
+		if res.PublishedRatio > 0 && !r.across && res.Baseline != "" {
+			published = text(publishedRatio(res))
+		}
+		t.Rows = append(t.Rows, doc.Row{
+			Cells:  append(r.keyCells(res), time, spread, rate, bar, value, interval, verdict, published, marks[res], samples),
+			Strong: isBase && t.Keys == 1,
+			Break:  i > 0 && len(r.Swept) > 0 && r.results[i-1].Variant != res.Variant,
+		})
+	}
+	return append([]doc.Block{tidy(t)}, r.ladderNotes()...)
+}
+
+func (r *run) ladderNotes() []doc.Block {
+	var blocks []doc.Block
+	has := func(test func(*record.Result) bool) bool { return slices.ContainsFunc(r.results, test) }
+	if has(func(res *record.Result) bool { return res.NsPerUnit == nil }) {
+		blocks = append(blocks, doc.Note("n/a: too few samples for an estimate, which takes two blocks."))
+	}
+	if !has(func(res *record.Result) bool { return res.PublishedRatio > 0 && res.PublishedRatio != 1 }) {
+		return blocks
+	}
+	source := "Published ratios were not measured in this run"
+	if r.PublishedBy != "" {
+		source += ". Source: " + strings.TrimSuffix(r.PublishedBy, ".")
+	}
+	if !r.across {
+		return append(blocks, doc.Note(source+"."))
+	}
+	var list []string
+	for _, res := range r.results {
+		if item := r.plainName(res) + " " + publishedRatio(res); res.PublishedRatio > 0 && !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return append(blocks, doc.Note("Published, between variants: "+strings.Join(list, "; ")+". "+source+"."))
+}
+
+func publishedRatio(res *record.Result) string {
+	value, _ := times(record.Estimate{Value: res.PublishedRatio})
+	return value
+}
+
+func (r *run) isBaseline(res *record.Result) bool {
+	return res.Baseline == "" && slices.ContainsFunc(r.results, func(other *record.Result) bool { return other.Baseline == res.Name })
+}
+
+// versus heads the column of ratios.
+func (r *run) versus() string {
+	name := "baseline"
+	if base := r.baseline(r.focus); base != nil && r.across {
+		name = base.Server
+	} else if base != nil {
+		name = base.Variant
+	}
+	stoodIn := r.across && slices.ContainsFunc(r.Skipped, func(skip record.Skipped) bool { return skip.StandIn != "" })
+	if len(name) > 14 || stoodIn { // then no one server is the baseline of all
+		name = "baseline"
+	}
+	return "vs " + name
+}
+
+// keyColumns are the parts of a result's name, each in a column of its own.
+func (r *run) keyColumns() []doc.Column {
+	columns := []doc.Column{words("variant")}
+	for _, param := range r.Swept {
+		columns = append(columns, words(param))
+	}
+	if r.across {
+		columns = append(columns, words("server"))
+	}
+	return columns
+}
+
+func (r *run) keyCells(res *record.Result) []doc.Cell {
+	cells := []doc.Cell{text(cmp.Or(res.Variant, res.Name))}
+	for _, param := range r.Swept {
+		cells = append(cells, text(res.Params[param]))
+	}
+	if r.across {
+		cells = append(cells, text(res.Server))
+	}
+	return cells
+}
+
+func tone(v record.Verdict) doc.Tone {
+	switch v {
+	case record.Slower, record.More:
+		return doc.Worse
+	case record.Faster, record.Fewer:
+		return doc.Better
+	}
+	return ""
+}

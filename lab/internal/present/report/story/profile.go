@@ -1,0 +1,146 @@
+package story
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"splab/lab/internal/present/doc"
+	"splab/lab/internal/record"
+)
+
+// listed is how many functions or callers a profile's report names.
+const listed = 20
+
+// Explanation tells where one profile's time goes.
+func Explanation(e record.Explanation) doc.Doc {
+	var about []string
+	if e.Samples > 0 {
+		about = append(about, counted(e.Samples, "sample"))
+	}
+	if e.Event != "" {
+		about = append(about, "event "+e.Event)
+	}
+	m := newMeasure(e.NsPerUnit, e.Unit)
+
+	findings := []doc.Block{doc.Lead("The profile is empty.")}
+	if largest := largestCosts(e.Costs); largest != "" && e.NsPerUnit != nil {
+		findings[0] = doc.Lead(fmt.Sprintf("Of %s %s (%s): %s.", duration(e.NsPerUnit.Value), each(e.Unit), margin(*e.NsPerUnit), largest))
+	} else if largest != "" {
+		findings[0] = doc.Lead("The profile has " + largest + ".")
+	}
+	categories := doc.Table{Columns: append([]doc.Column{words("category")}, m.columns()...)}
+	costs := []doc.Block{nil}
+	for _, c := range e.Costs {
+		name := swatch(c.Category)
+		if mostlyInferred(c) {
+			name.Text += " ~"
+			costs = append(costs[:1], doc.Note(mostlyInferredNote))
+		}
+		if c.Category == "unlisted" {
+			findings = append(findings, doc.Paragraph(percent(c.Share, 2)+" is unlisted: the text leaves it out, so any category may be larger than shown."))
+		}
+		categories.Rows = append(categories.Rows, doc.Row{Cells: append([]doc.Cell{name}, m.cells(c.Category, c.Share, c.NsPerUnit)...)})
+	}
+	costs[0] = tidy(fitBars(categories))
+
+	functions := doc.Table{Columns: append([]doc.Column{words("function"), spare("category")}, m.columns()...)}
+	for _, f := range first(e.Functions, listed) {
+		functions.Rows = append(functions.Rows, doc.Row{Cells: append([]doc.Cell{text(f.Name), swatch(f.Category)}, m.cells(f.Category, f.Share, f.NsPerUnit)...)})
+	}
+	hottest := []doc.Block{tidy(fitBars(functions))}
+	if n := len(e.Functions) - listed; n > 0 {
+		hottest = append(hottest, doc.Note("Not shown: "+counted(n, "smaller function")+". --format csv lists them."))
+	}
+	callers := callerTable(e.Costs, e.NsPerUnit, e.Unit, func(c record.Cost) bool {
+		return c.Share >= 0.01 && slices.Contains([]string{"allocset", "memcpy", "kernel", "waiting"}, c.Category)
+	})
+	return doc.Doc{
+		Title:    "Profile of " + e.Source,
+		Subtitle: strings.Join(about, "; "),
+		Sections: []doc.Section{
+			{ID: "findings", Blocks: findings},
+			{ID: "costs", Title: "By category", Blocks: unlessEmpty(costs)},
+			{ID: "functions", Title: "By function", Blocks: unlessEmpty(inferredNote(hottest))},
+			{ID: "callers", Title: "Who asked for the work", Blocks: unlessEmpty(inferredNote([]doc.Block{callers}))},
+			{ID: "flames", Title: "Flame graph", Blocks: []doc.Block{doc.Flames{New: e.Source}}},
+			warnings(e.Warnings),
+		},
+	}
+}
+
+// unlessEmpty drops blocks that begin with a table without rows.
+func unlessEmpty(blocks []doc.Block) []doc.Block {
+	if t, ok := blocks[0].(doc.Table); ok && len(t.Rows) == 0 {
+		return nil
+	}
+	return blocks
+}
+
+// Diff tells how two profiles differ. Its flame graphs are named "base" and "new".
+func Diff(d record.Diff) doc.Doc {
+	var categories []doc.Block
+	if len(beyondNoise(d, d.Categories)) > 0 {
+		categories = []doc.Block{waterfall(d, listed)}
+	}
+	return doc.Doc{
+		Title:    "Difference between two profiles",
+		Subtitle: "base: " + d.Base + "; new: " + d.New,
+		Sections: []doc.Section{
+			{ID: "findings", Blocks: diffFindings(d)},
+			{ID: "costs", Title: "By category", Blocks: categories},
+			{ID: "functions", Title: "By function", Blocks: inferredNote(changeTable(d, "function", d.Functions, listed))},
+			{ID: "callers", Title: "By caller", Blocks: inferredNote(changeTable(d, "caller", d.Callers, listed/2))},
+			{ID: "flames", Title: "Flame graph", Blocks: []doc.Block{doc.Flames{Base: "base", New: "new", Differential: true}}},
+			warnings(d.Warnings),
+		},
+	}
+}
+
+func diffFindings(d record.Diff) []doc.Block {
+	s, heading := diffScale(d)
+	say, what := s.spoken, "of CPU time"
+	basis := "Figures are CPU time in all, as times per unit are not known for both sides. They compare like with like only if both recordings did the same work."
+	switch {
+	case isTimed(d):
+		say, what, basis = duration, each(strings.TrimPrefix(d.Unit, "ns/")), "Figures are absolute, in "+heading+"."
+	case d.Unit == "share":
+		say = func(v float64) string { return fixed(100*v, 2) + " points" }
+		basis = "Figures are shares of each profile, as no time is known for both sides. One share grows whenever another shrinks, even if its code is no slower."
+	}
+	if !d.Tested {
+		basis += " Sample counts are unknown, so no change can be told from noise."
+	}
+
+	var moved []string
+	for _, c := range first(beyondNoise(d, d.Categories), 4) {
+		moved = append(moved, say(math.Abs(c.Delta.Value))+" "+moreOrLess(c.Delta.Value)+" in "+label(c.Name))
+	}
+	functions := movers(d, say, 3)
+	var lead string
+	switch delta := d.Total.Delta.Value; {
+	case d.Unit != "share" && delta != 0 && (d.Total.Significant || !d.Tested):
+		lead = fmt.Sprintf("The new profile has %s %s %s than the base", say(math.Abs(delta)), what, moreOrLess(delta))
+		if parts := accounts(d, say, 4); parts != "" {
+			lead += ": " + parts
+		}
+	case len(moved) > 0 && d.Unit == "share":
+		lead = "The new profile has " + and(moved)
+	case len(moved) > 0:
+		lead = "The totals cannot be told apart, but the new profile has " + and(moved)
+	case d.Tested && (functions != "" || len(beyondNoise(d, d.Callers)) > 0):
+		lead = "No category differs by more than noise, but time moved within them"
+	case d.Tested:
+		lead = "Nothing differs by more than noise"
+	case functions == "":
+		lead = "No category or function differs"
+	default:
+		lead = "No category differs"
+	}
+	blocks := []doc.Block{doc.Lead(lead + ".")}
+	if functions != "" {
+		blocks = append(blocks, doc.Paragraph("By function: "+functions+"."))
+	}
+	return append(blocks, doc.Note(basis))
+}

@@ -1,0 +1,171 @@
+package story
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"splab/lab/internal/present/doc"
+	"splab/lab/internal/record"
+)
+
+// skipped gives each reason once, after all the variants that it holds for.
+func (r *run) skipped() []doc.Block {
+	var reasons []string
+	names := map[string][]string{}
+	for _, s := range r.Skipped {
+		name := s.Variant
+		if r.across && s.Server != "" {
+			name += " on " + s.Server
+		}
+		if names[s.Reason] == nil {
+			reasons = append(reasons, s.Reason)
+		}
+		names[s.Reason] = append(names[s.Reason], name)
+	}
+	var list doc.List
+	for _, reason := range reasons {
+		list = append(list, strings.Join(names[reason], ", ")+": "+reason)
+	}
+	if len(list) == 0 {
+		return nil
+	}
+	return []doc.Block{list}
+}
+
+// setup has what someone else needs to judge the run and to repeat it.
+func (r *run) setup() []doc.Block {
+	var facts doc.Facts
+	add := func(name, value string) {
+		if value != "" {
+			facts = append(facts, doc.Fact{Name: name, Value: value})
+		}
+	}
+	add("Machine", machine(r.Machine))
+	for i, s := range r.Servers {
+		add("Server", join(": ", s.Name, "PostgreSQL "+strings.TrimPrefix(s.Version, "PostgreSQL ")))
+		if s.Spec != s.Name {
+			add("Given as", s.Spec)
+		}
+		add("Source", source(s, s.Commit))
+		add("Build id", s.BuildID)
+		add("Build", join(", ", s.Compiler, "assertions "+onOff(s.Assertions), "checksums "+onOff(s.Checksums)))
+		compared := func(name string, of func(record.Server) string) {
+			if i > 0 && of(s) != "" && of(s) == of(r.Servers[0]) {
+				add(name, "as on "+r.Servers[0].Name)
+			} else {
+				add(name, of(s))
+			}
+		}
+		compared("CFLAGS", func(s record.Server) string { return compilerFlags(s.CFlags) })
+		compared("Configure", func(s record.Server) string { return configureOptions(s.Configure) })
+		compared("File system", func(s record.Server) string { return s.FileSystem })
+		compared("Settings", func(s record.Server) string { return settings(s.Settings) })
+	}
+	add("Parameters", strings.Join(r.fixedParams(), ", "))
+	add("Timing", r.method())
+	add("Profiles", r.samplers())
+	if !r.Started.IsZero() {
+		add("Measured", fmt.Sprintf("%s by splab %s, seed %d", r.Started.UTC().Format("2006-01-02 15:04 UTC"), r.Splab, r.Seed))
+	}
+	var blocks []doc.Block
+	if len(facts) > 0 {
+		blocks = append(blocks, facts)
+	}
+	if slices.ContainsFunc(r.Servers, func(s record.Server) bool { return s.Configure != "" || compilerFlags(s.CFlags) != s.CFlags }) {
+		blocks = append(blocks, doc.Note("Build options that only set warnings, folders or tools are left out; run.json has them."))
+	}
+	if r.Command != "" {
+		blocks = append(blocks, doc.Paragraph("To repeat it:"), doc.Command(r.Command))
+	}
+	return blocks
+}
+
+func (r *run) method() string {
+	t := r.Timing
+	s := fmt.Sprintf("%s in %s, %s s", counted(t.Rounds, "round"), counted(t.Blocks, "block"), fixed(t.Seconds, 1))
+	if t.Cache != "" {
+		s += ", " + t.Cache + " cache"
+	}
+	if t.StoppedBy != "" {
+		s += ", stopped by " + t.StoppedBy
+	}
+	return s + ". A round runs everything once, in random order, and a block uses fresh backends. Ratios are taken within rounds. Intervals are 95%."
+}
+
+func (r *run) samplers() string {
+	var samplers []string
+	var samples int64
+	for _, res := range r.results {
+		samples += res.ProfileSamples
+		if res.Sampler != "" && !slices.Contains(samplers, res.Sampler) {
+			samplers = append(samplers, res.Sampler)
+		}
+	}
+	if len(samplers) == 0 {
+		return ""
+	}
+	return counted(samples, "sample") + " in a separate pass; sampler: " + and(samplers)
+}
+
+func machine(m record.Machine) string {
+	parts := []string{m.CPU}
+	if m.Cores > 0 {
+		parts = append(parts, counted(m.Cores, "core"))
+	}
+	if m.MemoryBytes > 0 {
+		parts = append(parts, size(float64(m.MemoryBytes)))
+	}
+	parts = append(parts, join(" ", join("/", m.OS, m.Arch), m.Kernel))
+	if m.Virtual {
+		parts = append(parts, "virtual")
+	}
+	if m.Governor != "" {
+		parts = append(parts, m.Governor+" governor")
+	}
+	return join(", ", parts...)
+}
+
+func settings(m map[string]string) string {
+	var list []string
+	for _, name := range slices.Sorted(maps.Keys(m)) {
+		value := m[name]
+		if value == "" || strings.ContainsAny(value, ", ") {
+			value = "'" + value + "'"
+		}
+		list = append(list, name+"="+value)
+	}
+	return strings.Join(list, ", ")
+}
+
+// variants shows each variant's SQL once; in a sweep, at its first point.
+func (r *run) variants() []doc.Block {
+	var blocks []doc.Block
+	seen := map[string]bool{}
+	for i := range r.Results {
+		res := &r.Results[i]
+		if seen[res.Variant] || strings.TrimSpace(res.SQL) == "" {
+			continue
+		}
+		seen[res.Variant] = true
+		lines := strings.Split(strings.TrimSpace(strings.ReplaceAll(res.SQL, "\r\n", "\n")), "\n")
+		const limit = 40
+		if len(lines) > limit+1 {
+			lines = append(lines[:limit], "-- and "+counted(len(lines)-limit, "more line")+", which run.json has")
+		}
+		blocks = append(blocks, doc.Listing{Caption: join(": ", r.subject(res), res.Description), Code: strings.Join(lines, "\n")})
+	}
+	return blocks
+}
+
+func join(separator string, parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(s string) bool { return s == "" }), separator)
+}
+
+func onOff(on bool) string {
+	if on {
+		return "on"
+	}
+	return "off"
+}

@@ -1,0 +1,134 @@
+//go:build slow
+
+package container_test
+
+import (
+	"bufio"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+
+	"splab/lab/internal/server"
+	"splab/lab/internal/server/host/container"
+)
+
+// checkout is the top of the repository.
+const checkout = "../../../../.."
+
+// program builds the splab command.
+var program = sync.OnceValues(func() (string, error) {
+	dir, err := filepath.Abs(checkout)
+	if err != nil {
+		return "", err
+	}
+	path := filepath.Join(scratch, "bin", "splab")
+	_, err = shell(`go build -C "$1" -o "$2" ./cmd/splab`, dir, path)
+	return path, err
+})
+
+// splab prepares the command, in a new folder.
+func splab(t *testing.T, args ...string) *exec.Cmd {
+	t.Helper()
+	cmd := exec.Command(need(t, program), args...)
+	cmd.Dir = t.TempDir()
+	return cmd
+}
+
+func succeed(t *testing.T, cmd *exec.Cmd) string {
+	t.Helper()
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%s: %v\n%s", cmd, err, out)
+	}
+	return string(out)
+}
+
+func TestSlowContainerEndsWithSplab(t *testing.T) {
+	image := need(t, postgresImage)
+	for _, test := range []struct {
+		name, stage string
+		signal      syscall.Signal
+		exit        int
+	}{
+		{"Ctrl-C while starting", "starting", syscall.SIGINT, 130},
+		{"Ctrl-C while timing", "timing", syscall.SIGINT, 130},
+		{"kill -9 while timing", "timing", syscall.SIGKILL, -1},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			var volumes []string
+			cmd := splab(t, "compare", "--pg", "docker:"+image, "--variant", "sql,spi", "--set", "rows=1000", "--time", "5m")
+			cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // as a terminal's job
+			progress := need(t, cmd.StderrPipe)
+			if err := cmd.Start(); err != nil {
+				t.Fatal(err)
+			}
+			var said []string
+			signalled := false
+			for lines := bufio.NewScanner(progress); lines.Scan(); {
+				said = append(said, lines.Text())
+				if !signalled && strings.HasPrefix(lines.Text(), test.stage) {
+					if own := containersOf(t, image); len(own) == 1 {
+						signalled = true
+						volumes = strings.Fields(docker(t, "inspect", "--format", "{{range .Mounts}}{{.Name}} {{end}}", own[0]))
+					}
+					_ = syscall.Kill(-cmd.Process.Pid, test.signal)
+				}
+			}
+			if _ = cmd.Wait(); !signalled || cmd.ProcessState.ExitCode() != test.exit {
+				t.Fatalf("had a container: %v; %v:\n%s", signalled, cmd.ProcessState, strings.Join(said, "\n"))
+			}
+			if test.signal == syscall.SIGKILL {
+				eventually(t, "the container to go", func() bool { return len(containersOf(t, image)) == 0 })
+			}
+			if left := containersOf(t, image); len(left) > 0 {
+				t.Errorf("containers left: %q", left)
+			}
+			if len(volumes) == 0 {
+				t.Error("the container had no volume")
+			}
+			for _, volume := range volumes {
+				eventually(t, "its volumes to go", func() bool { return !strings.Contains(docker(t, "volume", "ls", "--quiet"), volume) })
+			}
+		})
+	}
+}
+
+// testClean leaves no derived image. It runs last, which saves building one again.
+func testClean(t *testing.T) {
+	base := need(t, postgresImage)
+	srv, err := start(t, base, server.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	// This spares the real cache, and leaves the engine alone to say what is in use.
+	t.Setenv("SPLAB_CACHE", t.TempDir())
+	derived, _ := container.Find(t.Context(), base)
+	theirs, leftover := testImageName(), testImageName()
+	for name, label := range map[string]string{theirs: "theirs=1", leftover: "splab.container=1"} {
+		docker(t, "run", "--name", name, "--label", label, "--network", "none", "--entrypoint", "true", derived.Tag)
+		t.Cleanup(func() { _, _ = shell(`docker rm --volumes "$1"`, name) })
+	}
+
+	said := succeed(t, splab(t, "clean"))
+	left := containersOf(t, base)
+	if len(left) != 2 || !slices.Contains(left, theirs) || !strings.Contains(said, "removed container "+leftover) ||
+		!strings.Contains(said, "kept image "+derived.Tag) {
+		t.Errorf("containers left: %q, after:\n%s", left, said)
+	}
+	if _, err := srv.CreateDatabase(t.Context(), ""); err != nil {
+		t.Errorf("the server in use was harmed: %v", err)
+	}
+
+	_ = srv.Close()
+	docker(t, "rm", "--volumes", theirs)
+	theirImage := imageFrom(t, derived.Tag, "ENV THEIRS=1")
+	said = succeed(t, splab(t, "clean"))
+	if _, built := container.Find(t.Context(), base); built {
+		t.Errorf("the derived image is still there, after:\n%s", said)
+	}
+	docker(t, "image", "inspect", base, theirImage)
+}
