@@ -2,7 +2,7 @@
 #
 #   docker compose run --rm splab compare
 #
-# splab works in this folder, as its owner. See docs/servers.md.
+# splab works in this directory, as its owner. See docs/servers.md.
 services:
   splab:
     build:

@@ -42,7 +42,7 @@ func must(tb testing.TB, err error) {
 	}
 }
 
-// writeFiles works in a new folder that holds the files.
+// writeFiles works in a new directory that holds the files.
 func writeFiles(tb testing.TB, files map[string]string) {
 	tb.Chdir(tb.TempDir())
 	for name, text := range files {

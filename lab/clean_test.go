@@ -11,7 +11,7 @@ import (
 )
 
 func TestCleanRemovesOnlyWhatSplabMade(t *testing.T) {
-	root, temp := filepath.Join(t.TempDir(), "a [shared] folder"), t.TempDir()
+	root, temp := filepath.Join(t.TempDir(), "a [shared] directory"), t.TempDir()
 	t.Setenv("SPLAB_CACHE", root)
 	t.Setenv("TMPDIR", temp)
 	t.Setenv("DOCKER_CONTEXT", "")
@@ -28,7 +28,7 @@ func TestCleanRemovesOnlyWhatSplabMade(t *testing.T) {
 	entry, entryErr := cache.Entry(t.Context(), "conda", "18", func(dir string) error {
 		return os.Symlink(filepath.Join(temp, "linked"), filepath.Join(dir, "link"))
 	})
-	work, workErr := cache.Folder("source", "work")
+	work, workErr := cache.WorkDir("source", "work")
 	running, announceErr := cache.Announce()
 	if err := errors.Join(entryErr, workErr, announceErr); err != nil {
 		t.Fatal(err)

@@ -70,7 +70,7 @@ type comparison struct {
 	presence *cache.Presence
 	// failures are those that the passes went on after. They fail the run at its end.
 	failures []error
-	// inputsIn is the folder in which saveInputs has succeeded.
+	// inputsIn is the directory in which saveInputs has succeeded.
 	inputsIn string
 	// lastly, if set, runs after the passes, while the servers are still up.
 	lastly func(ctx context.Context) error
@@ -100,11 +100,11 @@ func newComparison(plan *experiment.Plan, opts Options) (*comparison, error) {
 
 // execute runs the stages, and whatever happens, cleans up and keeps what was measured.
 func (c *comparison) execute(ctx context.Context) (*Run, error) {
-	folder, err := claimFolder(c.opts.Out, c.run.record)
+	directory, err := claimDir(c.opts.Out, c.run.record)
 	if err != nil {
 		return nil, err
 	}
-	c.run.dir = folder.path
+	c.run.dir = directory.path
 	if c.presence, err = cache.Announce(); err == nil {
 		defer c.presence.Leave()
 		err = c.stages(ctx)
@@ -118,7 +118,7 @@ func (c *comparison) execute(ctx context.Context) (*Run, error) {
 	}
 	closeErr := c.closeServers() // first, as on a full disk this makes room
 	if c.run.record.Timing.Rounds == 0 {
-		folder.release()
+		directory.release()
 		if ctx.Err() == nil {
 			err = c.withBuildFailures(err)
 		}

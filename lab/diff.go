@@ -33,7 +33,7 @@ func Diff(ctx context.Context, w io.Writer, base, next string, opts ProfileOptio
 	if err != nil {
 		return err
 	}
-	if b.result != nil && n.result != nil && sameFolder(b.runDir, n.runDir) {
+	if b.result != nil && n.result != nil && sameDir(b.runDir, n.runDir) {
 		b.Name, n.Name = b.result.Name, n.result.Name
 	}
 	d := attribute.Diff(b.Side, n.Side, pairedRatio(b, n))
@@ -46,7 +46,7 @@ func Diff(ctx context.Context, w io.Writer, base, next string, opts ProfileOptio
 // pairedRatio is next's time over base's, if they were timed in the same rounds.
 func pairedRatio(base, next loadedProfile) *record.Estimate {
 	b, n := base.result, next.result
-	if b == nil || n == nil || !sameFolder(base.runDir, next.runDir) {
+	if b == nil || n == nil || !sameDir(base.runDir, next.runDir) {
 		return nil
 	}
 	if n.Baseline == b.Name {
@@ -60,7 +60,7 @@ func pairedRatio(base, next loadedProfile) *record.Estimate {
 	return stats.Ratios(stats.Times(n.Samples, n.Units), stats.Times(b.Samples, b.Units)).Estimate()
 }
 
-func sameFolder(a, b string) bool {
+func sameDir(a, b string) bool {
 	first, errFirst := os.Stat(a)
 	second, errSecond := os.Stat(b)
 	return errFirst == nil && errSecond == nil && os.SameFile(first, second)

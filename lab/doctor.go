@@ -25,7 +25,7 @@ type DoctorOptions struct {
 }
 
 // Doctor tries servers, compilers, languages, samplers and symbols, and writes
-// what works and how to mend the rest. It fails when a server that was asked
+// what works and how to fix the rest. It fails when a server that was asked
 // for does not work, or when no kind of server can.
 func Doctor(ctx context.Context, w io.Writer, opts DoctorOptions) error {
 	examine := doctor.Options{Perf: opts.Perf, Status: func(step string) {

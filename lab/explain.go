@@ -12,7 +12,7 @@ import (
 
 // Explain writes one profile by category and function. It needs no server.
 //
-// profile is RUN:RESULT, a result in the folder of a saved run (the newest when
+// profile is RUN:RESULT, a result in the directory of a saved run (the newest when
 // RUN is empty); or a file, or "-", that holds pprof, perf.data, perf script
 // output, folded stacks, or the text of perf report or perf top.
 func Explain(ctx context.Context, w io.Writer, profile string, opts ProfileOptions) error {

@@ -86,7 +86,7 @@ func loadProfile(ctx context.Context, name string, opts ProfileOptions) (loadedP
 		return loaded, fault.Inputf("%s: %w", loaded.Name, err)
 	case errors.Is(err, fs.ErrNotExist):
 		return loaded, fault.Inputf("%s: no such file or saved run; give a profile's file, - for standard input, "+
-			"or RUN:RESULT, where RUN is a folder that `splab compare` wrote", name)
+			"or RUN:RESULT, where RUN is a directory that `splab compare` wrote", name)
 	}
 	return loaded, fault.Inputf("%s: %w", name, pathErr.Err)
 }
@@ -103,7 +103,7 @@ func interruptibleReader(ctx context.Context, r io.Reader) io.ReadCloser {
 	return out
 }
 
-// splitRunResult tries every colon, as folders and results can both have them.
+// splitRunResult tries every colon, as directories and results can both have them.
 // A file of that very name comes first. An empty dir is the newest run.
 func splitRunResult(name string) (dir, result string, ok bool) {
 	for end := len(name); end > 0; end = strings.LastIndexByte(name[:end], ':') {

@@ -152,7 +152,7 @@ func (c *comparison) checkAnswers(ctx context.Context) error {
 			c.warn(fmt.Sprintf("The answers differ, so these may not do the same job: %s gives %s, and %s gives %s.", reference.Name, want, cell.Name, got))
 		default:
 			return fmt.Errorf("the answers differ, so nothing was timed:\n  %s: %s\n  %s: %s\n"+
-				"Mend the variant, or if they are meant to differ, put answers = \"any\" in the experiment", reference.Name, want, cell.Name, got)
+				"Fix the variant, or if they are meant to differ, put answers = \"any\" in the experiment", reference.Name, want, cell.Name, got)
 		}
 	}
 	return nil

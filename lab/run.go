@@ -36,7 +36,7 @@ func Open(dir string) (*Run, error) {
 	return &Run{dir, run}, nil
 }
 
-// Dir is the run's folder.
+// Dir is the run's directory.
 func (r *Run) Dir() string { return r.dir }
 
 // Formats lists the formats that Run.Write takes.

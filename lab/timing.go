@@ -68,7 +68,7 @@ func (c *comparison) warnOfWALInMemory() {
 	for i, cell := range c.cells {
 		if c.trials[i].WALInMemory {
 			writers.add(cell.Name, []string{fmt.Sprintf("WAL is written to %s, where a flush costs nothing, "+
-				"so commits and writes look cheaper than on a disk; set TMPDIR to a folder on one.", cell.Server.Info().FileSystem)})
+				"so commits and writes look cheaper than on a disk; set TMPDIR to a directory on one.", cell.Server.Info().FileSystem)})
 		}
 	}
 	c.warn(writers.merged(len(c.cells))...)

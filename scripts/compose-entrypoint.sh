@@ -1,5 +1,5 @@
 #!/bin/sh
-# Runs splab as the owner of the mounted folder, so that saved runs are theirs.
+# Runs splab as the owner of the mounted directory, so that saved runs are theirs.
 # Docker Desktop and rootless engines show that owner as root, and map the
 # files back themselves.
 set -eu

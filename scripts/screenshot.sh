@@ -6,7 +6,7 @@
 set -eu
 
 if [ $# -lt 1 ] || [ ! -f "$1/run.json" ]; then
-	echo "usage: $0 RUN [OUTPUT.png], where RUN is a folder with a run.json" >&2
+	echo "usage: $0 RUN [OUTPUT.png], where RUN is a directory with a run.json" >&2
 	exit 2
 fi
 root=$(cd "$(dirname "$0")/.." && pwd)

@@ -13,8 +13,8 @@ func doctorCommand() *cobra.Command {
 	var profile string
 	cmd := &cobra.Command{
 		Use:   "doctor",
-		Short: "Try what works here, and say how to mend the rest",
-		Long: `Try servers, compilers, languages, samplers and symbols, and print the command that mends
+		Short: "Try what works here, and say how to fix the rest",
+		Long: `Try servers, compilers, languages, samplers and symbols, and print the command that fixes
 each gap. Nothing is downloaded but the servers that you name with --pg.
 
 It exits 1 if a named server does not work, or if no kind of server can.`,

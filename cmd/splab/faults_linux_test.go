@@ -137,7 +137,7 @@ func TestFullDisk(t *testing.T) {
 			wait(exitFailed, "no space left on device", "instead")
 		spare, _ := filepath.Glob(filepath.Join(s.tmp, "splab-run-*"))
 		if len(spare) != 1 {
-			t.Fatalf("spare folders: %v", spare)
+			t.Fatalf("spare directories: %v", spare)
 		}
 		s.start("report", spare[0], "--format", "json").wait(exitDone, `"complete": true`)
 	})

@@ -27,7 +27,7 @@ func needPrograms(t testing.TB, programs ...string) {
 	}
 }
 
-// sandbox is a working folder with a TMPDIR of its own, so that a test can
+// sandbox is a working directory with a TMPDIR of its own, so that a test can
 // tell what its splab left behind.
 type sandbox struct {
 	t        testing.TB

@@ -29,8 +29,8 @@
 /* Pages that are being read ahead or written survive the first attempts. */
 #define ATTEMPTS 4
 
-/* WAL is left alone: samples only write it. A backend runs in its data folder. */
-static const char *const folders[] = {"base", "global", "pg_tblspc", "pg_xact"};
+/* WAL is left alone: samples only write it. A backend runs in its data directory. */
+static const char *const directories[] = {"base", "global", "pg_tblspc", "pg_xact"};
 
 static bool
 is_cached(int fd, size_t size, const char *path)
@@ -92,29 +92,29 @@ evict_file(const char *path, size_t size, bool sync)
 	return !cached;
 }
 
-/* Returns whether everything in the folder has left the cache. */
+/* Returns whether everything in the directory has left the cache. */
 static bool
-evict_folder(const char *folder, bool sync)
+evict_directory(const char *directory, bool sync)
 {
-	DIR		   *dir = AllocateDir(folder);
+	DIR		   *dir = AllocateDir(directory);
 	struct dirent *entry;
 	bool		cold = true;
 
 	if (dir == NULL && errno == ENOENT)
 		return true;
-	while ((entry = ReadDir(dir, folder)) != NULL)
+	while ((entry = ReadDir(dir, directory)) != NULL)
 	{
 		char		path[MAXPGPATH];
 		struct stat st;
 
 		CHECK_FOR_INTERRUPTS();
-		snprintf(path, sizeof(path), "%s/%s", folder, entry->d_name);
+		snprintf(path, sizeof(path), "%s/%s", directory, entry->d_name);
 
 		/* The checkpointer may unlink a dropped table's file at any time. */
 		if (entry->d_name[0] == '.' || stat(path, &st) != 0)
 			continue;
 		if (S_ISDIR(st.st_mode))
-			cold &= evict_folder(path, sync);
+			cold &= evict_directory(path, sync);
 		else if (S_ISREG(st.st_mode) && st.st_size > 0)
 			cold &= evict_file(path, st.st_size, sync);
 	}
@@ -132,18 +132,18 @@ evict_cluster(void)
 	{
 		if ((uint32) fs.f_type == TMPFS || (uint32) fs.f_type == RAMFS)
 			return "the cluster is on tmpfs, whose files exist only in memory; "
-				"set TMPDIR to a folder on a disk";
+				"set TMPDIR to a directory on a disk";
 		if ((uint32) fs.f_type == ZFS)
 			return "the cluster is on ZFS, which keeps a cache of its own; "
-				"set TMPDIR to a folder on another file system";
+				"set TMPDIR to a directory on another file system";
 	}
 
 	for (int attempt = 0; attempt < ATTEMPTS; attempt++)
 	{
 		bool		cold = true;
 
-		for (size_t i = 0; i < lengthof(folders); i++)
-			cold &= evict_folder(folders[i], attempt > 0);
+		for (size_t i = 0; i < lengthof(directories); i++)
+			cold &= evict_directory(directories[i], attempt > 0);
 		if (cold)
 			return NULL;
 	}

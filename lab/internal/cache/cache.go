@@ -20,8 +20,8 @@ import (
 // installations record their own path.
 const doneFile = ".splab-done"
 
-// Dir returns the cache's folder, and makes it if need be: $SPLAB_CACHE, else
-// splab under the user's cache folder. Root's servers run as another user, who
+// Dir returns the cache's directory, and makes it if need be: $SPLAB_CACHE, else
+// splab under the user's cache directory. Root's servers run as another user, who
 // cannot enter root's home, so root usually gets /var/cache/splab.
 func Dir() (string, error) {
 	dir := os.Getenv("SPLAB_CACHE")
@@ -31,7 +31,7 @@ func Dir() (string, error) {
 		case os.Geteuid() == 0 && (err != nil || os.Getenv("XDG_CACHE_HOME") == "" || !OpenToAll(base)):
 			base = "/var/cache"
 		case err != nil:
-			return "", fmt.Errorf("no cache folder: %w; set SPLAB_CACHE to one", err)
+			return "", fmt.Errorf("no cache directory: %w; set SPLAB_CACHE to one", err)
 		}
 		dir = filepath.Join(base, "splab")
 	}
@@ -50,10 +50,10 @@ func unwritable(err error) error {
 	if _, ofFile := errors.AsType[*fs.PathError](err); !ofFile {
 		return err
 	}
-	return fmt.Errorf("cannot write in splab's cache: %w; set SPLAB_CACHE to a folder that you can write", err)
+	return fmt.Errorf("cannot write in splab's cache: %w; set SPLAB_CACHE to a directory that you can write", err)
 }
 
-// OpenToAll reports whether any user can enter those folders of path that exist.
+// OpenToAll reports whether any user can enter those directories of path that exist.
 func OpenToAll(path string) bool {
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {
 		path = resolved
@@ -77,7 +77,7 @@ func Key(parts ...string) string {
 	return hex.EncodeToString(hash.Sum(nil)[:8])
 }
 
-// Entry returns the folder kind/key, after calling build to fill it if no
+// Entry returns the directory kind/key, after calling build to fill it if no
 // earlier call has. Other processes that want the same entry wait. A failed or
 // interrupted build leaves no entry.
 func Entry(ctx context.Context, kind, key string, build func(dir string) error) (string, error) {
@@ -136,7 +136,7 @@ func File(ctx context.Context, kind, key string, build func() ([]byte, error)) (
 	return File(ctx, kind, key, build)
 }
 
-// lockSuffix names an entry's lock file. Since SPLAB_CACHE may be a folder with
+// lockSuffix names an entry's lock file. Since SPLAB_CACHE may be a directory with
 // other things in it, that file is also how Clean knows the entry as splab's.
 const lockSuffix = ".splab-lock"
 

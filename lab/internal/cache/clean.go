@@ -8,9 +8,9 @@ import (
 	"syscall"
 )
 
-// Folder returns a folder for work in progress, which its users share as they
+// WorkDir returns a directory for work in progress, which its users share as they
 // see fit, and which Clean removes like an entry.
-func Folder(kind, key string) (string, error) {
+func WorkDir(kind, key string) (string, error) {
 	root, err := Dir()
 	if err != nil {
 		return "", err

@@ -15,7 +15,7 @@ import (
 )
 
 // TestInstallcheck installs into a private mirror of the local installation.
-// PostgreSQL finds its folders from where its program really is, so that is
+// PostgreSQL finds its directories from where its program really is, so that is
 // copied, and the rest is links.
 func TestInstallcheck(t *testing.T) {
 	labtest.Need(t, server.Local)

@@ -15,7 +15,7 @@ import (
 	"github.com/google/pprof/profile"
 )
 
-// FileName is the file that makes a folder a run.
+// FileName is the file that makes a directory a run.
 const FileName = "run.json"
 
 // Save writes run.json into dir.
@@ -27,7 +27,7 @@ func (r *Run) Save(dir string) error {
 	return WriteFile(dir, FileName, bytes.NewReader(append(data, '\n')))
 }
 
-// WriteFile puts a file, named with slashes, into a run's folder. An earlier
+// WriteFile puts a file, named with slashes, into a run's directory. An earlier
 // version stays whole if the write fails or splab is killed.
 func WriteFile(dir, name string, content io.Reader) error {
 	path := filepath.Join(dir, filepath.FromSlash(name))
@@ -55,7 +55,7 @@ func Load(dir string) (*Run, error) {
 	path := filepath.Join(dir, FileName)
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%s is not a saved run, as it has no %s; give a folder that `splab compare` wrote", dir, FileName)
+		return nil, fmt.Errorf("%s is not a saved run, as it has no %s; give a directory that `splab compare` wrote", dir, FileName)
 	} else if err != nil {
 		return nil, err
 	}

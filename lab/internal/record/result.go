@@ -54,7 +54,7 @@ type Result struct {
 	Functions []Function `json:"functions,omitempty"`
 	// Gap splits the difference from the baseline, when both have a profile.
 	Gap *Diff `json:"gap,omitempty"`
-	// Profile is a slash-separated path inside the run's folder.
+	// Profile is a slash-separated path inside the run's directory.
 	Profile        string `json:"profile,omitempty"`
 	Sampler        string `json:"sampler,omitempty"` // "perf" or "self"
 	ProfileSamples int64  `json:"profile_samples,omitempty"`

@@ -1,5 +1,5 @@
 # Unpacks the modules' sources from standard input, and builds one with PGXS.
-# $1 is the server's bin folder, $2 a new folder, and $3 the module's place in it.
+# $1 is the server's bin directory, $2 a new directory, and $3 the module's place in it.
 set -e
 export SPLAB_BIN="$1" SPLAB_PREFIX="$(dirname "$("$1/pg_config" --bindir)")" SPLAB_LINK="$2/prefix"
 work=$2 module=$3

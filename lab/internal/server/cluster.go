@@ -23,7 +23,7 @@ const (
 type site struct {
 	host Host
 	bin  string // the installation's programs, on host
-	// plainDir is a private folder on host with a short path and no spaces.
+	// plainDir is a private directory on host with a short path and no spaces.
 	plainDir string
 	// fileSystem is the type of the one that host.Dir is on, if that is known.
 	fileSystem string

@@ -49,7 +49,7 @@ func TestPrivateCluster(t *testing.T) {
 			odd := "it's a \\ \"test\""
 			wantValue(t, conn, "select "+server.Literal(odd)+" as "+server.Identifier(odd), odd)
 			if info, err := os.Stat(srv.Host().Dir()); err != nil || info.Mode().Perm() != 0o700 {
-				t.Errorf("the cluster's folder: %v, %v; want mode 0700", info, err)
+				t.Errorf("the cluster's directory: %v, %v; want mode 0700", info, err)
 			}
 			uid, err := srv.Host().Command(ctx, "ps", "-o", "uid=", "-p", strconv.Itoa(conn.PID())).Output()
 			if err != nil || strings.TrimSpace(string(uid)) == "0" {
@@ -84,7 +84,7 @@ func TestPrivateCluster(t *testing.T) {
 				t.Fatal(err)
 			}
 			if _, err := os.Stat(srv.Host().Dir()); !os.IsNotExist(err) {
-				t.Errorf("the cluster's folder is left: %v", err)
+				t.Errorf("the cluster's directory is left: %v", err)
 			}
 		})
 	}

@@ -25,7 +25,7 @@ func CondaTool() (string, error) {
 		"install micromamba with its makers' script: " + InstallMicromamba)
 }
 
-// installConda returns the bin folder of conda-forge's build of that version.
+// installConda returns the bin directory of conda-forge's build of that version.
 func installConda(ctx context.Context, version string, opts Options) (string, error) {
 	dir, err := cache.Entry(ctx, "conda", version, func(dir string) error {
 		tool, err := CondaTool()
@@ -36,7 +36,7 @@ func installConda(ctx context.Context, version string, opts Options) (string, er
 		cmd := exec.CommandContext(ctx, tool, "create", "--yes", "--quiet", "--prefix", filepath.Join(dir, "env"),
 			"--override-channels", "--channel", "conda-forge", "postgresql="+version)
 		// These keep the tool out of the user's own environments and their list.
-		root, err := cache.Folder("conda", "root")
+		root, err := cache.WorkDir("conda", "root")
 		if err != nil {
 			return err
 		}

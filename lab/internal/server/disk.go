@@ -25,7 +25,7 @@ func usualParents() []string {
 	return parents
 }
 
-// newClusterScratch makes a cluster's folder: under TMPDIR if that is set, else
+// newClusterScratch makes a cluster's directory: under TMPDIR if that is set, else
 // under the first of parents that is on a disk, else under /tmp.
 func newClusterScratch(ctx context.Context, parents []string, owner *account) (*scratch, error) {
 	if chosen := os.Getenv("TMPDIR"); chosen != "" && owner.canEnter(chosen) {
@@ -53,7 +53,7 @@ func (h *localHost) shutOutOfTMPDIR() string {
 		return ""
 	}
 	return fmt.Sprintf("The cluster is under %s, as the server runs as %s and TMPDIR (%s) is not open to all users. "+
-		"To measure that disk, choose a folder on it that all can enter.", filepath.Dir(h.data.path), h.user.name, chosen)
+		"To measure that disk, choose a directory on it that all can enter.", filepath.Dir(h.data.path), h.user.name, chosen)
 }
 
 // fileSystemFlag makes GNU df print a heading, then the type of a file system.

@@ -81,7 +81,7 @@ var psqlCommand = regexp.MustCompile(`(?m)^\\.*$`)
 
 // load puts a module's functions into the template of the scratch databases.
 // CREATE EXTENSION would need files in the installation, so the library is
-// loaded from the cluster's folder and its script is run directly.
+// loaded from the cluster's directory and its script is run directly.
 func (c *cluster) load(ctx context.Context, m Module, library []byte) error {
 	file := path.Join(c.plainDir, m.Name+".so")
 	if err := c.host.WriteFile(ctx, file, library); err != nil {
@@ -104,7 +104,7 @@ func (c *cluster) load(ctx context.Context, m Module, library []byte) error {
 	}
 	failed := &BuildError{summary: fmt.Sprintf("%s does not load into %s", m.Name, c.info.Name)}
 	if !errors.Is(err, ErrLost) {
-		failed.details = fmt.Sprintf("%v. If %s is mounted noexec, set TMPDIR to another folder.", err, path.Dir(c.plainDir))
+		failed.details = fmt.Sprintf("%v. If %s is mounted noexec, set TMPDIR to another directory.", err, path.Dir(c.plainDir))
 		return failed
 	}
 	failed.details = "it crashes the backend. `splab clean` has it built again."

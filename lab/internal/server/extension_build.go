@@ -22,7 +22,7 @@ import (
 var buildScript string
 
 // toolchainScript prints all that a build depends on besides its sources, or
-// one word for what is missing. $1 is the bin folder.
+// one word for what is missing. $1 is the bin directory.
 const toolchainScript = `
 include=$("$1/pg_config" --includedir-server 2>/dev/null)
 [ -f "$include/postgres.h" ] && [ -f "$("$1/pg_config" --pgxs)" ] || { echo headers; exit; }
@@ -73,7 +73,7 @@ func (c *cluster) library(ctx context.Context, m Module, toolchain string, opts 
 
 // compileFailure keeps the whole log in the cache, and quotes its first error.
 func (c *cluster) compileFailure(m Module, key, log string) error {
-	logs, err := cache.Folder("extension", "logs")
+	logs, err := cache.WorkDir("extension", "logs")
 	if err != nil {
 		return err
 	}

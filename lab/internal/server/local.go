@@ -30,8 +30,8 @@ var packagedBins = []string{
 // extension uses.
 const oldestMajor = 12
 
-// FindLocal returns the bin folder of an installed server. path is a prefix, a
-// bin folder or a pg_config. An empty path takes the server on PATH, else the
+// FindLocal returns the bin directory of an installed server. path is a prefix, a
+// bin directory or a pg_config. An empty path takes the server on PATH, else the
 // newest packaged one, and prefers one that has its headers.
 func FindLocal(ctx context.Context, path string) (string, error) {
 	if path != "" {
@@ -72,9 +72,9 @@ func binAt(ctx context.Context, path string) (string, error) {
 	info, err := os.Stat(path)
 	if err != nil {
 		if condaVersion.MatchString(path) {
-			return "", fault.Inputf("--pg %s: no such folder; for that version write conda:%[1]s or docker:%[1]s", path)
+			return "", fault.Inputf("--pg %s: no such directory; for that version write conda:%[1]s or docker:%[1]s", path)
 		}
-		return "", fault.Inputf("--pg %s: no such file or folder; give local, the path of an installation, "+
+		return "", fault.Inputf("--pg %s: no such file or directory; give local, the path of an installation, "+
 			"conda:18, docker:18, src:DIR or a postgres:// URL", path)
 	}
 	if path, err = filepath.Abs(path); err != nil {
@@ -99,7 +99,7 @@ func binAt(ctx context.Context, path string) (string, error) {
 		return "", fault.Inputf("--pg %s is a source tree; to build it write --pg src:%[1]s", path)
 	}
 	return "", fault.Inputf("--pg %s has no postgres and initdb programs; "+
-		"give an installation's prefix, its bin folder or its pg_config", path)
+		"give an installation's prefix, its bin directory or its pg_config", path)
 }
 
 func hasServer(bin string) bool {
@@ -148,14 +148,14 @@ func startLocal(ctx context.Context, spec Spec, bin string, opts Options) (Serve
 		opts.warn(warning)
 	}
 	if spec.Kind == Source && runtime.GOOS == "darwin" {
-		// There a program names its libpq by the path in the build folder, which
+		// There a program names its libpq by the path in the build directory, which
 		// later builds replace. This has each copy load its own.
 		host.env = []string{"DYLD_LIBRARY_PATH=" + filepath.Join(filepath.Dir(bin), "lib")}
 	}
 	if host.user != nil && hasServer(bin) && host.Command(ctx, "sh", "-c", `test -x "$0"`, filepath.Join(bin, "postgres")).Run() != nil && ctx.Err() == nil {
 		_ = host.close()
 		return nil, fmt.Errorf("PostgreSQL does not run as root, and user %s cannot reach %s; run splab as an ordinary user, "+
-			"or keep the installation (for conda and src, SPLAB_CACHE) in a folder that all can enter", host.user.name, bin)
+			"or keep the installation (for conda and src, SPLAB_CACHE) in a directory that all can enter", host.user.name, bin)
 	}
 	return startCluster(ctx, spec, site{
 		host:       host,

@@ -116,7 +116,7 @@ func (h *localHost) ReadFile(ctx context.Context, path string) ([]byte, error) {
 }
 
 func (h *localHost) WriteFile(_ context.Context, path string, data []byte) error {
-	// The folder belongs to the server's user, whose links root must not follow.
+	// The directory belongs to the server's user, whose links root must not follow.
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC|syscall.O_NOFOLLOW, 0o700)
 	if err != nil {
 		return err

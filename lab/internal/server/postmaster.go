@@ -124,7 +124,7 @@ func (c *cluster) start(ctx context.Context) error {
 		case <-p.exited:
 			log := c.Log()
 			if strings.Contains(log, "contains errors") {
-				return fault.Inputf("the server refused a setting; mend --setting or [settings]:\n%s", log)
+				return fault.Inputf("the server refused a setting; fix --setting or [settings]:\n%s", log)
 			}
 			return fmt.Errorf("the server did not start:\n%s", log)
 		case <-time.After(5 * time.Millisecond):

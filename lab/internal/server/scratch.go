@@ -15,11 +15,11 @@ import (
 const (
 	fallbackTemp  = "/tmp"
 	scratchPrefix = "splab-"
-	// scratchLock marks a folder as splab's, and is locked while its maker lives.
+	// scratchLock marks a directory as splab's, and is locked while its maker lives.
 	scratchLock = "splab-cluster.lock"
 )
 
-// scratch is a private temporary folder.
+// scratch is a private temporary directory.
 type scratch struct {
 	path string
 	lock *flock.Flock
@@ -31,7 +31,7 @@ func newScratch(parent string, owner *account) (*scratch, error) {
 		path, err = filepath.Abs(path)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot make a folder for the cluster: %w; set TMPDIR to a folder that you can write", err)
+		return nil, fmt.Errorf("cannot make a directory for the cluster: %w; set TMPDIR to a directory that you can write", err)
 	}
 	// The lock takes its name only once it is held, or Reap could come between.
 	s := &scratch{path, flock.New(filepath.Join(path, "new.lock"))}
@@ -49,7 +49,7 @@ func newScratch(parent string, owner *account) (*scratch, error) {
 }
 
 func (s *scratch) remove() error {
-	// The lock goes last, so that a half-removed folder is still known as splab's.
+	// The lock goes last, so that a half-removed directory is still known as splab's.
 	entries, _ := os.ReadDir(s.path)
 	for _, entry := range entries {
 		if entry.Name() == scratchLock {

@@ -46,7 +46,7 @@ type Host interface {
 	ReadFile(ctx context.Context, path string) ([]byte, error)
 	// WriteFile writes a file that the server's user owns.
 	WriteFile(ctx context.Context, path string, data []byte) error
-	// Dir is a private folder, owned by the server's user, that goes when the
+	// Dir is a private directory, owned by the server's user, that goes when the
 	// server is closed.
 	Dir() string
 }

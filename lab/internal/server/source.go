@@ -16,7 +16,7 @@ type sourceJob struct {
 	snapshot
 	patches []Patch
 	tools   buildTools
-	work    string // the folder for workshops, logs and scratch files
+	work    string // the directory for workshops, logs and scratch files
 	bin     string // once it is built
 }
 
@@ -64,11 +64,11 @@ func pinSource(ctx context.Context, target string, taken snapshots, opts Options
 	if job.tools, err = findBuildTools(ctx); err != nil {
 		return nil, err
 	}
-	if job.work, err = cache.Folder("source", "work"); err != nil {
+	if job.work, err = cache.WorkDir("source", "work"); err != nil {
 		return nil, err
 	}
 	if unfitForMake.MatchString(job.work) {
-		return nil, fmt.Errorf("PostgreSQL's makefiles cannot work in %q; set SPLAB_CACHE to a folder with a plain name", job.work)
+		return nil, fmt.Errorf("PostgreSQL's makefiles cannot work in %q; set SPLAB_CACHE to a directory with a plain name", job.work)
 	}
 	if job.snapshot, err = taken.of(ctx, spec.revision, job.work); err != nil {
 		return nil, err
@@ -92,7 +92,7 @@ func pinSource(ctx context.Context, target string, taken snapshots, opts Options
 	return job, nil
 }
 
-// build returns the bin folder. A build is known by the content of its files,
+// build returns the bin directory. A build is known by the content of its files,
 // however the user came to name them.
 func (j *sourceJob) build(ctx context.Context, name string, opts Options) (string, error) {
 	if j.bin != "" {

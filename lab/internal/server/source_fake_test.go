@@ -100,7 +100,7 @@ func (f fakeTree) words(file string) []string {
 }
 
 // expect builds the tree with suffix, checks what went into the program and
-// which steps ran, and returns the bin folder.
+// which steps ran, and returns the bin directory.
 func (f fakeTree) expect(suffix, program, steps string) string {
 	f.Helper()
 	_ = os.Remove(f.steps)
@@ -117,7 +117,7 @@ func (f fakeTree) expect(suffix, program, steps string) string {
 	return bin
 }
 
-// state lists every file and folder of the tree, .git included.
+// state lists every file and directory of the tree, .git included.
 func (f fakeTree) state() string {
 	var list strings.Builder
 	err := filepath.WalkDir(f.dir, func(file string, entry fs.DirEntry, err error) error {

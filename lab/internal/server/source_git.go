@@ -117,7 +117,7 @@ func readWorkingTree(ctx context.Context, dir, scratch string) (sourceTree, erro
 	return tree, context.Cause(ctx)
 }
 
-// emptyRepository makes one in a new folder of parent, which the caller removes.
+// emptyRepository makes one in a new directory of parent, which the caller removes.
 func emptyRepository(ctx context.Context, parent string) (string, error) {
 	dir, err := os.MkdirTemp(parent, "git-")
 	if err != nil {

@@ -7,7 +7,7 @@ import (
 	"splab/lab/internal/fault"
 )
 
-// revision is a folder at a git revision, or as it is now if rev is empty.
+// revision is a directory at a git revision, or as it is now if rev is empty.
 type revision struct{ dir, rev string }
 
 // snapshot is a revision's files at one moment.
@@ -23,7 +23,7 @@ type snapshot struct {
 // which both say "master" start from the same commit.
 type snapshots map[revision]snapshot
 
-// of returns r's snapshot. scratch is a folder for its own files.
+// of returns r's snapshot. scratch is a directory for its own files.
 func (taken snapshots) of(ctx context.Context, r revision, scratch string) (snapshot, error) {
 	if s, ok := taken[r]; ok {
 		return s, nil

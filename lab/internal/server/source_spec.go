@@ -14,12 +14,12 @@ type sourceSpec struct {
 }
 
 // parseSource asks the file system where the parts end, since @ and + are also
-// found in the names of folders, revisions and patches.
+// found in the names of directories, revisions and patches.
 func parseSource(target string) (sourceSpec, error) {
 	var spec sourceSpec
 	end := longestPath(target, "@+", true)
 	if end < 0 {
-		return spec, fmt.Errorf("there is no folder %q; give the top of a PostgreSQL source tree", target[:strings.IndexAny(target+"@", "@+")])
+		return spec, fmt.Errorf("there is no directory %q; give the top of a PostgreSQL source tree", target[:strings.IndexAny(target+"@", "@+")])
 	}
 	dir, err := filepath.Abs(withHome(target[:end]))
 	if err != nil {
@@ -36,7 +36,7 @@ func parseSource(target string) (sourceSpec, error) {
 	for rest != "" {
 		rest = rest[1:]
 		if end = longestPath(rest, "+", false); end < 0 {
-			return spec, fmt.Errorf("there is no patch file %q (its path starts from the current folder, not from the tree)", rest)
+			return spec, fmt.Errorf("there is no patch file %q (its path starts from the current directory, not from the tree)", rest)
 		}
 		spec.patches, rest = append(spec.patches, withHome(rest[:end])), rest[end:]
 	}
@@ -44,10 +44,10 @@ func parseSource(target string) (sourceSpec, error) {
 }
 
 // longestPath returns the length of the longest start of text that names a
-// folder, or else a file, and is followed by one of marks or by nothing; or -1.
-func longestPath(text, marks string, folder bool) int {
+// directory, or else a file, and is followed by one of marks or by nothing; or -1.
+func longestPath(text, marks string, directory bool) int {
 	for end := len(text); end > 0; end = strings.LastIndexAny(text[:end], marks) {
-		if info, err := os.Stat(withHome(text[:end])); err == nil && info.IsDir() == folder {
+		if info, err := os.Stat(withHome(text[:end])); err == nil && info.IsDir() == directory {
 			return end
 		}
 	}

@@ -51,7 +51,7 @@ func (w *workshop) sync(tree sourceTree) error {
 func (w *workshop) replace(name string, tree sourceTree, now time.Time) error {
 	file := w.path("tree", name)
 	if path.Base(name) == "Makefile" {
-		// It may set flags for its folder, and objects do not depend on it.
+		// It may set flags for its directory, and objects do not depend on it.
 		entries, _ := os.ReadDir(filepath.Dir(file))
 		for _, entry := range entries {
 			if filepath.Ext(entry.Name()) == ".o" {

@@ -72,7 +72,7 @@ func TestSourceFlags(t *testing.T) {
 	}
 	t.Setenv("SPLAB_CONFIGURE", "--libdir=lib")
 	if _, err := server.BuildSource(t.Context(), f.dir, server.Options{}); !errors.Is(err, fault.ErrInput) {
-		t.Errorf("a folder outside the cache gave %v", err)
+		t.Errorf("a directory outside the cache gave %v", err)
 	}
 }
 
@@ -180,7 +180,7 @@ func TestSourceErrors(t *testing.T) {
 		suffix, want string
 		logged       bool
 	}{
-		{"/nowhere", "there is no folder", false},
+		{"/nowhere", "there is no directory", false},
 		{"/src", "not the top of a PostgreSQL source tree", false},
 		{"@", "a revision must follow", false},
 		{"@HEAD", "leave out @HEAD", false},

@@ -30,9 +30,9 @@ var strayVariables = []string{"CFLAGS", "CXXFLAGS", "CPPFLAGS", "LDFLAGS", "LDFL
 	"MAKEFLAGS", "GNUMAKEFLAGS", "MFLAGS", "MAKELEVEL", "MAKEFILES", "MAKEOVERRIDES"}
 
 var (
-	shellWord     = regexp.MustCompile(`(?:[^\s'"]+|'[^']*'|"[^"]*")+`)
-	quoted        = regexp.MustCompile(`'([^']*)'|"([^"]*)"`)
-	installFolder = regexp.MustCompile(`^--?(?:[a-z]*dir|(?:exec[-_])?prefix)(?:=|$)`)
+	shellWord  = regexp.MustCompile(`(?:[^\s'"]+|'[^']*'|"[^"]*")+`)
+	quoted     = regexp.MustCompile(`'([^']*)'|"([^"]*)"`)
+	installDir = regexp.MustCompile(`^--?(?:[a-z]*dir|(?:exec[-_])?prefix)(?:=|$)`)
 )
 
 func findBuildTools(ctx context.Context) (buildTools, error) {
@@ -66,7 +66,7 @@ func findBuildTools(ctx context.Context) (buildTools, error) {
 		t.configure = append(t.configure, "CC="+cmp.Or(compiler, "cc")+" -std=gnu17")
 	}
 	for _, word := range shellWord.FindAllString(os.Getenv("SPLAB_CONFIGURE"), -1) {
-		if word = quoted.ReplaceAllString(word, "$1$2"); installFolder.MatchString(word) {
+		if word = quoted.ReplaceAllString(word, "$1$2"); installDir.MatchString(word) {
 			return t, fault.Inputf("SPLAB_CONFIGURE has %s, but splab installs only into its cache; leave it out", word)
 		}
 		t.configure = append(t.configure, word)

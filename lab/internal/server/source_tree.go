@@ -18,7 +18,7 @@ import (
 )
 
 // builtPaths is all that a build reads. Whatever else lies in a tree, such as
-// a build folder or the user's patches, cannot spoil the cache. psql's help is
+// a build directory or the user's patches, cannot spoil the cache. psql's help is
 // made from the manual's reference pages.
 var builtPaths = []string{"configure", "configure.ac", "configure.in", "GNUmakefile.in", "Makefile",
 	"config", "src", "contrib", "doc/src/sgml/ref"}

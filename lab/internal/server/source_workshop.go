@@ -17,7 +17,7 @@ import (
 	"github.com/gofrs/flock"
 )
 
-// workshop is a folder in the cache where trees that configure alike are built
+// workshop is a directory in the cache where trees that configure alike are built
 // in turn. Each reuses the objects of the one before, which makes a patch quick
 // to build, and fair: it differs from its baseline in no path, flag or object
 // that the patch did not touch.
@@ -40,7 +40,7 @@ func (w *workshop) has(name string) bool {
 	return err == nil
 }
 
-// build installs tree in the empty folder prefix.
+// build installs tree in the empty directory prefix.
 func (w *workshop) build(ctx context.Context, tree sourceTree, prefix string) error {
 	lock := flock.New(w.dir + ".lock")
 	if free, err := lock.TryLock(); err != nil {

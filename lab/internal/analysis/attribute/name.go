@@ -57,7 +57,7 @@ func identity(name string) string {
 	return portable(strings.TrimPrefix(name, "__libc_"))
 }
 
-// moduleName returns the file's name without its folder.
+// moduleName returns the file's name without its directory.
 func moduleName(path string) string {
 	path = strings.TrimSuffix(path, " (deleted)")
 	if path == "//anon" {

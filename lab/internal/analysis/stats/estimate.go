@@ -14,7 +14,7 @@ import (
 const (
 	confidence = 0.95
 	// trim is the fraction of blocks that each end loses. A burst of noise or an
-	// unlucky backend spoils a whole block, which its median cannot mend.
+	// unlucky backend spoils a whole block, which its median cannot fix.
 	trim = 0.2
 	// fewestToTrim is the number of blocks below which trimming would
 	// leave too little for an honest interval.

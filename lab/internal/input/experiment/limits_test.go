@@ -27,7 +27,7 @@ func numbered(format string, n int) string {
 func variants(n int) string { return numbered("[[variant]]\nname = 'v%d'\nsql = 'select 1'\n", n) }
 func params(n int) string   { return "[params]\n" + numbered("p%d = 1\n", n) }
 
-// load writes a file into the working folder, and plans it.
+// load writes a file into the working directory, and plans it.
 func load(t testing.TB, name, text string) error {
 	if err := os.WriteFile(name, []byte(text), 0o644); err != nil {
 		t.Fatal(err)

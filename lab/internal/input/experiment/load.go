@@ -114,7 +114,7 @@ func (s *sources) read(path string) (string, error) {
 	return text, nil
 }
 
-// include looks for a file beside the one that names it, then in the working folder.
+// include looks for a file beside the one that names it, then in the working directory.
 func (s *sources) include(from, name string) (path, text string, err error) {
 	if path = filepath.Join(filepath.Dir(from), name); filepath.IsAbs(name) || !exists(path) {
 		path = name

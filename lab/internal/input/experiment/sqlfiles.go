@@ -94,22 +94,22 @@ func (c *Case) divide(path string, statements sqlscript.Script, shared sqlscript
 func rollsBack(s sqlscript.Statement) bool { return s.BeginsAny("rollback", "abort") }
 
 // variantNames names results after their files. Files of one name are told
-// apart by their folders, and failing that by a number.
+// apart by their directories, and failing that by a number.
 func variantNames(paths []string) []string {
 	clean := strings.NewReplacer("@", "-", ",", "-", ":", "-")
-	folders := map[string]string{} // of the first file of each name
+	directories := map[string]string{} // of the first file of each name
 	twins := map[string]bool{}
 	for _, path := range paths {
 		name := stem(path)
-		folders[name] = cmp.Or(folders[name], filepath.Dir(path))
-		twins[name] = twins[name] || folders[name] != filepath.Dir(path)
+		directories[name] = cmp.Or(directories[name], filepath.Dir(path))
+		twins[name] = twins[name] || directories[name] != filepath.Dir(path)
 	}
 	names := make([]string, len(paths))
 	taken := map[string]bool{}
 	for i, path := range paths {
 		name := stem(path)
-		if folder := filepath.Base(filepath.Dir(path)); twins[name] && folder != "." {
-			name = folder + "-" + name
+		if directory := filepath.Base(filepath.Dir(path)); twins[name] && directory != "." {
+			name = directory + "-" + name
 		}
 		name = clean.Replace(name)
 		names[i] = name

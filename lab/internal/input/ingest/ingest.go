@@ -47,7 +47,7 @@ func Read(ctx context.Context, r io.Reader, event string) (*profile.Profile, err
 	return readText(in, event)
 }
 
-// ReadFile is Read for a file, or for the folder that perf record --threads
+// ReadFile is Read for a file, or for the directory that perf record --threads
 // writes. It lets perf read a perf.data where it lies.
 func ReadFile(ctx context.Context, path, event string) (*profile.Profile, error) {
 	info, err := os.Stat(path)
@@ -58,7 +58,7 @@ func ReadFile(ctx context.Context, path, event string) (*profile.Profile, error)
 	case info.IsDir() && isPerfFile(filepath.Join(path, "data")), info.Mode().IsRegular() && isPerfFile(path):
 		return readPerfFile(ctx, path, event)
 	case info.IsDir():
-		return nil, errors.New("this is a folder, not a profile")
+		return nil, errors.New("this is a directory, not a profile")
 	}
 	f, err := os.Open(path)
 	if err != nil {

@@ -62,7 +62,7 @@ func splitModule(text []byte) (symbol, module []byte) {
 		}
 	}
 	if open := bytes.LastIndex(text, []byte(" (")); open >= 0 && end == len(text)-1 {
-		// One word in brackets is a module given without its folder, or "inlined".
+		// One word in brackets is a module given without its directory, or "inlined".
 		if module := text[open+2 : end]; !bytes.ContainsAny(module, " ()*&,") {
 			return bytes.TrimSpace(text[:open]), module
 		}

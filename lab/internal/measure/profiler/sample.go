@@ -79,7 +79,7 @@ func New(ctx context.Context, mode string, srv server.Server, open server.Opener
 // Name is "perf" or "self".
 func (s *Sampler) Name() string { return s.method.name() }
 
-// Note says why "auto" did not take perf, and how to mend that. Else it is empty.
+// Note says why "auto" did not take perf, and how to fix that. Else it is empty.
 func (s *Sampler) Note() string { return s.note }
 
 // Close releases the symbol tables. Nothing runs between recordings.

@@ -117,7 +117,7 @@ func testInterrupted(t *testing.T, b *bench, s *Sampler) {
 	wantNoPerf(t, b)
 }
 
-// perfsOf finds the perf processes that write into this server's folder.
+// perfsOf finds the perf processes that write into this server's directory.
 func perfsOf(b *bench) []int {
 	var pids []int
 	files, _ := filepath.Glob("/proc/[0-9]*/cmdline") // the pattern is valid

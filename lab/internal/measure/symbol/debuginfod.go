@@ -64,7 +64,7 @@ func fromDebuginfod(ctx context.Context, id string) ([]elf.Symbol, error) {
 
 // ask is download with a memory, as each answer can take downloadTimeout.
 func ask(ctx context.Context, server, id string) ([]byte, error) {
-	notes, err := cache.Folder("debuginfo", "misses")
+	notes, err := cache.WorkDir("debuginfo", "misses")
 	if err != nil {
 		return nil, err
 	}

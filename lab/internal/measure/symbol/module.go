@@ -13,7 +13,7 @@ import (
 
 // module is the functions of one executable or shared library.
 type module struct {
-	name      string // the file's, without its folder
+	name      string // the file's, without its directory
 	kind      Kind
 	buildID   string
 	hasNote   bool // buildID is the linker's, not a digest of the file

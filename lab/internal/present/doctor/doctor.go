@@ -1,5 +1,5 @@
 // Package doctor finds out what works on this machine by trying it, and how to
-// mend what does not.
+// fix what does not.
 package doctor
 
 import (

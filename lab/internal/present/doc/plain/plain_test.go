@@ -22,7 +22,7 @@ func TestFoldedCommandRunsTheSame(t *testing.T) {
 		`--setup '` + long + `' '' x`,
 		`"it's ` + long + `" it\'s 'a'\''b' a\ b`,
 		`größe 'größe 行数' "größe" ` + strings.Repeat("行", 30),
-		strings.Repeat("/folder", 40) + " 'tab\there' '$HOME `id` \\'",
+		strings.Repeat("/directory", 40) + " 'tab\there' '$HOME `id` \\'",
 		"--set 'sql=line one\nline two'",
 	} {
 		command := `printf '<%s>' ` + arguments

@@ -9,7 +9,7 @@ import (
 )
 
 // A packaged build's flags run to dozens of lines, nearly all of them about
-// warnings and folders. These patterns tell what can bear on speed.
+// warnings and directories. These patterns tell what can bear on speed.
 var (
 	shellWord     = regexp.MustCompile(`'[^']*'|\S+`)
 	idleFlag      = regexp.MustCompile(`^(-W[^lp]|-Wpointer|-Wlogical|-[IL]|-isystem$)|/`)
@@ -28,7 +28,7 @@ func compilerFlags(flags string) string {
 }
 
 // configureOptions keeps the options that choose features or flags, and drops
-// those that choose folders and tools. CFLAGS has a line of its own.
+// those that choose directories and tools. CFLAGS has a line of its own.
 func configureOptions(options string) string {
 	var kept []string
 	for _, word := range shellWord.FindAllString(options, -1) {

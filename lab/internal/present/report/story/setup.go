@@ -74,7 +74,7 @@ func (r *run) setup() []doc.Block {
 		blocks = append(blocks, facts)
 	}
 	if slices.ContainsFunc(r.Servers, func(s record.Server) bool { return s.Configure != "" || compilerFlags(s.CFlags) != s.CFlags }) {
-		blocks = append(blocks, doc.Note("Build options that only set warnings, folders or tools are left out; run.json has them."))
+		blocks = append(blocks, doc.Note("Build options that only set warnings, directories or tools are left out; run.json has them."))
 	}
 	if r.Command != "" {
 		blocks = append(blocks, doc.Paragraph("To repeat it:"), doc.Command(r.Command))

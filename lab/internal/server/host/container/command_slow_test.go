@@ -30,7 +30,7 @@ var program = sync.OnceValues(func() (string, error) {
 	return path, err
 })
 
-// splab prepares the command, in a new folder.
+// splab prepares the command, in a new directory.
 func splab(t *testing.T, args ...string) *exec.Cmd {
 	t.Helper()
 	cmd := exec.Command(need(t, program), args...)

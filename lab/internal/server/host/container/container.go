@@ -165,7 +165,7 @@ func (c *Container) ReadFile(ctx context.Context, path string) ([]byte, error) {
 	return nil, &fs.PathError{Op: "read", Path: c.name + ":" + path, Err: err}
 }
 
-// WriteFile writes a file that the server's user owns, making its folder.
+// WriteFile writes a file that the server's user owns, making its directory.
 func (c *Container) WriteFile(ctx context.Context, path string, data []byte) error {
 	cmd := c.Command(ctx, "sh", "-c", `mkdir -p -- "$(dirname -- "$1")" && cat >"$1"`, "sh", path)
 	cmd.Stdin = bytes.NewReader(data)

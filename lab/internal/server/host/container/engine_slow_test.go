@@ -23,7 +23,7 @@ import (
 // nothing: see standin_slow_test.go.
 
 var (
-	// scratch is a folder for all the tests. Its path is short enough for sockets.
+	// scratch is a directory for all the tests. Its path is short enough for sockets.
 	scratch string
 	// teardown is undone, last first, when all have run.
 	teardown []func()

@@ -75,7 +75,7 @@ func TestSlowServersManual(t *testing.T) {
 	}
 }
 
-// checkRun returns the folder of the one run under dir, having checked that it
+// checkRun returns the directory of the one run under dir, having checked that it
 // is whole and, unless the server was only timed, that SPI's cost is explained.
 func checkRun(t *testing.T, dir string, perf bool) string {
 	t.Helper()

@@ -1,4 +1,4 @@
-# The image behind --pg docker:... splab embeds this folder and builds it once
+# The image behind --pg docker:... splab embeds this directory and builds it once
 # for each base image. The first steps match the repository's own Dockerfile,
 # so that an engine installs the packages once for both.
 ARG POSTGRES_IMAGE=postgres:18

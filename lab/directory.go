@@ -16,26 +16,26 @@ import (
 	"splab/lab/internal/record"
 )
 
-// runsFolder holds runs that were given no --out, under the working folder.
-const runsFolder = "splab-runs"
+// runsDir holds runs that were given no --out, under the working directory.
+const runsDir = "splab-runs"
 
-// folder is where a run is to be saved.
-type folder struct {
+// directory is where a run is to be saved.
+type directory struct {
 	path string
-	made []string // the folders that were made for it, innermost first
+	made []string // the directories that were made for it, innermost first
 }
 
-// claimFolder takes out, or a new folder under runsFolder, before anything is
+// claimDir takes out, or a new directory under runsDir, before anything is
 // measured, so that no run is measured only to have nowhere to go.
-func claimFolder(out string, run *record.Run) (*folder, error) {
+func claimDir(out string, run *record.Run) (*directory, error) {
 	if out != "" {
 		f, err := claim(out, run)
 		if errors.Is(err, fs.ErrExist) {
-			return nil, fault.Inputf("--out %s is not empty, and splab overwrites nothing; name a new folder", out)
+			return nil, fault.Inputf("--out %s is not empty, and splab overwrites nothing; name a new directory", out)
 		}
 		return f, err
 	}
-	base := filepath.Join(runsFolder, run.Started.Local().Format("20060102-150405")+"-"+run.Experiment)
+	base := filepath.Join(runsDir, run.Started.Local().Format("20060102-150405")+"-"+run.Experiment)
 	for n, path := 2, base; ; n++ {
 		if f, err := claim(path, run); !errors.Is(err, fs.ErrExist) {
 			return f, err
@@ -45,11 +45,11 @@ func claimFolder(out string, run *record.Run) (*folder, error) {
 }
 
 // claim fails with fs.ErrExist if path is in use.
-func claim(path string, run *record.Run) (*folder, error) {
+func claim(path string, run *record.Run) (*directory, error) {
 	if entries, _ := os.ReadDir(path); len(entries) > 0 {
 		return nil, fs.ErrExist
 	}
-	f := &folder{path: path}
+	f := &directory{path: path}
 	for dir := filepath.Clean(path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		if _, err := os.Lstat(dir); err == nil {
 			break
@@ -57,7 +57,7 @@ func claim(path string, run *record.Run) (*folder, error) {
 		f.made = append(f.made, dir)
 	}
 	if err := os.MkdirAll(path, 0o777); err != nil {
-		return nil, fault.Inputf("cannot make a folder for the run: %v; give --out one that you can write", err)
+		return nil, fault.Inputf("cannot make a directory for the run: %v; give --out one that you can write", err)
 	}
 	file, err := os.OpenFile(filepath.Join(path, record.FileName), os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o666)
 	if errors.Is(err, fs.ErrExist) {
@@ -69,20 +69,20 @@ func claim(path string, run *record.Run) (*folder, error) {
 	}
 	if err != nil {
 		f.release()
-		return nil, fmt.Errorf("cannot save the run: %w; give --out a folder that you can write, on a disk with room", err)
+		return nil, fmt.Errorf("cannot save the run: %w; give --out a directory that you can write, on a disk with room", err)
 	}
 	return f, nil
 }
 
 // release undoes claim, for a run that measured nothing.
-func (f *folder) release() {
+func (f *directory) release() {
 	_ = os.Remove(filepath.Join(f.path, record.FileName))
 	for _, dir := range f.made {
 		_ = os.Remove(dir) // fails if another run has moved in
 	}
 }
 
-// save writes the finished run. If its folder fails, as on a full disk, the run
+// save writes the finished run. If its directory fails, as on a full disk, the run
 // goes to a temporary one, so that the measurements are not lost.
 func (c *comparison) save() error {
 	err := c.saveIn(c.run.dir)
@@ -139,13 +139,13 @@ func (c *comparison) saveInputs(dir string) error {
 	return nil
 }
 
-// newestRun returns the folder in runsFolder whose run started last.
+// newestRun returns the directory in runsDir whose run started last.
 func newestRun() (string, error) {
-	entries, _ := os.ReadDir(runsFolder)
+	entries, _ := os.ReadDir(runsDir)
 	var newest string
 	var latest time.Time
 	for _, entry := range entries {
-		dir := filepath.Join(runsFolder, entry.Name())
+		dir := filepath.Join(runsDir, entry.Name())
 		info, err := os.Stat(filepath.Join(dir, record.FileName))
 		if err != nil {
 			continue
@@ -161,7 +161,7 @@ func newestRun() (string, error) {
 		}
 	}
 	if newest == "" {
-		return "", fault.Inputf("there is no run in ./%s; make one with `splab compare`, or name a run's folder", runsFolder)
+		return "", fault.Inputf("there is no run in ./%s; make one with `splab compare`, or name a run's directory", runsDir)
 	}
 	return newest, nil
 }
