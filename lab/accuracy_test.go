@@ -16,7 +16,6 @@ import (
 
 	"splab/internal/testenv"
 	"splab/lab/internal/labtest"
-	"splab/lab/internal/server"
 )
 
 // These benchmarks give the figures of docs/accuracy.md. Run them with make bench.
@@ -241,7 +240,7 @@ func BenchmarkPlantedTwoPercent(b *testing.B) {
 // BenchmarkDefaultRun times `splab compare` with a warm cache. splab's own time
 // is all that is outside the timing and profiling budgets.
 func BenchmarkDefaultRun(b *testing.B) {
-	for _, spec := range []string{server.Local, accuracyServer} {
+	for _, spec := range []string{"local", accuracyServer} {
 		b.Run(spec, func(b *testing.B) {
 			must(b, labtest.Server(b, spec).Close())
 			writeFiles(b, nil)
@@ -252,7 +251,7 @@ func BenchmarkDefaultRun(b *testing.B) {
 			b.ReportMetric(time.Since(start).Seconds(), "total-s")
 			b.ReportMetric((time.Since(start) - budgets).Seconds(), "own-s")
 			var margin, unexplained float64
-			for _, result := range run.record.Results {
+			for _, result := range run.saved.Run.Results {
 				var share float64
 				for _, cost := range result.Costs {
 					if cost.Category == "other" || cost.Category == "unnamed" {

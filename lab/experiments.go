@@ -1,15 +1,7 @@
 package lab
 
 import (
-	_ "embed" // for the template
-	"errors"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"strings"
-
 	"splab/lab/experiments"
-	"splab/lab/internal/fault"
 	"splab/lab/internal/input/experiment"
 )
 
@@ -29,33 +21,14 @@ func Experiments() ([]Experiment, error) {
 		if err != nil {
 			return nil, err
 		}
-		e := Experiment{Name: name, Title: usual.Title, Variants: usual.Variants(), Optional: usual.Optional}
+		e := Experiment{Name: name, Title: usual.Title, Variants: usual.VariantNames(), Optional: usual.Optional}
 		for _, param := range usual.Params {
-			e.Params = append(e.Params, param+"="+usual.Cases[0].Params[param])
+			e.Params = append(e.Params, param+"="+usual.Variants[0].Params[param])
 		}
 		all = append(all, e)
 	}
 	return all, nil
 }
 
-//go:embed template.toml
-var template []byte
-
 // NewExperiment writes a commented experiment to NAME.toml, and returns that path.
-func NewExperiment(name string) (string, error) {
-	path := name
-	if !strings.EqualFold(filepath.Ext(name), ".toml") {
-		path += ".toml"
-	}
-	if strings.TrimSuffix(filepath.Base(path), ".toml") == "" {
-		return "", fault.Inputf("give the experiment a name, as in: splab new my-question")
-	}
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o666)
-	if errors.Is(err, fs.ErrExist) {
-		return "", fault.Inputf("%s exists, and splab overwrites nothing; choose another name", path)
-	} else if err != nil {
-		return "", fault.Input(err)
-	}
-	_, err = file.Write(template)
-	return path, errors.Join(err, file.Close())
-}
+func NewExperiment(name string) (string, error) { return experiment.WriteTemplate(name) }

@@ -1,38 +1,37 @@
 // Package lab measures why one way of doing a job in PostgreSQL is slower than
 // another, and by how much. The splab command is a thin layer over it.
 //
-// [Compare] runs an experiment and saves a [Run]; [Open] reads one back.
+// [Compare] runs an experiment and saves a [Run]; [Open] reads one back. A run has a
+// [Result] for each variant on each server at each point of a sweep: its time, its
+// ratio to a baseline, the costs that the time splits into, its counts, and any
+// [Diagnostic] that casts doubt on it. [Explain] and [Diff] read profiles.
 package lab
 
 import (
-	"runtime/debug"
+	"context"
+	"io"
 	"time"
 
+	"splab/lab/internal/driver"
 	"splab/lab/internal/fault"
-	"splab/lab/internal/server"
+	"splab/lab/internal/progress"
+	"splab/lab/internal/server/wire"
 )
 
 // ErrInput matches, through errors.Is, the errors that come of bad usage or
 // input rather than of a failure.
 var ErrInput = fault.ErrInput
 
-// release is the version of builds that carry no revision.
-const release = "0.1.0"
-
 // Version names this build of splab.
-func Version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Path == "splab" {
-		for _, setting := range info.Settings {
-			if setting.Key == "vcs.revision" {
-				return release + "+" + setting.Value[:min(12, len(setting.Value))]
-			}
-		}
-	}
-	return release
-}
+func Version() string { return driver.Version() }
 
 // Redact removes the password from a URL, or from an argument that ends in one.
-func Redact(text string) string { return server.Redact(text) }
+func Redact(text string) string { return wire.Redact(text) }
+
+// Clean removes splab's caches, its images, and what killed runs left, and
+// writes a line for each. Saved runs stay. While another splab is running, so
+// do the caches and images.
+func Clean(ctx context.Context, w io.Writer) error { return driver.Clean(ctx, w) }
 
 // Progress is news from long work: a stage, or a note.
 type Progress struct {
@@ -42,4 +41,11 @@ type Progress struct {
 	Left, Total time.Duration
 	// Note, when it is not empty, is instead a line that the user should see.
 	Note string
+}
+
+func newsFor(show func(Progress)) progress.Func {
+	if show == nil {
+		return nil
+	}
+	return func(news progress.News) { show(Progress(news)) }
 }

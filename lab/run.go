@@ -1,89 +1,74 @@
 package lab
 
 import (
+	"errors"
+	"fmt"
 	"io"
-	"path/filepath"
 	"slices"
+	"strings"
 
-	"github.com/google/pprof/profile"
-
-	"splab/lab/internal/fault"
+	"splab/lab/internal/analysis"
+	"splab/lab/internal/driver"
 	"splab/lab/internal/present/report"
-	"splab/lab/internal/record"
 )
 
 // Run is a saved comparison. Its whole content is in the "json" format of Write.
-type Run struct {
-	dir    string
-	record *record.Run
-}
+type Run struct{ saved *driver.Saved }
 
 // Open reads the run in dir. An empty dir means the newest in ./splab-runs.
 func Open(dir string) (*Run, error) {
-	var err error
-	if dir == "" {
-		if dir, err = newestRun(); err != nil {
-			return nil, err
-		}
-	}
-	if filepath.Base(dir) == record.FileName {
-		dir = filepath.Dir(dir)
-	}
-	run, err := record.Load(dir)
+	saved, err := driver.Open(dir)
 	if err != nil {
-		return nil, fault.Input(err)
+		return nil, err
 	}
-	return &Run{dir, run}, nil
+	return &Run{saved: saved}, nil
 }
 
 // Dir is the run's directory.
-func (r *Run) Dir() string { return r.dir }
+func (r *Run) Dir() string { return r.saved.Dir }
 
 // Formats lists the formats that Run.Write takes.
-func Formats() []string { return slices.Clone(report.RunFormats) }
+func Formats() []string { return report.RunFormats() }
 
 // Write writes the run's report. color adds ANSI colours to the text format.
 func (r *Run) Write(w io.Writer, format string, color bool) error {
-	return report.Run(w, format, r.record, r.profile, report.Options{Color: color})
+	return report.Run(w, format, r.saved.Run, r.saved.Profile, report.Options{Color: color})
 }
 
-func (r *Run) profile(name string) (*profile.Profile, error) {
-	result := r.record.Result(name)
-	if result == nil {
-		var names []string
-		for _, result := range r.record.Results {
-			names = append(names, result.Name)
-		}
-		return nil, fault.Inputf("%s has no result %q; %s", r.dir, name, fault.Suggest(name, names))
-	}
-	p, err := record.LoadProfile(r.dir, result)
-	return p, fault.Input(err)
-}
-
-// Estimate is a value with its 95% interval.
-type Estimate struct{ Value, Low, High float64 }
-
-// Result is the timing of one variant, on one server, at one sweep point.
-// What a result lacks, as a baseline lacks a ratio, is zero.
-type Result struct {
-	Name      string
-	NsPerUnit Estimate
-	Baseline  string
-	Ratio     Estimate // to the baseline
-	Verdict   string   // "slower", "faster", "same" or "unclear"
-}
-
-// Results returns the run's timings.
+// Results returns the run's results, in the experiment's order.
 func (r *Run) Results() []Result {
-	estimate := func(e *record.Estimate) Estimate {
-		if e == nil {
-			return Estimate{}
-		}
-		return Estimate(*e)
-	}
 	var results []Result
-	for _, result := range r.record.Results {
-		results = append(results, Result{result.Name, estimate(result.NsPerUnit), result.Baseline, estimate(result.Ratio), string(result.Verdict)})
+	for i := range r.saved.Run.Results {
+		results = append(results, newResult(r.saved.Run, i))
 	}
 	return results
+}
+
+// Diagnostics returns all the doubts about the run, which its report heads "Warnings".
+func (r *Run) Diagnostics() []Diagnostic { return newDiagnostics(r.saved.Run.Diagnostics) }
+
+// ErrSlower matches, through errors.Is, the error of a Gate that judged all it
+// should and found a result too slow.
+var ErrSlower = errors.New("--fail-if-slower")
+
+// Gate is --fail-if-slower. limit is a fraction: 0.02 is 2%. It fails with
+// ErrSlower if a ratio's whole interval lies more than limit above its baseline.
+//
+// A pass must mean that everything was judged, so it fails with another error if
+// the run is incomplete, if a result has no interval or a diagnostic voids its verdict,
+// or if a variant was skipped although it was asked for by name, was the baseline, or
+// should have built. passedOver names the other skipped variants, each with its reason.
+func (r *Run) Gate(limit float64) (passedOver []string, err error) {
+	ruling := analysis.Gate(r.saved.Run, limit)
+	switch {
+	case ruling.Unjudged != nil:
+		reasons := slices.Concat(ruling.Unjudged, ruling.Slower)
+		err = fmt.Errorf("--fail-if-slower cannot judge this run:\n  %s", strings.Join(reasons, "\n  "))
+	case !ruling.Compared:
+		err = errors.New("--fail-if-slower had nothing to judge, as no result has a baseline; " +
+			"run two variants or two servers")
+	case ruling.Slower != nil:
+		err = fmt.Errorf("%w %.6g%%: %s", ErrSlower, 100*limit, strings.Join(ruling.Slower, "; "))
+	}
+	return ruling.PassedOver, err
 }

@@ -70,7 +70,7 @@ func TestRunningServer(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if result := run.record.Results[0]; result.Answer != "5MB" || result.NsPerUnit == nil || len(result.Counts) > 0 || len(result.CountsMissing) == 0 {
+	if result := run.saved.Run.Results[0]; result.Answer != "5MB" || result.NsPerUnit == nil || len(result.Counts) > 0 || len(result.CountsMissing) == 0 {
 		t.Errorf("got %+v", result)
 	}
 	err = filepath.WalkDir(run.Dir(), func(path string, _ fs.DirEntry, err error) error {
@@ -87,7 +87,7 @@ func TestRunningServer(t *testing.T) {
 		t.Setenv(name, value)
 	}
 	run, err = Compare(ctx, Options{Servers: []string{"postgres://"}, Variants: []string{"sql", "spi"}, Set: []string{"rows=100"}, Time: time.Millisecond})
-	if err != nil || len(run.record.Skipped) != 1 || run.record.Skipped[0].Variant != "spi" {
+	if err != nil || len(run.saved.Run.Skipped) != 1 || run.saved.Run.Skipped[0].Variant != "spi" {
 		t.Errorf("norm through PG* variables: %v, %+v", err, run)
 	}
 

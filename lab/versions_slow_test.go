@@ -29,15 +29,15 @@ func testDefaultRun(t *testing.T, spec string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, err := run.Gate(1000); err != nil || len(run.record.Results) < 7 {
-		t.Errorf("%d results, and the gate says: %v", len(run.record.Results), err)
+	if _, err := run.Gate(1000); err != nil || len(run.saved.Run.Results) < 7 {
+		t.Errorf("%d results, and the gate says: %v", len(run.saved.Run.Results), err)
 	}
-	for _, result := range run.record.Results {
+	for _, result := range run.saved.Run.Results {
 		if result.Sampler != "self" || result.Counts["statements_planned"] < 1 || result.Counts["executor_starts"] < 1 {
 			t.Errorf("%s has the sampler %q and the counts %v", result.Name, result.Sampler, result.Counts)
 		}
 	}
-	spi := run.record.Result("spi")
+	spi := run.saved.Run.Result("spi")
 	if runs := spi.Counts["executor_runs"]; runs != 20002 {
 		t.Errorf("spi ran the executor %v times for 20000 rows", runs)
 	}

@@ -10,6 +10,7 @@ import (
 	"splab/lab"
 	"splab/lab/internal/labtest"
 	"splab/lab/internal/record"
+	"splab/lab/internal/record/rundir"
 )
 
 // These tests hold each experiment to what its thread was about. They rest on
@@ -29,7 +30,7 @@ func compare(t *testing.T, name string, opts lab.Options) saved {
 	if _, err := lab.Compare(t.Context(), opts); err != nil {
 		t.Fatal(err)
 	}
-	run, err := record.Load(opts.Out)
+	run, err := rundir.Load(opts.Out)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -52,7 +53,7 @@ func (s saved) result(name string) *record.Result {
 func (s saved) count(name, count string) float64 {
 	s.Helper()
 	result := s.result(name)
-	value, ok := result.Counts[count]
+	value, ok := result.Counts[record.Count(count)]
 	if !ok {
 		s.Fatalf("%s has no %s; missing: %v", name, count, result.CountsMissing)
 	}

@@ -11,15 +11,16 @@ import (
 	"splab/extension"
 	"splab/internal/testenv"
 	"splab/lab/internal/labtest"
-	"splab/lab/internal/server"
+	"splab/lab/internal/server/build"
+	"splab/lab/internal/server/cluster"
 )
 
 // TestInstallcheck installs into a private mirror of the local installation.
 // PostgreSQL finds its directories from where its program really is, so that is
 // copied, and the rest is links.
 func TestInstallcheck(t *testing.T) {
-	labtest.Need(t, server.Local)
-	bin, err := server.FindLocal(t.Context(), "")
+	labtest.Need(t, "local")
+	bin, err := build.FindLocal(t.Context(), "")
 	must(t, err)
 	if _, err := os.Stat(filepath.Join(config(t, bin, "--includedir-server"), "postgres.h")); err != nil {
 		testenv.Missing(t, "the server's headers")
@@ -35,20 +36,20 @@ func TestInstallcheck(t *testing.T) {
 		run(t, "", "cp", bin+program, root+bin+program)
 	}
 
-	b := newBuild(t, bin)
+	b := newCheckout(t, bin)
 	b.make(t, "install", "DESTDIR="+root)
 	b.installcheck(t, labtest.Server(t, root+bin))
 }
 
-// build is a copy of extension/, and the arguments that make builds it with.
-type build struct {
+// checkout is a copy of extension/, and the arguments that make builds it with.
+type checkout struct {
 	dir   string
 	flags []string
 }
 
-// newBuild prepares a build against the installation in bin, with warnings as errors.
-func newBuild(t *testing.T, bin string) build {
-	b := build{openTempDir(t), []string{"-s", "-j2", "with_llvm=no", "PG_CONFIG=" + bin + "/pg_config", "COPT=-Werror"}}
+// newCheckout prepares a build against the installation in bin, with warnings as errors.
+func newCheckout(t *testing.T, bin string) checkout {
+	b := checkout{openTempDir(t), []string{"-s", "-j2", "with_llvm=no", "PG_CONFIG=" + bin + "/pg_config", "COPT=-Werror"}}
 	must(t, os.CopyFS(b.dir, extension.Sources))
 	for _, dir := range []string{"sql", "expected"} {
 		must(t, os.CopyFS(filepath.Join(b.dir, dir), os.DirFS(filepath.Join("../../../extension", dir))))
@@ -62,12 +63,12 @@ func newBuild(t *testing.T, bin string) build {
 	return b
 }
 
-func (b build) make(t *testing.T, args ...string) {
+func (b checkout) make(t *testing.T, args ...string) {
 	t.Helper()
 	run(t, b.dir, "make", slices.Concat(b.flags, args)...)
 }
 
-func (b build) installcheck(t *testing.T, srv server.Server) {
+func (b checkout) installcheck(t *testing.T, srv cluster.Server) {
 	socket := value(t, labtest.Connect(t, srv, "postgres"), "show unix_socket_directories")
 	check := exec.CommandContext(t.Context(), "make", slices.Concat(b.flags, []string{"installcheck"})...)
 	check.Dir = b.dir

@@ -9,7 +9,6 @@ import (
 	"pgregory.net/rapid"
 
 	"splab/lab/internal/labtest"
-	"splab/lab/internal/server"
 )
 
 // core_page_norm finds the column and tests visibility by its own means, so it
@@ -18,7 +17,7 @@ func TestRandomTables(t *testing.T) {
 	if seed := flag.Lookup("rapid.seed"); seed.Value.String() == "0" {
 		must(t, seed.Value.Set("1"))
 	}
-	srv := labtest.Server(t, server.Local)
+	srv := labtest.Server(t, "local")
 	conn := labtest.Connect(t, srv, labtest.Database(t, srv))
 	columns := rapid.SliceOfN(rapid.SampledFrom([]string{
 		"bool default true", "int2 default 1", "int8 default 1", "name default 'n'", "timetz default '1:00'",

@@ -6,17 +6,18 @@ import (
 	"testing"
 
 	"splab/lab/internal/labtest"
-	"splab/lab/internal/server"
+	"splab/lab/internal/server/cluster"
+	"splab/lab/internal/server/wire"
 )
 
 var norms = []string{"spi_norm", "spi_stream_norm", "core_norm", "core_page_norm"}
 
-func TestSessions(t *testing.T) { sessions(t, labtest.Server(t, server.Local)) }
+func TestSessions(t *testing.T) { sessions(t, labtest.Server(t, "local")) }
 
 // sessions checks what pg_regress, with its one connection, cannot.
-func sessions(t *testing.T, srv server.Server) {
+func sessions(t *testing.T, srv cluster.Server) {
 	database := labtest.Database(t, srv)
-	for name, test := range map[string]func(t *testing.T, a, b *server.Conn){
+	for name, test := range map[string]func(t *testing.T, a, b *wire.Conn){
 		"snapshots": snapshots, "serializable": serializable, "temporary": temporary, "cancel": cancel,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -38,7 +39,7 @@ func sessions(t *testing.T, srv server.Server) {
 	})
 }
 
-func snapshots(t *testing.T, reader, writer *server.Conn) {
+func snapshots(t *testing.T, reader, writer *wire.Conn) {
 	all := func(want string) {
 		t.Helper()
 		for _, norm := range norms {
@@ -59,11 +60,11 @@ func snapshots(t *testing.T, reader, writer *server.Conn) {
 // serializable has each transaction write what the other reads, so that one must
 // fail. A predicate lock finds the conflict when the read comes first, and the
 // check of each row when the write does.
-func serializable(t *testing.T, a, b *server.Conn) {
+func serializable(t *testing.T, a, b *wire.Conn) {
 	for _, norm := range norms {
 		read, write := "select "+norm+"('t', 'x')", "insert into t values (0)"
 		for _, steps := range [][2]string{{read, write}, {write, read}} {
-			for _, conn := range []*server.Conn{a, b} {
+			for _, conn := range []*wire.Conn{a, b} {
 				do(t, conn, "begin isolation level serializable; "+steps[0])
 			}
 			do(t, a, steps[1])
@@ -80,7 +81,7 @@ func serializable(t *testing.T, a, b *server.Conn) {
 	}
 }
 
-func temporary(t *testing.T, owner, other *server.Conn) {
+func temporary(t *testing.T, owner, other *wire.Conn) {
 	do(t, owner, "create temp table child () inherits (t); insert into child values (40)")
 	oid := value(t, owner, "select 'child'::regclass::oid")
 	for _, norm := range norms {
@@ -94,7 +95,7 @@ func temporary(t *testing.T, owner, other *server.Conn) {
 
 // cancel needs no timing: the signal is pending when the function starts, and
 // a sequence, which no rollback undoes, tells whether it ran to its end.
-func cancel(t *testing.T, conn, _ *server.Conn) {
+func cancel(t *testing.T, conn, _ *wire.Conn) {
 	do(t, conn, "create temp sequence finished; create temp table target (x float8)")
 	calls := []string{"load_single('target', 'table t')", "load_multi('target', 'table t')",
 		"spi_drain('table t')", "spi_kept_loop('select $1', 9)", "spi_replan_loop('select $1', 9)"}
@@ -111,14 +112,14 @@ func cancel(t *testing.T, conn, _ *server.Conn) {
 	}
 }
 
-func do(t testing.TB, conn *server.Conn, sql string) {
+func do(t testing.TB, conn *wire.Conn, sql string) {
 	t.Helper()
 	if err := conn.Exec(t.Context(), sql); err != nil {
 		t.Fatalf("%s: %v", sql, err)
 	}
 }
 
-func value(t testing.TB, conn *server.Conn, sql string) string {
+func value(t testing.TB, conn *wire.Conn, sql string) string {
 	t.Helper()
 	got, err := conn.Value(t.Context(), sql)
 	if err != nil {
@@ -127,14 +128,14 @@ func value(t testing.TB, conn *server.Conn, sql string) string {
 	return got
 }
 
-func expect(t *testing.T, conn *server.Conn, sql, want string) {
+func expect(t *testing.T, conn *wire.Conn, sql, want string) {
 	t.Helper()
 	if got := value(t, conn, sql); got != want {
 		t.Errorf("%s = %s, want %s", sql, got, want)
 	}
 }
 
-func refused(t *testing.T, conn *server.Conn, sql, want string) {
+func refused(t *testing.T, conn *wire.Conn, sql, want string) {
 	t.Helper()
 	if err := conn.Exec(t.Context(), sql); err == nil || !strings.Contains(err.Error(), want) {
 		t.Errorf("%s: got %v, want an error with %q", sql, err, want)

@@ -11,13 +11,13 @@ import (
 	"splab/internal/testenv"
 	"splab/lab/internal/cache"
 	"splab/lab/internal/labtest"
-	"splab/lab/internal/server"
+	"splab/lab/internal/server/build"
 )
 
 // conda's builds cannot be moved, so each version gets an installation of its
 // own to install into. Only the downloads are shared with splab's cache.
 func TestSlowEveryVersion(t *testing.T) {
-	tool, err := server.CondaTool()
+	tool, err := build.CondaTool()
 	if err != nil {
 		testenv.Missing(t, err.Error())
 	}
@@ -43,7 +43,7 @@ func TestSlowEveryVersion(t *testing.T) {
 				t.Fatalf("make install would write to %s", got)
 			}
 
-			b := newBuild(t, bin)
+			b := newCheckout(t, bin)
 			b.make(t, "install")
 			b.make(t, "-C", "probe")
 			srv := labtest.Server(t, bin)

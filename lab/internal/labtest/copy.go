@@ -6,14 +6,14 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jackc/pgx/v5/pgproto3"
+	"splab/lab/internal/server/wire"
 
-	"splab/lab/internal/server"
+	"github.com/jackc/pgx/v5/pgproto3"
 )
 
 // CheckNoisyCopy plays a COPY whose data and notices each overfill a socket, and
 // one that fails early. The socket and the relay must both get through them.
-func CheckNoisyCopy(t *testing.T, conn *server.Conn) {
+func CheckNoisyCopy(t *testing.T, conn *wire.Conn) {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
@@ -29,11 +29,11 @@ func CheckNoisyCopy(t *testing.T, conn *server.Conn) {
 		for range 5000 {
 			messages = append(messages, &pgproto3.CopyData{Data: []byte(strings.Repeat("x", 999) + "\n")})
 		}
-		request, err := server.Encode(append(messages, &pgproto3.CopyDone{})...)
+		request, err := wire.Encode(append(messages, &pgproto3.CopyDone{})...)
 		if err != nil {
 			t.Fatal(err)
 		}
-		if _, err := conn.Play(ctx, []server.Request{request}); (err != nil) != (first == "bad") {
+		if _, err := conn.Play(ctx, []wire.Request{request}); (err != nil) != (first == "bad") {
 			t.Fatalf("with a %s first row: %.200v", first, err)
 		}
 		if got, err := conn.Value(ctx, "select count(*) from noisy"); got != "5001" {

@@ -3,24 +3,32 @@ package labtest
 
 import (
 	"context"
-	"strings"
+	"errors"
 	"testing"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"splab/internal/testenv"
-	"splab/lab/internal/server"
+	"splab/lab/internal/fault"
+	"splab/lab/internal/measure"
+	"splab/lab/internal/record"
+	"splab/lab/internal/server/build"
+	"splab/lab/internal/server/cluster"
+	"splab/lab/internal/server/wire"
 )
 
 // Need skips the test unless this machine can have that local or conda server.
 func Need(t testing.TB, spec string) {
 	t.Helper()
-	var err error
-	if strings.HasPrefix(spec, server.Conda+":") {
-		_, err = server.CondaTool()
-	} else if spec == server.Local {
-		_, err = server.FindLocal(context.Background(), "")
+	parsed, err := build.Parse(spec)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if parsed.Kind == record.Conda {
+		_, err = build.CondaTool()
+	} else if parsed == build.Default(record.Local) {
+		_, err = build.FindLocal(context.Background(), "")
 	}
 	if err != nil {
 		testenv.Missing(t, err.Error())
@@ -28,14 +36,14 @@ func Need(t testing.TB, spec string) {
 }
 
 // Server starts a server with its extensions, until the test ends.
-func Server(t testing.TB, spec string) server.Server {
+func Server(t testing.TB, spec string) cluster.Server {
 	t.Helper()
 	Need(t, spec)
-	parsed, err := server.Parse(spec)
+	parsed, err := build.Parse(spec)
 	if err != nil {
 		t.Fatal(err)
 	}
-	srv, err := server.Start(t.Context(), parsed, server.Options{})
+	srv, err := cluster.StartSpec(t.Context(), parsed, cluster.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -44,17 +52,17 @@ func Server(t testing.TB, spec string) server.Server {
 			t.Error(err)
 		}
 	})
-	if err := server.MissingModule(srv); err != nil {
-		if strings.Contains(err.Error(), "apt-get install") {
+	if err := cluster.MissingExtension(srv); err != nil {
+		if _, lacking := errors.AsType[*fault.Fixable](err); lacking {
 			testenv.Missing(t, err.Error())
 		}
-		t.Fatal(err, server.BuildFailures(srv))
+		t.Fatal(err, cluster.ExtensionFailures(srv))
 	}
 	return srv
 }
 
 // Database makes an empty scratch database.
-func Database(t testing.TB, srv server.Server) string {
+func Database(t testing.TB, srv cluster.Server) string {
 	t.Helper()
 	name, err := srv.CreateDatabase(t.Context(), "")
 	if err != nil {
@@ -64,7 +72,7 @@ func Database(t testing.TB, srv server.Server) string {
 }
 
 // Connect opens a connection until the test ends.
-func Connect(t testing.TB, srv server.Server, database string) *server.Conn {
+func Connect(t testing.TB, srv cluster.Server, database string) *wire.Conn {
 	t.Helper()
 	conn, err := srv.Connect(t.Context(), database)
 	if err != nil {
@@ -74,10 +82,10 @@ func Connect(t testing.TB, srv server.Server, database string) *server.Conn {
 	return conn
 }
 
-// Opener gives subjects whose sample is sql, sent as one message.
-func Opener(srv server.Server, database, sql string) server.Opener {
-	return func(ctx context.Context) (server.Subject, error) {
-		request, err := server.Encode(&pgproto3.Query{String: sql})
+// Opener gives backends whose sample is sql, sent as one message.
+func Opener(srv cluster.Server, database, sql string) measure.Opener {
+	return func(ctx context.Context) (measure.Backend, error) {
+		request, err := wire.Encode(&pgproto3.Query{String: sql})
 		if err != nil {
 			return nil, err
 		}
@@ -85,8 +93,8 @@ func Opener(srv server.Server, database, sql string) server.Opener {
 		if err != nil {
 			return nil, err
 		}
-		conn.Pin(server.FreeCPU())
-		s := subject{conn, request}
+		conn.Pin(wire.FreeCPU())
+		s := backend{conn, request}
 		if _, err := s.Run(ctx); err != nil {
 			conn.Close()
 			return nil, err
@@ -95,17 +103,17 @@ func Opener(srv server.Server, database, sql string) server.Opener {
 	}
 }
 
-type subject struct {
-	conn    *server.Conn
-	request server.Request
+type backend struct {
+	conn    *wire.Conn
+	request wire.Request
 }
 
-func (s subject) Conn() *server.Conn           { return s.conn }
-func (s subject) Reset(context.Context) error  { return nil }
-func (s subject) Finish(context.Context) error { return nil }
-func (s subject) Close()                       { s.conn.Close() }
+func (s backend) Conn() *wire.Conn             { return s.conn }
+func (s backend) Reset(context.Context) error  { return nil }
+func (s backend) Finish(context.Context) error { return nil }
+func (s backend) Close()                       { s.conn.Close() }
 
-func (s subject) Run(ctx context.Context) (time.Duration, error) {
-	played, err := s.conn.Play(ctx, []server.Request{s.request})
+func (s backend) Run(ctx context.Context) (time.Duration, error) {
+	played, err := s.conn.Play(ctx, []wire.Request{s.request})
 	return played.Took, err
 }

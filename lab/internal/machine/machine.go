@@ -34,6 +34,9 @@ func Describe() record.Machine {
 	return m
 }
 
+// Distribution returns such as "debian", or "" where it is not known.
+func Distribution() string { return find("/etc/os-release", `(?m)^ID="?([\w.-]+)`) }
+
 // find returns what the pattern's group first matches in a file.
 func find(path, pattern string) string {
 	text, _ := os.ReadFile(path)

@@ -15,15 +15,14 @@ type Cost struct {
 
 // Caller is the part of a cost that one function asked for.
 type Caller struct {
-	Name      string    `json:"name"`
+	Name      Symbol    `json:"name"`
 	Share     float64   `json:"share"`
 	NsPerUnit *Estimate `json:"ns_per_unit,omitempty"`
 }
 
-// Function is the time spent in one function itself. A name that ends in "?"
-// is inferred, not read from a symbol table.
+// Function is the time spent in one function itself.
 type Function struct {
-	Name      string    `json:"name"`
+	Name      Symbol    `json:"name"`
 	Category  string    `json:"category"`
 	Share     float64   `json:"share"`
 	NsPerUnit *Estimate `json:"ns_per_unit,omitempty"`
@@ -38,16 +37,15 @@ type Explanation struct {
 	NsPerUnit *Estimate  `json:"ns_per_unit,omitempty"`
 	Costs     []Cost     `json:"costs"`
 	Functions []Function `json:"functions"`
-	Warnings  []string   `json:"warnings"`
+	Doubts
 }
 
 // Diff is the difference between two profiles, largest change first.
 type Diff struct {
 	Base string `json:"base"`
 	New  string `json:"new"`
-	// Unit is "ns/<unit>" ("ns/row") when both sides have times, else "cpu ms"
-	// when both have CPU time, else "share" (fractions of 1).
-	Unit string `json:"unit"`
+	// Unit is the most telling one that both profiles support.
+	Unit Unit `json:"unit"`
 	// Tested is false when sample counts are unknown. Intervals then have no
 	// width and nothing is marked significant, as nothing can be told from noise.
 	Tested     bool     `json:"tested"`
@@ -55,8 +53,8 @@ type Diff struct {
 	Categories []Change `json:"categories"`
 	Functions  []Change `json:"functions"`
 	// Callers splits each category's change by who asked for the work.
-	Callers  []Change `json:"callers"`
-	Warnings []string `json:"warnings"`
+	Callers []Change `json:"callers"`
+	Doubts
 }
 
 // Change is one row of a Diff, in its Unit.

@@ -21,10 +21,12 @@ const (
 	Fewer Verdict = "fewer"
 )
 
-// Result is one variant on one server at one set of parameter values.
+// IsChange reports whether the verdict is that the two sides clearly differ.
+func (v Verdict) IsChange() bool { return v == Slower || v == Faster || v == More || v == Fewer }
+
+// Result is one variant on one build at one point of a sweep.
 type Result struct {
-	// Name is the variant, plus "@server" with several servers and
-	// ",param=value" for each swept parameter.
+	// Name is its Key as a string.
 	Name        string            `json:"name"`
 	Variant     string            `json:"variant"`
 	Server      string            `json:"server"`
@@ -37,7 +39,8 @@ type Result struct {
 	Rate string `json:"rate,omitempty"`
 
 	// NsPerUnit is nil in a run that ended before two blocks had samples,
-	// which is the least that gives an interval.
+	// which is the least that gives an interval. With a baseline, it is the
+	// baseline's time multiplied by Ratio.
 	NsPerUnit *Estimate `json:"ns_per_unit,omitempty"`
 	// Baseline names another result. A baseline has no Baseline, Ratio or Verdict.
 	Baseline string    `json:"baseline,omitempty"`
@@ -60,11 +63,11 @@ type Result struct {
 	ProfileSamples int64  `json:"profile_samples,omitempty"`
 
 	// Counts are per sample. One that could not be had is absent here and has
-	// its reason in CountsMissing, where "syscall" stands for all system calls.
-	Counts        map[string]float64 `json:"counts,omitempty"`
-	CountsMissing map[string]string  `json:"counts_missing,omitempty"`
+	// its reason in CountsMissing, where EverySyscall stands for all system calls.
+	Counts        map[Count]float64 `json:"counts,omitempty"`
+	CountsMissing map[Count]string  `json:"counts_missing,omitempty"`
 	// CountChanges compares counts per unit with the baseline's, across servers.
-	CountChanges map[string]CountChange `json:"count_changes,omitempty"`
+	CountChanges map[Count]CountChange `json:"count_changes,omitempty"`
 
 	Samples []Sample `json:"samples"`
 }
@@ -78,8 +81,10 @@ type Sample struct {
 	Ns    int64   `json:"ns"` // for the whole sample, not per unit
 }
 
-// CountChange compares one count with the baseline's.
-type CountChange struct {
-	Ratio   *Estimate `json:"ratio,omitempty"` // nil when either side is zero
-	Verdict Verdict   `json:"verdict"`
+// Ns is the time per unit, or zero if there is none.
+func (r *Result) Ns() float64 {
+	if r.NsPerUnit == nil {
+		return 0
+	}
+	return r.NsPerUnit.Value
 }

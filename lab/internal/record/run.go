@@ -1,15 +1,9 @@
-// Package record holds what a run produced, and reads and writes its files.
-// It imports nothing else from splab. The JSON keys are a public contract:
-// add to them, never rename or remove one.
 package record
 
 import (
 	"strings"
 	"time"
 )
-
-// Format is the version of run.json that this release writes.
-const Format = 1
 
 // Run is one comparison, as saved in run.json.
 type Run struct {
@@ -32,7 +26,7 @@ type Run struct {
 	Swept []string `json:"swept,omitempty"`
 	// ShowCounts lists the counts that the experiment is about. Reports put
 	// them first, and show them even when they are zero.
-	ShowCounts []string `json:"show_counts,omitempty"`
+	ShowCounts []Count `json:"show_counts,omitempty"`
 
 	Splab   string    `json:"splab"` // version that measured it
 	Started time.Time `json:"started"`
@@ -43,9 +37,9 @@ type Run struct {
 	Servers []Server `json:"servers"` // the first is the baseline
 	Timing  Timing   `json:"timing"`
 
-	Results  []Result  `json:"results"`
-	Skipped  []Skipped `json:"skipped"`
-	Warnings []string  `json:"warnings"`
+	Results []Result  `json:"results"`
+	Skipped []Skipped `json:"skipped"`
+	Doubts
 }
 
 // Timing describes the timing pass.
@@ -53,10 +47,28 @@ type Timing struct {
 	Seconds float64 `json:"seconds"` // spent, warm-up included
 	Blocks  int     `json:"blocks"`
 	Rounds  int     `json:"rounds"` // over all blocks
-	Cache   string  `json:"cache"`  // "warm" or "cold"
-	// StoppedBy is "budget" or "precision"; empty when the pass was cut short.
-	StoppedBy string `json:"stopped_by,omitempty"`
+	Cache   Cache   `json:"cache"`
+	// StoppedBy is empty when the pass was cut short.
+	StoppedBy Stop `json:"stopped_by,omitempty"`
 }
+
+// Cache is the state of the caches at each sample.
+type Cache string
+
+// The states.
+const (
+	Warm Cache = "warm"
+	Cold Cache = "cold"
+)
+
+// Stop is a reason for the timing pass to end.
+type Stop string
+
+// The reasons.
+const (
+	ByBudget    Stop = "budget"
+	ByPrecision Stop = "precision"
+)
 
 // Skipped is a variant that a server could not run.
 type Skipped struct {
@@ -70,14 +82,6 @@ type Skipped struct {
 	// StandIn is what took its place, if it was to be a baseline: a result's name
 	// without the parameters.
 	StandIn string `json:"stand_in,omitempty"`
-}
-
-// Name is the name that its result would have had, in a run on that many servers.
-func (s Skipped) Name(servers int) string {
-	if servers > 1 {
-		return s.Variant + "@" + s.Server
-	}
-	return s.Variant
 }
 
 // SkipCause sorts the reasons for skipping a variant.
@@ -110,16 +114,16 @@ type Machine struct {
 // Server describes one PostgreSQL under test. Build facts that a server does
 // not reveal are left empty.
 type Server struct {
-	Name       string `json:"name"` // as in Result.Server
-	Spec       string `json:"spec"` // as given to --pg, less any password
-	Kind       string `json:"kind"` // local, conda, docker, src or url
-	Version    string `json:"version"`
-	VersionNum int    `json:"version_num"`
-	Compiler   string `json:"compiler,omitempty"`
-	CFlags     string `json:"cflags,omitempty"`
-	Configure  string `json:"configure,omitempty"`
-	Assertions bool   `json:"assertions"`
-	Checksums  bool   `json:"checksums"`
+	Name       string     `json:"name"` // as in Result.Server
+	Spec       string     `json:"spec"` // as given to --pg, less any password
+	Kind       ServerKind `json:"kind"`
+	Version    string     `json:"version"`
+	VersionNum int        `json:"version_num"`
+	Compiler   string     `json:"compiler,omitempty"`
+	CFlags     string     `json:"cflags,omitempty"`
+	Configure  string     `json:"configure,omitempty"`
+	Assertions bool       `json:"assertions"`
+	Checksums  bool       `json:"checksums"`
 	// Settings holds those that differ from the server's built-in defaults.
 	Settings map[string]string `json:"settings"`
 
@@ -133,6 +137,19 @@ type Server struct {
 	// FileSystem is the type of the one that the cluster was on, such as "ext4".
 	FileSystem string `json:"filesystem,omitempty"`
 }
+
+// ServerKind is where a server comes from.
+type ServerKind string
+
+// The kinds of server.
+const (
+	Local  ServerKind = "local"
+	Conda  ServerKind = "conda"
+	Docker ServerKind = "docker"
+	Source ServerKind = "src"
+	// URL is a running server, which splab did not start.
+	URL ServerKind = "url"
+)
 
 // Major is the major version.
 func (s Server) Major() int { return s.VersionNum / 10000 }

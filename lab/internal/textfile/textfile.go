@@ -1,9 +1,9 @@
-// Package textfile reads text as editors and shells save it: UTF-8 with or
-// without a byte order mark, and UTF-16 of either byte order.
+// Package textfile reads text as editors and shells save it: UTF-8 with or without
+// a byte order mark, and UTF-16 with one. It guesses no other encoding, as a wrong
+// guess would change what a string literal means.
 package textfile
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -17,46 +17,14 @@ import (
 	"golang.org/x/text/transform"
 )
 
-const sniffLength = 256
+// ErrNUL names the causes of a NUL byte where text should be.
+var ErrNUL = errors.New("a NUL byte, so this is not a text file, or is UTF-16 without a byte order mark; " +
+	"save text as UTF-8")
 
-// NewReader gives r's text as UTF-8 without a byte order mark. Bytes that are
-// not UTF-16 pass through unchanged, valid or not.
+// NewReader gives r's text as UTF-8 without a byte order mark. Without such a mark,
+// bytes pass through unchanged, valid or not.
 func NewReader(r io.Reader) io.Reader {
-	buffered := bufio.NewReader(r)
-	head, _ := buffered.Peek(sniffLength) // a read error comes again on the next read
-	if bytes.HasPrefix(head, []byte("\xef\xbb\xbf")) {
-		_, _ = buffered.Discard(3)
-		return buffered
-	}
-	if order, ok := utf16Order(head); ok {
-		return transform.NewReader(buffered, unicode.UTF16(order, unicode.UseBOM).NewDecoder())
-	}
-	return buffered
-}
-
-// utf16Order recognises UTF-16 by its mark, or else by the zero high bytes of
-// text that is mostly ASCII.
-func utf16Order(head []byte) (unicode.Endianness, bool) {
-	switch {
-	case bytes.HasPrefix(head, []byte{0xff, 0xfe}):
-		return unicode.LittleEndian, true
-	case bytes.HasPrefix(head, []byte{0xfe, 0xff}):
-		return unicode.BigEndian, true
-	}
-	var little, big int
-	for i := 0; i+1 < len(head); i += 2 {
-		switch {
-		case head[i] != 0 && head[i+1] == 0:
-			little++
-		case head[i] == 0 && head[i+1] != 0:
-			big++
-		}
-	}
-	most := len(head) / 2 * 3 / 4
-	if little > most {
-		return unicode.LittleEndian, true
-	}
-	return unicode.BigEndian, big > most
+	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
 }
 
 // ReadFile is Decode for a file, which may be a pipe or a device. It refuses one
@@ -81,8 +49,7 @@ func tooLarge(limit int) error {
 	return fmt.Errorf("the file is larger than the limit of %d MiB", limit>>20)
 }
 
-// Decode gives a whole file as UTF-8 with LF line ends. It refuses other
-// encodings, as guessing one would change what a string literal means.
+// Decode gives a whole file as UTF-8 with LF line ends.
 func Decode(data []byte) (string, error) {
 	return read(bytes.NewReader(data), len(data), math.MaxInt)
 }
@@ -92,7 +59,8 @@ func read(r io.Reader, size, limit int) (string, error) {
 	var text strings.Builder
 	text.Grow(size)
 	chunk := make([]byte, 64<<10)
-	for r = NewReader(r); ; {
+	r = NewReader(r)
+	for {
 		n, err := r.Read(chunk)
 		if text.Len()+n > limit {
 			return "", tooLarge(limit)
@@ -116,7 +84,7 @@ func normalize(text string) (string, error) {
 	for line := range strings.Lines(text) {
 		number++
 		if strings.ContainsRune(line, 0) {
-			return "", fmt.Errorf("line %d holds a NUL byte, so this is not a text file", number)
+			return "", fmt.Errorf("line %d holds %w", number, ErrNUL)
 		}
 		if !utf8.ValidString(line) {
 			return "", fmt.Errorf("line %d is neither UTF-8 nor UTF-16; save the file as UTF-8, "+

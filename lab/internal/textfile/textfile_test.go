@@ -18,7 +18,6 @@ func TestDecodeReadsWhatEditorsSave(t *testing.T) {
 	}
 	for name, order := range map[string]unicode.Endianness{"UTF-16LE": unicode.LittleEndian, "UTF-16BE": unicode.BigEndian} {
 		saved[name], _ = unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(saved["CRLF"])
-		saved[name+" unmarked"], _ = unicode.UTF16(order, unicode.IgnoreBOM).NewEncoder().String(want)
 	}
 	for name, data := range saved {
 		if got, err := Decode([]byte(data)); got != want || err != nil {
@@ -28,7 +27,11 @@ func TestDecodeReadsWhatEditorsSave(t *testing.T) {
 }
 
 func TestDecodeNamesTheBadLine(t *testing.T) {
-	for data, want := range map[string]string{"a\nb\xe9\n": "line 2 is neither", "\x7fELF\x02\x01\x01\x00abcdefg": "line 1 holds a NUL"} {
+	for data, want := range map[string]string{
+		"a\nb\xe9\n":                     "line 2 is neither",
+		"\x7fELF\x02\x01\x01\x00abcdefg": "line 1 holds a NUL",
+		"s\x00e\x00l\x00":                "UTF-16 without a byte order mark",
+	} {
 		if _, err := Decode([]byte(data)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", data, err, want)
 		}

@@ -12,102 +12,152 @@ import (
 	"splab/lab/internal/record"
 )
 
-// Diff returns how new differs from base. ratio is new's time over base's
-// when they were timed in the same rounds, and otherwise nil.
-func Diff(base, new Side, ratio *record.Estimate) record.Diff {
-	alike := namedAlike(base.Profile, new.Profile)
-	names := matchedNames(alike)
-	b, n := newTally(base.Profile, names), newTally(new.Profile, names)
-	d := record.Diff{Base: base.Name, New: new.Name, Tested: b.samples > 0 && n.samples > 0, Warnings: []string{}}
-	for _, w := range warnings(base.Profile, b) {
-		d.Warnings = append(d.Warnings, base.Name+": "+w)
-	}
-	for _, w := range warnings(new.Profile, n) {
-		d.Warnings = append(d.Warnings, new.Name+": "+w)
-	}
-
-	c := &comparison{base: newNoise(b), new: newNoise(n), tested: d.Tested, drift: 1}
-	d.Warnings = append(d.Warnings, c.chooseUnit(&d, base, new, ratio)...)
-	if !d.Tested {
-		d.Warnings = append(d.Warnings, "sample counts are unknown, so no change can be told from noise")
+// Diff returns how new differs from base. ratio is new's time over base's when they
+// were timed in the same rounds, and otherwise nil.
+func Diff(base, new Source, ratio *record.Estimate) record.Diff {
+	unit, diagnostics := chooseUnit(base, new)
+	names := newMatcher(base.Profile, new.Profile)
+	b := newTotals(base.Profile, unit.Clock(), names.of, usualLabels)
+	n := newTotals(new.Profile, unit.Clock(), names.of, usualLabels)
+	c := &comparison{base: newNoise(b), new: newNoise(n), tested: b.stacks > 0 && n.stacks > 0, drift: 1}
+	diagnostics = slices.Concat(diagnoseNamed(base, b), diagnoseNamed(new, n), diagnostics,
+		c.setTotals(unit, base, new, ratio))
+	if !c.tested {
+		diagnostics = append(diagnostics, record.Diagnostic{
+			Code: record.Untested,
+			Text: "the numbers of stacks are unknown, so no change can be told from noise",
+		})
 	}
 
-	d.Total = c.total()
-	d.Categories = c.changes(b.categories, n.categories, threshold(c.testable(b.categories, n.categories)))
-	for i := range d.Categories {
-		d.Categories[i].Category = ""
+	z := threshold(c.testable(ByFunction) + c.testable(ByCaller))
+	d := record.Diff{
+		Base:       base.Name,
+		New:        new.Name,
+		Unit:       unit,
+		Tested:     c.tested,
+		Total:      c.total(),
+		Categories: c.changes(ByCategory, threshold(c.testable(ByCategory))),
+		Functions:  c.changes(ByFunction, z),
+		Callers:    c.changes(ByCaller, z),
 	}
-	z := threshold(c.testable(b.functions, n.functions) + c.testable(b.callers, n.callers))
-	d.Functions = c.changes(b.functions, n.functions, z)
-	d.Callers = c.changes(b.callers, n.callers, z)
-	if !alike {
-		if doubted := doubtUnmatched(d.Functions) + doubtUnmatched(d.Callers); doubted > 0 {
-			d.Warnings = append(d.Warnings, "the builds differ and one is stripped, so its unnamed functions cannot be "+
-				"matched, and only their categories are tested: install debug symbols to compare them")
-		}
-	}
+	diagnostics = append(diagnostics, names.doubtUnmatched(d)...)
+	diagnostics = append(diagnostics, doubtUnlisted(d)...)
+	d.Doubts = record.NewDoubts(diagnostics...)
 	return d
 }
 
-// chooseUnit takes the most absolute unit that both sides support, and
-// returns what the reader should know about it.
-func (c *comparison) chooseUnit(d *record.Diff, base, new Side, ratio *record.Estimate) (notes []string) {
-	timed := base.NsPerUnit != nil && new.NsPerUnit != nil && base.NsPerUnit.Value > 0 && new.NsPerUnit.Value > 0
-	if timed && base.Unit != new.Unit {
-		timed = false
-		notes = append(notes, fmt.Sprintf("one side is timed per %s and the other per %s, so times are not compared", base.Unit, new.Unit))
+// diagnoseNamed is diagnose for one of two profiles.
+func diagnoseNamed(source Source, t *totals) []record.Diagnostic {
+	found := diagnose(source.Profile, t)
+	for i := range found {
+		found[i].Text = source.Name + ": " + found[i].Text
 	}
-	baseMs, newMs := milliseconds(base.Profile), milliseconds(new.Profile)
+	return found
+}
+
+// notableWaiting is the share of a recording's wall time that CPU time must not leave out.
+const notableWaiting = 0.05
+
+// chooseUnit takes the most telling unit that both sides support, and says how they are unlike.
+func chooseUnit(base, new Source) (record.Unit, []record.Diagnostic) {
+	var diagnostics []record.Diagnostic
+	unlike := func(format string, args ...any) {
+		diagnostics = append(diagnostics, record.Diagnostic{Code: record.UnlikeProfiles, Text: fmt.Sprintf(format, args...)})
+	}
+	timed := base.isTimed() && new.isTimed()
+	if timed && base.Unit != new.Unit {
+		unlike("one side is timed per %s and the other per %s, so times are not compared", base.Unit, new.Unit)
+	}
+	b, n := base.Profile, new.Profile
+	unit := record.Unit{Quantity: record.Share}
 	switch {
-	case timed:
-		d.Unit = "ns/" + cmp.Or(base.Unit, "unit")
-		c.baseTotal, c.newTotal = base.NsPerUnit.Value, new.NsPerUnit.Value
+	case timed && base.Unit == new.Unit:
+		unit = record.NsPer(base.Unit)
+	case record.HasBothClocks(b) && record.HasBothClocks(n) && max(waitingShare(b), waitingShare(n)) >= notableWaiting:
+		unit.Quantity = record.WallTime
+	case milliseconds(b, record.CPU) > 0 && milliseconds(n, record.CPU) > 0:
+		unit.Quantity = record.CPUTime
+	}
+
+	// The files' own names for their events tell more than their weights' do:
+	// cpu-clock:u leaves out the kernel, for one.
+	baseEvent, newEvent := record.EventOf(b), record.EventOf(n)
+	if (baseEvent == "" || newEvent == "") && unit.Quantity == record.Share {
+		baseEvent, newEvent = weightName(b), weightName(n)
+	}
+	if baseEvent != "" && newEvent != "" && baseEvent != newEvent {
+		unlike("the profiles count different events, %s and %s", baseEvent, newEvent)
+	}
+	return unit, diagnostics
+}
+
+// waitingShare is the part of a profile's wall time that used no CPU.
+func waitingShare(p *profile.Profile) float64 {
+	var wall, waited float64
+	for _, s := range p.Sample {
+		onWall := float64(s.Value[record.Wall.Column(p)])
+		wall += onWall
+		waited += max(0, onWall-float64(s.Value[record.CPU.Column(p)]))
+	}
+	return waited / max(wall, 1)
+}
+
+var millisecondsIn = map[string]float64{"nanoseconds": 1e-6, "microseconds": 1e-3, "milliseconds": 1, "seconds": 1e3}
+
+// milliseconds returns the time in one unit of weight, or 0 when weights are not time on that clock.
+func milliseconds(p *profile.Profile, clock record.Clock) float64 {
+	if len(p.SampleType) == 0 {
+		return 0
+	}
+	weight := p.SampleType[clock.Column(p)]
+	if clock == record.CPU && weight.Type != record.CPUType {
+		return 0
+	}
+	return millisecondsIn[weight.Unit]
+}
+
+// setTotals gives the comparison its totals in that unit, and the errors that all
+// rows share. It returns what the reader should know about them.
+func (c *comparison) setTotals(unit record.Unit, base, new Source, ratio *record.Estimate) []record.Diagnostic {
+	switch unit.Quantity {
+	case record.TimePerUnit:
+		c.baseTotal = base.NsPerUnit.Value
 		c.levelError = relativeError(base.NsPerUnit)
 		if ratio != nil && ratio.Value > 0 {
 			c.usePairing(ratio)
-			return notes
+			return nil
 		}
+		c.newTotal = new.NsPerUnit.Value
 		totalsError := math.Hypot(c.levelError, relativeError(new.NsPerUnit))
-		notes = append(notes, c.allowForDrift(maxDrift, totalsError, "the machine's speed in separate runs")...)
-	case baseMs > 0 && newMs > 0:
-		d.Unit = "cpu ms"
-		c.baseTotal, c.newTotal = baseMs*c.base.all.weight, newMs*c.new.all.weight
-		notes = append(notes, c.allowForDrift(math.Inf(1), 0, "the length of the recordings or the machine's speed")...)
-	default:
-		d.Unit = "share"
-		c.baseTotal, c.newTotal = 1, 1
-		c.measureScatter()
-		notes = append(notes, "these are shares, not times: when one function shrinks, the others' shares grow")
-		if a, b := event(base.Profile), event(new.Profile); a != "" && b != "" && a != b {
-			notes = append(notes, fmt.Sprintf("the profiles count different events, %s and %s", a, b))
-		}
+		return c.allowForDrift(maxDrift, totalsError, "the machine's speed in separate runs")
+	case record.CPUTime, record.WallTime:
+		c.baseTotal = milliseconds(base.Profile, unit.Clock()) * c.base.all.weight
+		c.newTotal = milliseconds(new.Profile, unit.Clock()) * c.new.all.weight
+		return c.allowForDrift(math.Inf(1), 0, "the length of the recordings or the machine's speed")
 	}
-	return notes
+	c.baseTotal = 1
+	c.newTotal = 1
+	c.measureScatter()
+	return []record.Diagnostic{{
+		Code: record.OnlyShares,
+		Text: "these are shares, not times: when one function shrinks, the others' shares grow",
+	}}
 }
 
-// milliseconds returns the CPU time in one unit of weight, or 0 when weights are not time.
-func milliseconds(p *profile.Profile) float64 {
-	if p == nil || len(p.SampleType) == 0 {
-		return 0
-	}
-	units := map[string]float64{"nanoseconds": 1e-6, "microseconds": 1e-3, "milliseconds": 1, "seconds": 1e3}
-	if last := p.SampleType[len(p.SampleType)-1]; last.Type == "cpu" {
-		return units[last.Unit]
-	}
-	return 0
-}
-
-// changes compares two tables row by row, largest change first.
-func (c *comparison) changes(base, new table, z float64) []record.Change {
+// changes compares the two sides by one label, largest change first.
+func (c *comparison) changes(by Label, z float64) []record.Change {
 	list := []record.Change{}
-	for _, key := range union(base, new) {
-		b, n := base[key], new[key]
+	for _, key := range c.keys(by) {
+		b, n := c.base.by[by][key], c.new.by[by][key]
 		change := c.compare(b, n, z)
 		larger := n
 		if n == nil || b != nil && change.Base > change.New {
 			larger = b
 		}
-		change.Name, change.Category = larger.name, larger.category()
+		change.Name = larger.name
+		if by != ByCategory {
+			change.Category = larger.category()
+		}
 		list = append(list, change)
 	}
 	slices.SortStableFunc(list, func(a, b record.Change) int {
@@ -116,9 +166,9 @@ func (c *comparison) changes(base, new table, z float64) []record.Change {
 	return list
 }
 
-// union returns the keys of both tables, in a fixed order.
-func union(a, b table) []rowKey {
-	both := maps.Clone(a)
-	maps.Copy(both, b)
+// keys returns those of both sides' rows by a label, in a fixed order.
+func (c *comparison) keys(by Label) []rowKey {
+	both := maps.Clone(c.base.by[by])
+	maps.Copy(both, c.new.by[by])
 	return both.ranked()
 }

@@ -14,7 +14,7 @@ func TestDiffTakesTheMostAbsoluteUnit(t *testing.T) {
 	perCall := cpu.timed(5)
 	perCall.Unit = "call"
 	for _, c := range []struct {
-		base, new Side
+		base, new Source
 		unit      string
 		total     float64
 	}{
@@ -23,7 +23,7 @@ func TestDiffTakesTheMostAbsoluteUnit(t *testing.T) {
 		{cpu.timed(5), perCall, "cpu ms", 500},
 		{cpu.untimed(), counted.untimed(), "share", 1},
 	} {
-		if d := Diff(c.base, c.new, nil); d.Unit != c.unit || d.Total.Base != c.total || !d.Tested {
+		if d := Diff(c.base, c.new, nil); d.Unit.String() != c.unit || d.Total.Base != c.total || !d.Tested {
 			t.Errorf("got %v %s, want %v %s", d.Total.Base, d.Unit, c.total, c.unit)
 		}
 	}
@@ -93,13 +93,13 @@ func TestAddressesDoNotMatchAcrossBuilds(t *testing.T) {
 
 func TestNothingIsTestedWithoutSampleCounts(t *testing.T) {
 	d := Diff(newBuilder("share").add("palloc", 1e6).untimed(), newBuilder("samples").add("pfree", 900).untimed(), nil)
-	if c := d.Functions[0]; d.Tested || c.Significant || c.Delta.Low != c.Delta.High || !mentions(d.Warnings, "counts are unknown") {
+	if c := d.Functions[0]; d.Tested || c.Significant || c.Delta.Low != c.Delta.High || !mentions(d.Warnings, "stacks are unknown") {
 		t.Errorf("got %+v", d)
 	}
 }
 
 func TestEmptyAndTinyProfilesGiveFiniteNumbers(t *testing.T) {
-	sides := []Side{{}, newBuilder().untimed(), newBuilder("samples", "cpu").timed(0), newBuilder("samples", "cpu").timed(5),
+	sides := []Source{newBuilder().untimed(), newBuilder("samples", "cpu").timed(0), newBuilder("samples", "cpu").timed(5),
 		newBuilder("samples", "cpu").add("f", 1).timed(5), newBuilder("samples").add("g", math.MaxInt64).untimed()}
 	for _, base := range sides {
 		for _, new := range sides {

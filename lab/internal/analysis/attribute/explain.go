@@ -1,106 +1,102 @@
 package attribute
 
 import (
+	"cmp"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/google/pprof/profile"
 
 	"splab/lab/internal/record"
 )
 
-// Side is a profile and, when it is known, the unprofiled time of the same work.
-type Side struct {
-	Name      string
-	Profile   *profile.Profile
-	NsPerUnit *record.Estimate // nil when no time is known
-	Unit      string           // singular, such as "row"
-}
-
 // maxCallers bounds the callers listed under one cost.
 const maxCallers = 20
 
-// Explain splits a profile by category and by function, largest first. The
-// shares of each add up to 1, and their times to side.NsPerUnit.
-func Explain(side Side) record.Explanation {
-	t := newTally(side.Profile, func(f *function) (string, string) { return f.name, f.name })
-	n := newNoise(t)
+// usualLabels are those of an explanation and of a diff.
+var usualLabels = []Label{ByCategory, ByFunction, ByCaller}
+
+// Explain splits a profile's wall time by category and by function, largest first.
+// The shares of each add up to 1, and their times to source.NsPerUnit.
+func Explain(source Source) record.Explanation {
+	t := NewTally(source, record.Wall, usualLabels...)
 	e := record.Explanation{
-		Source: side.Name, Event: event(side.Profile), Samples: t.samples,
-		Costs: []record.Cost{}, Functions: []record.Function{}, Warnings: warnings(side.Profile, t),
+		Source:    source.Name,
+		Event:     cmp.Or(record.EventOf(source.Profile), weightName(source.Profile)),
+		Samples:   t.stacks,
+		Costs:     []record.Cost{},
+		Functions: []record.Function{},
+		Doubts:    record.NewDoubts(diagnose(source.Profile, t.totals)...),
 	}
-	if side.NsPerUnit != nil {
-		e.Unit, e.NsPerUnit = side.Unit, side.NsPerUnit
+	if source.NsPerUnit != nil {
+		e.Unit = source.Unit
+		e.NsPerUnit = source.NsPerUnit
 	}
 	callers := map[string][]record.Caller{}
-	for _, key := range t.callers.ranked() {
-		if r := t.callers[key]; len(callers[key.category]) < maxCallers {
-			callers[key.category] = append(callers[key.category],
-				record.Caller{Name: r.name, Share: t.share(r), NsPerUnit: n.cost(r, side.NsPerUnit)})
+	for _, r := range t.Breakdown(ByCaller) {
+		if len(callers[r.Category]) < maxCallers {
+			caller := record.Caller{Name: record.Symbol(r.Name), Share: r.Share, NsPerUnit: r.NsPerUnit}
+			callers[r.Category] = append(callers[r.Category], caller)
 		}
 	}
-	for _, key := range t.categories.ranked() {
-		r := t.categories[key]
+	for _, r := range t.Breakdown(ByCategory) {
 		e.Costs = append(e.Costs, record.Cost{
-			Category: key.category, Share: t.share(r), NsPerUnit: n.cost(r, side.NsPerUnit),
-			Inferred: r.inferred / t.all.weight, Callers: callers[key.category],
+			Category: r.Name, Share: r.Share, NsPerUnit: r.NsPerUnit, Inferred: r.Inferred, Callers: callers[r.Name],
 		})
 	}
-	for _, key := range t.functions.ranked() {
-		r := t.functions[key]
+	for _, r := range t.Breakdown(ByFunction) {
 		e.Functions = append(e.Functions, record.Function{
-			Name: r.name, Category: r.category(), Share: t.share(r), NsPerUnit: n.cost(r, side.NsPerUnit),
+			Name: record.Symbol(r.Name), Category: r.Category, Share: r.Share, NsPerUnit: r.NsPerUnit,
 		})
 	}
 	return e
 }
 
-// event names what a profile's weights count, or is empty when they are bare numbers.
-func event(p *profile.Profile) string {
-	if p == nil || len(p.SampleType) == 0 {
+// weightName names what a profile's weights count, or is empty when they are bare numbers.
+func weightName(p *profile.Profile) string {
+	if len(p.SampleType) == 0 {
 		return ""
 	}
-	switch name := p.SampleType[len(p.SampleType)-1].Type; name {
-	case "samples", "share", "weight":
+	name := p.SampleType[record.Wall.Column(p)].Type
+	if name == record.StacksType || name == "share" || name == "weight" {
 		return ""
-	default:
-		return name
 	}
+	return name
 }
 
-// warnings returns the doubts that a reader of the profile's costs should know of.
-func warnings(p *profile.Profile, t *tally) []string {
-	const notable = 0.05 // of the profile
-	list := []string{}
-	if p != nil {
-		for _, comment := range p.Comments {
-			if text, ok := strings.CutPrefix(comment, "warning: "); ok && !slices.Contains(list, text) {
-				list = append(list, text)
-			}
-		}
-	}
-	if t.skipped > 0 {
-		list = append(list, fmt.Sprintf("%d stacks have a negative weight and were left out: "+
-			"the profile is itself a difference, so use the two that it was made from", t.skipped))
+// The thresholds of diagnose. The shares are of the profile.
+const (
+	notableUnnamed = 0.05
+	notableBroken  = 0.05
+	notableOther   = 0.2
+	enoughStacks   = 200
+)
+
+// diagnose returns the doubts that a reader of the profile's costs should know of.
+func diagnose(p *profile.Profile, t *totals) []record.Diagnostic {
+	found := record.DiagnosticsOf(p)
+	add := func(code record.Code, text, fix string) {
+		found = append(found, record.Diagnostic{Code: code, Text: text, Fix: fix})
 	}
 	if t.all.weight == 0 {
-		return append(list, "the profile has no samples")
+		add(record.FewStacks, "the profile has no stacks", "")
+		return found
 	}
-	if share := t.categoryShare(unnamed); share >= notable {
-		list = append(list, fmt.Sprintf("%.0f%% of the profile is in functions without a name: "+
-			"install the debug symbols of the server and the C library, and record again", 100*share))
+	if share := t.categoryShare(unnamed); share >= notableUnnamed {
+		add(record.NoSymbols, fmt.Sprintf("%.0f%% of the profile is in functions without a name", 100*share),
+			"install the debug symbols of the server and the C library, and record again")
 	}
-	if share := t.categoryShare(other); share >= 4*notable {
-		list = append(list, fmt.Sprintf("%.0f%% of the profile fits no category, as the rules know only PostgreSQL "+
-			"and its libraries: read it by function", 100*share))
+	if share := t.categoryShare(other); share >= notableOther {
+		add(record.Uncategorised, fmt.Sprintf("%.0f%% of the profile fits no category, as the rules know only "+
+			"PostgreSQL and its libraries", 100*share), "read it by function")
 	}
-	if broken := 1 - t.rooted/t.all.weight - t.categoryShare(waiting); t.server && t.deep > t.all.weight/2 && broken >= notable {
-		list = append(list, fmt.Sprintf("%.0f%% of the stacks are broken (they do not reach the backend's main loop), "+
-			"so callers may be missing or wrong", 100*broken))
+	broken := 1 - t.rooted/t.all.weight - t.categoryShare(waiting)
+	if t.server && t.deep > t.all.weight/2 && broken >= notableBroken {
+		add(record.BrokenStacks, fmt.Sprintf("%.0f%% of the stacks are broken (they do not reach the backend's "+
+			"main loop), so callers may be missing or wrong", 100*broken), "")
 	}
-	if t.samples > 0 && t.samples < 200 {
-		list = append(list, "the profile has fewer than 200 samples, so its shares are rough: record for longer")
+	if t.stacks > 0 && t.stacks < enoughStacks {
+		add(record.FewStacks, fmt.Sprintf("the profile has fewer than %d stacks, so its shares are rough", enoughStacks),
+			"record for longer")
 	}
-	return list
+	return found
 }

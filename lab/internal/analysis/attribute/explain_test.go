@@ -85,9 +85,8 @@ func TestWarnings(t *testing.T) {
 		"perf lost samples":             commented,
 		"40% of the profile is in func": newBuilder("samples").add("palloc", 600).add("[unknown]", 400),
 		"30% of the stacks are broken":  newBuilder("samples").add("PostgresMain;palloc", 700).add("ExecScan;palloc", 300),
-		"fewer than 200 samples":        newBuilder("samples").add("palloc", 10),
-		"no samples":                    newBuilder("samples"),
-		"negative weight":               newBuilder("samples").add("palloc", 1000).add("pfree", -5),
+		"fewer than 200 stacks":         newBuilder("samples").add("palloc", 10),
+		"no stacks":                     newBuilder("samples"),
 		"fits no category":              newBuilder("samples").add("frobnicate", 1000),
 	} {
 		if got := Explain(b.untimed()).Warnings; len(got) != 1 || !mentions(got, want) {

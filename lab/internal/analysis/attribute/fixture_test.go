@@ -51,11 +51,11 @@ func (b *builder) on(backend int) *builder {
 	return b
 }
 
-func (b *builder) untimed() Side { return Side{Name: "p", Profile: b.Profile} }
+func (b *builder) untimed() Source { return Source{Name: "p", Profile: b.Profile} }
 
 // timed gives the profile a time per row that is good to 1%.
-func (b *builder) timed(ns float64) Side {
-	return Side{Name: "p", Profile: b.Profile, Unit: "row", NsPerUnit: within(ns, 0.01)}
+func (b *builder) timed(ns float64) Source {
+	return Source{Name: "p", Profile: b.Profile, Unit: "row", NsPerUnit: within(ns, 0.01)}
 }
 
 func within(value, fraction float64) *record.Estimate {

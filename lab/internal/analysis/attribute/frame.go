@@ -3,6 +3,8 @@ package attribute
 import (
 	"strings"
 
+	"splab/lab/internal/record"
+
 	"github.com/google/pprof/profile"
 )
 
@@ -29,12 +31,12 @@ type frame struct {
 // Either may be empty.
 func (r *rules) describe(symbol, path string) *function {
 	module := moduleName(path)
-	if module == "[unknown]" {
+	if module == record.Unknown {
 		module = ""
 	}
 	f := &function{name: undecorated(symbol), inModule: module != ""}
 	if f.name == "" {
-		f.name = "[unknown]"
+		f.name = record.Unknown
 	}
 	f.portable, f.identity = portable(f.name), identity(f.name)
 	f.root = strings.HasSuffix(f.name, "Main") || f.name == "main"
@@ -52,14 +54,16 @@ func (r *rules) describe(symbol, path string) *function {
 	}
 
 	key := f.identity
-	f.inferred = strings.HasSuffix(f.name, "?")
-	if m := nameless.FindStringSubmatch(f.name); m != nil {
-		key, f.inferred, f.merged = identity(m[2]), true, mergedPrefix+"in "+m[1]
-		if m[2] != "" {
-			f.merged = mergedPrefix + "near " + m[2] + "?"
+	f.inferred = record.Symbol(f.name).IsInferred()
+	if nameless, ok := record.Symbol(f.name).Nameless(); ok {
+		key = identity(nameless.Near)
+		f.inferred = true
+		f.merged = "unnamed in " + nameless.Module
+		if nameless.Near != "" {
+			f.merged = string(record.Inferred("unnamed near " + nameless.Near))
 		}
 		if module == "" {
-			byModule = r.modules.match(m[1])
+			byModule = r.modules.match(nameless.Module)
 		}
 	}
 	byName := r.functions.match(key)
@@ -96,12 +100,15 @@ func (r *rules) isModuleInBrackets(name string) bool {
 type walker struct {
 	rules     *rules
 	locations map[*profile.Location][]*function // outermost first
-	functions map[[2]string]*function
+	functions map[functionKey]*function
 	stack     []frame
 }
 
+// functionKey is a function's name and its module's path, as a profile has them.
+type functionKey struct{ name, path string }
+
 func newWalker() *walker {
-	return &walker{rules: builtin(), locations: map[*profile.Location][]*function{}, functions: map[[2]string]*function{}}
+	return &walker{rules: builtin(), locations: map[*profile.Location][]*function{}, functions: map[functionKey]*function{}}
 }
 
 // walk returns at least one frame, root first. The next call reuses the slice.
@@ -130,7 +137,7 @@ func (w *walker) push(f *function) {
 	case f.category != support:
 	case caller.function != nil && caller.charged != unnamed && caller.charged != kernel && caller.charged != support:
 		next.charged, next.guessed = caller.charged, f.inferred || caller.guessed
-	case f.inferred && !strings.HasSuffix(f.name, "?"):
+	case f.inferred && !record.Symbol(f.name).IsInferred():
 		next.charged, next.guessed = unnamed, false // no name, no hint and no caller
 	}
 	w.stack = append(w.stack, next)
@@ -165,16 +172,16 @@ func (w *walker) at(l *profile.Location) []*function {
 }
 
 func (w *walker) function(name, path string) *function {
-	key := [2]string{name, path}
+	key := functionKey{name, path}
 	if w.functions[key] == nil {
 		w.functions[key] = w.rules.describe(name, path)
 	}
 	return w.functions[key]
 }
 
-// asker returns the nearest function outside the leaf's category, passing over
+// callerOf returns the nearest function outside the leaf's category, passing over
 // wrappers such as lappend or read, or nil when the stack does not reach one.
-func asker(stack []frame) *function {
+func callerOf(stack []frame) *function {
 	leaf := stack[len(stack)-1]
 	for i := len(stack) - 2; i >= 0; i-- {
 		f := stack[i]

@@ -2,34 +2,43 @@ package attribute
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/google/pprof/profile"
 
 	"splab/lab/internal/record"
 )
 
-// mergedPrefix starts the name of a row that holds several nameless functions.
-const mergedPrefix = "unnamed "
+// naming gives the key that merges a function with others, and the name shown.
+type naming func(*function) (key, shown string)
 
-// matchedNames names functions so that both sides agree. An address means
-// nothing in another build, so there nameless functions merge by their hint.
-func matchedNames(alike bool) naming {
-	return func(f *function) (string, string) {
-		if !alike && f.merged != "" {
-			return f.merged, f.merged
-		}
+// ownNames is for a profile that is looked at alone.
+func ownNames(f *function) (key, shown string) { return f.name, f.name }
+
+// matcher names functions so that several profiles agree. An address means nothing
+// in another build, so there nameless functions merge by their hint.
+type matcher struct {
+	alike  bool
+	merged map[string]bool // the names that it has given to such merged functions
+}
+
+func newMatcher(profiles ...*profile.Profile) matcher {
+	unlike := func(p *profile.Profile) bool { return !namedAlike(profiles[0], p) }
+	return matcher{alike: !slices.ContainsFunc(profiles, unlike), merged: map[string]bool{}}
+}
+
+// of is a naming.
+func (m matcher) of(f *function) (key, shown string) {
+	if m.alike || f.merged == "" {
 		return f.identity, f.portable
 	}
+	m.merged[f.merged] = true
+	return f.merged, f.merged
 }
 
 // namedAlike reports whether a function has the same name in both profiles
 // even if it has only an address: they come from the same files, and either
 // both or neither had to make do with addresses.
 func namedAlike(a, b *profile.Profile) bool {
-	if a == nil || b == nil {
-		return true
-	}
 	ids := map[string]string{}
 	for _, m := range a.Mapping {
 		if m.BuildID != "" {
@@ -44,26 +53,72 @@ func namedAlike(a, b *profile.Profile) bool {
 }
 
 func strippedServer(p *profile.Profile) bool {
-	return slices.ContainsFunc(p.Function, func(f *profile.Function) bool { return strings.HasPrefix(f.Name, "postgres+0x") })
+	return slices.ContainsFunc(p.Function, func(f *profile.Function) bool {
+		nameless, ok := record.Symbol(f.Name).Nameless()
+		return ok && nameless.Module == serverModule
+	})
 }
 
-// doubtUnmatched withdraws, and counts, the changes that may be one function
-// under two names: the nameless rows, and those that one side lacks while it
-// has enough nameless time in their category to hide them.
-func doubtUnmatched(changes []record.Change) (doubted int) {
-	inBase, inNew := map[string]float64{}, map[string]float64{}
+// doubtUnmatched withdraws the changes that may be one function under two names,
+// and says so if there were any.
+func (m matcher) doubtUnmatched(d record.Diff) []record.Diagnostic {
+	if m.withdraw(d.Functions)+m.withdraw(d.Callers) == 0 {
+		return nil
+	}
+	return []record.Diagnostic{{
+		Code: record.Unmatched,
+		Text: "the builds differ and one is stripped, so its unnamed functions cannot be matched, " +
+			"and only their categories are tested",
+		Fix: "install debug symbols to compare them",
+	}}
+}
+
+// withdraw takes the significance from the merged rows, and from those that one side
+// lacks while it has enough nameless time in their category to hide them.
+func (m matcher) withdraw(changes []record.Change) (withdrawn int) {
+	inBase := map[string]float64{}
+	inNew := map[string]float64{}
 	for _, c := range changes {
-		if strings.HasPrefix(c.Name, mergedPrefix) {
+		if m.merged[c.Name] {
 			inBase[c.Category] += c.Base
 			inNew[c.Category] += c.New
 		}
 	}
 	for i, c := range changes {
 		hidden := c.Base == 0 && inBase[c.Category] > c.New/2 || c.New == 0 && inNew[c.Category] > c.Base/2
-		if c.Significant && (hidden || strings.HasPrefix(c.Name, mergedPrefix)) {
+		if c.Significant && (hidden || m.merged[c.Name]) {
 			changes[i].Significant = false
-			doubted++
+			withdrawn++
 		}
 	}
-	return doubted
+	return withdrawn
+}
+
+// notableUnlisted is the share that a pasted report must leave out for that to matter.
+const notableUnlisted = 0.01
+
+// doubtUnlisted keeps a function that fell below the end of a pasted report
+// from passing for one that vanished.
+func doubtUnlisted(d record.Diff) []record.Diagnostic {
+	at := slices.IndexFunc(d.Categories, func(c record.Change) bool { return c.Name == Unlisted })
+	if at < 0 {
+		return nil
+	}
+	left := d.Categories[at]
+	baseCut := left.Base > notableUnlisted*d.Total.Base
+	newCut := left.New > notableUnlisted*d.Total.New
+	if !baseCut && !newCut {
+		return nil
+	}
+	for _, changes := range [][]record.Change{d.Categories, d.Functions, d.Callers} {
+		for i, c := range changes {
+			if baseCut && c.Base == 0 && c.New <= left.Base || newCut && c.New == 0 && c.Base <= left.New {
+				changes[i].Significant = false
+			}
+		}
+	}
+	return []record.Diagnostic{{
+		Code: record.Unmatched,
+		Text: "a report leaves out its last rows, so what shows as 0 on that side may only be unlisted",
+	}}
 }

@@ -3,6 +3,8 @@ package attribute
 import (
 	"regexp"
 	"strings"
+
+	"splab/lab/internal/record"
 )
 
 var (
@@ -12,9 +14,6 @@ var (
 	// cpuVariant is one of the C library's versions of a routine for some CPU.
 	cpuVariant = regexp.MustCompile(`^(?:__|_platform_)([a-z0-9]+(?:_l)?)(?:_chk)?` +
 		`(?:_(?:s?sse\d|avx|evex|erms|fma|generic|simd|a?dv?simd|asimd|sve|mops|neon|a64fx|thunderx|falkor|kunpeng|emag|zva|oryon|nosimd|aarch64|power\d|ppc).*|\$VARIANT\$.*)$`)
-	// nameless is how package symbol spells a function whose bounds it knows,
-	// but not its name: "postgres+0x4a3f20 near heap_getnext?".
-	nameless = regexp.MustCompile(`^(\S+)\+0x[0-9a-f]+(?: near (\S+)\?)?$`)
 	// address is how other tools spell a place that they could not name.
 	address = regexp.MustCompile(`^(0x[0-9a-fA-F]+|[0-9a-f]{12,16}|\[unknown\].*|\?\?\??|)$`)
 )
@@ -50,10 +49,11 @@ func portable(name string) string {
 // identity returns what matches a function across builds: one with debug
 // symbols shows glibc's internal aliases, and a stripped one shows guesses.
 func identity(name string) string {
-	if nameless.MatchString(name) {
+	symbol := record.Symbol(name)
+	if _, nameless := symbol.Nameless(); nameless {
 		return name
 	}
-	name = strings.TrimPrefix(strings.TrimSuffix(name, "?"), "__GI_")
+	name = strings.TrimPrefix(symbol.Bare(), "__GI_")
 	return portable(strings.TrimPrefix(name, "__libc_"))
 }
 

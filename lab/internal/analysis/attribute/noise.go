@@ -5,21 +5,28 @@ import (
 	"math"
 	"slices"
 
+	"splab/lab/internal/analysis/stats"
 	"splab/lab/internal/record"
 )
 
+// z95 is how many standard errors a 95% interval reaches each way, by the normal law.
 const z95 = 1.959964
 
 // noise says how far a profile's shares are from what many more backends would give.
 type noise struct {
-	*tally
-	// n is the number of equal samples that would be as precise; zero when unknown.
+	*totals
+	// n is the number of equal stacks that would be as precise; zero when unknown.
 	n        float64
 	backends []int64
+	// t is z95's counterpart for a variance between so few backends.
+	t float64
 }
 
-func newNoise(t *tally) noise {
-	n := noise{tally: t, backends: slices.Sorted(maps.Keys(t.all.byBackend))}
+func newNoise(t *totals) noise {
+	n := noise{totals: t, backends: slices.Sorted(maps.Keys(t.all.byBackend))}
+	if len(n.backends) > 1 {
+		n.t = stats.TQuantile(len(n.backends) - 1)
+	}
 	if t.squares > 0 {
 		n.n = t.all.weight * t.all.weight / t.squares
 	}
@@ -53,7 +60,7 @@ func (n noise) between(r *row) float64 {
 
 // margin returns half the width of the 95% interval of r's share.
 func (n noise) margin(r *row) float64 {
-	return math.Sqrt(square(z95)*n.sampling(n.share(r)) + square(t95(len(n.backends)-1))*n.between(r))
+	return math.Sqrt(square(z95)*n.sampling(n.share(r)) + square(n.t)*n.between(r))
 }
 
 // cost returns r's share of the time, or nil when no time is known.
@@ -68,15 +75,6 @@ func (n noise) cost(r *row, time *record.Estimate) *record.Estimate {
 		Low:   max(0, value-math.Hypot(sampled, share*(time.Value-time.Low))),
 		High:  value + math.Hypot(sampled, share*(time.High-time.Value)),
 	}
-}
-
-// t95 returns the two-sided 95% point of Student's t, within 0.5%.
-func t95(df int) float64 {
-	if df <= 3 {
-		return []float64{z95, 12.706, 4.303, 3.182}[max(df, 0)]
-	}
-	v := float64(df)
-	return z95 + 2.3723/v + 2.8225/(v*v) + 2.556/(v*v*v)
 }
 
 // relativeError returns the standard error of e as a fraction of its value.

@@ -1,11 +1,9 @@
-// Package attribute turns a profile and a time into costs by category, and two
-// of them into differences. It is pure: it reads no file and no clock. What
-// belongs to which category is in rules.txt.
 package attribute
 
 import (
 	_ "embed"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -16,6 +14,8 @@ type Category struct {
 	ID    string
 	Label string // reads after "12 ns in"
 	About string
+	// Colour is as CSS writes it, and takes dark text.
+	Colour string
 }
 
 // The categories that the code treats specially.
@@ -27,8 +27,21 @@ const (
 	waiting  = "waiting"
 	other    = "other"
 	unnamed  = "unnamed"
-	unlisted = "unlisted"
+	// Unlisted is what a pasted report leaves out.
+	Unlisted = "unlisted"
 )
+
+// CategoryOf returns the category of that id. One that the rules do not have, as an
+// older run may, reads as its id and looks like other code.
+func CategoryOf(id string) (category Category, known bool) {
+	for _, c := range builtin().categories {
+		if c.ID == id {
+			return c, true
+		}
+	}
+	rest, _ := CategoryOf(other)
+	return Category{ID: id, Label: id, Colour: rest.Colour}, false
+}
 
 // Categories returns every category, in display order.
 func Categories() []Category {
@@ -63,18 +76,21 @@ func parseRules(text string) (*rules, error) {
 	return r, nil
 }
 
+var hexColour = regexp.MustCompile(`^#[0-9a-f]{6}$`)
+
 func (r *rules) parseLine(line string) error {
 	if line == "" || line[0] == '#' {
 		return nil
 	}
 	if heading, ok := strings.CutPrefix(line, "="); ok {
 		parts := strings.Split(heading, "|")
-		if len(parts) != 3 {
-			return fmt.Errorf("want \"= id | label | about\", got %q", line)
+		for i := range parts {
+			parts[i] = strings.TrimSpace(parts[i])
 		}
-		r.categories = append(r.categories, Category{
-			ID: strings.TrimSpace(parts[0]), Label: strings.TrimSpace(parts[1]), About: strings.TrimSpace(parts[2]),
-		})
+		if len(parts) != 4 || !hexColour.MatchString(parts[1]) {
+			return fmt.Errorf("want \"= id | #rrggbb | label | about\", got %q", line)
+		}
+		r.categories = append(r.categories, Category{ID: parts[0], Colour: parts[1], Label: parts[2], About: parts[3]})
 		return nil
 	}
 	if len(r.categories) == 0 {

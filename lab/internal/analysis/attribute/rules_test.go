@@ -38,7 +38,7 @@ func TestCategoryOfAStack(t *testing.T) {
 }
 
 func TestTheMostSpecificPatternWins(t *testing.T) {
-	r, err := parseRules("= a | a | a\n*Buffer X*\n= b | b | b\nXLog* {Pin,Unpin}{,Local}Buffer\n= c | c | c\nXLog*Page*Read")
+	r, err := parseRules("= a | #ffffff | a | a\n*Buffer X*\n= b | #ffffff | b | b\nXLog* {Pin,Unpin}{,Local}Buffer\n= c | #ffffff | c | c\nXLog*Page*Read")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -52,7 +52,7 @@ func TestTheMostSpecificPatternWins(t *testing.T) {
 }
 
 func TestMistakesInRulesAreRefused(t *testing.T) {
-	for _, text := range []string{"palloc", "= a | b", "= a | b | c\nx{y", "= a | b | c\nx x", "= a | b | c\nx* {x,y}*"} {
+	for _, text := range []string{"palloc", "= a | b", "= a | #ffffff | b | c\nx{y", "= a | #ffffff | b | c\nx x", "= a | #ffffff | b | c\nx* {x,y}*"} {
 		if _, err := parseRules(text); err == nil {
 			t.Errorf("%q was accepted", text)
 		}
@@ -72,8 +72,8 @@ func TestManualListsEveryCategory(t *testing.T) {
 }
 
 func FuzzRules(f *testing.F) {
-	f.Add("= a | b | c\nmodule: *.so\n{x,y}*z", "xaz.isra.0", "m.so")
-	f.Add("= a | b | c\n*", "[", "")
+	f.Add("= a | #ffffff | b | c\nmodule: *.so\n{x,y}*z", "xaz.isra.0", "m.so")
+	f.Add("= a | #ffffff | b | c\n*", "[", "")
 	f.Fuzz(func(t *testing.T, text, name, module string) {
 		if r, err := parseRules(text[:min(len(text), 60)]); err == nil { // braces multiply
 			r.describe(name, module)

@@ -3,6 +3,7 @@ package attribute
 import (
 	"math"
 
+	"splab/lab/internal/analysis/stats"
 	"splab/lab/internal/record"
 )
 
@@ -29,15 +30,17 @@ type comparison struct {
 	// scatter is the relative standard deviation of an unchanged row from one
 	// recording to the next, beyond sampling error.
 	scatter float64
+	// ratio is that of the totals, if they were timed in the same rounds.
+	ratio *record.Estimate
 }
 
 // testable counts the rows that have enough samples to be significant at all,
 // as only those can raise a false alarm (Tarone).
-func (c *comparison) testable(base, new table) int {
+func (c *comparison) testable(by Label) int {
 	const fewest = 10
 	rows := 0
-	for _, key := range union(base, new) {
-		if c.base.share(base[key])*c.base.n+c.new.share(new[key])*c.new.n >= fewest {
+	for _, key := range c.keys(by) {
+		if c.base.share(c.base.by[by][key])*c.base.n+c.new.share(c.new.by[by][key])*c.new.n >= fewest {
 			rows++
 		}
 	}
@@ -75,6 +78,14 @@ func (c *comparison) compare(b, n *row, z float64) record.Change {
 func (c *comparison) total() record.Change {
 	total := c.change(c.baseTotal, c.newTotal, 0, 0)
 	total.Name = "total"
+	if c.ratio == nil {
+		return total
+	}
+	// The gap says what the ratio says: the same verdict, and the same side of zero.
+	gap := total.Delta.Value
+	total.Delta.Low = gap - c.blurred(c.baseTotal*(c.ratio.Value-c.ratio.Low), gap)
+	total.Delta.High = gap + c.blurred(c.baseTotal*(c.ratio.High-c.ratio.Value), -gap)
+	total.Significant = stats.Judge(*c.ratio).IsChange()
 	return total
 }
 

@@ -29,7 +29,7 @@ func newMachine() *machine {
 
 // record profiles four backends, each with its own luck in every function. A
 // machine that is slower by a factor does not slow all functions alike.
-func (m *machine) record(ns []float64, slower float64) Side {
+func (m *machine) record(ns []float64, slower float64) Source {
 	const backends, samples = 4, 4000
 	drifted := make([]float64, len(ns))
 	var total float64

@@ -5,11 +5,12 @@ import (
 	"slices"
 	"strings"
 
+	"splab/lab/internal/record"
+
 	"github.com/google/pprof/profile"
 )
 
-// Stack is one distinct call path and the weight of its samples, in the unit
-// of the profile's last sample type.
+// Stack is one distinct call path and its weight, in the profile's own unit.
 type Stack struct {
 	Frames []Frame // root first
 	Weight float64
@@ -21,35 +22,44 @@ type Frame struct {
 	Category string
 }
 
-// Stacks merges the samples of p by call path, and sorts them by it.
-func Stacks(p *profile.Profile) []Stack { return stacksNamed(p, true) }
+// Stacks merges the wall time of p by call path, and sorts the paths.
+func Stacks(p *profile.Profile) []Stack { return MatchedStacks(record.Wall, p)[0] }
 
 // MatchedStacks is Stacks for profiles that will be laid over each other.
 // Across builds, nameless functions lose their addresses, as they do in a Diff.
-func MatchedStacks(profiles ...*profile.Profile) [][]Stack {
-	alike := !slices.ContainsFunc(profiles, func(p *profile.Profile) bool { return !namedAlike(profiles[0], p) })
+func MatchedStacks(clock record.Clock, profiles ...*profile.Profile) [][]Stack {
+	names := newMatcher(profiles...)
 	all := make([][]Stack, len(profiles))
 	for i, p := range profiles {
-		all[i] = stacksNamed(p, alike)
+		all[i] = stacksNamed(p, clock, names.of)
 	}
 	return all
 }
 
-func stacksNamed(p *profile.Profile, alike bool) []Stack {
-	name := func(f *function) string {
-		_, shown := matchedNames(alike)(f)
-		return shown
+// Scaled changes the weights of stacks so that they add up to total.
+func Scaled(stacks []Stack, total float64) []Stack {
+	sum := 0.0
+	for _, s := range stacks {
+		sum += s.Weight
 	}
-	if p == nil {
-		return nil
+	for i := range stacks {
+		stacks[i].Weight *= total / sum
+	}
+	return stacks
+}
+
+func stacksNamed(p *profile.Profile, clock record.Clock, names naming) []Stack {
+	name := func(f *function) string {
+		_, shown := names(f)
+		return shown
 	}
 	var stacks []Stack
 	var key []byte
 	index := map[string]int{}
 	w := newWalker()
 	for _, s := range p.Sample {
-		weight := weightOf(s)
-		if weight <= 0 {
+		weight := weightOf(s, clock.Column(p))
+		if weight == 0 {
 			continue
 		}
 		path := w.walk(s)
@@ -76,11 +86,4 @@ func stacksNamed(p *profile.Profile, alike bool) []Stack {
 		})
 	})
 	return stacks
-}
-
-func weightOf(s *profile.Sample) float64 {
-	if len(s.Value) == 0 {
-		return 0
-	}
-	return float64(s.Value[len(s.Value)-1])
 }

@@ -9,9 +9,15 @@ import (
 	"splab/lab/internal/record"
 )
 
+// roundingError is above any variance that equal counts can have in floating point.
+const roundingError = 1e-24
+
 // CompareCounts compares repeats of one count on two servers. They are not
 // paired, so the interval is Welch's, on logarithms. Exact counts give an
-// interval with no width. A side with no repeats counts as zero.
+// interval with no width. A side with no repeats counts as zero. With a and b
+// the squared standard errors of the two mean logarithms, of m and n repeats:
+//
+//	half width = t(ν) · √(a + b),  ν = (a + b)² / (a²/(m−1) + b²/(n−1))
 func CompareCounts(base, next []float64) record.CountChange {
 	base, next = orZero(base), orZero(next)
 	if slices.Min(base) <= 0 || slices.Min(next) <= 0 {
@@ -27,12 +33,12 @@ func CompareCounts(base, next []float64) record.CountChange {
 	}
 	centre := math.Log(Median(next) / Median(base)) // as the counts that are shown are medians
 	var half float64
-	if a, b := logError(base), logError(next); a+b > 1e-24 {
+	if a, b := logError(base), logError(next); a+b > roundingError {
 		freedom := (a + b) * (a + b) / (a*a/float64(max(1, len(base)-1)) + b*b/float64(max(1, len(next)-1)))
-		half = tQuantile(max(1, int(freedom))) * math.Sqrt(a+b)
+		half = TQuantile(max(1, int(freedom))) * math.Sqrt(a+b)
 	}
-	ratio := record.Estimate{Value: math.Exp(centre), Low: math.Exp(centre - half), High: math.Exp(centre + half)}
-	change := record.CountChange{Ratio: &ratio, Verdict: Judge(ratio)}
+	ratio := fromLogs(centre, centre-half, centre+half)
+	change := record.CountChange{Ratio: ratio, Verdict: Judge(*ratio)}
 	switch change.Verdict {
 	case record.Slower:
 		change.Verdict = record.More
@@ -51,9 +57,5 @@ func orZero(values []float64) []float64 {
 
 // logError is the squared standard error of the values' mean logarithm.
 func logError(values []float64) float64 {
-	logs := make([]float64, len(values))
-	for i, value := range values {
-		logs[i] = math.Log(value)
-	}
-	return moremath.Variance(logs) / float64(len(logs))
+	return moremath.Variance(logarithms(values)) / float64(len(values))
 }

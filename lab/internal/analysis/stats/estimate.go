@@ -1,8 +1,24 @@
-// Package stats turns raw samples into estimates and doubts. It is pure.
-// docs/method.md explains the method.
+// Package stats turns samples into estimates. It is pure, and knows nothing of runs.
+//
+// All work is on logarithms, as a machine that slows down multiplies times. Samples
+// in a block share their backends, so only blocks count as independent. Intervals
+// are 95%.
+//
+// A time is [Blocks.Estimate]. With x₁ ≤ … ≤ xₙ the blocks' median log times,
+// g = ⌊0.2n⌋ (0 when n < 8) and h = n − 2g:
+//
+//	m = mean of x₍g+1₎ … x₍n−g₎
+//	s = standard deviation of the x, once the g at each end are set to their neighbour
+//	log time = m ± t(h−1) · s · √((n−1) / (h(h−1)))
+//
+// which is Tukey and McLaughlin's interval for a trimmed mean.
+//
+// A ratio of two times is [Ratio], and nothing else may estimate one. docs/method.md
+// gives the reasons for these choices, and docs/accuracy.md how well they do.
 package stats
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -23,8 +39,7 @@ const (
 	negligible = 0.01
 )
 
-// Blocks holds positive values, grouped by the block that gave them. Values in
-// a block share backends, so only whole blocks count as independent.
+// Blocks holds positive values, grouped by the block that gave them.
 type Blocks [][]float64
 
 // Times gives each sample's nanoseconds per unit.
@@ -34,18 +49,18 @@ func Times(samples []record.Sample, units float64) Blocks {
 		if i == 0 || s.Block != samples[i-1].Block {
 			blocks = append(blocks, nil)
 		}
-		blocks[len(blocks)-1] = append(blocks[len(blocks)-1], float64(max(1, s.Ns))/units)
+		last := len(blocks) - 1
+		blocks[last] = append(blocks[last], float64(max(1, s.Ns))/units)
 	}
 	return blocks
 }
 
-// Ratios divides each of a's times by b's from the same round. Both must come
-// from the same rounds.
-func Ratios(a, b Blocks) Blocks {
-	ratios := make(Blocks, len(a))
-	for i := range a {
-		for j := range a[i] {
-			ratios[i] = append(ratios[i], a[i][j]/b[i][j])
+// over divides each of b's times by base's from the same round.
+func (b Blocks) over(base Blocks) Blocks {
+	ratios := make(Blocks, len(b))
+	for i := range b {
+		for j := range b[i] {
+			ratios[i] = append(ratios[i], b[i][j]/base[i][j])
 		}
 	}
 	return ratios
@@ -55,18 +70,20 @@ func Ratios(a, b Blocks) Blocks {
 func (b Blocks) logMedians() []float64 {
 	medians := make([]float64, len(b))
 	for i, block := range b {
-		logs := make([]float64, len(block))
-		for j, value := range block {
-			logs[j] = math.Log(value)
-		}
-		medians[i] = Median(logs)
+		medians[i] = Median(logarithms(block))
 	}
 	return medians
 }
 
-// Estimate returns the typical value with its interval: the trimmed mean of
-// the blocks' log medians, with Tukey and McLaughlin's t interval. It is nil
-// with fewer than two blocks.
+func logarithms(values []float64) []float64 {
+	logs := make([]float64, len(values))
+	for i, value := range values {
+		logs[i] = math.Log(value)
+	}
+	return logs
+}
+
+// Estimate returns the typical value with its interval. It is nil with fewer than two blocks.
 func (b Blocks) Estimate() *record.Estimate {
 	n := len(b)
 	if n < 2 {
@@ -81,24 +98,50 @@ func (b Blocks) Estimate() *record.Estimate {
 	kept := n - 2*cut
 	centre := moremath.Mean(logs[cut : n-cut])
 	for i := range cut {
-		logs[i], logs[n-1-i] = logs[cut], logs[n-1-cut]
+		logs[i] = logs[cut]
+		logs[n-1-i] = logs[n-1-cut]
 	}
 	standardError := math.Sqrt(moremath.Variance(logs) * float64(n-1) / float64(kept*(kept-1)))
-	half := tQuantile(kept-1) * standardError
-	return &record.Estimate{Value: math.Exp(centre), Low: math.Exp(centre - half), High: math.Exp(centre + half)}
+	half := TQuantile(kept-1) * standardError
+	return fromLogs(centre, centre-half, centre+half)
 }
 
-func tQuantile(freedom int) float64 {
+func fromLogs(value, low, high float64) *record.Estimate {
+	return &record.Estimate{Value: math.Exp(value), Low: math.Exp(low), High: math.Exp(high)}
+}
+
+// Recentre moves a positive estimate to a value that was derived in another way. The
+// interval then holds both the old one and the same relative one about the new value,
+// so it covers the truth whenever the old one did.
+func Recentre(e record.Estimate, value float64) record.Estimate {
+	moved := Scale(e, value/e.Value)
+	return record.Estimate{Value: value, Low: min(e.Low, moved.Low, value), High: max(e.High, moved.High, value)}
+}
+
+// Scale multiplies an estimate by a positive factor that has no error.
+func Scale(e record.Estimate, factor float64) record.Estimate {
+	return record.Estimate{Value: e.Value * factor, Low: e.Low * factor, High: e.High * factor}
+}
+
+// TQuantile is how many standard errors a 95% interval reaches each way, by Student's t.
+func TQuantile(freedom int) float64 {
 	return moremath.InvCDF(moremath.TDist{V: float64(freedom)})((1 + confidence) / 2)
 }
 
-// Median leaves values as they are.
-func Median(values []float64) float64 {
+// Middle returns the two middle values, which are one and the same of an odd number.
+// It leaves values as they are.
+func Middle[T cmp.Ordered](values []T) (lower, upper T) {
 	sorted := slices.Sorted(slices.Values(values))
-	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+	return sorted[(len(sorted)-1)/2], sorted[len(sorted)/2]
 }
 
-// Margin is the larger half of an interval, relative to its value.
+// Median is halfway between the middle values.
+func Median[T ~int64 | ~float64](values []T) T {
+	lower, upper := Middle(values)
+	return (lower + upper) / 2
+}
+
+// Margin is the upper arm of an interval, relative to its value.
 func Margin(e record.Estimate) float64 { return e.High/e.Value - 1 }
 
 // Judge gives a ratio's verdict.

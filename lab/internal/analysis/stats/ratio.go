@@ -9,95 +9,126 @@ import (
 	"splab/lab/internal/record"
 )
 
-// fewestToWeigh is the number of blocks below which one or two steady blocks can
-// carry most of the weight, and the interval then opens wide.
-const fewestToWeigh = 15
+const (
+	// fewestToWeigh is the number of blocks below which one or two steady blocks can
+	// carry most of the weight, and the interval then opens wide.
+	fewestToWeigh = 15
+	// leastScatter keeps the scales positive when all blocks agree exactly.
+	leastScatter = 1e-6
+	// resolution is how closely a log ratio is solved for.
+	resolution = 1e-7
+)
 
-// pair is one round's log ratio, and how far it is likely to be off.
-type pair struct{ logRatio, doubt float64 }
+// round is one round's log ratio, and the scale of its likely error.
+type round struct{ logRatio, scale float64 }
 
 // Ratio estimates a's time over b's, from times that were taken in the same
-// rounds. It is nil with fewer than two blocks.
+// rounds. It is nil with fewer than two blocks. Ratio(b, a) is its reciprocal.
 //
-// A shared machine is steady for a while and then jumps, and a round that
-// straddles a jump says little. So each round pulls on the estimate with a
-// bounded force, which is the stronger the steadier the times around it. The
-// interval holds the ratios at which the blocks' total pulls pass a t test for
-// a mean of zero, so it counts blocks, not rounds, as independent.
+// A shared machine is steady for a while and then jumps, and a round that straddles
+// a jump says little. So this is an M-estimate with a smooth Huber loss, in which a
+// round weighs more the steadier the times around it are. For a round with log ratio
+// r and scale σ (see scaledRounds), and a candidate log ratio μ:
+//
+//	ψ(μ) = (r − μ) / (σ · √((r − μ)² + σ²/4))
+//
+// A block's score is the sum of ψ over its rounds. With n blocks,
+//
+//	T(μ) = mean(scores) / (sd(scores) / √n)
+//
+// The estimate is the μ at which T is 0, and the interval runs between those at which
+// it is ±t(n−1). So it counts blocks, not rounds, as independent.
+//
+// With fewer than fewestToWeigh blocks it is Blocks.Estimate of the rounds' ratios.
 func Ratio(a, b Blocks) *record.Estimate {
-	ratios := Ratios(a, b)
-	if len(ratios) < fewestToWeigh {
-		return ratios.Estimate()
+	if len(a) < fewestToWeigh {
+		return a.over(b).Estimate()
 	}
-	blocks := pairs(a, b, ratios)
-	lowest, highest := math.Inf(1), math.Inf(-1)
-	for _, p := range slices.Concat(blocks...) {
-		lowest, highest = min(lowest, p.logRatio), max(highest, p.logRatio)
+	blocks := scaledRounds(a, b)
+	lowest := math.Inf(1)
+	highest := math.Inf(-1)
+	for _, r := range slices.Concat(blocks...) {
+		lowest = min(lowest, r.logRatio)
+		highest = max(highest, r.logRatio)
 	}
-	pulls := make([]float64, len(blocks))
-	// solve finds where the t statistic, which falls as the ratio rises, comes to t.
-	solve := func(low, high, t float64) float64 {
-		for high-low > 1e-7 {
-			middle := (low + high) / 2
-			for i, block := range blocks {
-				pulls[i] = pull(block, middle)
-			}
-			if moremath.Mean(pulls) > t*moremath.StdDev(pulls)/math.Sqrt(float64(len(pulls))) {
-				low = middle
-			} else {
-				high = middle
-			}
-		}
-		return (low + high) / 2
-	}
-	centre, t := solve(lowest, highest, 0), tQuantile(len(blocks)-1)
-	return &record.Estimate{Value: math.Exp(centre), Low: math.Exp(solve(lowest, centre, t)), High: math.Exp(solve(centre, highest, -t))}
+	t := TQuantile(len(blocks) - 1)
+	centre := solve(blocks, 0, lowest, highest)
+	return fromLogs(centre, solve(blocks, t, lowest, centre), solve(blocks, -t, centre, highest))
 }
 
-// pull is the force of a block's rounds on an estimate. Each grows with its
-// distance up to about half its doubt and then levels off, as in a smooth Huber loss.
-func pull(block []pair, estimate float64) (total float64) {
-	for _, p := range block {
-		distance := p.logRatio - estimate
-		total += distance / math.Sqrt(distance*distance+p.doubt*p.doubt/4) / p.doubt
+// solve finds, by bisection, the μ between low and high at which T comes to t.
+// T falls as μ rises.
+func solve(blocks [][]round, t, low, high float64) float64 {
+	scores := make([]float64, len(blocks))
+	for high-low > resolution {
+		middle := (low + high) / 2
+		for i, block := range blocks {
+			scores[i] = score(block, middle)
+		}
+		if moremath.Mean(scores) > t*moremath.StdDev(scores)/math.Sqrt(float64(len(scores))) {
+			low = middle
+		} else {
+			high = middle
+		}
+	}
+	return (low + high) / 2
+}
+
+// score is the sum of ψ over a block.
+func score(block []round, logRatio float64) float64 {
+	var total float64
+	for _, r := range block {
+		residual := r.logRatio - logRatio
+		total += residual / (r.scale * math.Sqrt(residual*residual+r.scale*r.scale/4))
 	}
 	return total
 }
 
-// pairs gives each round a doubt: how much each side's time moved from the
-// rounds before and after it, plus how much whole blocks scatter. Neither
-// depends on the size of the ratio, so no ratio is favoured.
-func pairs(a, b, ratios Blocks) [][]pair {
-	medians := ratios.logMedians()
-	centre := Median(medians)
-	for i := range medians {
-		medians[i] = math.Abs(medians[i] - centre)
-	}
-	scatter := max(Median(medians), 1e-6)
-
-	blocks := make([][]pair, len(ratios))
-	known := []float64{0}
+// scaledRounds gives each round its σ: how much the times moved around it, plus the
+// median absolute deviation of the blocks' median log ratios. Neither depends on the
+// size of the ratio, so no ratio is favoured.
+func scaledRounds(a, b Blocks) [][]round {
+	ratios := a.over(b)
+	scatter := max(medianDeviation(ratios.logMedians()), leastScatter)
+	blocks := make([][]round, len(ratios))
+	movements := []float64{0}
 	for i, block := range ratios {
 		for j, ratio := range block {
-			var moved, sides float64
-			for _, k := range []int{j - 1, j + 1} {
-				if k >= 0 && k < len(block) {
-					moved += math.Abs(math.Log(a[i][j]/a[i][k])) + math.Abs(math.Log(b[i][j]/b[i][k]))
-					sides += 2
-				}
+			scale := scatter
+			if len(block) > 1 {
+				moved := movement(a[i], b[i], j)
+				movements = append(movements, moved)
+				scale += moved
 			}
-			if sides > 0 {
-				moved /= sides
-				known = append(known, moved)
-			}
-			blocks[i] = append(blocks[i], pair{math.Log(ratio), moved + scatter})
+			blocks[i] = append(blocks[i], round{logRatio: math.Log(ratio), scale: scale})
 		}
 	}
-	typical := Median(known)
+	usualMovement := Median(movements)
 	for _, block := range blocks {
 		if len(block) == 1 { // it has no neighbour to tell by
-			block[0].doubt += typical
+			block[0].scale += usualMovement
 		}
 	}
 	return blocks
+}
+
+// movement is the mean absolute difference between the log times of round j of a
+// block and those of the rounds next to it, over both sides.
+func movement(a, b []float64, j int) float64 {
+	var differences []float64
+	for _, k := range []int{j - 1, j + 1} {
+		if k >= 0 && k < len(a) {
+			differences = append(differences, math.Abs(math.Log(a[j]/a[k])), math.Abs(math.Log(b[j]/b[k])))
+		}
+	}
+	return moremath.Mean(differences)
+}
+
+func medianDeviation(values []float64) float64 {
+	centre := Median(values)
+	deviations := make([]float64, len(values))
+	for i, value := range values {
+		deviations[i] = math.Abs(value - centre)
+	}
+	return Median(deviations)
 }

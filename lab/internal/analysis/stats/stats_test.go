@@ -2,8 +2,6 @@ package stats
 
 import (
 	"math"
-	"math/rand/v2"
-	"strings"
 	"testing"
 
 	"splab/lab/internal/record"
@@ -33,45 +31,6 @@ func TestJudge(t *testing.T) {
 	} {
 		if got := Judge(ratio); got != want {
 			t.Errorf("%+v is %s, want %s", ratio, got, want)
-		}
-	}
-}
-
-// runOf simulates 40 blocks of 5 rounds, in which b's time is a's times shape.
-func runOf(seed uint64, shape func(round int) float64) *record.Run {
-	rng := rand.New(rand.NewPCG(seed, 0))
-	run := &record.Run{Timing: record.Timing{Blocks: 40}, Results: []record.Result{{Name: "a", Units: 1}, {Name: "b", Baseline: "a", Units: 1}}}
-	for round := range 200 {
-		machine := 1e7
-		if round > 90 {
-			machine *= 1.6 // the machine slows down once, which is no variant's fault
-		}
-		for i, factor := range []float64{1, shape(round)} {
-			ns := int64(machine * factor * math.Exp(0.02*rng.NormFloat64()))
-			run.Results[i].Samples = append(run.Results[i].Samples, record.Sample{Block: round / 5, Round: round, Ns: ns})
-		}
-	}
-	Summarize(run)
-	return run
-}
-
-func TestDoubts(t *testing.T) {
-	for want, shape := range map[string]func(int) float64{
-		"": func(int) float64 { return 1.5 },
-		"The mean tells another story": func(round int) float64 {
-			if round%10 == 3 {
-				return 2.5
-			}
-			return 1
-		},
-		"drifted steadily": func(round int) float64 { return 1 + float64(round)/1000 },
-		"noisy":            func(round int) float64 { return 1 + float64(round/5%2) },
-	} {
-		for seed := range uint64(20) {
-			got := strings.Join(Doubts(runOf(seed, shape)), "\n")
-			if !strings.Contains(got, want) || want == "" && got != "" {
-				t.Errorf("seed %d: got %q, want %q", seed, got, want)
-			}
 		}
 	}
 }

@@ -8,12 +8,12 @@ import (
 	"splab/lab/internal/fault"
 )
 
-// Variants names the plan's variants, in order.
-func (p *Plan) Variants() []string {
+// VariantNames names the plan's variants, in order.
+func (p *Plan) VariantNames() []string {
 	var names []string
-	for _, c := range p.Cases {
-		if !slices.Contains(names, c.Variant) {
-			names = append(names, c.Variant)
+	for _, c := range p.Variants {
+		if !slices.Contains(names, c.Name) {
+			names = append(names, c.Name)
 		}
 	}
 	return names
@@ -21,7 +21,7 @@ func (p *Plan) Variants() []string {
 
 // choose applies --variant, --baseline and --setting.
 func (p *Plan) choose(choices Choices) error {
-	all := p.Variants()
+	all := p.VariantNames()
 	chosen := slices.Clone(choices.Variants)
 	for i, name := range chosen {
 		if chosen[i] = strings.TrimSpace(name); chosen[i] != "all" && !slices.Contains(all, chosen[i]) {
@@ -43,14 +43,14 @@ func (p *Plan) choose(choices Choices) error {
 	default:
 		p.Baseline, chosen = choices.Baseline, append(chosen, choices.Baseline)
 	}
-	p.Cases = slices.DeleteFunc(p.Cases, func(c Case) bool { return !slices.Contains(chosen, c.Variant) })
+	p.Variants = slices.DeleteFunc(p.Variants, func(c Variant) bool { return !slices.Contains(chosen, c.Name) })
 	return p.settle(choices.Settings)
 }
 
-// settle moves the settings that all cases share into the plan.
+// settle moves the settings that all variants share into the plan.
 func (p *Plan) settle(flags []string) error {
-	p.Settings = maps.Clone(p.Cases[0].Settings)
-	for _, c := range p.Cases {
+	p.Settings = maps.Clone(p.Variants[0].Settings)
+	for _, c := range p.Variants {
 		maps.DeleteFunc(p.Settings, func(name, value string) bool { return c.Settings[name] != value })
 	}
 	for _, flag := range flags {
@@ -63,7 +63,7 @@ func (p *Plan) settle(flags []string) error {
 		}
 		p.Settings[strings.ToLower(strings.TrimSpace(name))] = value
 	}
-	for _, c := range p.Cases {
+	for _, c := range p.Variants {
 		for name := range p.Settings {
 			delete(c.Settings, name)
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/pelletier/go-toml/v2/unstable"
 
 	"splab/lab/internal/fault"
+	"splab/lab/internal/textfile"
 )
 
 // node is a TOML value that knows its line. The library's decoder forgets
@@ -112,8 +113,8 @@ func syntaxError(file, text string, err error) error {
 		message += "; put SQL between ''' and ''', where a backslash is plain text"
 	}
 	line, _ := located.Position()
-	if lines := strings.Split(text, "\n"); line <= len(lines) && strings.Contains(lines[max(0, line-1)], "\u00a0") {
-		message = "this line has no-break spaces (U+00A0), as mail programs write; replace them with spaces"
+	if lines := strings.Split(text, "\n"); line <= len(lines) && textfile.HasOddSpace(lines[max(0, line-1)]) {
+		message = "this line has " + textfile.OddSpaceAdvice
 	}
 	return fault.Inputf("%s:%d: not valid TOML: %s", file, line, message)
 }

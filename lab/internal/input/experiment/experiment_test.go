@@ -12,6 +12,7 @@ import (
 	"splab/lab/experiments"
 	"splab/lab/internal/fault"
 	"splab/lab/internal/input/sqlscript"
+	"splab/lab/internal/record"
 )
 
 const sweepFile = `
@@ -58,8 +59,8 @@ func plan(t *testing.T, text string, choices Choices) *Plan {
 
 func names(p *Plan) string {
 	var all []string
-	for _, c := range p.Cases {
-		all = append(all, c.Variant+c.Point)
+	for _, c := range p.Variants {
+		all = append(all, record.Key{Variant: c.Name, Point: c.Point}.String())
 	}
 	return strings.Join(all, " ")
 }
@@ -72,7 +73,7 @@ func TestGrid(t *testing.T) {
 	if want := map[string]string{"jit": "on", "auto_explain.log_analyze": "true"}; !maps.Equal(p.Settings, want) {
 		t.Errorf("shared settings: %v", p.Settings)
 	}
-	last := p.Cases[3]
+	last := p.Variants[3]
 	if last.Units != 20 || last.Settings["work_mem"] != "8MB" || last.Random[0] != (Random{"key", 1, 10}) || p.Baseline != "b" {
 		t.Errorf("last case: %+v", last)
 	}
@@ -80,8 +81,8 @@ func TestGrid(t *testing.T) {
 		t.Errorf("set-up: %+v", got)
 	}
 	// A value given on the command line beats a choice's.
-	if p := plan(t, sweepFile, Choices{Set: []string{"shape=wide", "rows=1e3"}}); p.Cases[0].Params["rows"] != "1000" {
-		t.Errorf("params: %v", p.Cases[0].Params)
+	if p := plan(t, sweepFile, Choices{Set: []string{"shape=wide", "rows=1e3"}}); p.Variants[0].Params["rows"] != "1000" {
+		t.Errorf("params: %v", p.Variants[0].Params)
 	}
 }
 
@@ -90,7 +91,7 @@ func TestOnlyLastingSetupIsolates(t *testing.T) {
 	if names(p) != "a b" {
 		t.Fatalf("cases: %s", names(p))
 	}
-	a, b := p.Cases[0], p.Cases[1]
+	a, b := p.Variants[0], p.Variants[1]
 	if a.Isolated || a.Session.String() != "set work_mem = '1MB';\nprepare p as select 1" {
 		t.Errorf("a: %+v", a)
 	}
@@ -151,7 +152,7 @@ func TestSQLFiles(t *testing.T) {
 	if names(p) != "old-q new-q new-q-2" || p.Baseline != "old-q" || len(p.Files) != 4 {
 		t.Errorf("cases %s, baseline %s, files %v", names(p), p.Baseline, p.Files)
 	}
-	c := p.Cases[0]
+	c := p.Variants[0]
 	got := []string{c.Shared.String(), c.Session.String(), c.Reset.String(), c.SQL.String(), c.After.String()}
 	if want := []string{"create table t (a int)", "set jit = off", "begin", "delete from t where a = 5", "rollback"}; !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
@@ -160,12 +161,12 @@ func TestSQLFiles(t *testing.T) {
 
 func TestTidyingUpDoesNotUndoThePreparation(t *testing.T) {
 	const head = "create unique index i on t (a); prepare p as select 1;\n\\timing\ncreate table u as select * from t;\n"
-	divide := func(text string) (Case, error) {
+	divide := func(text string) (Variant, error) {
 		statements, err := (&sqlscript.Reader{}).Split("a.sql", 1, text)
 		if err != nil {
 			t.Fatal(err)
 		}
-		var c Case
+		var c Variant
 		err = c.divide("a.sql", statements, sqlscript.Made{})
 		return c, err
 	}
@@ -179,7 +180,7 @@ func TestTidyingUpDoesNotUndoThePreparation(t *testing.T) {
 
 func TestBuiltinsLoadCleanly(t *testing.T) {
 	for _, name := range Names(experiments.Files) {
-		if p, err := Load(experiments.Files, []string{name}, Choices{Variants: []string{"all"}}); err != nil || p.Warnings != nil {
+		if p, err := Load(experiments.Files, []string{name}, Choices{Variants: []string{"all"}}); err != nil || p.Diagnostics != nil {
 			t.Errorf("%s: %v, %+v", name, err, p)
 		}
 	}
@@ -197,8 +198,8 @@ func FuzzFromTOML(f *testing.F) {
 		if err != nil && !errors.Is(err, fault.ErrInput) {
 			t.Errorf("not an input error: %v", err)
 		}
-		if err == nil && slices.ContainsFunc(p.Cases, func(c Case) bool { return len(c.SQL) == 0 || c.Units <= 0 || c.Repeat < 1 }) {
-			t.Errorf("a case that cannot run: %+v", p.Cases)
+		if err == nil && slices.ContainsFunc(p.Variants, func(c Variant) bool { return len(c.SQL) == 0 || c.Units <= 0 || c.Repeat < 1 }) {
+			t.Errorf("a case that cannot run: %+v", p.Variants)
 		}
 	})
 }

@@ -10,10 +10,10 @@ const (
 	// mostKeys is for one table, such as [params]. The library's check for
 	// repeated keys is quadratic in them.
 	mostKeys = 1000
-	// mostPoints and mostCases keep a slip in --set from asking for more
+	// mostPoints and mostResults keep a slip in --set from asking for more
 	// connections than a server can have.
-	mostPoints = 200
-	mostCases  = 10_000
+	mostPoints  = 200
+	mostResults = 10_000
 	// mostExecutions bounds a sample's requests, which are all encoded beforehand.
 	mostExecutions = 10_000_000
 )

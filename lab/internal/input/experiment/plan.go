@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"splab/lab/internal/input/sqlscript"
+	"splab/lab/internal/record"
 )
 
 // Answers says what to do when variants answer differently.
@@ -38,40 +39,40 @@ type Plan struct {
 	Tolerance          float64       // relative, for floats in answers
 	Time               time.Duration // zero when the file gives no budget
 	Counts             bool
-	ShowCounts         []string
+	ShowCounts         []record.Count
 	Params, Swept      []string
 	// Optional are the variants that run only when they are asked for.
 	Optional []string
 	// Named are the variants that the command line asks for by name.
 	Named []string
-	// Settings are those that all cases share.
+	// Settings are those that all variants share.
 	Settings map[string]string
-	// Cases go by sweep point, then by variant.
-	Cases    []Case
-	Warnings []string
+	// Variants has each variant at the first point of the sweep, then each at the next.
+	Variants    []Variant
+	Diagnostics []record.Diagnostic
 	// Files are the sources, by the name to save them under.
 	Files map[string]string
 }
 
-// Case is one variant at one set of parameter values.
-type Case struct {
-	Variant, Description string
-	// Point is ",param=value" for each swept parameter.
-	Point     string
-	Params    map[string]string
-	Published float64
-	Units     float64
-	Rate      string // names units per second, where that is worth showing
+// Variant is one way of doing the job, with the parameters of one point filled in.
+// On a build it gives a result.
+type Variant struct {
+	Name, Description string
+	Point             record.Point
+	Params            map[string]string
+	Published         float64
+	Units             float64
+	Rate              string // names units per second, where that is worth showing
 
 	Requires   []string
 	MinVersion int
 	// Settings are those that differ between sweep points.
 	Settings map[string]string
 
-	// Shared runs once in a database for all cases that have the same Shared.
+	// Shared runs once in a database for all variants that have the same Shared.
 	Shared       sqlscript.Script
 	SharedDigest string // equal where Shared is
-	// Isolated cases get a copy of that database, and run Setup there.
+	// Isolated variants get a copy of that database, and run Setup there.
 	Isolated bool
 	Setup    sqlscript.Script
 	Session  sqlscript.Script // on each connection
@@ -87,7 +88,7 @@ type Case struct {
 	Random   []Random
 }
 
-// Random is a ${Name} in Case.SQL that is drawn afresh for each execution.
+// Random is a ${Name} in Variant.SQL that is drawn afresh for each execution.
 type Random struct {
 	Name      string
 	Low, High int64 // both included

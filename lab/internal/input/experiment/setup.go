@@ -8,7 +8,7 @@ import (
 )
 
 // sharedSetup is a set-up and what follows from it. That is worked out once,
-// since a dump may have millions of statements and many cases may use it.
+// since a dump may have millions of statements and many variants may use it.
 type sharedSetup struct {
 	statements sqlscript.Script
 	digest     string
@@ -42,40 +42,40 @@ func refuseAlterSystem(scripts ...sqlscript.Script) error {
 	return nil
 }
 
-// finish works out what follows from a case's scripts: what each connection
-// must repeat, and whether the case needs a database of its own.
-func (c *Case) finish(shared *sharedSetup) error {
-	if err := checkSetup(c.Setup); err != nil {
+// finish works out what follows from a variant's scripts: what each connection
+// must repeat, and whether the variant needs a database of its own.
+func (v *Variant) finish(shared *sharedSetup) error {
+	if err := checkSetup(v.Setup); err != nil {
 		return err
 	}
-	if err := refuseAlterSystem(c.Session, c.Reset, c.SQL, c.Check, c.After); err != nil {
+	if err := refuseAlterSystem(v.Session, v.Reset, v.SQL, v.Check, v.After); err != nil {
 		return err
 	}
-	for _, statement := range c.SQL {
+	for _, statement := range v.SQL {
 		if statement.Gexec {
 			return fault.Inputf(`%s: \gexec cannot be timed; use it in the set-up, or time a DO block`, statement.Place(0))
 		}
-		if statement.CopyIn && (c.Protocol != Simple || c.Copies > 0) {
+		if statement.CopyIn && (v.Protocol != Simple || v.Copies > 0) {
 			return fault.Inputf("%s: COPY FROM stdin can be timed only with the simple protocol, and without copies", statement.Place(0))
 		}
 	}
-	own, err := shared.session.Further(c.Setup)
+	own, err := shared.session.Further(v.Setup)
 	if err != nil {
 		return err
 	}
-	c.Shared = shared.statements
-	c.SharedDigest = shared.digest
-	c.Session = after(shared.session.Part, slices.Concat(own, c.Session))
-	if len(own) == len(c.Setup) {
-		c.Setup = nil // all of it is in Session now
+	v.Shared = shared.statements
+	v.SharedDigest = shared.digest
+	v.Session = after(shared.session.Part, slices.Concat(own, v.Session))
+	if len(own) == len(v.Setup) {
+		v.Setup = nil // all of it is in Session now
 	} else {
-		c.Setup = after(shared.session.Part, c.Setup)
-		c.Isolated = true
+		v.Setup = after(shared.session.Part, v.Setup)
+		v.Isolated = true
 	}
 	return nil
 }
 
-// after puts a case's own statements after those that it shares, which it copies
+// after puts a variant's own statements after those that it shares, which it copies
 // only if it must.
 func after(shared, own sqlscript.Script) sqlscript.Script {
 	return append(slices.Clip(shared), own...)

@@ -44,7 +44,7 @@ func (s *sources) fromSQL(paths []string, choices Choices) (*Plan, error) {
 		if err != nil {
 			return nil, err
 		}
-		c := Case{Variant: names[i], Params: map[string]string{}, Settings: map[string]string{}, Units: cmp.Or(choices.Units, 1),
+		c := Variant{Name: names[i], Params: map[string]string{}, Settings: map[string]string{}, Units: cmp.Or(choices.Units, 1),
 			Reset: reset, Repeat: 1, Protocol: Simple}
 		if err := c.divide(path, statements, shared.made); err != nil {
 			return nil, err
@@ -52,14 +52,14 @@ func (s *sources) fromSQL(paths []string, choices Choices) (*Plan, error) {
 		if err := c.finish(shared); err != nil {
 			return nil, err
 		}
-		plan.Cases = append(plan.Cases, c)
+		plan.Variants = append(plan.Variants, c)
 	}
 	return plan, plan.choose(choices)
 }
 
 // divide sorts a file's statements by where they stand to \timing. shared is
 // what the set-up of all files makes.
-func (c *Case) divide(path string, statements sqlscript.Script, shared sqlscript.Made) error {
+func (v *Variant) divide(path string, statements sqlscript.Script, shared sqlscript.Made) error {
 	if len(statements) == 0 {
 		return fault.Inputf("%s has no SQL statement", path)
 	}
@@ -76,18 +76,18 @@ func (c *Case) divide(path string, statements sqlscript.Script, shared sqlscript
 	}
 	// A transaction that is open when timing starts must be opened for each sample.
 	open := statements[:start].OpenTransaction()
-	c.Setup, c.Reset = statements[:open], after(c.Reset, statements[open:start])
+	v.Setup, v.Reset = statements[:open], after(v.Reset, statements[open:start])
 	// What was made once cannot be dropped after each sample, and the database goes anyway.
-	own, eachSample := c.Setup.Made(), slices.Concat(c.Reset, statements[start:]).Made()
+	own, eachSample := v.Setup.Made(), slices.Concat(v.Reset, statements[start:]).Made()
 	undoesSetup := func(s sqlscript.Statement) bool {
 		return (shared.UndoneBy(s) || own.UndoneBy(s)) && !eachSample.UndoneBy(s)
 	}
-	c.SQL, c.After = statements[start:end], slices.DeleteFunc(slices.Clone(statements[end:]), undoesSetup)
-	if i := slices.IndexFunc(c.SQL, undoesSetup); i >= 0 && !slices.ContainsFunc(statements[start:], rollsBack) {
+	v.SQL, v.After = statements[start:end], slices.DeleteFunc(slices.Clone(statements[end:]), undoesSetup)
+	if i := slices.IndexFunc(v.SQL, undoesSetup); i >= 0 && !slices.ContainsFunc(statements[start:], rollsBack) {
 		return fault.Inputf(`%s: this removes what the set-up made, so only the first sample would have it; `+
-			`if it is tidying up, put a line \timing off before it`, c.SQL[i].Place(0))
+			`if it is tidying up, put a line \timing off before it`, v.SQL[i].Place(0))
 	}
-	c.Isolated = slices.ContainsFunc(slices.Concat(statements[open:end], c.After), func(s sqlscript.Statement) bool { return s.BeginsAny("create", "alter", "drop") })
+	v.Isolated = slices.ContainsFunc(slices.Concat(statements[open:end], v.After), func(s sqlscript.Statement) bool { return s.BeginsAny("create", "alter", "drop") })
 	return nil
 }
 

@@ -13,15 +13,12 @@ import (
 	"splab/lab/internal/fault"
 )
 
-// point is one set of parameter values.
-type point struct {
-	params map[string]string
-	suffix string
-}
+// point is the value of every parameter at one point of a sweep.
+type point map[string]string
 
 // sweep gives the points that the file's [params] and [choices] and the --set
-// flags make, and the names of the parameters that vary.
-func (v *values) sweep(root *node, sets []string) (points []point, swept []string) {
+// flags make, and notes the parameters that vary.
+func (v *values) sweep(root *node, sets []string) (points []point) {
 	params, choices := v.table(root.field("params")), v.table(root.field("choices"))
 	v.declared = params.names()
 	taken := map[string][]string{}
@@ -31,47 +28,47 @@ func (v *values) sweep(root *node, sets []string) (points []point, swept []strin
 		}
 		if len(taken[name]) == 0 {
 			v.failf(params.field(name), "the parameter %s needs a value", name)
-			return nil, nil
+			return nil
 		}
 	}
 	given := v.applySets(params, sets, taken)
 
-	points = []point{{params: map[string]string{}}}
+	points = []point{{}}
 	for _, name := range v.declared {
 		if len(slices.Compact(slices.Sorted(slices.Values(taken[name])))) < len(taken[name]) {
 			v.keep(fault.Inputf("the parameter %s has the same value twice in %s", name, strings.Join(taken[name], ",")))
 		}
 		if len(points)*len(taken[name]) > mostPoints {
 			v.keep(fault.Inputf("the sweep has more than %d points; give fewer values", mostPoints))
-			return nil, nil
+			return nil
 		}
 		if len(taken[name]) > 1 {
-			swept = append(swept, name)
+			v.swept = append(v.swept, name)
 		}
 		points = cross(points, name, taken[name])
 	}
 	fixed := map[string]bool{}
-	for _, name := range slices.Concat(given, swept) {
+	for _, name := range slices.Concat(given, v.swept) {
 		fixed[name] = true
 	}
 	for _, name := range choices.names() {
 		v.applyChoice(name, v.table(choices.field(name)), points, fixed)
 	}
-	return points, swept
+	return points
 }
 
 func cross(points []point, name string, values []string) []point {
 	if len(values) == 1 {
 		for _, p := range points {
-			p.params[name] = values[0]
+			p[name] = values[0]
 		}
 		return points
 	}
 	var crossed []point
 	for _, p := range points {
 		for _, value := range values {
-			next := point{maps.Clone(p.params), p.suffix + "," + name + "=" + value}
-			next.params[name] = value
+			next := maps.Clone(p)
+			next[name] = value
 			crossed = append(crossed, next)
 		}
 	}
@@ -140,14 +137,14 @@ func (v *values) applyChoice(name string, options *node, points []point, fixed m
 		v.table(options.field(option), v.declared...)
 	}
 	for _, p := range points {
-		chosen := options.field(p.params[name])
+		chosen := options.field(p[name])
 		if chosen == nil {
-			v.keep(fault.Inputf("unknown %s %q; %s", name, p.params[name], fault.Suggest(p.params[name], options.names())))
+			v.keep(fault.Inputf("unknown %s %q; %s", name, p[name], fault.Suggest(p[name], options.names())))
 			return
 		}
 		for _, key := range chosen.names() {
 			if !fixed[key] {
-				p.params[key] = v.raw(chosen.field(key))
+				p[key] = v.raw(chosen.field(key))
 			}
 		}
 	}

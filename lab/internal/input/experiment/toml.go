@@ -11,6 +11,7 @@ import (
 
 	"splab/lab/internal/fault"
 	"splab/lab/internal/input/sqlscript"
+	"splab/lab/internal/record"
 )
 
 var (
@@ -19,6 +20,9 @@ var (
 	variantKeys = []string{"name", "description", "sql", "setup", "session", "reset", "check", "units", "rate", "repeat",
 		"copies", "warmup", "protocol", "random", "requires", "min_version", "optional", "published"}
 )
+
+// SavedName is the name under which a run keeps its experiment's TOML.
+const SavedName = "experiment.toml"
 
 // defaultTolerance allows for floats that were added up in another order.
 const defaultTolerance = 1e-9
@@ -38,27 +42,27 @@ func FromTOML(file, text string, include func(from, name string) (string, string
 	}
 	v := &values{file: file}
 	v.table(root, topKeys...)
-	points, swept := v.sweep(root, choices.Set)
+	points := v.sweep(root, choices.Set)
 	variants := v.variants(root)
 	if v.err != nil {
 		return nil, v.err
 	}
-	if len(points)*len(variants) > mostCases {
-		return nil, fault.Inputf("%d variants at %d points are more than the limit of %d results; give fewer values", len(variants), len(points), mostCases)
+	if len(points)*len(variants) > mostResults {
+		return nil, fault.Inputf("%d variants at %d points are more than the limit of %d results; give fewer values", len(variants), len(points), mostResults)
 	}
-	v.params = points[0].params
+	v.params = points[0]
 	plan := v.header(root, variants)
-	plan.Name, plan.Params, plan.Swept = stem(file), v.declared, swept
-	plan.Files = map[string]string{"experiment.toml": text}
+	plan.Name, plan.Params, plan.Swept = stem(file), v.declared, v.swept
+	plan.Files = map[string]string{SavedName: text}
 	reader := &sqlscript.Reader{Include: include, Budget: &sqlscript.Budget{}}
 	setups := map[string]readSetup{} // by their text, which many points may share
 	for _, p := range points {
-		v.params = p.params
+		v.params = p
 		text := v.filled(root.field("setup"))
 		if _, read := setups[text]; !read {
 			setups[text] = v.setup(reader.Fork(), root.field("setup"))
 		}
-		plan.Cases = append(plan.Cases, v.cases(root, variants, p, setups[text])...)
+		plan.Variants = append(plan.Variants, v.atPoint(root, variants, p, setups[text])...)
 	}
 	for _, variant := range variants {
 		if v.flag(variant.field("optional")) {
@@ -68,7 +72,7 @@ func FromTOML(file, text string, include func(from, name string) (string, string
 	if v.err != nil {
 		return nil, v.err
 	}
-	plan.Warnings = slices.Compact(slices.Sorted(slices.Values(v.warnings)))
+	plan.Diagnostics = v.diagnostics
 	return plan, plan.choose(choices)
 }
 
@@ -133,7 +137,10 @@ func (v *values) header(root *node, variants []*node) *Plan {
 	if counts := root.field("counts"); counts != nil && counts.kind == unstable.Bool {
 		plan.Counts = v.flag(counts)
 	} else if counts != nil {
-		plan.Counts, plan.ShowCounts = true, v.texts(counts)
+		plan.Counts = true
+		for _, name := range v.texts(counts) {
+			plan.ShowCounts = append(plan.ShowCounts, record.Count(name))
+		}
 	}
 	return plan
 }
@@ -150,23 +157,23 @@ func (v *values) setup(reader *sqlscript.Reader, n *node) readSetup {
 	return readSetup{shared, reader}
 }
 
-// cases reads every variant at one point.
-func (v *values) cases(root *node, variants []*node, p point, shared readSetup) []Case {
+// variants reads every variant at one point.
+func (v *values) atPoint(root *node, variants []*node, p point, shared readSetup) []Variant {
 	reader := shared.reader.Fork()
 	session := v.script(reader, root.field("session"), nil)
 	reset := v.script(reader, root.field("reset"), nil)
-	var cases []Case
+	var atPoint []Variant
 	shareUnits := 0 // executions a sample, of the variants that take the top-level units
 	for _, variant := range variants {
 		if v.err != nil {
 			break
 		}
 		own := reader.Fork()
-		c := Case{
-			Variant:     variant.field("name").text,
+		c := Variant{
+			Name:        variant.field("name").text,
 			Description: strings.TrimSpace(v.filled(variant.field("description"))),
-			Point:       p.suffix,
-			Params:      p.params,
+			Point:       record.PointOf(v.swept, p),
+			Params:      p,
 			Published:   v.number(variant.field("published")),
 			Rate:        v.text(variant.field("rate")),
 			Requires:    v.texts(variant.field("requires")),
@@ -193,20 +200,20 @@ func (v *values) cases(root *node, variants []*node, p point, shared readSetup) 
 		switch {
 		case inherits && executions != shareUnits:
 			v.failf(variant, "units is the work of a whole sample, and %s runs its sql %d times a sample where another variant does %d; "+
-				"give it units of its own", c.Variant, executions, shareUnits)
+				"give it units of its own", c.Name, executions, shareUnits)
 		case slices.ContainsFunc(c.SQL, func(s sqlscript.Statement) bool { return s.Timing != c.SQL[0].Timing }):
 			v.failf(variant.field("sql"), `all of sql is timed; move what \timing leaves out to setup, session or reset`)
 		case len(c.SQL) == 0:
-			v.failf(variant.field("sql"), "the sql of %s has no statement", c.Variant)
+			v.failf(variant.field("sql"), "the sql of %s has no statement", c.Name)
 		case c.Copies > 0 && c.Protocol != Simple:
 			v.failf(variant.field("copies"), "only the simple protocol can put copies in one message")
 		case executions > mostExecutions:
 			v.failf(variant, "repeat times copies must not be more than %d", mostExecutions)
 		}
 		v.keep(c.finish(shared.sharedSetup))
-		cases = append(cases, c)
+		atPoint = append(atPoint, c)
 	}
-	return cases
+	return atPoint
 }
 
 // settings flattens a table, as TOML takes auto_explain.log_analyze for two keys.

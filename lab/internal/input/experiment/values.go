@@ -14,17 +14,19 @@ import (
 
 	"splab/lab/internal/fault"
 	"splab/lab/internal/input/sqlscript"
+	"splab/lab/internal/record"
 )
 
 // values reads a document's nodes as typed values, with parameters filled in.
 // It keeps the first error, so that callers check once. A nil node gives zero.
 type values struct {
-	file     string
-	declared []string
-	params   map[string]string
-	warnings []string
-	expanded int // bytes that parameters have stood for
-	err      error
+	file        string
+	declared    []string // the parameters
+	swept       []string // those that take several values
+	params      map[string]string
+	diagnostics []record.Diagnostic
+	expanded    int // bytes that parameters have stood for
+	err         error
 }
 
 var reference = regexp.MustCompile(`\$\{([\w-]+)\}`)
@@ -199,7 +201,8 @@ func (v *values) nearParam(name string) bool {
 const mostWarnings = 100
 
 func (v *values) warnOfBraces(n *node, name string) {
-	if len(v.warnings) < mostWarnings {
-		v.warnings = append(v.warnings, fmt.Sprintf("%s:%d: ${%s} is left as it is: %v", v.file, n.line, name, v.unknownParam(name)))
+	if len(v.diagnostics) < mostWarnings {
+		text := fmt.Sprintf("%s:%d: ${%s} is left as it is: %v", v.file, n.line, name, v.unknownParam(name))
+		v.diagnostics = append(v.diagnostics, record.Diagnostic{Code: record.UnknownParameter, Text: text})
 	}
 }

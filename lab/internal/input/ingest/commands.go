@@ -44,5 +44,6 @@ func (c commands) warnOfSeveral(p *profile.Profile) {
 	for _, name := range names[:min(len(names), 3)] {
 		parts = append(parts, fmt.Sprintf("%s %.0f%%", printable(name), 100**c[name]/total))
 	}
-	warn(p, "the samples are of %d commands taken together (%s); perf's --comms option keeps only one", len(names), strings.Join(parts, ", "))
+	warnOfGuess(p, "perf's --comms option keeps only one",
+		"the samples are of %d commands taken together (%s)", len(names), strings.Join(parts, ", "))
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"splab/lab/internal/record"
+
 	"github.com/google/pprof/profile"
 )
 
@@ -43,14 +45,15 @@ func chooseEvent(names []string, wish string) (int, error) {
 // noteEvent records the choice, and says so when the user did not make it.
 func noteEvent(p *profile.Profile, names []string, chosen int, wish string) {
 	name := printable(names[chosen])
-	if name != "" && Event(p) == "" {
-		p.Comments = append(p.Comments, eventComment+name)
+	if name != "" && record.EventOf(p) == "" {
+		record.NoteEvent(p, name)
 	}
 	if wish == "" && len(names) > 1 {
 		if name == "" {
 			name = "the unnamed one"
 		}
-		warn(p, "the file has %d events (%s); only %s was read: choose another with --event", len(names), listEvents(names), name)
+		warnOfSkipping(p, "choose another with --event",
+			"the file has %d events (%s), and only %s was read", len(names), listEvents(names), name)
 	}
 }
 

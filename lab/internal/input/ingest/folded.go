@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"splab/lab/internal/record"
+
 	"github.com/google/pprof/profile"
 )
 
@@ -125,7 +127,7 @@ func (r *foldedReader) add(names []byte, count float64) error {
 		r.stack = r.stack.push(id)
 	}
 	if len(r.stack) == 0 {
-		r.stack = r.stack.push(r.frames.id(frame{name: unknown}))
+		r.stack = r.stack.push(r.frames.id(frame{name: record.Unknown}))
 	}
 	if err := r.tally.add(r.stack, 0, 0); err != nil {
 		return err
@@ -149,10 +151,10 @@ func foldedFrame(name string) frame {
 		return newFrame(function, module, kernel)
 	}
 	switch name {
-	case unknown, unlisted, "[waiting]", "[kernel]":
+	case record.Unknown, record.Unlisted, record.Waiting, record.Kernel:
 	default:
 		if len(name) > 2 && name[0] == '[' && name[len(name)-1] == ']' && !strings.Contains(name, " ") {
-			return newFrame(unknown, name[1:len(name)-1], kernel)
+			return newFrame(record.Unknown, name[1:len(name)-1], kernel)
 		}
 	}
 	return newFrame(name, "", kernel)

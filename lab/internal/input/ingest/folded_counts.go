@@ -48,11 +48,12 @@ func (r *foldedReader) profile() (*profile.Profile, error) {
 			r.tally.rows[i].samples /= factor
 		}
 		p := r.tally.profile(true, weight)
-		warn(p, "every count is a multiple of %d, which was taken for the period of one sample", factor)
+		warnOfGuess(p, "", "every count is a multiple of %d, which was taken for the period of one sample", factor)
 		return p, nil
 	case total >= mostSamples:
 		p := r.tally.profile(false, weight)
-		warn(p, "the counts are too large to be samples, and were taken for periods; the perf script output would tell changes from noise")
+		warnOfGuess(p, "the perf script output would tell changes from noise",
+			"the counts are too large to be samples, and were taken for periods")
 		return p, nil
 	}
 	return r.tally.profile(true, nil), nil

@@ -2,8 +2,8 @@
 // content: pprof, perf.data, perf script, folded stacks, and the text of perf
 // report or perf top.
 //
-// A doubt about the input is a comment "warning: TEXT" on the profile, and the
-// event that was read is a comment "event: NAME".
+// Doubts about the input, and the event that was read, are noted in the profile:
+// see record.DiagnosticsOf and record.EventOf.
 package ingest
 
 import (
@@ -14,14 +14,10 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
+
+	"splab/lab/internal/record"
 
 	"github.com/google/pprof/profile"
-)
-
-const (
-	warningComment = "warning: "
-	eventComment   = "event: "
 )
 
 // Read reads one profile from r. Of a file with several events it reads the
@@ -68,18 +64,14 @@ func ReadFile(ctx context.Context, path, event string) (*profile.Profile, error)
 	return Read(ctx, f, event)
 }
 
-// Event returns the name of the event that p was read for, or "".
-func Event(p *profile.Profile) string {
-	for _, comment := range p.Comments {
-		if name, ok := strings.CutPrefix(comment, eventComment); ok {
-			return name
-		}
-	}
-	return ""
+// warnOfSkipping notes a part of the input that is not in the profile.
+func warnOfSkipping(p *profile.Profile, fix, format string, args ...any) {
+	record.Warn(p, record.Diagnostic{Code: record.SkippedInput, Text: fmt.Sprintf(format, args...), Fix: fix})
 }
 
-func warn(p *profile.Profile, format string, args ...any) {
-	p.Comments = append(p.Comments, warningComment+fmt.Sprintf(format, args...))
+// warnOfGuess notes input that could have been read in another way.
+func warnOfGuess(p *profile.Profile, fix, format string, args ...any) {
+	record.Warn(p, record.Diagnostic{Code: record.AmbiguousInput, Text: fmt.Sprintf(format, args...), Fix: fix})
 }
 
 // peek is bufio's Peek, for input that may be shorter than n.

@@ -13,6 +13,9 @@ import (
 	"strings"
 	"testing"
 
+	"splab/lab/internal/record"
+	"splab/lab/internal/textfile"
+
 	"github.com/google/pprof/profile"
 	"golang.org/x/text/encoding/unicode"
 )
@@ -38,7 +41,7 @@ func outline(p *profile.Profile) string {
 }
 
 func warnings(p *profile.Profile) string {
-	return strings.Join(slices.DeleteFunc(slices.Clone(p.Comments), func(c string) bool { return !strings.HasPrefix(c, warningComment) }), "\n")
+	return strings.Join(record.NewDoubts(record.DiagnosticsOf(p)...).Warnings, "\n")
 }
 
 // example is an input, and either its outline and part of its warning (no
@@ -117,7 +120,6 @@ func TestEveryTextSurvivesSavingAndMailing(t *testing.T) {
 		"BOM":              func(text string) string { return "\ufeff" + text },
 		"UTF-16LE":         utf16(unicode.LittleEndian, unicode.UseBOM),
 		"UTF-16BE":         utf16(unicode.BigEndian, unicode.UseBOM),
-		"UTF-16, no BOM":   utf16(unicode.LittleEndian, unicode.IgnoreBOM),
 		"gzip":             gzipped,
 		"gzip of UTF-16":   func(text string) string { return gzipped(utf16(unicode.LittleEndian, unicode.UseBOM)(text)) },
 		"quoted twice":     func(text string) string { return "> > " + strings.ReplaceAll(text, "\n", "\n> > ") },
@@ -201,5 +203,16 @@ func TestReadEndsWithItsContext(t *testing.T) {
 	cancel()
 	if _, err := Read(ctx, &endless{text: "a;b 1\n"}, ""); !errors.Is(err, context.Canceled) {
 		t.Errorf("error is %v", err)
+	}
+}
+
+func TestUnmarkedUTF16IsNamed(t *testing.T) {
+	for _, order := range []unicode.Endianness{unicode.LittleEndian, unicode.BigEndian} {
+		for _, text := range []string{"main;palloc 5\nmain;pfree 3\n", "  60.00%  postgres  [.] palloc\n", "# Samples: 2K\n"} {
+			saved, _ := unicode.UTF16(order, unicode.IgnoreBOM).NewEncoder().String(text)
+			if _, err := Read(t.Context(), strings.NewReader(saved), ""); !errors.Is(err, textfile.ErrNUL) {
+				t.Errorf("%q gave %v", saved, err)
+			}
+		}
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"io"
 	"strings"
 
+	"splab/lab/internal/textfile"
+
 	"github.com/google/pprof/profile"
 )
 
@@ -57,11 +59,9 @@ func (l *lines) next() bool {
 	return true
 }
 
-// undoMail takes off quoting, and the no-break spaces of HTML mail.
+// undoMail takes off quoting, and the odd spaces of HTML mail.
 func (l *lines) undoMail() {
-	if bytes.IndexByte(l.text, 0xa0) >= 0 {
-		l.text = bytes.ReplaceAll(l.text, []byte("\u00a0"), []byte(" "))
-	}
+	l.text = textfile.PlainSpaces(l.text)
 	for {
 		rest := skipSpace(l.text)
 		if len(rest) == 0 || rest[0] != '>' {
@@ -99,9 +99,9 @@ func (l *lines) skipEarlier(number int, text []byte, n int) {
 func (l *lines) warnOfSkipped(p *profile.Profile) {
 	switch {
 	case l.skipped == 1:
-		warn(p, "skipped 1 line that was not understood, line %d: %q", l.firstNumber, l.firstText)
+		warnOfSkipping(p, "", "skipped 1 line that was not understood, line %d: %q", l.firstNumber, l.firstText)
 	case l.skipped > 1:
-		warn(p, "skipped %d lines that were not understood; the first is line %d: %q", l.skipped, l.firstNumber, l.firstText)
+		warnOfSkipping(p, "", "skipped %d lines that were not understood; the first is line %d: %q", l.skipped, l.firstNumber, l.firstText)
 	}
 }
 

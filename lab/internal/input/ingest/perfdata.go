@@ -79,7 +79,7 @@ func readPerfFile(ctx context.Context, path, event string) (*profile.Profile, er
 	case in.number == 0:
 		return nil, errors.New(strings.TrimSpace("perf found no samples in it. " + said))
 	case err == nil && said != "":
-		warn(p, "perf script said: %s", said)
+		warnOfSkipping(p, "", "perf script said: %s", said)
 	}
 	return p, err
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"splab/internal/testenv"
+	"splab/lab/internal/record"
 
 	"github.com/google/pprof/profile"
 )
@@ -60,7 +61,7 @@ func TestRealPerf(t *testing.T) {
 			t.Fatal(err)
 		}
 		want := selfShare(direct, "heavy")
-		if want == 0 || Event(direct) != "cpu-clock:u" || !strings.Contains(warnings(direct), "2 events") {
+		if want == 0 || record.EventOf(direct) != "cpu-clock:u" || !strings.Contains(warnings(direct), "2 events") {
 			t.Fatalf("perf.data gave %s %q", outline(direct), direct.Comments)
 		}
 		for _, command := range []string{

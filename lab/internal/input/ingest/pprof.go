@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"splab/lab/internal/record"
+
 	"github.com/google/pprof/profile"
 )
 
@@ -54,8 +56,12 @@ func readPprof(r io.Reader, event string) (*profile.Profile, error) {
 	if len(p.Sample) == 0 || len(p.SampleType) == 0 {
 		return nil, errors.New("the pprof file has no samples")
 	}
-	if err := keepOneEvent(p, event); err != nil {
-		return nil, err
+	// The two clocks of splab's own recordings are two views of one event.
+	record.UpgradeProfile(p)
+	if event != "" || !record.HasBothClocks(p) {
+		if err := keepOneEvent(p, event); err != nil {
+			return nil, err
+		}
 	}
 	for _, f := range p.Function {
 		f.Name = printable(f.Name)
@@ -72,9 +78,7 @@ func readPprof(r io.Reader, event string) (*profile.Profile, error) {
 // keepOneEvent leaves p with one weight, last, after its sample counts if it
 // has them. perf_to_profile writes EVENT_sample and EVENT_event for each event.
 func keepOneEvent(p *profile.Profile, wish string) error {
-	index := func(name string) int {
-		return slices.IndexFunc(p.SampleType, func(t *profile.ValueType) bool { return t.Type == name })
-	}
+	index := func(name string) int { return record.Column(p, name) }
 	var names []string
 	var columns [][]int
 	for i, t := range p.SampleType {
@@ -90,8 +94,8 @@ func keepOneEvent(p *profile.Profile, wish string) error {
 			columns = append(columns, []int{i})
 		}
 	}
-	if len(names) == 1 && Event(p) != "" {
-		names[0] = Event(p) // splab wrote it, and knew the event's real name
+	if len(names) == 1 && record.EventOf(p) != "" {
+		names[0] = record.EventOf(p) // splab wrote it, and knew the event's real name
 	}
 	chosen, err := chooseEvent(names, wish)
 	if err != nil {

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"splab/lab/internal/record"
+
 	"github.com/google/pprof/profile"
 )
 
@@ -141,7 +143,7 @@ func (r *reportReader) add(row reportRow) {
 	if t := r.open; t != nil && r.gap {
 		last := t.rows[len(t.rows)-1]
 		rises := row.figures[0].value > last.figures[0].value
-		repeats := t.seen[row.label] && row.frame.name != unknown && t.columns.names == nil
+		repeats := t.seen[row.label] && row.frame.name != record.Unknown && t.columns.names == nil
 		if rises || repeats || t.quotes != r.in.quotes {
 			r.open, r.next = nil, table{events: t.events}
 		}

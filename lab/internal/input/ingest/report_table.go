@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"splab/lab/internal/record"
+
 	"github.com/google/pprof/profile"
 )
 
@@ -51,7 +53,8 @@ func chooseTable(tables []*table, wish string) (*profile.Profile, error) {
 	}
 	noteEvent(p, names, chosen, wish)
 	if len(tables) > 1 {
-		warn(p, "the text has %d profiles; only the one on %s was read: to read another, save it in a file of its own", len(tables), t.place())
+		warnOfSkipping(p, "to read another, save it in a file of its own",
+			"the text has %d profiles; only the one on %s was read", len(tables), t.place())
 	}
 	return p, nil
 }
@@ -97,7 +100,7 @@ func (t *table) profile(nth int) (*profile.Profile, error) {
 	case listed < whole:
 		// Even when it is only rounding, the rest keeps every share as perf printed it.
 		samples := math.Round(min(float64(tally.samples)*float64(whole-listed)/float64(listed), 1<<62))
-		if err := tally.add(stack{}.push(frames.id(frame{name: unlisted})), int64(samples), whole-listed); err != nil {
+		if err := tally.add(stack{}.push(frames.id(frame{name: record.Unlisted})), int64(samples), whole-listed); err != nil {
 			return nil, err
 		}
 	}

@@ -46,7 +46,7 @@ func TestReportTables(t *testing.T) {
 		{name: "before and after", text: "Before:\n" + first + "\nAfter:\n" + second, want: want, warning: "2 profiles; only the one on lines 2 to 3"},
 		{name: "quoted and new", text: "> 60.00% [.] f\n\n30.00% [.] h\n", want: "share/ppm: f 600000 | [unlisted] 400000", warning: "2 profiles"},
 		{name: "run together", text: first + second, err: "add up to 200.00%"},
-		{name: "two columns of unknown meaning", text: "10.00% 60.00% [.] f\n", err: "cannot tell which figure"},
+		{name: "two columns of record.Unknown meaning", text: "10.00% 60.00% [.] f\n", err: "cannot tell which figure"},
 		{name: "only Children", text: "# Children  Symbol\n" + first, err: "cannot tell which figure"},
 		{name: "sample column", text: "# Overhead  Samples  Symbol\n 60.00%  1200  [.] f\n 30.00%  600  [.] g\n",
 			want: "samples/count share/ppm: f 1200 600000 | g 600 300000 | [unlisted] 200 100000"},

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"slices"
 
+	"splab/lab/internal/record"
+
 	"github.com/google/pprof/profile"
 )
 
@@ -181,7 +183,7 @@ func (r *scriptReader) endSample() error {
 		return nil
 	}
 	if len(r.stack) == 0 {
-		r.stack = r.stack.push(r.frames.id(frame{name: unknown}))
+		r.stack = r.stack.push(r.frames.id(frame{name: record.Unknown}))
 	} else {
 		e.located = true
 	}
@@ -225,7 +227,7 @@ func (r *scriptReader) profile(wish string) (*profile.Profile, error) {
 	p := e.tally.profile(true, e.weight())
 	noteEvent(p, names, chosen, wish)
 	if e.periods > 0 && e.periods < e.tally.samples {
-		warn(p, "only %d of %d samples have a period, so all were given the same weight", e.periods, e.tally.samples)
+		warnOfGuess(p, "", "only %d of %d samples have a period, so all were given the same weight", e.periods, e.tally.samples)
 	}
 	e.commands.warnOfSeveral(p)
 	r.in.warnOfSkipped(p)

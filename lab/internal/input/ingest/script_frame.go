@@ -9,9 +9,10 @@ import (
 //
 //	ADDRESS SYMBOL+0xOFFSET (MODULE)
 type frameText struct {
-	text   []byte // all after the address
-	width  int    // of the address, with the spaces before it
-	kernel bool   // the address is in the kernel's half
+	address []byte
+	text    []byte // all after the address
+	width   int    // of the address, with the spaces before it
+	kernel  bool   // the address is in the kernel's half
 }
 
 func cutFrame(line []byte) (frameText, bool) {
@@ -22,7 +23,7 @@ func cutFrame(line []byte) (frameText, bool) {
 	}
 	// All ones is what an unwinder gives when it has lost its way.
 	kernel := len(address) == 16 && string(address[:4]) == "ffff" && string(address[4:]) != "ffffffffffff"
-	return frameText{skipSpace(line[w.end:]), w.width, kernel}, true
+	return frameText{address: address, text: skipSpace(line[w.end:]), width: w.width, kernel: kernel}, true
 }
 
 // plausible tells a frame from the header of a command such as dd or cc1, whose

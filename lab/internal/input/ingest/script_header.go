@@ -19,10 +19,11 @@ const (
 //
 // Any part may be missing, and the command may have spaces, digits and colons.
 type header struct {
-	command, event, rest []byte
-	period               int64 // 0 when not given
-	anchored             bool  // it has a time or an event
-	sideband             bool  // it is a note such as PERF_RECORD_MMAP, not a sample
+	command, task, time []byte
+	event, rest         []byte
+	period              int64 // 0 when not given
+	anchored            bool  // it has a time or an event
+	sideband            bool  // it is a note such as PERF_RECORD_MMAP, not a sample
 }
 
 // word is a run of text between spaces.
@@ -121,11 +122,15 @@ func parseBareHeader(line []byte) header {
 }
 
 func afterTime(line []byte, before []word, time word) header {
-	h := header{command: command(line, before), anchored: true}
+	h := header{command: command(line, before), time: time.text[:len(time.text)-1], anchored: true}
+	if n := len(before); n > 0 && before[n-1].isTask() {
+		h.task = before[n-1].text
+	}
 	end := time.end
 	w := nextWord(line, end)
 	if bytes.HasPrefix(w.text, []byte("PERF_RECORD_")) {
 		h.sideband = true
+		h.rest = line[end:]
 		return h
 	}
 	// A number is a period unless it is an address that has no letter in it.

@@ -97,7 +97,7 @@ func TestScriptSamples(t *testing.T) {
 			want: "samples/count cycles/count: f@app 1 3 | g@app 1 1", warning: "2 commands taken together (app 75%, swapper 25%)"},
 		{name: "some periods", text: "app 1 1.0: 3 cycles:\n" + frameF + "\napp 1 1.1: cycles:\n" + frameG,
 			want: "samples/count: f@app 1 | g@app 1", warning: "only 1 of 2 samples have a period"},
-		{name: "two events", text: two, want: "samples/count cycles:u/count: g@app 1 7", warning: "only cycles:u was read: choose another with --event"},
+		{name: "two events", text: two, want: "samples/count cycles:u/count: g@app 1 7", warning: "only cycles:u was read; choose another with --event"},
 		{name: "chosen event", text: two, event: "instructions", want: "samples/count instructions:u/count: f@app 2 10"},
 		{name: "missing event", text: two, event: "branches", err: `no event "branches", only instructions:u, cycles:u`},
 		{name: "hybrid CPU", text: "app 1 1.0: cpu_core/cycles/P:\n" + frameF + "\napp 1 1.1: cpu_atom/cycles/P:\n" + frameG, event: "cycles", err: "fits several events"},

@@ -7,14 +7,9 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/google/pprof/profile"
-)
+	"splab/lab/internal/record"
 
-// Names that the rest of splab gives a meaning to.
-const (
-	unknown      = "[unknown]"
-	unlisted     = "[unlisted]"
-	kernelModule = "[kernel.kallsyms]"
+	"github.com/google/pprof/profile"
 )
 
 // frame is a function in a module, which is empty when it is not known.
@@ -27,14 +22,14 @@ func newFrame(name, module string, kernel bool) frame {
 	module = strings.TrimSuffix(module, " (deleted)")
 	base := path.Base(module)
 	switch {
-	case kernel, base == "[kernel]", strings.HasPrefix(base, "[kernel."), strings.HasPrefix(base, "[guest.kernel"),
+	case kernel, base == record.Kernel, strings.HasPrefix(base, "[kernel."), strings.HasPrefix(base, "[guest.kernel"),
 		strings.HasPrefix(base, "vmlinux"), strings.HasSuffix(base, ".ko"), strings.Contains(base, ".ko."):
-		module = kernelModule
-	case module == unknown:
+		module = record.KernelFile
+	case module == record.Unknown:
 		module = ""
 	}
 	if address, ok := strings.CutPrefix(name, "0x"); name == "" || ok && all([]byte(address), isHex) || strings.Trim(name, "0") == "" {
-		name = unknown
+		name = record.Unknown
 	}
 	return frame{printable(name), printable(module)}
 }
@@ -112,7 +107,8 @@ func (t *tally) add(s stack, samples, weight int64) error {
 // profile has sample counts when counted is true, and then a weight unless
 // that is nil.
 func (t *tally) profile(counted bool, weight *profile.ValueType) *profile.Profile {
-	p := &profile.Profile{}
+	builder := record.NewProfileBuilder()
+	p := builder.Profile
 	if counted {
 		p.SampleType = append(p.SampleType, &profile.ValueType{Type: "samples", Unit: "count"})
 	}
@@ -120,7 +116,6 @@ func (t *tally) profile(counted bool, weight *profile.ValueType) *profile.Profil
 		p.SampleType = append(p.SampleType, weight)
 	}
 	locations := make([]*profile.Location, len(t.frames.list))
-	mappings := map[string]*profile.Mapping{}
 	for _, row := range t.rows {
 		s := &profile.Sample{Location: make([]*profile.Location, len(row.stack)/4)}
 		if counted {
@@ -132,23 +127,12 @@ func (t *tally) profile(counted bool, weight *profile.ValueType) *profile.Profil
 		for i := range s.Location {
 			id := binary.LittleEndian.Uint32([]byte(row.stack[4*i : 4*i+4]))
 			if locations[id] == nil {
-				locations[id] = addLocation(p, mappings, t.frames.list[id])
+				f := t.frames.list[id]
+				locations[id] = builder.Location(record.Place{Region: record.Region{File: f.module}, Name: f.name})
 			}
 			s.Location[i] = locations[id]
 		}
 		p.Sample = append(p.Sample, s)
 	}
 	return p
-}
-
-func addLocation(p *profile.Profile, mappings map[string]*profile.Mapping, f frame) *profile.Location {
-	if f.module != "" && mappings[f.module] == nil {
-		mappings[f.module] = &profile.Mapping{ID: uint64(len(p.Mapping) + 1), File: f.module, HasFunctions: true}
-		p.Mapping = append(p.Mapping, mappings[f.module])
-	}
-	id := uint64(len(p.Location) + 1)
-	function := &profile.Function{ID: id, Name: f.name}
-	location := &profile.Location{ID: id, Mapping: mappings[f.module], Line: []profile.Line{{Function: function}}}
-	p.Function, p.Location = append(p.Function, function), append(p.Location, location)
-	return location
 }

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 
 	"github.com/google/pprof/profile"
@@ -29,6 +30,9 @@ func readText(r io.Reader, event string) (*profile.Profile, error) {
 		split = splitAt('\r')
 	}
 	read := recognise(head, split)
+	if read == nil && bytes.IndexByte(head, 0) >= 0 {
+		return nil, fmt.Errorf("not a profile: it holds %w", textfile.ErrNUL)
+	}
 	if read == nil {
 		return nil, errNoProfile
 	}

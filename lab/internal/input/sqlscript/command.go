@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"splab/lab/internal/textfile"
 )
 
 // displayOnly are the psql commands that change only what psql shows.
@@ -84,8 +86,8 @@ func (s *splitter) arguments() ([]string, error) {
 		case line[0] == ' ' || line[0] == '\t' || line[0] == '\r':
 			line, fresh = line[1:], true
 			continue
-		case oddSpace.MatchString(line):
-			line, fresh = line[len(oddSpace.FindString(line)):], true
+		case textfile.LeadingOddSpace(line) > 0:
+			line, fresh = line[textfile.LeadingOddSpace(line):], true
 			continue
 		case fresh && strings.HasPrefix(line, "--"):
 			line = line[lineLength(line):]

@@ -6,10 +6,10 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"splab/lab/internal/fault"
+	"splab/lab/internal/textfile"
 )
 
 // Reader holds psql's state from one script to the next.
@@ -72,9 +72,6 @@ type splitter struct {
 }
 
 var (
-	// Mail programs and web pages turn spaces into these, which a server would
-	// take for letters. A byte order mark comes of joining two files.
-	oddSpace      = regexp.MustCompile(`^[\p{Zs}\x{200B}\x{FEFF}]`)
 	dollarTag     = regexp.MustCompile(`^\$([A-Za-z_\x{80}-\x{10FFFF}][\w\x{80}-\x{10FFFF}]*)?\$`)
 	variableToken = regexp.MustCompile(`^:(?:([\w\pL]+)|'([\w\pL]+)'|"([\w\pL]+)")`)
 	placeholder   = regexp.MustCompile(`\$\{([\w-]+)\}`)
@@ -133,8 +130,8 @@ func (s *splitter) step() error {
 	switch c := s.rest[0]; {
 	case strings.IndexByte(" \t\n\r\f\v", c) >= 0:
 		s.space(1)
-	case c >= utf8.RuneSelf && oddSpace.MatchString(s.rest):
-		s.skip(len(oddSpace.FindString(s.rest)))
+	case textfile.LeadingOddSpace(s.rest) > 0:
+		s.skip(textfile.LeadingOddSpace(s.rest))
 		if s.now.Line != 0 {
 			s.text = append(s.text, ' ')
 		}
@@ -178,7 +175,7 @@ func leadingWord(text string) string {
 		switch {
 		case r == '_', 'a' <= r && r <= 'z', 'A' <= r && r <= 'Z':
 		case i > 0 && (r == '$' || '0' <= r && r <= '9'):
-		case r < utf8.RuneSelf, r == '\u200B', r == '\uFEFF', unicode.Is(unicode.Zs, r): // as in oddSpace
+		case r < utf8.RuneSelf, textfile.IsOddSpace(r):
 			return text[:i]
 		}
 	}

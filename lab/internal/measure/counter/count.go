@@ -9,31 +9,20 @@ import (
 	"slices"
 	"time"
 
-	"splab/lab/internal/measure/session"
-	"splab/lab/internal/server"
+	"splab/lab/internal/measure"
+	"splab/lab/internal/record"
+	"splab/lab/internal/server/cluster"
 )
 
-// Result holds the counts of one variant.
+// Result is what to count.
 type Result struct {
-	// Samples has a few values of each count, each for one whole sample on a
-	// backend of its own. A system call that was never made has no entry.
-	Samples map[string][]float64
-	// Missing gives the reason for each count that could not be had. The key
-	// "syscall" stands for all system calls.
-	Missing map[string]string
-	// Warnings tell of work that the counts leave out.
-	Warnings []string
-}
-
-// Target is a variant on a server.
-type Target struct {
-	Name   string // for errors
-	Server server.Server
-	Open   server.Opener
+	Key    record.Key
+	Server cluster.Server
+	Open   measure.Opener
 }
 
 // Times and memory differ from one process to the next, so every repeat has a
-// fresh backend. The durations are for each target.
+// fresh backend. The durations are for each result.
 const (
 	usualBackends = 3 // unless patience runs out
 	patience      = time.Minute
@@ -41,43 +30,43 @@ const (
 	spareTime     = time.Second
 )
 
-// Collect counts a sample of each target. Targets whose counts will be
-// compared belong in one call, where they take turns, so that a change in the
-// machine's speed is not taken for a difference between them.
-func Collect(ctx context.Context, targets ...Target) ([]Result, error) {
-	return collect(ctx, targets, mostBackends)
+// Collect counts a sample of each result. Those whose counts will be compared
+// belong in one call, where they take turns, so that a change in the machine's
+// speed is not taken for a difference between them.
+func Collect(ctx context.Context, results ...Result) (record.Counts, error) {
+	return collect(ctx, results, mostBackends)
 }
 
-func collect(ctx context.Context, targets []Target, backends int) ([]Result, error) {
+func collect(ctx context.Context, results []Result, backends int) (record.Counts, error) {
 	var tallies, turns []*tally
-	for _, target := range targets {
-		t := newTally(target)
+	for _, result := range results {
+		t := newTally(result)
 		tallies, turns = append(tallies, t), append(turns, t)
 	}
 
-	needed := min(len(targets), 2) // a comparison needs some spread
+	needed := min(len(results), 2) // a comparison needs some spread
 	began := time.Now()
 	for done := range backends {
 		optional := done >= needed
-		if optional && !affordable(done, time.Since(began)/time.Duration(max(len(targets), 1))) {
+		if optional && !affordable(done, time.Since(began)/time.Duration(max(len(results), 1))) {
 			break
 		}
 		for _, t := range turns {
 			if err := t.addBackend(ctx, optional); err != nil {
-				return nil, fmt.Errorf("counting %s: %w", t.Name, session.WithLog(t.Server, err))
+				return nil, fmt.Errorf("counting %s: %w", t.Key, cluster.WithLog(t.Server, err))
 			}
 		}
 		slices.Reverse(turns)
 	}
 
-	results := make([]Result, len(tallies))
-	for i, t := range tallies {
-		results[i] = t.result()
+	counts := record.Counts{}
+	for _, t := range tallies {
+		counts[t.Key] = t.counted()
 	}
-	return results, nil
+	return counts, nil
 }
 
-// affordable reports whether a target that has had done backends, and spent
+// affordable reports whether a result that has had done backends, and spent
 // that long on them, should have another.
 func affordable(done int, spent time.Duration) bool {
 	return spent < spareTime || done < usualBackends && spent < patience

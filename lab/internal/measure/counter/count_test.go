@@ -11,7 +11,10 @@ import (
 	"testing"
 
 	"splab/lab/internal/labtest"
-	"splab/lab/internal/server"
+	"splab/lab/internal/measure"
+	"splab/lab/internal/record"
+	"splab/lab/internal/server/cluster"
+	"splab/lab/internal/server/host"
 )
 
 func TestOnServer(t *testing.T) {
@@ -41,36 +44,36 @@ func testVersions(t *testing.T, specs ...string) {
 
 func (f fixture) testOnlyTheSample(t *testing.T) {
 	got := f.count(t, "select 1", resetBy("select count(*) from sample"))
-	got.expect(t, map[string]float64{
+	got.expect(t, map[record.Count]float64{
 		"statements_parsed": 1, "statements_planned": 1, "executor_starts": 1, "executor_runs": 1,
 		"transactions": 1, "subtransactions": 0, "buffer_hits": 0, "buffer_reads": 0,
 	})
-	if got.Samples["syscall.lseek"] != nil {
-		t.Errorf("the reset's lseek was counted: %v", got.Samples)
+	if got.Repeats["syscall.lseek"] != nil {
+		t.Errorf("the reset's lseek was counted: %v", got.Repeats)
 	}
 	for _, name := range slices.Concat(cpuMeter.counts, workMeter.counts) {
-		if values, reason := got.Samples[name], got.Missing[name]; (values == nil) == (reason == "") {
+		if values, reason := got.Repeats[name], got.Missing[name]; (values == nil) == (reason == "") {
 			t.Errorf("%s must have values or a reason, has %v and %q", name, values, reason)
 		}
 	}
-	if slices.Contains(got.Samples["instructions"], 0) || got.warns("parallel") {
-		t.Errorf("instructions %v, warnings %q", got.Samples["instructions"], got.Warnings)
+	if slices.Contains(got.Repeats["instructions"], 0) || got.warns("parallel") {
+		t.Errorf("instructions %v, warnings %v", got.Repeats["instructions"], got.Diagnostics)
 	}
 }
 
 func (f fixture) testTurns(t *testing.T) {
 	var order string
-	target := func(name, sql string) Target {
-		return Target{name, f.srv, func(ctx context.Context) (server.Subject, error) {
+	result := func(name, sql string) Result {
+		return Result{record.Key{Variant: name}, f.srv, func(ctx context.Context) (measure.Backend, error) {
 			order += name
 			return labtest.Opener(f.srv, f.database, sql)(ctx)
 		}}
 	}
-	got, err := collect(t.Context(), []Target{target("a", "select 1"), target("b", "select 1; select 2")}, 2)
+	got, err := collect(t.Context(), []Result{result("a", "select 1"), result("b", "select 1; select 2")}, 2)
 	if err != nil {
 		t.Fatal(err)
 	}
-	a, b := got[0].Samples["executor_runs"], got[1].Samples["executor_runs"]
+	a, b := got[record.Key{Variant: "a"}].Repeats["executor_runs"], got[record.Key{Variant: "b"}].Repeats["executor_runs"]
 	if order != "abba" || !slices.Equal(a, []float64{1, 1}) || !slices.Equal(b, []float64{2, 2}) {
 		t.Errorf("backends opened as %s, with runs %v and %v", order, a, b)
 	}
@@ -79,7 +82,7 @@ func (f fixture) testTurns(t *testing.T) {
 func (f fixture) testExecutorRuns(t *testing.T) {
 	// Beyond one fetch a row: the fetch that finds no more, and the outer query.
 	f.count(t, "select spi_norm('sample', 'x')", nil).
-		expect(t, map[string]float64{"executor_runs": rows + 2, "executor_starts": 2, "statements_planned": 2})
+		expect(t, map[record.Count]float64{"executor_runs": rows + 2, "executor_starts": 2, "statements_planned": 2})
 }
 
 func (f fixture) testPhases(t *testing.T) {
@@ -91,7 +94,7 @@ func (f fixture) testPhases(t *testing.T) {
 		end loop;
 		perform pg_sleep(0.004);
 	end $$`, nil)
-	got.expect(t, map[string]float64{"subtransactions": 3, "transactions": 1})
+	got.expect(t, map[record.Count]float64{"subtransactions": 3, "transactions": 1})
 	// Sleeps give floors that hold on any machine. The second holds only if
 	// the errors in the planner ended the planning.
 	if planning, execution := got.median(t, "planning_ns"), got.median(t, "execution_ns"); planning < 6e6 || execution < 4e6 {
@@ -101,16 +104,16 @@ func (f fixture) testPhases(t *testing.T) {
 
 func (f fixture) testBuffersAndWAL(t *testing.T) {
 	f.count(t, "select count(*) from sample", nil).
-		expect(t, map[string]float64{"buffer_hits": f.pages(t), "buffer_reads": 0})
+		expect(t, map[record.Count]float64{"buffer_hits": f.pages(t), "buffer_reads": 0})
 
 	got := f.count(t, "select pg_logical_emit_message(false, 'p', repeat('x', 5000))", nil)
 	if f.srv.Info().VersionNum < 130000 {
 		if got.Missing["wal_bytes"] == "" {
-			t.Errorf("wal_bytes = %v on a server that does not count it", got.Samples["wal_bytes"])
+			t.Errorf("wal_bytes = %v on a server that does not count it", got.Repeats["wal_bytes"])
 		}
 		return
 	}
-	got.expect(t, map[string]float64{"wal_records": 1})
+	got.expect(t, map[record.Count]float64{"wal_records": 1})
 	if bytes := got.median(t, "wal_bytes"); bytes < 5000 || bytes > 5100 {
 		t.Errorf("wal_bytes = %v for a message of 5000", bytes)
 	}
@@ -121,7 +124,7 @@ func (f fixture) testPeakMemory(t *testing.T) {
 	big := fmt.Sprintf("select octet_length(repeat(repeat('x', 1024), %d))", size/1024)
 	small, large := f.count(t, "select 1", resetBy(big)), f.count(t, big, nil)
 	if small.warns("peak memory") {
-		t.Skip(small.Warnings)
+		t.Skip(small.Diagnostics)
 	}
 	if grown := large.median(t, "peak_rss_bytes") - small.median(t, "peak_rss_bytes"); grown < 0.9*size {
 		t.Errorf("a value of %d bytes raised the peak by %v", size, grown)
@@ -135,7 +138,7 @@ func (f fixture) testParallelWorkers(t *testing.T) {
 	got := f.count(t, `set max_parallel_workers_per_gather = 1; set parallel_setup_cost = 0;
 		set min_parallel_table_scan_size = 0; select count(*) from sample`, nil)
 	if !got.warns("parallel workers") {
-		t.Errorf("warnings = %q", got.Warnings)
+		t.Errorf("warnings = %v", got.Diagnostics)
 	}
 }
 
@@ -154,7 +157,7 @@ func (f fixture) testRefusals(t *testing.T) {
 	}
 
 	// An experiment may take a plain role and still be counted.
-	f.count(t, "set role visitor; select 1", nil).expect(t, map[string]float64{"executor_runs": 1})
+	f.count(t, "set role visitor; select 1", nil).expect(t, map[record.Count]float64{"executor_runs": 1})
 
 	psql := f.srv.Host().Command(t.Context(), f.value(t, "select setting || '/psql' from pg_config where name = 'BINDIR'"),
 		"-X", "-U", "visitor", "-d", f.database, "-p", f.value(t, "show port"), "-h", f.value(t, "show unix_socket_directories"),
@@ -166,21 +169,21 @@ func (f fixture) testRefusals(t *testing.T) {
 }
 
 type uncountable struct {
-	server.Server
-	host server.Host
+	cluster.Server
+	host host.Host
 }
 
-func (s uncountable) Host() server.Host           { return s.host }
-func (uncountable) Extension(server.Module) error { return errors.New("no compiler") }
+func (s uncountable) Host() host.Host      { return s.host }
+func (uncountable) Extension(string) error { return errors.New("no compiler") }
 
 func TestEverythingMissingHasAReason(t *testing.T) {
-	for reason, host := range map[string]server.Host{"did not start": nil, "no compiler": struct{ server.Host }{}} {
-		results, err := Collect(t.Context(), Target{Server: uncountable{host: host}})
-		if err != nil || len(results[0].Samples) > 0 {
+	for reason, host := range map[string]host.Host{"did not start": nil, "no compiler": struct{ host.Host }{}} {
+		results, err := Collect(t.Context(), Result{Server: uncountable{host: host}})
+		if err != nil || len(results[record.Key{}].Repeats) > 0 {
 			t.Fatalf("got %v, %v", results, err)
 		}
-		got := results[0]
-		for _, name := range []string{"syscall", "cycles", "peak_rss_bytes", "planning_ns"} {
+		got := results[record.Key{}]
+		for _, name := range []record.Count{"syscall", "cycles", "peak_rss_bytes", "planning_ns"} {
 			if !strings.Contains(got.Missing[name], reason) {
 				t.Errorf("%s is missing because %q, want %q", name, got.Missing[name], reason)
 			}
@@ -189,18 +192,18 @@ func TestEverythingMissingHasAReason(t *testing.T) {
 }
 
 func TestAFailedReadingIsNotZero(t *testing.T) {
-	got := Result{Samples: map[string][]float64{}, Missing: map[string]string{}}
-	got.add([]reading{
-		{counts: map[string]float64{"syscalls": 3, "syscall.brk": 3}},
-		{counts: map[string]float64{"syscalls": 0}},
-		{missing: map[string]string{"syscall": "killed"}},
+	got := record.Counted{Repeats: map[record.Count][]float64{}, Missing: map[record.Count]string{}}
+	merge(&got, []reading{
+		{counts: map[record.Count]float64{"syscalls": 3, "syscall.brk": 3}},
+		{counts: map[record.Count]float64{"syscalls": 0}},
+		{missing: map[record.Count]string{"syscall": "killed"}},
 	})
-	got.add([]reading{
-		{counts: map[string]float64{"instructions": 7}, missing: map[string]string{"cycles": "shared"}},
-		{counts: map[string]float64{"instructions": 8, "cycles": 9}},
+	merge(&got, []reading{
+		{counts: map[record.Count]float64{"instructions": 7}, missing: map[record.Count]string{"cycles": "shared"}},
+		{counts: map[record.Count]float64{"instructions": 8, "cycles": 9}},
 	})
-	want := map[string][]float64{"syscalls": {3, 0}, "syscall.brk": {3, 0}, "instructions": {7, 8}, "cycles": {9}}
-	if !reflect.DeepEqual(got.Samples, want) || len(got.Missing) > 0 {
-		t.Errorf("got %v, and %v missing", got.Samples, slices.Collect(maps.Keys(got.Missing)))
+	want := map[record.Count][]float64{"syscalls": {3, 0}, "syscall.brk": {3, 0}, "instructions": {7, 8}, "cycles": {9}}
+	if !reflect.DeepEqual(got.Repeats, want) || len(got.Missing) > 0 {
+		t.Errorf("got %v, and %v missing", got.Repeats, slices.Collect(maps.Keys(got.Missing)))
 	}
 }

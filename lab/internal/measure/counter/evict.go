@@ -6,26 +6,23 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/jackc/pgx/v5/pgconn"
-
-	"splab/lab/internal/server"
+	"splab/lab/internal/record"
+	"splab/lab/internal/server/wire"
 )
 
-const invalidSchemaName = "3F000"
-
-// Evict empties the server's shared buffers and drops its files from the page
-// cache. The warning is empty when both were seen to be cold afterwards. Its
-// text does not vary between calls, so that a caller can show it once.
-func Evict(ctx context.Context, conn *server.Conn) (warning string, err error) {
+// EvictCaches empties the server's shared buffers and drops its files from the page
+// cache. It returns a diagnostic unless both were seen to be cold afterwards. The
+// text of that does not vary between calls, so that it is shown once.
+func EvictCaches(ctx context.Context, conn *wire.Conn) ([]record.Diagnostic, error) {
 	// Buffers go first, as writing them out fills the page cache. It is one
 	// statement because a second would read catalogs back in.
 	rows, err := conn.Rows(ctx, "select splab.evict_buffers(), splab.evict_files()")
-	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok && pgErr.Code == invalidSchemaName {
-		return "", errors.New("--cache cold needs a server that splab started, with its extension; " +
+	if wire.StateOf(err) == wire.InvalidSchemaName {
+		return nil, errors.New("--cache cold needs a server that splab started, with its extension; " +
 			"use --pg conda:N, docker:N, or local with the server's headers installed")
 	}
 	if err != nil {
-		return "", fmt.Errorf("making the cache cold: %w", err)
+		return nil, fmt.Errorf("making the cache cold: %w", err)
 	}
 
 	var obstacles []string
@@ -36,7 +33,8 @@ func Evict(ctx context.Context, conn *server.Conn) (warning string, err error) {
 		obstacles = append(obstacles, files)
 	}
 	if len(obstacles) == 0 {
-		return "", nil
+		return nil, nil
 	}
-	return "the cache is not wholly cold: " + strings.Join(obstacles, "; also, "), nil
+	text := "the cache is not wholly cold: " + strings.Join(obstacles, "; also, ")
+	return []record.Diagnostic{{Code: record.NotCold, Text: text}}, nil
 }

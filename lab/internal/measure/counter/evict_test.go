@@ -7,7 +7,8 @@ import (
 	"testing"
 
 	"splab/lab/internal/labtest"
-	"splab/lab/internal/server"
+	"splab/lab/internal/record"
+	"splab/lab/internal/server/wire"
 )
 
 // diskBytes is how much the kernel has fetched from storage for the backend.
@@ -26,12 +27,13 @@ func (f fixture) diskBytes(t *testing.T) (n float64) {
 
 func (f fixture) testColdCache(t *testing.T) {
 	var warning string
-	evict := func(ctx context.Context, conn *server.Conn) (err error) {
-		warning, err = Evict(ctx, conn)
+	evict := func(ctx context.Context, conn *wire.Conn) (err error) {
+		notCold, err := EvictCaches(ctx, conn)
+		warning = strings.Join(record.NewDoubts(notCold...).Warnings, "\n")
 		return err
 	}
 	f.count(t, "select count(*) from sample", evict).
-		expect(t, map[string]float64{"buffer_reads": f.pages(t), "buffer_hits": 0})
+		expect(t, map[record.Count]float64{"buffer_reads": f.pages(t), "buffer_hits": 0})
 
 	needLinux(t)
 	if strings.Contains(warning, "set TMPDIR") {
@@ -79,8 +81,8 @@ func TestEvictOnTmpfsWarns(t *testing.T) {
 	needLinux(t)
 	t.Setenv("TMPDIR", "/dev/shm")
 	srv := labtest.Server(t, "local")
-	warning, err := Evict(t.Context(), labtest.Connect(t, srv, labtest.Database(t, srv)))
-	if err != nil || !strings.Contains(warning, "tmpfs") {
-		t.Errorf("got %q, %v", warning, err)
+	warning, err := EvictCaches(t.Context(), labtest.Connect(t, srv, labtest.Database(t, srv)))
+	if err != nil || !strings.Contains(fmt.Sprint(warning), "tmpfs") {
+		t.Errorf("got %v, %v", warning, err)
 	}
 }

@@ -3,25 +3,28 @@ package counter
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
+	"splab/lab/internal/analysis/stats"
 	"splab/lab/internal/labtest"
-	"splab/lab/internal/server"
+	"splab/lab/internal/measure"
+	"splab/lab/internal/record"
+	"splab/lab/internal/server/cluster"
+	"splab/lab/internal/server/wire"
 )
 
 const rows = 20_000
 
 // fixture is a database with a table "sample" of rows rows.
 type fixture struct {
-	srv      server.Server
+	srv      cluster.Server
 	database string
-	conn     *server.Conn
+	conn     *wire.Conn
 }
 
-func newFixture(t *testing.T, srv server.Server) fixture {
+func newFixture(t *testing.T, srv cluster.Server) fixture {
 	t.Helper()
 	database := labtest.Database(t, srv)
 	f := fixture{srv, database, labtest.Connect(t, srv, database)}
@@ -55,54 +58,56 @@ func (f fixture) pages(t *testing.T) float64 {
 	return n
 }
 
-type resetFunc func(context.Context, *server.Conn) error
+type resetFunc func(context.Context, *wire.Conn) error
 
 func resetBy(sql string) resetFunc {
-	return func(ctx context.Context, conn *server.Conn) error { return conn.Exec(ctx, sql) }
+	return func(ctx context.Context, conn *wire.Conn) error { return conn.Exec(ctx, sql) }
 }
 
 type resetting struct {
-	server.Subject
+	measure.Backend
 	reset resetFunc
 }
 
 func (s resetting) Reset(ctx context.Context) error { return s.reset(ctx, s.Conn()) }
 
 // count is Collect on a single backend, which is enough for exact counts.
-func (f fixture) count(t *testing.T, sql string, reset resetFunc) Result {
+func (f fixture) count(t *testing.T, sql string, reset resetFunc) counted {
 	t.Helper()
-	open := func(ctx context.Context) (server.Subject, error) {
-		subject, err := labtest.Opener(f.srv, f.database, sql)(ctx)
+	open := func(ctx context.Context) (measure.Backend, error) {
+		backend, err := labtest.Opener(f.srv, f.database, sql)(ctx)
 		if err != nil || reset == nil {
-			return subject, err
+			return backend, err
 		}
-		return resetting{subject, reset}, nil
+		return resetting{backend, reset}, nil
 	}
-	results, err := collect(t.Context(), []Target{{sql, f.srv, open}}, 1)
+	results, err := collect(t.Context(), []Result{{Server: f.srv, Open: open}}, 1)
 	if err != nil {
 		t.Fatal(err)
 	}
-	return results[0]
+	return counted(results[record.Key{}])
 }
 
-func (r Result) median(t *testing.T, name string) float64 {
+type counted record.Counted
+
+func (r counted) median(t *testing.T, name record.Count) float64 {
 	t.Helper()
-	values := slices.Sorted(slices.Values(r.Samples[name]))
+	values := r.Repeats[name]
 	if len(values) == 0 {
 		t.Fatalf("no %s; missing: %v", name, r.Missing)
 	}
-	return values[len(values)/2]
+	return stats.Median(values)
 }
 
-func (r Result) expect(t *testing.T, want map[string]float64) {
+func (r counted) expect(t *testing.T, want map[record.Count]float64) {
 	t.Helper()
 	for name, value := range want {
 		if got := r.median(t, name); got != value {
-			t.Errorf("%s = %v, want %v", name, r.Samples[name], value)
+			t.Errorf("%s = %v, want %v", name, r.Repeats[name], value)
 		}
 	}
 }
 
-func (r Result) warns(text string) bool {
-	return strings.Contains(strings.Join(r.Warnings, "\n"), text)
+func (r counted) warns(text string) bool {
+	return strings.Contains(fmt.Sprint(r.Diagnostics), text)
 }

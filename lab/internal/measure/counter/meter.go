@@ -6,23 +6,25 @@ import (
 	"strconv"
 	"time"
 
-	"splab/lab/internal/server"
+	"splab/lab/internal/measure"
+	"splab/lab/internal/record"
+	"splab/lab/internal/server/wire"
 )
 
 // A meter is a set of counts that can be taken from the same sample.
 type meter struct {
 	name   string
-	counts []string
+	counts []record.Count
 }
 
 var (
-	cpuMeter  = meter{"cpu", []string{"instructions", "cycles"}}
-	workMeter = meter{"work", []string{
+	cpuMeter  = meter{"cpu", []record.Count{"instructions", "cycles"}}
+	workMeter = meter{"work", []record.Count{
 		"peak_rss_bytes", "page_faults", "major_page_faults", "buffer_hits", "buffer_reads",
 		"wal_bytes", "wal_records", "statements_parsed", "statements_planned", "executor_starts",
 		"executor_runs", "transactions", "subtransactions", "planning_ns", "execution_ns",
 	}}
-	syscallMeter = meter{"syscall", []string{"syscall"}}
+	syscallMeter = meter{"syscall", []record.Count{record.EverySyscall}}
 
 	// meters are in the order in which they must run: "work" leaves hooks in
 	// the backend, whose instructions "cpu" would count, and "syscall" forks
@@ -37,36 +39,36 @@ const settle = 5 * time.Millisecond
 
 // A reading is what one meter made of one sample.
 type reading struct {
-	counts   map[string]float64
-	missing  map[string]string
-	warnings []string
+	counts      map[record.Count]float64
+	missing     map[record.Count]string
+	diagnostics []record.Diagnostic
 }
 
 // take runs the meter over one sample.
-func (m meter) take(ctx context.Context, subject server.Subject) (reading, error) {
+func (m meter) take(ctx context.Context, backend measure.Backend) (reading, error) {
 	// An empty window shows whether the meter works here without spending a
 	// sample, and gets the loading of its code out of the way.
-	trial, err := m.read(ctx, subject.Conn(), func() error { return nil })
+	trial, err := m.read(ctx, backend.Conn(), func() error { return nil })
 	if err != nil || len(trial.counts) == 0 {
 		return trial, err
 	}
-	if err := subject.Reset(ctx); err != nil {
+	if err := backend.Reset(ctx); err != nil {
 		return reading{}, err
 	}
-	r, err := m.read(ctx, subject.Conn(), func() error {
+	r, err := m.read(ctx, backend.Conn(), func() error {
 		time.Sleep(settle)
-		_, err := subject.Run(ctx)
+		_, err := backend.Run(ctx)
 		return err
 	})
 	if err != nil {
 		return reading{}, err
 	}
-	return r, subject.Finish(ctx)
+	return r, backend.Finish(ctx)
 }
 
 // read counts the requests that work sends on conn. After an error the meter
 // may still be running, and stops when conn is closed.
-func (m meter) read(ctx context.Context, conn *server.Conn, work func() error) (reading, error) {
+func (m meter) read(ctx context.Context, conn *wire.Conn, work func() error) (reading, error) {
 	if err := conn.Exec(ctx, "select splab.count_start('"+m.name+"')"); err != nil {
 		return reading{}, err
 	}
@@ -78,11 +80,12 @@ func (m meter) read(ctx context.Context, conn *server.Conn, work func() error) (
 		return reading{}, err
 	}
 
-	r := reading{counts: map[string]float64{}, missing: map[string]string{}}
+	r := reading{counts: map[record.Count]float64{}, missing: map[record.Count]string{}}
 	for _, row := range rows {
-		switch name, value, note := row[0], row[1], row[2]; {
+		name := record.Count(row[0])
+		switch value, note := row[1], row[2]; {
 		case name == "":
-			r.warnings = append(r.warnings, note)
+			r.diagnostics = append(r.diagnostics, record.Diagnostic{Code: record.PartlyCounted, Text: note})
 		case value == "":
 			r.missing[name] = note
 		default:

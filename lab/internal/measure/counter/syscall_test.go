@@ -14,7 +14,8 @@ import (
 
 	"splab/internal/testenv"
 	"splab/lab/internal/labtest"
-	"splab/lab/internal/server"
+	"splab/lab/internal/measure"
+	"splab/lab/internal/record"
 )
 
 func needLinux(t *testing.T) {
@@ -37,9 +38,9 @@ func awaitSleep(t *testing.T, pid int) {
 }
 
 // strace returns what the real strace -c counts for one sample.
-func strace(t *testing.T, subject server.Subject) map[string]float64 {
+func strace(t *testing.T, backend measure.Backend) map[record.Count]float64 {
 	t.Helper()
-	pid := subject.Conn().PID()
+	pid := backend.Conn().PID()
 	cmd := exec.CommandContext(t.Context(), "strace", "-c", "-p", strconv.Itoa(pid))
 	stderr, err := cmd.StderrPipe()
 	if err == nil {
@@ -56,7 +57,7 @@ func strace(t *testing.T, subject server.Subject) map[string]float64 {
 		testenv.Missing(t, "leave for strace to attach: "+line)
 	}
 	awaitSleep(t, pid)
-	if _, err := subject.Run(t.Context()); err != nil {
+	if _, err := backend.Run(t.Context()); err != nil {
 		t.Fatal(err)
 	}
 	awaitSleep(t, pid)
@@ -68,11 +69,11 @@ func strace(t *testing.T, subject server.Subject) map[string]float64 {
 		t.Fatal(err)
 	}
 
-	counts := map[string]float64{}
+	counts := map[record.Count]float64{}
 	for line := range strings.Lines(string(table)) {
 		if fields := strings.Fields(line); len(fields) >= 5 && fields[len(fields)-1] != "total" {
 			if calls, err := strconv.ParseFloat(fields[3], 64); err == nil {
-				counts["syscall."+fields[len(fields)-1]] = calls
+				counts[record.Count("syscall."+fields[len(fields)-1])] = calls
 			}
 		}
 	}
@@ -86,23 +87,23 @@ func (f fixture) testAgainstStrace(t *testing.T) {
 	end loop; end $$`
 	got := f.count(t, sql, nil)
 
-	subject, err := labtest.Opener(f.srv, f.database, sql)(t.Context())
+	backend, err := labtest.Opener(f.srv, f.database, sql)(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer subject.Close()
-	want := strace(t, subject)
+	defer backend.Close()
+	want := strace(t, backend)
 	if want["syscall.lseek"] < 100 {
 		t.Fatalf("strace saw %v", want)
 	}
-	for name := range got.Samples {
-		if _, seen := want[name]; !seen && strings.HasPrefix(name, "syscall.") {
+	for name := range got.Repeats {
+		if _, seen := want[name]; !seen && name.IsSyscall() {
 			want[name] = 0
 		}
 	}
 	// These depend on the clock or on the heap's history, under either tool.
 	for _, name := range strings.Fields("brk mmap munmap setitimer rt_sigreturn recvfrom epoll_wait epoll_pwait") {
-		delete(want, "syscall."+name)
+		delete(want, record.Count("syscall."+name))
 	}
 	if f.srv.Info().VersionNum < 150000 {
 		delete(want, "syscall.sendto") // statistics go to the collector twice a second

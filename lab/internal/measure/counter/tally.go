@@ -4,25 +4,26 @@ import (
 	"context"
 	"slices"
 
-	"splab/lab/internal/server"
+	"splab/lab/internal/record"
+	"splab/lab/internal/server/build"
 )
 
 // Tracing slows every system call, and the same work makes the same calls, so
 // a sample that makes this many is traced on as few backends as will do.
 const manySyscalls = 20_000
 
-// A tally gathers one target's readings.
+// A tally gathers one result's readings.
 type tally struct {
-	Target
+	Result
 	obstacle string               // why nothing can be counted, if so
 	readings map[string][]reading // by meter
 }
 
-func newTally(target Target) *tally {
-	t := &tally{Target: target, readings: map[string][]reading{}}
-	if target.Server.Host() == nil {
+func newTally(result Result) *tally {
+	t := &tally{Result: result, readings: map[string][]reading{}}
+	if result.Server.Host() == nil {
 		t.obstacle = "splab only times a server that it did not start; use --pg local, conda:N or docker:N"
-	} else if err := target.Server.Extension(server.Probe); err != nil {
+	} else if err := result.Server.Extension(build.Probe); err != nil {
 		t.obstacle = "counting needs splab's extension: " + err.Error()
 	}
 	return t
@@ -34,17 +35,17 @@ func (t *tally) addBackend(ctx context.Context, optional bool) error {
 	if t.obstacle != "" {
 		return nil
 	}
-	subject, err := t.Open(ctx)
+	backend, err := t.Open(ctx)
 	if err != nil {
 		return err
 	}
-	defer subject.Close()
+	defer backend.Close()
 
 	for _, m := range meters {
 		if m.name == syscallMeter.name && optional && t.slowToTrace() {
 			continue
 		}
-		r, err := m.take(ctx, subject)
+		r, err := m.take(ctx, backend)
 		if err != nil {
 			return err
 		}
@@ -55,14 +56,14 @@ func (t *tally) addBackend(ctx context.Context, optional bool) error {
 
 func (t *tally) slowToTrace() bool {
 	return slices.ContainsFunc(t.readings[syscallMeter.name], func(r reading) bool {
-		return r.counts["syscalls"] > manySyscalls
+		return r.counts[record.Syscalls] > manySyscalls
 	})
 }
 
-func (t *tally) result() Result {
-	r := Result{Samples: map[string][]float64{}, Missing: map[string]string{}}
+func (t *tally) counted() record.Counted {
+	r := record.Counted{Repeats: map[record.Count][]float64{}, Missing: map[record.Count]string{}}
 	for _, m := range meters {
-		r.add(t.readings[m.name])
+		merge(&r, t.readings[m.name])
 		if t.obstacle != "" {
 			for _, name := range m.counts {
 				r.Missing[name] = t.obstacle
@@ -72,11 +73,11 @@ func (t *tally) result() Result {
 	return r
 }
 
-// add merges the readings of one meter. A count is missing only if no reading
+// merge adds the readings of one meter. A count is missing only if no reading
 // has it. A system call that only some readings name was made zero times in
 // the others, unless the tracer failed in those.
-func (r *Result) add(readings []reading) {
-	names := map[string]bool{}
+func merge(r *record.Counted, readings []reading) {
+	names := map[record.Count]bool{}
 	for _, one := range readings {
 		for name := range one.counts {
 			names[name] = true
@@ -86,7 +87,7 @@ func (r *Result) add(readings []reading) {
 	for _, one := range readings {
 		for name := range names {
 			if _, failed := one.missing[name]; !failed && len(one.counts) > 0 {
-				r.Samples[name] = append(r.Samples[name], one.counts[name])
+				r.Repeats[name] = append(r.Repeats[name], one.counts[name])
 			}
 		}
 		for name, reason := range one.missing {
@@ -94,10 +95,6 @@ func (r *Result) add(readings []reading) {
 				r.Missing[name] = reason
 			}
 		}
-		for _, warning := range one.warnings {
-			if !slices.Contains(r.Warnings, warning) {
-				r.Warnings = append(r.Warnings, warning)
-			}
-		}
+		r.Diagnostics = record.NewDoubts(r.Diagnostics...).With(one.diagnostics...).Diagnostics
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"splab/lab/internal/record"
+
 	"github.com/google/pprof/profile"
 )
 
@@ -72,7 +74,7 @@ func TestEvents(t *testing.T) {
 	inKernel := func(symbols ...string) []event {
 		e := event{kind: sampled}
 		for _, symbol := range symbols {
-			e.stack = append(e.stack, &scriptFrame{1 << 63, symbol, kernelFile})
+			e.stack = append(e.stack, &scriptFrame{1 << 63, symbol, record.KernelFile})
 		}
 		return []event{e}
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/google/pprof/profile"
 
 	"splab/lab/internal/analysis/attribute"
+	"splab/lab/internal/measure"
 	"splab/lab/internal/record"
-	"splab/lab/internal/server"
 )
 
 // Each benchmark is one experiment: run them with -benchtime 1x.
@@ -54,18 +54,18 @@ func middle(values []float64) float64 {
 
 // paired runs the sample once more in each reset, where nothing observes it.
 type paired struct {
-	server.Subject
+	measure.Backend
 	unobserved time.Duration
 	ratios     *[]float64
 }
 
 func (p *paired) Reset(ctx context.Context) (err error) {
-	p.unobserved, err = p.Subject.Run(ctx)
+	p.unobserved, err = p.Backend.Run(ctx)
 	return err
 }
 
 func (p *paired) Run(ctx context.Context) (time.Duration, error) {
-	took, err := p.Subject.Run(ctx)
+	took, err := p.Backend.Run(ctx)
 	*p.ratios = append(*p.ratios, float64(took)/float64(p.unobserved))
 	return took, err
 }
@@ -79,9 +79,9 @@ func BenchmarkSlowdown(b *testing.B) {
 			b.Run(kind+"/"+norm[0], func(b *testing.B) {
 				var ratios []float64
 				for b.Loop() {
-					mustRecord(b, s, func(ctx context.Context) (server.Subject, error) {
-						subject, err := on.opener(norm[1])(ctx)
-						return &paired{Subject: subject, ratios: &ratios}, err
+					mustRecord(b, s, func(ctx context.Context) (measure.Backend, error) {
+						backend, err := on.opener(norm[1])(ctx)
+						return &paired{Backend: backend, ratios: &ratios}, err
 					}, 4*benchBudget)
 				}
 				b.ReportMetric(100*(middle(ratios)-1), "%-slower")
@@ -107,7 +107,7 @@ func BenchmarkSelfAgainstPerf(b *testing.B) {
 			for i, sign := range []float64{-1, 1} {
 				p, err := profile.Merge(parts[i])
 				must(b, err)
-				for _, cost := range attribute.Explain(attribute.Side{Profile: p}).Costs {
+				for _, cost := range attribute.Explain(attribute.Source{Profile: p}).Costs {
 					gaps[cost.Category] += sign * 100 * cost.Share
 				}
 			}
@@ -128,14 +128,14 @@ func timesPerRow(b *testing.B, on *bench, statements ...string) []float64 {
 	times := make([][]float64, len(statements))
 	for range 10 {
 		for i, sql := range statements {
-			subject, err := on.opener(sql)(b.Context())
+			backend, err := on.opener(sql)(b.Context())
 			must(b, err)
 			for range 3 {
-				took, err := subject.Run(b.Context())
+				took, err := backend.Run(b.Context())
 				must(b, err)
 				times[i] = append(times[i], float64(took)/benchRows)
 			}
-			subject.Close()
+			backend.Close()
 		}
 	}
 	var medians []float64
@@ -159,9 +159,9 @@ func BenchmarkPlantedCost(b *testing.B) {
 		b.Run(kind, func(b *testing.B) {
 			for b.Loop() {
 				ns := timesPerRow(b, on, query(0), query(steps), fmt.Sprintf("select planted(%d)", steps*benchRows/100))
-				var sides [2]attribute.Side
+				var sides [2]attribute.Source
 				for i := range sides {
-					sides[i] = attribute.Side{
+					sides[i] = attribute.Source{
 						Unit: "row", NsPerUnit: &record.Estimate{Value: ns[i], Low: ns[i], High: ns[i]},
 						Profile: mustRecord(b, s, on.opener(query(i*steps)), benchBudget),
 					}

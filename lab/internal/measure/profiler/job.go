@@ -4,9 +4,11 @@ import (
 	"context"
 	"time"
 
-	"github.com/jackc/pgx/v5/pgproto3"
+	"splab/lab/internal/measure"
+	"splab/lab/internal/server/host"
+	"splab/lab/internal/server/wire"
 
-	"splab/lab/internal/server"
+	"github.com/jackc/pgx/v5/pgproto3"
 )
 
 const (
@@ -21,31 +23,31 @@ const (
 
 // job is the backends of one recording, and the time that they share.
 type job struct {
-	host     server.Host
-	subjects []server.Subject
+	host     host.Host
+	backends []measure.Backend
 	budget   time.Duration
-	warmUp   time.Duration // of all subjects; each ran at least one sample
+	warmUp   time.Duration // of all backends; each ran at least one sample
 }
 
 // newJob opens backends: at least two, since one cannot show how backends
 // differ, and more while warming them costs little beside the budget.
-func newJob(ctx context.Context, host server.Host, open server.Opener, budget time.Duration) (*job, error) {
+func newJob(ctx context.Context, host host.Host, open measure.Opener, budget time.Duration) (*job, error) {
 	j := &job{host: host, budget: budget}
 	start := time.Now()
 	for n := 0; n < 2 || n < 4 && j.warmUp < budget || n < maxBackends && j.warmUp < budget/4; n++ {
-		subject, err := open(ctx)
+		backend, err := open(ctx)
 		if err != nil {
 			j.close()
 			return nil, err
 		}
-		j.subjects, j.warmUp = append(j.subjects, subject), time.Since(start)
+		j.backends, j.warmUp = append(j.backends, backend), time.Since(start)
 	}
 	return j, nil
 }
 
 func (j *job) close() {
-	for _, subject := range j.subjects {
-		subject.Close()
+	for _, backend := range j.backends {
+		backend.Close()
 	}
 }
 
@@ -58,13 +60,13 @@ func (j *job) period(least time.Duration) time.Duration {
 // machine's delays, and the mean shows them.
 func (j *job) roundTrip(ctx context.Context) (quickest, mean time.Duration, err error) {
 	const trips = 200
-	sync, err := server.Encode(&pgproto3.Sync{})
+	sync, err := wire.Encode(&pgproto3.Sync{})
 	if err != nil {
 		return 0, 0, err
 	}
 	quickest = handover
 	for range trips {
-		played, err := j.subjects[0].Conn().Play(ctx, []server.Request{sync})
+		played, err := j.backends[0].Conn().Play(ctx, []wire.Request{sync})
 		if err != nil {
 			return 0, 0, err
 		}
@@ -75,24 +77,24 @@ func (j *job) roundTrip(ctx context.Context) (quickest, mean time.Duration, err 
 
 // gate opens the window in which a backend is observed, and closes it.
 type gate interface {
-	open(ctx context.Context, conn *server.Conn) error
-	close(ctx context.Context, conn *server.Conn) error
+	open(ctx context.Context, conn *wire.Conn) error
+	close(ctx context.Context, conn *wire.Conn) error
 }
 
-// repeat runs samples on one subject for its part of the budget, each inside
+// repeat runs samples on one backend for its part of the budget, each inside
 // the gate. The caller fills in what was seen.
-func (j *job) repeat(ctx context.Context, subject server.Subject, g gate) ([]run, error) {
+func (j *job) repeat(ctx context.Context, backend measure.Backend, g gate) ([]run, error) {
 	var runs []run
-	conn, start := subject.Conn(), time.Now()
+	conn, start := backend.Conn(), time.Now()
 	for {
-		if err := subject.Reset(ctx); err != nil {
+		if err := backend.Reset(ctx); err != nil {
 			return nil, err
 		}
 		if err := g.open(ctx, conn); err != nil {
 			return nil, err
 		}
 		before := conn.Requests()
-		took, err := subject.Run(ctx)
+		took, err := backend.Run(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -100,12 +102,12 @@ func (j *job) repeat(ctx context.Context, subject server.Subject, g gate) ([]run
 		if err := g.close(ctx, conn); err != nil {
 			return nil, err
 		}
-		if err := subject.Finish(ctx); err != nil {
+		if err := backend.Finish(ctx); err != nil {
 			return nil, err
 		}
 		// Stop at the whole number of runs that comes nearest.
 		spent := time.Since(start)
-		if spent+spent/time.Duration(2*len(runs)) >= j.budget/time.Duration(len(j.subjects)) {
+		if spent+spent/time.Duration(2*len(runs)) >= j.budget/time.Duration(len(j.backends)) {
 			return runs, nil
 		}
 	}

@@ -1,41 +1,33 @@
 package profiler
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/google/pprof/profile"
+
+	"splab/lab/internal/record"
 )
 
-const kernelFile = "[kernel.kallsyms]"
-
-// locations hands out a profile's locations, one for each place. Only the
-// kernel's and the made-up ones get names; package symbol names the rest.
+// locations hands out a recording's locations. Only the kernel's and the made-up
+// ones get names; package symbol names the rest.
 type locations struct {
-	p        *profile.Profile
-	program  *profile.Mapping
-	mappings map[region]*profile.Mapping
-	known    map[place]*profile.Location
+	*record.ProfileBuilder
+	hasProgram bool
 }
 
-type place struct {
-	mapping *profile.Mapping
-	address uint64
-	name    string
-}
-
-func newLocations() *locations {
-	return &locations{p: &profile.Profile{}, mappings: map[region]*profile.Mapping{}, known: map[place]*profile.Location{}}
-}
+func newLocations() *locations { return &locations{ProfileBuilder: record.NewProfileBuilder()} }
 
 // at returns the location of an address in a backend.
 func (l *locations) at(space addressSpace, address uint64) *profile.Location {
-	if l.program == nil && len(space) > 0 {
-		// pprof takes the first mapping for the program.
-		l.program = l.mapping(space[0])
-		slices.Reverse(l.p.Mapping)
+	if !l.hasProgram && len(space) > 0 {
+		// pprof takes the first mapping for the program, and the kernel's may have come before.
+		l.Mapping(space[0])
+		slices.Reverse(l.Profile.Mapping)
+		l.hasProgram = true
 	}
 	if r, ok := space.find(address); ok {
-		return l.location(place{mapping: l.mapping(r), address: address})
+		return l.Location(record.Place{Region: r, Address: address})
 	}
 	return l.unknown()
 }
@@ -44,43 +36,19 @@ func (l *locations) at(space addressSpace, address uint64) *profile.Location {
 // was JIT-compiled, and freed when its query ended.
 func (l *locations) running(space addressSpace, address uint64) *profile.Location {
 	if _, mapped := space.find(address); !mapped && address != 0 {
-		return l.location(place{name: "[generated]"})
+		return l.Location(record.Place{Name: record.Generated})
 	}
 	return l.at(space, address)
 }
 
-// kernel returns a kernel function, or "[kernel]" when its name is empty.
+// kernel returns a kernel function, or the kernel as a whole when its name is empty.
 func (l *locations) kernel(name string) *profile.Location {
-	if name == "" {
-		name = "[kernel]"
-	}
-	m := l.mapping(region{file: kernelFile})
-	m.HasFunctions = true
-	return l.location(place{mapping: m, name: name})
+	return l.Location(record.Place{Region: record.Region{File: record.KernelFile}, Name: cmp.Or(name, record.Kernel)})
 }
 
-func (l *locations) waiting() *profile.Location { return l.location(place{name: "[waiting]"}) }
-func (l *locations) unknown() *profile.Location { return l.location(place{name: "[unknown]"}) }
-
-func (l *locations) mapping(r region) *profile.Mapping {
-	m := l.mappings[r]
-	if m == nil {
-		m = &profile.Mapping{ID: uint64(len(l.p.Mapping) + 1), Start: r.start, Limit: r.limit, Offset: r.offset, File: r.file}
-		l.mappings[r], l.p.Mapping = m, append(l.p.Mapping, m)
-	}
-	return m
+func (l *locations) waiting() *profile.Location {
+	return l.Location(record.Place{Name: record.Waiting})
 }
-
-func (l *locations) location(at place) *profile.Location {
-	found := l.known[at]
-	if found != nil {
-		return found
-	}
-	found = &profile.Location{ID: uint64(len(l.p.Location) + 1), Mapping: at.mapping, Address: at.address}
-	if at.name != "" {
-		f := &profile.Function{ID: uint64(len(l.p.Function) + 1), Name: at.name, SystemName: at.name}
-		found.Line, l.p.Function = []profile.Line{{Function: f}}, append(l.p.Function, f)
-	}
-	l.known[at], l.p.Location = found, append(l.p.Location, found)
-	return found
+func (l *locations) unknown() *profile.Location {
+	return l.Location(record.Place{Name: record.Unknown})
 }

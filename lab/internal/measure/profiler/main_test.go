@@ -17,7 +17,10 @@ import (
 
 	"splab/internal/testenv"
 	"splab/lab/internal/labtest"
-	"splab/lab/internal/server"
+	"splab/lab/internal/measure"
+	"splab/lab/internal/record"
+	"splab/lab/internal/server/cluster"
+	"splab/lab/internal/server/wire"
 )
 
 //go:embed testdata/fixture.c
@@ -25,7 +28,7 @@ var fixtureSource string
 
 // bench is a server and a database that has the functions of fixture.c.
 type bench struct {
-	server.Server
+	cluster.Server
 	database string
 }
 
@@ -48,7 +51,7 @@ func newBench(t testing.TB, spec string) *bench {
 	}
 	for _, m := range regexp.MustCompile(`(?m)^(?:FIXTURE|SPIN|MISLEAD)\((\w+)`).FindAllStringSubmatch(fixtureSource, -1) {
 		must(t, conn.Exec(t.Context(), fmt.Sprintf("create function %s(int) returns bigint language c strict as %s",
-			m[1], server.Literal(path.Join(dir, "fixture.so")))))
+			m[1], wire.Literal(path.Join(dir, "fixture.so")))))
 	}
 	return b
 }
@@ -67,29 +70,29 @@ func (b *bench) exec(t testing.TB, sql string) {
 	must(t, conn.Exec(t.Context(), sql))
 }
 
-func (b *bench) opener(sql string) server.Opener { return labtest.Opener(b, b.database, sql) }
+func (b *bench) opener(sql string) measure.Opener { return labtest.Opener(b, b.database, sql) }
 
-// script gives subjects that reset, and whose sample is separate statements.
-func (b *bench) script(reset string, statements ...string) server.Opener {
-	return func(ctx context.Context) (server.Subject, error) {
+// script gives backends that reset, and whose sample is separate statements.
+func (b *bench) script(reset string, statements ...string) measure.Opener {
+	return func(ctx context.Context) (measure.Backend, error) {
 		s := &scripted{reset: reset}
 		for _, sql := range statements {
-			request, err := server.Encode(&pgproto3.Query{String: sql})
+			request, err := wire.Encode(&pgproto3.Query{String: sql})
 			if err != nil {
 				return nil, err
 			}
 			s.requests = append(s.requests, request)
 		}
 		var err error
-		s.Subject, err = b.opener(statements[0])(ctx)
+		s.Backend, err = b.opener(statements[0])(ctx)
 		return s, err
 	}
 }
 
 type scripted struct {
-	server.Subject
+	measure.Backend
 	reset    string
-	requests []server.Request
+	requests []wire.Request
 }
 
 func (s *scripted) Reset(ctx context.Context) error { return s.Conn().Exec(ctx, s.reset) }
@@ -103,7 +106,7 @@ func (s *scripted) Run(ctx context.Context) (time.Duration, error) {
 func (b *bench) sampler(t testing.TB, kind string) *Sampler {
 	t.Helper()
 	mode, userOnly := strings.CutSuffix(kind, "-user")
-	s, err := New(t.Context(), mode, b, b.opener("select 1"))
+	s, err := New(t.Context(), Mode(mode), b, b.opener("select 1"))
 	if err != nil && mode == "perf" && strings.HasPrefix(err.Error(), "perf is not") {
 		testenv.Missing(t, err.Error())
 	}
@@ -114,7 +117,7 @@ func (b *bench) sampler(t testing.TB, kind string) *Sampler {
 	return s
 }
 
-func mustRecord(t testing.TB, s *Sampler, open server.Opener, budget time.Duration) *profile.Profile {
+func mustRecord(t testing.TB, s *Sampler, open measure.Opener, budget time.Duration) *profile.Profile {
 	t.Helper()
 	p, err := s.Record(t.Context(), open, budget)
 	must(t, err)
@@ -133,9 +136,9 @@ func names(s *profile.Sample) []string {
 func share(p *profile.Profile, match func(*profile.Sample) bool) float64 {
 	var part, all int64
 	for _, s := range p.Sample {
-		all += s.Value[1]
+		all += s.Value[record.Wall.Column(p)]
 		if match(s) {
-			part += s.Value[1]
+			part += s.Value[record.Wall.Column(p)]
 		}
 	}
 	return float64(part) / float64(all)
@@ -158,9 +161,7 @@ func wantShare(t *testing.T, what string, got, least, most float64) {
 }
 
 func warns(p *profile.Profile, phrase string) bool {
-	return slices.ContainsFunc(p.Comments, func(c string) bool {
-		return strings.HasPrefix(c, "warning: ") && strings.Contains(c, phrase)
-	})
+	return strings.Contains(fmt.Sprint(record.DiagnosticsOf(p)), phrase)
 }
 
 func TestOnServer(t *testing.T) {

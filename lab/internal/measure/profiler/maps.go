@@ -7,21 +7,16 @@ import (
 	"strconv"
 	"strings"
 
-	"splab/lab/internal/server"
+	"splab/lab/internal/record"
+	"splab/lab/internal/server/host"
 )
 
-// region is executable memory. Its file is empty for JIT-compiled code.
-type region struct {
-	start, limit, offset uint64
-	file                 string
-}
-
-// addressSpace is a process's regions, lowest first.
-type addressSpace []region
+// addressSpace is a process's executable memory, lowest first. JIT-compiled code has no File.
+type addressSpace []record.Region
 
 // readAddressSpace is best called after a backend has run, when it has loaded
 // all that it needs.
-func readAddressSpace(ctx context.Context, host server.Host, pid int) (addressSpace, error) {
+func readAddressSpace(ctx context.Context, host host.Host, pid int) (addressSpace, error) {
 	text, err := host.ReadFile(ctx, fmt.Sprintf("/proc/%d/maps", pid))
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the backend's memory map: %w", err)
@@ -44,25 +39,25 @@ func parseMaps(text string) addressSpace {
 		for i := range numbers {
 			numbers[i], _ = strconv.ParseUint(m[i+1], 16, 64) // the pattern has checked it
 		}
-		space = append(space, region{numbers[0], numbers[1], numbers[2], m[4]})
+		space = append(space, record.Region{Start: numbers[0], Limit: numbers[1], Offset: numbers[2], File: m[4]})
 	}
 	return space
 }
 
-func (s addressSpace) find(address uint64) (region, bool) {
+func (s addressSpace) find(address uint64) (record.Region, bool) {
 	for _, r := range s {
-		if r.start <= address && address < r.limit {
+		if r.Start <= address && address < r.Limit {
 			return r, true
 		}
 	}
-	return region{}, false
+	return record.Region{}, false
 }
 
 // address returns where an offset in a file is mapped, or zero.
 func (s addressSpace) address(file string, offset uint64) uint64 {
 	for _, r := range s {
-		if r.file == file && r.offset <= offset && offset-r.offset < r.limit-r.start {
-			return r.start + offset - r.offset
+		if r.File == file && r.Offset <= offset && offset-r.Offset < r.Limit-r.Start {
+			return r.Start + offset - r.Offset
 		}
 	}
 	return 0

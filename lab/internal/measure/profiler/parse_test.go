@@ -27,9 +27,9 @@ const testScript = `  812 100.000001000: PERF_RECORD_SWITCH IN
 
 func TestParseMaps(t *testing.T) {
 	want := addressSpace{
-		{0x480000, 0x900000, 0x80000, "/my pg (15)/postgres"},
-		{0x7f0000000000, 0x7f0000001000, 0, ""},
-		{0x7f1000026000, 0x7f100017b000, 0x26000, "/lib/libc.so.6"},
+		{Start: 0x480000, Limit: 0x900000, Offset: 0x80000, File: "/my pg (15)/postgres"},
+		{Start: 0x7f0000000000, Limit: 0x7f0000001000, Offset: 0, File: ""},
+		{Start: 0x7f1000026000, Limit: 0x7f100017b000, Offset: 0x26000, File: "/lib/libc.so.6"},
 	}
 	if got := parseMaps(testMaps); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)
@@ -52,7 +52,7 @@ func TestOffsetsAndAddressesGiveOneStack(t *testing.T) {
 		if want := []uint64{0, 0x7f1000026010, 0x7f0000000010, 0x480020}; !reflect.DeepEqual(got, want) {
 			t.Errorf("got %x, want %x", got, want)
 		}
-		if first := r.p.Mapping[0].File; first != "/my pg (15)/postgres" {
+		if first := r.Profile.Mapping[0].File; first != "/my pg (15)/postgres" {
 			t.Errorf("the first mapping is %s", first)
 		}
 	}

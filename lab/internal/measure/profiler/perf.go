@@ -10,7 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"splab/lab/internal/server"
+	"splab/lab/internal/record"
+	"splab/lab/internal/server/host"
+	"splab/lab/internal/server/wire"
 )
 
 // Bytes of stack that perf copies with each sample. Every sample takes that
@@ -19,6 +21,9 @@ const (
 	usualStack = 16384
 	mostStack  = 65528
 )
+
+// mostCut is the share of stacks that may be cut short before more is asked for.
+const mostCut = 0.02
 
 // touchStack recurses through well over mostStack bytes. The kernel's copy of a
 // stack stops at the first page that has never been used, such as the middle of
@@ -34,11 +39,9 @@ type perf struct {
 	rings []string
 	// minPeriod keeps well below the rate at which the kernel drops samples.
 	minPeriod time.Duration
-	// inspect, when set, is shown each perf.data file before it is removed.
-	inspect func(file string)
 }
 
-func newPerf(ctx context.Context, host server.Host) *perf {
+func newPerf(ctx context.Context, host host.Host) *perf {
 	p := &perf{minPeriod: basePeriod, rings: []string{"8M", "1M", "128K"}}
 	if rate, ok := readSysctl(ctx, host, "perf_event_max_sample_rate"); ok && rate > 0 {
 		p.minPeriod = max(basePeriod, 2*time.Second/time.Duration(rate))
@@ -46,7 +49,7 @@ func newPerf(ctx context.Context, host server.Host) *perf {
 	return p
 }
 
-func readSysctl(ctx context.Context, host server.Host, name string) (int, bool) {
+func readSysctl(ctx context.Context, host host.Host, name string) (int, bool) {
 	text, err := host.ReadFile(ctx, "/proc/sys/kernel/"+name)
 	if err != nil {
 		return 0, false
@@ -55,15 +58,15 @@ func readSysctl(ctx context.Context, host server.Host, name string) (int, bool) 
 	return value, err == nil
 }
 
-func (*perf) name() string { return "perf" }
+func (*perf) mode() Mode { return Perf }
 
 func (p *perf) record(ctx context.Context, j *job) (*recording, error) {
-	for _, subject := range j.subjects {
+	for _, backend := range j.backends {
 		// A low max_stack_depth may refuse it, and anything worse will recur.
-		_ = subject.Conn().Exec(ctx, touchStack)
+		_ = backend.Conn().Exec(ctx, touchStack)
 	}
 	r, cut, err := p.recordWith(ctx, j, usualStack)
-	if err == nil && cut > 0.02 {
+	if err == nil && cut > mostCut {
 		r, _, err = p.recordWith(ctx, j, mostStack)
 	}
 	return r, err
@@ -85,26 +88,23 @@ func (p *perf) recordWith(ctx context.Context, j *job, stack int) (*recording, f
 	if err != nil {
 		return nil, 0, err
 	}
-	gates := make([]perfGate, len(j.subjects))
-	r.backends = make([][]run, len(j.subjects))
-	for i, subject := range j.subjects {
+	gates := make([]perfGate, len(j.backends))
+	r.backends = make([][]run, len(j.backends))
+	for i, backend := range j.backends {
 		gates[i].process = process
-		if r.backends[i], err = j.repeat(ctx, subject, &gates[i]); err != nil {
+		if r.backends[i], err = j.repeat(ctx, backend, &gates[i]); err != nil {
 			return nil, 0, err
 		}
 	}
 	if err := process.finish(ctx); err != nil {
 		return nil, 0, err
 	}
-	if p.inspect != nil {
-		p.inspect(file)
-	}
 	s, err := runScript(ctx, j.host, file)
 	if err != nil {
 		return nil, 0, err
 	}
-	for i, subject := range j.subjects {
-		pid := subject.Conn().PID()
+	for i, backend := range j.backends {
+		pid := backend.Conn().PID()
 		space, err := readAddressSpace(ctx, j.host, pid)
 		if err != nil {
 			return nil, 0, err
@@ -113,8 +113,8 @@ func (p *perf) recordWith(ctx context.Context, j *job, stack int) (*recording, f
 		reader.read(r.backends[i], gates[i].opened, s.events[pid])
 	}
 	if s.lost > 0 {
-		r.warnf("perf lost %d records and kept %d samples; quieten the machine, "+
-			"or allow more locked memory (ulimit -l)", s.lost, s.samples)
+		r.warn(record.LostStacks, fmt.Sprintf("perf lost %d records and kept %d stacks", s.lost, s.samples),
+			"quieten the machine, or allow more locked memory (ulimit -l)")
 	}
 	return r, float64(s.cut) / float64(max(s.samples, 1)), nil
 }
@@ -122,8 +122,8 @@ func (p *perf) recordWith(ctx context.Context, j *job, stack int) (*recording, f
 // start runs perf record on all of the job's backends, with its events off.
 func (p *perf) start(ctx context.Context, j *job, file string, period time.Duration, stack int) (*perfProcess, error) {
 	var pids []string
-	for _, subject := range j.subjects {
-		pids = append(pids, strconv.Itoa(subject.Conn().PID()))
+	for _, backend := range j.backends {
+		pids = append(pids, strconv.Itoa(backend.Conn().PID()))
 	}
 	args := []string{
 		"--pid", strings.Join(pids, ","), "--per-thread", "--delay", "-1",
@@ -170,7 +170,7 @@ func switchCost(ctx context.Context, j *job, process *perfProcess) (time.Duratio
 }
 
 // remove frees a large file early. Should it fail, the file goes with the server.
-func remove(ctx context.Context, host server.Host, file string) {
+func remove(ctx context.Context, host host.Host, file string) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), perfGrace)
 	defer cancel()
 	_ = host.Observer(ctx, "rm", "-f", file).Run()
@@ -183,7 +183,7 @@ type perfGate struct {
 	opened  []time.Duration // since 1970
 }
 
-func (g *perfGate) open(ctx context.Context, conn *server.Conn) error {
+func (g *perfGate) open(ctx context.Context, conn *wire.Conn) error {
 	text, err := conn.Value(ctx, "select (extract(epoch from pg_catalog.clock_timestamp()) * 1000000)::bigint")
 	if err != nil {
 		return err
@@ -196,6 +196,6 @@ func (g *perfGate) open(ctx context.Context, conn *server.Conn) error {
 	return g.process.command(ctx, "enable")
 }
 
-func (g *perfGate) close(ctx context.Context, _ *server.Conn) error {
+func (g *perfGate) close(ctx context.Context, _ *wire.Conn) error {
 	return g.process.command(ctx, "disable")
 }

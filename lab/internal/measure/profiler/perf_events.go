@@ -5,6 +5,8 @@ import (
 	"strings"
 	"time"
 
+	"splab/lab/internal/record"
+
 	"github.com/google/pprof/profile"
 )
 
@@ -76,7 +78,7 @@ func (r *eventReader) readRun(into *run, events []event) {
 // With FRED, x86-64's newer way in, system calls and faults share the outermost
 // frames with interrupts, so it is known by the dispatcher and the handlers.
 func entersInterrupt(f *scriptFrame) bool {
-	name, _, _ := strings.Cut(f.symbol, ".") // as in fred_extint.constprop.0
+	name, _, _ := strings.Cut(f.Symbol, ".") // as in fred_extint.constprop.0
 	return f.inKernel() && (strings.HasPrefix(name, "asm_sysvec_") || strings.HasPrefix(name, "fred_sysvec_") ||
 		slices.Contains([]string{"asm_common_interrupt", "common_interrupt", "fred_extint", "el0t_64_irq", "el1h_64_irq"}, name))
 }
@@ -96,18 +98,18 @@ func (r *eventReader) stack(frames []*scriptFrame) []*profile.Location {
 	stack := make([]*profile.Location, 0, len(frames))
 	for _, f := range frames {
 		switch {
-		case f.inKernel() && f.symbol == "[unknown]":
+		case f.inKernel() && f.Symbol == record.Unknown:
 			if len(stack) == 0 || stack[len(stack)-1] != r.kernel("") {
 				stack = append(stack, r.kernel(""))
 			}
 		case f.inKernel():
-			stack = append(stack, r.kernel(f.symbol))
+			stack = append(stack, r.kernel(f.Symbol))
 		case f.generated():
-			stack = append(stack, r.running(r.space, f.address))
-		case r.script.absolute || f.address>>32 != 0:
-			stack = append(stack, r.at(r.space, f.address))
+			stack = append(stack, r.running(r.space, f.Address))
+		case r.script.absolute || f.Address>>32 != 0:
+			stack = append(stack, r.at(r.space, f.Address))
 		default:
-			stack = append(stack, r.at(r.space, r.space.address(f.file, f.address)))
+			stack = append(stack, r.at(r.space, r.space.address(f.Module, f.Address)))
 		}
 	}
 	if len(stack) == 0 {

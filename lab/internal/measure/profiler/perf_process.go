@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"splab/lab/internal/server"
+	"splab/lab/internal/server/host"
 )
 
 // perfSetup keeps perf from the user's configuration, ~/.debug and the network.
@@ -47,7 +47,7 @@ type perfProcess struct {
 }
 
 // startPerf returns once perf is listening.
-func startPerf(ctx context.Context, host server.Host, file string, args []string) (*perfProcess, error) {
+func startPerf(ctx context.Context, host host.Host, file string, args []string) (*perfProcess, error) {
 	// Killing a client of a container would leave perf running in it.
 	life, kill := context.WithCancel(context.WithoutCancel(ctx))
 	p := &perfProcess{acks: make(chan struct{}, 1), ended: make(chan struct{}), kill: kill}

@@ -1,10 +1,8 @@
 package profiler
 
 import (
-	"bufio"
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -12,7 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"splab/lab/internal/server"
+	"splab/lab/internal/input/ingest"
+	"splab/lab/internal/server/host"
 )
 
 // perfScript has perf unwind the stacks. Without --no-inline it would run
@@ -40,21 +39,18 @@ type event struct {
 // endOfStack is the address that perf prints where it could unwind no further.
 const endOfStack = ^uint64(0)
 
-// scriptFrame is a line of a stack. Equal lines share one.
-type scriptFrame struct {
-	address      uint64
-	symbol, file string
-}
+// scriptFrame is a line of a stack.
+type scriptFrame ingest.ScriptFrame
 
-func (f *scriptFrame) inKernel() bool { return f.address>>63 == 1 }
+func (f *scriptFrame) inKernel() bool { return f.Address>>63 == 1 }
 
 // generated recognises perf's names for executable memory with no file.
 func (f *scriptFrame) generated() bool {
-	return f.file == "//anon" || strings.HasPrefix(f.file, "/tmp/perf-") && strings.HasSuffix(f.file, ".map")
+	return f.Module == "//anon" || strings.HasPrefix(f.Module, "/tmp/perf-") && strings.HasSuffix(f.Module, ".map")
 }
 
 func (f *scriptFrame) inFile() bool {
-	return strings.HasPrefix(f.file, "/") && !f.generated() && !f.inKernel()
+	return strings.HasPrefix(f.Module, "/") && !f.generated() && !f.inKernel()
 }
 
 // script is what perf script printed.
@@ -70,7 +66,7 @@ type script struct {
 	cut           int // stacks that end in the program's code but short of main
 }
 
-func runScript(ctx context.Context, host server.Host, file string) (*script, error) {
+func runScript(ctx context.Context, host host.Host, file string) (*script, error) {
 	cmd := host.Observer(ctx, "sh", "-c", perfScript, "sh", file)
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
@@ -89,95 +85,63 @@ func runScript(ctx context.Context, host server.Host, file string) (*script, err
 	return s, err
 }
 
-// parseScript reads the output of perfScript and nothing else. Package ingest
-// reads other people's, which lack the switches and need no addresses.
+// parseScript reads the output of perfScript.
 func parseScript(r io.Reader) (*script, error) {
+	records, err := ingest.ReadScriptRecords(r)
+	if err != nil {
+		return nil, err
+	}
 	s := &script{events: map[int][]event{}}
-	frames := map[string]*scriptFrame{}
-	var last *event
-	lines := bufio.NewScanner(r)
-	for lines.Scan() {
-		var err error
-		switch line := lines.Bytes(); {
-		case len(bytes.TrimSpace(line)) == 0:
-		case line[0] != '\t':
-			last, err = s.addEvent(string(line))
-		case last == nil:
-			err = errors.New("a frame before any sample")
+	for _, r := range records {
+		e := event{at: r.At}
+		switch {
+		case strings.HasPrefix(r.Event, clockEvent):
+			e.stack = s.noteSample(r)
+		case strings.HasPrefix(r.Note, lostNote):
+			e.kind = lost
+			if e.lost, err = strconv.Atoi(r.Note[strings.LastIndexByte(r.Note, ' ')+1:]); err != nil {
+				return nil, fmt.Errorf("cannot read perf script's %q: %w", r.Note, err)
+			}
+			s.lost += e.lost
+		case switches[r.Note] != sampled:
+			e.kind = switches[r.Note]
 		default:
-			f := frames[string(line)]
-			if f == nil {
-				f, err = s.parseFrame(string(line))
-				frames[string(line)] = f
-			}
-			if err == nil && f.address != endOfStack {
-				last.stack = append(last.stack, f)
-			}
+			return nil, fmt.Errorf("perf script printed the unknown event %.120q", r.Event+r.Note)
 		}
-		if err != nil {
-			return nil, fmt.Errorf("cannot read perf script's line %.120q: %w", lines.Text(), err)
-		}
+		s.events[r.Thread] = append(s.events[r.Thread], e)
 	}
-	for _, events := range s.events {
-		for _, e := range events {
-			if n := len(e.stack); n > 1 && e.stack[n-1].inFile() &&
-				!slices.ContainsFunc(e.stack, func(f *scriptFrame) bool { return f.symbol == "main" }) {
-				s.cut++
-			}
-		}
-	}
-	return s, lines.Err()
+	return s, nil
 }
 
-// addEvent reads a line such as "812 1798186997.204279566: cpu-clock:u:".
-func (s *script) addEvent(line string) (*event, error) {
-	fields := strings.Fields(line)
-	if len(fields) < 3 {
-		return nil, errors.New("too few fields")
-	}
-	tid, err := strconv.Atoi(fields[0])
-	if err != nil {
-		return nil, err
-	}
-	var e event
-	if e.at, err = time.ParseDuration(strings.TrimSuffix(fields[1], ":") + "s"); err != nil {
-		return nil, err
-	}
-	switch what := strings.Join(fields[2:], " "); {
-	case what == "PERF_RECORD_SWITCH IN":
-		e.kind = switchedIn
-	case what == "PERF_RECORD_SWITCH OUT":
-		e.kind = slept
-	case what == "PERF_RECORD_SWITCH OUT preempt":
-		e.kind = preempted
-	case strings.HasPrefix(what, "PERF_RECORD_LOST"):
-		e.kind = lost
-		if e.lost, err = strconv.Atoi(fields[len(fields)-1]); err != nil {
-			return nil, err
-		}
-		s.lost += e.lost
-	case strings.HasPrefix(what, "cpu-clock"):
-		// The modifiers follow a colon, or a slash in newer versions.
-		modifiers := strings.TrimPrefix(fields[2], "cpu-clock")
-		s.userOnly = strings.Contains(modifiers, "u") && !strings.Contains(modifiers, "k")
-		s.samples++
-	default:
-		return nil, errors.New("unknown event")
-	}
-	s.events[tid] = append(s.events[tid], e)
-	return &s.events[tid][len(s.events[tid])-1], nil
+const (
+	clockEvent = "cpu-clock"
+	lostNote   = "PERF_RECORD_LOST" // ends with the number of records
+)
+
+var switches = map[string]eventKind{
+	"PERF_RECORD_SWITCH IN":          switchedIn,
+	"PERF_RECORD_SWITCH OUT":         slept,
+	"PERF_RECORD_SWITCH OUT preempt": preempted,
 }
 
-// parseFrame reads a line such as "4a3f20 palloc (/usr/bin/postgres)".
-func (s *script) parseFrame(line string) (*scriptFrame, error) {
-	hex, rest, _ := strings.Cut(strings.TrimSpace(line), " ")
-	address, err := strconv.ParseUint(hex, 16, 64)
-	if err != nil {
-		return nil, err
+// noteSample learns what a sample tells of the whole recording, and returns its stack.
+func (s *script) noteSample(r ingest.ScriptRecord) []*scriptFrame {
+	s.samples++
+	// The modifiers follow a colon, or a slash in newer versions.
+	modifiers := strings.TrimPrefix(r.Event, clockEvent)
+	s.userOnly = strings.Contains(modifiers, "u") && !strings.Contains(modifiers, "k")
+
+	var stack []*scriptFrame
+	for _, line := range r.Stack {
+		if f := (*scriptFrame)(line); f.Address != endOfStack {
+			stack = append(stack, f)
+			// No library is 4 GB long, and none is mapped below that.
+			s.absolute = s.absolute || f.inFile() && f.Address>>32 != 0
+		}
 	}
-	symbol, file, _ := strings.Cut(rest, " (")
-	f := &scriptFrame{address, symbol, strings.TrimSuffix(file, ")")}
-	// No library is 4 GB long, and none is mapped below that.
-	s.absolute = s.absolute || f.inFile() && address>>32 != 0
-	return f, nil
+	isMain := func(f *scriptFrame) bool { return f.Symbol == "main" }
+	if n := len(stack); n > 1 && stack[n-1].inFile() && !slices.ContainsFunc(stack, isMain) {
+		s.cut++
+	}
+	return stack
 }

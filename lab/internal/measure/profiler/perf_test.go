@@ -3,6 +3,7 @@ package profiler
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"os"
 	"os/exec"
@@ -13,21 +14,36 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/google/pprof/profile"
+	"splab/lab/internal/server/cluster"
+	"splab/lab/internal/server/host"
+	"splab/lab/internal/server/wire"
 
-	"splab/lab/internal/server"
+	"github.com/google/pprof/profile"
 )
+
+// beforeRemoval is a host that shows a test each file which the sampler is about to remove.
+type beforeRemoval struct {
+	host.Host
+	look func(file string)
+}
+
+func (h beforeRemoval) Observer(ctx context.Context, name string, args ...string) *exec.Cmd {
+	if name == "rm" {
+		h.look(args[len(args)-1])
+	}
+	return h.Host.Observer(ctx, name, args...)
+}
 
 func testPerfReport(t *testing.T, b *bench) {
 	b.exec(t, "create table report as select g::float8 as x from generate_series(1, 100000) g")
 	s := b.sampler(t, "perf")
 	var report []byte
-	s.method.(*perf).inspect = func(file string) {
+	s.host = beforeRemoval{s.host, func(file string) {
 		var err error
 		report, err = b.Host().Observer(t.Context(), "perf", "report", "-i", file, "--stdio", "--no-children", "--no-inline",
 			"--call-graph", "none", "--sort", "symbol", "--dsos", "postgres", "--percentage", "relative").Output()
 		must(t, err)
-	}
+	}}
 	p := mustRecord(t, s, b.opener("select spi_norm('report', 'x', g / g) from generate_series(1, 10) g"), 0)
 
 	// In a stripped server, perf report gives addresses for the functions that it cannot name.
@@ -55,7 +71,7 @@ func testPerfReport(t *testing.T, b *bench) {
 
 func testPerfDies(t *testing.T, b *bench) {
 	s := b.sampler(t, "perf")
-	_, err := s.Record(t.Context(), before(b.opener("select 1"), func(context.Context, *server.Conn) error {
+	_, err := s.Record(t.Context(), before(b.opener("select 1"), func(context.Context, *wire.Conn) error {
 		for _, pid := range perfsOf(b) {
 			must(t, syscall.Kill(pid, syscall.SIGKILL))
 		}
@@ -69,16 +85,16 @@ func testPerfDies(t *testing.T, b *bench) {
 
 // withPath is a server on whose host commands see another PATH.
 type withPath struct {
-	server.Server
+	cluster.Server
 	path string
 }
 
 type pathHost struct {
-	server.Host
+	host.Host
 	path string
 }
 
-func (w withPath) Host() server.Host { return pathHost{w.Server.Host(), w.path} }
+func (w withPath) Host() host.Host { return pathHost{w.Server.Host(), w.path} }
 
 func (h pathHost) Observer(ctx context.Context, name string, args ...string) *exec.Cmd {
 	return h.Host.Observer(ctx, "env", append([]string{"PATH=" + h.path, name}, args...)...)
@@ -106,8 +122,8 @@ func testFallback(t *testing.T, b *bench) {
 		}
 		s, err := New(t.Context(), "auto", srv, b.opener("select 1"))
 		must(t, err)
-		if s.Name() != "self" || !strings.Contains(s.Note(), c.want) {
-			t.Errorf("auto took %s because %q, want self because %q", s.Name(), s.Note(), c.want)
+		if string(s.Mode()) != "self" || !strings.Contains(fmt.Sprint(s.NoPerf()), c.want) {
+			t.Errorf("auto took %s because %q, want self because %q", string(s.Mode()), fmt.Sprint(s.NoPerf()), c.want)
 		}
 	}
 }

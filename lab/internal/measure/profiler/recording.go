@@ -3,8 +3,10 @@ package profiler
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"time"
+
+	"splab/lab/internal/analysis/stats"
+	"splab/lab/internal/record"
 
 	"github.com/google/pprof/profile"
 )
@@ -22,7 +24,6 @@ type recording struct {
 	// which are part of each run's time but not of what a sampler sees.
 	roundTrip time.Duration
 	meanTrip  time.Duration // the same, with the machine's delays
-	warnings  []string
 }
 
 // run is one sample of the variant.
@@ -50,8 +51,8 @@ func (r *run) handovers() time.Duration {
 	return time.Duration(max(r.requests-1, 0)) * handover
 }
 
-func (r *recording) warnf(format string, args ...any) {
-	r.warnings = append(r.warnings, fmt.Sprintf(format, args...))
+func (r *recording) warn(code record.Code, text, fix string) {
+	record.Warn(r.Profile, record.Diagnostic{Code: code, Text: text, Fix: fix})
 }
 
 // median of a duration over runs; the lower one, if there are two.
@@ -60,8 +61,8 @@ func median(runs []run, of func(run) time.Duration) time.Duration {
 	for i, x := range runs {
 		values[i] = of(x)
 	}
-	slices.Sort(values)
-	return values[(len(values)-1)/2]
+	lower, _ := stats.Middle(values)
+	return lower
 }
 
 var errNoSamples = errors.New("the recording has no samples")
@@ -69,7 +70,7 @@ var errNoSamples = errors.New("the recording has no samples")
 // profile adds the runs up. Its shares will be multiplied by a median time, so
 // it stands for a typical run: preemption is left out, and so is a run that
 // stalled, as one wait for a checkpoint could outweigh many runs' work.
-func (r *recording) profile(sampler string) (*profile.Profile, error) {
+func (r *recording) profile(sampler Mode) (*profile.Profile, error) {
 	own := func(x run) time.Duration { return x.took - x.preempted }
 	var total run
 	for i, runs := range r.backends {
@@ -94,34 +95,33 @@ func (r *recording) profile(sampler string) (*profile.Profile, error) {
 	if len(total.hits) == 0 && total.waiting <= total.took/2 {
 		return nil, fmt.Errorf("%w, after %v of running the variant", errNoSamples, total.took.Round(time.Microsecond))
 	}
+	const quiet = "shares are truer on a quiet machine"
 	if total.preempted > total.took/4 {
-		r.warnf("other processes had the backend's CPU for over a quarter of the recording; " +
-			"that time is left out, but shares are truer on a quiet machine")
+		r.warn(record.BusyMachine, "other processes had the backend's CPU for over a quarter of the recording, "+
+			"and that time is left out", quiet)
 	}
-
 	if r.meanTrip > 4*r.roundTrip && time.Duration(total.requests)*r.meanTrip > total.took/10 {
-		r.warnf("the machine was slow to pass requests between splab and the backend, " +
-			"and waiting includes that delay; shares are truer on a quiet machine")
+		r.warn(record.BusyMachine, "the machine was slow to pass requests between splab and the backend, "+
+			"and waiting includes that delay", quiet)
 	}
 
-	p := r.p
-	p.SampleType = []*profile.ValueType{{Type: "samples", Unit: "count"}, {Type: "cpu", Unit: "nanoseconds"}}
-	p.PeriodType, p.Period = &profile.ValueType{Type: "cpu", Unit: "nanoseconds"}, int64(r.period)
-	p.TimeNanos, p.DurationNanos = time.Now().UnixNano(), int64(total.took)
-	p.Comments = []string{"sampler: " + sampler}
-	for _, warning := range r.warnings {
-		p.Comments = append(p.Comments, "warning: "+warning)
-	}
+	p := r.Profile
+	p.SampleType = record.BothClocks()
+	p.PeriodType = &profile.ValueType{Type: record.WallType, Unit: "nanoseconds"}
+	p.Period = int64(r.period)
+	p.TimeNanos = time.Now().UnixNano()
+	p.DurationNanos = int64(total.took)
+	record.NoteSampler(p, string(sampler))
 	return p.Compact(), nil
 }
 
 // add counts time that a clock measured as the samples that it would have drawn.
 func (r *recording) add(backend int, stack []*profile.Location, weight time.Duration) {
 	if weight > 0 {
-		r.p.Sample = append(r.p.Sample, &profile.Sample{
+		r.Profile.Sample = append(r.Profile.Sample, &profile.Sample{
 			Location: stack,
-			Value:    []int64{int64(weight.Round(r.period) / r.period), int64(weight)},
-			NumLabel: map[string][]int64{"backend": {int64(backend + 1)}},
+			Value:    record.Weigh(stack, int64(weight.Round(r.period)/r.period), int64(weight)),
+			NumLabel: map[string][]int64{record.BackendLabel: {int64(backend + 1)}},
 		})
 	}
 }

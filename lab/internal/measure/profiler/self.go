@@ -8,7 +8,10 @@ import (
 	"slices"
 	"time"
 
-	"splab/lab/internal/server"
+	"splab/lab/internal/analysis/stats"
+	"splab/lab/internal/measure"
+	"splab/lab/internal/record"
+	"splab/lab/internal/server/wire"
 )
 
 // selfBufferKB holds a backend's part of maxSamples at the greatest depth.
@@ -22,22 +25,22 @@ type self struct {
 	period time.Duration
 }
 
-func (*self) name() string { return "self" }
+func (*self) mode() Mode { return Self }
 
 func (s *self) record(ctx context.Context, j *job) (*recording, error) {
 	r := &recording{locations: newLocations(), period: j.period(cmp.Or(s.period, basePeriod))}
 	var kept, dropped int
-	for _, subject := range j.subjects {
+	for _, backend := range j.backends {
 		g := &selfGate{period: r.period, bufferKB: s.bufferKB}
-		runs, err := j.repeat(ctx, subject, g)
+		runs, err := j.repeat(ctx, backend, g)
 		if err != nil {
 			return nil, err
 		}
-		space, err := readAddressSpace(ctx, j.host, subject.Conn().PID())
+		space, err := readAddressSpace(ctx, j.host, backend.Conn().PID())
 		if err != nil {
 			return nil, err
 		}
-		ticks, err := readTicks(ctx, subject.Conn(), "select splab.sampler_ticks()")
+		ticks, err := readTicks(ctx, backend.Conn(), "select splab.sampler_ticks()")
 		if err != nil {
 			return nil, err
 		}
@@ -62,21 +65,33 @@ func (s *self) record(ctx context.Context, j *job) (*recording, error) {
 		r.backends = append(r.backends, runs)
 	}
 	if dropped > 0 {
-		r.warnf("the sampler's buffer was full for %d of %d samples, so the end of the recording is missing; "+
-			"make one sample of the variant shorter", dropped, kept+dropped)
+		r.warn(record.LostStacks,
+			fmt.Sprintf("the sampler's buffer was full for %d of %d stacks, so the end of the recording is missing",
+				dropped, kept+dropped),
+			"make one sample of the variant shorter")
 	}
-	return r, checkSleeps(ctx, r, j.subjects[0])
+	return r, checkSleeps(ctx, r, j.backends[0])
 }
 
-// affordablePeriod makes ticks take about 3% of the time. An interrupt costs
-// several times more in some virtual machines than on bare hardware. It returns
-// zero if there are too few ticks to tell.
+const (
+	// tickPercent is how much of a backend's time its ticks may take.
+	tickPercent = 3
+	// fewestTicks is how many show what one costs.
+	fewestTicks = 5
+)
+
+// affordablePeriod keeps ticks to about tickPercent. An interrupt costs several
+// times more in some virtual machines than on bare hardware. It returns zero if
+// there are too few ticks to tell.
 func affordablePeriod(ticks []tick) time.Duration {
-	if len(ticks) < 5 {
+	if len(ticks) < fewestTicks {
 		return 0
 	}
-	byOverhead := slices.SortedFunc(slices.Values(ticks), func(a, b tick) int { return cmp.Compare(a.overhead, b.overhead) })
-	period := min(max(byOverhead[len(ticks)/2].overhead*100/3, basePeriod/2), 3*basePeriod/2)
+	overheads := make([]time.Duration, len(ticks))
+	for i, t := range ticks {
+		overheads[i] = t.overhead
+	}
+	period := min(max(stats.Median(overheads)*100/tickPercent, basePeriod/2), 3*basePeriod/2)
 	// A number of microseconds that ends in 3 divides no scheduler tick.
 	return period.Truncate(10*time.Microsecond) + 3*time.Microsecond
 }
@@ -91,11 +106,11 @@ type selfGate struct {
 // selfStop has a backend's totals at the end of a run.
 type selfStop struct{ ticks, dropped int }
 
-func (g *selfGate) open(ctx context.Context, conn *server.Conn) error {
+func (g *selfGate) open(ctx context.Context, conn *wire.Conn) error {
 	return conn.Exec(ctx, fmt.Sprintf("select splab.sampler_start(%d, %d)", g.period.Microseconds(), g.bufferKB))
 }
 
-func (g *selfGate) close(ctx context.Context, conn *server.Conn) error {
+func (g *selfGate) close(ctx context.Context, conn *wire.Conn) error {
 	row, err := conn.Value(ctx, "select splab.sampler_stop()")
 	if err != nil {
 		return err
@@ -111,7 +126,7 @@ func (g *selfGate) close(ctx context.Context, conn *server.Conn) error {
 // checkSleeps warns when the sampler's signals have hurried the variant. The
 // server's own waits resume after a signal, but pg_usleep() and Perl's sleep
 // do not. One unobserved run that is about as quick clears the suspicion.
-func checkSleeps(ctx context.Context, r *recording, subject server.Subject) error {
+func checkSleeps(ctx context.Context, r *recording, backend measure.Backend) error {
 	waited := func(x run) bool {
 		return slices.ContainsFunc(x.hits, func(h hit) bool { return h.stack[0] == r.waiting() })
 	}
@@ -120,18 +135,11 @@ func checkSleeps(ctx context.Context, r *recording, subject server.Subject) erro
 	}
 	observed := median(r.backends[0], func(x run) time.Duration { return x.took })
 	for range 5 {
-		if err := subject.Reset(ctx); err != nil {
-			return err
-		}
-		took, err := subject.Run(ctx)
-		if err != nil {
-			return err
-		}
-		if err := subject.Finish(ctx); err != nil || took <= observed+observed/4 {
+		if took, err := measure.Sample(ctx, backend); err != nil || took <= observed+observed/4 {
 			return err
 		}
 	}
-	r.warnf("the variant ran faster while it sampled itself, so signals may cut its sleeps short " +
-		"and waiting be understated; use --profile perf")
+	r.warn(record.SleepsCut, "the variant ran faster while it sampled itself, so signals may cut its sleeps short "+
+		"and waiting be understated", "use --profile perf")
 	return nil
 }

@@ -9,11 +9,12 @@ import (
 	"time"
 
 	"splab/lab/internal/labtest"
-	"splab/lab/internal/server"
+	"splab/lab/internal/measure"
+	"splab/lab/internal/server/wire"
 )
 
 func sqlState(err error) string {
-	var reported *server.SQLError
+	var reported *wire.SQLError
 	if errors.As(err, &reported) {
 		return reported.Code
 	}
@@ -54,12 +55,12 @@ func testOtherRole(t *testing.T, b *bench) {
 	b.exec(t, `create role "Plain User"`)
 	s := b.sampler(t, "self")
 	for _, change := range []string{"set role", "set session authorization"} {
-		p := mustRecord(t, s, func(ctx context.Context) (server.Subject, error) {
-			subject, err := b.script("", "select", "select planted(4000000) where current_user = 'Plain User'")(ctx)
+		p := mustRecord(t, s, func(ctx context.Context) (measure.Backend, error) {
+			backend, err := b.script("", "select", "select planted(4000000) where current_user = 'Plain User'")(ctx)
 			if err == nil {
-				err = subject.Conn().Exec(ctx, change+` "Plain User"`)
+				err = backend.Conn().Exec(ctx, change+` "Plain User"`)
 			}
-			return subject, err
+			return backend, err
 		}, brief/2)
 		wantShare(t, "the variant, after "+change, share(p, under("planted")), 0.5, 1)
 	}

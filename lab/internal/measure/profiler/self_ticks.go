@@ -8,9 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/google/pprof/profile"
+	"splab/lab/internal/server/wire"
 
-	"splab/lab/internal/server"
+	"github.com/google/pprof/profile"
 )
 
 // tick is one firing of a backend's timer. Its times and its count of sleeps
@@ -25,7 +25,7 @@ type tick struct {
 }
 
 // readTicks runs sql, which empties the backend's buffer.
-func readTicks(ctx context.Context, conn *server.Conn, sql string) ([]tick, error) {
+func readTicks(ctx context.Context, conn *wire.Conn, sql string) ([]tick, error) {
 	var ticks []tick
 	var bad error
 	_, err := conn.Each(ctx, sql, func([]uint32) {}, func(values [][]byte) {
@@ -63,14 +63,15 @@ func parseTick(row string) (tick, error) {
 
 // tickReader sorts one backend's ticks into running, waiting and preemption.
 //
-// A tick in a system call looks the same whether the call was working or
-// asleep, but the clocks say how long the backend has slept. That time is owed,
-// and ticks in the kernel pay it off as waiting. The totals are then the
-// clocks', and running code is never blamed for a sleep that came before it.
+// A tick in a system call looks the same whether the call was working or asleep,
+// but the clocks say how long the backend has slept. So ticks in the kernel count
+// as waiting until they add up to that time. The totals are then the clocks', and
+// running code is never blamed for a sleep that came before it.
 type tickReader struct {
 	*recording
 	space addressSpace
-	owed  time.Duration
+	// asleep is the time that the clocks have shown, and no tick has yet been counted for.
+	asleep time.Duration
 }
 
 func (r *tickReader) read(into *run, ticks []tick) {
@@ -88,17 +89,17 @@ func (r *tickReader) read(into *run, ticks []tick) {
 				waiting = t.periods - running
 			}
 		case t.sleeps > 0 && t.inKernel:
-			r.owed += t.off
-			waiting = r.pay(t.periods)
+			r.asleep += t.off
+			waiting = r.takeWaiting(t.periods)
 			running = t.periods - waiting
 		default:
 			if t.sleeps > 0 {
-				r.owed += max(t.off-time.Duration(t.periods-running)*r.period, 0)
+				r.asleep += max(t.off-time.Duration(t.periods-running)*r.period, 0)
 			} else if turns := min(t.off, handovers); t.off < r.period && turns > 0 {
-				r.owed, handovers = r.owed+turns, handovers-turns
+				r.asleep, handovers = r.asleep+turns, handovers-turns
 			}
 			if t.inKernel {
-				waiting = r.pay(running)
+				waiting = r.takeWaiting(running)
 				running -= waiting
 			}
 		}
@@ -124,9 +125,9 @@ func (r *tickReader) read(into *run, ticks []tick) {
 	}
 }
 
-// pay returns how many of a tick's periods were waiting.
-func (r *tickReader) pay(periods int64) int64 {
-	n := min(max(int64(r.owed.Round(r.period)/r.period), 0), periods)
-	r.owed -= time.Duration(n) * r.period
+// takeWaiting returns how many of a tick's periods were waiting, and takes them off r.asleep.
+func (r *tickReader) takeWaiting(periods int64) int64 {
+	n := min(max(int64(r.asleep.Round(r.period)/r.period), 0), periods)
+	r.asleep -= time.Duration(n) * r.period
 	return n
 }

@@ -5,6 +5,7 @@ package profiler
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os/exec"
 	"runtime"
 	"slices"
@@ -15,7 +16,10 @@ import (
 	"github.com/google/pprof/profile"
 
 	"splab/lab/internal/labtest"
-	"splab/lab/internal/server"
+	"splab/lab/internal/record"
+	"splab/lab/internal/server/cluster"
+	"splab/lab/internal/server/host"
+	"splab/lab/internal/server/wire"
 )
 
 // conda's builds have symbols but no frame pointers.
@@ -57,15 +61,15 @@ func testKernelTime(t *testing.T, b *bench, s *Sampler) {
 }
 
 func inKernel(s *profile.Sample) bool {
-	return s.Location[0].Mapping != nil && s.Location[0].Mapping.File == kernelFile
+	return s.Location[0].Mapping != nil && s.Location[0].Mapping.File == record.KernelFile
 }
 
 // unprivileged runs perf as the server's own user, even if the test is root's.
-type unprivileged struct{ server.Server }
+type unprivileged struct{ cluster.Server }
 
-type unprivilegedHost struct{ server.Host }
+type unprivilegedHost struct{ host.Host }
 
-func (u unprivileged) Host() server.Host { return unprivilegedHost{u.Server.Host()} }
+func (u unprivileged) Host() host.Host { return unprivilegedHost{u.Server.Host()} }
 
 func (h unprivilegedHost) Observer(ctx context.Context, name string, args ...string) *exec.Cmd {
 	return h.Command(ctx, name, args...)
@@ -75,7 +79,7 @@ func TestSlowStrippedAndUnprivileged(t *testing.T) {
 	b := newBench(t, "local")
 	b.Server = unprivileged{b.Server}
 	s := b.sampler(t, "auto")
-	t.Logf("%s %s", s.Name(), s.Note())
+	t.Logf("%s %s", string(s.Mode()), fmt.Sprint(s.NoPerf()))
 	testOnlyVariant(t, b, s)
 	testSleep(t, b, s)
 }
@@ -107,7 +111,7 @@ func TestSlowCrash(t *testing.T) {
 	must(t, conn.Exec(t.Context(), "select splab.sampler_start(100, 1024)"))
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	if err := conn.Exec(ctx, "select frame_at_zero(5000000), crash(0)"); !errors.Is(err, server.ErrLost) {
+	if err := conn.Exec(ctx, "select frame_at_zero(5000000), crash(0)"); !errors.Is(err, wire.ErrLost) {
 		t.Fatalf("got %v, want a lost connection", err)
 	}
 	for !strings.Contains(b.Log(), "signal 11") && ctx.Err() == nil {

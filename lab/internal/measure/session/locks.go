@@ -8,7 +8,7 @@ import (
 
 // Several of splab's backends share a database, but only one runs at a time. So
 // none may hold a lock while it is idle. After each sample its transaction must
-// have ended, and its advisory locks are released. Those that the cell's Session
+// have ended, and its advisory locks are released. Those that the result's Session
 // took are taken again before the next.
 
 // heldLocks gives SQL that takes this session's advisory locks, or NULL for none.
@@ -20,30 +20,30 @@ select 'select ' || string_agg(format('pg_catalog.pg_advisory_lock%s(%s)',
 from pg_catalog.pg_locks where locktype = 'advisory' and pid = pg_catalog.pg_backend_pid()`
 
 // noteLocks remembers the locks that a new session has.
-func (s *session) noteLocks(ctx context.Context) (err error) {
-	if len(s.cell.Session) > 0 {
-		s.relock, err = s.conn.Value(ctx, heldLocks)
+func (b *backend) noteLocks(ctx context.Context) (err error) {
+	if len(b.result.Session) > 0 {
+		b.relock, err = b.conn.Value(ctx, heldLocks)
 	}
 	return err
 }
 
 // releaseLocks follows every sample, as only some may take a lock.
-func (s *session) releaseLocks(ctx context.Context) error {
-	if err := s.conn.Exec(ctx, "select pg_catalog.pg_advisory_unlock_all()"); err != nil {
+func (b *backend) releaseLocks(ctx context.Context) error {
+	if err := b.conn.Exec(ctx, "select pg_catalog.pg_advisory_unlock_all()"); err != nil {
 		return err
 	}
-	s.released = true
-	if c := s.cell; s.conn.InTransaction() {
+	b.released = true
+	if r := b.result; b.conn.InTransaction() {
 		return fault.Inputf("%s: %s leaves a transaction open, whose locks would stop the other variants; "+
-			"end it with COMMIT or ROLLBACK", c.SQL[len(c.SQL)-1].Place(0), c.Variant)
+			"end it with COMMIT or ROLLBACK", r.SQL[len(r.SQL)-1].Place(0), r.Name)
 	}
 	return nil
 }
 
-func (s *session) retakeLocks(ctx context.Context) error {
-	if !s.released || s.relock == "" {
+func (b *backend) retakeLocks(ctx context.Context) error {
+	if !b.released || b.relock == "" {
 		return nil
 	}
-	s.released = false
-	return s.conn.Exec(ctx, s.relock)
+	b.released = false
+	return b.conn.Exec(ctx, b.relock)
 }

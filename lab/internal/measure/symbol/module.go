@@ -5,10 +5,11 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"path"
 	"sort"
 	"strings"
+
+	"splab/lab/internal/record"
 )
 
 // module is the functions of one executable or shared library.
@@ -71,7 +72,7 @@ func (m *module) nameAt(offset uint64) string {
 			}
 		}
 	}
-	return unknown
+	return record.Unknown
 }
 
 // spell gives the forms that docs/symbols.md lists and package attribute reads.
@@ -80,9 +81,7 @@ func (m *module) spell(f function) string {
 	case f.name != "":
 		return f.name
 	case f.guess != "":
-		return f.guess + "?"
-	case f.near != "":
-		return fmt.Sprintf("%s+%#x near %s?", m.name, f.start, f.near)
+		return string(record.Inferred(f.guess))
 	}
-	return fmt.Sprintf("%s+%#x", m.name, f.start)
+	return string(record.Nameless{Module: m.name, Address: f.start, Near: f.near}.Symbol())
 }

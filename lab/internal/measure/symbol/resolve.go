@@ -1,15 +1,15 @@
 // Package symbol names the addresses in a profile. It reads symbol tables and
 // separate debug files, and where a build has neither, infers what it can and
-// marks it: an inferred name ends in "?".
+// marks it as record.Symbol describes.
 package symbol
 
 import (
 	"context"
 	"fmt"
 	"path"
-	"slices"
 	"strings"
-	"sync"
+
+	"splab/lab/internal/record"
 
 	"github.com/google/pprof/profile"
 )
@@ -19,11 +19,9 @@ type Files interface {
 	ReadFile(ctx context.Context, path string) ([]byte, error)
 }
 
-// Resolver reads each module once and keeps its table of functions. It is
-// safe for concurrent use.
+// Resolver reads each module once and keeps its table of functions.
 type Resolver struct {
 	files   Files
-	mu      sync.Mutex
 	modules map[string]loaded
 }
 
@@ -39,11 +37,9 @@ func New(files Files) *Resolver {
 
 // Resolve gives a Line to every Location of p that has none. Return addresses
 // must already point into the call instruction. A module that cannot be read
-// leaves its frames "[unknown]" and a warning among p's comments; the only
+// leaves its frames unknown and a diagnostic in p; the only
 // error is that of ctx.
 func (r *Resolver) Resolve(ctx context.Context, p *profile.Profile) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
 	functions := map[string]*profile.Function{}
 	var lastID uint64
 	for _, f := range p.Function {
@@ -70,21 +66,19 @@ func (r *Resolver) Resolve(ctx context.Context, p *profile.Profile) error {
 	return nil
 }
 
-const unknown = "[unknown]"
-
 func (r *Resolver) name(ctx context.Context, p *profile.Profile, l *profile.Location) string {
 	m := l.Mapping
 	switch {
 	case m == nil || l.Address < m.Start:
-		return unknown
+		return record.Unknown
 	case strings.HasPrefix(m.File, "[kernel"):
-		return "[kernel]"
+		return record.Kernel
 	case m.File == "[vdso]":
 		return "[vdso]" // part of the kernel's image, in no file; it only reads clocks
 	case m.File == "" || m.File == "//anon" || strings.HasPrefix(m.File, "[anon") || strings.HasPrefix(path.Base(m.File), "perf-") && strings.HasSuffix(m.File, ".map"):
-		return "[generated]"
+		return record.Generated
 	case m.File[0] == '[':
-		return unknown
+		return record.Unknown
 	}
 	mod, err := r.module(ctx, m.File)
 	if err == nil && m.BuildID != "" && mod.hasNote && !strings.HasPrefix(m.BuildID, mod.buildID) {
@@ -92,7 +86,7 @@ func (r *Resolver) name(ctx context.Context, p *profile.Profile, l *profile.Loca
 	}
 	if err != nil {
 		warn(p, fmt.Sprintf("functions in %s have no names: %v", m.File, err))
-		return unknown
+		return record.Unknown
 	}
 	if m.BuildID == "" {
 		m.BuildID = mod.buildID
@@ -115,9 +109,7 @@ func (r *Resolver) module(ctx context.Context, file string) (*module, error) {
 }
 
 func warn(p *profile.Profile, text string) {
-	if comment := "warning: " + text; !slices.Contains(p.Comments, comment) {
-		p.Comments = append(p.Comments, comment)
-	}
+	record.Warn(p, record.Diagnostic{Code: record.NoSymbols, Text: text})
 }
 
 // Kind says where a binary's names come from.

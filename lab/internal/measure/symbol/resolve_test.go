@@ -17,6 +17,7 @@ import (
 	"testing"
 
 	"splab/internal/testenv"
+	"splab/lab/internal/record"
 
 	"github.com/google/pprof/profile"
 )
@@ -215,7 +216,7 @@ func TestDebuginfod(t *testing.T) {
 
 func TestUnreadableModuleIsAWarning(t *testing.T) {
 	for _, files := range []memory{{}, {libraryPath: []byte("#!/bin/sh")}} {
-		if name, warnings := (library{offsets: map[string]uint64{"f": 0x1000}}).resolve(t, files, "f"); name != unknown || !strings.Contains(warnings, libraryPath) {
+		if name, warnings := (library{offsets: map[string]uint64{"f": 0x1000}}).resolve(t, files, "f"); name != record.Unknown || !strings.Contains(warnings, libraryPath) {
 			t.Errorf("got %q and %q", name, warnings)
 		}
 	}

@@ -67,7 +67,6 @@ func recordAll(t *testing.T, spec string, each func(name string, p *profile.Prof
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer sampler.Close()
 	for _, w := range workloads {
 		// A busy machine gives few samples, and then two of them make 3 points.
 		const enough = 400
@@ -76,7 +75,7 @@ func recordAll(t *testing.T, spec string, each func(name string, p *profile.Prof
 			if p, err = sampler.Record(t.Context(), labtest.Opener(srv, database, w[1]), budget); err != nil {
 				t.Fatalf("%s: %v", w[0], err)
 			}
-			n = attribute.Explain(attribute.Side{Profile: p}).Samples
+			n = attribute.Explain(attribute.Source{Profile: p}).Samples
 		}
 		each(w[0], p)
 	}
@@ -114,7 +113,7 @@ func resolveAgain(t *testing.T, r *symbol.Resolver, p *profile.Profile) *profile
 // cpuShares leaves out waiting, which on a busy machine would dilute every error.
 func cpuShares(p *profile.Profile) map[string]float64 {
 	shares := map[string]float64{}
-	for _, c := range attribute.Explain(attribute.Side{Profile: p}).Costs {
+	for _, c := range attribute.Explain(attribute.Source{Profile: p}).Costs {
 		shares[c.Category] = c.Share
 	}
 	onCPU := 1 - shares["waiting"]
@@ -132,7 +131,7 @@ func TestSlowStrippedBuildAgreesWithItsSymbols(t *testing.T) {
 			stripped := symbol.New(strippedFiles{t.TempDir()})
 			recordAll(t, spec, func(name string, p *profile.Profile) {
 				again := resolveAgain(t, stripped, p)
-				if name == "spi" && !slices.ContainsFunc(attribute.Explain(attribute.Side{Profile: again}).Costs,
+				if name == "spi" && !slices.ContainsFunc(attribute.Explain(attribute.Source{Profile: again}).Costs,
 					func(c record.Cost) bool { return c.Inferred > 0 }) {
 					t.Error("nothing was inferred, so the binaries were not stripped")
 				}

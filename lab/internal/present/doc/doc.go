@@ -5,6 +5,8 @@
 // symbol table contained. Escaping is the layout's job.
 package doc
 
+import "strings"
+
 // Doc is one report.
 type Doc struct {
 	Title    string // empty in an excerpt
@@ -26,8 +28,6 @@ type Section struct {
 type Block interface{ block() }
 
 type (
-	// Lead is the finding that a report opens with.
-	Lead string
 	// Paragraph is running text.
 	Paragraph string
 	// Note is small print: how to read what precedes it.
@@ -41,6 +41,32 @@ type (
 	// Facts is a list of named values.
 	Facts []Fact
 )
+
+// Lead is the finding that a report opens with: a claim, which a page sets large, and
+// the rest of its sentence or sentences.
+type Lead struct{ Claim, Detail string }
+
+func (l Lead) String() string { return strings.TrimSpace(l.Claim + " " + l.Detail) }
+
+// Checklist is things that were tried, and how each came out.
+type Checklist []Check
+
+// Check is one item of a Checklist.
+type Check struct {
+	Mark         Cell
+	Name, Detail string
+	// Command, if there is one, follows Verb. It stays on one line, to be copied.
+	Verb, Command string
+}
+
+// Table gives the same content, for layouts whose tables never wrap a command.
+func (list Checklist) Table() Table {
+	t := Table{Columns: []Column{{}, {Title: "check"}, {}, {Title: "command"}}}
+	for _, c := range list {
+		t.Rows = append(t.Rows, Row{Cells: []Cell{c.Mark, {Text: c.Name}, {Text: c.Detail}, {Text: c.Command}}})
+	}
+	return t
+}
 
 // Fact is one named value.
 type Fact struct{ Name, Value string }
@@ -64,6 +90,7 @@ type Option struct {
 }
 
 func (Lead) block()      {}
+func (Checklist) block() {}
 func (Paragraph) block() {}
 func (Note) block()      {}
 func (Alert) block()     {}

@@ -43,15 +43,18 @@ type Tone string
 
 // The tones. The zero value is ordinary text.
 const (
-	Worse  Tone = "worse"
-	Better Tone = "better"
-	Quiet  Tone = "quiet"
+	Worse   Tone = "worse"
+	Better  Tone = "better"
+	Quiet   Tone = "quiet"
+	Caution Tone = "caution"
 )
 
 // Cell is one cell of a table.
 type Cell struct {
 	Text string
 	Tone Tone
+	// Inferred marks a function's name as a guess.
+	Inferred bool
 	// Category, when set, is the cost category whose colour the cell takes.
 	Category string
 	// Heat, from 0 to 1, is how much the cell stands out in a matrix.

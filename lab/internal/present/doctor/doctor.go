@@ -6,12 +6,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
-	"strconv"
+	"io"
 	"strings"
 
 	"splab/lab/internal/cache"
-	"splab/lab/internal/server"
+	"splab/lab/internal/fault"
+	"splab/lab/internal/present/doc/plain"
+	"splab/lab/internal/progress"
+	"splab/lab/internal/record"
+	"splab/lab/internal/server/build"
 	"splab/lab/internal/server/host/container"
 )
 
@@ -50,23 +53,49 @@ func (s Section) worst() (state State) {
 	return state
 }
 
-// Options say what to try.
+// Options are those of lab.DoctorOptions, which explains them.
 type Options struct {
-	// Servers are tried whatever they must download or build. Without any,
-	// splab's default servers are, as far as they are already here.
-	Servers []server.Spec
-	// Perf lets containers have the capabilities that perf needs.
-	Perf bool
-	// Status is told of each step. It must not be nil.
-	Status func(step string)
+	Servers  []string
+	Perf     bool
+	Color    bool
+	Progress progress.Func
 }
 
-// latest is the version of the default conda and container servers.
-var latest = strconv.Itoa(server.NewestPackaged)
+// width is that of the text, in columns.
+const width = 80
 
-// Examine gives each section to show as soon as it is known. Its error says
-// that a server asked for does not work, or that none can.
-func Examine(ctx context.Context, opts Options, show func(Section)) error {
+// Examine writes each section as soon as it is known. Its error says that a server
+// asked for does not work, or that none can.
+func Examine(ctx context.Context, w io.Writer, opts Options) error {
+	specs, err := build.ParseAll(opts.Servers)
+	if err != nil {
+		return err
+	}
+	presence, err := cache.Announce()
+	if err != nil {
+		return err
+	}
+	defer presence.Leave()
+
+	var writeErr error
+	sections := 0
+	err = examine(ctx, specs, opts, func(s Section) {
+		opts.Progress.Clear()
+		if sections > 0 && writeErr == nil {
+			_, writeErr = io.WriteString(w, "\n")
+		}
+		if writeErr == nil {
+			writeErr = plain.Text(w, s.doc(), plain.Terminal{Width: width, Color: opts.Color})
+		}
+		sections++
+	})
+	return errors.Join(err, writeErr)
+}
+
+// examine tries specs whatever they must download or build. Without any, it tries
+// splab's default servers, as far as they are already here.
+func examine(ctx context.Context, specs []build.Spec, opts Options, show func(Section)) error {
+	const defaultServers = 3
 	var broken []string
 	report := func(s Section) {
 		if ctx.Err() == nil {
@@ -76,12 +105,12 @@ func Examine(ctx context.Context, opts Options, show func(Section)) error {
 			broken = append(broken, s.Title)
 		}
 	}
-	if len(opts.Servers) > 0 {
-		for _, spec := range opts.Servers {
+	if len(specs) > 0 {
+		for _, spec := range specs {
 			report(tryServer(ctx, spec, opts))
 		}
 	} else {
-		report(tryServer(ctx, server.Spec{Name: server.Local, Text: server.Local, Kind: server.Local}, opts))
+		report(tryServer(ctx, build.Default(record.Local), opts))
 		report(tryDocker(ctx, opts))
 		report(tryConda(ctx, opts))
 		report(tryTools(ctx))
@@ -89,51 +118,47 @@ func Examine(ctx context.Context, opts Options, show func(Section)) error {
 	switch {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
-	case len(opts.Servers) > 0 && len(broken) > 0:
+	case len(specs) > 0 && len(broken) > 0:
 		return fmt.Errorf("cannot use %s", strings.Join(broken, ", "))
-	case len(broken) == 3:
+	case len(broken) == defaultServers:
 		return errors.New("no kind of server works here; any one of the servers' fixes above will do")
 	}
 	return nil
 }
 
-func latestOf(kind string) server.Spec {
-	text := kind + ":" + latest
-	return server.Spec{Name: text, Text: text, Kind: kind, Target: latest}
-}
-
 func tryDocker(ctx context.Context, opts Options) Section {
-	spec := latestOf(server.Docker)
-	opts.Status("looking for Docker")
+	spec := build.Default(record.Docker)
+	opts.Progress.Stage("looking for Docker")
 	engine, err := container.Ping(ctx)
 	if err != nil {
 		return Section{spec.Name, true, []Check{failed("engine", Broken, err)}}
 	}
 	found := Check{Name: "engine", Detail: fmt.Sprintf("Docker %s answers (%s)", engine.Version, engine.Arch)}
-	base, _ := container.BaseName(latest)
+	base, _ := container.BaseName(spec.Target)
 	_, built := container.Find(ctx, base)
 	return tryIfHere(ctx, spec, found, built, opts)
 }
 
 func tryConda(ctx context.Context, opts Options) Section {
-	spec := latestOf(server.Conda)
-	if cache.Has(server.Conda, latest) {
+	spec := build.Default(record.Conda)
+	if build.HasConda(spec.Target) {
 		return tryServer(ctx, spec, opts)
 	}
-	tool, err := server.CondaTool()
+	tool, err := build.CondaTool()
 	if err == nil {
 		_, err = firstLine(ctx, tool, "--version")
 	}
 	if err != nil {
-		detail, _, _ := strings.Cut(err.Error(), "; install")
-		return Section{spec.Name, true, []Check{{"installer", Broken, detail, server.InstallMicromamba}}}
+		check := failed("installer", Broken, err)
+		check.Fix = build.InstallMicromamba
+		return Section{spec.Name, true, []Check{check}}
 	}
 	return tryIfHere(ctx, spec, Check{Name: "installer", Detail: tool + " runs"}, false, opts)
 }
 
 // tryIfHere follows the check of what provides a server with the server's own,
 // unless that would mean a download.
-func tryIfHere(ctx context.Context, spec server.Spec, provider Check, here bool, opts Options) Section {
+func tryIfHere(ctx context.Context, spec build.Spec, provider Check, here bool, opts Options) Section {
 	checks := []Check{{"server", Untried, "not downloaded yet", "splab doctor --pg " + spec.Text}}
 	if here {
 		checks = tryServer(ctx, spec, opts).Checks
@@ -141,21 +166,10 @@ func tryIfHere(ctx context.Context, spec server.Spec, provider Check, here bool,
 	return Section{spec.Name, true, append([]Check{provider}, checks...)}
 }
 
-// adviceWithCommand matches how splab's errors offer a command.
-var adviceWithCommand = regexp.MustCompile(`^(.*?)(?:; on Debian or Ubuntu|; install one \(Debian or Ubuntu)?: (sudo [^\n,]*?)(?:\), or .*| \(on Ubuntu, (.*)\))?$`)
-
 // failed sets an error's cause apart from its fix.
 func failed(name string, state State, err error) Check {
-	var noEngine *container.UnavailableError
-	if errors.As(err, &noEngine) {
-		return Check{name, state, noEngine.Cause, noEngine.Fix}
+	if fixable, ok := errors.AsType[*fault.Fixable](err); ok {
+		return Check{Name: name, State: state, Detail: fixable.Cause, Fix: fixable.Command}
 	}
-	m := adviceWithCommand.FindStringSubmatch(err.Error())
-	if m == nil {
-		return Check{Name: name, State: state, Detail: err.Error()}
-	}
-	if m[3] != "" && distribution() == "ubuntu" {
-		m[2] = aptInstall + m[3]
-	}
-	return Check{name, state, m[1], m[2]}
+	return Check{Name: name, State: state, Detail: err.Error()}
 }

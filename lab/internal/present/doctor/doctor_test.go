@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -9,30 +10,37 @@ import (
 	"testing"
 
 	"splab/lab/internal/cache"
+	"splab/lab/internal/fault"
 	"splab/lab/internal/labtest"
+	"splab/lab/internal/present/doc/plain"
 	"splab/lab/internal/record"
-	"splab/lab/internal/server"
+	"splab/lab/internal/server/build"
 )
 
-// examine returns each check under "section/name", the first of that name.
-func examine(t *testing.T, servers ...string) (map[string]Check, error) {
+// checksOf returns each check under "section/name", the first of that name.
+func checksOf(t *testing.T, servers ...string) (map[string]Check, error) {
 	t.Helper()
-	opts := Options{Status: func(string) {}}
-	for _, text := range servers {
-		spec, err := server.Parse(text)
-		if err != nil {
-			t.Fatal(err)
-		}
-		opts.Servers = append(opts.Servers, spec)
+	specs, err := build.ParseAll(servers)
+	if err != nil {
+		t.Fatal(err)
 	}
 	checks := map[string]Check{}
-	err := Examine(t.Context(), opts, func(s Section) {
-		t.Log("\n" + s.Text(false))
+	err = examine(t.Context(), specs, Options{}, func(s Section) {
+		t.Log("\n" + text(t, s))
 		for _, check := range slices.Backward(s.Checks) {
 			checks[s.Title+"/"+check.Name] = check
 		}
 	})
 	return checks, err
+}
+
+func text(t *testing.T, s Section) string {
+	t.Helper()
+	var out strings.Builder
+	if err := plain.Text(&out, s.doc(), plain.Terminal{Width: width}); err != nil {
+		t.Fatal(err)
+	}
+	return out.String()
 }
 
 func wantStates(t *testing.T, checks map[string]Check, want map[string]State) {
@@ -55,7 +63,7 @@ func TestDefaultsDownloadNothing(t *testing.T) {
 	t.Setenv("SPLAB_CACHE", fresh)
 	t.Setenv("DOCKER_CONTEXT", "")
 	t.Setenv("DOCKER_HOST", "unix://"+filepath.Join(fresh, "none"))
-	checks, err := examine(t)
+	checks, err := checksOf(t)
 	if err != nil {
 		t.Error(err)
 	}
@@ -76,7 +84,7 @@ func TestDefaultsDownloadNothing(t *testing.T) {
 func TestNamedServers(t *testing.T) {
 	labtest.Need(t, "conda:18")
 	absent := filepath.Join(t.TempDir(), "absent")
-	checks, err := examine(t, "conda:18", "gone="+absent)
+	checks, err := checksOf(t, "conda:18", "gone="+absent)
 	if err == nil || err.Error() != "cannot use gone" {
 		t.Errorf("error = %v", err)
 	}
@@ -99,27 +107,28 @@ func TestMissingTools(t *testing.T) {
 }
 
 func TestFixIsSetApart(t *testing.T) {
-	for text, want := range map[string][2]string{
-		"no headers; on Debian or Ubuntu: sudo apt-get install x-15":                                {"no headers", "sudo apt-get install x-15"},
-		"no server; install one (Debian or Ubuntu: sudo apt-get install a b), or use --pg conda:18": {"no server", "sudo apt-get install a b"},
-		"perf is not allowed, as it is 3: sudo sysctl kernel.perf_event_paranoid=1":                 {"perf is not allowed, as it is 3", "sudo sysctl kernel.perf_event_paranoid=1"},
-		"no perf: sudo apt-get install tools-$(uname -r) (on Ubuntu, tools-$(uname -r))":            {"no perf", "sudo apt-get install tools-$(uname -r)"},
-		"initdb failed: no space\n  more":                                                           {"initdb failed: no space\n  more", ""},
+	wrapped := fmt.Errorf("%w; or do without", fault.Install("no headers", "x-15"))
+	for err, want := range map[error][2]string{
+		wrapped: {"no headers", "sudo apt-get install x-15"},
+		errors.New("a name that ends in: sudo x"): {"a name that ends in: sudo x", ""},
 	} {
-		if got := failed("x", Gap, errors.New(text)); got.Detail != want[0] || got.Fix != want[1] {
-			t.Errorf("%q gives %+v, want %q", text, got, want)
+		if got := failed("x", Gap, err); got.Detail != want[0] || got.Fix != want[1] {
+			t.Errorf("%q gives %+v, want %q", err, got, want)
 		}
 	}
 }
 
 func TestFixesFollowThePackaging(t *testing.T) {
 	debs, rpms := []string{languages[2].deb, languages[4].deb}, []string{languages[2].rpm, languages[4].rpm}
-	for _, test := range []struct{ kind, bin, banner, languages, symbols string }{
-		{server.Local, "/usr/lib/postgresql/17/bin", "PostgreSQL 17.6 (Debian 17.6-1.pgdg13+1)",
+	for _, test := range []struct {
+		kind                            record.ServerKind
+		bin, banner, languages, symbols string
+	}{
+		{record.Local, "/usr/lib/postgresql/17/bin", "PostgreSQL 17.6 (Debian 17.6-1.pgdg13+1)",
 			"sudo apt-get install postgresql-plpython3-17 postgresql-17-pllua", "sudo apt-get install postgresql-17-dbgsym"},
-		{server.Local, "/usr/pgsql-17/bin", "", "sudo dnf install postgresql17-plpython3", "sudo dnf debuginfo-install postgresql17-server"},
+		{record.Local, "/usr/pgsql-17/bin", "", "sudo dnf install postgresql17-plpython3", "sudo dnf debuginfo-install postgresql17-server"},
 		// Nothing installed on this machine would reach the container.
-		{server.Docker, "/usr/lib/postgresql/17/bin", "(Debian 17.6-1.pgdg13+1)", "splab clean", "splab compare --pg conda:17"},
+		{record.Docker, "/usr/lib/postgresql/17/bin", "(Debian 17.6-1.pgdg13+1)", "splab clean", "splab compare --pg conda:17"},
 	} {
 		p := packagingOf(record.Server{Kind: test.kind, VersionNum: 170006}, test.bin, test.banner)
 		command := func(fix string) string { return strings.TrimSpace(strings.Split(fix, "#")[0]) }
@@ -139,7 +148,7 @@ func TestText(t *testing.T) {
   gap   languages       word word word word word word word word word word word
                         word word
                    fix: sudo apt-get install ` + strings.Repeat("p", 60) + "\n"
-	if got := section.Text(false); got != want {
+	if got := text(t, section); got != want {
 		t.Errorf("got\n%swant\n%s", got, want)
 	}
 }

@@ -2,15 +2,13 @@ package doctor
 
 import (
 	"fmt"
-	"os"
-	"regexp"
 	"strings"
 
+	"splab/lab/internal/fault"
+	"splab/lab/internal/machine"
 	"splab/lab/internal/record"
-	"splab/lab/internal/server"
+	"splab/lab/internal/server/build"
 )
-
-const aptInstall = "sudo apt-get install "
 
 // packaging is how a server was installed, which decides how to add to it.
 type packaging struct {
@@ -22,26 +20,15 @@ type packaging struct {
 }
 
 func packagingOf(info record.Server, bin, banner string) packaging {
-	local := info.Kind == server.Local
+	local := info.Kind == record.Local
 	return packaging{
 		major:        info.Major(),
 		deb:          local && strings.HasPrefix(bin, "/usr/lib/postgresql/"),
 		rpm:          local && strings.HasPrefix(bin, "/usr/pgsql-"),
 		pgdg:         strings.Contains(banner, ".pgdg"),
-		contained:    info.Kind == server.Docker,
-		distribution: distribution(),
+		contained:    info.Kind == record.Docker,
+		distribution: machine.Distribution(),
 	}
-}
-
-var distributionID = regexp.MustCompile(`(?m)^ID="?([\w.-]+)`)
-
-// distribution returns such as "debian", or "" where it is not known.
-func distribution() string {
-	release, _ := os.ReadFile("/etc/os-release")
-	if m := distributionID.FindSubmatch(release); m != nil {
-		return string(m[1])
-	}
-	return ""
 }
 
 // rebuildImage tries the optional packages again.
@@ -54,19 +41,19 @@ func (p packaging) languageFix(debs, rpms []string) string {
 	}
 	switch {
 	case p.deb:
-		return aptInstall + spell(debs)
+		return fault.AptInstall(spell(debs))
 	case p.rpm && spell(rpms) != "":
 		return "sudo dnf install " + spell(rpms)
 	case p.contained:
 		return rebuildImage
 	}
-	return "splab compare --pg docker:" + latest + "    # a server that has them"
+	return "splab compare --pg " + build.Default(record.Docker).Text + "    # a server that has them"
 }
 
 func (p packaging) serverSymbolsFix() string {
 	switch {
 	case p.deb && p.pgdg:
-		return fmt.Sprintf("%spostgresql-%d-dbgsym", aptInstall, p.major)
+		return fault.AptInstall(fmt.Sprintf("postgresql-%d-dbgsym", p.major))
 	case p.deb && p.distribution == "debian":
 		return "export DEBUGINFOD_URLS=https://debuginfod.debian.net"
 	case p.deb && p.distribution == "ubuntu":
@@ -74,7 +61,7 @@ func (p packaging) serverSymbolsFix() string {
 	case p.rpm:
 		return fmt.Sprintf("sudo dnf debuginfo-install postgresql%d-server", p.major)
 	}
-	return fmt.Sprintf("splab compare --pg conda:%d    # a build that has them", min(p.major, server.NewestPackaged))
+	return fmt.Sprintf("splab compare --pg conda:%d    # a build that has them", min(p.major, build.NewestPackaged))
 }
 
 func (p packaging) libcSymbolsFix() string {
@@ -82,7 +69,7 @@ func (p packaging) libcSymbolsFix() string {
 	case p.contained:
 		return rebuildImage
 	case p.distribution == "debian" || p.distribution == "ubuntu":
-		return aptInstall + "libc6-dbg"
+		return fault.AptInstall("libc6-dbg")
 	case p.rpm || p.distribution == "fedora":
 		return "sudo dnf debuginfo-install glibc"
 	}

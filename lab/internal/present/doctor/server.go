@@ -8,78 +8,84 @@ import (
 	"strings"
 	"time"
 
+	"splab/lab/internal/measure"
 	"splab/lab/internal/measure/profiler"
 	"splab/lab/internal/measure/symbol"
-	"splab/lab/internal/server"
+	"splab/lab/internal/record"
+	"splab/lab/internal/server/build"
+	"splab/lab/internal/server/cluster"
+	"splab/lab/internal/server/wire"
 )
 
-// patient is a server under examination.
-type patient struct {
-	srv      server.Server
+// trial is a server that is being tried.
+type trial struct {
+	srv      cluster.Server
 	database string
-	conn     *server.Conn
+	conn     *wire.Conn
 	// packaging is where its fixes come from.
 	packaging packaging
 }
 
 // tryServer starts a server and uses each of its features once.
-func tryServer(ctx context.Context, spec server.Spec, opts Options) Section {
+func tryServer(ctx context.Context, spec build.Spec, opts Options) Section {
 	section := Section{Title: spec.Name, Server: true}
 	add := func(checks ...Check) { section.Checks = append(section.Checks, checks...) }
-	var doubts []Check
-	srv, err := server.Start(ctx, spec, server.Options{Perf: opts.Perf, Status: opts.Status,
-		Warn: func(warning string) { doubts = append(doubts, Check{Name: "warning", State: Gap, Detail: warning}) }})
+	srv, err := cluster.StartSpec(ctx, spec, cluster.Options{Perf: opts.Perf, Progress: opts.Progress})
 	if err != nil {
 		add(failed("server", Broken, err))
 		return section
 	}
-	opts.Status("trying " + spec.Name)
-	p := &patient{srv: srv}
-	if p.database, err = srv.CreateDatabase(ctx, ""); err == nil {
-		p.conn, err = srv.Connect(ctx, p.database)
+	opts.Progress.Stage("trying " + spec.Name)
+	t := &trial{srv: srv}
+	if t.database, err = srv.CreateDatabase(ctx, ""); err == nil {
+		t.conn, err = srv.Connect(ctx, t.database)
 	}
 	if err == nil {
-		add(p.examine(ctx, opts)...)
-		p.conn.Close()
+		add(t.examine(ctx, opts)...)
+		t.conn.Close()
 	}
-	add(doubts...)
+	for _, d := range srv.Diagnostics() {
+		if d.Code != record.ExtensionFailed { // which has a check of its own
+			add(Check{Name: "warning", State: Gap, Detail: d.String()})
+		}
+	}
 	if err := errors.Join(err, srv.Close()); err != nil {
 		add(failed("server", Broken, err))
 	}
 	return section
 }
 
-func (p *patient) examine(ctx context.Context, opts Options) []Check {
-	info := p.srv.Info()
+func (t *trial) examine(ctx context.Context, opts Options) []Check {
+	info := t.srv.Info()
 	running := Check{Name: "server", Detail: "PostgreSQL " + info.Version + " answers"}
-	if p.srv.Host() == nil {
+	if t.srv.Host() == nil {
 		running.Detail += "; a running server is only timed, never profiled"
-		return append([]Check{running}, p.tryLanguages(ctx)...)
+		return append([]Check{running}, t.tryLanguages(ctx)...)
 	}
-	bin, _ := p.conn.Value(ctx, "select setting from pg_config() where name = 'BINDIR'")
-	banner, _ := p.conn.Value(ctx, "select version()")
-	p.packaging = packagingOf(info, bin, banner)
-	if info.Kind == server.Local {
+	bin, _ := t.conn.Value(ctx, "select setting from pg_config() where name = 'BINDIR'")
+	banner, _ := t.conn.Value(ctx, "select version()")
+	t.packaging = packagingOf(info, bin, banner)
+	if info.Kind == record.Local {
 		running.Detail += " (" + bin + ")"
 	}
-	checks := append([]Check{running, p.tryExtension(ctx)}, p.tryLanguages(ctx)...)
-	checks = append(checks, p.trySampler(ctx, "self"))
-	if info.Kind == server.Docker && !opts.Perf {
+	checks := append([]Check{running, t.tryExtension(ctx)}, t.tryLanguages(ctx)...)
+	checks = append(checks, t.trySampler(ctx, profiler.Self))
+	if info.Kind == record.Docker && !opts.Perf {
 		checks = append(checks, Check{"perf sampler", Untried, "needs capabilities that a container gets only on request",
 			"splab doctor --profile perf --pg " + info.Spec})
 	} else {
-		checks = append(checks, p.trySampler(ctx, "perf"))
+		checks = append(checks, t.trySampler(ctx, profiler.Perf))
 	}
-	return append(checks, p.trySymbols(ctx, bin+"/postgres")...)
+	return append(checks, t.trySymbols(ctx, bin+"/postgres")...)
 }
 
-func (p *patient) tryExtension(ctx context.Context) Check {
-	if failures := server.BuildFailures(p.srv); failures != nil {
-		return Check{Name: "extension", State: Gap, Detail: strings.Join(failures, "; ")}
+func (t *trial) tryExtension(ctx context.Context) Check {
+	if failures := cluster.ExtensionFailures(t.srv); failures != nil {
+		return Check{Name: "extension", State: Gap, Detail: strings.Join(record.NewDoubts(failures...).Warnings, "; ")}
 	}
-	err := server.MissingModule(p.srv)
+	err := cluster.MissingExtension(t.srv)
 	if err == nil {
-		err = p.expect(ctx, "create table sides (x float8); insert into sides values (3), (4); select spi_norm('sides', 'x')", "5")
+		err = t.expect(ctx, "create table sides (x float8); insert into sides values (3), (4); select spi_norm('sides', 'x')", "5")
 	}
 	if err != nil {
 		return failed("extension", Gap, err)
@@ -87,8 +93,8 @@ func (p *patient) tryExtension(ctx context.Context) Check {
 	return Check{Name: "extension", Detail: "compiles, loads and gives the right answer"}
 }
 
-func (p *patient) expect(ctx context.Context, sql, want string) error {
-	got, err := p.conn.Value(ctx, sql)
+func (t *trial) expect(ctx context.Context, sql, want string) error {
+	got, err := t.conn.Value(ctx, sql)
 	if err == nil && got != want {
 		err = fmt.Errorf("a query gave %s where %s is right: %s", got, want, sql)
 	}
@@ -105,15 +111,15 @@ var languages = []struct{ name, extension, body, deb, rpm string }{
 	{"PL/Lua", "pllua", "return 1", "postgresql-%d-pllua", ""},
 }
 
-func (p *patient) tryLanguages(ctx context.Context) []Check {
+func (t *trial) tryLanguages(ctx context.Context) []Check {
 	var working, absent, debs, rpms []string
 	var broken []Check
 	for _, l := range languages {
-		if p.expect(ctx, "select count(*) from pg_available_extensions where name = '"+l.extension+"'", "1") != nil {
+		if t.expect(ctx, "select count(*) from pg_available_extensions where name = '"+l.extension+"'", "1") != nil {
 			absent, debs, rpms = append(absent, l.name), append(debs, l.deb), append(rpms, l.rpm)
 			continue
 		}
-		err := p.expect(ctx, fmt.Sprintf("create extension if not exists %s; "+
+		err := t.expect(ctx, fmt.Sprintf("create extension if not exists %s; "+
 			"create function one_%[1]s() returns int language %[1]s as '%s'; select one_%[1]s()", l.extension, l.body), "1")
 		if err != nil {
 			broken = append(broken, Check{Name: "languages", State: Gap, Detail: l.name + " is installed but fails: " + err.Error()})
@@ -127,18 +133,18 @@ func (p *patient) tryLanguages(ctx context.Context) []Check {
 	}
 	if len(absent) > 0 {
 		checks = append(checks, Check{"languages", Gap, "no " + strings.Join(absent, ", ") + "; variants in them are skipped",
-			p.packaging.languageFix(debs, rpms)})
+			t.packaging.languageFix(debs, rpms)})
 	}
 	return append(checks, broken...)
 }
 
-func (p *patient) trySampler(ctx context.Context, mode string) Check {
-	name := mode + " sampler"
-	if mode == "self" && p.srv.Extension(server.Probe) != nil {
+func (t *trial) trySampler(ctx context.Context, mode profiler.Mode) Check {
+	name := string(mode) + " sampler"
+	if mode == profiler.Self && t.srv.Extension(build.Probe) != nil {
 		return Check{Name: name, State: Gap, Detail: "needs the extension"}
 	}
-	sampler, err := profiler.New(ctx, mode, p.srv, func(ctx context.Context) (server.Subject, error) {
-		conn, err := p.srv.Connect(ctx, p.database)
+	_, err := profiler.New(ctx, mode, t.srv, func(ctx context.Context) (measure.Backend, error) {
+		conn, err := t.srv.Connect(ctx, t.database)
 		return idle{conn}, err
 	})
 	if err != nil {
@@ -147,14 +153,13 @@ func (p *patient) trySampler(ctx context.Context, mode string) Check {
 		}
 		return failed(name, Gap, err)
 	}
-	sampler.Close()
 	return Check{Name: name, Detail: "records whole stacks"}
 }
 
 // idle lends a backend to a sampler, which brings a trial query of its own.
-type idle struct{ conn *server.Conn }
+type idle struct{ conn *wire.Conn }
 
-func (i idle) Conn() *server.Conn                       { return i.conn }
+func (i idle) Conn() *wire.Conn                         { return i.conn }
 func (idle) Reset(context.Context) error                { return nil }
 func (idle) Run(context.Context) (time.Duration, error) { return 0, nil }
 func (idle) Finish(context.Context) error               { return nil }
@@ -162,20 +167,20 @@ func (i idle) Close()                                   { i.conn.Close() }
 
 var libcPath = regexp.MustCompile(`(?m)/.*/libc[.-][^/\n]*$`)
 
-func (p *patient) trySymbols(ctx context.Context, postgres string) []Check {
-	maps, err := p.srv.Host().ReadFile(ctx, fmt.Sprintf("/proc/%d/maps", p.conn.PID()))
+func (t *trial) trySymbols(ctx context.Context, postgres string) []Check {
+	maps, err := t.srv.Host().ReadFile(ctx, fmt.Sprintf("/proc/%d/maps", t.conn.PID()))
 	if err != nil {
 		return nil // not Linux, so nothing is profiled, as the samplers have said
 	}
 	var checks []Check
 	for _, binary := range []struct{ name, path, fix string }{
-		{"server symbols", postgres, p.packaging.serverSymbolsFix()},
-		{"libc symbols", string(libcPath.Find(maps)), p.packaging.libcSymbolsFix()},
+		{"server symbols", postgres, t.packaging.serverSymbolsFix()},
+		{"libc symbols", string(libcPath.Find(maps)), t.packaging.libcSymbolsFix()},
 	} {
 		if binary.path == "" {
 			continue
 		}
-		switch kind, err := symbol.Check(ctx, p.srv.Host(), binary.path); {
+		switch kind, err := symbol.Check(ctx, t.srv.Host(), binary.path); {
 		case err != nil:
 			checks = append(checks, failed(binary.name, Gap, err))
 		case kind == symbol.Stripped:

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+
+	"splab/lab/internal/fault"
 )
 
 // tryTools checks what this machine needs to build extensions and servers.
@@ -60,7 +62,7 @@ func toolFix(packages ...string) string {
 	case exec.Command("dnf").Err == nil:
 		return "sudo dnf install " + strings.Replace(names, "libc6-dev", "glibc-devel", 1)
 	}
-	return aptInstall + names
+	return fault.AptInstall(names)
 }
 
 // firstLine runs a program and returns the first line that it prints.

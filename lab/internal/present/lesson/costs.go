@@ -100,8 +100,8 @@ func (s *session) gap(a, b string) (string, error) {
 	if err != nil || p.verdict != record.Slower || s.measured.Profiles[a] == nil || s.measured.Profiles[b] == nil {
 		return "", err
 	}
-	side := func(r *record.Result) attribute.Side {
-		return attribute.Side{Name: r.Name, Profile: s.measured.Profiles[r.Name], NsPerUnit: r.NsPerUnit, Unit: s.measured.Run.Unit}
+	side := func(r *record.Result) attribute.Source {
+		return attribute.Source{Name: r.Name, Profile: s.measured.Profiles[r.Name], NsPerUnit: r.NsPerUnit, Unit: s.measured.Run.Unit}
 	}
 	diff := attribute.Diff(side(p.b), side(p.a), &p.ratio)
 	var parts []string
@@ -133,7 +133,7 @@ func (s *session) callers(variant, category string) (string, error) {
 	rows := [][]string{{"Asked for " + label, "ns per " + literal(s.measured.Run.Unit)}}
 	for _, caller := range cost(result, category).Callers {
 		if caller.NsPerUnit != nil && len(rows) <= 7 {
-			rows = append(rows, []string{name(caller.Name), nanos(caller.NsPerUnit.Value)})
+			rows = append(rows, []string{name(string(caller.Name)), nanos(caller.NsPerUnit.Value)})
 		}
 	}
 	if len(rows) == 1 {

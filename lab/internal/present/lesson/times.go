@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"splab/lab/internal/analysis/stats"
+	"splab/lab/internal/analysis"
 	"splab/lab/internal/record"
 )
 
@@ -23,11 +23,11 @@ func (s *session) pair(a, b string) (p pair, err error) {
 	if p.b, err = s.result(b); err != nil {
 		return p, err
 	}
-	ratio := stats.Ratios(stats.Times(p.a.Samples, p.a.Units), stats.Times(p.b.Samples, p.b.Units)).Estimate()
-	if ratio == nil {
+	paired, ok := analysis.Pair(s.measured.Run, p.b, p.a)
+	if !ok {
 		return p, fmt.Errorf("%s and %s share too few rounds", a, b)
 	}
-	p.ratio, p.verdict = *ratio, stats.Judge(*ratio)
+	p.ratio, p.verdict = paired.Ratio, paired.Verdict
 	return p, nil
 }
 

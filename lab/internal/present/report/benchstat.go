@@ -4,20 +4,19 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"maps"
-	"slices"
 	"strings"
 	"unicode"
 
 	"golang.org/x/perf/benchfmt"
 
+	"splab/lab/internal/analysis"
 	"splab/lab/internal/record"
 )
 
 // writeBenchstat writes the Go benchmark format, one line for each block of
 // each result. benchstat takes lines to be independent, and samples from one
 // backend are not: given every sample, it would call a backend's luck a difference.
-func writeBenchstat(w io.Writer, run *record.Run) error {
+func writeBenchstat(w io.Writer, run *record.Run, _ Profiles, _ Options) error {
 	var config []benchfmt.Config
 	for _, pair := range [][2]string{{"goos", run.Machine.OS}, {"goarch", run.Machine.Arch}, {"cpu", run.Machine.CPU}} {
 		if value := strings.Join(strings.Fields(pair[1]), " "); value != "" {
@@ -28,12 +27,10 @@ func writeBenchstat(w io.Writer, run *record.Run) error {
 	experiment[0] = unicode.ToUpper(experiment[0])
 	out := benchfmt.NewWriter(w)
 	for _, res := range run.Results {
-		if res.Units <= 0 {
-			return fmt.Errorf("%s has no units of work, so its run.json is damaged", res.Name)
-		}
-		name := string(experiment) + "/variant=" + benchName(res.Variant)
-		if len(run.Servers) > 1 {
-			name += "/server=" + benchName(res.Server)
+		key := run.KeyOf(&res)
+		name := string(experiment) + "/variant=" + benchName(key.Variant)
+		if key.Build != "" {
+			name += "/server=" + benchName(key.Build)
 		}
 		for _, param := range run.Swept {
 			name += "/" + benchName(param) + "=" + benchName(res.Params[param])
@@ -42,16 +39,10 @@ func writeBenchstat(w io.Writer, run *record.Run) error {
 		if stem := strings.TrimRight(name, "0123456789"); stem != name && strings.HasSuffix(stem, "-") {
 			name += "-1"
 		}
-		blocks := map[int][]int64{}
-		for _, s := range res.Samples {
-			blocks[s.Block] = append(blocks[s.Block], s.Ns)
-		}
-		for _, block := range slices.Sorted(maps.Keys(blocks)) {
-			ns := slices.Sorted(slices.Values(blocks[block]))
-			median := float64(ns[len(ns)/2]+ns[(len(ns)-1)/2]) / 2
+		for _, block := range analysis.Blocks(&res) {
 			line := benchfmt.Result{
-				Config: config, Name: benchfmt.Name(name), Iters: len(ns),
-				Values: []benchfmt.Value{{Value: median / res.Units, Unit: "ns/" + benchName(run.Unit)}},
+				Config: config, Name: benchfmt.Name(name), Iters: block.Samples,
+				Values: []benchfmt.Value{{Value: block.NsPerUnit, Unit: "ns/" + benchName(run.Unit)}},
 			}
 			if err := out.Write(&line); err != nil {
 				return err

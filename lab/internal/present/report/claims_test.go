@@ -5,6 +5,9 @@ import (
 	"strings"
 	"testing"
 
+	"splab/lab/internal/present/doc"
+	"splab/lab/internal/present/doc/plain"
+	"splab/lab/internal/present/report/story"
 	"splab/lab/internal/record"
 )
 
@@ -25,6 +28,9 @@ func TestFindingsClaimOnlyWhatIsSupported(t *testing.T) {
 	for i := 1; i < len(onlyMemory.Results); i += 2 {
 		onlyMemory.Results[i].Verdict = record.Unclear
 	}
+	voided := pair(func(res *record.Result) { res.Verdict = record.Unclear })
+	voided.Doubts = record.NewDoubts(
+		record.Diagnostic{Results: []string{"spi"}, Text: "spi did nothing", Fix: "fix it", Voids: true})
 	for name, c := range map[string]struct {
 		run        fixture
 		want, deny string
@@ -45,11 +51,13 @@ func TestFindingsClaimOnlyWhatIsSupported(t *testing.T) {
 		}), "spi is faster than sql (-5.0%, 95% interval -6.0% to -4.0%).", "more than"},
 		"a ratio without a time": {pair(func(res *record.Result) {
 			res.NsPerUnit = nil
-		}), "sql takes 60.0 ns a row", "spi"},
+		}), "sql takes 60.0 ns per row", "spi"},
 		"a count changed, but no time": {onlyMemory, "to 0 on new. - It is unclear how spi@new, sql@new and core@new compare", "costs"},
+		"a voided verdict":             {voided, "spi did nothing; fix it. spi takes 200 ns per row", "unclear how"},
 		"a sweep within noise":         {noisySweep, "but their intervals overlap, so the order may be chance", "is best"},
 	} {
-		got := render(t, func(w io.Writer) error { return Section(w, "text", c.run.Run, "findings", Options{}) })
+		findings := doc.Doc{Sections: story.Run(c.run.Run).Sections[:1]}
+		got := render(t, func(w io.Writer) error { return plain.Text(w, findings, plain.Terminal{Width: plain.ReportWidth}) })
 		got = strings.Join(strings.Fields(got), " ")
 		if !strings.Contains(got, c.want) || strings.Contains(got, c.deny) {
 			t.Errorf("%s: want %q and no %q in\n%s", name, c.want, c.deny, got)

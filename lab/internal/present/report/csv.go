@@ -8,13 +8,14 @@ import (
 	"strconv"
 	"strings"
 
-	"splab/lab/internal/present/report/story"
+	"github.com/google/pprof/profile"
+
 	"splab/lab/internal/record"
 )
 
 // runCSV writes a row for each result. The fixed columns come first, so that
 // their positions do not depend on the run.
-func runCSV(w io.Writer, run *record.Run) error {
+func runCSV(w io.Writer, run *record.Run, _ Profiles, _ Options) error {
 	params, costs, counts := map[string]bool{}, map[string]bool{}, map[string]bool{}
 	for _, res := range run.Results {
 		for name := range res.Params {
@@ -24,7 +25,7 @@ func runCSV(w io.Writer, run *record.Run) error {
 			costs[c.Category] = true
 		}
 		for name := range res.Counts {
-			counts[name] = true
+			counts[string(name)] = true
 		}
 	}
 	header := []string{
@@ -60,14 +61,14 @@ func runCSV(w io.Writer, run *record.Run) error {
 			row = append(row, optional(ns, len(res.Costs) > 0 && res.Costs[0].NsPerUnit != nil))
 		}
 		for _, name := range countNames {
-			row = append(row, optional(story.Count(&res, name)))
+			row = append(row, optional(res.Count(record.Count(name))))
 		}
 		rows = append(rows, row)
 	}
 	return csv.NewWriter(w).WriteAll(rows)
 }
 
-func explanationCSV(w io.Writer, e record.Explanation) error {
+func explanationCSV(w io.Writer, e record.Explanation, _ *profile.Profile, _ Options) error {
 	rows := [][]string{{"kind", "name", "category", "share", "ns_per_unit", "ns_per_unit_low", "ns_per_unit_high"}}
 	add := func(kind, name, category string, share float64, ns *record.Estimate) {
 		rows = append(rows, slices.Concat(inert(kind, name, category), []string{decimal(share)}, estimate(ns)))
@@ -76,17 +77,17 @@ func explanationCSV(w io.Writer, e record.Explanation) error {
 		add("category", c.Category, c.Category, c.Share, c.NsPerUnit)
 	}
 	for _, f := range e.Functions {
-		add("function", f.Name, f.Category, f.Share, f.NsPerUnit)
+		add("function", string(f.Name), f.Category, f.Share, f.NsPerUnit)
 	}
 	for _, c := range e.Costs {
 		for _, caller := range c.Callers {
-			add("caller", caller.Name, c.Category, caller.Share, caller.NsPerUnit)
+			add("caller", string(caller.Name), c.Category, caller.Share, caller.NsPerUnit)
 		}
 	}
 	return csv.NewWriter(w).WriteAll(rows)
 }
 
-func diffCSV(w io.Writer, d record.Diff) error {
+func diffCSV(w io.Writer, d profileDiff, _ Options) error {
 	rows := [][]string{{"kind", "name", "category", "unit", "base", "new", "delta", "delta_low", "delta_high", "significant"}}
 	add := func(kind string, changes ...record.Change) {
 		for _, c := range changes {
@@ -97,7 +98,7 @@ func diffCSV(w io.Writer, d record.Diff) error {
 			if d.Tested {
 				significant = strconv.FormatBool(c.Significant)
 			}
-			rows = append(rows, append(inert(kind, c.Name, c.Category, d.Unit),
+			rows = append(rows, append(inert(kind, c.Name, c.Category, d.Unit.String()),
 				decimal(c.Base), decimal(c.New), decimal(c.Delta.Value),
 				optional(c.Delta.Low, d.Tested), optional(c.Delta.High, d.Tested), significant))
 		}

@@ -109,13 +109,13 @@ func (w work) explanation(source string) record.Explanation {
 		cost := record.Cost{Category: category, Share: exact(ns / total), NsPerUnit: within(ns, 0.08)}
 		w.by(byCaller).each(func(in, caller string, ns float64) {
 			if in == category {
-				cost.Callers = append(cost.Callers, record.Caller{Name: caller, Share: exact(ns / total), NsPerUnit: within(ns, 0.1)})
+				cost.Callers = append(cost.Callers, record.Caller{Name: record.Symbol(caller), Share: exact(ns / total), NsPerUnit: within(ns, 0.1)})
 			}
 		})
 		e.Costs = append(e.Costs, cost)
 	})
 	w.by(byFunction).each(func(category, name string, ns float64) {
-		e.Functions = append(e.Functions, record.Function{Name: name, Category: category, Share: exact(ns / total), NsPerUnit: within(ns, 0.1)})
+		e.Functions = append(e.Functions, record.Function{Name: record.Symbol(name), Category: category, Share: exact(ns / total), NsPerUnit: within(ns, 0.1)})
 	})
 	return e
 }
@@ -136,7 +136,7 @@ func difference(baseName, newName string, base, next work) record.Diff {
 		return list
 	}
 	return record.Diff{
-		Base: baseName, New: newName, Unit: "ns/row", Tested: true, Total: change("total", "", base.total(), next.total()),
+		Base: baseName, New: newName, Unit: record.NsPer("row"), Tested: true, Total: change("total", "", base.total(), next.total()),
 		Categories: changes(byCategory), Functions: changes(byFunction), Callers: changes(byCaller),
 	}
 }
@@ -160,6 +160,8 @@ func (w work) profile() *profile.Profile {
 	}
 	return p
 }
+
+func warning(text string) record.Doubts { return record.NewDoubts(record.Diagnostic{Text: text}) }
 
 // fixture is a run with the work behind each result.
 type fixture struct {
@@ -220,11 +222,11 @@ func (f fixture) add(name, baseline string, w work) *record.Result {
 	return &f.Results[len(f.Results)-1]
 }
 
-func (f fixture) load(result string) (*profile.Profile, error) {
-	if f.work[result] == nil {
+func (f fixture) load(result *record.Result) (*profile.Profile, error) {
+	if f.work[result.Name] == nil {
 		return nil, errors.New("the file is gone")
 	}
-	return f.work[result].profile(), nil
+	return f.work[result.Name].profile(), nil
 }
 
 func (f fixture) unprofiled() fixture {

@@ -56,20 +56,6 @@ func TestUnknownFormat(t *testing.T) {
 	}
 }
 
-func TestSection(t *testing.T) {
-	f := sweep()
-	got := render(t, func(w io.Writer) error { return Section(w, "markdown", f.Run, "ladder", Options{}) })
-	if !strings.HasPrefix(got, "| variant") || !strings.Contains(f.as(t, "markdown"), got) {
-		t.Errorf("the ladder alone is\n%s", got)
-	}
-	if got := render(t, func(w io.Writer) error { return Section(w, "text", f.Run, "counts", Options{}) }); got != "" {
-		t.Errorf("a run without counts gave %q", got)
-	}
-	if err := Section(io.Discard, "text", f.Run, "lader", Options{}); err == nil {
-		t.Error("a misspelt section was accepted")
-	}
-}
-
 func TestJSONIsTheRun(t *testing.T) {
 	f := hostile()
 	var got record.Run
@@ -167,7 +153,7 @@ func TestProfileExports(t *testing.T) {
 	self["the base"] = base
 	for name, want := range map[string]float64{"AllocSetAlloc": 30, "ExecInterpExpr": -24, "heapgettup_pagemode": 0.2, "the base": -60} {
 		if math.Abs(self[name]-want) > 1e-4 {
-			t.Errorf("%s is %g ns a row, want %g", name, self[name], want)
+			t.Errorf("%s is %g ns per row, want %g", name, self[name], want)
 		}
 	}
 }
@@ -176,7 +162,7 @@ func TestFoldedKeepsTheProfilesOwnNumbers(t *testing.T) {
 	for unit, want := range map[string]string{"ppm": "main;a b 9.47\n", "micro": "main;a b 0.0947\n", "count": "main;a b 94700\n"} {
 		p := work{"main;a b": 1}.profile()
 		p.SampleType, p.Sample[0].Value = []*profile.ValueType{{Type: "weight", Unit: unit}}, []int64{94700}
-		if got := render(t, func(w io.Writer) error { return writeFolded(w, p) }); got != want {
+		if got := render(t, func(w io.Writer) error { return writeFolded(w, record.Explanation{}, p, Options{}) }); got != want {
 			t.Errorf("%s: got %q, want %q", unit, got, want)
 		}
 	}
@@ -235,8 +221,8 @@ func FuzzRun(f *testing.F) {
 		if json.Unmarshal([]byte(text), &run) != nil {
 			t.Skip()
 		}
-		for _, format := range RunFormats {
-			if err := Run(io.Discard, format, &run, nil, Options{}); err != nil && !strings.Contains(err.Error(), "damaged") {
+		for _, format := range RunFormats() {
+			if err := Run(io.Discard, format, &run, fixture{}.load, Options{}); err != nil {
 				t.Errorf("%s: %v", format, err)
 			}
 		}

@@ -66,13 +66,14 @@ var pasted = record.Explanation{
 		{Category: "unlisted", Share: 0.1324}, {Category: "memcpy", Share: 0.0947},
 	},
 	Functions: []record.Function{{Name: "ExecScan", Category: "executor", Share: 0.566}, {Name: "memcpy", Category: "memcpy", Share: 0.0947}},
-	Warnings:  []string{"2 lines were not understood"},
+	Doubts:    warning("2 lines were not understood"),
 }
 
 // shareDiff compares two such texts.
 func shareDiff() record.Diff {
 	d := difference("a.txt", "b.txt", sqlWork.times(1/sqlWork.total()), coreWork.times(1/coreWork.total()))
-	d.Unit, d.Tested = "share", false
+	d.Unit = record.Unit{Quantity: record.Share}
+	d.Tested = false
 	for _, changes := range [][]record.Change{d.Categories, d.Functions, d.Callers} {
 		for i, c := range changes {
 			changes[i].Delta, changes[i].Significant = *within(c.Delta.Value, 0), false

@@ -1,10 +1,8 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/google/pprof/profile"
 
@@ -14,44 +12,47 @@ import (
 	"splab/lab/internal/record"
 )
 
-func runPage(w io.Writer, saved *record.Run, load func(result string) (*profile.Profile, error)) error {
+func runPage(w io.Writer, saved *record.Run, load Profiles, _ Options) error {
 	run := *saved
-	run.Warnings = slices.Clone(run.Warnings)
 	var results []record.Result
 	var loaded []*profile.Profile
-	for _, res := range run.Results {
-		if res.Profile == "" || load == nil {
+	for _, result := range run.Results {
+		if result.Profile == "" {
 			continue
 		}
-		p, err := load(res.Name)
+		p, err := load(&result)
 		if err != nil {
-			run.Warnings = append(run.Warnings, fmt.Sprintf("%s has no flame graph: %v", res.Name, err))
+			run.Doubts = run.With(record.Diagnostic{
+				Code:    record.NoProfile,
+				Results: []string{result.Name},
+				Text:    fmt.Sprintf("%s has no flame graph: %v", result.Name, err),
+			})
 			continue
 		}
-		results, loaded = append(results, res), append(loaded, p)
+		results = append(results, result)
+		loaded = append(loaded, p)
 	}
 	var profiles []web.Profile
-	for i, stacks := range attribute.MatchedStacks(loaded...) {
+	for i, stacks := range attribute.MatchedStacks(record.Wall, loaded...) {
 		profiles = append(profiles, flameOf(results[i].Name, stacks, results[i].NsPerUnit, run.Unit))
 	}
-	return web.Write(w, story.Run(&run), profiles)
+	return web.Write(w, story.Run(&run), profiles...)
 }
 
-func explanationPage(w io.Writer, e record.Explanation, p *profile.Profile) error {
-	return web.Write(w, story.Explanation(e), []web.Profile{flameOf(e.Source, attribute.Stacks(p), e.NsPerUnit, e.Unit)})
+func explanationPage(w io.Writer, e record.Explanation, p *profile.Profile, _ Options) error {
+	return web.Write(w, story.Explanation(e), flameOf(e.Source, attribute.Stacks(p), e.NsPerUnit, e.Unit))
 }
 
 func flameOf(name string, stacks []attribute.Stack, ns *record.Estimate, unit string) web.Profile {
 	if ns == nil {
-		return web.Profile{Name: name, Stacks: scaled(stacks, 1), Unit: "share"}
+		return web.Profile{Name: name, Stacks: attribute.Scaled(stacks, 1), Unit: record.Unit{Quantity: record.Share}}
 	}
-	return web.Profile{Name: name, Stacks: scaled(stacks, ns.Value), Unit: "ns/" + cmp.Or(unit, "unit")}
+	return web.Profile{Name: name, Stacks: attribute.Scaled(stacks, ns.Value), Unit: record.NsPer(unit)}
 }
 
-func diffPage(w io.Writer, d record.Diff, base, next *profile.Profile) error {
-	before, after := sides(d, base, next)
-	return web.Write(w, story.Diff(d), []web.Profile{
-		{Name: "base", Stacks: before, Unit: d.Unit},
-		{Name: "new", Stacks: after, Unit: d.Unit},
-	})
+func diffPage(w io.Writer, d profileDiff, _ Options) error {
+	before, after := d.stacks()
+	return web.Write(w, story.Diff(d.Diff),
+		web.Profile{Name: "base", Stacks: before, Unit: d.Unit},
+		web.Profile{Name: "new", Stacks: after, Unit: d.Unit})
 }

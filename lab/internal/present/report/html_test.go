@@ -20,7 +20,7 @@ func TestPage(t *testing.T) {
 	t.Run("order", func(t *testing.T) {
 		p := b.open(t, page, 1200)
 		p.expect(`$$("section").map((s) => s.id)`, "findings,ladder,costs,gap,callers,flames,samples,notes,skipped,warnings,setup,variants")
-		p.expect(`$(".lead strong").textContent`, "spi costs 140 ns a row more than sql (3.33x):")
+		p.expect(`$(".lead strong").textContent`, "spi costs 140 ns per row more than sql (3.33x):")
 		const width = `.getBoundingClientRect().width`
 		p.expect(`($$("#ladder .bar")[1]`+width+` / $$("#ladder .bar")[3]`+width+`).toFixed(1)`, "3.3")
 		p.expect(`($$(".stack")[1].querySelector("[data-category=allocset]")`+width+` / $$(".stack")[3]`+width+`).toFixed(1)`, "0.8")

@@ -1,29 +1,22 @@
 // Package report writes runs, explanations and diffs in every format.
 //
-// Formats for people share one source: package story decides what is said, as
-// a doc.Doc, and packages plain and web lay that out. Formats for programs are
+// Formats for people share one source: package story decides what is said, as a
+// doc.Doc, and packages plain and web lay that out. Formats for programs are
 // written here, straight from the record, one file each.
 package report
 
 import (
-	"encoding/json"
-	"fmt"
+	"cmp"
 	"io"
-	"strings"
+	"slices"
 
 	"github.com/google/pprof/profile"
 
+	"splab/lab/internal/fault"
 	"splab/lab/internal/present/doc"
 	"splab/lab/internal/present/doc/plain"
 	"splab/lab/internal/present/report/story"
 	"splab/lab/internal/record"
-)
-
-// RunFormats are the formats of Run, and ProfileFormats those of Explanation
-// and Diff. The first is the default.
-var (
-	RunFormats     = []string{"text", "email", "markdown", "html", "json", "csv", "benchstat"}
-	ProfileFormats = []string{"text", "email", "markdown", "html", "json", "csv", "pprof", "folded"}
 )
 
 // Options adjust a report.
@@ -31,88 +24,116 @@ type Options struct {
 	Color bool // use ANSI colours in the text format
 }
 
-// Run writes a run. profiles loads the profile of the named result; only the
-// html format calls it, and it may be nil. A profile that cannot be loaded is
-// a warning in the report.
-func Run(w io.Writer, format string, run *record.Run, profiles func(result string) (*profile.Profile, error), opts Options) error {
-	switch format {
-	case "json":
-		return writeJSON(w, run)
-	case "csv":
-		return runCSV(w, run)
-	case "benchstat":
-		return writeBenchstat(w, run)
-	case "html":
-		return runPage(w, run, profiles)
-	}
-	return layOut(w, format, RunFormats, story.Run(run), opts)
+// Profiles loads the profile of a result that has one.
+type Profiles func(*record.Result) (*profile.Profile, error)
+
+// format says how one format writes each kind of report. A nil function is a kind
+// that it does not have.
+type format struct {
+	name        string
+	run         func(io.Writer, *record.Run, Profiles, Options) error
+	explanation func(io.Writer, record.Explanation, *profile.Profile, Options) error
+	diff        func(io.Writer, profileDiff, Options) error
+	// bare marks a format that has no place for warnings.
+	bare bool
 }
 
-// Section writes one part of a run's report, without a heading, as text, email
-// or markdown. It writes nothing if the run has nothing for that part.
-//
-// The parts are "findings", "ladder" (which in a sweep draws each variant's
-// curve and marks its best and worst points), "costs", "gap", "callers",
-// "counts", "notes", "skipped", "warnings", "setup" and "variants". The gap
-// and the callers are those of run.Focus.
-func Section(w io.Writer, format string, run *record.Run, id string, opts Options) error {
-	for _, s := range story.Run(run).Sections {
-		if s.ID == id {
-			return layOut(w, format, RunFormats[:3], doc.Doc{Sections: []doc.Section{{Blocks: s.Blocks}}}, opts)
+// profileDiff is a diff and the two profiles that it compares.
+type profileDiff struct {
+	record.Diff
+	base, next *profile.Profile
+}
+
+// formats begins with the default.
+var formats = []format{
+	laidOut("text", func(w io.Writer, d doc.Doc, opts Options) error {
+		return plain.Text(w, d, plain.Terminal{Width: plain.ReportWidth, Color: opts.Color})
+	}),
+	laidOut("email", func(w io.Writer, d doc.Doc, _ Options) error { return plain.Email(w, d) }),
+	laidOut("markdown", func(w io.Writer, d doc.Doc, _ Options) error { return plain.Markdown(w, d) }),
+	{name: "html", run: runPage, explanation: explanationPage, diff: diffPage},
+	{name: "json", run: runJSON, explanation: explanationJSON, diff: diffJSON},
+	{name: "csv", run: runCSV, explanation: explanationCSV, diff: diffCSV, bare: true},
+	{name: "benchstat", run: writeBenchstat, bare: true},
+	{name: "pprof", explanation: writeProfile, diff: writeDiffProfile, bare: true},
+	{name: "folded", explanation: writeFolded, diff: writeDiffFolded, bare: true},
+}
+
+// laidOut is a format that is one layout of the story.
+func laidOut(name string, layOut func(io.Writer, doc.Doc, Options) error) format {
+	return format{
+		name: name,
+		run: func(w io.Writer, run *record.Run, _ Profiles, opts Options) error {
+			return layOut(w, story.Run(run), opts)
+		},
+		explanation: func(w io.Writer, e record.Explanation, _ *profile.Profile, opts Options) error {
+			return layOut(w, story.Explanation(e), opts)
+		},
+		diff: func(w io.Writer, d profileDiff, opts Options) error { return layOut(w, story.Diff(d.Diff), opts) },
+	}
+}
+
+// RunFormats names the formats of Run, the default first.
+func RunFormats() []string { return names(func(f format) bool { return f.run != nil }) }
+
+// ProfileFormats names those of Explanation and Diff.
+func ProfileFormats() []string { return names(func(f format) bool { return f.diff != nil }) }
+
+func names(has func(format) bool) []string {
+	var list []string
+	for _, f := range formats {
+		if has(f) {
+			list = append(list, f.name)
 		}
 	}
-	return fmt.Errorf("a report has no section %q", id)
+	return list
+}
+
+// find takes an empty name for the default.
+func find(name string, valid []string) (format, error) {
+	name = cmp.Or(name, valid[0])
+	if !slices.Contains(valid, name) {
+		return format{}, fault.Inputf("unknown format %q; %s", name, fault.Suggest(name, valid))
+	}
+	return formats[slices.IndexFunc(formats, func(f format) bool { return f.name == name })], nil
+}
+
+// CheckProfileFormat refuses what Explanation and Diff would, before a profile is read.
+func CheckProfileFormat(name string) error {
+	_, err := find(name, ProfileFormats())
+	return err
+}
+
+// ShowsWarnings reports whether a format of Explanation and Diff has a place for them.
+func ShowsWarnings(name string) bool {
+	f, _ := find(name, ProfileFormats())
+	return !f.bare
+}
+
+// Run writes a run. Only the html format calls profiles, and one that cannot be
+// loaded is a warning there.
+func Run(w io.Writer, name string, run *record.Run, profiles Profiles, opts Options) error {
+	f, err := find(name, RunFormats())
+	if err != nil {
+		return err
+	}
+	return f.run(w, run, profiles, opts)
 }
 
 // Explanation writes e, which describes p.
-func Explanation(w io.Writer, format string, e record.Explanation, p *profile.Profile, opts Options) error {
-	switch format {
-	case "json":
-		return writeJSON(w, e)
-	case "csv":
-		return explanationCSV(w, e)
-	case "pprof":
-		return writeProfile(w, p)
-	case "folded":
-		return writeFolded(w, p)
-	case "html":
-		return explanationPage(w, e, p)
+func Explanation(w io.Writer, name string, e record.Explanation, p *profile.Profile, opts Options) error {
+	f, err := find(name, ProfileFormats())
+	if err != nil {
+		return err
 	}
-	return layOut(w, format, ProfileFormats, story.Explanation(e), opts)
+	return f.explanation(w, e, p, opts)
 }
 
 // Diff writes d, which compares the profiles base and next.
-func Diff(w io.Writer, format string, d record.Diff, base, next *profile.Profile, opts Options) error {
-	switch format {
-	case "json":
-		return writeJSON(w, d)
-	case "csv":
-		return diffCSV(w, d)
-	case "pprof":
-		return writeDiffProfile(w, d, base, next)
-	case "folded":
-		return writeDiffFolded(w, d, base, next)
-	case "html":
-		return diffPage(w, d, base, next)
+func Diff(w io.Writer, name string, d record.Diff, base, next *profile.Profile, opts Options) error {
+	f, err := find(name, ProfileFormats())
+	if err != nil {
+		return err
 	}
-	return layOut(w, format, ProfileFormats, story.Diff(d), opts)
-}
-
-func layOut(w io.Writer, format string, known []string, d doc.Doc, opts Options) error {
-	switch format {
-	case "text", "":
-		return plain.Text(w, d, opts.Color)
-	case "email":
-		return plain.Email(w, d)
-	case "markdown":
-		return plain.Markdown(w, d)
-	}
-	return fmt.Errorf("unknown format %q: use one of %s", format, strings.Join(known, ", "))
-}
-
-func writeJSON(w io.Writer, v any) error {
-	enc := json.NewEncoder(w)
-	enc.SetIndent("", "  ")
-	enc.SetEscapeHTML(false)
-	return enc.Encode(v)
+	return f.diff(w, profileDiff{Diff: d, base: base, next: next}, opts)
 }

@@ -22,25 +22,25 @@ func norm() fixture {
 	f.add("core", "sql", coreWork).PublishedRatio = 0.388
 	f.add("sql-again", "sql", sqlWork.times(1.002))
 	f.Skipped = []record.Skipped{{Variant: "pllua", Server: "conda:17", Reason: "the server has no pllua; install postgresql-17-pllua"}}
-	f.Warnings = []string{"spi: samples vary by 9%; close other programs"}
+	f.Doubts = warning("spi: samples vary by 9%; close other programs")
 	return f
 }
 
 func servers() fixture {
 	f := newFixture("Before and after", "old", "new")
-	f.ShowCounts = []string{"peak_rss_bytes", "syscall.lseek"}
+	f.ShowCounts = []record.Count{"peak_rss_bytes", "syscall.lseek"}
 	planning := work{query + "spi_norm;base_yyparse": 90, query + "spi_norm;standard_planner": 130}
 	count := func(res *record.Result, rss, lseek float64) *record.Result {
 		res.Rate = "tps"
-		res.Counts = map[string]float64{"peak_rss_bytes": rss, "executor_runs": 1001, "wal_bytes": 0, "planning_ns": 52000, "syscall.sendto": 1}
-		res.CountsMissing = map[string]string{"cycles": "the CPU offers no counters", "instructions": "the CPU offers no counters"}
+		res.Counts = map[record.Count]float64{"peak_rss_bytes": rss, "executor_runs": 1001, "wal_bytes": 0, "planning_ns": 52000, "syscall.sendto": 1}
+		res.CountsMissing = map[record.Count]string{"cycles": "the CPU offers no counters", "instructions": "the CPU offers no counters"}
 		if lseek > 0 {
 			res.Counts["syscall.lseek"] = lseek
 		}
 		return res
 	}
 	count(f.add("spi@old", "", spiWork.plus(planning)), 466<<20, 2000)
-	count(f.add("spi@new", "spi@old", spiWork), 55<<20, 0).CountChanges = map[string]record.CountChange{
+	count(f.add("spi@new", "spi@old", spiWork), 55<<20, 0).CountChanges = map[record.Count]record.CountChange{
 		"peak_rss_bytes": {Ratio: within(55.0/466, 0.01), Verdict: record.Fewer},
 		"syscall.lseek":  {Verdict: record.Fewer},
 		"executor_runs":  {Ratio: within(1, 0), Verdict: record.Same},
@@ -131,6 +131,6 @@ func hostile() fixture {
 	f.add(scriptName, foreignName, sqlWork.plus(work{query + templateName: 50, query + scriptName + ";memcpy": 9, query + "a\x1b[2Jb": 7}))
 	f.add(formulaName, foreignName, coreWork).SQL = "select '```', '</script>'\n\tfrom t -- <!--"
 	f.add("a-variant-whose-name-goes-on-and-on-for-far-longer-than-a-line-of-mail-can-hold-2", foreignName, spiWork)
-	f.Warnings = []string{"- 1. " + scriptName}
+	f.Doubts = warning("- 1. " + scriptName)
 	return f
 }

@@ -4,98 +4,85 @@ import (
 	"fmt"
 	"strings"
 	"unicode"
+	"unicode/utf8"
+
+	"splab/lab/internal/shell"
 )
 
-// foldCommand breaks a POSIX shell command into lines of printable ASCII that,
-// pasted together, run the same command. It prefers to break before an option.
+const (
+	commandIndent = "    "
+	continued     = ` \`
+)
+
+// foldCommand breaks a command into lines of printable ASCII that, pasted together
+// into a POSIX shell, run the same command. It prefers to break before an option.
 func foldCommand(command string, limit int) []string {
-	const indent, continued = "    ", ` \`
-	var lines []string
-	line := indent
-	words := shellWords(command)
+	words, err := shell.Split(command)
+	if err != nil { // no splab wrote it
+		return wrap(ascii(command), limit)
+	}
+	room := limit - len(continued)
+	spelt := make([][]string, len(words))
 	for i, word := range words {
-		need := len(strings.Join(word, ""))
-		if i+1 < len(words) && word[0] == "-" && words[i+1][0] != "-" {
-			need += 1 + len(strings.Join(words[i+1], ""))
+		spelt[i] = pieces(word, room-2*len(commandIndent))
+	}
+	length := func(i int) int { return len(strings.Join(spelt[i], "")) }
+
+	folded := commandIndent
+	column := func() int { return len(folded) - strings.LastIndexByte(folded, '\n') - 1 }
+	for i := range words {
+		need := length(i)
+		if i+1 < len(words) && isOption(words[i]) && !isOption(words[i+1]) {
+			need += 1 + length(i+1)
 		}
-		if i > 0 && len(line)+1+need+len(continued) > limit {
-			lines, line = append(lines, line+continued), indent+indent
+		if i > 0 && column()+1+need > room {
+			folded += continued + "\n" + commandIndent + commandIndent
 		} else if i > 0 {
-			line += " "
+			folded += " "
 		}
-		quoted := false
-		for _, piece := range word {
-			if piece == "\n" {
-				lines, line = append(lines, line), ""
-				continue
+		for _, piece := range spelt[i] {
+			if column()+len(piece) > room {
+				folded += "\\\n" // within a word, the next line cannot be indented
 			}
-			// Within a word, a backslash only continues the line outside single
-			// quotes, and the next line cannot be indented.
-			if len(line)+len(piece)+len(`'`+continued) > limit && len(line) > 2*len(indent) {
-				if quoted {
-					lines, line = append(lines, line+`'\`), "'"
-				} else {
-					lines, line = append(lines, line+`\`), ""
-				}
-			}
-			line += piece
-			quoted = quoted != (piece == "'")
+			folded += piece
 		}
 	}
-	return append(lines, line)
+	return strings.Split(folded, "\n")
 }
 
-// shellWords splits a command into words, and each word into the pieces that
-// a line may be broken between. A piece that is "'" opens or closes a quote.
-func shellWords(command string) [][]string {
-	var words [][]string
-	var word []string
-	var quote rune
-	escaped := false
-	for _, r := range command + " " {
-		piece := string(r)
-		switch {
-		case escaped:
-			word[len(word)-1] += piece
-			escaped = false
-			continue
-		case r == ' ' && quote == 0:
-			if len(word) > 0 {
-				words, word = append(words, word), nil
-			}
-			continue
-		case r == '\\' && quote != '\'':
-			escaped = true
-		case r == '\'' && quote == '"':
-			piece = `'""` // the same character, but not a piece that opens a quote
-		case (r == '\'' || r == '"') && quote == 0:
-			quote = r
-		case r == quote:
-			quote = 0
-		case r == '\n': // stays, as $(...) would drop it
-		case r > unicode.MaxASCII || unicode.IsControl(r):
-			piece = spell(piece, quote)
+func isOption(word string) bool { return strings.HasPrefix(word, "-") }
+
+// pieces spells a word as parts that are each quoted by themselves, so that a line may be
+// broken between any two. None is longer than limit.
+func pieces(word string, limit int) []string {
+	if at := strings.IndexFunc(word, unfitForMail); at >= 0 {
+		_, size := utf8.DecodeRuneInString(word[at:])
+		all := []string{spell(word[at : at+size])}
+		if at > 0 {
+			all = append(pieces(word[:at], limit), all...)
 		}
-		word = append(word, piece)
+		if rest := word[at+size:]; rest != "" {
+			all = append(all, pieces(rest, limit)...)
+		}
+		return all
 	}
-	if len(word) > 0 { // a quote was never closed
-		words = append(words, word)
+	if quoted := shell.Join(word); len(quoted) <= limit {
+		return []string{quoted}
 	}
-	return words
+	half := len(word) / 2
+	return append(pieces(word[:half], limit), pieces(word[half:], limit)...)
 }
+
+func unfitForMail(r rune) bool { return r > unicode.MaxASCII || unicode.IsControl(r) }
 
 // spell has printf produce a character that mail must not carry.
-func spell(char string, quote rune) string {
+func spell(char string) string {
+	if char == "\n" {
+		return "'\n'" // as it is, since $(...) would drop it
+	}
 	var octal strings.Builder
 	for _, b := range []byte(char) {
 		fmt.Fprintf(&octal, `\%03o`, b)
 	}
-	s := `$(printf '` + octal.String() + `')`
-	switch quote {
-	case '"':
-		return s
-	case '\'':
-		return `'"` + s + `"'`
-	}
-	return `"` + s + `"`
+	return `"$(printf '` + octal.String() + `')"`
 }

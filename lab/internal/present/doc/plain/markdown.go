@@ -46,7 +46,7 @@ func markdownBlock(b doc.Block) (string, error) {
 	var lines []string
 	switch b := b.(type) {
 	case doc.Lead:
-		return strong(literal(string(b))), nil
+		return strong(literal(b.String())), nil
 	case doc.Paragraph:
 		return literal(string(b)), nil
 	case doc.Note:
@@ -68,6 +68,8 @@ func markdownBlock(b doc.Block) (string, error) {
 		return fence("sh", string(b)), nil
 	case doc.Listing:
 		return literal(b.Caption) + "\n\n" + fence("sql", b.Code), nil
+	case doc.Checklist:
+		return markdownTable(b.Table())
 	case doc.Table:
 		return markdownTable(b)
 	}

@@ -83,7 +83,7 @@ func alignment(c doc.Column) tw.Align {
 	return tw.AlignLeft
 }
 
-var styles = map[doc.Tone]string{doc.Worse: red, doc.Better: green, doc.Quiet: dim}
+var styles = map[doc.Tone]string{doc.Worse: red, doc.Better: green, doc.Quiet: dim, doc.Caution: yellow}
 
 // row returns the lines that one row takes, each with a string for every column.
 func (p *page) row(t doc.Table, part panel, row doc.Row) [][]string {

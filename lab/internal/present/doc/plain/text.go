@@ -2,15 +2,26 @@
 package plain
 
 import (
+	"fmt"
 	"io"
 	"strings"
 
 	"splab/lab/internal/present/doc"
 )
 
-// Text writes d for a terminal of 100 columns.
-func Text(w io.Writer, d doc.Doc, color bool) error {
-	return (&page{width: 100, color: color}).write(w, d)
+// Terminal is what text is laid out for.
+type Terminal struct {
+	Width int // in columns
+	Color bool
+}
+
+// ReportWidth is the width of a report, whatever the terminal's, so that it reads the
+// same when it is pasted.
+const ReportWidth = 100
+
+// Text writes d for a terminal.
+func Text(w io.Writer, d doc.Doc, t Terminal) error {
+	return (&page{width: t.Width, color: t.Color}).write(w, d)
 }
 
 // Email writes d in ASCII and 72 columns, with its appendices.
@@ -102,7 +113,7 @@ func (p *page) heading(s doc.Section) {
 func (p *page) block(b doc.Block) error {
 	switch b := b.(type) {
 	case doc.Lead:
-		p.prose("", string(b), bold)
+		p.prose("", b.String(), bold)
 	case doc.Paragraph:
 		p.prose("", string(b), "")
 	case doc.Note:
@@ -128,18 +139,37 @@ func (p *page) block(b doc.Block) error {
 		for line := range strings.SplitSeq(b.Code, "\n") {
 			p.prose("    ", strings.ReplaceAll(line, "\t", "    "), "")
 		}
+	case doc.Checklist:
+		p.checklist(b)
 	case doc.Table:
 		return p.table(b)
 	}
 	return nil
 }
 
+// checklist has columns of fixed width, so that lists which are written one by one line up.
+func (p *page) checklist(list doc.Checklist) {
+	const (
+		margin    = "  "
+		markWidth = 6
+		nameWidth = 16
+	)
+	for _, c := range list {
+		mark := p.paint(fmt.Sprintf("%-*s", markWidth, c.Mark.Text), styles[c.Mark.Tone])
+		p.prose(fmt.Sprintf("%s%s%-*s", margin, mark, nameWidth, p.clean(c.Name)), c.Detail, "")
+		if c.Command != "" {
+			verb := fmt.Sprintf("%*s", markWidth+nameWidth, c.Verb+": ")
+			p.lines = append(p.lines, margin+p.paint(verb, dim)+p.paint(p.clean(c.Command), cyan))
+		}
+	}
+}
+
 // prose wraps s after prefix, and indents the later lines to match.
 func (p *page) prose(prefix, s, style string) {
 	for paragraph := range strings.SplitSeq(s, "\n") {
-		for _, line := range wrap(p.clean(paragraph), p.width-len(prefix)) {
+		for _, line := range wrap(p.clean(paragraph), p.width-width(prefix)) {
 			p.lines = append(p.lines, strings.TrimRight(prefix+p.paint(line, style), " "))
-			prefix = strings.Repeat(" ", len(prefix))
+			prefix = strings.Repeat(" ", width(prefix))
 		}
 	}
 }

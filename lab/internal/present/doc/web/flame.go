@@ -5,13 +5,14 @@ import (
 	"slices"
 
 	"splab/lab/internal/analysis/attribute"
+	"splab/lab/internal/record"
 )
 
 // Profile is one flame graph.
 type Profile struct {
 	Name string
-	// Unit is that of the stacks' weights: "ns/row", "cpu ms" or "share".
-	Unit   string
+	// Unit is that of the stacks' weights.
+	Unit   record.Unit
 	Stacks []attribute.Stack
 }
 
@@ -28,9 +29,9 @@ type flameCategory struct {
 }
 
 type flameProfile struct {
-	Name  string  `json:"name"`
-	Unit  string  `json:"unit"`
-	Total float64 `json:"total"`
+	Name  string      `json:"name"`
+	Unit  record.Unit `json:"unit"`
+	Total float64     `json:"total"`
 	// Nodes is the call tree in preorder, four numbers a node: its depth from
 	// 1, its name, its category, and its own share of Total in billionths.
 	Nodes []int `json:"nodes"`

@@ -31,7 +31,6 @@ var templates = sync.OnceValue(func() *template.Template {
 		},
 		"short":   short,
 		"opening": opening,
-		"lead":    splitLead,
 		"legend":  legend,
 		"plot":    newPlot,
 		"scatter": newScatter,
@@ -47,7 +46,7 @@ type page struct {
 }
 
 // Write writes d as a page, with flame graphs of the profiles.
-func Write(w io.Writer, d doc.Doc, profiles []Profile) error {
+func Write(w io.Writer, d doc.Doc, profiles ...Profile) error {
 	p := page{Doc: d, Flames: newFlameData(profiles), Style: template.CSS(asset("page.css", "figures.css"))}
 	p.Sections = slices.DeleteFunc(slices.Clone(d.Sections), func(s doc.Section) bool {
 		return len(s.Blocks) == 0 || s.ID == "flames" && p.Flames == nil
@@ -86,17 +85,6 @@ func columnClass(c doc.Column) string {
 		class += " spare"
 	}
 	return class
-}
-
-// splitLead parts a finding into its claim, which is set large, and the detail.
-func splitLead(lead doc.Lead) struct{ Claim, Detail string } {
-	end := len(lead)
-	for _, mark := range []string{": ", ". ", "; ", ", but "} {
-		if i := strings.Index(string(lead), mark); i >= 0 {
-			end = min(end, i+1)
-		}
-	}
-	return struct{ Claim, Detail string }{string(lead[:end]), strings.TrimSpace(string(lead[end:]))}
 }
 
 // short names a section in the menu.

@@ -6,12 +6,12 @@ import (
 	"strings"
 
 	"splab/lab/internal/record"
+	"splab/lab/internal/shell"
 )
 
 // A packaged build's flags run to dozens of lines, nearly all of them about
 // warnings and directories. These patterns tell what can bear on speed.
 var (
-	shellWord     = regexp.MustCompile(`'[^']*'|\S+`)
 	idleFlag      = regexp.MustCompile(`^(-W[^lp]|-Wpointer|-Wlogical|-[IL]|-isystem$)|/`)
 	featureOption = regexp.MustCompile(`^(--(enable|disable|with|without)-[^/]*$|-D|(CPP|LD)FLAGS=|COPT=)`)
 )
@@ -31,13 +31,16 @@ func compilerFlags(flags string) string {
 // those that choose directories and tools. CFLAGS has a line of its own.
 func configureOptions(options string) string {
 	var kept []string
-	for _, word := range shellWord.FindAllString(options, -1) {
-		word = strings.Trim(word, "'")
+	words, err := shell.Split(options)
+	if err != nil {
+		return options
+	}
+	for _, word := range words {
 		if !featureOption.MatchString(word) {
 			continue
 		}
 		if name, value, found := strings.Cut(word, "="); found && strings.Contains(value, " ") {
-			word = name + "='" + compilerFlags(value) + "'"
+			word = shell.Join(name + "=" + compilerFlags(value))
 		}
 		kept = append(kept, word)
 	}

@@ -7,12 +7,11 @@ import (
 	"strings"
 
 	"splab/lab/internal/present/doc"
+	"splab/lab/internal/present/number"
 	"splab/lab/internal/record"
 )
 
 // This file describes a record.Diff, for a run's gaps and for `splab diff`.
-
-func isTimed(d record.Diff) bool { return strings.HasPrefix(d.Unit, "ns/") }
 
 func moreOrLess(delta float64) string {
 	if delta < 0 {
@@ -22,15 +21,19 @@ func moreOrLess(delta float64) string {
 }
 
 // diffScale returns how to print a diff's numbers, and their heading.
-func diffScale(d record.Diff) (scale, string) {
-	switch {
-	case isTimed(d):
-		s := timeScale(max(d.Total.Base, d.Total.New)).finer()
-		return s, s.heading(strings.TrimPrefix(d.Unit, "ns/"))
-	case d.Unit == "share":
-		return scale{unit: "%", per: 0.01, decimals: 2, suffix: "%"}, "share"
+func diffScale(d record.Diff) (number.Scale, string) {
+	larger := max(d.Total.Base, d.Total.New)
+	milliseconds := number.Scale{Unit: "ms", Per: 1, Decimals: min(3, number.DecimalsFor(larger, 4))}
+	switch d.Unit.Quantity {
+	case record.TimePerUnit:
+		s := number.TimeScale(larger).Finer()
+		return s, s.Heading(d.Unit.Per)
+	case record.CPUTime:
+		return milliseconds, "CPU ms"
+	case record.WallTime:
+		return milliseconds, "wall ms"
 	}
-	return scale{unit: "ms", per: 1, decimals: min(3, decimalsFor(max(d.Total.Base, d.Total.New), 4))}, "CPU ms"
+	return number.Scale{Unit: "%", Per: 0.01, Decimals: 2, Suffix: "%"}, "share"
 }
 
 // beyondNoise lists the changes to show, largest first: those beyond noise, or all of
@@ -48,6 +51,14 @@ func beyondNoise(d record.Diff, changes []record.Change) []record.Change {
 	return list
 }
 
+// The least parts of a total's change that a sentence names: a category that moves
+// with it, one that moves against it, and the remainder.
+const (
+	notableWith    = 0.03
+	notableAgainst = 0.1
+	notableRest    = 0.05
+)
+
 // accounts names the categories behind a change in the total, as in "41 ns in
 // allocation and 20 ns in copying, offset by 5 ns less in expressions".
 func accounts(d record.Diff, say func(float64) string, limit int) string {
@@ -56,9 +67,9 @@ func accounts(d record.Diff, say func(float64) string, limit int) string {
 	for _, c := range beyondNoise(d, d.Categories) {
 		delta := c.Delta.Value
 		switch part := delta / d.Total.Delta.Value; {
-		case part > 0 && len(with) == 0 || part >= 0.03 && len(with) < limit:
+		case part > 0 && len(with) == 0 || part >= notableWith && len(with) < limit:
 			with, untold = append(with, say(math.Abs(delta))+" in "+label(c.Name)), untold-part
-		case part <= -0.1 && len(against) < 2:
+		case part <= -notableAgainst && len(against) < 2:
 			against, untold = append(against, say(math.Abs(delta))+" "+moreOrLess(delta)+" in "+label(c.Name)), untold-part
 		}
 	}
@@ -66,7 +77,7 @@ func accounts(d record.Diff, say func(float64) string, limit int) string {
 		return ""
 	}
 	s := and(with)
-	if untold > 0.05 {
+	if untold > notableRest {
 		s += ", among others"
 	}
 	if len(against) > 0 {
@@ -80,10 +91,10 @@ func movers(d record.Diff, say func(float64) string, n int) string {
 	var list []string
 	for _, c := range first(beyondNoise(d, d.Functions), n) {
 		name := c.Name
-		if strings.HasSuffix(name, "?") {
+		if record.Symbol(name).IsInferred() {
 			name += " (inferred)"
 		}
-		list = append(list, name+" "+plus(say(c.Delta.Value)))
+		list = append(list, name+" "+number.Plus(say(c.Delta.Value)))
 	}
 	return strings.Join(list, ", ")
 }
@@ -96,10 +107,10 @@ func deltaTone(delta float64) doc.Tone {
 }
 
 // changeCells are the cells before, after, change and interval of one row.
-func changeCells(d record.Diff, s scale, c record.Change) []doc.Cell {
-	cells := []doc.Cell{text(s.format(c.Base)), text(s.format(c.New)), text(plus(s.format(c.Delta.Value))), {}}
+func changeCells(d record.Diff, s number.Scale, c record.Change) []doc.Cell {
+	cells := []doc.Cell{text(s.Format(c.Base)), text(s.Format(c.New)), text(number.Plus(s.Format(c.Delta.Value))), {}}
 	if d.Tested {
-		cells[3] = quiet(s.interval(c.Delta, plus))
+		cells[3] = quiet(s.Interval(c.Delta, number.Plus))
 	}
 	if c.Significant {
 		cells[2].Tone = deltaTone(c.Delta.Value)
@@ -107,7 +118,7 @@ func changeCells(d record.Diff, s scale, c record.Change) []doc.Cell {
 	return cells
 }
 
-var changeColumns = []doc.Column{number("base"), number("new"), number("change"), number("95% interval")}
+var changeColumns = []doc.Column{numbers("base"), numbers("new"), numbers("change"), numbers("95% interval")}
 
 // waterfall steps from the base's total to the new one, a category at a time.
 // Categories beyond limit and those within noise are folded, not dropped, so
@@ -138,12 +149,12 @@ func waterfall(d record.Diff, limit int) doc.Table {
 			cells := changeCells(d, s, sum)
 			cells[3] = doc.Cell{}
 			v := sum.Delta.Value
-			add(quiet(fixed(float64(len(changes)), 0)+" "+name), cells, doc.Cell{Tone: doc.Quiet, Bar: step(record.Estimate{Value: v, Low: v, High: v})}, false)
+			add(quiet(number.Fixed(float64(len(changes)), 0)+" "+name), cells, doc.Cell{Tone: doc.Quiet, Bar: step(record.Estimate{Value: v, Low: v, High: v})}, false)
 		}
 	}
 	whole := func(v float64) doc.Cell { return doc.Cell{Bar: &doc.Bar{To: v, Low: v, High: v}} }
 
-	add(text("base"), []doc.Cell{text(s.format(d.Total.Base)), {}, {}, {}}, whole(d.Total.Base), true)
+	add(text("base"), []doc.Cell{text(s.Format(d.Total.Base)), {}, {}, {}}, whole(d.Total.Base), true)
 	for _, c := range steps {
 		add(swatch(c.Name), changeCells(d, s, c), doc.Cell{Category: c.Name, Tone: deltaTone(c.Delta.Value), Bar: step(c.Delta)}, false)
 	}
@@ -157,7 +168,7 @@ func waterfall(d record.Diff, limit int) doc.Table {
 	total := changeCells(d, s, d.Total)
 	total[0] = doc.Cell{}
 	add(text("new"), total, whole(d.Total.New), true)
-	if d.Unit == "share" { // both totals are 100%, which says nothing
+	if d.Unit.Quantity == record.Share { // both totals are 100%, which says nothing
 		t.Rows = t.Rows[1 : len(t.Rows)-1]
 		for i := range t.Rows {
 			b := t.Rows[i].Cells[5].Bar
@@ -205,7 +216,7 @@ func changeTable(d record.Diff, noun string, changes []record.Change, limit int)
 			mark = quiet("vanished")
 		}
 		bar := doc.Cell{Tone: deltaTone(c.Delta.Value), Category: c.Category, Bar: &doc.Bar{To: c.Delta.Value, Low: c.Delta.Low, High: c.Delta.High}}
-		t.Rows = append(t.Rows, doc.Row{Cells: slices.Concat([]doc.Cell{text(c.Name), swatch(c.Category)}, changeCells(d, s, c), []doc.Cell{mark, bar})})
+		t.Rows = append(t.Rows, doc.Row{Cells: slices.Concat([]doc.Cell{function(record.Symbol(c.Name)), swatch(c.Category)}, changeCells(d, s, c), []doc.Cell{mark, bar})})
 	}
 	t = tidy(fitBars(t))
 	var folded []string

@@ -9,13 +9,14 @@ import (
 
 	"splab/lab/internal/analysis/attribute"
 	"splab/lab/internal/present/doc"
+	"splab/lab/internal/present/number"
 	"splab/lab/internal/record"
 )
 
 // profiled lists the results that have both costs and a time.
 func (r *run) profiled() []*record.Result {
-	return slices.DeleteFunc(slices.Clone(r.results), func(res *record.Result) bool {
-		return len(res.Costs) == 0 || nanos(res) <= 0
+	return slices.DeleteFunc(slices.Clone(r.found.Ladder), func(res *record.Result) bool {
+		return len(res.Costs) == 0 || res.Ns() <= 0
 	})
 }
 
@@ -24,7 +25,7 @@ func spent(e *record.Estimate, share float64, res *record.Result) float64 {
 	if e != nil {
 		return e.Value
 	}
-	return share * nanos(res)
+	return share * res.Ns()
 }
 
 // costs is the matrix of categories and results.
@@ -41,8 +42,8 @@ func (r *run) costs() []doc.Block {
 	}
 	categories := mainCategories(results, limit)
 	s := scaleOf(results)
-	if s.decimals == 0 && slowest(results) < 1000*s.per {
-		s = s.finer()
+	if s.Decimals == 0 && slowest(results) < 1000*s.Per {
+		s = s.Finer()
 	}
 
 	cells := make([][]doc.Cell, len(results)) // by result, then category, rest and total
@@ -59,15 +60,15 @@ func (r *run) costs() []doc.Block {
 				rest += ns
 				continue
 			}
-			cells[i][j] = doc.Cell{Text: s.format(ns), Heat: ns / largest}
+			cells[i][j] = doc.Cell{Text: s.Format(ns), Heat: ns / largest}
 			if mostlyInferred(c) {
 				cells[i][j].Text, inferred = "~"+cells[i][j].Text, true
 			}
 		}
 		if rest > 0 {
-			cells[i][len(categories)] = text(s.format(rest))
+			cells[i][len(categories)] = text(s.Format(rest))
 		}
-		cells[i][len(categories)+1] = text(s.format(nanos(res)))
+		cells[i][len(categories)+1] = text(s.Format(res.Ns()))
 	}
 
 	headings := append(slices.Clone(categories), "the rest", "total")
@@ -82,7 +83,7 @@ func (r *run) costs() []doc.Block {
 		t.Columns = r.keyColumns()
 		t.Keys = len(t.Columns)
 		for _, h := range headings {
-			t.Columns = append(t.Columns, number(h))
+			t.Columns = append(t.Columns, numbers(h))
 		}
 		for i, res := range results {
 			t.Rows = append(t.Rows, doc.Row{Cells: append(r.keyCells(res), cells[i]...), Break: i > 0 && len(r.Swept) > 0 && results[i-1].Variant != res.Variant})
@@ -90,7 +91,7 @@ func (r *run) costs() []doc.Block {
 	} else {
 		t.Columns = []doc.Column{words("category")}
 		for _, res := range results {
-			t.Columns = append(t.Columns, number(res.Name))
+			t.Columns = append(t.Columns, numbers(res.Name))
 		}
 		for j, h := range headings {
 			row := doc.Row{Cells: []doc.Cell{text(h)}, Strong: j == len(headings)-1}
@@ -103,7 +104,7 @@ func (r *run) costs() []doc.Block {
 			t.Rows = append(t.Rows, row)
 		}
 	}
-	note := fmt.Sprintf("In %s: each category's share of a profile, times the time measured without the profiler.", s.heading(r.Unit))
+	note := fmt.Sprintf("In %s: each category's share of a profile, times the time measured without the profiler.", s.Heading(r.Unit))
 	if inferred {
 		note += " " + mostlyInferredNote
 	}
@@ -123,10 +124,10 @@ func mainCategories(results []*record.Result, limit int) []string {
 		for _, c := range res.Costs {
 			weight := c.Share
 			if c.Share < 0.15 {
-				weight *= nanos(res) / longest
+				weight *= res.Ns() / longest
 			}
 			peak[c.Category] = max(peak[c.Category], weight)
-			total[c.Category] += c.Share * nanos(res)
+			total[c.Category] += c.Share * res.Ns()
 		}
 	}
 	maps.DeleteFunc(peak, func(_ string, weight float64) bool { return weight < 0.005 })
@@ -140,7 +141,7 @@ func mainCategories(results []*record.Result, limit int) []string {
 
 func slowest(results []*record.Result) (ns float64) {
 	for _, res := range results {
-		ns = max(ns, nanos(res))
+		ns = max(ns, res.Ns())
 	}
 	return ns
 }
@@ -149,7 +150,7 @@ func stacks(results []*record.Result) doc.Stacks {
 	longest := slowest(results)
 	var all doc.Stacks
 	for _, res := range results {
-		all = append(all, doc.Stack{Name: res.Name, Total: duration(nanos(res)), Length: nanos(res) / longest, Parts: parts(res.Costs)})
+		all = append(all, doc.Stack{Name: res.Name, Total: number.Duration(res.Ns()), Length: res.Ns() / longest, Parts: parts(res.Costs)})
 	}
 	return all
 }
@@ -158,10 +159,10 @@ func stacks(results []*record.Result) doc.Stacks {
 func parts(costs []record.Cost) []doc.Part {
 	var list []doc.Part
 	for _, c := range costs {
-		part := doc.Part{Category: c.Category, Share: c.Share, Text: percent(c.Share, 1)}
+		part := doc.Part{Category: c.Category, Share: c.Share, Text: number.Percent(c.Share, 1)}
 		if e := c.NsPerUnit; e != nil {
-			part.Amount = duration(e.Value)
-			part.Text = fmt.Sprintf("%s (%s to %s), %s", duration(e.Value), duration(e.Low), duration(e.High), part.Text)
+			part.Amount = number.Duration(e.Value)
+			part.Text = fmt.Sprintf("%s (%s to %s), %s", number.Duration(e.Value), number.Duration(e.Low), number.Duration(e.High), part.Text)
 		}
 		list = append(list, part)
 	}
@@ -178,11 +179,11 @@ func largestCosts(costs []record.Cost) string {
 	var list []string
 	for _, c := range costs {
 		switch {
-		case c.Category == "unlisted" || len(list) > 0 && c.Share < 0.02:
+		case c.Category == attribute.Unlisted || len(list) > 0 && c.Share < 0.02:
 		case c.NsPerUnit != nil:
-			list = append(list, duration(c.NsPerUnit.Value)+" in "+label(c.Category))
+			list = append(list, number.Duration(c.NsPerUnit.Value)+" in "+label(c.Category))
 		default:
-			list = append(list, percent(c.Share, 2)+" in "+label(c.Category))
+			list = append(list, number.Percent(c.Share, 2)+" in "+label(c.Category))
 		}
 	}
 	if len(list) > 4 {

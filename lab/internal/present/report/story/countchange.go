@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"splab/lab/internal/present/doc"
+	"splab/lab/internal/present/number"
 	"splab/lab/internal/record"
 )
 
@@ -15,11 +16,11 @@ import (
 // experiment's own that may.
 func (r *run) countChanges(results []*record.Result) []doc.Block {
 	t := doc.Table{Keys: 2, Columns: []doc.Column{
-		words("result"), words("count"), number("base"), number("new"), number("change"), number("95% interval"), words("verdict"),
+		words("result"), words("count"), numbers("base"), numbers("new"), numbers("change"), numbers("95% interval"), words("verdict"),
 	}}
 	compared := false
 	for _, res := range results {
-		base := r.byName[res.Baseline]
+		base := r.Result(res.Baseline)
 		for _, name := range slices.Sorted(maps.Keys(res.CountChanges)) {
 			c := res.CountChanges[name]
 			compared = true
@@ -28,13 +29,13 @@ func (r *run) countChanges(results []*record.Result) []doc.Block {
 			}
 			var value, interval string
 			if c.Ratio != nil {
-				value, interval = ratio(*c.Ratio)
+				value, interval = number.Ratio(*c.Ratio)
 				if c.Ratio.Low == c.Ratio.High {
 					interval = "no spread"
 				}
 			}
 			t.Rows = append(t.Rows, doc.Row{Cells: []doc.Cell{
-				text(res.Name), text(name), countCell(base, name), countCell(res, name),
+				text(res.Name), text(string(name)), countCell(base, name), countCell(res, name),
 				text(value), quiet(interval), {Text: string(c.Verdict), Tone: tone(c.Verdict)},
 			}})
 		}
@@ -48,20 +49,8 @@ func (r *run) countChanges(results []*record.Result) []doc.Block {
 	return nil
 }
 
-// countIsTheNews reports whether no time clearly changed between servers, but
-// the count that the experiment is chiefly about did, and by a lot.
-func (r *run) countIsTheNews() bool {
-	if len(r.ShowCounts) == 0 || isTime(r.ShowCounts[0]) || slices.ContainsFunc(r.results, differs) {
-		return false
-	}
-	return slices.ContainsFunc(r.results, func(res *record.Result) bool {
-		c := res.CountChanges[r.ShowCounts[0]]
-		return tone(c.Verdict) != "" && c.Ratio != nil && !isSmall(*c.Ratio)
-	})
-}
-
 // byCountChange lists the counted results, the largest change in one count first.
-func (r *run) byCountChange(name string) []*record.Result {
+func (r *run) byCountChange(name record.Count) []*record.Result {
 	size := func(res *record.Result) float64 {
 		if e := res.CountChanges[name].Ratio; e != nil {
 			return math.Abs(math.Log(e.Value))
@@ -75,39 +64,58 @@ func (r *run) byCountChange(name string) []*record.Result {
 
 // countFindings reports the counts that the experiment is about, where they
 // differ. Times from the counting pass are too rough to be findings.
-func (r *run) countFindings() []string {
-	var sentences []string
+func (r *run) countFindings() []doc.Lead {
+	var sentences []doc.Lead
 	for _, name := range r.ShowCounts {
-		if isTime(name) {
+		if name.IsTime() {
 			continue
 		}
-		what := name + " " + each(r.Unit)
-		if isPeak(name) {
-			what = name
+		what := string(name)
+		if !name.IsPeak() {
+			what += " per " + r.Unit
 		}
-		var levels []string
-		distinct := map[string]bool{}
-		for _, res := range r.byCountChange(name) {
-			v, known := count(res, name)
-			if !known {
-				continue
-			}
-			levels = append(levels, showCount(name, v)+" for "+res.Name)
-			distinct[showCount(name, v)] = true
-			c, base := res.CountChanges[name], r.byName[res.Baseline]
-			if tone(c.Verdict) == "" || base == nil {
-				continue
-			}
-			s := fmt.Sprintf("For %s, %s goes from %s on %s to %s on %s", r.subject(res), what, countCell(base, name).Text, base.Server, showCount(name, v), res.Server)
-			if c.Ratio != nil {
-				value, _ := ratio(*c.Ratio)
-				s += " (" + value + ")"
-			}
-			sentences = append(sentences, s+".")
-		}
-		if !r.across && len(distinct) > 1 && len(levels) <= 4 {
-			sentences = append(sentences, what+": "+and(levels)+".")
+		if r.acrossBuilds() {
+			sentences = append(sentences, r.changesIn(name, what)...)
+		} else {
+			sentences = append(sentences, r.levelsOf(name, what)...)
 		}
 	}
-	return first(sentences, 6)
+	return first(sentences, mostNamed)
+}
+
+// changesIn has a sentence for each result whose count clearly differs from its baseline's.
+func (r *run) changesIn(name record.Count, what string) []doc.Lead {
+	var sentences []doc.Lead
+	for _, res := range r.byCountChange(name) {
+		c := res.CountChanges[name]
+		base := r.Result(res.Baseline)
+		if !c.Verdict.IsChange() || base == nil {
+			continue
+		}
+		s := fmt.Sprintf("For %s, %s goes from %s on %s to %s on %s",
+			r.named(res), what, countCell(base, name).Text, base.Server, countCell(res, name).Text, res.Server)
+		if c.Ratio != nil {
+			value, _ := number.Ratio(*c.Ratio)
+			s += " (" + value + ")"
+		}
+		sentences = append(sentences, claim(s))
+	}
+	return sentences
+}
+
+// levelsOf lists a count for each result, if they are few and not all the same.
+func (r *run) levelsOf(name record.Count, what string) []doc.Lead {
+	const mostLevels = 4
+	var levels []string
+	distinct := map[string]bool{}
+	for _, res := range r.counted() {
+		if v, known := res.CountPerUnit(name); known {
+			levels = append(levels, showCount(name, v)+" for "+res.Name)
+			distinct[showCount(name, v)] = true
+		}
+	}
+	if len(distinct) < 2 || len(levels) > mostLevels {
+		return nil
+	}
+	return []doc.Lead{finding(what, ":", and(levels))}
 }

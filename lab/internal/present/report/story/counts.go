@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"splab/lab/internal/present/doc"
+	"splab/lab/internal/present/number"
 	"splab/lab/internal/record"
 )
 
@@ -14,45 +15,20 @@ import (
 // the experiment asks for.
 const busiestSyscalls = 6
 
-func isTime(name string) bool    { return strings.HasSuffix(name, "_ns") }
-func isSyscall(name string) bool { return strings.HasPrefix(name, "syscall.") }
-
-// isPeak reports whether a count is a high-water mark, which does not add up
-// over units of work and so is never divided by them.
-func isPeak(name string) bool { return strings.HasPrefix(name, "peak_") }
-
-// Count returns a result's count per sample, and whether it is known. A system
-// call that is absent from a result whose calls were counted was never made.
-func Count(res *record.Result, name string) (value float64, known bool) {
-	if v, ok := res.Counts[name]; ok {
-		return v, true
-	}
-	return 0, isSyscall(name) && len(res.Counts) > 0 && res.CountsMissing["syscall"] == "" && res.CountsMissing[name] == ""
-}
-
-// count is Count per unit of work.
-func count(res *record.Result, name string) (value float64, known bool) {
-	value, known = Count(res, name)
-	if !isPeak(name) && res.Units > 0 {
-		value /= res.Units
-	}
-	return value, known
-}
-
-func showCount(name string, v float64) string {
+func showCount(name record.Count, v float64) string {
 	switch {
 	case v == 0:
 		return "0"
-	case strings.HasSuffix(name, "_bytes"):
-		return size(v)
-	case isTime(name):
-		return duration(v)
+	case name.IsSize():
+		return number.Size(v)
+	case name.IsTime():
+		return number.Duration(v)
 	}
-	return amount(v)
+	return number.Amount(v)
 }
 
-func countCell(res *record.Result, name string) doc.Cell {
-	v, known := count(res, name)
+func countCell(res *record.Result, name record.Count) doc.Cell {
+	v, known := res.CountPerUnit(name)
 	switch {
 	case !known:
 		return quiet("n/a")
@@ -63,36 +39,36 @@ func countCell(res *record.Result, name string) doc.Cell {
 }
 
 func (r *run) counted() []*record.Result {
-	return slices.DeleteFunc(slices.Clone(r.results), func(res *record.Result) bool {
+	return slices.DeleteFunc(slices.Clone(r.found.Ladder), func(res *record.Result) bool {
 		return len(res.Counts)+len(res.CountsMissing) == 0
 	})
 }
 
 // countNames sorts the run's counts into those to show, those that are zero
 // everywhere, and the system calls that there is no room for.
-func (r *run) countNames(results []*record.Result) (shown, zero, rare []string) {
-	most := map[string]float64{}
+func (r *run) countNames(results []*record.Result) (shown, zero, rare []record.Count) {
+	most := map[record.Count]float64{}
 	for _, res := range results {
 		for name := range res.Counts {
-			v, _ := count(res, name)
+			v, _ := res.CountPerUnit(name)
 			most[name] = max(most[name], v)
 		}
 	}
 	shown = slices.Clone(r.ShowCounts)
-	var syscalls []string
+	var syscalls []record.Count
 	for _, name := range slices.Sorted(maps.Keys(most)) {
-		absent := func(res *record.Result) bool { _, known := count(res, name); return !known }
+		absent := func(res *record.Result) bool { _, known := res.CountPerUnit(name); return !known }
 		switch {
 		case slices.Contains(r.ShowCounts, name):
 		case most[name] == 0 && !slices.ContainsFunc(results, absent):
 			zero = append(zero, name)
-		case isSyscall(name):
+		case name.IsSyscall():
 			syscalls = append(syscalls, name)
 		default:
 			shown = append(shown, name)
 		}
 	}
-	slices.SortStableFunc(syscalls, func(a, b string) int { return cmp.Compare(most[b], most[a]) })
+	slices.SortStableFunc(syscalls, func(a, b record.Count) int { return cmp.Compare(most[b], most[a]) })
 	busiest := first(syscalls, busiestSyscalls)
 	return append(shown, busiest...), zero, syscalls[len(busiest):]
 }
@@ -108,10 +84,10 @@ func (r *run) counts() []doc.Block {
 		blocks = append(blocks, r.countTable(results, shown))
 	}
 	var notes []string
-	if i := slices.IndexFunc(shown, isPeak); i >= 0 {
-		notes = append(notes, shown[i]+" is a peak, not per "+r.Unit+".")
+	if i := slices.IndexFunc(shown, record.Count.IsPeak); i >= 0 {
+		notes = append(notes, string(shown[i])+" is a peak, not per "+r.Unit+".")
 	}
-	if slices.ContainsFunc(shown, isTime) {
+	if slices.ContainsFunc(shown, record.Count.IsTime) {
 		notes = append(notes, "Times here come from the few samples that were counted, and are rough.")
 	}
 	if len(zero) > 0 {
@@ -127,12 +103,12 @@ func (r *run) counts() []doc.Block {
 	return append(blocks, missingCounts(results)...)
 }
 
-func (r *run) countTable(results []*record.Result, shown []string) doc.Table {
+func (r *run) countTable(results []*record.Result, shown []record.Count) doc.Table {
 	if len(results) > len(shown) && len(results) > 8 {
 		t := doc.Table{Columns: r.keyColumns()}
 		t.Keys = len(t.Columns)
 		for _, name := range shown {
-			t.Columns = append(t.Columns, number(name))
+			t.Columns = append(t.Columns, numbers(string(name)))
 		}
 		for _, res := range results {
 			cells := r.keyCells(res)
@@ -145,10 +121,10 @@ func (r *run) countTable(results []*record.Result, shown []string) doc.Table {
 	}
 	t := doc.Table{Columns: []doc.Column{words("count")}}
 	for _, res := range results {
-		t.Columns = append(t.Columns, number(res.Name))
+		t.Columns = append(t.Columns, numbers(res.Name))
 	}
 	for i, name := range shown {
-		cells := []doc.Cell{text(name)}
+		cells := []doc.Cell{text(string(name))}
 		for _, res := range results {
 			cells = append(cells, countCell(res, name))
 		}
@@ -161,8 +137,9 @@ func (r *run) countTable(results []*record.Result, shown []string) doc.Table {
 func missingCounts(results []*record.Result) []doc.Block {
 	lost, where := map[string][]string{}, map[string][]string{}
 	for _, res := range results {
-		for name, reason := range res.CountsMissing {
-			if name == "syscall" {
+		for count, reason := range res.CountsMissing {
+			name := string(count)
+			if count == record.EverySyscall {
 				name = "system calls"
 			}
 			if !slices.Contains(lost[reason], name) {

@@ -7,179 +7,184 @@ import (
 	"slices"
 	"strings"
 
+	"splab/lab/internal/analysis"
 	"splab/lab/internal/present/doc"
+	"splab/lab/internal/present/number"
 	"splab/lab/internal/record"
 )
 
-// findings is the report in a few sentences, the most important first.
+// mostNamed is how many results a sentence lists.
+const mostNamed = 6
+
+// findings puts the analysis's findings into a few sentences, the most important first.
 func (r *run) findings() []doc.Block {
+	blocks := r.alerts()
+	sentences := r.sentences()
+	if len(sentences) == 0 {
+		return append(blocks, doc.Paragraph("Too little was measured to estimate any time."))
+	}
+	blocks = append(blocks, sentences[0])
+	var rest doc.List
+	for _, s := range sentences[1:] {
+		rest = append(rest, s.String())
+	}
+	if len(rest) > 0 {
+		blocks = append(blocks, rest)
+	}
+	switch n := len(r.Diagnostics); {
+	case n == 1:
+		blocks = append(blocks, doc.Note("See the warning below before quoting these figures."))
+	case n > 1:
+		blocks = append(blocks, doc.Note("See the "+counted(n, "warning")+" below before quoting these figures."))
+	}
+	return blocks
+}
+
+func (r *run) alerts() []doc.Block {
 	var blocks []doc.Block
 	if !r.Complete {
 		cause := strings.TrimSuffix(strings.TrimSpace(cmp.Or(r.Error, "it was stopped early")), ".")
 		blocks = append(blocks, doc.Alert("This run is incomplete: "+cause))
 	}
-	for _, skip := range r.Skipped {
-		if skip.StandIn != "" {
-			blocks = append(blocks, doc.Alert(fmt.Sprintf("The baseline, %s, was skipped, so %s stands in for it.",
-				skip.Name(len(r.Servers)), skip.StandIn)))
-		}
-	}
-	sweep, comparisons := r.sweepFindings(), r.comparisons()
-	sentences := slices.Concat(sweep, comparisons)
-	if r.across || len(r.sweepMarks()) == 0 {
-		sentences = slices.Concat(comparisons, sweep)
-	}
-	if len(sentences) == 0 {
-		sentences = r.lone()
-	}
-	if r.countIsTheNews() {
-		sentences = append(r.countFindings(), sentences...)
-	} else {
-		sentences = append(sentences, r.countFindings()...)
-	}
-	if len(sentences) == 0 {
-		return append(blocks, doc.Paragraph("Too little was measured to estimate any time."))
-	}
-	blocks = append(blocks, doc.Lead(sentences[0]))
-	if len(sentences) > 1 {
-		blocks = append(blocks, doc.List(sentences[1:]))
-	}
-	if n := len(r.Warnings); n > 0 {
-		blocks = append(blocks, doc.Note("See the "+strings.TrimPrefix(counted(n, "warning"), "1 ")+" below before quoting these figures."))
+	for _, d := range r.found.Alerts {
+		blocks = append(blocks, doc.Alert(d.String()))
 	}
 	return blocks
 }
 
-// comparisons says how results differ from their baselines.
-func (r *run) comparisons() []string {
-	var changed, same, unclear []*record.Result
-	for _, res := range r.results {
-		switch {
-		case r.baseline(res) == nil:
-		case differs(res):
-			changed = append(changed, res)
-		case res.Verdict == record.Same:
-			same = append(same, res)
-		default:
-			unclear = append(unclear, res)
-		}
+func (r *run) sentences() []doc.Lead {
+	sentences := slices.Concat(r.comparisons(), r.sweepFindings())
+	if !r.acrossBuilds() && len(r.sweepMarks()) > 0 {
+		sentences = slices.Concat(r.sweepFindings(), r.comparisons())
 	}
-	slices.SortStableFunc(changed, func(a, b *record.Result) int { return r.byInterest(b, a) })
+	if len(sentences) == 0 {
+		sentences = r.lone()
+	}
+	if r.found.CountIsNews {
+		return append(r.countFindings(), sentences...)
+	}
+	return append(sentences, r.countFindings()...)
+}
 
-	var sentences []string
-	told := r.worthTelling(changed)
-	for _, res := range told {
+// finding joins a claim to its detail with a mark, such as a colon. The detail may be empty.
+func finding(claim, mark, detail string) doc.Lead {
+	if detail == "" {
+		return doc.Lead{Claim: claim + "."}
+	}
+	return doc.Lead{Claim: claim + mark, Detail: detail + "."}
+}
+
+func claim(text string) doc.Lead { return finding(text, "", "") }
+
+// comparisons says how results differ from their baselines.
+func (r *run) comparisons() []doc.Lead {
+	var sentences []doc.Lead
+	for _, res := range r.found.Changes {
 		sentences = append(sentences, r.difference(res))
 	}
-	if rest := len(changed) - len(told); rest > 0 && r.across {
-		sentences = append(sentences, "The table has "+counted(rest, "more change")+".")
+	if r.found.MoreChanges > 0 && r.acrossBuilds() {
+		sentences = append(sentences, claim("The table has "+counted(r.found.MoreChanges, "more change")))
 	}
-	switch {
+	switch same := r.found.Same; {
 	case len(same) == 1:
-		_, interval := change(*same[0].Ratio)
-		sentences = append(sentences, fmt.Sprintf("%s takes the same time %s, to within 1%% (95%% interval %s).", r.subject(same[0]), r.against("as", same[0]), interval))
+		_, interval := number.Change(*same[0].Ratio)
+		sentences = append(sentences, claim(fmt.Sprintf("%s takes the same time %s, to within 1%% (95%% interval %s)",
+			r.named(same[0]), r.against("as", same[0]), interval)))
 	case len(same) > 1:
-		sentences = append(sentences, several(names(same), 6)+" take the same time as the baseline, to within 1%.")
+		sentences = append(sentences,
+			claim(several(names(same), mostNamed)+" take the same time as the baseline, to within 1%"))
 	}
-	switch {
+	switch unclear := r.found.Unclear; {
 	case len(unclear) == 1:
-		_, interval := ratio(*unclear[0].Ratio)
-		sentences = append(sentences, fmt.Sprintf("It is unclear how %s compares with %s: the 95%% interval is %s. A longer --time narrows it.", unclear[0].Name, unclear[0].Baseline, interval))
+		_, interval := number.Ratio(*unclear[0].Ratio)
+		sentences = append(sentences, finding("It is unclear how "+unclear[0].Name+" compares with "+unclear[0].Baseline,
+			":", "the 95% interval is "+interval+". A longer --time narrows it"))
 	case len(unclear) > 1:
-		sentences = append(sentences, "It is unclear how "+several(names(unclear), 6)+" compare with the baseline in time. A longer --time narrows the intervals.")
+		sentences = append(sentences,
+			finding("It is unclear how "+several(names(unclear), mostNamed)+" compare with the baseline in time",
+				".", "A longer --time narrows the intervals"))
 	}
 	return sentences
 }
 
-// worthTelling picks from results in order of interest. Across servers each
-// change is news. Between variants the ladder has them all, so the first, and
-// the two ends of the ladder, are enough.
-func (r *run) worthTelling(changed []*record.Result) []*record.Result {
-	if r.across {
-		return first(changed, 12)
+// named and against name the two sides of a contrast: "spi", "than sql".
+func (r *run) named(res *record.Result) string {
+	key := r.KeyOf(res)
+	if key.Point == "" {
+		return key.Variant
 	}
-	if len(changed) <= 3 && len(r.Swept) == 0 || len(changed) == 0 {
-		return changed
-	}
-	byRatio := func(a, b *record.Result) int { return cmp.Compare(a.Ratio.Value, b.Ratio.Value) }
-	told := []*record.Result{changed[0]}
-	if res := slices.MaxFunc(changed, byRatio); res != told[0] && res.Verdict == record.Slower {
-		told = append(told, res)
-	}
-	if res := slices.MinFunc(changed, byRatio); res != told[0] && res.Verdict == record.Faster {
-		told = append(told, res)
-	}
-	return told
-}
-
-// subject and against name the two sides of a comparison: "spi", "than sql".
-func (r *run) subject(res *record.Result) string {
-	name := cmp.Or(res.Variant, res.Name)
-	if len(r.Swept) > 0 {
-		name += " at " + r.point(res)
-	}
-	return name
+	return key.Variant + " at " + string(key.Point)
 }
 
 func (r *run) against(conjunction string, res *record.Result) string {
-	base := r.baseline(res)
-	if r.across {
-		return fmt.Sprintf("on %s %s on %s", res.Server, conjunction, base.Server)
+	c := record.Contrast{Base: r.KeyOf(r.Result(res.Baseline)), New: r.KeyOf(res)}
+	if c.Axis() == record.Builds {
+		return fmt.Sprintf("on %s %s on %s", c.New.Build, conjunction, c.Base.Build)
 	}
-	return conjunction + " " + cmp.Or(base.Variant, base.Name)
+	return conjunction + " " + c.Base.Variant
+}
+
+// pointsLike reports whether a gap in time is on the side that the verdict is. In a run
+// whose times were saved without following from their ratios, it may not be.
+func pointsLike(gap float64, verdict record.Verdict) bool {
+	return (gap > 0) == (verdict == record.Slower)
 }
 
 // difference describes a result that is slower or faster than its baseline.
-func (r *run) difference(res *record.Result) string {
-	base := r.baseline(res)
-	value, interval := ratio(*res.Ratio)
+func (r *run) difference(res *record.Result) doc.Lead {
 	gap := res.Gap
-	// The verdict comes from paired samples. Should the profiles' totals point
-	// the other way, they do not explain it.
-	if gap == nil || !isTimed(*gap) || (gap.Total.Delta.Value > 0) != (res.Verdict == record.Slower) {
-		s := fmt.Sprintf("%s is %s %s (%s, 95%% interval %s)", r.subject(res), res.Verdict, r.against("than", res), value, interval)
-		if (nanos(res) > nanos(base)) != (res.Verdict == record.Slower) {
-			return s + "."
-		}
-		if res.Rate != "" && res.Rate == base.Rate {
-			return fmt.Sprintf("%s: %s %s against %s.", s, amount(1e9/nanos(res)), res.Rate, amount(1e9/nanos(base)))
-		}
-		return fmt.Sprintf("%s: %s %s against %s.", s, duration(nanos(res)), each(r.Unit), duration(nanos(base)))
+	if gap == nil || gap.Unit.Quantity != record.TimePerUnit || !pointsLike(gap.Total.Delta.Value, res.Verdict) {
+		return r.unexplained(res)
 	}
+	value, _ := number.Ratio(*res.Ratio)
 	delta := gap.Total.Delta.Value
-	s := fmt.Sprintf("%s costs %s %s %s %s (%s)", r.subject(res), duration(math.Abs(delta)), each(r.Unit), moreOrLess(delta), r.against("than", res), value)
-	limit := 2
-	if res == r.focus || r.across {
-		limit = 4
+	costs := fmt.Sprintf("%s costs %s per %s %s %s (%s)",
+		r.named(res), number.Duration(math.Abs(delta)), r.Unit, moreOrLess(delta), r.against("than", res), value)
+	categories := 2
+	if res == r.found.Focus || r.acrossBuilds() {
+		categories = 4
 	}
-	parts := accounts(*gap, duration, limit)
+	parts := accounts(*gap, number.Duration, categories)
+	var byFunction string
+	if functions := movers(*gap, number.Duration, 3); functions != "" && (r.acrossBuilds() || parts == "") {
+		byFunction = ". By function: " + functions
+	}
 	if parts == "" {
-		s += "; the profiles single out no category"
-	} else {
-		s += ": " + parts
+		return finding(costs, ";", "the profiles single out no category"+byFunction)
 	}
-	if functions := movers(*gap, duration, 3); functions != "" && (r.across || parts == "") {
-		s += ". By function: " + functions
-	}
-	return s + "."
+	return finding(costs, ":", parts+byFunction)
 }
 
+// unexplained is difference without profiles.
+func (r *run) unexplained(res *record.Result) doc.Lead {
+	base := analysis.BaselineOf(r.Run, res)
+	value, interval := number.Ratio(*res.Ratio)
+	verdict := fmt.Sprintf("%s is %s %s (%s, 95%% interval %s)",
+		r.named(res), res.Verdict, r.against("than", res), value, interval)
+	switch {
+	case !pointsLike(res.Ns()-base.Ns(), res.Verdict):
+		return claim(verdict)
+	case res.Rate != "" && res.Rate == base.Rate:
+		return finding(verdict, ":", perSecond(res)+" "+res.Rate+" against "+perSecond(base))
+	}
+	return finding(verdict, ":", number.Duration(res.Ns())+" per "+r.Unit+" against "+number.Duration(base.Ns()))
+}
+
+func perSecond(res *record.Result) string { return number.Amount(1e9 / res.Ns()) }
+
 // lone describes results that have nothing to be compared with.
-func (r *run) lone() []string {
-	var sentences []string
-	for _, res := range first(r.results, 6) {
-		e := res.NsPerUnit
-		if e == nil || e.Value <= 0 {
+func (r *run) lone() []doc.Lead {
+	var sentences []doc.Lead
+	for _, res := range first(r.found.Ladder, mostNamed) {
+		if res.NsPerUnit == nil {
 			continue
 		}
-		s := fmt.Sprintf("%s takes %s %s (%s)", res.Name, duration(e.Value), each(r.Unit), margin(*e))
+		takes := fmt.Sprintf("%s takes %s per %s (%s)",
+			res.Name, number.Duration(res.Ns()), r.Unit, number.Margin(*res.NsPerUnit))
 		if res.Rate != "" {
-			s += ", which is " + amount(1e9/e.Value) + " " + res.Rate
+			takes += ", which is " + perSecond(res) + " " + res.Rate
 		}
-		if len(res.Costs) > 0 {
-			s += ": " + largestCosts(res.Costs)
-		}
-		sentences = append(sentences, s+".")
+		sentences = append(sentences, finding(takes, ":", largestCosts(res.Costs)))
 	}
 	return sentences
 }

@@ -5,21 +5,19 @@ import (
 	"slices"
 
 	"splab/lab/internal/present/doc"
+	"splab/lab/internal/present/number"
 	"splab/lab/internal/record"
 )
 
 // gaps splits each result's difference from its baseline.
 func (r *run) gaps() []doc.Block {
-	results := slices.DeleteFunc(slices.Clone(r.results), func(res *record.Result) bool {
-		return res.Gap == nil || r.baseline(res) == nil
-	})
+	results := slices.DeleteFunc(slices.Clone(r.found.Compared), func(res *record.Result) bool { return res.Gap == nil })
 	if len(results) == 0 {
 		return nil
 	}
-	slices.SortStableFunc(results, func(a, b *record.Result) int { return r.byInterest(b, a) })
 	choice := doc.Choice{Label: "From the baseline to"}
 	for i, res := range results {
-		value, interval := ratio(*res.Ratio)
+		value, interval := number.Ratio(*res.Ratio)
 		blocks := []doc.Block{
 			doc.Paragraph(fmt.Sprintf("From %s (base) to %s (new): %s, 95%% interval %s, %s.", res.Baseline, res.Name, value, interval, res.Verdict)),
 			waterfall(*res.Gap, 10),
@@ -31,7 +29,7 @@ func (r *run) gaps() []doc.Block {
 			blocks = append(blocks, doc.Note("No single function changed by more than noise."))
 		}
 		choice.Options = append(choice.Options, doc.Option{
-			Name: res.Name, Featured: differs(res) && (i == 0 || r.across && i < 4), Blocks: inferredNote(blocks),
+			Name: res.Name, Featured: res.Verdict.IsChange() && (i == 0 || r.acrossBuilds() && i < 4), Blocks: inferredNote(blocks),
 		})
 	}
 	return []doc.Block{choice}
@@ -54,7 +52,7 @@ func (r *run) callers() []doc.Block {
 		})
 		if len(t.Rows) > 0 {
 			blocks := []doc.Block{doc.Paragraph("In " + res.Name + ", by the nearest calling function outside each category:"), t}
-			choice.Options = append(choice.Options, doc.Option{Name: res.Name, Featured: res == r.focus && !r.across, Blocks: inferredNote(blocks)})
+			choice.Options = append(choice.Options, doc.Option{Name: res.Name, Featured: res == r.found.Focus && !r.acrossBuilds(), Blocks: inferredNote(blocks)})
 		}
 	}
 	if len(choice.Options) == 0 {
@@ -78,7 +76,7 @@ func callerTable(costs []record.Cost, total *record.Estimate, unit string, wante
 			}
 			rest -= caller.Share
 			t.Rows = append(t.Rows, doc.Row{
-				Cells: append([]doc.Cell{swatch(c.Category), text(caller.Name)}, m.cells(c.Category, caller.Share, caller.NsPerUnit)...),
+				Cells: append([]doc.Cell{swatch(c.Category), function(caller.Name)}, m.cells(c.Category, caller.Share, caller.NsPerUnit)...),
 				Break: i == 0 && len(t.Rows) > 0,
 			})
 		}
@@ -92,7 +90,7 @@ func callerTable(costs []record.Cost, total *record.Estimate, unit string, wante
 // measure prints parts of one profile: as shares, and as times if it has one.
 type measure struct {
 	total   *record.Estimate
-	scale   scale
+	scale   number.Scale
 	heading string
 }
 
@@ -100,23 +98,23 @@ func newMeasure(total *record.Estimate, unit string) measure {
 	if total == nil {
 		return measure{}
 	}
-	s := timeScale(total.Value).finer()
-	return measure{total, s, s.heading(unit)}
+	s := number.TimeScale(total.Value).Finer()
+	return measure{total, s, s.Heading(unit)}
 }
 
 func (m measure) columns() []doc.Column {
-	return []doc.Column{number(m.heading), number("95% interval"), number("share"), bars}
+	return []doc.Column{numbers(m.heading), numbers("95% interval"), numbers("share"), bars}
 }
 
 func (m measure) cells(category string, share float64, ns *record.Estimate) []doc.Cell {
 	bar := &doc.Bar{To: share, Low: share, High: share}
-	cells := []doc.Cell{{}, {}, text(percent(share, 2)), {Category: category, Bar: bar}}
+	cells := []doc.Cell{{}, {}, text(number.Percent(share, 2)), {Category: category, Bar: bar}}
 	switch {
 	case m.total == nil || m.total.Value <= 0:
 	case ns == nil:
-		cells[0] = text(m.scale.format(share * m.total.Value))
+		cells[0] = text(m.scale.Format(share * m.total.Value))
 	default:
-		cells[0], cells[1] = text(m.scale.format(ns.Value)), quiet(m.scale.interval(*ns, unsigned))
+		cells[0], cells[1] = text(m.scale.Format(ns.Value)), quiet(m.scale.Interval(*ns, number.Unsigned))
 		bar.Low, bar.High = ns.Low/m.total.Value, ns.High/m.total.Value
 	}
 	return cells

@@ -5,54 +5,56 @@ import (
 	"slices"
 	"strings"
 
+	"splab/lab/internal/analysis"
 	"splab/lab/internal/present/doc"
+	"splab/lab/internal/present/number"
 	"splab/lab/internal/record"
 )
 
 // ladder lists every result with its time and its ratio to its baseline.
 func (r *run) ladder() []doc.Block {
-	if len(r.results) == 0 {
+	if len(r.found.Ladder) == 0 {
 		return nil
 	}
-	s := scaleOf(r.results)
-	top, longest, show := slowest(r.results), 0.0, change
-	for _, res := range r.results {
+	s := scaleOf(r.found.Ladder)
+	top, longest, show := slowest(r.found.Ladder), 0.0, number.Change
+	for _, res := range r.found.Ladder {
 		if res.NsPerUnit != nil {
 			// One wild interval runs off the end, and does not flatten every bar.
 			longest = max(longest, min(res.NsPerUnit.High, 1.25*top))
 		}
-		if res.PublishedRatio != 0 || res.Ratio != nil && !isSmall(*res.Ratio) {
-			show = times
+		if res.PublishedRatio != 0 || res.Ratio != nil && !number.IsSmall(*res.Ratio) {
+			show = number.Times
 		}
 	}
-	if r.across { // each row is a question of its own, and may turn on a percent
-		show = ratio
+	if r.acrossBuilds() { // each row is a question of its own, and may turn on a percent
+		show = number.Ratio
 	}
 	var rates []string
-	for _, res := range r.results {
+	for _, res := range r.found.Ladder {
 		if res.Rate != "" && !slices.Contains(rates, res.Rate) {
 			rates = append(rates, res.Rate)
 		}
 	}
 	t := doc.Table{Columns: r.keyColumns()}
 	t.Keys = len(t.Columns)
-	t.Columns = append(t.Columns, number(s.heading(r.Unit)), doc.Column{Kind: doc.Number, Spare: true}, number(strings.Join(rates, ", ")), bars,
-		number(r.versus()), number("95% interval"), words("verdict"), number("published"), words("sweep"), number("samples"))
+	t.Columns = append(t.Columns, numbers(s.Heading(r.Unit)), doc.Column{Kind: doc.Number, Spare: true}, numbers(strings.Join(rates, ", ")), bars,
+		numbers(r.versus()), numbers("95% interval"), words("verdict"), numbers("published"), words("sweep"), numbers("samples"))
 
 	marks := r.sweepMarks()
-	for i, res := range r.results {
+	for i, res := range r.found.Ladder {
 		var time, spread, rate, bar, value, interval, verdict, published, samples doc.Cell
 		if e := res.NsPerUnit; e != nil && e.Value > 0 {
-			time, spread = text(s.format(e.Value)), quiet(margin(*e))
+			time, spread = text(s.Format(e.Value)), quiet(number.Margin(*e))
 			bar = doc.Cell{Tone: tone(res.Verdict), Bar: &doc.Bar{To: e.Value / longest, Low: e.Low / longest, High: e.High / longest}}
 			if res.Rate != "" {
-				rate = text(amount(1e9 / e.Value))
+				rate = text(perSecond(res))
 			}
 		} else {
-			time, samples = quiet("n/a"), text(fixed(float64(len(res.Samples)), 0))
+			time, samples = quiet("n/a"), text(number.Fixed(float64(len(res.Samples)), 0))
 		}
 		isBase := r.isBaseline(res)
-		if r.baseline(res) != nil {
+		if analysis.BaselineOf(r.Run, res) != nil {
 			v, between := show(*res.Ratio)
 			value, interval = text(v), quiet(between)
 			verdict = doc.Cell{Text: string(res.Verdict), Tone: tone(res.Verdict)}
@@ -61,13 +63,13 @@ func (r *run) ladder() []doc.Block {
 		}
 		// Published ratios are between variants, so beside a ratio between
 		// servers they would mislead. Those runs list them under the table.
-		if res.PublishedRatio > 0 && !r.across && res.Baseline != "" {
+		if res.PublishedRatio > 0 && !r.acrossBuilds() && res.Baseline != "" {
 			published = text(publishedRatio(res))
 		}
 		t.Rows = append(t.Rows, doc.Row{
 			Cells:  append(r.keyCells(res), time, spread, rate, bar, value, interval, verdict, published, marks[res], samples),
 			Strong: isBase && t.Keys == 1,
-			Break:  i > 0 && len(r.Swept) > 0 && r.results[i-1].Variant != res.Variant,
+			Break:  i > 0 && len(r.Swept) > 0 && r.found.Ladder[i-1].Variant != res.Variant,
 		})
 	}
 	return append([]doc.Block{tidy(t)}, r.ladderNotes()...)
@@ -75,9 +77,9 @@ func (r *run) ladder() []doc.Block {
 
 func (r *run) ladderNotes() []doc.Block {
 	var blocks []doc.Block
-	has := func(test func(*record.Result) bool) bool { return slices.ContainsFunc(r.results, test) }
+	has := func(test func(*record.Result) bool) bool { return slices.ContainsFunc(r.found.Ladder, test) }
 	if has(func(res *record.Result) bool { return res.NsPerUnit == nil }) {
-		blocks = append(blocks, doc.Note("n/a: too few samples for an estimate, which takes two blocks."))
+		blocks = append(blocks, doc.Note("n/a: too few samples for an estimate, which takes two sets of backends."))
 	}
 	if !has(func(res *record.Result) bool { return res.PublishedRatio > 0 && res.PublishedRatio != 1 }) {
 		return blocks
@@ -86,12 +88,12 @@ func (r *run) ladderNotes() []doc.Block {
 	if r.PublishedBy != "" {
 		source += ". Source: " + strings.TrimSuffix(r.PublishedBy, ".")
 	}
-	if !r.across {
+	if !r.acrossBuilds() {
 		return append(blocks, doc.Note(source+"."))
 	}
 	var list []string
-	for _, res := range r.results {
-		if item := r.plainName(res) + " " + publishedRatio(res); res.PublishedRatio > 0 && !slices.Contains(list, item) {
+	for _, res := range r.found.Ladder {
+		if item := r.KeyOf(res).OnAnyBuild().String() + " " + publishedRatio(res); res.PublishedRatio > 0 && !slices.Contains(list, item) {
 			list = append(list, item)
 		}
 	}
@@ -99,23 +101,23 @@ func (r *run) ladderNotes() []doc.Block {
 }
 
 func publishedRatio(res *record.Result) string {
-	value, _ := times(record.Estimate{Value: res.PublishedRatio})
+	value, _ := number.Times(record.Estimate{Value: res.PublishedRatio})
 	return value
 }
 
 func (r *run) isBaseline(res *record.Result) bool {
-	return res.Baseline == "" && slices.ContainsFunc(r.results, func(other *record.Result) bool { return other.Baseline == res.Name })
+	return res.Baseline == "" && slices.ContainsFunc(r.found.Ladder, func(other *record.Result) bool { return other.Baseline == res.Name })
 }
 
 // versus heads the column of ratios.
 func (r *run) versus() string {
 	name := "baseline"
-	if base := r.baseline(r.focus); base != nil && r.across {
+	if base := analysis.BaselineOf(r.Run, r.found.Focus); base != nil && r.acrossBuilds() {
 		name = base.Server
 	} else if base != nil {
 		name = base.Variant
 	}
-	stoodIn := r.across && slices.ContainsFunc(r.Skipped, func(skip record.Skipped) bool { return skip.StandIn != "" })
+	stoodIn := r.acrossBuilds() && slices.ContainsFunc(r.Skipped, func(skip record.Skipped) bool { return skip.StandIn != "" })
 	if len(name) > 14 || stoodIn { // then no one server is the baseline of all
 		name = "baseline"
 	}
@@ -128,7 +130,7 @@ func (r *run) keyColumns() []doc.Column {
 	for _, param := range r.Swept {
 		columns = append(columns, words(param))
 	}
-	if r.across {
+	if r.acrossBuilds() {
 		columns = append(columns, words("server"))
 	}
 	return columns
@@ -139,7 +141,7 @@ func (r *run) keyCells(res *record.Result) []doc.Cell {
 	for _, param := range r.Swept {
 		cells = append(cells, text(res.Params[param]))
 	}
-	if r.across {
+	if r.acrossBuilds() {
 		cells = append(cells, text(res.Server))
 	}
 	return cells

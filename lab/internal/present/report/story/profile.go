@@ -6,7 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"splab/lab/internal/analysis/attribute"
 	"splab/lab/internal/present/doc"
+	"splab/lab/internal/present/number"
 	"splab/lab/internal/record"
 )
 
@@ -17,18 +19,19 @@ const listed = 20
 func Explanation(e record.Explanation) doc.Doc {
 	var about []string
 	if e.Samples > 0 {
-		about = append(about, counted(e.Samples, "sample"))
+		about = append(about, counted(e.Samples, "stack"))
 	}
 	if e.Event != "" {
 		about = append(about, "event "+e.Event)
 	}
 	m := newMeasure(e.NsPerUnit, e.Unit)
 
-	findings := []doc.Block{doc.Lead("The profile is empty.")}
+	findings := []doc.Block{claim("The profile is empty")}
 	if largest := largestCosts(e.Costs); largest != "" && e.NsPerUnit != nil {
-		findings[0] = doc.Lead(fmt.Sprintf("Of %s %s (%s): %s.", duration(e.NsPerUnit.Value), each(e.Unit), margin(*e.NsPerUnit), largest))
+		findings[0] = finding(fmt.Sprintf("Of %s per %s (%s)",
+			number.Duration(e.NsPerUnit.Value), e.Unit, number.Margin(*e.NsPerUnit)), ":", largest)
 	} else if largest != "" {
-		findings[0] = doc.Lead("The profile has " + largest + ".")
+		findings[0] = claim("The profile has " + largest)
 	}
 	categories := doc.Table{Columns: append([]doc.Column{words("category")}, m.columns()...)}
 	costs := []doc.Block{nil}
@@ -38,8 +41,8 @@ func Explanation(e record.Explanation) doc.Doc {
 			name.Text += " ~"
 			costs = append(costs[:1], doc.Note(mostlyInferredNote))
 		}
-		if c.Category == "unlisted" {
-			findings = append(findings, doc.Paragraph(percent(c.Share, 2)+" is unlisted: the text leaves it out, so any category may be larger than shown."))
+		if c.Category == attribute.Unlisted {
+			findings = append(findings, doc.Paragraph(number.Percent(c.Share, 2)+" is unlisted: the text leaves it out, so any category may be larger than shown."))
 		}
 		categories.Rows = append(categories.Rows, doc.Row{Cells: append([]doc.Cell{name}, m.cells(c.Category, c.Share, c.NsPerUnit)...)})
 	}
@@ -47,7 +50,7 @@ func Explanation(e record.Explanation) doc.Doc {
 
 	functions := doc.Table{Columns: append([]doc.Column{words("function"), spare("category")}, m.columns()...)}
 	for _, f := range first(e.Functions, listed) {
-		functions.Rows = append(functions.Rows, doc.Row{Cells: append([]doc.Cell{text(f.Name), swatch(f.Category)}, m.cells(f.Category, f.Share, f.NsPerUnit)...)})
+		functions.Rows = append(functions.Rows, doc.Row{Cells: append([]doc.Cell{function(f.Name), swatch(f.Category)}, m.cells(f.Category, f.Share, f.NsPerUnit)...)})
 	}
 	hottest := []doc.Block{tidy(fitBars(functions))}
 	if n := len(e.Functions) - listed; n > 0 {
@@ -65,7 +68,7 @@ func Explanation(e record.Explanation) doc.Doc {
 			{ID: "functions", Title: "By function", Blocks: unlessEmpty(inferredNote(hottest))},
 			{ID: "callers", Title: "Who asked for the work", Blocks: unlessEmpty(inferredNote([]doc.Block{callers}))},
 			{ID: "flames", Title: "Flame graph", Blocks: []doc.Block{doc.Flames{New: e.Source}}},
-			warnings(e.Warnings),
+			warnings(e.Doubts),
 		},
 	}
 }
@@ -93,54 +96,77 @@ func Diff(d record.Diff) doc.Doc {
 			{ID: "functions", Title: "By function", Blocks: inferredNote(changeTable(d, "function", d.Functions, listed))},
 			{ID: "callers", Title: "By caller", Blocks: inferredNote(changeTable(d, "caller", d.Callers, listed/2))},
 			{ID: "flames", Title: "Flame graph", Blocks: []doc.Block{doc.Flames{Base: "base", New: "new", Differential: true}}},
-			warnings(d.Warnings),
+			warnings(d.Doubts),
 		},
 	}
 }
 
-func diffFindings(d record.Diff) []doc.Block {
-	s, heading := diffScale(d)
-	say, what := s.spoken, "of CPU time"
-	basis := "Figures are CPU time in all, as times per unit are not known for both sides. They compare like with like only if both recordings did the same work."
-	switch {
-	case isTimed(d):
-		say, what, basis = duration, each(strings.TrimPrefix(d.Unit, "ns/")), "Figures are absolute, in "+heading+"."
-	case d.Unit == "share":
-		say = func(v float64) string { return fixed(100*v, 2) + " points" }
-		basis = "Figures are shares of each profile, as no time is known for both sides. One share grows whenever another shrinks, even if its code is no slower."
-	}
-	if !d.Tested {
-		basis += " Sample counts are unknown, so no change can be told from noise."
-	}
+// wording is how a diff's figures read in its unit.
+type wording struct {
+	say func(float64) string
+	// what follows a figure, and basis tells the reader what the figures are.
+	what, basis string
+}
 
-	var moved []string
-	for _, c := range first(beyondNoise(d, d.Categories), 4) {
-		moved = append(moved, say(math.Abs(c.Delta.Value))+" "+moreOrLess(c.Delta.Value)+" in "+label(c.Name))
-	}
-	functions := movers(d, say, 3)
-	var lead string
-	switch delta := d.Total.Delta.Value; {
-	case d.Unit != "share" && delta != 0 && (d.Total.Significant || !d.Tested):
-		lead = fmt.Sprintf("The new profile has %s %s %s than the base", say(math.Abs(delta)), what, moreOrLess(delta))
-		if parts := accounts(d, say, 4); parts != "" {
-			lead += ": " + parts
+func wordingOf(d record.Diff) wording {
+	s, heading := diffScale(d)
+	inAll := func(time string) wording {
+		return wording{
+			say:  s.Spoken,
+			what: "of " + time,
+			basis: "Figures are " + time + " in all, as times per unit are not known for both sides. " +
+				"They compare like with like only if both recordings did the same work.",
 		}
-	case len(moved) > 0 && d.Unit == "share":
-		lead = "The new profile has " + and(moved)
-	case len(moved) > 0:
-		lead = "The totals cannot be told apart, but the new profile has " + and(moved)
-	case d.Tested && (functions != "" || len(beyondNoise(d, d.Callers)) > 0):
-		lead = "No category differs by more than noise, but time moved within them"
-	case d.Tested:
-		lead = "Nothing differs by more than noise"
-	case functions == "":
-		lead = "No category or function differs"
-	default:
-		lead = "No category differs"
 	}
-	blocks := []doc.Block{doc.Lead(lead + ".")}
-	if functions != "" {
+	switch d.Unit.Quantity {
+	case record.TimePerUnit:
+		return wording{say: number.Duration, what: "per " + d.Unit.Per, basis: "Figures are absolute, in " + heading + "."}
+	case record.CPUTime:
+		return inAll("CPU time")
+	case record.WallTime:
+		return inAll("wall time")
+	}
+	return wording{
+		say: func(v float64) string { return number.Fixed(100*v, 2) + " points" },
+		basis: "Figures are shares of each profile, as no time is known for both sides. " +
+			"One share grows whenever another shrinks, even if its code is no slower.",
+	}
+}
+
+func diffFindings(d record.Diff) []doc.Block {
+	w := wordingOf(d)
+	blocks := []doc.Block{diffLead(d, w)}
+	if functions := movers(d, w.say, 3); functions != "" {
 		blocks = append(blocks, doc.Paragraph("By function: "+functions+"."))
 	}
-	return append(blocks, doc.Note(basis))
+	if !d.Tested {
+		w.basis += " The numbers of stacks are unknown, so no change can be told from noise."
+	}
+	return append(blocks, doc.Note(w.basis))
+}
+
+func diffLead(d record.Diff, w wording) doc.Lead {
+	const mostCategories = 4
+	var moved []string
+	for _, c := range first(beyondNoise(d, d.Categories), mostCategories) {
+		moved = append(moved, w.say(math.Abs(c.Delta.Value))+" "+moreOrLess(c.Delta.Value)+" in "+label(c.Name))
+	}
+	inShares := d.Unit.Quantity == record.Share
+	functionsMoved := len(beyondNoise(d, d.Functions)) > 0
+	switch delta := d.Total.Delta.Value; {
+	case !inShares && delta != 0 && (d.Total.Significant || !d.Tested):
+		total := fmt.Sprintf("The new profile has %s %s %s than the base", w.say(math.Abs(delta)), w.what, moreOrLess(delta))
+		return finding(total, ":", accounts(d, w.say, mostCategories))
+	case len(moved) > 0 && inShares:
+		return claim("The new profile has " + and(moved))
+	case len(moved) > 0:
+		return finding("The totals cannot be told apart", ",", "but the new profile has "+and(moved))
+	case d.Tested && (functionsMoved || len(beyondNoise(d, d.Callers)) > 0):
+		return finding("No category differs by more than noise", ",", "but time moved within them")
+	case d.Tested:
+		return claim("Nothing differs by more than noise")
+	case !functionsMoved:
+		return claim("No category or function differs")
+	}
+	return claim("No category differs")
 }

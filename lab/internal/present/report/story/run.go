@@ -1,30 +1,25 @@
 // Package story decides what a report says: it turns a run, an explanation or
-// a diff into sentences, tables and figures. A sentence claims only what the
-// record's verdicts and intervals support.
+// a diff into sentences, tables and figures. It estimates and ranks nothing, as
+// package analysis has done that, and a sentence claims only what the verdicts support.
 package story
 
 import (
 	"cmp"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 
+	"splab/lab/internal/analysis"
 	"splab/lab/internal/present/doc"
+	"splab/lab/internal/present/number"
 	"splab/lab/internal/record"
 )
 
-// run is a record.Run with what every section needs to know about it.
+// run is a record.Run with its findings.
 type run struct {
 	*record.Run
-	// results are in the order of the ladder.
-	results []*record.Result
-	byName  map[string]*record.Result
-	// across is set when results are compared across servers, not variants.
-	across bool
-	// focus is the result to explain first. It is nil only without results.
-	focus *record.Result
+	found analysis.Findings
 }
 
 // Run tells the story of a run. Sections with nothing to say have no blocks.
@@ -45,7 +40,7 @@ func Run(saved *record.Run) doc.Doc {
 			{ID: "samples", Title: "Every sample", Blocks: r.strips()},
 			{ID: "notes", Title: "What to look for", Blocks: paragraphs(r.Notes)},
 			{ID: "skipped", Title: "Skipped", Blocks: r.skipped()},
-			warnings(r.Warnings),
+			warnings(r.Doubts),
 			{ID: "setup", Title: "How it was measured", Blocks: r.setup(), Appendix: true},
 			{ID: "variants", Title: "What was run", Blocks: r.variants(), Appendix: true},
 		},
@@ -55,94 +50,19 @@ func Run(saved *record.Run) doc.Doc {
 func newRun(saved *record.Run) *run {
 	copied := *saved
 	copied.Unit = cmp.Or(copied.Unit, "unit")
-	r := &run{Run: &copied, across: len(saved.Servers) > 1, byName: map[string]*record.Result{}}
-	variants, servers := map[string]int{}, map[string]int{}
-	for i := range r.Results {
-		res := &r.Results[i]
-		r.results, r.byName[res.Name] = append(r.results, res), res
-		if variants[res.Variant] == 0 {
-			variants[res.Variant] = i + 1
-		}
-	}
-	for i, s := range r.Servers {
-		servers[s.Name] = i
-	}
-	points := r.pointOrder()
-	slices.SortStableFunc(r.results, func(a, b *record.Result) int {
-		if !r.across && len(r.Swept) == 0 {
-			return cmp.Compare(nanos(b), nanos(a))
-		}
-		return cmp.Or(variants[a.Variant]-variants[b.Variant], points(a, b), servers[a.Server]-servers[b.Server])
-	})
-	if len(r.results) > 0 {
-		r.focus = slices.MaxFunc(r.results, r.byInterest)
-	}
-	return r
+	return &run{Run: &copied, found: analysis.Find(&copied)}
 }
 
-// byInterest orders results by how much they deserve explaining: the
-// experiment's focus, then clear differences, then the size of the difference.
-// Across servers a change matters more than which variant it struck.
-func (r *run) byInterest(a, b *record.Result) int {
-	flag := func(test func(*record.Result) bool) int {
-		switch {
-		case test(a) == test(b):
-			return 0
-		case test(a):
-			return 1
-		}
-		return -1
-	}
-	chosen := flag(func(res *record.Result) bool { return res.Variant == r.Focus })
-	compared := flag(func(res *record.Result) bool { return r.baseline(res) != nil })
-	rest := cmp.Or(cmp.Compare(distance(a), distance(b)), cmp.Compare(nanos(a), nanos(b)))
-	if r.across {
-		return cmp.Or(compared, flag(differs), chosen, rest)
-	}
-	// The gap in time, not in ratio: of 3x and 0.2x, 3x has more to explain.
-	return cmp.Or(compared, chosen, flag(differs), cmp.Compare(excess(a), excess(b)), rest)
-}
+// acrossBuilds reports whether the run asks about a change, as of a patch, rather
+// than about ways of doing a job. Its readers then want more of each contrast.
+func (r *run) acrossBuilds() bool { return r.Axis() == record.Builds }
 
-// baseline is what res was compared with, or nil if there is no comparison to report.
-func (r *run) baseline(res *record.Result) *record.Result {
-	base := r.byName[res.Baseline]
-	if res.Baseline == "" || base == nil || res.Ratio == nil || res.NsPerUnit == nil || base.NsPerUnit == nil {
-		return nil
-	}
-	return base
-}
-
-func nanos(res *record.Result) float64 {
-	if res.NsPerUnit == nil {
-		return 0
-	}
-	return res.NsPerUnit.Value
-}
-
-func differs(res *record.Result) bool {
-	return res.Verdict == record.Slower || res.Verdict == record.Faster
-}
-
-func distance(res *record.Result) float64 {
-	if res.Ratio == nil {
-		return 0
-	}
-	return math.Abs(math.Log(res.Ratio.Value))
-}
-
-func excess(res *record.Result) float64 {
-	if res.Ratio == nil {
-		return 0
-	}
-	return math.Abs(res.Ratio.Value - 1)
-}
-
-func scaleOf(results []*record.Result) scale {
+func scaleOf(results []*record.Result) number.Scale {
 	var ns []float64
 	for _, res := range results {
-		ns = append(ns, nanos(res))
+		ns = append(ns, res.Ns())
 	}
-	return timeScale(ns...)
+	return number.TimeScale(ns...)
 }
 
 func (r *run) subtitle() string {
@@ -170,14 +90,14 @@ func (r *run) subtitle() string {
 
 // fixedParams lists, as "rows=1000", the parameters that all results share.
 func (r *run) fixedParams() []string {
-	if len(r.results) == 0 {
+	if len(r.found.Ladder) == 0 {
 		return nil
 	}
 	var list []string
-	params := r.results[0].Params
+	params := r.found.Ladder[0].Params
 	for _, name := range slices.Sorted(maps.Keys(params)) {
 		varies := func(res *record.Result) bool { return res.Params[name] != params[name] }
-		if !slices.ContainsFunc(r.results, varies) {
+		if !slices.ContainsFunc(r.found.Ladder, varies) {
 			list = append(list, name+"="+params[name])
 		}
 	}
@@ -194,10 +114,14 @@ func paragraphs(prose string) []doc.Block {
 	return blocks
 }
 
-func warnings(list []string) doc.Section {
+func warnings(doubts record.Doubts) doc.Section {
+	var list doc.List
+	for _, d := range doubts.Diagnostics {
+		list = append(list, d.String())
+	}
 	s := doc.Section{ID: "warnings", Title: "Warnings"}
 	if len(list) > 0 {
-		s.Blocks = []doc.Block{doc.List(list)}
+		s.Blocks = []doc.Block{list}
 	}
 	return s
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"splab/lab/internal/present/doc"
+	"splab/lab/internal/present/number"
 	"splab/lab/internal/record"
 )
 
@@ -15,9 +16,10 @@ func (r *run) skipped() []doc.Block {
 	var reasons []string
 	names := map[string][]string{}
 	for _, s := range r.Skipped {
-		name := s.Variant
-		if r.across && s.Server != "" {
-			name += " on " + s.Server
+		key := r.KeyOfSkipped(s)
+		name := key.Variant
+		if key.Build != "" {
+			name += " on " + key.Build
 		}
 		if names[s.Reason] == nil {
 			reasons = append(reasons, s.Reason)
@@ -84,20 +86,25 @@ func (r *run) setup() []doc.Block {
 
 func (r *run) method() string {
 	t := r.Timing
-	s := fmt.Sprintf("%s in %s, %s s", counted(t.Rounds, "round"), counted(t.Blocks, "block"), fixed(t.Seconds, 1))
-	if t.Cache != "" {
-		s += ", " + t.Cache + " cache"
+	return join(", ",
+		fmt.Sprintf("%s on %s of fresh backends", counted(t.Rounds, "round"), counted(t.Blocks, "set")),
+		number.Fixed(t.Seconds, 1)+" s",
+		unlessBlank("%s cache", string(t.Cache)),
+		unlessBlank("stopped by %s", string(t.StoppedBy)),
+	) + ". A round runs everything once, in random order. Ratios are taken within rounds. Intervals are 95%."
+}
+
+func unlessBlank(format, value string) string {
+	if value == "" {
+		return ""
 	}
-	if t.StoppedBy != "" {
-		s += ", stopped by " + t.StoppedBy
-	}
-	return s + ". A round runs everything once, in random order, and a block uses fresh backends. Ratios are taken within rounds. Intervals are 95%."
+	return fmt.Sprintf(format, value)
 }
 
 func (r *run) samplers() string {
 	var samplers []string
 	var samples int64
-	for _, res := range r.results {
+	for _, res := range r.found.Ladder {
 		samples += res.ProfileSamples
 		if res.Sampler != "" && !slices.Contains(samplers, res.Sampler) {
 			samplers = append(samplers, res.Sampler)
@@ -106,7 +113,7 @@ func (r *run) samplers() string {
 	if len(samplers) == 0 {
 		return ""
 	}
-	return counted(samples, "sample") + " in a separate pass; sampler: " + and(samplers)
+	return counted(samples, "stack") + " in a separate pass; sampler: " + and(samplers)
 }
 
 func machine(m record.Machine) string {
@@ -115,7 +122,7 @@ func machine(m record.Machine) string {
 		parts = append(parts, counted(m.Cores, "core"))
 	}
 	if m.MemoryBytes > 0 {
-		parts = append(parts, size(float64(m.MemoryBytes)))
+		parts = append(parts, number.Size(float64(m.MemoryBytes)))
 	}
 	parts = append(parts, join(" ", join("/", m.OS, m.Arch), m.Kernel))
 	if m.Virtual {
@@ -154,7 +161,7 @@ func (r *run) variants() []doc.Block {
 		if len(lines) > limit+1 {
 			lines = append(lines[:limit], "-- and "+counted(len(lines)-limit, "more line")+", which run.json has")
 		}
-		blocks = append(blocks, doc.Listing{Caption: join(": ", r.subject(res), res.Description), Code: strings.Join(lines, "\n")})
+		blocks = append(blocks, doc.Listing{Caption: join(": ", r.named(res), res.Description), Code: strings.Join(lines, "\n")})
 	}
 	return blocks
 }

@@ -1,18 +1,29 @@
 package story
 
 import (
+	"slices"
 	"strings"
 
 	"splab/lab/internal/analysis/attribute"
 	"splab/lab/internal/present/doc"
+	"splab/lab/internal/present/number"
+	"splab/lab/internal/record"
 )
 
 // and joins a list as prose does.
-func and(items []string) string {
-	if len(items) < 2 {
-		return strings.Join(items, "")
+func and[T ~string](items []T) string {
+	var list strings.Builder
+	for i, item := range items {
+		switch {
+		case i == 0:
+		case i == len(items)-1:
+			list.WriteString(" and ")
+		default:
+			list.WriteString(", ")
+		}
+		list.WriteString(string(item))
 	}
-	return strings.Join(items[:len(items)-1], ", ") + " and " + items[len(items)-1]
+	return list.String()
 }
 
 // several is and for a list of names that may be too long to read.
@@ -23,10 +34,10 @@ func several(items []string, limit int) string {
 	if len(items) <= limit {
 		return and(items)
 	}
-	return strings.Join(items[:limit], ", ") + " and " + fixed(float64(len(items)-limit), 0) + " more"
+	return strings.Join(items[:limit], ", ") + " and " + number.Fixed(float64(len(items)-limit), 0) + " more"
 }
 
-// counted prints "1 block" or "12 blocks".
+// counted prints "1 round" or "12 rounds".
 func counted[N int | int64](n N, noun string) string {
 	if n == 1 {
 		return "1 " + noun
@@ -34,35 +45,22 @@ func counted[N int | int64](n N, noun string) string {
 	if stem, ok := strings.CutSuffix(noun, "y"); ok {
 		noun = stem + "ie"
 	}
-	return fixed(float64(n), 0) + " " + noun + "s"
-}
-
-// each turns "row" into "a row". Where the article depends on how the word
-// sounds ("an update", "a unit", "an SQL call"), it says "per".
-func each(unit string) string {
-	if len(unit) > 1 && strings.Contains("bcdfgjklmnpqrstvwz", unit[:1]) && !strings.HasPrefix(unit, "sql") {
-		return "a " + unit
-	}
-	return "per " + unit
+	return number.Fixed(float64(n), 0) + " " + noun + "s"
 }
 
 // label is how a category reads after "12 ns in".
-func label(category string) string {
-	for _, c := range attribute.Categories() {
-		if c.ID == category {
-			return c.Label
-		}
-	}
-	return category
+func label(id string) string {
+	category, _ := attribute.CategoryOf(id)
+	return category.Label
 }
 
 func first[T any](items []T, n int) []T { return items[:min(n, len(items))] }
 
-func words(title string) doc.Column  { return doc.Column{Title: title} }
-func number(title string) doc.Column { return doc.Column{Title: title, Kind: doc.Number} }
-func spare(title string) doc.Column  { return doc.Column{Title: title, Spare: true} }
-func text(s string) doc.Cell         { return doc.Cell{Text: s} }
-func quiet(s string) doc.Cell        { return doc.Cell{Text: s, Tone: doc.Quiet} }
+func words(title string) doc.Column   { return doc.Column{Title: title} }
+func numbers(title string) doc.Column { return doc.Column{Title: title, Kind: doc.Number} }
+func spare(title string) doc.Column   { return doc.Column{Title: title, Spare: true} }
+func text(s string) doc.Cell          { return doc.Cell{Text: s} }
+func quiet(s string) doc.Cell         { return doc.Cell{Text: s, Tone: doc.Quiet} }
 func swatch(category string) doc.Cell {
 	return doc.Cell{Text: category, Category: category}
 }
@@ -91,15 +89,18 @@ func tidy(t doc.Table) doc.Table {
 	return out
 }
 
+// function is a cell that names one.
+func function(name record.Symbol) doc.Cell {
+	return doc.Cell{Text: string(name), Inferred: name.IsInferred()}
+}
+
 // inferredNote explains the question mark, if any name in the tables has one.
 func inferredNote(blocks []doc.Block) []doc.Block {
 	for _, b := range blocks {
 		t, _ := b.(doc.Table)
 		for _, row := range t.Rows {
-			for _, cell := range row.Cells {
-				if strings.HasSuffix(cell.Text, "?") {
-					return append(blocks, doc.Note("A name that ends in ? is inferred: the build has no symbol for it."))
-				}
+			if slices.ContainsFunc(row.Cells, func(c doc.Cell) bool { return c.Inferred }) {
+				return append(blocks, doc.Note("A name that ends in ? is inferred: the build has no symbol for it."))
 			}
 		}
 	}

@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"testing"
 
-	"splab/lab/internal/server"
+	"splab/lab/internal/server/cluster"
 	"splab/lab/internal/server/host/container"
 )
 
@@ -100,7 +100,7 @@ func TestSlowContainerEndsWithSplab(t *testing.T) {
 // testClean leaves no derived image. It runs last, which saves building one again.
 func testClean(t *testing.T) {
 	base := need(t, postgresImage)
-	srv, err := start(t, base, server.Options{})
+	srv, err := start(t, base, cluster.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

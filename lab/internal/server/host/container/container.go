@@ -13,6 +13,10 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"splab/lab/internal/process"
+	"splab/lab/internal/record"
+	"splab/lab/internal/server/host"
 )
 
 // Paths in a derived image.
@@ -39,7 +43,7 @@ const (
 // SYS_ADMIN, but Debian's kernels and older engines' seccomp filters ignore it.
 var perfCapabilities = []string{"SYS_ADMIN", "SYS_PTRACE", "IPC_LOCK", "SYSLOG"}
 
-// Container is a running container. It is a server.Host.
+// Container is a running container. It is a host.Host.
 //
 // Its first process reads a pipe from splab until that closes, so the container
 // ends, and the engine removes it, however splab ends.
@@ -48,8 +52,9 @@ type Container struct {
 	client   *exec.Cmd
 	lifeline io.Closer
 	close    func() error
-	// Warnings lists what could not be installed in the image.
-	Warnings []string
+	image    Image
+	// notInstalled says what could not be installed in the image.
+	notInstalled []string
 }
 
 func newName() string { return namePrefix + strings.ToLower(rand.Text()[:12]) }
@@ -63,7 +68,7 @@ func runFlags(name string) []string {
 // Run starts a container from a derived image. With perf, it has the
 // capabilities that perf needs.
 func Run(ctx context.Context, img Image, perf bool) (*Container, error) {
-	c := &Container{name: newName()}
+	c := &Container{name: newName(), image: img}
 	c.close = sync.OnceValue(c.remove)
 	// A volume keeps the overlay file system out of the measurements, and
 	// parallel queries need more shared memory than the default 64 MB. Observer
@@ -111,7 +116,7 @@ func (c *Container) readWarnings(r io.Reader) bool {
 		if lines.Text() == "" {
 			return true
 		}
-		c.Warnings = append(c.Warnings, lines.Text())
+		c.notInstalled = append(c.notInstalled, lines.Text())
 	}
 	return false
 }
@@ -155,7 +160,7 @@ func (c *Container) exec(ctx context.Context, user, name string, args []string) 
 // ReadFile reads as the server's user, who unlike the container's root may
 // look at a backend under /proc.
 func (c *Container) ReadFile(ctx context.Context, path string) ([]byte, error) {
-	data, err := output(ctx, c.Command(ctx, "cat", "--", path))
+	data, err := process.Output(ctx, c.Command(ctx, "cat", "--", path))
 	if err == nil {
 		return data, nil
 	}
@@ -169,7 +174,7 @@ func (c *Container) ReadFile(ctx context.Context, path string) ([]byte, error) {
 func (c *Container) WriteFile(ctx context.Context, path string, data []byte) error {
 	cmd := c.Command(ctx, "sh", "-c", `mkdir -p -- "$(dirname -- "$1")" && cat >"$1"`, "sh", path)
 	cmd.Stdin = bytes.NewReader(data)
-	if _, err := output(ctx, cmd); err != nil {
+	if _, err := process.Output(ctx, cmd); err != nil {
 		return &fs.PathError{Op: "write", Path: c.name + ":" + path, Err: err}
 	}
 	return nil
@@ -177,3 +182,29 @@ func (c *Container) WriteFile(ctx context.Context, path string, data []byte) err
 
 // Dir is a volume that goes with the container.
 func (c *Container) Dir() string { return workDir }
+
+// PlainDir is Dir.
+func (c *Container) PlainDir() string { return workDir }
+
+// FileSystem names the type of the volume's.
+func (c *Container) FileSystem(ctx context.Context) string {
+	return host.ReadFileSystem(c.Command(ctx, "df", host.FileSystemFlag, workDir))
+}
+
+// Diagnostics tell of an emulated image, and of what it lacks.
+func (c *Container) Diagnostics() []record.Diagnostic {
+	var diagnostics []record.Diagnostic
+	if img := c.image; img.Arch != img.engineArch {
+		diagnostics = append(diagnostics, record.Diagnostic{
+			Code: record.Emulated,
+			Text: fmt.Sprintf("%s is built for %s but the engine is %s, so its times are an emulator's",
+				img.Base, img.Arch, img.engineArch),
+			Fix: "use an image for " + img.engineArch,
+		})
+	}
+	for _, lack := range c.notInstalled {
+		text := "in " + c.image.Base + ", " + lack
+		diagnostics = append(diagnostics, record.Diagnostic{Code: record.IncompleteImage, Text: text})
+	}
+	return diagnostics
+}

@@ -4,17 +4,17 @@
 package container
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os/exec"
 	"runtime"
 	"strings"
-	"syscall"
 	"time"
+
+	"splab/lab/internal/fault"
+	"splab/lab/internal/process"
 )
 
 // pingTimeout bounds the wait for an engine that accepts and never answers.
@@ -26,24 +26,21 @@ type Engine struct {
 	Arch    string // as Go names it
 }
 
-// UnavailableError says why there is no engine to use.
-type UnavailableError struct {
-	Installed bool // the docker command is here
-	Cause     string
-	Fix       string // a command, where one will do
+// Installed reports whether the docker command is here.
+func Installed() bool {
+	_, err := exec.LookPath("docker")
+	return err == nil
 }
 
-func (e *UnavailableError) Error() string { return e.Cause + "; fix: " + e.Fix }
-
 // Ping asks the engine that the docker command is set to use. Unless ctx ends,
-// its error is an *UnavailableError.
+// its error is a *fault.Fixable.
 func Ping(ctx context.Context) (Engine, error) {
 	install, start := "sudo apt-get install docker.io", "sudo systemctl start docker"
 	if runtime.GOOS == "darwin" {
 		install, start = "brew install --cask docker", "open -a Docker"
 	}
-	if _, err := exec.LookPath("docker"); err != nil {
-		return Engine{}, &UnavailableError{false, "docker is not installed", install}
+	if !Installed() {
+		return Engine{}, fault.Fix("docker is not installed", install)
 	}
 	limited, cancel := context.WithTimeout(ctx, pingTimeout)
 	defer cancel()
@@ -53,15 +50,15 @@ func Ping(ctx context.Context) (Engine, error) {
 	case ctx.Err() != nil:
 		return Engine{}, context.Cause(ctx)
 	case limited.Err() != nil:
-		return Engine{}, &UnavailableError{true, fmt.Sprintf("the Docker engine did not answer in %v", pingTimeout), start}
+		return Engine{}, fault.Fix(fmt.Sprintf("the Docker engine did not answer in %v", pingTimeout), start)
 	case said(err, "permission denied"):
-		return Engine{}, &UnavailableError{true, "this user may not use the Docker engine", `sudo usermod -aG docker "$USER" && newgrp docker`}
+		return Engine{}, fault.Fix("this user may not use the Docker engine", `sudo usermod -aG docker "$USER" && newgrp docker`)
 	case err != nil:
 		cause, _, _ := strings.Cut(err.Error(), "\n")
 		cause = strings.TrimSuffix(cause, ". Is the docker daemon running?")
-		return Engine{}, &UnavailableError{true, "no Docker engine answers (" + cause + ")", start}
+		return Engine{}, fault.Fix("no Docker engine answers ("+cause+")", start)
 	case system != "linux":
-		return Engine{}, &UnavailableError{true, fmt.Sprintf("the Docker engine (%s) does not run Linux containers", system), "switch it to Linux containers"}
+		return Engine{}, fault.Fix(fmt.Sprintf("the Docker engine (%s) does not run Linux containers", system), "switch it to Linux containers")
 	}
 	return engine, nil
 }
@@ -83,36 +80,14 @@ func said(err error, phrase string) bool {
 	return err != nil && strings.Contains(strings.ToLower(err.Error()), phrase)
 }
 
-// command prepares the docker command in a process group of its own, so that
-// Ctrl-C reaches splab alone and splab ends things in order.
+// command prepares the docker command. Its process group includes plug-ins such as
+// buildx, which would outlive a killed client.
 func command(ctx context.Context, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, "docker", args...)
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	// The group includes plug-ins such as buildx, which outlive a killed client.
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	cmd.WaitDelay = time.Second
-	return cmd
+	return process.Command(ctx, "docker", args...)
 }
 
 // docker runs the docker command and returns what it printed, trimmed.
 func docker(ctx context.Context, args ...string) (string, error) {
-	out, err := output(ctx, command(ctx, args...))
+	out, err := process.Output(ctx, command(ctx, args...))
 	return strings.TrimSpace(string(out)), err
-}
-
-// output runs cmd. When it fails, the error is what it said about that.
-func output(ctx context.Context, cmd *exec.Cmd) ([]byte, error) {
-	var stderr bytes.Buffer
-	cmd.Stderr = &stderr
-	out, err := cmd.Output()
-	if err == nil {
-		return out, nil
-	}
-	if ctx.Err() != nil {
-		return out, context.Cause(ctx)
-	}
-	if message := strings.TrimSpace(stderr.String()); message != "" {
-		return out, errors.New(message)
-	}
-	return out, err
 }

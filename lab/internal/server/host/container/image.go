@@ -36,6 +36,8 @@ type Image struct {
 	Base string
 	Arch string // as Go names it
 	Tag  string // of the derived image
+
+	engineArch string // of the engine that Prepare asked
 }
 
 var (
@@ -70,6 +72,22 @@ func Find(ctx context.Context, base string) (img Image, built bool) {
 	img.Arch, img.Tag = arch, fmt.Sprintf("%s:%x", repository, sum[:8])
 	_, err = docker(ctx, "image", "inspect", "--format", "{{.Id}}", img.Tag)
 	return img, err == nil
+}
+
+// Prepare readies the engine and the derived image for what follows "docker:".
+func Prepare(ctx context.Context, target string, status func(string)) (Image, error) {
+	base, err := BaseName(target)
+	if err != nil {
+		return Image{}, err
+	}
+	engine, err := Ping(ctx)
+	if err != nil {
+		return Image{}, err
+	}
+	_, _ = Reap(ctx) // another run's leftovers do not hinder this one
+	img, err := Derive(ctx, base, status)
+	img.engineArch = engine.Arch
+	return img, err
 }
 
 // Derive pulls base unless the engine has it, and builds the derived image

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"splab/lab/internal/fault"
 )
 
 func TestBaseName(t *testing.T) {
@@ -58,12 +60,12 @@ func TestFollowBuild(t *testing.T) {
 func TestPingSaysWhatIsMissing(t *testing.T) {
 	t.Setenv("DOCKER_CONTEXT", "")
 	t.Setenv("DOCKER_HOST", "unix://"+filepath.Join(t.TempDir(), "none"))
-	var unavailable *UnavailableError
-	if _, err := Ping(t.Context()); !errors.As(err, &unavailable) || unavailable.Installed != strings.Contains(err.Error(), "no Docker engine answers") {
+	var unavailable *fault.Fixable
+	if _, err := Ping(t.Context()); !errors.As(err, &unavailable) || Installed() != strings.Contains(err.Error(), "no Docker engine answers") {
 		t.Errorf("with no engine: %v", err)
 	}
 	t.Setenv("PATH", t.TempDir())
-	if _, err := Ping(t.Context()); !errors.As(err, &unavailable) || unavailable.Installed || !strings.Contains(unavailable.Fix, "install") {
+	if _, err := Ping(t.Context()); !errors.As(err, &unavailable) || Installed() || !strings.Contains(unavailable.Command, "install") {
 		t.Errorf("with no client: %v", err)
 	}
 }

@@ -15,14 +15,15 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"splab/lab/internal/labtest"
-	"splab/lab/internal/server"
+	"splab/lab/internal/server/cluster"
+	"splab/lab/internal/server/wire"
 )
 
-func requests(t testing.TB, statements ...string) []server.Request {
+func requests(t testing.TB, statements ...string) []wire.Request {
 	t.Helper()
-	var all []server.Request
+	var all []wire.Request
 	for _, sql := range statements {
-		all = append(all, need(t, func() (server.Request, error) { return server.Encode(&pgproto3.Query{String: sql}) }))
+		all = append(all, need(t, func() (wire.Request, error) { return wire.Encode(&pgproto3.Query{String: sql}) }))
 	}
 	return all
 }
@@ -37,7 +38,7 @@ func eventually(t *testing.T, what string, happened func() bool) {
 	}
 }
 
-func testRelay(t *testing.T, srv server.Server, database string) {
+func testRelay(t *testing.T, srv cluster.Server, database string) {
 	ctx := t.Context()
 	conn := labtest.Connect(t, srv, database)
 	conn.Pin(1000) // beyond the container's CPUs
@@ -60,7 +61,7 @@ func testRelay(t *testing.T, srv server.Server, database string) {
 	})
 	t.Run("stops at an error", func(t *testing.T) {
 		played, err := conn.Play(ctx, requests(t, "set work_mem = '5MB'", "select '"+big+"'::int", "set work_mem = '6MB'"))
-		var reported *server.SQLError
+		var reported *wire.SQLError
 		if played.Done != 1 || !errors.As(err, &reported) || reported.Code != "22P02" {
 			t.Errorf("played = %+v, %.100v", played, err)
 		}
@@ -103,7 +104,7 @@ func testRelay(t *testing.T, srv server.Server, database string) {
 // container to its time on the local server, which with the stand-in image is
 // the same package. Pairs alternate in order, on fresh backends every few.
 func BenchmarkContainerOverLocal(b *testing.B) {
-	servers := []server.Server{labtest.Server(b, "local"), labtest.Server(b, "docker:"+need(b, postgresImage))}
+	servers := []cluster.Server{labtest.Server(b, "local"), labtest.Server(b, "docker:"+need(b, postgresImage))}
 	var databases []string
 	for _, srv := range servers {
 		databases = append(databases, labtest.Database(b, srv))
@@ -143,17 +144,17 @@ func BenchmarkContainerOverLocal(b *testing.B) {
 }
 
 // playBlock adds the nanoseconds of a few pairs of samples on fresh, warmed backends.
-func playBlock(b *testing.B, servers []server.Server, databases []string, sample []server.Request, times *[2][]float64) {
-	var conns [2]*server.Conn
-	cpu := server.FreeCPU()
+func playBlock(b *testing.B, servers []cluster.Server, databases []string, sample []wire.Request, times *[2][]float64) {
+	var conns [2]*wire.Conn
+	cpu := wire.FreeCPU()
 	for i, srv := range servers {
-		conns[i] = need(b, func() (*server.Conn, error) { return srv.Connect(b.Context(), databases[i]) })
+		conns[i] = need(b, func() (*wire.Conn, error) { return srv.Connect(b.Context(), databases[i]) })
 		defer conns[i].Close()
 		conns[i].Pin(cpu)
 	}
 	for round := -2; round < 6; round++ {
 		for _, i := range []int{round & 1, 1 - round&1} {
-			played := need(b, func() (server.Played, error) { return conns[i].Play(b.Context(), sample) })
+			played := need(b, func() (wire.Played, error) { return conns[i].Play(b.Context(), sample) })
 			if round >= 0 {
 				times[i] = append(times[i], float64(played.Took))
 			}

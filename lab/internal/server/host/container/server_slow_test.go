@@ -5,27 +5,28 @@ package container_test
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
 	"splab/lab/internal/labtest"
 	"splab/lab/internal/measure/profiler"
-	"splab/lab/internal/server"
+	"splab/lab/internal/server/build"
+	"splab/lab/internal/server/cluster"
 )
 
-func start(t testing.TB, image string, opts server.Options) (server.Server, error) {
+func start(t testing.TB, image string, opts cluster.Options) (cluster.Server, error) {
 	t.Helper()
-	spec, err := server.Parse("docker:" + image)
+	spec, err := build.Parse("docker:" + image)
 	if err != nil {
 		t.Fatal(err)
 	}
-	srv, err := server.Start(t.Context(), spec, opts)
+	srv, err := cluster.StartSpec(t.Context(), spec, opts)
 	if err == nil {
 		t.Cleanup(func() { _ = srv.Close() })
 	}
@@ -63,12 +64,11 @@ func inspect(t *testing.T, image string) inspection {
 
 func TestSlowContainerServer(t *testing.T) {
 	image := need(t, postgresImage)
-	var warnings []string
-	srv, err := start(t, image, server.Options{Warn: func(w string) { warnings = append(warnings, w) }})
+	srv, err := start(t, image, cluster.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	if err := server.MissingModule(srv); err != nil {
+	if err := cluster.MissingExtension(srv); err != nil {
 		t.Fatal(err)
 	}
 	database := labtest.Database(t, srv)
@@ -85,9 +85,9 @@ func TestSlowContainerServer(t *testing.T) {
 
 	host := srv.Host()
 	symbols := host.Command(t.Context(), "sh", "-c", `dpkg-query -W 'postgresql-*-dbgsym' | grep '	.'`).Run() == nil
-	warned := slices.ContainsFunc(warnings, func(w string) bool { return strings.Contains(w, "dbgsym could not be installed") })
+	warned := strings.Contains(fmt.Sprint(srv.Diagnostics()), "dbgsym could not be installed")
 	if symbols == warned {
-		t.Errorf("debug symbols installed: %v, but warnings = %q", symbols, warnings)
+		t.Errorf("debug symbols installed: %v, but warnings = %v", symbols, srv.Diagnostics())
 	}
 	if maps, err := host.ReadFile(t.Context(), "/proc/"+strconv.Itoa(conn.PID())+"/maps"); !strings.Contains(string(maps), "spi_test.so") {
 		t.Errorf("the backend's maps lack the extension: %v", err)
@@ -125,7 +125,7 @@ func TestSlowContainerServer(t *testing.T) {
 }
 
 func TestSlowPerfInContainer(t *testing.T) {
-	srv, err := start(t, need(t, postgresImage), server.Options{Perf: true})
+	srv, err := start(t, need(t, postgresImage), cluster.Options{Perf: true})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -154,7 +154,7 @@ func TestSlowUnusableImages(t *testing.T) {
 		"no image": {registry.Listener.Addr().String() + "/absent", "cannot pull"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if _, err := start(t, test.image, server.Options{}); err == nil || !strings.Contains(err.Error(), test.want) {
+			if _, err := start(t, test.image, cluster.Options{}); err == nil || !strings.Contains(err.Error(), test.want) {
 				t.Errorf("error = %v, want one with %q", err, test.want)
 			}
 			if left := docker(t, "ps", "--all", "--quiet", "--filter", "ancestor="+base); left != "" {

@@ -16,7 +16,8 @@ import (
 
 	"splab/lab/internal/labtest"
 	"splab/lab/internal/record"
-	"splab/lab/internal/server"
+	"splab/lab/internal/record/rundir"
+	"splab/lab/internal/server/build"
 )
 
 // brief makes an example of compare quick.
@@ -31,7 +32,7 @@ func TestSlowServersManual(t *testing.T) {
 		return labtest.Connect(t, running, "postgres").Value(t.Context(), "show unix_socket_directories")
 	})
 	standIns := map[string]string{
-		"/usr/lib/postgresql/15":                filepath.Dir(need(t, func() (string, error) { return server.FindLocal(t.Context(), "") })),
+		"/usr/lib/postgresql/15":                filepath.Dir(need(t, func() (string, error) { return build.FindLocal(t.Context(), "") })),
 		"docker:18":                             image,
 		"docker:postgres:17-bookworm":           image,
 		"postgres://me@db.example.com/postgres": "postgres://postgres@/postgres?host=" + socket,
@@ -83,7 +84,7 @@ func checkRun(t *testing.T, dir string, perf bool) string {
 	if len(runs) != 1 {
 		t.Fatalf("runs = %q, want one", runs)
 	}
-	run := need(t, func() (*record.Run, error) { return record.Load(runs[0]) })
+	run := need(t, func() (*record.Run, error) { return rundir.Load(runs[0]) })
 	if !run.Complete || len(run.Results) != 2*len(run.Servers) {
 		t.Errorf("complete: %v, with %d results; skipped %v", run.Complete, len(run.Results), run.Skipped)
 	}
@@ -94,7 +95,7 @@ func checkRun(t *testing.T, dir string, perf bool) string {
 		if !slices.ContainsFunc(result.Costs, func(c record.Cost) bool { return c.Category == "allocset" }) {
 			t.Errorf("%s has no cost in the allocator; warnings: %q", result.Name, run.Warnings)
 		}
-		if run.Servers[0].Kind == server.Docker && perf != (result.Sampler == "perf") {
+		if run.Servers[0].Kind == record.Docker && perf != (result.Sampler == "perf") {
 			t.Errorf("%s was profiled by %s", result.Name, result.Sampler)
 		}
 	}
@@ -107,7 +108,7 @@ func composeCommand() ([]string, error) {
 	if _, err := shell("docker compose version"); err == nil {
 		return []string{"docker", "compose"}, nil
 	}
-	tool, err := server.CondaTool()
+	tool, err := build.CondaTool()
 	if err != nil {
 		return nil, missing{errors.New("docker compose, or micromamba to fetch it")}
 	}

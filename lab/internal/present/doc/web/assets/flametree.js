@@ -50,12 +50,12 @@ function flameTree(data, base, next) {
   return { root, unit };
 }
 
-// flameAmount prints v, which is in unit: "ns/row", "cpu ms" or "share".
+// flameAmount prints v, which is in unit: "ns/row", "cpu ms", "wall ms" or "share".
 function flameAmount(v, unit) {
   "use strict";
   const digits = (n) => n.toLocaleString("en", { maximumSignificantDigits: 3 });
   if (unit === "share") return digits(100 * v) + "%";
-  if (unit === "cpu ms") return digits(v) + " ms";
+  if (unit === "cpu ms" || unit === "wall ms") return digits(v) + " ms";
   const [size, name] = [[1e9, "s"], [1e6, "ms"], [1e3, "µs"]].find(([n]) => Math.abs(v) >= n) || [1, "ns"];
   return `${digits(v / size)} ${name}${unit.slice(2)}`;
 }

@@ -1,0 +1,85 @@
+// Package analysis turns what the passes observed into a run, and a run into
+// findings and the gate's ruling. All of it is pure: no server, file or clock.
+//
+//	contrast.go   which result is measured against which
+//	summary.go    times, ratios and verdicts
+//	costs.go      profiles and counts, by way of package attribute
+//	fairness.go   doubts about the servers
+//	checks.go     doubts about the work: answers, plans, short samples
+//	timings.go    doubts about the samples: noise, rare costs, drift
+//	findings.go   what a report leads with
+//	gate.go       --fail-if-slower
+//
+// The figures of a run agree with each other, because only two are estimated for a
+// contrast: the baseline's time, and the paired ratio. The rest follow:
+//
+//	time = baseline's time × ratio
+//	gap  = time − baseline's time
+//	cost = share of the profile × time
+package analysis
+
+import (
+	"slices"
+
+	"splab/lab/internal/input/experiment"
+	"splab/lab/internal/record"
+)
+
+// Rules are the user's choices that bear on the analysis.
+type Rules struct {
+	// Baseline is a variant, and Named are those that were asked for by name.
+	Baseline string
+	Named    []string
+	Answers  experiment.Answers
+	// Tolerance is relative, for floats in answers.
+	Tolerance float64
+	// Precision is the margin that timing aimed at, or zero.
+	Precision float64
+}
+
+// Analyze makes a run of what has been observed so far. header is a run with only
+// what is known before any server starts.
+func Analyze(header record.Run, rules Rules, seen record.Observed) *record.Run {
+	cache := header.Timing.Cache
+	run := &header
+	run.Servers = seen.Setup.Servers
+	run.Timing = seen.Timings.Timing
+	run.Timing.Cache = cache
+	run.Results = append([]record.Result{}, seen.Setup.Results...) // JSON's null is no list
+	for i, key := range run.Keys() {
+		run.Results[i].Samples = append([]record.Sample{}, seen.Timings.Samples[key]...)
+		if check, ok := seen.Before[key]; ok {
+			run.Results[i].Answer = check.Answer.String()
+		}
+	}
+	setBaselines(run, Contrasts(run.Keys(), run.Axis(), rules.Baseline))
+	run.Skipped = weighSkipped(run, seen.Setup.Skipped, rules)
+	summarize(run)
+	aboutProfiles := addCosts(run, seen)
+	aboutCounts := addCounts(run, seen.Counts)
+
+	run.Doubts = record.NewDoubts(slices.Concat(
+		seen.Diagnostics,
+		seen.Setup.Diagnostics,
+		Fairness(run.Servers),
+		skippedBaselines(run),
+		compareChecks(run, rules, seen.Before),
+		seen.Timings.Diagnostics,
+		timingDoubts(run, rules.Precision),
+		workDoubts(run, rules, seen),
+		aboutProfiles,
+		aboutCounts,
+	)...)
+	voidVerdicts(run)
+	return run
+}
+
+// voidVerdicts keeps the ratios, which are what was measured, and takes away what they
+// would be read as saying.
+func voidVerdicts(run *record.Run) {
+	for i := range run.Results {
+		if result := &run.Results[i]; result.Ratio != nil && run.Voided(result) {
+			result.Verdict = record.Unclear
+		}
+	}
+}

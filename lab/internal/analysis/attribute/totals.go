@@ -1,0 +1,153 @@
+package attribute
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"splab/lab/internal/record"
+
+	"github.com/google/pprof/profile"
+)
+
+// totals is a profile's weights, added up by some labels.
+type totals struct {
+	all  row
+	by   map[Label]table
+	wall float64 // the whole weight by the wall clock, whichever clock the rest is by
+
+	stacks  int64   // how many were seen; zero when unknown
+	squares float64 // sum of each single stack's squared weight
+
+	deep, rooted float64 // weight with any caller, and with a whole stack
+	server       bool    // some stack is in PostgreSQL
+}
+
+// rowKey has a category for categories and callers, and a name for all but categories.
+type rowKey struct{ category, name string }
+
+type table map[rowKey]*row
+
+type row struct {
+	name       string
+	weight     float64
+	inferred   float64
+	byBackend  map[int64]float64
+	byCategory map[string]float64
+}
+
+// serverModule is the file name of PostgreSQL's program.
+const serverModule = "postgres"
+
+func newTotals(p *profile.Profile, clock record.Clock, names naming, labels []Label) *totals {
+	t := &totals{by: map[Label]table{}}
+	for _, label := range labels {
+		t.by[label] = table{}
+	}
+	counts := record.Column(p, record.StacksType)
+	w := newWalker()
+	for _, s := range p.Sample {
+		t.wall += weightOf(s, record.Wall.Column(p))
+		weight := weightOf(s, clock.Column(p))
+		if weight == 0 {
+			continue
+		}
+		if counts >= 0 {
+			seen := weightOf(s, counts)
+			t.stacks += int64(seen)
+			t.squares += weight * weight / max(seen, 1)
+		}
+		t.add(s, w.walk(s), weight, names)
+	}
+	for key := range w.functions {
+		t.server = t.server || moduleName(key.path) == serverModule || key.name == "PostgresMain"
+	}
+	return t
+}
+
+// weightOf is one of a sample's values. One that is negative counts for nothing.
+func weightOf(s *profile.Sample, column int) float64 {
+	if column < 0 {
+		return 0
+	}
+	return float64(max(s.Value[column], 0))
+}
+
+func (t *totals) add(s *profile.Sample, stack []frame, weight float64, names naming) {
+	var backend int64
+	if label := s.NumLabel[record.BackendLabel]; len(label) > 0 {
+		backend = label[0]
+	}
+	leaf := stack[len(stack)-1]
+	t.all.add(leaf, backend, weight)
+	for label, rows := range t.by {
+		if key, shown, ok := label.of(s, stack, names); ok {
+			rows.row(key, shown).add(leaf, backend, weight)
+		}
+	}
+	isCode := func(f frame) bool { return f.name[0] != '[' || f.category == unnamed }
+	if slices.ContainsFunc(stack[:len(stack)-1], isCode) {
+		t.deep += weight
+	}
+	// Kernel time that a clock measured has no stack, rather than a broken one.
+	clocked := len(stack) == 1 && leaf.name == record.Kernel
+	if clocked || slices.ContainsFunc(stack, func(f frame) bool { return f.root }) {
+		t.rooted += weight
+	}
+}
+
+func (r *row) add(leaf frame, backend int64, weight float64) {
+	if r.byBackend == nil {
+		r.byBackend = map[int64]float64{}
+		r.byCategory = map[string]float64{}
+	}
+	r.weight += weight
+	r.byBackend[backend] += weight
+	r.byCategory[leaf.charged] += weight
+	if leaf.guessed {
+		r.inferred += weight
+	}
+}
+
+// share returns r's part of the profile. A nil row has none.
+func (t *totals) share(r *row) float64 {
+	if r == nil || t.all.weight == 0 {
+		return 0
+	}
+	return r.weight / t.all.weight
+}
+
+func (t *totals) categoryShare(id string) float64 {
+	return t.share(t.by[ByCategory][rowKey{category: id}])
+}
+
+func (t table) row(key rowKey, name string) *row {
+	r := t[key]
+	if r == nil {
+		r = &row{name: name}
+		t[key] = r
+	}
+	if len(name) < len(r.name) || len(name) == len(r.name) && name < r.name {
+		r.name = name // a fact before a guess, whatever the order of samples
+	}
+	return r
+}
+
+// ranked returns the keys, heaviest row first.
+func (t table) ranked() []rowKey {
+	return slices.SortedFunc(maps.Keys(t), func(a, b rowKey) int {
+		return cmp.Or(cmp.Compare(t[b].weight, t[a].weight), cmp.Compare(a.category, b.category), cmp.Compare(a.name, b.name))
+	})
+}
+
+// category returns where most of the row's weight went. A support routine can
+// be charged to several.
+func (r *row) category() string {
+	var best string
+	for id, weight := range r.byCategory {
+		if most := r.byCategory[best]; weight > most || weight == most && id < best {
+			best = id
+		}
+	}
+	return best
+}

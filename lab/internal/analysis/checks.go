@@ -1,0 +1,149 @@
+package analysis
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"splab/lab/internal/input/experiment"
+	"splab/lab/internal/record"
+)
+
+// disagreement is two results whose answers differ, and the part of each that shows it.
+type disagreement struct {
+	record.Contrast
+	inBase, inNew string
+}
+
+// disagreements holds every result to one answer for each point, whatever the run's axis.
+func disagreements(keys []record.Key, rules Rules, checks record.Checks) []disagreement {
+	var found []disagreement
+	for _, c := range Contrasts(keys, record.Variants, rules.Baseline) {
+		if inBase, inNew := checks[c.Base].Answer.Differs(checks[c.New].Answer, rules.Tolerance); inBase != "" {
+			found = append(found, disagreement{Contrast: c, inBase: inBase, inNew: inNew})
+		}
+	}
+	return found
+}
+
+// RequireAnswers returns an error if answers differ that must be equal.
+func RequireAnswers(keys []record.Key, rules Rules, checks record.Checks) error {
+	found := disagreements(keys, rules, checks)
+	if rules.Answers != experiment.MustBeEqual || len(found) == 0 {
+		return nil
+	}
+	d := found[0]
+	return fmt.Errorf("the answers differ, so nothing was timed:\n  %s: %s\n  %s: %s\n"+
+		"Fix the variant, or if they are meant to differ, put answers = \"any\" in the experiment",
+		d.Base, d.inBase, d.New, d.inNew)
+}
+
+// compareChecks finds results that do not do what their baselines do.
+func compareChecks(run *record.Run, rules Rules, checks record.Checks) []record.Diagnostic {
+	if checks == nil {
+		return nil
+	}
+	var diagnostics []record.Diagnostic
+	for _, c := range run.Contrasts() {
+		// Between variants, another plan is the point.
+		if c.Axis() == record.Builds && !checks[c.Base].Plan.Equal(checks[c.New].Plan) {
+			diagnostics = append(diagnostics, record.Diagnostic{
+				Code:    record.PlansDiffer,
+				Results: record.Names(c.Base, c.New),
+				Text: fmt.Sprintf("The comparison may be unfair, as the plans differ: %s has %s, and %s has %s.",
+					c.Base, checks[c.Base].Plan, c.New, checks[c.New].Plan),
+			})
+		}
+	}
+	if rules.Answers == experiment.MayDiffer {
+		return diagnostics
+	}
+	for _, d := range disagreements(run.Keys(), rules, checks) {
+		diagnostics = append(diagnostics, record.Diagnostic{
+			Code:    record.AnswersDiffer,
+			Results: record.Names(d.Base, d.New),
+			Text: fmt.Sprintf("The answers differ, so these may not do the same job: %s gives %s, and %s gives %s.",
+				d.Base, d.inBase, d.New, d.inNew),
+		})
+	}
+	return diagnostics
+}
+
+// workDoubts finds samples that may not have timed what the user meant.
+func workDoubts(run *record.Run, rules Rules, seen record.Observed) []record.Diagnostic {
+	if run.Timing.StoppedBy == "" {
+		return nil
+	}
+	return slices.Concat(shortSamples(run, seen.Before), changedWork(run.Keys(), rules, seen), walInMemory(run, seen))
+}
+
+const (
+	// shortestSample is where the clock, the scheduler and cold CPU caches begin to show.
+	shortestSample = 100 * time.Microsecond
+	// mostRoundTrips is the share of a sample that its round trips may take.
+	mostRoundTrips = 0.05
+)
+
+func shortSamples(run *record.Run, checks record.Checks) []record.Diagnostic {
+	const shownTo = 100 * time.Nanosecond
+	var short instances
+	for i, key := range run.Keys() {
+		check := checks[key]
+		sample := time.Duration(run.Results[i].Ns() * run.Results[i].Units)
+		trips := check.RoundTrip.Seconds() * float64(check.Statements)
+		// A variant that repeats its statement is about round trips, as pgbench is.
+		if sample < shortestSample || check.Repeat == 1 && trips > mostRoundTrips*sample.Seconds() {
+			short.add(key.String(), "takes %s, and an empty round trip %s",
+				sample.Round(shownTo), check.RoundTrip.Round(shownTo))
+		}
+	}
+	return short.diagnostic(record.ShortSamples, "Samples are too short to time well: %s",
+		"give each more work, or use repeat in an experiment file")
+}
+
+// changedWork finds results that no longer did, after the timing pass, what they did
+// before it. One that wrote rows then and none now was timed doing nothing.
+func changedWork(keys []record.Key, rules Rules, seen record.Observed) []record.Diagnostic {
+	if seen.After == nil {
+		return nil
+	}
+	var changed, vanished instances
+	for _, key := range keys {
+		first, last := seen.Before[key].Answer, seen.After[key].Answer
+		inFirst, inLast := first.Differs(last, rules.Tolerance)
+		switch {
+		case first.Changed > 0 && last.Changed == 0:
+			vanished.add(key.String(), "first changed %d rows, and last 0", first.Changed)
+		case inFirst != "" && rules.Answers != experiment.MayDiffer:
+			changed.add(key.String(), "first gave %s, and last %s", inFirst, inLast)
+		case first.Changed != last.Changed:
+			changed.add(key.String(), "first changed %d rows, and last %d", first.Changed, last.Changed)
+		}
+	}
+	const text = "The work changed during the run: %s"
+	diagnostics := vanished.diagnostic(record.WorkVanished, text+", so there is no verdict", useReset)
+	for i := range diagnostics {
+		diagnostics[i].Voids = true
+	}
+	return append(diagnostics, changed.diagnostic(record.WorkChanged, text, useReset)...)
+}
+
+func walInMemory(run *record.Run, seen record.Observed) []record.Diagnostic {
+	fileSystems := map[string]string{}
+	for _, s := range run.Servers {
+		fileSystems[s.Name] = s.FileSystem
+	}
+	var writers shared
+	for i, key := range run.Keys() {
+		// A reader may write once too, to prune a page.
+		if seen.Before[key].WALInMemory && (seen.After == nil || seen.After[key].WALInMemory) {
+			writers.add(key.String(), record.Diagnostic{
+				Code: record.WALInMemory,
+				Text: fmt.Sprintf("WAL is written to %s, where a flush costs nothing, so commits and writes look "+
+					"cheaper than on a disk", fileSystems[run.Results[i].Server]),
+				Fix: "set TMPDIR to a directory on one",
+			})
+		}
+	}
+	return writers.among(len(run.Results))
+}

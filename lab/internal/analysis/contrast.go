@@ -1,0 +1,89 @@
+package analysis
+
+import (
+	"fmt"
+	"slices"
+
+	"splab/lab/internal/record"
+)
+
+// Contrasts decides what each result is measured against. keys are in the plan's order,
+// with each variant's builds side by side.
+//
+// Along Variants, that is the baseline variant at the same point. Along Builds, it is
+// the same variant and point on the first build. Where that result was skipped, the
+// first one that was not stands in for it.
+func Contrasts(keys []record.Key, axis record.Axis, baseline string) []record.Contrast {
+	group := func(key record.Key) record.Key {
+		if axis == record.Builds {
+			return key.OnAnyBuild()
+		}
+		return record.Key{Point: key.Point}
+	}
+	bases := map[record.Key]record.Key{}
+	for _, key := range keys {
+		base, found := bases[group(key)]
+		if !found || key.Variant == baseline && base.Variant != baseline {
+			bases[group(key)] = key
+		}
+	}
+	var contrasts []record.Contrast
+	for _, key := range keys {
+		if base := bases[group(key)]; base != key {
+			contrasts = append(contrasts, record.Contrast{Base: base, New: key})
+		}
+	}
+	return contrasts
+}
+
+// setBaselines saves the contrasts in the run.
+func setBaselines(run *record.Run, contrasts []record.Contrast) {
+	for _, c := range contrasts {
+		base, result := run.Sides(c)
+		result.Baseline = base.Name
+		// Published figures compare variants, and say nothing of builds.
+		if c.Axis() == record.Variants && base.Published > 0 {
+			result.PublishedRatio = result.Published / base.Published
+		}
+	}
+}
+
+// weighSkipped notes of each skipped variant whether it was asked for, and what took its place.
+func weighSkipped(run *record.Run, skipped []record.Skipped, rules Rules) []record.Skipped {
+	weighed := []record.Skipped{}
+	for _, skip := range skipped {
+		skip.Named = slices.Contains(rules.Named, skip.Variant)
+		if key, found := standIn(run, skip, rules.Baseline); found {
+			skip.StandIn = key.Series().String()
+		}
+		weighed = append(weighed, skip)
+	}
+	return weighed
+}
+
+// standIn finds the result that is a baseline only because of skip.
+func standIn(run *record.Run, skip record.Skipped, baseline string) (key record.Key, found bool) {
+	if run.Axis() == record.Variants {
+		return run.KeyOf(&run.Results[0]), skip.Variant == baseline
+	}
+	for _, c := range run.Contrasts() {
+		if c.New.Variant == skip.Variant {
+			return c.Base, skip.Server == run.Servers[0].Name
+		}
+	}
+	return key, false
+}
+
+func skippedBaselines(run *record.Run) []record.Diagnostic {
+	var diagnostics []record.Diagnostic
+	for _, skip := range run.Skipped {
+		if skip.StandIn != "" {
+			diagnostics = append(diagnostics, record.Diagnostic{
+				Code: record.SkippedBaseline,
+				Text: fmt.Sprintf("The baseline, %s, was skipped, so %s stands in for it.",
+					run.KeyOfSkipped(skip), skip.StandIn),
+			})
+		}
+	}
+	return diagnostics
+}

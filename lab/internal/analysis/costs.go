@@ -1,0 +1,120 @@
+package analysis
+
+import (
+	"slices"
+
+	"github.com/google/pprof/profile"
+
+	"splab/lab/internal/analysis/attribute"
+	"splab/lab/internal/analysis/stats"
+	"splab/lab/internal/record"
+)
+
+// mostFunctions bounds the rows that run.json holds of each list of functions.
+// The saved profile has them all.
+const mostFunctions = 40
+
+func largest[T any](rows []T) []T { return rows[:min(mostFunctions, len(rows))] }
+
+// SourceOf is a result's profile with its time.
+func SourceOf(run *record.Run, result *record.Result, p *profile.Profile) attribute.Source {
+	return attribute.Source{Name: result.Name, Profile: p, NsPerUnit: result.NsPerUnit, Unit: run.Unit}
+}
+
+// Gap splits the difference between any two results of a run, given their profiles.
+func Gap(run *record.Run, base, result *record.Result, baseProfile, newProfile *profile.Profile) record.Diff {
+	var ratio *record.Estimate
+	if paired, ok := Pair(run, base, result); ok {
+		ratio = &paired.Ratio
+	}
+	return attribute.Diff(SourceOf(run, base, baseProfile), SourceOf(run, result, newProfile), ratio)
+}
+
+// addCosts gives the profiled results their costs and gaps, and returns the doubts about those.
+func addCosts(run *record.Run, seen record.Observed) []record.Diagnostic {
+	profiles := seen.Profiles.Of
+	var doubts shared
+	samplers := map[string]bool{}
+	for i, key := range run.Keys() {
+		profiled, ok := profiles[key]
+		if !ok {
+			continue
+		}
+		result := &run.Results[i]
+		explained := attribute.Explain(SourceOf(run, result, profiled.Profile))
+		result.Costs = explained.Costs
+		result.Functions = largest(explained.Functions)
+		result.Sampler = profiled.Sampler
+		result.ProfileSamples = explained.Samples
+		samplers[profiled.Sampler] = true
+		doubts.add(result.Name, explained.Diagnostics...)
+		if seen.Before[key].Plan.IsParallel() {
+			doubts.add(result.Name, record.Diagnostic{
+				Code: record.ParallelPlan,
+				Text: "the plan is parallel, and only the leader is profiled",
+				Fix:  "to see all the work, add --setting max_parallel_workers_per_gather=0",
+			})
+		}
+	}
+	for _, c := range run.Contrasts() {
+		if baseProfile, newProfile := profiles[c.Base].Profile, profiles[c.New].Profile; baseProfile != nil && newProfile != nil {
+			base, result := run.Sides(c)
+			gap := Gap(run, base, result, baseProfile, newProfile)
+			gap.Functions = largest(gap.Functions)
+			gap.Callers = largest(gap.Callers)
+			result.Gap = &gap
+		}
+	}
+	diagnostics := slices.Concat(seen.Profiles.Diagnostics, doubts.among(len(profiles)))
+	if len(samplers) > 1 {
+		diagnostics = append(diagnostics, record.Diagnostic{
+			Code: record.UnlikeProfiles,
+			Text: "The servers were profiled by different samplers, which see the kernel differently",
+			Fix:  "use --profile self for both",
+		})
+	}
+	return diagnostics
+}
+
+// addCounts gives the counted results their counts, and returns the doubts about those.
+func addCounts(run *record.Run, counts record.Counts) []record.Diagnostic {
+	var doubts shared
+	for i, key := range run.Keys() {
+		counted, ok := counts[key]
+		if !ok {
+			continue
+		}
+		result := &run.Results[i]
+		result.Counts = map[record.Count]float64{}
+		for name, repeats := range counted.Repeats {
+			result.Counts[name] = stats.Median(repeats)
+		}
+		result.CountsMissing = counted.Missing
+		doubts.add(result.Name, counted.Diagnostics...)
+	}
+	for _, c := range run.Contrasts() {
+		// Only the builds of one variant take turns in the counting pass.
+		if _, ok := counts[c.New]; ok && c.Axis() == record.Builds {
+			_, result := run.Sides(c)
+			result.CountChanges = countChanges(counts[c.Base], counts[c.New])
+		}
+	}
+	return doubts.among(len(run.Results))
+}
+
+// countChanges compares the counts that both sides could take. A system call
+// that only one made counts as zero on the other.
+func countChanges(base, next record.Counted) map[record.Count]record.CountChange {
+	known := func(c record.Counted, name record.Count) bool {
+		return c.Repeats[name] != nil || name.IsSyscall() && c.Missing[record.EverySyscall] == ""
+	}
+	changes := map[record.Count]record.CountChange{}
+	for _, side := range []record.Counted{base, next} {
+		for name := range side.Repeats {
+			if known(base, name) && known(next, name) {
+				changes[name] = stats.CompareCounts(base.Repeats[name], next.Repeats[name])
+			}
+		}
+	}
+	return changes
+}

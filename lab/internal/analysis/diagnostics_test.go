@@ -1,0 +1,121 @@
+package analysis
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"splab/lab/internal/input/experiment"
+	"splab/lab/internal/record"
+)
+
+func TestTimingDoubts(t *testing.T) {
+	for want, shape := range map[string]func(int) float64{
+		"": steady(1.5),
+		"mean_differs:b": func(round int) float64 {
+			if round%10 == 3 {
+				return 2.5
+			}
+			return 1
+		},
+		"drift:b": func(round int) float64 { return 1 + float64(round)/1000 },
+		"noisy:b": func(round int) float64 { return 1 + float64(round/5%2) },
+	} {
+		for seed := range uint64(20) {
+			b := newBench(seed, "local")
+			b.add("a", "local", steady(1))
+			b.add("b", "local", shape)
+			if got := codes(b.run()); want == "" && got != nil || want != "" && !slices.Contains(got, want) {
+				t.Errorf("seed %d: got %q, want %q", seed, got, want)
+			}
+		}
+	}
+}
+
+func TestDoubtsAboutTheWork(t *testing.T) {
+	gather := record.Plan{{Name: "Aggregate", Children: record.Plan{{Name: "Gather", Gathers: true}}}}
+	for want, change := range map[string]func(b *bench, before, after *record.Check){
+		"": func(*bench, *record.Check, *record.Check) {},
+		"answers_differ:v@x,v@y": func(_ *bench, before, after *record.Check) {
+			before.Answer = answer("2", 0)
+			after.Answer = before.Answer
+		},
+		"work_changed:v@y":  func(_ *bench, _, after *record.Check) { after.Answer = answer("2", 0) },
+		"work_vanished:v@y": func(_ *bench, before, _ *record.Check) { before.Answer = answer("1", 50) },
+		"short_samples:v@y": func(_ *bench, before, _ *record.Check) { before.RoundTrip = 5 * time.Millisecond },
+		"wal_in_memory:v@y": func(_ *bench, before, after *record.Check) {
+			before.WALInMemory = true
+			after.WALInMemory = true
+		},
+		"plans_differ:v@x,v@y parallel_plan:v@y": func(_ *bench, before, _ *record.Check) { before.Plan = gather },
+		"precision_missed:v@y":                   func(b *bench, _, _ *record.Check) { b.rules.Precision = 1e-5 },
+	} {
+		b := newBench(1, "x", "y")
+		b.rules.Answers = experiment.ShouldBeEqual
+		b.add("v", "x", steady(1))
+		key := b.add("v", "y", steady(2))
+		b.profile(key, map[string]int64{"palloc": 1000})
+		b.seen.After = maps.Clone(b.seen.Before)
+		before := b.seen.Before[key]
+		after := before
+		change(b, &before, &after)
+		b.seen.Before[key] = before
+		b.seen.After[key] = after
+
+		run := b.run()
+		if got := strings.Join(codes(run), " "); got != want || len(run.Warnings) != len(run.Diagnostics) {
+			t.Errorf("got %q, want %q; the warnings are %q", got, want, run.Warnings)
+		}
+		if voided := run.Results[1].Verdict == record.Unclear; voided != (want == "work_vanished:v@y") {
+			t.Errorf("with %q the verdict is %s", want, run.Results[1].Verdict)
+		}
+	}
+}
+
+func TestADoubtedBaselineVoidsItsContrasts(t *testing.T) {
+	b := newBench(1, "local")
+	base := b.add("base", "local", steady(1))
+	b.add("a", "local", steady(2))
+	b.add("b", "local", steady(3))
+	b.seen.Diagnostics = []record.Diagnostic{{Results: record.Names(base), Text: "planted", Voids: true}}
+	run := b.run()
+	found := Find(run)
+	if len(found.Alerts) != 1 || len(found.Changes)+len(found.Unclear) > 0 || len(Gate(run, 0).Unjudged) != 2 {
+		t.Errorf("got %+v, and the ruling %+v", found, Gate(run, 0))
+	}
+	turned, _ := Pair(run, run.Result("a"), run.Result("base"))
+	apart, _ := Pair(run, run.Result("a"), run.Result("b"))
+	if turned.Verdict != record.Unclear || apart.Verdict != record.Slower {
+		t.Errorf("base is %s than a, and b is %s", turned.Verdict, apart.Verdict)
+	}
+}
+
+func TestAnswersThatMustBeEqual(t *testing.T) {
+	a := record.Key{Variant: "a"}
+	b := record.Key{Variant: "b"}
+	checks := record.Checks{a: {Answer: answer("1", 0)}, b: {Answer: answer("2", 0)}}
+	for _, policy := range []experiment.Answers{experiment.MustBeEqual, experiment.ShouldBeEqual, experiment.MayDiffer} {
+		err := RequireAnswers([]record.Key{a, b}, Rules{Baseline: "b", Answers: policy}, checks)
+		if refused := err != nil && strings.Contains(err.Error(), "b: 2\n  a: 1"); refused != (policy == experiment.MustBeEqual) {
+			t.Errorf("policy %d: %v", policy, err)
+		}
+	}
+}
+
+func TestASharedDoubtIsGivenOnce(t *testing.T) {
+	for rough, want := range map[int]string{2: "a, b: the profile has fewer", 3: "the profile has fewer"} {
+		b := newBench(1, "local")
+		for i, variant := range []string{"a", "b", "c"} {
+			stacks := int64(1000)
+			if i < rough {
+				stacks = 10
+			}
+			b.profile(b.add(variant, "local", steady(1)), map[string]int64{"palloc": stacks})
+		}
+		if got := b.run().Diagnostics; len(got) != 1 || len(got[0].Results) != rough || !strings.HasPrefix(got[0].Text, want) {
+			t.Errorf("with %d rough profiles: %+v", rough, got)
+		}
+	}
+}

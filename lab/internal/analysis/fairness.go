@@ -1,0 +1,139 @@
+package analysis
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"splab/lab/internal/record"
+)
+
+// Fairness finds builds whose times say little about a production server, and
+// differences from the first server that are not the one under test.
+func Fairness(servers []record.Server) []record.Diagnostic {
+	var diagnostics []record.Diagnostic
+	for i, s := range servers {
+		diagnostics = append(diagnostics, unlikeProduction(s)...)
+		twin := slices.IndexFunc(servers[:i], func(other record.Server) bool { return other.BuildID == s.BuildID })
+		if twin >= 0 && s.BuildID != "" {
+			diagnostics = append(diagnostics, record.Diagnostic{
+				Code: record.SameBinary,
+				Text: fmt.Sprintf("%s and %s run the same binary (postgres has one build id in both). Any difference "+
+					"between them is noise, unless a file beside it, such as plpgsql.so, differs.",
+					servers[twin].Name, s.Name),
+			})
+		}
+		if differences := unfair(servers[0], s); differences != nil {
+			diagnostics = append(diagnostics, record.Diagnostic{
+				Code: record.UnlikeServers,
+				Text: fmt.Sprintf("Comparing %s with %s may be unfair, as they differ in %s.",
+					servers[0].Name, s.Name, strings.Join(differences, "; ")),
+			})
+		}
+	}
+	return diagnostics
+}
+
+func unlikeProduction(s record.Server) []record.Diagnostic {
+	var diagnostics []record.Diagnostic
+	add := func(code record.Code, text, fix string) {
+		diagnostics = append(diagnostics, record.Diagnostic{Code: code, Text: s.Name + " " + text, Fix: fix})
+	}
+	if s.Assertions {
+		add(record.Assertions, "is built with assertions, which slow it unevenly",
+			"rebuild it without --enable-cassert, or use --pg src:DIR")
+	}
+	switch level := optimisation(s); {
+	case level == "" && s.CFlags != "":
+		add(record.NotOptimised, "does not say how it was optimised, as with Meson's builds",
+			"check that its buildtype is release or debugoptimized")
+	case slices.Contains([]string{"-O0", "-Og", "-O", "-O1"}, level):
+		add(record.NotOptimised, "is not an optimised build ("+level+")", "rebuild it with -O2, or use --pg src:DIR")
+	}
+	return diagnostics
+}
+
+// optimisation is the -O flag that takes effect, which is the last, or "" if
+// that is not known. Meson leaves the flag out of what the server reports, and
+// is known by having no configure line: without arguments, configure takes -O2.
+func optimisation(s record.Server) string {
+	level := ""
+	if s.Configure != "" {
+		level = "-O0"
+	}
+	for flag := range strings.FieldsSeq(s.CFlags) {
+		if strings.HasPrefix(flag, "-O") {
+			level = flag
+		}
+	}
+	return level
+}
+
+// packaging is the "(Debian 12.2.0-14)" in a compiler's name, which changes with each rebuild of it.
+var packaging = regexp.MustCompile(` \([^)]*\)`)
+
+func unfair(a, b record.Server) []string {
+	var differences []string
+	differ := func(what, inA, inB string) {
+		if inA != inB {
+			differences = append(differences, fmt.Sprintf("%s (%s against %s)", what, inA, inB))
+		}
+	}
+	onOff := map[bool]string{true: "on", false: "off"}
+	differ("assertions", onOff[a.Assertions], onOff[b.Assertions])
+	differ("data checksums", onOff[a.Checksums], onOff[b.Checksums])
+	if a.Compiler != "" && b.Compiler != "" {
+		differ("compiler", packaging.ReplaceAllString(a.Compiler, ""), packaging.ReplaceAllString(b.Compiler, ""))
+	}
+	if optimisation(a) != "" && optimisation(b) != "" {
+		differ("optimisation", optimisation(a), optimisation(b))
+	}
+	if a.CFlags != "" && b.CFlags != "" {
+		inA, inB := codeFlags(a.CFlags), codeFlags(b.CFlags)
+		differ("compiler flags", onlyIn(inA, inB), onlyIn(inB, inA))
+	}
+	if a.FileSystem != "" && b.FileSystem != "" {
+		differ("file system", a.FileSystem, b.FileSystem)
+	}
+	if a.Kind != b.Kind && (a.Kind == record.URL || b.Kind == record.URL) {
+		differences = append(differences, "how they are reached (one is a running server)")
+	}
+	inA, inB := settingList(a, b), settingList(b, a)
+	differ("settings", onlyIn(inA, inB), onlyIn(inB, inA))
+	return differences
+}
+
+// codeFlags keeps the flags besides -O that change the code that a compiler makes.
+func codeFlags(cflags string) []string {
+	var flags []string
+	for flag := range strings.FieldsSeq(cflags) {
+		shapes := strings.HasPrefix(flag, "-f") || strings.HasPrefix(flag, "-m") || strings.HasPrefix(flag, "-D")
+		if shapes && !strings.Contains(flag, "-prefix-map=") {
+			flags = append(flags, flag)
+		}
+	}
+	return flags
+}
+
+// settingList gives s's settings as name=value. Two clusters of splab's own
+// were given the same settings, so one that only s lists is a default that
+// changed between versions: part of what is being compared.
+func settingList(s, other record.Server) []string {
+	var list []string
+	for _, name := range slices.Sorted(maps.Keys(s.Settings)) {
+		if _, both := other.Settings[name]; both || s.Kind == record.URL || other.Kind == record.URL {
+			list = append(list, name+"="+s.Settings[name])
+		}
+	}
+	return list
+}
+
+func onlyIn(these, others []string) string {
+	only := slices.DeleteFunc(slices.Clone(these), func(item string) bool { return slices.Contains(others, item) })
+	if len(only) == 0 {
+		return "none"
+	}
+	return strings.Join(only, " ")
+}

@@ -1,0 +1,62 @@
+package analysis
+
+import (
+	"fmt"
+	"math"
+	"testing"
+)
+
+func TestFindingsBetweenVariants(t *testing.T) {
+	b := newBench(1, "local")
+	b.add("base", "local", steady(1))
+	b.add("twin", "local", steady(1))
+	b.add("erratic", "local", func(round int) float64 { return math.Pow(1.3, float64(round/5%3-1)) })
+	for _, factor := range []float64{0.2, 0.9, 2, 3, 5} {
+		b.add(fmt.Sprint("x", factor), "local", steady(factor))
+	}
+	for focus, want := range map[string]string{"": "x5 x0.2", "x2": "x2 x5 x0.2"} {
+		b.header.Focus = focus
+		f := Find(b.run())
+		if names(f.Changes) != want || f.Focus != f.Changes[0] || len(f.Changes)+f.MoreChanges != 5 {
+			t.Errorf("with the focus %q, told of %s and %d more; want %s", focus, names(f.Changes), f.MoreChanges, want)
+		}
+		if names(f.Same) != "twin" || names(f.Unclear) != "erratic" || f.Ladder[0].Name != "x5" {
+			t.Errorf("same: %s; unclear: %s; ladder: %s", names(f.Same), names(f.Unclear), names(f.Ladder))
+		}
+	}
+}
+
+func TestAcrossBuildsAChangeComesBeforeTheFocus(t *testing.T) {
+	b := newBench(1, "old", "new")
+	b.header.Focus = "a"
+	for i, factor := range []float64{1, 1.1, 0.5} {
+		variant := string(rune('a' + i))
+		b.add(variant, "old", steady(1))
+		b.add(variant, "new", steady(factor))
+	}
+	if f := Find(b.run()); names(f.Compared) != "c@new b@new a@new" || names(f.Changes) != "c@new b@new" {
+		t.Errorf("ranked %s, and told of %s", names(f.Compared), names(f.Changes))
+	}
+}
+
+func TestFindingsOfASweep(t *testing.T) {
+	b := newBench(1, "local")
+	for _, p := range []struct {
+		batch  string
+		factor float64
+	}{{"100", 1}, {"9", 1.01}, {"1", 4}} {
+		b.add("flat", "local", steady(1), p.batch)
+		b.add("steep", "local", steady(p.factor), p.batch)
+	}
+	f := Find(b.run())
+	if got := names(f.Ladder[:3]); got != "flat,batch=1 flat,batch=9 flat,batch=100" {
+		t.Errorf("the ladder begins %s", got)
+	}
+	steep, flat := f.Series[0], f.Series[1]
+	if !steep.Clear || steep.Worst.Name != "steep,batch=1" || len(steep.NearBest) != 1 || len(steep.NearWorst) != 0 {
+		t.Errorf("got %+v", steep)
+	}
+	if flat.Clear || flat.Key.String() != "flat" {
+		t.Errorf("got %+v", flat)
+	}
+}

@@ -1,0 +1,59 @@
+package analysis
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"splab/lab/internal/record"
+)
+
+// shared gathers the diagnostics that results raise one by one, so that one which
+// many raise is given once.
+type shared []record.Diagnostic
+
+func (s *shared) add(result string, diagnostics ...record.Diagnostic) {
+	for _, d := range diagnostics {
+		at := slices.IndexFunc(*s, func(known record.Diagnostic) bool { return known.String() == d.String() })
+		if at < 0 {
+			at = len(*s)
+			d.Results = nil
+			*s = append(*s, d)
+		}
+		(*s)[at].Results = append((*s)[at].Results, result)
+	}
+}
+
+// among names the results in each text, unless it holds for all of so many.
+func (s shared) among(results int) []record.Diagnostic {
+	for i, d := range s {
+		if len(d.Results) < results {
+			s[i].Text = strings.Join(d.Results, ", ") + ": " + d.Text
+		}
+	}
+	return s
+}
+
+// instances gathers what each result has to show of one kind of doubt.
+type instances struct {
+	results []string
+	clauses []string
+}
+
+func (in *instances) add(result, format string, args ...any) {
+	in.results = append(in.results, result)
+	in.clauses = append(in.clauses, result+" "+fmt.Sprintf(format, args...))
+}
+
+// diagnostic is nil without instances. format has a %s for the first few.
+func (in *instances) diagnostic(code record.Code, format, fix string) []record.Diagnostic {
+	const mostShown = 3
+	if len(in.results) == 0 {
+		return nil
+	}
+	shown := strings.Join(in.clauses[:min(len(in.clauses), mostShown)], "; ")
+	if more := len(in.clauses) - mostShown; more > 0 {
+		shown += fmt.Sprintf("; and %d more", more)
+	}
+	return []record.Diagnostic{{Code: code, Results: in.results, Text: fmt.Sprintf(format, shown), Fix: fix}}
+}

@@ -1,0 +1,92 @@
+package analysis
+
+import (
+	"fmt"
+	"math"
+	"testing"
+
+	"splab/lab/internal/record"
+)
+
+func TestTimesGapsAndRatiosAgree(t *testing.T) {
+	for seed := range uint64(20) {
+		b := newBench(seed, "local")
+		b.rules.Baseline = "base"
+		// Bursts that strike one side pull its own typical time away from the paired one.
+		bursts := func(int) float64 { return 1.04 * (1 + math.Floor(1.3*b.rng.Float64())) }
+		for _, variant := range []string{"a", "base", "b"} {
+			b.profile(b.add(variant, "local", bursts), map[string]int64{"palloc": 700, "ExecAgg": 300})
+		}
+		run := b.run()
+		for _, c := range run.Contrasts() {
+			base, result := run.Sides(c)
+			var costs, changes float64
+			for _, cost := range result.Costs {
+				costs += cost.NsPerUnit.Value
+			}
+			for _, change := range result.Gap.Categories {
+				changes += change.Delta.Value
+			}
+			gap := result.Ns() - base.Ns()
+			if !agree(result.Ns()/base.Ns(), result.Ratio.Value) || !agree(result.Gap.Total.Delta.Value, gap) ||
+				!agree(costs, result.Ns()) || !agree(changes, gap) {
+				t.Errorf("seed %d: %v and %v ns, with the ratio %v, costs of %v, and gaps of %v and %v",
+					seed, base.Ns(), result.Ns(), result.Ratio.Value, costs, result.Gap.Total.Delta.Value, changes)
+			}
+			if own := timesOf(result).Estimate(); result.NsPerUnit.Low > own.Low || result.NsPerUnit.High < own.High {
+				t.Errorf("seed %d: %+v is tighter than its own samples allow, %+v", seed, *result.NsPerUnit, *own)
+			}
+		}
+		for _, base := range run.Results {
+			for _, result := range run.Results {
+				if paired, ok := Pair(run, &base, &result); !ok || !agree(paired.Ratio.Value, result.Ns()/base.Ns()) {
+					t.Errorf("seed %d: %s over %s is %+v", seed, result.Name, base.Name, paired)
+				}
+			}
+		}
+	}
+}
+
+func TestPlantedRatiosGetTheirVerdicts(t *testing.T) {
+	b := newBench(1, "local")
+	want := map[string]record.Verdict{}
+	b.add("base", "local", steady(1))
+	for factor, verdict := range map[float64]record.Verdict{0.5: record.Faster, 1: record.Same, 1.05: record.Slower} {
+		want[b.add(fmt.Sprint(factor), "local", steady(factor)).String()] = verdict
+	}
+	for _, result := range b.run().Results {
+		if result.Verdict != want[result.Name] {
+			t.Errorf("%s is %q, with %+v", result.Name, result.Verdict, result.Ratio)
+		}
+	}
+}
+
+func TestOneBlockGivesNoFigures(t *testing.T) {
+	b := newBench(1, "local")
+	for _, variant := range []string{"a", "b"} {
+		key := b.add(variant, "local", steady(1))
+		b.seen.Timings.Samples[key] = b.seen.Timings.Samples[key][:5]
+	}
+	b.seen.Timings.Timing.StoppedBy = ""
+	if got := b.run().Results[1]; got.NsPerUnit != nil || got.Ratio != nil || got.Verdict != "" || got.Baseline != "a" {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestCountsAreComparedAcrossBuilds(t *testing.T) {
+	b := newBench(1, "old", "new")
+	type repeats = map[record.Count][]float64
+	b.seen.Counts = record.Counts{
+		b.add("a", "old", steady(1)): {Repeats: repeats{"buffer_hits": {8, 8, 8}, "syscall.lseek": {3, 3}}},
+		b.add("a", "new", steady(1)): {Repeats: repeats{"buffer_hits": {2, 2, 2}, "cycles": {5}}},
+	}
+	b.header.ShowCounts = []record.Count{"buffer_hits"}
+	run := b.run()
+	changes := run.Results[1].CountChanges
+	if len(changes) != 2 || changes["buffer_hits"].Ratio.Value != 0.25 || changes["syscall.lseek"].Verdict != record.Fewer {
+		t.Errorf("got %+v", changes)
+	}
+	if !Find(run).CountIsNews {
+		t.Error("a count that fell to a quarter, at the same time, is not the news")
+	}
+}

@@ -1,0 +1,95 @@
+package analysis
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"splab/lab/internal/analysis/stats"
+	"splab/lab/internal/record"
+)
+
+const (
+	// noisyMargin is the margin above which a run is called noisy.
+	noisyMargin = 0.03
+	// notableExcess is how far a mean must lie above the typical sample, without a baseline to tell by.
+	notableExcess = 0.2
+	// The logarithms of the least drift worth a warning. The machine's own drift is
+	// not in a ratio, so less of that is telling.
+	notableDrift      = 0.15
+	notableRatioDrift = 0.05
+)
+
+// useReset is the fix for work that changes from one sample to the next.
+const useReset = "if a variant changes its own data, undo that before each sample with reset or --reset"
+
+// timingDoubts returns what a summarized run's samples call for.
+func timingDoubts(run *record.Run, precision float64) []record.Diagnostic {
+	var means, drifts instances
+	for i := range run.Results {
+		if result := &run.Results[i]; result.NsPerUnit != nil {
+			base := run.Result(result.Baseline)
+			checkMean(&means, base, result)
+			checkDrift(&drifts, base, result)
+		}
+	}
+	return slices.Concat(
+		noise(run),
+		means.diagnostic(record.MeanDiffers, "The mean tells another story than the typical sample: %s. A cost that "+
+			"strikes only some samples, such as a checkpoint or a burst of other work, is not in the figures",
+			"see the raw samples"),
+		drifts.diagnostic(record.Drift, "Samples drifted steadily through the run: %s", useReset),
+		missedPrecision(run, precision),
+	)
+}
+
+func noise(run *record.Run) []record.Diagnostic {
+	name, margin := Widest(run)
+	if name == "" || margin <= noisyMargin {
+		return nil
+	}
+	fix := "quieten the machine or raise --time"
+	if run.Timing.Blocks < stats.FewestToDoubt {
+		fix = fmt.Sprintf("only %d sets of backends were timed, so raise --time or make the samples shorter",
+			run.Timing.Blocks)
+	}
+	text := fmt.Sprintf("The timings are noisy: the widest interval, for %s, is ±%.1f%%", name, 100*margin)
+	return []record.Diagnostic{{Code: record.Noisy, Results: []string{name}, Text: text, Fix: fix}}
+}
+
+func missedPrecision(run *record.Run, precision float64) []record.Diagnostic {
+	name, margin := Widest(run)
+	if precision == 0 || margin <= precision || run.Timing.StoppedBy != record.ByBudget {
+		return nil
+	}
+	text := fmt.Sprintf("The budget ran out before the precision was reached: %s is at ±%.2g%%", name, 100*margin)
+	return []record.Diagnostic{{Code: record.PrecisionMissed, Results: []string{name}, Text: text, Fix: "raise --time"}}
+}
+
+// checkMean and checkDrift take a nil base for a result that has none.
+func checkMean(found *instances, base, result *record.Result) {
+	if base != nil {
+		typical := result.Ratio.Value
+		if mean, differs := stats.MeanRatio(timesOf(result), timesOf(base), typical); differs {
+			found.add(result.Name, "is %.2fx its baseline on average, but typically %.2fx", mean, typical)
+			return
+		}
+	}
+	if excess := timesOf(result).MeanExcess(); excess > notableExcess {
+		found.add(result.Name, "takes %.0f%% longer on average", 100*excess)
+	}
+}
+
+func checkDrift(found *instances, base, result *record.Result) {
+	own := timesOf(result)
+	if change, steady := own.Trend(); steady && math.Abs(math.Log(change)) > notableDrift {
+		found.add(result.Name, "changed by %+.0f%%", 100*(change-1))
+		return
+	}
+	if base == nil {
+		return
+	}
+	if change, steady := own.TrendAgainst(timesOf(base)); steady && math.Abs(math.Log(change)) > notableRatioDrift {
+		found.add(result.Name, "changed by %+.0f%% against its baseline", 100*(change-1))
+	}
+}

@@ -1,0 +1,146 @@
+// Package driver joins the stages into splab's commands. It decides only their order,
+// and what is saved when one fails. Package lab is its public face.
+package driver
+
+import (
+	"context"
+	"errors"
+
+	"splab/lab/experiments"
+	"splab/lab/internal/analysis"
+	"splab/lab/internal/cache"
+	"splab/lab/internal/input/experiment"
+	"splab/lab/internal/measure/session"
+	"splab/lab/internal/measure/timing"
+	"splab/lab/internal/record"
+	"splab/lab/internal/server/build"
+	"splab/lab/internal/server/cluster"
+)
+
+// Compare runs an experiment and saves the run. It returns the run, if any rounds
+// were timed, even with an error.
+func Compare(ctx context.Context, opts Options) (*Saved, error) {
+	plan, err := loadPlan(ctx, opts)
+	if err != nil {
+		return nil, err
+	}
+	builds, leave, err := pinBuilds(ctx, plan, opts)
+	if err != nil {
+		return nil, err
+	}
+	defer leave()
+	return runPlan(ctx, plan, builds, opts)
+}
+
+// runPlan cleans up and keeps what was measured, whatever happens.
+func runPlan(ctx context.Context, plan *experiment.Plan, builds []*build.Build, opts Options) (*Saved, error) {
+	out, err := newRecorder(plan, opts)
+	if err != nil {
+		return nil, err
+	}
+	defer out.close()
+	s, err := session.Start(ctx, plan, builds, opts.session(plan, out.header.Seed))
+	if err != nil {
+		return out.finish(ctx, record.Observed{}, err)
+	}
+	out.noteBuilds(s.Builds())
+
+	seen, err := observe(ctx, s, out, opts.Counts || plan.Counts)
+	if err != nil && seen.Timings.Timing.Rounds == 0 {
+		for _, srv := range s.Servers() {
+			err = cluster.WithExtensionFailures(srv, err)
+		}
+	}
+	closeErr := s.Close() // before saving, as on a full disk this makes room
+	saved, err := out.finish(ctx, seen, err)
+	return saved, errors.Join(err, closeErr)
+}
+
+// observe runs the passes. It returns what they saw even with an error.
+func observe(ctx context.Context, s *session.Session, out *recorder, count bool) (seen record.Observed, err error) {
+	if seen.Setup, err = s.Prepare(ctx); err != nil {
+		return seen, err
+	}
+	if seen.Before, err = s.Check(ctx); err != nil {
+		return seen, err
+	}
+	if err := analysis.RequireAnswers(out.analyze(seen).Keys(), out.rules, seen.Before); err != nil {
+		return seen, err
+	}
+	if seen.Timings, err = s.Time(ctx, watch(out, seen)); err != nil {
+		return seen, err
+	}
+	out.checkpoint(seen)
+	if worthRechecking(seen.Timings.Timing) {
+		if seen.After, err = s.Check(ctx); err != nil {
+			return seen, err
+		}
+	}
+	// A result that cannot be profiled can still be counted.
+	var countErr error
+	seen.Profiles, err = s.Profile(ctx)
+	out.checkpoint(seen)
+	if count && ctx.Err() == nil {
+		seen.Counts, countErr = s.Count(ctx)
+	}
+	return seen, errors.Join(err, countErr, context.Cause(ctx))
+}
+
+// watch saves the timing pass as it goes, and stops it once it is precise enough.
+func watch(out *recorder, seen record.Observed) timing.Watch {
+	with := func(timings record.Timings) record.Observed {
+		seen.Timings = timings
+		return seen
+	}
+	w := timing.Watch{Checkpoint: func(timings record.Timings) { out.checkpoint(with(timings)) }}
+	if out.rules.Precision > 0 {
+		w.Precise = func(timings record.Timings) bool {
+			_, margin := analysis.Widest(out.analyze(with(timings)))
+			return margin <= out.rules.Precision
+		}
+	}
+	return w
+}
+
+// worthRechecking is false for long samples, as a check takes one more round.
+func worthRechecking(t record.Timing) bool {
+	const longestRound = 2 // seconds
+	return t.Seconds/float64(t.Rounds) <= longestRound
+}
+
+// loadPlan returns as soon as ctx ends. The loading itself cannot always be
+// stopped, as when it waits to open a pipe, so it is left to end by itself.
+func loadPlan(ctx context.Context, opts Options) (*experiment.Plan, error) {
+	var plan *experiment.Plan
+	loaded := make(chan error, 1)
+	go func() {
+		var err error
+		plan, err = experiment.Load(experiments.Files, opts.Experiment, opts.Choices)
+		loaded <- err
+	}()
+	select {
+	case err := <-loaded:
+		return plan, err
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+}
+
+// pinBuilds checks the options and pins the builds that they name. Until leave is
+// called, `splab clean` keeps off the cache that those are in.
+func pinBuilds(ctx context.Context, plan *experiment.Plan, opts Options) ([]*build.Build, func(), error) {
+	specs, err := opts.check(plan)
+	if err != nil {
+		return nil, nil, err
+	}
+	presence, err := cache.AnnounceIdle()
+	if err != nil {
+		return nil, nil, err
+	}
+	builds, err := build.Pin(ctx, specs, opts.Progress.Stage)
+	if err != nil {
+		presence.Leave()
+		return nil, nil, err
+	}
+	return builds, presence.Leave, nil
+}

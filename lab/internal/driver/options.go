@@ -1,0 +1,129 @@
+package driver
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"splab/lab/internal/fault"
+	"splab/lab/internal/input/experiment"
+	"splab/lab/internal/measure/profiler"
+	"splab/lab/internal/measure/session"
+	"splab/lab/internal/progress"
+	"splab/lab/internal/record"
+	"splab/lab/internal/server/build"
+	"splab/lab/internal/server/cluster"
+	"splab/lab/internal/shell"
+)
+
+// Options are those of lab.Options, which explains them.
+type Options struct {
+	Experiment []string
+	Choices    experiment.Choices
+	Servers    []string
+	Time       time.Duration
+	Precision  float64
+	Timeout    time.Duration
+	Profile    profiler.Mode
+	Counts     bool
+	Cache      record.Cache
+	Seed       int64
+	Out        string
+	Progress   progress.Func
+}
+
+// defaultTime is the budget when neither the options nor the experiment give one.
+const defaultTime = 20 * time.Second
+
+// check finds what is wrong before anything is started, and parses the servers.
+func (o Options) check(plan *experiment.Plan) ([]build.Spec, error) {
+	if err := oneOf("--profile", o.Profile, profiler.Auto, profiler.Perf, profiler.Self, profiler.Off); err != nil {
+		return nil, err
+	}
+	if err := oneOf("--cache", o.Cache, record.Warm, record.Cold); err != nil {
+		return nil, err
+	}
+	units := o.Choices.Units
+	negative := o.Time < 0 || o.Timeout < 0 || o.Precision < 0 || units < 0
+	if negative || math.IsNaN(units+o.Precision) || math.IsInf(units, 0) {
+		return nil, fault.Inputf("--time, --timeout, --precision and --units must be positive numbers")
+	}
+	for name := range plan.Settings {
+		if err := cluster.CheckSetting(name); err != nil {
+			return nil, err
+		}
+	}
+	specs, err := build.ParseAll(o.Servers)
+	for _, spec := range specs {
+		if spec.Kind == record.URL && o.Cache == record.Cold {
+			return nil, fault.Inputf("--cache cold needs a server that splab starts, and %s is a running one", spec.Text)
+		}
+	}
+	return specs, err
+}
+
+// oneOf also takes an empty value, which stands for the default.
+func oneOf[T ~string](flag string, value T, valid ...T) error {
+	if value == "" || slices.Contains(valid, value) {
+		return nil
+	}
+	var words []string
+	for _, word := range valid {
+		words = append(words, string(word))
+	}
+	return fault.Inputf("%s cannot be %q; %s", flag, value, fault.Suggest(string(value), words))
+}
+
+func (o Options) session(plan *experiment.Plan, seed int64) session.Options {
+	return session.Options{
+		Budget:   cmp.Or(o.Time, plan.Time, defaultTime),
+		Timeout:  o.Timeout,
+		Sampler:  cmp.Or(o.Profile, profiler.Auto),
+		Cold:     o.Cache == record.Cold,
+		Seed:     seed,
+		Progress: o.Progress,
+	}
+}
+
+// command is the command line that measures the same again on those builds.
+func (o Options) command(builds []*build.Build) string {
+	words := append([]string{"splab", "compare"}, o.Experiment...)
+	add := func(flag string, values ...string) {
+		for _, value := range values {
+			if value != "" {
+				words = append(words, flag, value)
+			}
+		}
+	}
+	for _, b := range builds {
+		add("--pg", b.Argument())
+	}
+	add("--variant", strings.Join(o.Choices.Variants, ","))
+	add("--baseline", o.Choices.Baseline)
+	add("--set", o.Choices.Set...)
+	add("--setting", o.Choices.Settings...)
+	add("--setup", o.Choices.Setup)
+	add("--reset", o.Choices.Reset)
+	if o.Choices.Units != 0 {
+		add("--units", strconv.FormatFloat(o.Choices.Units, 'f', -1, 64))
+	}
+	if o.Time != 0 {
+		add("--time", o.Time.String())
+	}
+	if o.Precision != 0 {
+		add("--precision", strconv.FormatFloat(100*o.Precision, 'g', 6, 64)+"%")
+	}
+	if o.Profile != profiler.Auto {
+		add("--profile", string(o.Profile))
+	}
+	if o.Cache != record.Warm {
+		add("--cache", string(o.Cache))
+	}
+	if o.Counts {
+		words = append(words, "--counts")
+	}
+	return shell.Join(words...)
+}

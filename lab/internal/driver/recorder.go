@@ -1,0 +1,163 @@
+package driver
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"math/rand/v2"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/google/pprof/profile"
+
+	"splab/lab/internal/analysis"
+	"splab/lab/internal/cache"
+	"splab/lab/internal/input/experiment"
+	"splab/lab/internal/machine"
+	"splab/lab/internal/present/report"
+	"splab/lab/internal/record"
+	"splab/lab/internal/record/rundir"
+	"splab/lab/internal/server/build"
+)
+
+// recorder analyses what has been observed and saves it: as the passes go, in case
+// splab is killed, and once more at the end.
+type recorder struct {
+	opts   Options
+	header record.Run
+	rules  analysis.Rules
+	dir    *rundir.Dir
+	builds []*build.Build
+	// inputs are the experiment's files and the builds' patches.
+	inputs      []rundir.File
+	diagnostics []record.Diagnostic
+	presence    *cache.Presence
+}
+
+// newRecorder claims the run's directory. The caller must finish and close.
+func newRecorder(plan *experiment.Plan, opts Options) (*recorder, error) {
+	r := &recorder{
+		opts:        opts,
+		header:      header(plan, opts),
+		diagnostics: slices.Clone(plan.Diagnostics),
+		rules: analysis.Rules{
+			Baseline:  plan.Baseline,
+			Named:     plan.Named,
+			Answers:   plan.Answers,
+			Tolerance: plan.Tolerance,
+			Precision: opts.Precision,
+		},
+	}
+	for name, text := range plan.Files {
+		r.inputs = append(r.inputs, rundir.Text(name, text))
+	}
+	var err error
+	if r.presence, err = cache.Announce(); err != nil {
+		return nil, err
+	}
+	empty := r.analyze(record.Observed{})
+	empty.Error = "splab was killed, or is still starting"
+	if r.dir, err = rundir.Claim(opts.Out, empty); err != nil {
+		r.close()
+		return nil, err
+	}
+	return r, nil
+}
+
+// header is what is known of a run before any server starts.
+func header(plan *experiment.Plan, opts Options) record.Run {
+	return record.Run{
+		Format:      record.Format,
+		Experiment:  plan.Name,
+		Unit:        plan.Unit,
+		Title:       plan.Title,
+		Notes:       plan.Notes,
+		PublishedBy: plan.PublishedBy,
+		Focus:       plan.Focus,
+		Swept:       plan.Swept,
+		ShowCounts:  plan.ShowCounts,
+		Splab:       Version(),
+		Started:     time.Now().UTC().Truncate(time.Millisecond),
+		Seed:        cmp.Or(opts.Seed, 1+rand.Int64N(1<<31)),
+		Machine:     machine.Describe(),
+		Timing:      record.Timing{Cache: cmp.Or(opts.Cache, record.Warm)},
+	}
+}
+
+func (r *recorder) close() { r.presence.Leave() }
+
+// noteBuilds keeps what it takes to repeat the run on the same builds.
+func (r *recorder) noteBuilds(builds []*build.Build) {
+	r.builds = builds
+	repeat := r.opts
+	if len(repeat.Experiment) == 0 { // a lesson's, of which only the saved copy has a path
+		repeat.Experiment = []string{filepath.Join(r.dir.Path, experiment.SavedName)}
+	}
+	r.header.Command = repeat.command(builds)
+	for _, b := range builds {
+		for i, patch := range b.Patches {
+			r.inputs = append(r.inputs, rundir.Patch(b.Name, i, patch.File, string(patch.Text)))
+		}
+	}
+}
+
+func (r *recorder) analyze(seen record.Observed) *record.Run {
+	seen.Diagnostics = r.diagnostics
+	return analysis.Analyze(r.header, r.rules, seen)
+}
+
+// files are all that goes beside run.json but the report. It notes the profiles' names in run.
+func (r *recorder) files(run *record.Run, seen record.Observed) []rundir.File {
+	files := slices.Clone(r.inputs)
+	for i, key := range run.Keys() {
+		if profiled, ok := seen.Profiles.Of[key]; ok {
+			files = append(files, rundir.Profile(run, &run.Results[i], profiled.Profile))
+		}
+	}
+	return files
+}
+
+// checkpoint saves the run so far, and looks out for other runs.
+func (r *recorder) checkpoint(seen record.Observed) {
+	if r.presence.Others() > 0 {
+		r.diagnostics = append(r.diagnostics, record.Diagnostic{
+			Code: record.AnotherRun,
+			Text: "Another splab was running at the same time, and each disturbs the other's timings",
+			Fix:  "run them one after the other",
+		})
+	}
+	run := r.analyze(seen)
+	run.Error = "splab was killed, or is still measuring"
+	_ = r.dir.Save(run, r.files(run, seen)...) // finish reports an error that lasts
+}
+
+// finish saves the run, as incomplete if there was a failure, which it passes on.
+// A run without any rounds is not kept.
+func (r *recorder) finish(ctx context.Context, seen record.Observed, failure error) (*Saved, error) {
+	if failure != nil && ctx.Err() != nil {
+		failure = context.Cause(ctx) // whatever else failed, it failed of that
+	}
+	if seen.Timings.Timing.Rounds == 0 {
+		r.dir.Release()
+		return nil, failure
+	}
+	run := r.analyze(seen)
+	switch {
+	case failure == nil:
+		run.Complete = true
+	case errors.Is(failure, context.Canceled):
+		run.Error = "interrupted"
+	default:
+		run.Error = failure.Error()
+	}
+	inMemory := func(result *record.Result) (*profile.Profile, error) {
+		return seen.Profiles.Of[run.KeyOf(result)].Profile, nil
+	}
+	page := rundir.File{Name: "report.html", Write: func(w io.Writer) error {
+		return report.Run(w, "html", run, inMemory, report.Options{})
+	}}
+	err := r.dir.Finish(run, append(r.files(run, seen), page)...)
+	return &Saved{Dir: r.dir.Path, Run: run, builds: r.builds}, errors.Join(failure, err)
+}

@@ -1,0 +1,46 @@
+// Package measure has what the passes share. They are in the packages below it:
+//
+//	session    servers and their data; runs each pass and returns its value
+//	timing     paired rounds, against any clock
+//	profiler   a live backend to a profile
+//	symbol     a profile's addresses to names
+//	counter    exact counts, and cold caches
+//
+// Each pass has fresh backends of its own, so that no instrument touches a timed
+// sample. None estimates anything: that is for package analysis.
+package measure
+
+import (
+	"context"
+	"time"
+
+	"splab/lab/internal/server/wire"
+)
+
+// Backend is one result on one warmed backend, as an instrument sees it.
+type Backend interface {
+	Conn() *wire.Conn
+	// Reset prepares a sample. Call it before each Run, and do not observe it.
+	Reset(ctx context.Context) error
+	// Run executes one sample and returns the time that it took.
+	Run(ctx context.Context) (time.Duration, error)
+	// Finish ends a sample, and with it any locks. Call it, unobserved, before
+	// another Backend runs.
+	Finish(ctx context.Context) error
+	Close()
+}
+
+// Opener gives a fresh Backend at each call.
+type Opener func(ctx context.Context) (Backend, error)
+
+// Sample takes one whole sample, unobserved.
+func Sample(ctx context.Context, b Backend) (time.Duration, error) {
+	if err := b.Reset(ctx); err != nil {
+		return 0, err
+	}
+	took, err := b.Run(ctx)
+	if err != nil {
+		return 0, err
+	}
+	return took, b.Finish(ctx)
+}

@@ -1,0 +1,157 @@
+// Package profiler turns live backends into profiles, with perf or with the sampler
+// in splab_probe.
+//
+// A recording runs a result's samples on several backends, and observes each only
+// between the start and the end of a sample. Either sampler sorts that time three
+// ways. Running time has a stack. Waiting is time off the CPU that the work asked
+// for: it has wall time but no CPU time. Preemption is time that other processes
+// took, and is left out.
+package profiler
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/google/pprof/profile"
+
+	"splab/lab/internal/measure"
+	"splab/lab/internal/measure/symbol"
+	"splab/lab/internal/server/build"
+	"splab/lab/internal/server/cluster"
+	"splab/lab/internal/server/host"
+)
+
+// Mode is a value of --profile.
+type Mode string
+
+// The modes.
+const (
+	// Auto is the first of Perf and Self that works.
+	Auto Mode = "auto"
+	Perf Mode = "perf"
+	Self Mode = "self"
+	Off  Mode = "off"
+)
+
+// Sampler records profiles on one server, one at a time. Nothing runs between recordings.
+type Sampler struct {
+	method  method
+	host    host.Host
+	symbols *symbol.Resolver
+	noPerf  error
+}
+
+// method is one way of seeing stacks.
+type method interface {
+	mode() Mode
+	record(ctx context.Context, j *job) (*recording, error)
+}
+
+// New returns a sampler that has just worked on a backend from open. mode is not Off.
+func New(ctx context.Context, mode Mode, srv cluster.Server, open measure.Opener) (*Sampler, error) {
+	host := srv.Host()
+	if host == nil {
+		return nil, errors.New("splab profiles only servers that it starts; use --pg local, conda:VERSION or docker:VERSION")
+	}
+	backend, err := open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer backend.Close()
+
+	s := &Sampler{host: host, symbols: symbol.New(host)}
+	if mode != Self {
+		s.method = newPerf(ctx, host)
+		err := s.try(ctx, backend)
+		if err == nil {
+			return s, nil
+		}
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
+		s.noPerf = diagnosePerf(ctx, srv, err)
+	}
+	if mode == Perf {
+		return nil, fmt.Errorf("%w; or use --profile self, which needs no privilege", s.noPerf)
+	}
+
+	s.method = &self{bufferKB: selfBufferKB}
+	if err = srv.Extension(build.Probe); err == nil {
+		err = s.try(ctx, backend)
+	}
+	switch {
+	case ctx.Err() != nil:
+		return nil, context.Cause(ctx)
+	case err != nil:
+		return nil, errors.Join(s.noPerf, fmt.Errorf("the backend cannot sample itself: %w", err))
+	}
+	return s, nil
+}
+
+// Mode is Perf or Self.
+func (s *Sampler) Mode() Mode { return s.method.mode() }
+
+// NoPerf says why Auto did not take perf, and how to fix that. Else it is nil.
+func (s *Sampler) NoPerf() error { return s.noPerf }
+
+// Record profiles what open's backends run, for about budget in all, on several
+// fresh backends. Each runs at least once, however long that takes.
+func (s *Sampler) Record(ctx context.Context, open measure.Opener, budget time.Duration) (*profile.Profile, error) {
+	j, err := newJob(ctx, s.host, open, budget)
+	if err != nil {
+		return nil, err
+	}
+	defer j.close()
+	return s.profile(ctx, j)
+}
+
+func (s *Sampler) profile(ctx context.Context, j *job) (*profile.Profile, error) {
+	r, err := s.method.record(ctx, j)
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if r.roundTrip, r.meanTrip, err = j.roundTrip(ctx); err != nil {
+		return nil, err
+	}
+	p, err := r.profile(s.Mode())
+	if err != nil {
+		return nil, err
+	}
+	if err := s.symbols.Resolve(ctx, p); err != nil {
+		return nil, err
+	}
+	return p, p.CheckValid()
+}
+
+var errBrokenStacks = errors.New("its stacks do not reach the backend's main loop")
+
+// try records a short query. A tool can start well and still see nothing.
+func (s *Sampler) try(ctx context.Context, backend measure.Backend) error {
+	p, err := s.profile(ctx, &job{host: s.host, backends: []measure.Backend{trial{backend}}, budget: 40 * time.Millisecond})
+	if err != nil {
+		return err
+	}
+	for _, f := range p.Function {
+		if f.Name == "PostgresMain" {
+			return nil
+		}
+	}
+	return errBrokenStacks
+}
+
+// trial is a few milliseconds of work on another backend's backend.
+type trial struct{ measure.Backend }
+
+func (trial) Reset(context.Context) error  { return nil }
+func (trial) Finish(context.Context) error { return nil }
+
+func (t trial) Run(ctx context.Context) (time.Duration, error) {
+	start := time.Now()
+	err := t.Conn().Exec(ctx, "select pg_catalog.count(*) from pg_catalog.generate_series(1, 50000)")
+	return time.Since(start), err
+}

@@ -1,0 +1,60 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"maps"
+
+	"splab/lab/internal/measure/counter"
+	"splab/lab/internal/record"
+)
+
+// Count is the counting pass. It goes on after a variant that fails, so it returns
+// the other counts even with an error.
+func (s *Session) Count(ctx context.Context) (record.Counts, error) {
+	counts := record.Counts{}
+	var failures []error
+	for _, group := range s.acrossBuilds() {
+		s.opts.Progress.Stage("counting " + group[0].key.OnAnyBuild().String())
+		var results []counter.Result
+		for _, r := range group {
+			results = append(results, counter.Result{Key: r.key, Server: r.server, Open: r.opener(s.opts.Seed)})
+		}
+		counted, err := counter.Collect(ctx, results...)
+		maps.Copy(counts, counted)
+		if err == nil {
+			continue
+		}
+		failures = append(failures, err)
+		// A server may have crashed, or a backend may still be running, with its locks.
+		if err := restart(ctx, group); err != nil {
+			return counts, errors.Join(append(failures, err)...)
+		}
+	}
+	return counts, errors.Join(failures...)
+}
+
+// acrossBuilds groups the results that differ only in their build, as the counts
+// of those are compared.
+func (s *Session) acrossBuilds() [][]*result {
+	var groups [][]*result
+	for i, r := range s.results {
+		if i == 0 || r.position != s.results[i-1].position {
+			groups = append(groups, nil)
+		}
+		groups[len(groups)-1] = append(groups[len(groups)-1], r)
+	}
+	return groups
+}
+
+func restart(ctx context.Context, results []*result) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	for _, r := range results {
+		if err := r.server.Restart(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}

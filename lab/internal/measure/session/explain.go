@@ -1,0 +1,79 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"strings"
+
+	"splab/lab/internal/input/sqlscript"
+	"splab/lab/internal/record"
+)
+
+// explain asks for the plans of statements. One that cannot be explained on its own
+// is left out.
+func (b *backend) explain(ctx context.Context, statements sqlscript.Script) record.Plan {
+	var plan record.Plan
+	for _, statement := range statements {
+		hasPlan := statement.BeginsAny("select", "with", "table", "values", "insert", "update", "delete", "merge", "execute")
+		if !hasPlan || strings.Contains(statement.Text, ";") { // what follows a semicolon would be run
+			continue
+		}
+		var queries []struct{ Plan explainedNode }
+		text, err := b.conn.Value(ctx, "explain (costs off, format json) "+statement.Text)
+		if err != nil || json.Unmarshal([]byte(text), &queries) != nil {
+			continue
+		}
+		for _, query := range queries {
+			plan = append(plan, query.Plan.node())
+		}
+	}
+	return plan
+}
+
+// explainedNode is a node as EXPLAIN gives it in JSON.
+type explainedNode struct {
+	Type          string `json:"Node Type"`
+	Operation     string `json:"Operation"`    // of a ModifyTable
+	Strategy      string `json:"Strategy"`     // of an Aggregate or a SetOp
+	PartialMode   string `json:"Partial Mode"` // of an Aggregate
+	JoinType      string `json:"Join Type"`
+	Direction     string `json:"Scan Direction"`
+	Index         string `json:"Index Name"`
+	ParallelAware bool   `json:"Parallel Aware"`
+	Workers       int    `json:"Workers Planned"`
+	Plans         []explainedNode
+}
+
+func (e explainedNode) node() record.PlanNode {
+	node := record.PlanNode{Name: e.name(), Gathers: e.Workers > 0}
+	for _, child := range e.Plans {
+		node.Children = append(node.Children, child.node())
+	}
+	return node
+}
+
+// strategies are what EXPLAIN's text puts before "Aggregate".
+var strategies = map[string]string{"Hashed": "Hash", "Sorted": "Group", "Mixed": "Mixed"}
+
+// name has what tells two ways of doing the work apart, much as EXPLAIN's text does.
+func (e explainedNode) name() string {
+	var words []string
+	if e.ParallelAware {
+		words = append(words, "Parallel")
+	}
+	if e.PartialMode != "" && e.PartialMode != "Simple" {
+		words = append(words, e.PartialMode)
+	}
+	words = append(words, strategies[e.Strategy]+cmp.Or(e.Operation, e.Type))
+	if e.JoinType != "" && e.JoinType != "Inner" {
+		words = append(words, "("+e.JoinType+")")
+	}
+	if e.Direction == "Backward" {
+		words = append(words, e.Direction)
+	}
+	if e.Index != "" {
+		words = append(words, "using", e.Index)
+	}
+	return strings.Join(words, " ")
+}

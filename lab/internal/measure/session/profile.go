@@ -1,0 +1,116 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"splab/lab/internal/measure/profiler"
+	"splab/lab/internal/progress"
+	"splab/lab/internal/record"
+	"splab/lab/internal/server/cluster"
+	"splab/lab/internal/server/wire"
+)
+
+// The bounds on the time to profile one result for.
+const (
+	shortestProfile = 300 * time.Millisecond
+	longestProfile  = 10 * time.Second
+)
+
+// profileBudget is the time to profile each result for. The pass takes a little
+// less than timing did, unless that would leave too few stacks.
+func (s *Session) profileBudget() time.Duration {
+	if s.opts.Sampler == profiler.Off {
+		return 0
+	}
+	evenShare := s.opts.Budget * 4 / 5 / time.Duration(len(s.results))
+	return max(shortestProfile, min(evenShare, s.opts.Budget/4, longestProfile))
+}
+
+// Profile is the profiling pass. It goes on after a result that fails, so it
+// returns the other profiles even with an error.
+func (s *Session) Profile(ctx context.Context) (record.Profiles, error) {
+	if s.opts.Sampler == profiler.Off {
+		return record.Profiles{}, nil
+	}
+	p := profiling{Session: s, profiles: record.Profiles{Of: map[record.Key]record.Profiled{}}}
+	err := p.run(ctx)
+	return p.profiles, errors.Join(append(p.failures, err)...)
+}
+
+// profiling is one run of the pass.
+type profiling struct {
+	*Session
+	profiles record.Profiles
+	failures []error
+}
+
+func (p *profiling) run(ctx context.Context) error {
+	samplers := map[cluster.Server]*profiler.Sampler{}
+	for _, srv := range p.servers {
+		samplers[srv] = p.startSampler(ctx, srv)
+	}
+	each := p.profileBudget()
+	for i, r := range p.results {
+		sampler := samplers[r.server]
+		if sampler == nil {
+			continue
+		}
+		p.opts.Progress.Tell(progress.News{
+			Stage: "profiling " + r.key.String(),
+			Left:  each * time.Duration(len(p.results)-i),
+			Total: p.opts.Budget + each*time.Duration(len(p.results)),
+		})
+		recorded, err := sampler.Record(ctx, r.opener(p.opts.Seed), each)
+		if err == nil {
+			p.profiles.Of[r.key] = record.Profiled{Profile: recorded, Sampler: string(sampler.Mode())}
+		} else if err := p.recover(ctx, r, err); err != nil {
+			return err
+		}
+	}
+	return context.Cause(ctx)
+}
+
+// startSampler returns nil for a server that cannot have one. That is a failure
+// if the user chose the sampler.
+func (p *profiling) startSampler(ctx context.Context, srv cluster.Server) *profiler.Sampler {
+	first := p.firstOn(srv)
+	if first == nil {
+		return nil
+	}
+	sampler, err := profiler.New(ctx, p.opts.Sampler, srv, first.opener(p.opts.Seed))
+	switch name := srv.Info().Name; {
+	case ctx.Err() != nil:
+		return nil
+	case err != nil && p.opts.Sampler != profiler.Auto:
+		p.failures = append(p.failures, fmt.Errorf("--profile %s does not work on %s: %w", p.opts.Sampler, name, err))
+	case err != nil:
+		p.warn(fmt.Sprintf("There are timings but no profile for %s: %v", name, err))
+	case sampler.NoPerf() != nil:
+		p.opts.Progress.Notef("%v", sampler.NoPerf())
+	}
+	return sampler
+}
+
+// recover lets the pass go on to the other results. It still fails in the end if
+// the variant itself did, or if the user chose the sampler.
+func (p *profiling) recover(ctx context.Context, r *result, err error) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	err = cluster.WithLog(r.server, err)
+	if p.opts.Sampler != profiler.Auto || wire.Failed(err) {
+		p.failures = append(p.failures, fmt.Errorf("profiling %s: %w", r.key, err))
+	} else {
+		p.warn(fmt.Sprintf("There is a timing but no profile for %s: %v", r.key, err), r.key)
+	}
+	// The server may have crashed, or a backend may still be running, with its locks.
+	return r.server.Restart(ctx)
+}
+
+func (p *profiling) warn(text string, about ...record.Key) {
+	missing := record.Diagnostic{Code: record.NoProfile, Results: record.Names(about...), Text: text}
+	p.profiles.Diagnostics = append(p.profiles.Diagnostics, missing)
+}

@@ -1,0 +1,196 @@
+package session
+
+import (
+	"strings"
+	"testing"
+
+	"splab/lab/internal/input/experiment"
+	"splab/lab/internal/labtest"
+	"splab/lab/internal/measure/profiler"
+	"splab/lab/internal/measure/timing"
+	"splab/lab/internal/record"
+	"splab/lab/internal/server/cluster"
+	"splab/lab/internal/server/wire"
+)
+
+// sessionOn prepares an experiment on a server that the test closes.
+func sessionOn(t *testing.T, srv cluster.Server, text string) *Session {
+	t.Helper()
+	plan, err := experiment.FromTOML("x.toml", text, nil, experiment.Choices{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := &Session{plan: plan, servers: []cluster.Server{srv}, opts: Options{Sampler: profiler.Self}}
+	if setup, err := s.Prepare(t.Context()); err != nil || setup.Skipped != nil {
+		t.Fatal(err, setup.Skipped)
+	}
+	return s
+}
+
+func testPassesRepeat(t *testing.T, srv cluster.Server) {
+	s := sessionOn(t, srv, `setup = 'create table t as select generate_series(1, 20000) k'
+		variant = [{name = 'a', sql = 'select sum(k) from t'}]`)
+	key := record.Key{Variant: "a"}
+	for range 2 {
+		timings, err := s.Time(t.Context(), timing.Watch{})
+		if samples := timings.Samples[key]; err != nil || len(samples) != 3 || samples[0].Round != 0 {
+			t.Fatalf("a pass with no budget gave %+v, %v; want its own three rounds", samples, err)
+		}
+		checks, err := s.Check(t.Context())
+		if err != nil || checks[key].Answer.String() != "200010000" {
+			t.Fatalf("got %v, %v", checks, err)
+		}
+	}
+}
+
+func testPlans(t *testing.T, srv cluster.Server) {
+	s := sessionOn(t, srv, `answers = 'any'
+		setup = 'create table "Gather" as select generate_series(1, 1000) k; create index i on "Gather" (k); analyze'
+		[[variant]]
+		name = 'serial'
+		session = 'set enable_seqscan = off'
+		sql = 'select * from "Gather" order by k desc limit 1'
+		[[variant]]
+		name = 'parallel'
+		session = 'set parallel_setup_cost = 0; set parallel_tuple_cost = 0; set min_parallel_table_scan_size = 0'
+		sql = 'select sum(k) from "Gather"'`)
+	checks, err := s.Check(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	for variant, want := range map[string]string{
+		"serial":   "Limit > Index Only Scan Backward using i",
+		"parallel": "Finalize Aggregate > Gather > Partial Aggregate > Parallel Seq Scan",
+	} {
+		plan := checks[record.Key{Variant: variant}].Plan
+		if plan.String() != want || plan.IsParallel() != (variant == "parallel") {
+			t.Errorf("%s has the plan %s; parallel: %t", variant, plan, plan.IsParallel())
+		}
+	}
+}
+
+func TestOnAServer(t *testing.T) {
+	srv := labtest.Server(t, "local")
+
+	t.Run("passes can be run again", func(t *testing.T) { testPassesRepeat(t, srv) })
+	t.Run("plans", func(t *testing.T) { testPlans(t, srv) })
+
+	t.Run("answers", func(t *testing.T) {
+		s := &backend{result: &result{server: srv}, conn: labtest.Connect(t, srv, labtest.Database(t, srv))}
+		answer := func(sql string) *record.Answer {
+			plan, err := experiment.FromTOML("x.toml", "[[variant]]\nname = 'a'\nsql = '''"+sql+"\n'''", nil, experiment.Choices{})
+			if err != nil {
+				t.Fatal(err)
+			}
+			a, err := s.answer(t.Context(), plan.Variants[0].SQL)
+			if err != nil {
+				t.Fatal(err)
+			}
+			return a
+		}
+		const many = "select i, i / 7.0::float8 from generate_series(1, 100001) i"
+		for pair, equal := range map[[2]string]bool{
+			{"select 0.1::float8 + 0.2", "select 0.3"}:                    true,
+			{"select 1.50", "select 1.5"}:                                 true,
+			{"select 2::int8", "select 2.0"}:                              true,
+			{"select 1 / 3::float4::float4", "select 1 / 3::float8"}:      true,
+			{"values (1), (2)", "values (2), (1)"}:                        true,
+			{"select 9; select 1", "select 1; set jit = off"}:             true,
+			{"select 'NaN'::float8", "select 'NaN'::float8"}:              true,
+			{many, many + " order by i desc"}:                             true,
+			{many, strings.Replace(many, "7.0", "7.1", 1)}:                false,
+			{"select 1.0::float8", "select 1.00001::float8"}:              false,
+			{"select 9007199254740992", "select 9007199254740993"}:        false,
+			{"select null", "select 'NULL'"}:                              false,
+			{"select null::int", "select 0"}:                              false,
+			{"select '1.0'", "select '1.00'"}:                             false,
+			{"values (1), (1), (2)", "values (1), (2), (2)"}:              false,
+			{"select 1", "select 1 where false"}:                          false,
+			{"select repeat('a', 500)", "select repeat('a', 499) || 'b'"}: false,
+			{"select 'Infinity'::float8", "select '1e308'::float8"}:       false,
+		} {
+			if a, b := answer(pair[0]).Differs(answer(pair[1]), 1e-9); (a == "") != equal {
+				t.Errorf("%q: shown as %q and %q; want equal = %t", pair, a, b, equal)
+			}
+		}
+	})
+
+	t.Run("samples do the work that they claim", func(t *testing.T) {
+		const insert = "sql = 'insert into t values (0 -${k})'\nrandom.k = [-1000, -1]\n"
+		for _, result := range sessionOn(t, srv, `setup = 'create table t (k int)'
+			reset = 'truncate t'
+			warmup = 1
+			[[variant]]
+			name = 'simple'
+			repeat = 60
+			`+insert+`[[variant]]
+			name = 'extended'
+			protocol = 'extended'
+			repeat = 60
+			`+insert+`[[variant]]
+			name = 'prepared'
+			protocol = 'prepared'
+			repeat = 60
+			`+insert+`[[variant]]
+			name = 'copies'
+			repeat = 2
+			copies = 30
+			`+insert).results {
+			s, err := result.openWarm(t.Context(), wire.FreeCPU(), 1)
+			if err != nil {
+				t.Fatal(err)
+			}
+			got, err := s.conn.Value(t.Context(), "select (count(*), count(distinct k) > 45, min(k) >= 1, count(distinct xmin::text)) from t")
+			s.Close()
+			want := "(60,t,t,60)"
+			if result.Name == "copies" {
+				want = "(60,t,t,2)" // one message is one transaction
+			}
+			if got != want || err != nil || result.Units != 60 {
+				t.Errorf("%s: %s, %v, %v units; want %s", result.Name, got, err, result.Units, want)
+			}
+		}
+	})
+
+	t.Run("every sample starts alike", func(t *testing.T) {
+		results := sessionOn(t, srv, `params.target = [10, 20]
+			settings.default_statistics_target = '${target}'
+			setup = """create table t as select current_setting('default_statistics_target') target, random() r;
+				create temp table scratch as select 1; analyze; set work_mem = '5MB';"""
+			[[variant]]
+			name = 'a'
+			sql = "reset work_mem; set enable_sort = off"`).results
+		var draws []string
+		for _, result := range results {
+			s, err := result.openWarm(t.Context(), -1, 1)
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer s.Close()
+			rows, err := s.conn.Rows(t.Context(), `select r, (target, current_setting('work_mem'), current_setting('enable_sort'), reltuples)
+				from t, pg_class c where c.oid = 'scratch'::regclass`)
+			if want := "(" + result.Params["target"] + ",5MB,on,1)"; err != nil || rows[0][1] != want {
+				t.Fatalf("got %v, %v; want %s", rows, err, want)
+			}
+			draws = append(draws, rows[0][0])
+		}
+		if draws[0] != draws[1] {
+			t.Errorf("two set-ups drew %v", draws)
+		}
+	})
+
+	t.Run("a cached plan is warmed until it is generic", func(t *testing.T) {
+		result := sessionOn(t, srv, `setup = 'create table t (k int); prepare p(int) as select * from t where k = $1'
+			[[variant]]
+			name = 'a'
+			sql = 'execute p(1)'`).results[0]
+		s, err := result.openWarm(t.Context(), -1, 1)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer s.Close()
+		if rows, err := s.conn.Rows(t.Context(), "explain execute p(1)"); err != nil || !strings.Contains(rows[1][0], "$1") {
+			t.Errorf("got %v, %v", rows, err)
+		}
+	})
+}

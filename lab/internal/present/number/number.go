@@ -1,0 +1,208 @@
+// Package number writes figures, so that a report and a lesson print them alike: about
+// three significant digits, and intervals rounded outwards.
+package number
+
+import (
+	"math"
+	"strconv"
+	"strings"
+
+	"splab/lab/internal/record"
+)
+
+// Fixed prints v with that many decimals and a comma between thousands.
+func Fixed(v float64, decimals int) string {
+	digits := strconv.FormatFloat(math.Abs(v), 'f', decimals, 64)
+	end := len(digits)
+	if decimals > 0 {
+		end -= decimals + 1
+	}
+	for i := end - 3; i > 0; i -= 3 {
+		digits = digits[:i] + "," + digits[i:]
+	}
+	if v < 0 && strings.Trim(digits, "0.") != "" {
+		return "-" + digits
+	}
+	return digits
+}
+
+// Plus gives a printed number that is not zero or negative its sign.
+func Plus(s string) string {
+	number, _, _ := strings.Cut(s, " ")
+	if strings.HasPrefix(s, "-") || !strings.ContainsAny(number, "123456789") {
+		return s
+	}
+	return "+" + s
+}
+
+// DecimalsFor is how many decimals show v to that many significant digits.
+func DecimalsFor(v float64, digits int) int {
+	if v == 0 || math.IsNaN(v) || math.IsInf(v, 0) {
+		return 0
+	}
+	return max(0, digits-1-int(math.Floor(math.Log10(math.Abs(v)))))
+}
+
+// Amount prints a count, which may be a tiny fraction once it is per unit.
+func Amount(v float64) string {
+	switch {
+	case v == math.Trunc(v):
+		return Fixed(v, 0)
+	case math.Abs(v) < 1e-4:
+		return strings.Replace(strconv.FormatFloat(v, 'e', 1, 64), "e-0", "e-", 1)
+	case math.Abs(v) < 0.1:
+		return Fixed(v, DecimalsFor(v, 2))
+	}
+	return Fixed(v, DecimalsFor(v, 3))
+}
+
+// Size prints bytes in the units that PostgreSQL uses, which are powers of 1024.
+func Size(v float64) string {
+	units := []string{"B", "kB", "MB", "GB", "TB"}
+	for len(units) > 1 && v >= 1024 {
+		v, units = v/1024, units[1:]
+	}
+	return Amount(v) + " " + units[0]
+}
+
+func Percent(share float64, decimals int) string { return Fixed(100*share, decimals) + "%" }
+
+// down and up round an interval's ends outwards, so that what is printed is
+// never tighter than what was measured. The slack absorbs binary fractions.
+func down(v float64, decimals int) float64 {
+	p := math.Pow10(decimals)
+	return math.Floor(v*p+1e-9) / p
+}
+
+func up(v float64, decimals int) float64 { return -down(-v, decimals) }
+
+// Margin prints the longer arm of an interval, relative to the value.
+func Margin(e record.Estimate) string {
+	if e.Value <= 0 {
+		return ""
+	}
+	arm := 100 * max(e.High-e.Value, e.Value-e.Low) / e.Value
+	decimals := min(1, DecimalsFor(arm, 2))
+	return "±" + Fixed(up(arm, decimals), decimals) + "%"
+}
+
+// IsSmall reports whether a ratio reads better as a change in percent.
+func IsSmall(ratio record.Estimate) bool { return ratio.Value > 0.8 && ratio.Value < 1.25 }
+
+// Times prints a ratio, such as "3.31x", and its interval.
+func Times(e record.Estimate) (value, interval string) {
+	d := DecimalsFor(e.Value, 3)
+	if e.Value < 1 {
+		d = DecimalsFor(e.Value, 2)
+	}
+	if math.Abs(e.Value-1) < 0.05 && e.High > e.Low && e.High-e.Low < 0.02 {
+		d = 3 // the verdict turns on the 1% either side of 1
+	}
+	return Fixed(e.Value, d) + "x", Fixed(down(e.Low, d), d) + " to " + Fixed(up(e.High, d), d)
+}
+
+// Change prints a ratio as a change, such as "+2.1%", and its interval.
+func Change(e record.Estimate) (value, interval string) {
+	d := 1
+	if e.High-e.Low < 0.002 {
+		d = 2
+	}
+	show := func(v float64) string { return Plus(Fixed(v, d)) + "%" }
+	return show(100 * (e.Value - 1)), show(down(100*(e.Low-1), d)) + " to " + show(up(100*(e.High-1), d))
+}
+
+// Ratio prints a ratio in whichever way suits its size.
+func Ratio(e record.Estimate) (value, interval string) {
+	if IsSmall(e) {
+		return Change(e)
+	}
+	return Times(e)
+}
+
+// Scale prints a table's numbers in one unit, with their points aligned.
+type Scale struct {
+	Unit     string  // "ns"; empty when times are too far apart to share one
+	Per      float64 // the size of unit, in the values' own terms
+	Decimals int
+	Suffix   string // follows each number
+}
+
+// TimeScale suits a table whose largest and smallest totals, in ns, are among these.
+func TimeScale(ns ...float64) Scale {
+	least, most := math.Inf(1), 0.0
+	for _, v := range ns {
+		if v > 0 {
+			least, most = min(least, v), max(most, v)
+		}
+	}
+	if most == 0 {
+		return Scale{Unit: "ns", Per: 1}
+	}
+	s := TimeUnit(least)
+	if most/s.Per >= 1e6 {
+		return Scale{}
+	}
+	if most/s.Per >= 1e4 { // 0.66 and 83.39 µs read better than 657 and 83,392 ns
+		s = TimeUnit(least * 10)
+	}
+	s.Decimals = DecimalsFor(least/s.Per, 3)
+	if most/s.Per >= 100 || least < s.Per {
+		s.Decimals = max(min(s.Decimals, 1), s.Decimals-1)
+	}
+	return s
+}
+
+func TimeUnit(ns float64) Scale {
+	for _, s := range []Scale{{Unit: "s", Per: 1e9}, {Unit: "ms", Per: 1e6}, {Unit: "µs", Per: 1e3}} {
+		if math.Abs(ns) >= s.Per*0.9995 {
+			return s
+		}
+	}
+	return Scale{Unit: "ns", Per: 1}
+}
+
+// Duration prints nanoseconds with a unit of their own.
+func Duration(ns float64) string {
+	s := TimeUnit(ns)
+	return Fixed(ns/s.Per, min(2, DecimalsFor(ns/s.Per, 3))) + " " + s.Unit
+}
+
+// Finer suits the parts of totals that s suits.
+func (s Scale) Finer() Scale {
+	s.Decimals = max(s.Decimals, min(s.Decimals+1, 2))
+	return s
+}
+
+func (s Scale) Format(v float64) string {
+	if s.Unit == "" {
+		return Duration(v)
+	}
+	return Fixed(v/s.Per, s.Decimals) + s.Suffix
+}
+
+// Spoken is format for a sentence, where no heading gives the unit.
+func (s Scale) Spoken(v float64) string {
+	if s.Unit == "" || s.Suffix != "" {
+		return s.Format(v)
+	}
+	return s.Format(v) + " " + s.Unit
+}
+
+// Interval prints both ends of e, each through sign.
+func (s Scale) Interval(e record.Estimate, sign func(string) string) string {
+	if s.Unit == "" {
+		return sign(Duration(e.Low)) + " to " + sign(Duration(e.High))
+	}
+	low, high := down(e.Low/s.Per, s.Decimals), up(e.High/s.Per, s.Decimals)
+	return sign(Fixed(low, s.Decimals)) + " to " + sign(Fixed(high, s.Decimals))
+}
+
+func Unsigned(s string) string { return s }
+
+// Heading names the scale for a column, as in "ns/row".
+func (s Scale) Heading(unit string) string {
+	if s.Unit == "" {
+		return "time/" + unit
+	}
+	return s.Unit + "/" + unit
+}

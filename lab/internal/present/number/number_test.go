@@ -1,0 +1,54 @@
+package number
+
+import (
+	"strconv"
+	"strings"
+	"testing"
+
+	"splab/lab/internal/record"
+)
+
+func TestNumbers(t *testing.T) {
+	for got, want := range map[string]string{
+		Fixed(-1234567.891, 1): "-1,234,567.9",
+		Fixed(-0.004, 2):       "0.00",
+		Plus(Fixed(0.004, 2)):  "0.00",
+		Plus(Duration(12)):     "+12.0 ns",
+		Duration(2):            "2.00 ns",
+		Duration(999.7):        "1.00 µs",
+		Duration(-45_600_000):  "-45.6 ms",
+		Duration(7200e9):       "7,200 s",
+		Amount(1025):           "1,025",
+		Amount(0.0054):         "0.0054",
+		Amount(2e-6):           "2.0e-6",
+		Size(55 << 20):         "55 MB",
+	} {
+		if got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestPrintedIntervalsHoldTheMeasuredOnes(t *testing.T) {
+	for value := 0.003; value < 3000; value *= 1.0371 {
+		for _, arm := range []float64{0.00004, 0.0013, 0.027, 0.6} {
+			e := record.Estimate{Value: value, Low: value * (1 - arm), High: value * (1 + arm)}
+			_, printed := Ratio(e)
+			var ends []float64
+			for end := range strings.SplitSeq(strings.ReplaceAll(printed, ",", ""), " to ") {
+				number, isChange := strings.CutSuffix(end, "%")
+				v, err := strconv.ParseFloat(number, 64)
+				if err != nil {
+					t.Fatal(err)
+				}
+				if isChange {
+					v = 1 + v/100
+				}
+				ends = append(ends, v)
+			}
+			if ends[0] > e.Low+1e-9 || ends[1] < e.High-1e-9 || ends[1]-ends[0] > e.High-e.Low+0.2*value {
+				t.Errorf("%+v is printed as %s", e, printed)
+			}
+		}
+	}
+}

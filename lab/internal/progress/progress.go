@@ -1,0 +1,36 @@
+// Package progress carries news of long work to whoever shows it.
+package progress
+
+import (
+	"fmt"
+	"time"
+)
+
+// News is a stage, or a note. The zero value says that other output follows.
+type News struct {
+	// Stage says what is being done. Left is the time that all the measuring
+	// still needs, out of Total; both are zero while that is unknown.
+	Stage       string
+	Left, Total time.Duration
+	// Note, when it is not empty, is instead a line that the user should see.
+	Note string
+}
+
+// Func receives news. A nil one drops it.
+type Func func(News)
+
+// Tell passes news on.
+func (f Func) Tell(news News) {
+	if f != nil {
+		f(news)
+	}
+}
+
+// Stage tells of a step whose length is not known.
+func (f Func) Stage(step string) { f.Tell(News{Stage: step}) }
+
+// Notef tells the user something.
+func (f Func) Notef(format string, args ...any) { f.Tell(News{Note: fmt.Sprintf(format, args...)}) }
+
+// Clear makes way for other output.
+func (f Func) Clear() { f.Tell(News{}) }

@@ -1,0 +1,93 @@
+package record
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+)
+
+// Format is the version of run.json that this release writes.
+const Format = 1
+
+// Encode writes the content of a run.json.
+func (r *Run) Encode(w io.Writer) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(r)
+}
+
+// Decode reads the content of a run.json, as any release saved it.
+func Decode(data []byte) (*Run, error) {
+	data = bytes.TrimPrefix(data, []byte("\xef\xbb\xbf"))
+	var head struct {
+		Format int `json:"format"`
+	}
+	err := json.Unmarshal(data, &head)
+	if err == nil && head.Format > Format {
+		return nil, fmt.Errorf("the run has format %d, and this splab reads up to format %d; upgrade splab", head.Format, Format)
+	}
+	run := &Run{}
+	if err == nil {
+		err = json.Unmarshal(data, run)
+	}
+	if err == nil {
+		err = run.check()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the run is damaged (%w); restore it from a copy, or measure again", err)
+	}
+	run.Doubts.upgrade()
+	for _, result := range run.Results {
+		if result.Gap != nil {
+			result.Gap.Doubts.upgrade()
+		}
+	}
+	return run, nil
+}
+
+// upgrade gives diagnostics to doubts that were saved with only their sentences.
+func (d *Doubts) upgrade() {
+	if d.Diagnostics == nil {
+		*d = NewDoubts(unclassified(d.Warnings)...)
+	}
+}
+
+func unclassified(warnings []string) []Diagnostic {
+	var diagnostics []Diagnostic
+	for _, text := range warnings {
+		diagnostics = append(diagnostics, Diagnostic{Code: Unclassified, Text: text})
+	}
+	return diagnostics
+}
+
+// check refuses what no splab would have written, so that readers can trust a Run.
+func (r *Run) check() error {
+	if r.Format < 1 || r.Experiment == "" || r.Results == nil {
+		return errors.New("it lacks its format, experiment or results")
+	}
+	names := map[string]bool{}
+	for _, result := range r.Results {
+		if result.Name == "" || names[result.Name] {
+			return fmt.Errorf("the result name %q is empty or comes twice", result.Name)
+		}
+		names[result.Name] = true
+	}
+	for _, result := range r.Results {
+		switch {
+		case result.Units <= 0 || !result.NsPerUnit.sound() || !result.Ratio.sound():
+			return fmt.Errorf("%s has impossible figures", result.Name)
+		case result.Baseline != "" && !names[result.Baseline], result.Baseline == "" && result.Ratio != nil:
+			return fmt.Errorf("the baseline of %s is missing", result.Name)
+		case result.Profile != "" && !filepath.IsLocal(result.Profile):
+			return fmt.Errorf("the profile of %s lies outside the run", result.Name)
+		}
+	}
+	return nil
+}
+
+func (e *Estimate) sound() bool {
+	return e == nil || e.Value > 0 && e.Low <= e.Value && e.Value <= e.High
+}

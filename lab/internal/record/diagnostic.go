@@ -1,0 +1,144 @@
+package record
+
+import "slices"
+
+// Diagnostic is a doubt about results. Reports list them under "Warnings".
+// Programs go by Code, as the wording may change.
+type Diagnostic struct {
+	Code Code `json:"code"`
+	// Results names those in doubt. It is empty when the doubt is about the whole
+	// run, a server or a profile.
+	Results []string `json:"results"`
+	// Text says what is wrong, and can be read alone.
+	Text string `json:"text"`
+	// Fix says what to do, as a clause that can follow a semicolon. It may be empty.
+	Fix string `json:"fix"`
+	// Voids makes every verdict that involves one of Results unclear.
+	Voids bool `json:"voids_verdict,omitempty"`
+}
+
+// String gives the text and the fix as one warning.
+func (d Diagnostic) String() string {
+	if d.Fix == "" {
+		return d.Text
+	}
+	return d.Text + "; " + d.Fix + "."
+}
+
+// Code is a kind of diagnostic. Codes are saved, so none is ever renamed.
+// docs/reports.md explains each.
+type Code string
+
+// The codes about the input.
+const (
+	UnknownParameter Code = "unknown_parameter"
+	IdlePatch        Code = "idle_patch"
+	SkippedBaseline  Code = "skipped_baseline"
+)
+
+// The codes about servers and the machine.
+const (
+	Assertions      Code = "assertions"
+	NotOptimised    Code = "not_optimised"
+	SameBinary      Code = "same_binary"
+	UnlikeServers   Code = "unlike_servers"
+	ExtensionFailed Code = "extension_failed"
+	Emulated        Code = "emulated"
+	IncompleteImage Code = "incomplete_image"
+	ClosedTMPDIR    Code = "closed_tmpdir"
+	WALInMemory     Code = "wal_in_memory"
+	AnotherRun      Code = "another_run"
+)
+
+// The codes about the work that was timed.
+const (
+	AnswersDiffer Code = "answers_differ"
+	PlansDiffer   Code = "plans_differ"
+	WorkChanged   Code = "work_changed"
+	WorkVanished  Code = "work_vanished"
+	NotCold       Code = "not_cold"
+	PartlyCounted Code = "partly_counted"
+)
+
+// The codes about timings.
+const (
+	Noisy           Code = "noisy"
+	PrecisionMissed Code = "precision_missed"
+	MeanDiffers     Code = "mean_differs"
+	Drift           Code = "drift"
+	ShortSamples    Code = "short_samples"
+)
+
+// The codes about one profile.
+const (
+	NoProfile      Code = "no_profile"
+	ParallelPlan   Code = "parallel_plan"
+	FewStacks      Code = "few_stacks"
+	LostStacks     Code = "lost_stacks"
+	BrokenStacks   Code = "broken_stacks"
+	NoSymbols      Code = "no_symbols"
+	Uncategorised  Code = "uncategorised"
+	BusyMachine    Code = "busy_machine"
+	SleepsCut      Code = "sleeps_cut"
+	SkippedInput   Code = "skipped_input"
+	AmbiguousInput Code = "ambiguous_input"
+)
+
+// The codes about two profiles.
+const (
+	UnlikeProfiles Code = "unlike_profiles"
+	OnlyShares     Code = "only_shares"
+	Untested       Code = "untested"
+	CommonMove     Code = "common_move"
+	Unmatched      Code = "unmatched"
+)
+
+// Unclassified is the code of a warning that was saved as a bare sentence.
+const Unclassified Code = "unclassified"
+
+// Doubts is the part of a run, an explanation or a diff that holds its diagnostics.
+type Doubts struct {
+	// Warnings has each diagnostic as a sentence, for programs that know only this key.
+	Warnings    []string     `json:"warnings"`
+	Diagnostics []Diagnostic `json:"diagnostics"`
+}
+
+// NewDoubts keeps each diagnostic once, in order.
+func NewDoubts(diagnostics ...Diagnostic) Doubts {
+	doubts := Doubts{Warnings: []string{}, Diagnostics: []Diagnostic{}}
+	for _, d := range diagnostics {
+		if slices.Contains(doubts.Warnings, d.String()) {
+			continue
+		}
+		if d.Results == nil {
+			d.Results = []string{} // JSON's null is no list
+		}
+		doubts.Warnings = append(doubts.Warnings, d.String())
+		doubts.Diagnostics = append(doubts.Diagnostics, d)
+	}
+	return doubts
+}
+
+// With returns the doubts and some more.
+func (d Doubts) With(more ...Diagnostic) Doubts {
+	return NewDoubts(slices.Concat(d.Diagnostics, more)...)
+}
+
+// Voids reports whether a diagnostic voids every verdict that involves the named result.
+func (d Doubts) Voids(name string) bool {
+	return slices.ContainsFunc(d.Diagnostics, func(d Diagnostic) bool { return d.Voids && slices.Contains(d.Results, name) })
+}
+
+// Voided reports whether result has lost its verdict, by a doubt about itself or its baseline.
+func (d Doubts) Voided(result *Result) bool {
+	return result.Baseline != "" && (d.Voids(result.Name) || d.Voids(result.Baseline))
+}
+
+// Names gives the names of results, for Diagnostic.Results.
+func Names(keys ...Key) []string {
+	names := make([]string, len(keys))
+	for i, key := range keys {
+		names[i] = key.String()
+	}
+	return names
+}

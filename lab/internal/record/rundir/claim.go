@@ -1,0 +1,95 @@
+// Package rundir keeps runs on disk. A run's directory holds:
+//
+//	run.json                       the record.Run
+//	profiles/RESULT.pb.gz          each result's profile
+//	experiment.toml, experiment/   the files that were run
+//	patches/BUILD/                 the patches that were built
+//	report.html
+package rundir
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"splab/lab/internal/fault"
+	"splab/lab/internal/record"
+)
+
+const (
+	// RunFile is the file that makes a directory a run.
+	RunFile = "run.json"
+	// defaultParent holds runs that were given no --out, under the working directory.
+	defaultParent = "splab-runs"
+)
+
+// Dir is a directory that a run is being saved in.
+type Dir struct {
+	Path string
+	// made are the directories that were made for it, innermost first.
+	made []string
+	// written are the names of the Files that are there.
+	written map[string]bool
+}
+
+// Claim takes out, or else a new directory under splab-runs, and saves run there.
+// It comes before anything is measured, so that no run is measured only to have
+// nowhere to go.
+func Claim(out string, run *record.Run) (*Dir, error) {
+	if out != "" {
+		d, err := claim(out, run)
+		if errors.Is(err, fs.ErrExist) {
+			return nil, fault.Inputf("--out %s is not empty, and splab overwrites nothing; name a new directory", out)
+		}
+		return d, err
+	}
+	base := filepath.Join(defaultParent, run.Started.Local().Format("20060102-150405")+"-"+run.Experiment)
+	path := base
+	for n := 2; ; n++ {
+		if d, err := claim(path, run); !errors.Is(err, fs.ErrExist) {
+			return d, err
+		}
+		path = base + "-" + strconv.Itoa(n)
+	}
+}
+
+// claim fails with fs.ErrExist if path is in use.
+func claim(path string, run *record.Run) (*Dir, error) {
+	if entries, _ := os.ReadDir(path); len(entries) > 0 {
+		return nil, fs.ErrExist
+	}
+	d := &Dir{Path: path, written: map[string]bool{}}
+	for dir := filepath.Clean(path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Lstat(dir); err == nil {
+			break
+		}
+		d.made = append(d.made, dir)
+	}
+	if err := os.MkdirAll(path, 0o777); err != nil {
+		return nil, fault.Inputf("cannot make a directory for the run: %v; give --out one that you can write", err)
+	}
+	file, err := os.OpenFile(filepath.Join(path, RunFile), os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o666)
+	if errors.Is(err, fs.ErrExist) {
+		return nil, err
+	}
+	if err == nil {
+		err = errors.Join(file.Close(), d.Save(run))
+	}
+	if err != nil {
+		d.Release()
+		return nil, fmt.Errorf("cannot save the run: %w; give --out a directory that you can write, "+
+			"on a disk with room", err)
+	}
+	return d, nil
+}
+
+// Release undoes Claim, for a run that measured nothing.
+func (d *Dir) Release() {
+	_ = os.Remove(filepath.Join(d.Path, RunFile))
+	for _, dir := range d.made {
+		_ = os.Remove(dir) // fails if another run has moved in
+	}
+}

@@ -1,0 +1,110 @@
+package build
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"runtime"
+
+	"splab/lab/internal/cache"
+	"splab/lab/internal/fault"
+	"splab/lab/internal/record"
+)
+
+// source is all the inputs of a source build.
+type source struct {
+	tree    sourceTree // with the patches applied
+	tools   buildTools
+	workDir string // for build directories, logs and scratch files
+	bin     string // once it is built
+}
+
+var unfitForMake = regexp.MustCompile(`[\s"'$:;#%&|()<>*?\\` + "`]")
+
+func (b *Build) pinSource(ctx context.Context, taken snapshots) error {
+	spec, err := parseSource(b.Target)
+	if err != nil {
+		return fault.Inputf("--pg src:%s: %w", b.Target, err)
+	}
+	tools, err := findBuildTools(ctx)
+	if err != nil {
+		return err
+	}
+	workDir, err := cache.WorkDir("source", "work")
+	if err != nil {
+		return err
+	}
+	if unfitForMake.MatchString(workDir) {
+		return fmt.Errorf("PostgreSQL's makefiles cannot work in %q; set SPLAB_CACHE to a directory with a plain name",
+			workDir)
+	}
+	base, err := taken.of(ctx, spec.revision, workDir)
+	if err != nil {
+		return err
+	}
+	b.Commit = base.commit
+	b.Modified = base.modified
+	b.source = &source{tree: base.tree, tools: tools, workDir: workDir}
+	for _, file := range spec.patches {
+		if err := b.addPatch(ctx, file); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *Build) addPatch(ctx context.Context, file string) error {
+	text, err := readPatch(file)
+	if err != nil {
+		return fault.Inputf("%s: %w", file, err)
+	}
+	patch := Patch{File: file, Text: text}
+	patched, err := applyPatch(ctx, b.source.tree, patch, b.source.workDir)
+	if err != nil {
+		return err
+	}
+	if patched.equal(b.source.tree) {
+		b.Diagnostics = append(b.Diagnostics, record.Diagnostic{
+			Code: record.IdlePatch,
+			Text: file + " changes no file that goes into the server",
+		})
+	}
+	b.source.tree = patched
+	b.Patches = append(b.Patches, patch)
+	return nil
+}
+
+func (s *source) install(ctx context.Context, name string, status Status) (Installation, error) {
+	if s.bin == "" {
+		prefix, err := s.compile(ctx, name, status)
+		if err != nil {
+			return Installation{}, err
+		}
+		s.bin = filepath.Join(prefix, "bin")
+		s.tree = nil // some hundred megabytes
+	}
+	installed := Installation{Bin: s.bin}
+	if runtime.GOOS == "darwin" {
+		// There a program names its libpq by the path in the build directory, which
+		// later builds replace. This has each copy load its own.
+		installed.Env = []string{"DYLD_LIBRARY_PATH=" + filepath.Join(filepath.Dir(s.bin), "lib")}
+	}
+	return installed, nil
+}
+
+// compile returns the installation's prefix. A build is known by the content of its
+// files, however the user came to name them.
+func (s *source) compile(ctx context.Context, name string, status Status) (string, error) {
+	key := cache.Key(s.tools.identity, s.tree.digest(func(string) bool { return true }))
+	return cache.Entry(ctx, "source", key, func(prefix string) error {
+		d := &buildDir{
+			dir:    filepath.Join(s.workDir, cache.Key(s.tools.identity, s.tree.digest(shapesWholeBuild))),
+			log:    filepath.Join(s.workDir, key+".log"),
+			name:   name,
+			tools:  s.tools,
+			status: status,
+		}
+		return d.build(ctx, s.tree, prefix)
+	})
+}

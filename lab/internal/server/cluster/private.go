@@ -1,0 +1,156 @@
+package cluster
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"path"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"splab/lab/internal/process"
+	"splab/lab/internal/record"
+	"splab/lab/internal/server/build"
+	"splab/lab/internal/server/host"
+	"splab/lab/internal/server/wire"
+)
+
+// private is a cluster that splab made, and so may do anything to.
+type private struct {
+	build   *build.Build
+	host    host.Host
+	bin     string // the installation's programs, on host
+	via     wire.Transport
+	timeout time.Duration // as in Options
+
+	info       record.Server
+	postmaster *postmaster      // nil while stopped
+	missing    map[string]error // why each extension cannot be had; nil if it is there
+	databases  int
+	closed     bool
+}
+
+// create makes the cluster, starts it and installs the extensions.
+func (c *private) create(ctx context.Context, opts Options) error {
+	if err := c.initdb(ctx, opts); err != nil {
+		return c.build.WithCacheAdvice(err)
+	}
+	if err := c.configure(ctx, opts); err != nil {
+		return err
+	}
+	if err := c.start(ctx); err != nil {
+		return err
+	}
+	conn, err := c.Connect(ctx, "postgres")
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	if c.info, err = describe(ctx, conn, c.build); err != nil {
+		return err
+	}
+	c.info.FileSystem = c.host.FileSystem(ctx)
+	if program, err := c.host.ReadFile(ctx, c.program("postgres")); err == nil { // it may be only executable
+		c.info.BuildID = buildID(program)
+	}
+	return c.installExtensions(ctx, opts.Progress.Stage)
+}
+
+func (c *private) initdb(ctx context.Context, opts Options) error {
+	version, err := process.Combined(ctx, c.host.Command(ctx, c.program("postgres"), "--version"))
+	if err != nil {
+		return fmt.Errorf("%s does not run: %w", c.program("postgres"), err)
+	}
+	if build.MajorVersion(version) < build.OldestMajor {
+		return fmt.Errorf("%s is %q, but splab needs %d or later; try --pg conda:18",
+			c.build.Text, version, build.OldestMajor)
+	}
+	opts.Progress.Stage("starting " + c.build.Name)
+	args := []string{"--pgdata", c.dataDir(), "--username", wire.Superuser, "--auth", "trust",
+		"--encoding", "UTF8", "--locale", "C", "--no-sync"}
+	// The option came in the middle of a cycle, so the version cannot tell.
+	if help, _ := c.host.Command(ctx, c.program("initdb"), "--help").Output(); bytes.Contains(help, []byte("--no-data-checksums")) {
+		args = append(args, "--no-data-checksums") // as releases before 18 have it
+	}
+	if _, err := process.Combined(ctx, c.host.Command(ctx, c.program("initdb"), args...)); err != nil {
+		return fmt.Errorf("initdb failed in %s: %w", c.host.Dir(), err)
+	}
+	return nil
+}
+
+func (c *private) program(name string) string { return path.Join(c.bin, name) }
+func (c *private) dataDir() string            { return path.Join(c.host.Dir(), "data") }
+func (c *private) logPath() string            { return path.Join(c.host.Dir(), "server.log") }
+
+func (c *private) Build() *build.Build         { return c.build }
+func (c *private) Info() record.Server         { return c.info }
+func (c *private) Extension(name string) error { return c.missing[name] }
+func (c *private) Host() host.Host             { return c.host }
+
+func (c *private) Diagnostics() []record.Diagnostic {
+	return slices.Concat(c.build.Diagnostics, c.host.Diagnostics(), ExtensionFailures(c))
+}
+
+func (c *private) Connect(ctx context.Context, database string) (*wire.Conn, error) {
+	config, err := wire.PrivateConfig()
+	if err != nil {
+		return nil, err
+	}
+	config.Database = database
+	config.DialFunc = func(ctx context.Context, _, _ string) (net.Conn, error) {
+		return c.host.Dial(ctx, path.Join(c.host.PlainDir(), ".s.PGSQL."+wire.Port))
+	}
+	ctx, cancel := wire.Within(ctx, c.timeout, wire.LeastToConnect, "the server has not answered a new connection")
+	defer cancel()
+	return wire.Connect(ctx, config, c.via, c.timeout)
+}
+
+func (c *private) CreateDatabase(ctx context.Context, template string) (string, error) {
+	conn, err := c.Connect(ctx, "postgres")
+	if err != nil {
+		return "", err
+	}
+	defer conn.Close()
+	c.databases++
+	name := "splab_" + strconv.Itoa(c.databases)
+	sql := "create database " + name
+	if template == "" {
+		return name, conn.Exec(ctx, sql)
+	}
+	sql += " template " + pgx.Identifier{template}.Sanitize()
+	// This fills no WAL. A server that does not know the option has no other way.
+	err = conn.Exec(ctx, sql+" strategy file_copy")
+	if wire.StateOf(err) == wire.SyntaxError {
+		err = conn.Exec(ctx, sql)
+	}
+	return name, err
+}
+
+func (c *private) Restart(ctx context.Context) error {
+	limited, cancel := wire.Within(ctx, c.timeout, wire.LeastForOwnWork, "the server has not stopped for a restart")
+	defer cancel()
+	if err := c.stop(limited, fastShutdown); err != nil {
+		return err
+	}
+	return c.start(ctx)
+}
+
+func (c *private) Close() error {
+	if c.closed {
+		return nil
+	}
+	c.closed = true
+	// The postmaster kills a child that ignores it after 5 s.
+	ctx, cancel := context.WithTimeoutCause(context.Background(), 8*time.Second, errors.New("the server did not stop, and was killed"))
+	defer cancel()
+	err := c.stop(ctx, immediateShutdown)
+	if c.postmaster != nil {
+		c.postmaster.kill("KILL")
+	}
+	return errors.Join(err, c.host.Close())
+}

@@ -1,0 +1,105 @@
+// Package cluster runs the PostgreSQL under test. A private cluster is made from a
+// build on a host, and splab may do anything to it. On someone's running server,
+// splab owns only its scratch databases. Both stand behind [Server].
+package cluster
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"splab/lab/internal/progress"
+	"splab/lab/internal/record"
+	"splab/lab/internal/server/build"
+	"splab/lab/internal/server/host"
+	"splab/lab/internal/server/host/container"
+	"splab/lab/internal/server/wire"
+)
+
+// Server is a running PostgreSQL. Whoever starts one must Close it.
+type Server interface {
+	// Build is what the server was started from.
+	Build() *build.Build
+	// Info describes the build as it runs, and its settings.
+	Info() record.Server
+	// Diagnostics are the doubts that came up while it was built and started.
+	Diagnostics() []record.Diagnostic
+	// CreateDatabase makes a scratch database that Close removes, and returns
+	// its name. It is a copy of template, or else empty but for the build's extensions.
+	CreateDatabase(ctx context.Context, template string) (string, error)
+	// Connect starts a fresh backend in a database made by CreateDatabase.
+	Connect(ctx context.Context, database string) (*wire.Conn, error)
+	// Extension returns nil when scratch databases have the functions of the build's
+	// extension of that name, else the cause.
+	Extension(name string) error
+	// Host is where the backends run. It is nil for a server that splab did not start.
+	Host() host.Host
+	// Restart stops and starts the server. It does nothing when Host is nil.
+	Restart(ctx context.Context) error
+	// Log returns the last lines of the server's log, if splab can read it.
+	Log() string
+	// Close stops and removes everything that was made for this server.
+	Close() error
+}
+
+// Options shape a server that is about to start.
+type Options struct {
+	// Settings are applied over splab's defaults.
+	Settings map[string]string
+	// Connections is how many must be open at once.
+	Connections int
+	// Timeout limits every wait for the server. Zero means none. splab's own work
+	// always gets some seconds; Conn.Limit gives a statement less.
+	Timeout time.Duration
+	// Perf asks for whatever rights perf needs, where splab can grant them.
+	Perf bool
+	// Progress may be nil.
+	Progress progress.Func
+}
+
+// Start brings up a server from b.
+func Start(ctx context.Context, b *build.Build, opts Options) (Server, error) {
+	if b.Kind == record.URL {
+		return reach(ctx, b, opts)
+	}
+	installed, err := b.Install(ctx, opts.Progress.Stage)
+	if err != nil {
+		return nil, err
+	}
+	c := &private{build: b, bin: installed.Bin, timeout: opts.Timeout}
+	if b.Kind == record.Docker {
+		c.via = wire.OverRelay
+		c.host, err = container.Run(ctx, installed.Image, opts.Perf)
+	} else {
+		c.via = wire.OverSocket
+		c.host, err = host.NewLocal(ctx, c.program("postgres"), installed.Env)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := c.create(ctx, opts); err != nil {
+		return nil, errors.Join(err, c.Close())
+	}
+	return c, nil
+}
+
+// StartSpec is Start for a server that is compared with no other.
+func StartSpec(ctx context.Context, spec build.Spec, opts Options) (Server, error) {
+	builds, err := build.Pin(ctx, []build.Spec{spec}, opts.Progress.Stage)
+	if err != nil {
+		return nil, err
+	}
+	return Start(ctx, builds[0], opts)
+}
+
+// InParallel does the same to several servers at once.
+func InParallel(servers []Server, do func(Server) error) error {
+	errs := make([]error, len(servers))
+	var wait sync.WaitGroup
+	for i, srv := range servers {
+		wait.Go(func() { errs[i] = do(srv) })
+	}
+	wait.Wait()
+	return errors.Join(errs...)
+}

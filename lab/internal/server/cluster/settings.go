@@ -1,0 +1,66 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"splab/lab/internal/fault"
+	"splab/lab/internal/process"
+)
+
+var settingName = regexp.MustCompile(`^[A-Za-z_][\w$]*(\.[A-Za-z_][\w$]*)*$`)
+
+// ownSettings keep the cluster private and its log readable.
+var ownSettings = []string{"listen_addresses", "port", "unix_socket_directories", "data_directory",
+	"config_file", "hba_file", "external_pid_file", "include", "include_dir", "include_if_exists"}
+
+// CheckSetting refuses a name that is malformed, or that splab must set itself.
+func CheckSetting(name string) error {
+	if !settingName.MatchString(name) {
+		return fault.Inputf("%q is not the name of a setting; write it as in work_mem=64MB", name)
+	}
+	if slices.Contains(ownSettings, strings.ToLower(name)) {
+		return fault.Inputf("the setting %s is splab's own, as it keeps the cluster private; leave it out", name)
+	}
+	return nil
+}
+
+// configure writes splab's defaults, then the user's settings, which win.
+// docs/method.md gives the reason for each default.
+func (c *private) configure(ctx context.Context, opts Options) error {
+	known, err := process.Combined(ctx, c.host.Command(ctx, c.program("postgres"), "--describe-config"))
+	if err != nil {
+		return fmt.Errorf("%s does not list its settings: %w", c.program("postgres"), err)
+	}
+	defaults := map[string]string{
+		"autovacuum":          "off",
+		"checkpoint_timeout":  "1h",
+		"max_wal_size":        "4GB",
+		"shared_buffers":      "512MB",
+		"max_connections":     strconv.Itoa(max(100, opts.Connections+20)),
+		"restart_after_crash": "off",
+		"timezone":            "GMT",
+		"log_timezone":        "GMT",
+		"log_checkpoints":     "off",
+	}
+	if strings.Contains(known, "\nio_method\t") {
+		defaults["io_method"] = "sync"
+	}
+	quote := strings.NewReplacer(`'`, `''`, `\`, `\\`, "\n", `\n`, "\r", `\r`)
+	var text strings.Builder
+	for _, settings := range []map[string]string{defaults, opts.Settings} {
+		for _, name := range slices.Sorted(maps.Keys(settings)) {
+			if err := CheckSetting(name); err != nil {
+				return err
+			}
+			fmt.Fprintf(&text, "%s = '%s'\n", name, quote.Replace(settings[name]))
+		}
+	}
+	return c.host.WriteFile(ctx, path.Join(c.dataDir(), "postgresql.auto.conf"), []byte(text.String()))
+}

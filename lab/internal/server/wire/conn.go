@@ -1,0 +1,191 @@
+// Package wire talks to one backend. [Conn.Play] holds the clock: it sends requests
+// that were encoded beforehand, and times them as near to the server as it can.
+// Everything else here is untimed, and goes through pgconn.
+package wire
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+// Transport is what lies between splab and a backend.
+type Transport int
+
+// The transports.
+const (
+	OverSocket  Transport = iota // a Unix socket to a server of splab's own
+	OverRelay                    // a relay beside the server
+	OverNetwork                  // anything, to someone else's server
+)
+
+// Conn is a connection to one backend. A cancelled context closes it.
+type Conn struct {
+	pg     *pgconn.PgConn
+	config *pgconn.Config
+	// timeout limits each call.
+	timeout time.Duration
+	via     Transport
+	cpu     int // shared by the backend and its client; negative for none
+	in      messageReader
+
+	requests int // given to Play so far
+}
+
+// Connect starts a backend. timeout, unless it is zero, limits each later call.
+func Connect(ctx context.Context, config *pgconn.Config, via Transport, timeout time.Duration) (*Conn, error) {
+	pg, err := pgconn.ConnectConfig(ctx, config)
+	if err != nil {
+		return nil, explain(ctx, err)
+	}
+	return &Conn{pg: pg, config: config, timeout: atLeast(timeout, LeastForOwnWork), via: via, cpu: -1}, nil
+}
+
+// Port only names the socket file of splab's own clusters: no TCP port is opened.
+const Port = "5432"
+
+// Superuser is the role that splab has in them.
+const Superuser = "postgres"
+
+// PrivateConfig is for splab's own clusters. It names every key that pgconn
+// would otherwise take from a PG* variable.
+func PrivateConfig() (*pgconn.Config, error) {
+	text := "host=/splab port=" + Port + " user=" + Superuser + ` password=none passfile='' connect_timeout=0
+		sslmode=disable sslcertmode=allow sslnegotiation=postgres channel_binding=disable require_auth=''
+		target_session_attrs=any min_protocol_version=3.0 max_protocol_version=3.0`
+	if os.Getenv("PGSERVICE") != "" {
+		// A service can only be overridden by another, so make an empty one.
+		file, err := os.CreateTemp("/tmp", "splab-service-") // TMPDIR's path might need quoting
+		if err != nil {
+			return nil, err
+		}
+		defer func() { _ = os.Remove(file.Name()) }()
+		_, err = file.WriteString("[splab]\n")
+		if err := errors.Join(err, file.Close()); err != nil {
+			return nil, err
+		}
+		text += " service=splab servicefile=" + file.Name()
+	}
+	config, err := pgconn.ParseConfig(text)
+	if err != nil {
+		return nil, err
+	}
+	config.RuntimeParams = map[string]string{"application_name": "splab", "client_encoding": "UTF8"}
+	return config, nil
+}
+
+// PID is the backend's process id on the server's Host.
+func (c *Conn) PID() int { return int(c.pg.PID()) }
+
+// InTransaction reports whether Exec, Rows or Each left a transaction open.
+func (c *Conn) InTransaction() bool { return c.pg.TxStatus() != 'I' }
+
+// Close ends the session.
+func (c *Conn) Close() {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	_ = c.pg.Close(ctx) // the connection is closed even on error
+}
+
+// Exec runs sql, which may be several statements, and drops any rows.
+func (c *Conn) Exec(ctx context.Context, sql string) error {
+	ctx, cancel := c.Limit(ctx, c.timeout)
+	defer cancel()
+	return explain(ctx, c.pg.Exec(ctx, sql).Close())
+}
+
+// Copy runs a COPY ... FROM STDIN statement on data.
+func (c *Conn) Copy(ctx context.Context, sql, data string) error {
+	ctx, cancel := c.Limit(ctx, c.timeout)
+	defer cancel()
+	_, err := c.pg.CopyFrom(ctx, strings.NewReader(data), sql)
+	return explain(ctx, err)
+}
+
+// Each runs sql, calls begin before each set of rows that it returns, and row
+// for each row. Values are text, nil for NULL, and valid only during the call.
+// It returns how many rows sql inserted, updated or deleted.
+func (c *Conn) Each(ctx context.Context, sql string, begin func(types []uint32), row func(values [][]byte)) (changed int64, err error) {
+	ctx, cancel := c.Limit(ctx, c.timeout)
+	defer cancel()
+	results := c.pg.Exec(ctx, sql)
+	for results.NextResult() {
+		result := results.ResultReader()
+		if fields := result.FieldDescriptions(); len(fields) > 0 {
+			types := make([]uint32, len(fields))
+			for i, field := range fields {
+				types[i] = field.DataTypeOID
+			}
+			begin(types)
+		}
+		for result.NextRow() {
+			row(result.Values())
+		}
+		if tag, _ := result.Close(); !tag.Select() { // results.Close gives the same error
+			changed += tag.RowsAffected()
+		}
+	}
+	return changed, explain(ctx, results.Close())
+}
+
+// Rows returns the last set of rows that sql gives, as text, with "" for NULL.
+func (c *Conn) Rows(ctx context.Context, sql string) ([][]string, error) {
+	var rows [][]string
+	_, err := c.Each(ctx, sql, func([]uint32) { rows = nil }, func(values [][]byte) { rows = append(rows, texts(values)) })
+	return rows, err
+}
+
+// Table is Rows with the columns' names, which are nil if no statement returns rows.
+func (c *Conn) Table(ctx context.Context, sql string) (columns []string, rows [][]string, err error) {
+	ctx, cancel := c.Limit(ctx, c.timeout)
+	defer cancel()
+	results := c.pg.Exec(ctx, sql)
+	for results.NextResult() {
+		reader := results.ResultReader()
+		if fields := reader.FieldDescriptions(); len(fields) > 0 {
+			columns, rows = nil, nil
+			for _, field := range fields {
+				columns = append(columns, field.Name)
+			}
+		}
+		for _, values := range reader.Read().Rows {
+			rows = append(rows, texts(values))
+		}
+	}
+	return columns, rows, explain(ctx, results.Close())
+}
+
+func texts(values [][]byte) []string {
+	row := make([]string, len(values))
+	for i, value := range values {
+		row[i] = string(value)
+	}
+	return row
+}
+
+// Value returns the first column of the first row.
+func (c *Conn) Value(ctx context.Context, sql string) (string, error) {
+	rows, err := c.Rows(ctx, sql)
+	if err != nil {
+		return "", err
+	}
+	if len(rows) == 0 || len(rows[0]) == 0 {
+		return "", fmt.Errorf("no value came from: %s", sql)
+	}
+	return rows[0][0], nil
+}
+
+// Set gives a setting for the rest of the session.
+func (c *Conn) Set(ctx context.Context, name, value string) error {
+	return c.Exec(ctx, "select set_config("+Literal(name)+", "+Literal(value)+", false)")
+}
+
+// Literal quotes text as a SQL string, whatever standard_conforming_strings is.
+func Literal(text string) string {
+	return "E'" + strings.NewReplacer(`'`, `''`, `\`, `\\`).Replace(text) + "'"
+}

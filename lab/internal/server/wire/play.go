@@ -1,0 +1,183 @@
+package wire
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/binary"
+	"errors"
+	"io"
+	"net"
+	"runtime"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgproto3"
+)
+
+// Request is encoded protocol messages that draw exactly one ReadyForQuery.
+// Requests are encoded beforehand so that no encoding is timed.
+type Request []byte
+
+// Encode joins messages into a Request.
+func Encode(messages ...pgproto3.FrontendMessage) (Request, error) {
+	var request []byte
+	for _, message := range messages {
+		var err error
+		if request, err = message.Encode(request); err != nil {
+			return nil, err
+		}
+	}
+	return request, nil
+}
+
+// Played is how a Play went.
+type Played struct {
+	Took time.Duration
+	// Done counts the requests that succeeded, and so indexes the one that failed.
+	Done int
+}
+
+// Play sends each request when the last has been answered, drops the rows, and
+// stops at the first error. The clock runs beside the server, from the first
+// byte sent to the last received.
+func (c *Conn) Play(ctx context.Context, requests []Request) (Played, error) {
+	ctx, cancel := c.Limit(ctx, c.timeout)
+	defer cancel()
+	if err := c.pg.SyncConn(ctx); err != nil {
+		return Played{}, explain(ctx, err)
+	}
+	c.requests += len(requests)
+	socket := c.pg.Conn()
+	defer context.AfterFunc(ctx, func() { abort(socket) })()
+	var played Played
+	var err error
+	switch c.via {
+	case OverRelay:
+		played, err = c.playRelayed(socket, requests)
+	case OverSocket:
+		err = blocking(socket.(*net.UnixConn), c.cpu, func(direct io.ReadWriter) (err error) {
+			played, err = c.play(direct, requests)
+			return err
+		})
+	default:
+		played, err = c.play(socket, requests)
+	}
+	return played, explain(ctx, err)
+}
+
+// Requests counts the requests, and so the round trips, of every Play so far.
+func (c *Conn) Requests() int { return c.requests }
+
+func abort(socket net.Conn) {
+	if unix, ok := socket.(*net.UnixConn); ok {
+		// Close would wait for a blocked read, which these end.
+		_, _ = unix.CloseRead(), unix.CloseWrite()
+		return
+	}
+	_ = socket.Close()
+}
+
+func (c *Conn) play(socket io.ReadWriter, requests []Request) (Played, error) {
+	c.in.reset(socket)
+	start := time.Now()
+	for i, request := range requests {
+		if err := c.exchange(socket, request); err != nil {
+			return Played{Done: i}, err
+		}
+	}
+	return Played{time.Since(start), len(requests)}, nil
+}
+
+// fitsSocket is what any socket takes without its other end reading.
+const fitsSocket = 4096
+
+// copyDone is the message that ends the data of COPY FROM STDIN.
+var copyDone = []byte{'c', 0, 0, 0, 4}
+
+// exchange sends a request and reads its answer. A backend reads any other
+// message whole before it replies, but may send a notice for each row of a COPY,
+// and stops reading when nobody takes those. So that data is sent meanwhile.
+func (c *Conn) exchange(socket io.ReadWriter, request Request) error {
+	if len(request) <= fitsSocket || !bytes.HasSuffix(request, copyDone) {
+		if _, err := socket.Write(request); err != nil {
+			return err
+		}
+		_, err := c.await('Z')
+		return err
+	}
+	sent := make(chan error)
+	go func() {
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		defer pinThread(c.cpu)()
+		_, err := socket.Write(request)
+		sent <- err
+	}()
+	_, err := c.await('Z')
+	return cmp.Or(err, <-sent)
+}
+
+// relayMessage is the type of the one message that a relay keeps to itself. It
+// is framed like any other: a type byte, then a length that counts itself. All
+// numbers are big-endian.
+//
+// To the relay: int32 backend pid, int32 CPU to pin both to (negative for
+// none), then each request as an int32 length and its bytes. The relay plays
+// them as Conn.play does, and passes on nothing but an ErrorResponse.
+//
+// From the relay: int64 nanoseconds, int32 requests that succeeded.
+const relayMessage = '!'
+
+func (c *Conn) playRelayed(socket net.Conn, requests []Request) (Played, error) {
+	frame := []byte{relayMessage, 0, 0, 0, 0}
+	frame = binary.BigEndian.AppendUint32(frame, c.pg.PID())
+	frame = binary.BigEndian.AppendUint32(frame, uint32(int32(c.cpu)))
+	for _, request := range requests {
+		frame = append(binary.BigEndian.AppendUint32(frame, uint32(len(request))), request...)
+	}
+	binary.BigEndian.PutUint32(frame[1:], uint32(len(frame)-1))
+	if _, err := socket.Write(frame); err != nil {
+		return Played{}, err
+	}
+	c.in.reset(socket)
+	reply, err := c.await(relayMessage)
+	if len(reply) < 12 {
+		if err == nil {
+			err = errors.New("the relay's reply is cut short")
+		}
+		return Played{}, err
+	}
+	return Played{time.Duration(binary.BigEndian.Uint64(reply)), int(binary.BigEndian.Uint32(reply[8:]))}, err
+}
+
+// await reads up to a message of type last and returns its body, along with
+// the first error that the server reported on the way.
+func (c *Conn) await(last byte) ([]byte, error) {
+	var reported error
+	for {
+		kind, body, err := c.in.next(last)
+		switch {
+		case err != nil && reported != nil:
+			return nil, reported
+		case err != nil:
+			return nil, err
+		case kind == last:
+			return body, reported
+		case reported == nil:
+			var response pgproto3.ErrorResponse
+			if reported = response.Decode(body); reported == nil {
+				reported = pgconn.ErrorResponseToPgError(&response)
+			}
+		}
+	}
+}
+
+// Pin keeps the backend, and the client while it plays, on one CPU. Backends
+// that are compared then share that CPU's luck, and no round trip waits for an
+// idle CPU to wake. Pinning is an aid: where it cannot be done, it is not.
+func (c *Conn) Pin(cpu int) {
+	if c.via == OverRelay || c.via == OverSocket && pin(c.PID(), cpu) == nil {
+		c.cpu = cpu
+	}
+}
