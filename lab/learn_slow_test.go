@@ -28,7 +28,7 @@ func testLessons(t *testing.T, servers ...string) {
 		"palloc-and-memcpy": {"pfree(step 1)", "10000 78 MB", "call path in wide"},
 		"snapshots":         {"0, 0, 0", "n - 0 1 2", "not allowed in a non-volatile function", "call path in volatile"},
 		"plans":             {"call path in replan", "call path in call-nonatomic"},
-		"skipping-the-copy": {"--- 3 ```", "row security applies to it", "| table scans |"},
+		"skipping-the-copy": {"─ 3 ```", "row security applies to it", "| table scans |"},
 	}
 	all, err := lab.Lessons()
 	if err != nil {

@@ -47,7 +47,7 @@ func Pair(run *record.Run, base, result *record.Result) (Paired, bool) {
 	case result.Baseline == base.Name && result.Ratio != nil:
 		return Paired{Ratio: *result.Ratio, Verdict: result.Verdict}, true
 	case base.Baseline == result.Name && base.Ratio != nil:
-		ratio = record.Estimate{Value: 1 / base.Ratio.Value, Low: 1 / base.Ratio.High, High: 1 / base.Ratio.Low}
+		ratio = base.Ratio.Reciprocal()
 	case !slices.EqualFunc(base.Samples, result.Samples, sameRound):
 		return Paired{}, false
 	default:

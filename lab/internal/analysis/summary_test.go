@@ -90,3 +90,13 @@ func TestCountsAreComparedAcrossBuilds(t *testing.T) {
 		t.Error("a count that fell to a quarter, at the same time, is not the news")
 	}
 }
+
+func TestFitBatches(t *testing.T) {
+	at := func(batch, ns float64) Batched {
+		return Batched{Batch: batch, Time: record.Estimate{Value: ns, Low: ns - 1, High: ns + 1}}
+	}
+	row, fetch := FitBatches([]Batched{at(1, 190), at(2, 130), at(10, 82)})
+	if !agree(row.Value, 70) || !agree(fetch.Value, 120) || row.Low > 69 || fetch.High < 122 {
+		t.Errorf("row %+v, fetch %+v", row, fetch)
+	}
+}

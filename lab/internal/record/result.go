@@ -7,6 +7,11 @@ type Estimate struct {
 	High  float64 `json:"high"`
 }
 
+// Reciprocal turns a ratio round.
+func (e Estimate) Reciprocal() Estimate {
+	return Estimate{Value: 1 / e.Value, Low: 1 / e.High, High: 1 / e.Low}
+}
+
 // Verdict says how a result compares with its baseline.
 type Verdict string
 

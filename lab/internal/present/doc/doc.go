@@ -1,5 +1,5 @@
-// Package doc is what a report says, apart from how it looks. Package story
-// fills these types in, and packages plain and web lay them out.
+// Package doc is what a document says, apart from how it looks. Reports, lessons and
+// doctor fill these types in, and packages plain and web lay them out.
 //
 // Every string is plain text, and may hold anything that a user typed or a
 // symbol table contained. Escaping is the layout's job.
@@ -7,24 +7,28 @@ package doc
 
 import "strings"
 
-// Doc is one report.
+// Doc is one document.
 type Doc struct {
 	Title    string // empty in an excerpt
 	Subtitle string
 	Sections []Section
+	// Article marks one that is read from start to end, and so has a narrow page.
+	Article bool
 }
 
 // Section is a titled run of blocks.
 type Section struct {
-	ID     string
-	Title  string
+	ID    string
+	Title string
+	// Menu names it in a page's menu, where its ID would not do.
+	Menu   string
 	Blocks []Block
 	// Appendix marks what a reader on another machine needs, and the person
 	// at the terminal does not.
 	Appendix bool
 }
 
-// Block is one of the types below, a Table or a figure.
+// Block is one of the types below, a Table, a figure or a kind of prose.
 type Block interface{ block() }
 
 type (
@@ -71,10 +75,10 @@ func (list Checklist) Table() Table {
 // Fact is one named value.
 type Fact struct{ Name, Value string }
 
-// Listing is source code with a caption.
-type Listing struct{ Caption, Code string }
+// Listing is source code, or other text whose spaces matter. Only Code is needed.
+type Listing struct{ Caption, Language, Code string }
 
-// Choice is the same kind of content for several subjects. A page lets the
+// Choice is the same kind of content for several results. A page lets the
 // reader pick any; a format that is read from top to bottom prints those that
 // are Featured.
 type Choice struct {
@@ -82,7 +86,7 @@ type Choice struct {
 	Options []Option
 }
 
-// Option is one subject of a Choice.
+// Option is one result's part of a Choice.
 type Option struct {
 	Name     string
 	Featured bool

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"splab/extension"
+	"splab/lab/internal/present/doc"
+	"splab/lab/internal/shell"
 )
 
 // code quotes a file of the extension, or the lesson's "experiment", from the
@@ -42,7 +44,7 @@ func (s *session) code(file, from, to string) (string, error) {
 	} else if m := sqlKey.FindStringSubmatch(excerpt); m != nil {
 		excerpt = m[1]
 	}
-	return fenced(language, heading+excerpt), nil
+	return s.embed(doc.Listing{Language: language, Code: heading + excerpt}), nil
 }
 
 // sqlKey matches a variant's one-line SQL, to show it without its TOML.
@@ -70,8 +72,6 @@ func dedent(lines []string) string {
 	return strings.Join(expanded, "\n")
 }
 
-var shellWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-
 // try gives the command that runs the lesson's experiment again with flags. It
 // keeps the reader's server unless flags choose one.
 func (s *session) try(flags string) (string, error) {
@@ -82,10 +82,5 @@ func (s *session) try(flags string) (string, error) {
 	if !slices.Contains(strings.Fields(flags), "--pg") {
 		words = append(words, "--pg", s.measured.Server)
 	}
-	for i, word := range words {
-		if !shellWord.MatchString(word) {
-			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-	}
-	return fenced("sh", strings.Join(words, " ")+" \\\n    "+flags), nil
+	return s.embed(doc.Listing{Language: "sh", Code: shell.Join(words...) + " \\\n    " + flags}), nil
 }

@@ -5,24 +5,18 @@ import (
 	"slices"
 	"strings"
 
+	"splab/lab/internal/analysis"
 	"splab/lab/internal/analysis/attribute"
+	"splab/lab/internal/present/doc"
+	"splab/lab/internal/present/number"
 	"splab/lab/internal/record"
 )
 
 // noProfile stands where a table would have been made from a profile. The
 // ladder's warnings give the reason.
-const noProfile = "\n*(This needs a profile, and the run has none.)*\n"
+var noProfile = remark("This needs a profile, and the run has none.")
 
-func categoryLabel(id string) (string, error) {
-	for _, category := range attribute.Categories() {
-		if category.ID == id {
-			return category.Label, nil
-		}
-	}
-	return "", fmt.Errorf("there is no category %q", id)
-}
-
-// cost returns a variant's cost in a category, which is zero when it had no samples.
+// cost returns a variant's cost in a category, which is zero when it had no stacks.
 func cost(result *record.Result, category string) record.Cost {
 	for _, c := range result.Costs {
 		if c.Category == category && c.NsPerUnit != nil {
@@ -44,39 +38,36 @@ func (s *session) costs() (string, error) {
 	if len(results) == 0 {
 		return noProfile, nil
 	}
-	row := func(label string, ns func(*record.Result) float64) []string {
-		cells := []string{label}
-		for i := range results {
-			if v := ns(&results[i]); v > 0 {
-				cells = append(cells, fmt.Sprintf("%.1f", v))
-			} else {
-				cells = append(cells, "-")
+	scale := scaleOf(results...)
+	t := doc.Table{Columns: []doc.Column{{Title: scale.Heading(run.Unit)}}}
+	for _, r := range results {
+		t.Columns = append(t.Columns, doc.NumberColumn(r.Name))
+	}
+	addRow := func(heading doc.Cell, categories ...attribute.Category) {
+		row := doc.Row{Cells: []doc.Cell{heading}}
+		for _, r := range results {
+			var ns float64
+			for _, category := range categories {
+				ns += cost(&r, category.ID).NsPerUnit.Value
 			}
+			row.Cells = append(row.Cells, timeCell(scale, ns))
 		}
-		return cells
+		t.Rows = append(t.Rows, row)
 	}
 
-	rows := [][]string{{"ns per " + literal(run.Unit)}}
-	for _, r := range results {
-		rows[0] = append(rows[0], name(r.Name))
-	}
-	var minor []string
+	var minor []attribute.Category
 	for _, category := range attribute.Categories() {
-		if slices.ContainsFunc(results, func(r record.Result) bool { return cost(&r, category.ID).Share >= worthARow }) {
-			rows = append(rows, row(category.Label, func(r *record.Result) float64 { return cost(r, category.ID).NsPerUnit.Value }))
+		isMajor := func(r record.Result) bool { return cost(&r, category.ID).Share >= worthARow }
+		if slices.ContainsFunc(results, isMajor) {
+			addRow(doc.Cell{Text: category.Label, Category: category.ID}, category)
 		} else {
-			minor = append(minor, category.ID)
+			minor = append(minor, category)
 		}
 	}
-	rows = append(rows,
-		row("the rest", func(r *record.Result) (sum float64) {
-			for _, id := range minor {
-				sum += cost(r, id).NsPerUnit.Value
-			}
-			return sum
-		}),
-		row("**total**", func(r *record.Result) float64 { return r.NsPerUnit.Value }))
-	return table("l"+strings.Repeat("r", len(results)), rows...), nil
+	addRow(doc.Cell{Text: "the rest"}, minor...)
+	addRow(doc.Cell{Text: "total"}, attribute.Categories()...)
+	t.Rows[len(t.Rows)-1].Strong = true
+	return s.embed(t), nil
 }
 
 // costlier is the one of two categories in which a variant clearly spends more, or "".
@@ -96,48 +87,59 @@ func (s *session) costlier(variant, a, b string) (string, error) {
 
 // gap says in which categories a spends its extra time over b.
 func (s *session) gap(a, b string) (string, error) {
+	const mostCategories = 4
+
 	p, err := s.pair(a, b)
-	if err != nil || p.verdict != record.Slower || s.measured.Profiles[a] == nil || s.measured.Profiles[b] == nil {
+	if err != nil || p.Verdict != record.Slower {
 		return "", err
 	}
-	side := func(r *record.Result) attribute.Source {
-		return attribute.Source{Name: r.Name, Profile: s.measured.Profiles[r.Name], NsPerUnit: r.NsPerUnit, Unit: s.measured.Run.Unit}
+	run, profiles := s.measured.Run, s.measured.Profiles
+	if profiles[a] == nil || profiles[b] == nil {
+		return "", nil
 	}
-	diff := attribute.Diff(side(p.b), side(p.a), &p.ratio)
+	diff := analysis.Gap(run, run.Result(b), run.Result(a), profiles[b], profiles[a])
 	var parts []string
 	for _, change := range diff.Categories {
-		if label, err := categoryLabel(change.Name); err == nil && change.Significant && change.Delta.Value > 0 && len(parts) < 4 {
-			parts = append(parts, nanos(change.Delta.Value)+" ns in "+label)
+		if change.Significant && change.Delta.Value > 0 && len(parts) < mostCategories {
+			category, _ := attribute.CategoryOf(change.Name)
+			parts = append(parts, number.Duration(change.Delta.Value)+" in "+category.Label)
 		}
 	}
-	sentence := fmt.Sprintf("%s costs %s ns a %s more than %s.", name(a), nanos(diff.Total.Delta.Value), literal(s.measured.Run.Unit), name(b))
+	sentence := fmt.Sprintf("%s costs %s per %s more than %s.",
+		name(a), number.Duration(diff.Total.Delta.Value), literal(run.Unit), name(b))
 	if len(parts) == 0 {
-		return sentence + " The profiles have too few samples to say where.", nil
+		return sentence + " The profiles have too few stacks to say where.", nil
 	}
 	return sentence + " The largest increases: " + strings.Join(parts, ", ") + ".", nil
 }
 
 // callers is the table of who asked for a category's work.
-func (s *session) callers(variant, category string) (string, error) {
+func (s *session) callers(variant, id string) (string, error) {
+	const mostCallers = 7
+
 	result, err := s.result(variant)
 	if err != nil {
 		return "", err
 	}
-	label, err := categoryLabel(category)
-	if err != nil {
-		return "", err
+	category, known := attribute.CategoryOf(id)
+	if !known {
+		return "", fmt.Errorf("there is no category %q", id)
 	}
 	if len(result.Costs) == 0 {
 		return noProfile, nil
 	}
-	rows := [][]string{{"Asked for " + label, "ns per " + literal(s.measured.Run.Unit)}}
-	for _, caller := range cost(result, category).Callers {
-		if caller.NsPerUnit != nil && len(rows) <= 7 {
-			rows = append(rows, []string{name(string(caller.Name)), nanos(caller.NsPerUnit.Value)})
+	scale := scaleOf(*result)
+	t := doc.Table{Columns: []doc.Column{
+		{Title: "asked for " + category.Label}, doc.NumberColumn(scale.Heading(s.measured.Run.Unit)),
+	}}
+	for _, caller := range cost(result, id).Callers {
+		if caller.NsPerUnit != nil && len(t.Rows) < mostCallers {
+			cells := []doc.Cell{code(string(caller.Name)), timeCell(scale, caller.NsPerUnit.Value)}
+			t.Rows = append(t.Rows, doc.Row{Cells: cells})
 		}
 	}
-	if len(rows) == 1 {
-		return fmt.Sprintf("\n*(The profile of %s has no sample in %s.)*\n", name(variant), label), nil
+	if len(t.Rows) == 0 {
+		return remark(fmt.Sprintf("The profile of %s has no stack in %s.", name(variant), category.Label)), nil
 	}
-	return table("lr", rows...), nil
+	return s.embed(t), nil
 }

@@ -3,10 +3,11 @@
 // A lesson is a Markdown file that is also a text/template, beside an ordinary
 // experiment of the same name. Its actions quote source code, ask questions,
 // run SQL and the experiment, and put the results into words. docs/lessons.md
-// lists them.
+// lists them. What comes out is read into a doc.Doc, and laid out as a report is.
 package lesson
 
 import (
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -75,7 +76,10 @@ func load(file string, read func(name string) ([]byte, error)) (*Lesson, error) 
 			return "", fault.Inputf("%w; a lesson is NAME.md with its experiment in NAME.toml beside it", err)
 		}
 		text, err := textfile.Decode(data)
-		return strings.ReplaceAll(text, "\r\n", "\n"), err
+		if err != nil {
+			return "", fmt.Errorf("%s: %w", name, err)
+		}
+		return text, nil
 	}
 	markdown, err := readText(file)
 	if err != nil {

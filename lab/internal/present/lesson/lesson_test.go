@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"io"
-	"math"
+	"reflect"
+	"regexp"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/google/pprof/profile"
 
@@ -154,16 +156,10 @@ func TestInterruptWhileAsking(t *testing.T) {
 }
 
 func TestFit(t *testing.T) {
-	exact := func(v float64) record.Estimate { return record.Estimate{Value: v, Low: v - 1, High: v + 1} }
-	row, fetch := fitBatches([]float64{1, 2, 10}, []record.Estimate{exact(190), exact(130), exact(82)})
-	if math.Abs(row.Value-70) > 1e-9 || math.Abs(fetch.Value-120) > 1e-9 || row.Low > 69 || fetch.High < 122 {
-		t.Errorf("row %+v, fetch %+v", row, fetch)
-	}
-
 	for ns, wants := range map[[3]float64][]string{
-		{190, 130, 82}:  {"70.0 ns for each row", "120 ns for each fetch", "!usual"},
+		{190, 130, 82}:  {"70.0 ns per row", "120 ns per fetch", "!usual"},
 		{250, 100, 150}: {"Take the two costs as rough"},
-		{100, 130, 400}: {"do not fit", "!ns for each"},
+		{100, 130, 400}: {"do not fit", "!ns per"},
 	} {
 		got, err := teach(t, `{{measure}}{{fit "f-1" "f-2" "f-10"}}`,
 			planted{blocks: map[string][]float64{"f-1": steady(ns[0]), "f-2": steady(ns[1]), "f-10": steady(ns[2])}},
@@ -193,15 +189,15 @@ func TestPathsComeFromTheProfile(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	contains(t, got, "200 top 140 right 80.0 goal", "goal 120 60 both ways", "gone - 0", "main - 0", "jumper 40.0 20",
-		"No sample of a has gone below top", "the run has none")
+	contains(t, got, "200.0 top 140.0 right 80.0 goal", "goal 120.0 60 both ways", "gone - 0", "main - 0", "jumper 40.0 20",
+		"No stack of a has gone below top", "the run has none")
 }
 
 func TestValuesStayText(t *testing.T) {
 	for format, wants := range map[string][]string{
 		formatText:     {"<b>``` 8192", "!\x1b"},
 		formatMarkdown: {"````text", "splab compare 'my runs/experiment.toml' --pg conda:18 \\ --counts", "toml' \\ --pg x"},
-		formatHTML:     {"&lt;b&gt;```", "<title>Test", "!<b>", "!<script"},
+		formatHTML:     {"&lt;b&gt;```", "<title>Test", "!<b>", "!<script>x"},
 	} {
 		got, err := teach(t, `{{table "q"}}{{measure}}{{try "--counts"}}{{try "--pg x"}} <script>x</script>`, planted{}, Options{Format: format})
 		if err != nil {
@@ -244,7 +240,7 @@ func TestTextFitsTheTerminal(t *testing.T) {
 		t.Fatal(err)
 	}
 	for line := range strings.SplitSeq(got, "\n") {
-		if visibleWidth(line) > 50 {
+		if utf8.RuneCountInString(regexp.MustCompile("\x1b\\[[0-9;]*m").ReplaceAllString(line, "")) > 50 {
 			t.Errorf("too wide: %q", line)
 		}
 	}
@@ -252,6 +248,47 @@ func TestTextFitsTheTerminal(t *testing.T) {
 		t.Errorf("%d of 36 words are there:\n%s", n, got)
 	}
 }
+
+// A handout in Markdown must read back as the lesson that it was written from.
+func TestMarkdownSurvivesTheDocument(t *testing.T) {
+	const body = "Plain, *leaning `code` here*, **bold**, ``a ` b``, a_b \\* 2 &lt; [a link](x.md) and <https://x.invalid/>.\n\n" +
+		"## Lists\n\n3. one\n   - inner\n4. two\n\n> **Note.** Set apart.\n>\n> - and listed\n\n" +
+		"### Code\n\n```c\nif (a)\n    b();\n```\n\n| a | n |\n|---|--:|\n| `x \\| y` | 1 |\n"
+	got, err := teach(t, body, nil, Options{Format: formatMarkdown})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if want := sections("# Test\n\n"+body, nil); !reflect.DeepEqual(sections(got, nil), want) {
+		t.Errorf("%s\nreads as %+v,\nwant %+v", got, sections(got, nil), want)
+	}
+	page, err := teach(t, body, nil, Options{Format: formatHTML})
+	if err != nil {
+		t.Fatal(err)
+	}
+	contains(t, page, "<h1>Test</h1>", "<h2>Lists</h2>", `<ol start="3">`, `<a href="x.md">a link</a>`,
+		"<em><code>code</code></em>", "<aside>", "<h3>Code</h3>", "<code>x | y</code>", "2 &lt; ")
+}
+
+func TestALessonAgreesWithItsReport(t *testing.T) {
+	bench := planted{blocks: map[string][]float64{"a": steady(300), "b": steady(100)}}
+	measured, _ := bench.Measure(t.Context())
+	a := measured.Run.Result("a")
+	a.Baseline = "b"
+	a.Ratio = &record.Estimate{Value: 2.5, Low: 0.9, High: 7}
+	a.Verdict = record.Unclear
+	got, err := teach(t, `{{measure}}{{versus "a" "b"}}`, measuredAs{measured: measured}, Options{Format: formatText})
+	if err != nil {
+		t.Fatal(err)
+	}
+	contains(t, got, "no clear difference from b (0.90 to 7.00 times")
+}
+
+type measuredAs struct {
+	planted
+	measured *Measured
+}
+
+func (m measuredAs) Measure(context.Context) (*Measured, error) { return m.measured, nil }
 
 func TestPagesFitTheTerminal(t *testing.T) {
 	got, err := teach(t, strings.Repeat("Look:\n\n```\n1\n2\n3\n```\n\n", 10), nil,
@@ -274,8 +311,11 @@ func FuzzLesson(f *testing.F) {
 		if err != nil || strings.Contains(markdown, "range") { // which can loop for ever
 			return
 		}
-		if err := l.Teach(t.Context(), io.Discard, planted{}, Options{Format: formatText}); err != nil && !errors.Is(err, fault.ErrInput) {
-			t.Error(err)
+		for _, format := range Formats {
+			err := l.Teach(t.Context(), io.Discard, planted{}, Options{Format: format})
+			if err != nil && !errors.Is(err, fault.ErrInput) {
+				t.Error(err)
+			}
 		}
 	})
 }

@@ -3,7 +3,11 @@ package lesson
 import (
 	"errors"
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
+
+	"splab/lab/internal/present/doc"
 
 	"github.com/jackc/pgx/v5/pgconn"
 )
@@ -19,7 +23,7 @@ func (s *session) query(sql string) (columns []string, rows [][]string, err erro
 // psql shows SQL, and what it returns.
 func (s *session) psql(sql string) (string, error) {
 	result, err := s.table(sql)
-	return fenced("sql", sql) + result, err
+	return s.embed(doc.Listing{Language: "sql", Code: sql}) + result, err
 }
 
 // table shows only what SQL returns.
@@ -28,7 +32,30 @@ func (s *session) table(sql string) (string, error) {
 	if err != nil || columns == nil {
 		return "", err
 	}
-	return fenced("text", grid(columns, rows)), nil
+	listing, err := preformatted(resultTable(columns, rows))
+	return s.embed(listing), err
+}
+
+// numeric matches a number, with any unit, and an empty value.
+var numeric = regexp.MustCompile(`^(-?[\d.,]+( \pL+)?)?$`)
+
+func resultTable(columns []string, rows [][]string) doc.Table {
+	var t doc.Table
+	for i, title := range columns {
+		column := doc.NumberColumn(title)
+		if slices.ContainsFunc(rows, func(row []string) bool { return !numeric.MatchString(row[i]) }) {
+			column.Kind = doc.Words
+		}
+		t.Columns = append(t.Columns, column)
+	}
+	for _, values := range rows {
+		var row doc.Row
+		for _, value := range values {
+			row.Cells = append(row.Cells, doc.Cell{Text: value})
+		}
+		t.Rows = append(t.Rows, row)
+	}
+	return t
 }
 
 // refused shows SQL that must fail, and the server's message.
@@ -44,7 +71,7 @@ func (s *session) refused(sql string) (string, error) {
 	if refusal.Hint != "" {
 		message += "\nHINT:  " + refusal.Hint
 	}
-	return fenced("sql", sql) + fenced("text", message), nil
+	return s.embed(doc.Listing{Language: "sql", Code: sql}, doc.Listing{Language: "text", Code: message}), nil
 }
 
 // value is the one value that SQL returns.

@@ -8,6 +8,9 @@ import (
 	"strings"
 
 	"splab/lab/internal/analysis/attribute"
+	"splab/lab/internal/present/doc"
+	"splab/lab/internal/present/number"
+	"splab/lab/internal/record"
 )
 
 // stacks returns the parts of a variant's stacks that start at the function
@@ -18,14 +21,9 @@ func (s *session) stacks(variant, root string) (stacks []attribute.Stack, profil
 	if err != nil || s.measured.Profiles[variant] == nil {
 		return nil, false, err
 	}
-	all := attribute.Stacks(s.measured.Profiles[variant])
-	total := 0.0
-	for _, stack := range all {
-		total += stack.Weight
-	}
-	for _, stack := range all {
+	for _, stack := range attribute.Scaled(attribute.Stacks(s.measured.Profiles[variant]), result.Ns()) {
 		if i := slices.IndexFunc(stack.Frames, func(f attribute.Frame) bool { return f.Name == root }); i >= 0 {
-			stacks = append(stacks, attribute.Stack{Frames: stack.Frames[i:], Weight: stack.Weight / total * result.NsPerUnit.Value})
+			stacks = append(stacks, attribute.Stack{Frames: stack.Frames[i:], Weight: stack.Weight})
 		}
 	}
 	return stacks, true, nil
@@ -42,9 +40,15 @@ func (s *session) inside(variant, root string, functions ...string) (string, err
 	if !profiled {
 		return noProfile, err
 	}
-	// Each time is given with its samples, as one that rests on few is rough.
+	// Each time is given with its stacks, as one that rests on few is rough.
 	result := s.measured.Run.Result(variant)
-	rows := [][]string{{"In " + name(variant), "ns per " + literal(s.measured.Run.Unit), "Samples", "What it does"}}
+	scale := scaleOf(*result)
+	t := doc.Table{Columns: []doc.Column{
+		{Title: "in " + variant},
+		doc.NumberColumn(scale.Heading(s.measured.Run.Unit)),
+		doc.NumberColumn("stacks"),
+		{Title: "what it does"},
+	}}
 	for _, entry := range functions {
 		list, about, _ := strings.Cut(entry, ": ")
 		names := strings.Split(list, "|")
@@ -56,14 +60,11 @@ func (s *session) inside(variant, root string, functions ...string) (string, err
 				ns += stack.Weight
 			}
 		}
-		shown := "-"
-		if ns > 0 {
-			shown = nanos(ns)
-		}
-		samples := fmt.Sprintf("%.0f", ns/result.NsPerUnit.Value*float64(result.ProfileSamples))
-		rows = append(rows, []string{name(names[0]), shown, samples, about})
+		seen := number.Fixed(ns/result.Ns()*float64(result.ProfileSamples), 0)
+		cells := []doc.Cell{code(names[0]), timeCell(scale, ns), {Text: seen}, doc.ProseCell(inline(about)...)}
+		t.Rows = append(t.Rows, doc.Row{Cells: cells})
 	}
-	return table("lrrl", rows...), nil
+	return s.embed(t), nil
 }
 
 // path draws the busiest call path from one function down to another. Each
@@ -88,36 +89,47 @@ func (s *session) path(variant, from, to string) (string, error) {
 		}
 	}
 	if len(arrives) == 0 {
-		return fmt.Sprintf("\n*(No sample of %s has %s below %s. It may have been inlined, or too quick to catch.)*\n",
-			name(variant), name(to), name(from)), nil
+		return remark(fmt.Sprintf("No stack of %s has %s below %s. It may have been inlined, or too quick to catch.",
+			name(variant), name(to), name(from))), nil
 	}
 	busiest := slices.MaxFunc(slices.Sorted(maps.Keys(arrives)), func(a, b string) int { return cmp.Compare(under[a], under[b]) })
 
-	var rows [][]string
-	key, stripped := "", false
+	scale := scaleOf(*s.measured.Run.Result(variant))
+	t := doc.Table{Columns: []doc.Column{
+		doc.NumberColumn(scale.Heading(s.measured.Run.Unit)), {Title: "call path in " + variant},
+	}}
+	key := ""
+	stripped := false
 	for frames := strings.Split(busiest, separator)[1:]; len(frames) > 0; {
 		label, n := foldNameless(frames)
-		rows = append(rows, []string{nanos(under[key+separator+frames[0]]), strings.Repeat(" ", len(rows)) + label})
-		stripped = stripped || label != frames[0] || strings.HasSuffix(label, "?")
-		key, frames = key+separator+strings.Join(frames[:n], separator), frames[n:]
+		indented := doc.Cell{Text: strings.Repeat(" ", len(t.Rows)) + label}
+		t.Rows = append(t.Rows, doc.Row{Cells: []doc.Cell{timeCell(scale, under[key+separator+frames[0]]), indented}})
+		stripped = stripped || label != frames[0] || record.Symbol(label).IsInferred()
+		key += separator + strings.Join(frames[:n], separator)
+		frames = frames[n:]
 	}
-	text := fenced("text", grid([]string{"ns per " + s.measured.Run.Unit, "call path in " + variant}, rows))
+	listing, err := preformatted(t)
+	text := s.embed(listing)
 	if stripped && !s.toldOfStripping {
 		s.toldOfStripping = true
-		text += "\n*(This build is stripped, so its static functions have no names, or inferred ones that end in ?. " +
-			"With `--pg conda:18` all are named.)*\n"
+		text += remark("This build is stripped, so its static functions have no names, or inferred ones that end in ?. " +
+			"With `--pg conda:18` all are named.")
 	}
-	return text, nil
+	return text, err
 }
 
 // foldNameless labels the first n frames: one that has a name, or all those in
 // a row that are only offsets into one module, such as postgres+0x4a3f20.
 func foldNameless(frames []string) (label string, n int) {
-	module, _, nameless := strings.Cut(frames[0], "+0x")
-	if !nameless {
+	moduleOf := func(frame string) string {
+		nameless, _ := record.Symbol(frame).Nameless()
+		return nameless.Module
+	}
+	module := moduleOf(frames[0])
+	if module == "" {
 		return frames[0], 1
 	}
-	for n < len(frames) && strings.HasPrefix(frames[n], module+"+0x") {
+	for n < len(frames) && moduleOf(frames[n]) == module {
 		n++
 	}
 	if n == 1 {

@@ -11,6 +11,7 @@ import (
 	"github.com/google/pprof/profile"
 
 	"splab/lab/internal/fault"
+	"splab/lab/internal/present/doc"
 	"splab/lab/internal/record"
 )
 
@@ -52,6 +53,7 @@ type session struct {
 	screen screen
 
 	pending  strings.Builder // Markdown that is not yet shown
+	embedded []doc.Block     // what its placeholders stand for
 	question question
 	measured *Measured
 	// toldOfStripping keeps the note on nameless functions to one a lesson.
@@ -63,7 +65,7 @@ type session struct {
 // Teach runs the lesson and writes it to w. Text is written as it goes, and a
 // handout only once it is whole.
 func (l *Lesson) Teach(ctx context.Context, w io.Writer, bench Bench, opts Options) error {
-	if err := CheckFormat(opts.Format); err != nil {
+	if err := checkFormat(opts.Format); err != nil {
 		return err
 	}
 	s := &session{ctx: ctx, lesson: l, bench: bench, screen: screen{w: w, Options: opts}}
@@ -82,7 +84,7 @@ func (l *Lesson) Teach(ctx context.Context, w io.Writer, bench Bench, opts Optio
 	if opts.Format == formatText {
 		return s.flush()
 	}
-	return writeHandout(w, opts.Format, l.Title, s.pending.String())
+	return writeHandout(w, opts.Format, sections(s.pending.String(), s.embedded))
 }
 
 func (s *session) actions() template.FuncMap {
@@ -105,7 +107,7 @@ func (s *session) flush() error {
 		return nil
 	}
 	defer s.pending.Reset()
-	return s.fail(s.screen.show(s.ctx, s.pending.String()))
+	return s.fail(s.screen.show(s.ctx, sections(s.pending.String(), s.embedded)))
 }
 
 func (s *session) fail(err error) error {

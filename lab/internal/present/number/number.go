@@ -91,6 +91,12 @@ func IsSmall(ratio record.Estimate) bool { return ratio.Value > 0.8 && ratio.Val
 
 // Times prints a ratio, such as "3.31x", and its interval.
 func Times(e record.Estimate) (value, interval string) {
+	value, interval = Factor(e)
+	return value + "x", interval
+}
+
+// Factor is Times for a sentence that has the word.
+func Factor(e record.Estimate) (value, interval string) {
 	d := DecimalsFor(e.Value, 3)
 	if e.Value < 1 {
 		d = DecimalsFor(e.Value, 2)
@@ -98,7 +104,7 @@ func Times(e record.Estimate) (value, interval string) {
 	if math.Abs(e.Value-1) < 0.05 && e.High > e.Low && e.High-e.Low < 0.02 {
 		d = 3 // the verdict turns on the 1% either side of 1
 	}
-	return Fixed(e.Value, d) + "x", Fixed(down(e.Low, d), d) + " to " + Fixed(up(e.High, d), d)
+	return Fixed(e.Value, d), Fixed(down(e.Low, d), d) + " to " + Fixed(up(e.High, d), d)
 }
 
 // Change prints a ratio as a change, such as "+2.1%", and its interval.

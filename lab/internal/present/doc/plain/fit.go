@@ -76,6 +76,9 @@ func (p *page) fit(t doc.Table) []panel {
 			return min(comfy, max(body[c], longestPart(p.clean(t.Columns[c].Title))))
 		}
 	}
+	if slices.ContainsFunc(t.Columns, func(c doc.Column) bool { return c.Kept }) {
+		whole.narrow(p.width-gutter-widestBar/2, floor(comfy))
+	}
 	whole.narrow(p.width, floor(comfy))
 	if whole.width() > p.width {
 		// One table with wrapped names still reads better than two.

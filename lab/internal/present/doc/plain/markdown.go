@@ -23,23 +23,32 @@ func Markdown(w io.Writer, d doc.Doc) error {
 		parts = append(parts, literal(d.Subtitle))
 	}
 	for _, s := range d.Sections {
-		blocks := linear(s.Blocks)
-		if len(blocks) > 0 && s.Title != "" {
+		blocks, err := markdownBlocks(linear(s.Blocks))
+		if err != nil {
+			return err
+		}
+		if (len(blocks) > 0 || d.Article) && s.Title != "" {
 			parts = append(parts, "## "+literal(s.Title))
 		}
-		for _, b := range blocks {
-			part, err := markdownBlock(b)
-			if err != nil {
-				return err
-			}
-			parts = append(parts, part)
-		}
+		parts = append(parts, blocks...)
 	}
 	if len(parts) == 0 {
 		return nil
 	}
 	_, err := io.WriteString(w, strings.Join(parts, "\n\n")+"\n")
 	return err
+}
+
+func markdownBlocks(blocks []doc.Block) ([]string, error) {
+	var parts []string
+	for _, b := range blocks {
+		part, err := markdownBlock(b)
+		if err != nil {
+			return nil, err
+		}
+		parts = append(parts, part)
+	}
+	return parts, nil
 }
 
 func markdownBlock(b doc.Block) (string, error) {
@@ -67,7 +76,15 @@ func markdownBlock(b doc.Block) (string, error) {
 	case doc.Command:
 		return fence("sh", string(b)), nil
 	case doc.Listing:
-		return literal(b.Caption) + "\n\n" + fence("sql", b.Code), nil
+		return strings.TrimLeft(literal(b.Caption)+"\n\n"+fence(b.Language, b.Code), "\n"), nil
+	case doc.Prose:
+		return notAList(strings.TrimSpace(Inline(b))), nil
+	case doc.Heading:
+		return "### " + literal(string(b)), nil
+	case doc.Items:
+		return markdownItems(b)
+	case doc.Aside:
+		return markdownNested(b, "> ", "> ")
 	case doc.Checklist:
 		return markdownTable(b.Table())
 	case doc.Table:
@@ -106,6 +123,8 @@ func markdownTable(t doc.Table) (string, error) {
 			switch {
 			case cell.Bar != nil:
 				s = literal(bar(*cell.Bar, 16, false))
+			case cell.Prose != nil:
+				s = codePipe.ReplaceAllString(Inline(cell.Prose), `\|`)
 			case row.Strong:
 				s = strong(s)
 			}
@@ -130,25 +149,34 @@ var (
 	// An underscore between letters or digits is no emphasis, so spi_norm stays readable.
 	markup     = regexp.MustCompile("[\\\\`*\\[\\]<>|~&$#]|\\b_+|_+\\b")
 	listMarker = regexp.MustCompile(`^(\d*)([.)]( |$)|[-+=]( |$|[-=]))`)
-	backticks  = regexp.MustCompile("`{3,}")
+	backticks  = regexp.MustCompile("`+")
+	// A bar ends a table's cell even within code, where it is not escaped yet.
+	codePipe = regexp.MustCompile(`\\?\|`)
 )
 
 // literal escapes s so that Markdown shows it as it is, on one line.
-func literal(s string) string {
-	s = markup.ReplaceAllStringFunc(strings.TrimSpace(printable(s)), func(m string) string {
+func literal(s string) string { return notAList(escapeMarkup(strings.TrimSpace(printable(s)))) }
+
+func escapeMarkup(s string) string {
+	return markup.ReplaceAllStringFunc(s, func(m string) string {
 		return `\` + strings.Join(strings.Split(m, ""), `\`)
 	})
-	return listMarker.ReplaceAllString(s, `$1\$2`)
 }
 
-// fence makes a code block that nothing in code can close.
-func fence(language, code string) string {
-	marks := "```"
+// notAList keeps the start of a line from being read as a list's marker or a rule.
+func notAList(line string) string { return listMarker.ReplaceAllString(line, `$1\$2`) }
+
+// backticksAround is a run of at least so many that nothing in code can close.
+func backticksAround(code string, least int) string {
 	for _, run := range backticks.FindAllString(code, -1) {
-		if len(run) >= len(marks) {
-			marks = run + "`"
-		}
+		least = max(least, len(run)+1)
 	}
+	return strings.Repeat("`", least)
+}
+
+// fence makes a code block.
+func fence(language, code string) string {
+	marks := backticksAround(code, 3)
 	lines := strings.Split(code, "\n")
 	for i, line := range lines {
 		lines[i] = printable(strings.ReplaceAll(line, "\t", "    "))

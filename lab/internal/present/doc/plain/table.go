@@ -98,6 +98,8 @@ func (p *page) row(t doc.Table, part panel, row doc.Row) [][]string {
 			if style == "" {
 				style = cyan
 			}
+		case cell.Prose != nil:
+			pieces = p.wrapProse(cell.Prose, part.widths[i])
 		case style == "" && (row.Strong || cell.Heat >= 0.5):
 			style = bold
 		}

@@ -1,4 +1,4 @@
-// Package plain lays a report out as text: for a terminal, for mail, or as Markdown.
+// Package plain lays a document out as text: for a terminal, for mail, or as Markdown.
 package plain
 
 import (
@@ -41,6 +41,7 @@ type page struct {
 const (
 	bold   = "1"
 	dim    = "2"
+	italic = "3"
 	red    = "31"
 	green  = "32"
 	yellow = "33"
@@ -56,12 +57,12 @@ func (p *page) write(w io.Writer, d doc.Doc) error {
 	}
 	for _, s := range d.Sections {
 		blocks := linear(s.Blocks)
-		if len(blocks) == 0 || s.Appendix && !p.mail {
+		if len(blocks) == 0 && !d.Article || s.Appendix && !p.mail {
 			continue
 		}
 		p.gap()
 		if s.Title != "" {
-			p.heading(s)
+			p.heading(s, p.mail || d.Article)
 		}
 		for i, b := range blocks {
 			_, isList := b.(doc.List)
@@ -99,14 +100,14 @@ func linear(blocks []doc.Block) []doc.Block {
 	return list
 }
 
-func (p *page) heading(s doc.Section) {
+func (p *page) heading(s doc.Section, underlined bool) {
 	style := bold
 	if s.ID == "warnings" {
 		style += ";" + yellow
 	}
 	p.prose("", s.Title, style)
-	if p.mail {
-		p.lines = append(p.lines, strings.Repeat("=", min(p.width, len(ascii(s.Title)))))
+	if underlined {
+		p.lines = append(p.lines, strings.Repeat("=", min(p.width, width(p.clean(s.Title)))))
 	}
 }
 
@@ -135,16 +136,37 @@ func (p *page) block(b doc.Block) error {
 	case doc.Command:
 		p.lines = append(p.lines, foldCommand(string(b), p.width)...)
 	case doc.Listing:
-		p.prose("", b.Caption, "")
-		for line := range strings.SplitSeq(b.Code, "\n") {
-			p.prose("    ", strings.ReplaceAll(line, "\t", "    "), "")
-		}
+		p.listing(b)
+	case doc.Prose:
+		p.lines = append(p.lines, p.wrapProse(b, p.width)...)
+	case doc.Heading:
+		p.prose("", string(b), bold)
+	case doc.Items:
+		return p.items(b)
+	case doc.Aside:
+		edge := "  " + p.paint("|", yellow) + " "
+		return p.nested(b, edge, edge)
 	case doc.Checklist:
 		p.checklist(b)
 	case doc.Table:
 		return p.table(b)
 	}
 	return nil
+}
+
+// listing wraps only for mail. A terminal does that itself, and keeps a line whole to be copied.
+func (p *page) listing(l doc.Listing) {
+	const indent = "    "
+	if l.Caption != "" {
+		p.prose("", l.Caption, "")
+	}
+	for line := range strings.SplitSeq(strings.ReplaceAll(l.Code, "\t", indent), "\n") {
+		if p.mail {
+			p.prose(indent, line, "")
+		} else {
+			p.lines = append(p.lines, strings.TrimRight(indent+p.clean(line), " "))
+		}
+	}
 }
 
 // checklist has columns of fixed width, so that lists which are written one by one line up.

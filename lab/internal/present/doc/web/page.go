@@ -1,8 +1,9 @@
-// Package web lays a report out as one HTML file that needs no network.
+// Package web lays a document out as one HTML file that needs no network.
 // Everything but the flame graph is drawn here, so it shows without scripts.
 package web
 
 import (
+	"cmp"
 	"embed"
 	"fmt"
 	"html/template"
@@ -49,7 +50,7 @@ type page struct {
 func Write(w io.Writer, d doc.Doc, profiles ...Profile) error {
 	p := page{Doc: d, Flames: newFlameData(profiles), Style: template.CSS(asset("page.css", "figures.css"))}
 	p.Sections = slices.DeleteFunc(slices.Clone(d.Sections), func(s doc.Section) bool {
-		return len(s.Blocks) == 0 || s.ID == "flames" && p.Flames == nil
+		return len(s.Blocks) == 0 && (!d.Article || s.Title == "") || s.ID == "flames" && p.Flames == nil
 	})
 	p.Script = template.JS(asset("page.js"))
 	if p.Flames != nil {
@@ -89,10 +90,7 @@ func columnClass(c doc.Column) string {
 
 // short names a section in the menu.
 func short(s doc.Section) string {
-	if s.ID == "flames" {
-		return s.Title
-	}
-	return strings.ToUpper(s.ID[:1]) + s.ID[1:]
+	return cmp.Or(s.Menu, strings.ToUpper(s.ID[:1])+s.ID[1:])
 }
 
 // opening is the index of the option to show first.

@@ -118,7 +118,7 @@ func changeCells(d record.Diff, s number.Scale, c record.Change) []doc.Cell {
 	return cells
 }
 
-var changeColumns = []doc.Column{numbers("base"), numbers("new"), numbers("change"), numbers("95% interval")}
+var changeColumns = []doc.Column{doc.NumberColumn("base"), doc.NumberColumn("new"), doc.NumberColumn("change"), doc.NumberColumn("95% interval")}
 
 // waterfall steps from the base's total to the new one, a category at a time.
 // Categories beyond limit and those within noise are folded, not dropped, so
@@ -175,28 +175,7 @@ func waterfall(d record.Diff, limit int) doc.Table {
 			*b = doc.Bar{To: b.To - b.From, Low: b.Low - b.From, High: b.High - b.From}
 		}
 	}
-	return tidy(fitBars(t))
-}
-
-// fitBars rescales bars from their own units to fractions of the column.
-func fitBars(t doc.Table) doc.Table {
-	var all []*doc.Bar
-	least, most := 0.0, 0.0
-	for _, row := range t.Rows {
-		for _, cell := range row.Cells {
-			if b := cell.Bar; b != nil {
-				all = append(all, b)
-				least, most = min(least, b.From, b.To, b.Low), max(most, b.From, b.To, b.High)
-			}
-		}
-	}
-	span := cmp.Or(most-least, 1)
-	for _, b := range all {
-		for _, v := range []*float64{&b.From, &b.To, &b.Low, &b.High} {
-			*v = max(0, (*v-least)/span)
-		}
-	}
-	return t
+	return tidy(t.FitBars())
 }
 
 // changeTable lists up to limit functions or callers: a table, then a note if
@@ -218,7 +197,7 @@ func changeTable(d record.Diff, noun string, changes []record.Change, limit int)
 		bar := doc.Cell{Tone: deltaTone(c.Delta.Value), Category: c.Category, Bar: &doc.Bar{To: c.Delta.Value, Low: c.Delta.Low, High: c.Delta.High}}
 		t.Rows = append(t.Rows, doc.Row{Cells: slices.Concat([]doc.Cell{function(record.Symbol(c.Name)), swatch(c.Category)}, changeCells(d, s, c), []doc.Cell{mark, bar})})
 	}
-	t = tidy(fitBars(t))
+	t = tidy(t.FitBars())
 	var folded []string
 	if n := len(all) - len(t.Rows); n > 0 {
 		folded = append(folded, counted(n, "smaller change"))

@@ -83,7 +83,7 @@ func (r *run) costs() []doc.Block {
 		t.Columns = r.keyColumns()
 		t.Keys = len(t.Columns)
 		for _, h := range headings {
-			t.Columns = append(t.Columns, numbers(h))
+			t.Columns = append(t.Columns, doc.NumberColumn(h))
 		}
 		for i, res := range results {
 			t.Rows = append(t.Rows, doc.Row{Cells: append(r.keyCells(res), cells[i]...), Break: i > 0 && len(r.Swept) > 0 && results[i-1].Variant != res.Variant})
@@ -91,7 +91,7 @@ func (r *run) costs() []doc.Block {
 	} else {
 		t.Columns = []doc.Column{words("category")}
 		for _, res := range results {
-			t.Columns = append(t.Columns, numbers(res.Name))
+			t.Columns = append(t.Columns, doc.NumberColumn(res.Name))
 		}
 		for j, h := range headings {
 			row := doc.Row{Cells: []doc.Cell{text(h)}, Strong: j == len(headings)-1}

@@ -16,7 +16,7 @@ import (
 // experiment's own that may.
 func (r *run) countChanges(results []*record.Result) []doc.Block {
 	t := doc.Table{Keys: 2, Columns: []doc.Column{
-		words("result"), words("count"), numbers("base"), numbers("new"), numbers("change"), numbers("95% interval"), words("verdict"),
+		words("result"), words("count"), doc.NumberColumn("base"), doc.NumberColumn("new"), doc.NumberColumn("change"), doc.NumberColumn("95% interval"), words("verdict"),
 	}}
 	compared := false
 	for _, res := range results {

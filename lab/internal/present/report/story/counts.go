@@ -108,7 +108,7 @@ func (r *run) countTable(results []*record.Result, shown []record.Count) doc.Tab
 		t := doc.Table{Columns: r.keyColumns()}
 		t.Keys = len(t.Columns)
 		for _, name := range shown {
-			t.Columns = append(t.Columns, numbers(string(name)))
+			t.Columns = append(t.Columns, doc.NumberColumn(string(name)))
 		}
 		for _, res := range results {
 			cells := r.keyCells(res)
@@ -121,7 +121,7 @@ func (r *run) countTable(results []*record.Result, shown []record.Count) doc.Tab
 	}
 	t := doc.Table{Columns: []doc.Column{words("count")}}
 	for _, res := range results {
-		t.Columns = append(t.Columns, numbers(res.Name))
+		t.Columns = append(t.Columns, doc.NumberColumn(res.Name))
 	}
 	for i, name := range shown {
 		cells := []doc.Cell{text(string(name))}

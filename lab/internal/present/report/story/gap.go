@@ -84,7 +84,7 @@ func callerTable(costs []record.Cost, total *record.Estimate, unit string, wante
 			t.Rows = append(t.Rows, doc.Row{Cells: append([]doc.Cell{swatch(c.Category), quiet("others")}, m.cells(c.Category, rest, nil)...)})
 		}
 	}
-	return tidy(fitBars(t))
+	return tidy(t.FitBars())
 }
 
 // measure prints parts of one profile: as shares, and as times if it has one.
@@ -103,7 +103,7 @@ func newMeasure(total *record.Estimate, unit string) measure {
 }
 
 func (m measure) columns() []doc.Column {
-	return []doc.Column{numbers(m.heading), numbers("95% interval"), numbers("share"), bars}
+	return []doc.Column{doc.NumberColumn(m.heading), doc.NumberColumn("95% interval"), doc.NumberColumn("share"), bars}
 }
 
 func (m measure) cells(category string, share float64, ns *record.Estimate) []doc.Cell {

@@ -38,8 +38,8 @@ func (r *run) ladder() []doc.Block {
 	}
 	t := doc.Table{Columns: r.keyColumns()}
 	t.Keys = len(t.Columns)
-	t.Columns = append(t.Columns, numbers(s.Heading(r.Unit)), doc.Column{Kind: doc.Number, Spare: true}, numbers(strings.Join(rates, ", ")), bars,
-		numbers(r.versus()), numbers("95% interval"), words("verdict"), numbers("published"), words("sweep"), numbers("samples"))
+	t.Columns = append(t.Columns, doc.NumberColumn(s.Heading(r.Unit)), doc.Column{Kind: doc.Number, Spare: true}, doc.NumberColumn(strings.Join(rates, ", ")), bars,
+		doc.NumberColumn(r.versus()), doc.NumberColumn("95% interval"), words("verdict"), doc.NumberColumn("published"), words("sweep"), doc.NumberColumn("samples"))
 
 	marks := r.sweepMarks()
 	for i, res := range r.found.Ladder {

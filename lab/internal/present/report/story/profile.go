@@ -46,13 +46,13 @@ func Explanation(e record.Explanation) doc.Doc {
 		}
 		categories.Rows = append(categories.Rows, doc.Row{Cells: append([]doc.Cell{name}, m.cells(c.Category, c.Share, c.NsPerUnit)...)})
 	}
-	costs[0] = tidy(fitBars(categories))
+	costs[0] = tidy(categories.FitBars())
 
 	functions := doc.Table{Columns: append([]doc.Column{words("function"), spare("category")}, m.columns()...)}
 	for _, f := range first(e.Functions, listed) {
 		functions.Rows = append(functions.Rows, doc.Row{Cells: append([]doc.Cell{function(f.Name), swatch(f.Category)}, m.cells(f.Category, f.Share, f.NsPerUnit)...)})
 	}
-	hottest := []doc.Block{tidy(fitBars(functions))}
+	hottest := []doc.Block{tidy(functions.FitBars())}
 	if n := len(e.Functions) - listed; n > 0 {
 		hottest = append(hottest, doc.Note("Not shown: "+counted(n, "smaller function")+". --format csv lists them."))
 	}
@@ -67,7 +67,7 @@ func Explanation(e record.Explanation) doc.Doc {
 			{ID: "costs", Title: "By category", Blocks: unlessEmpty(costs)},
 			{ID: "functions", Title: "By function", Blocks: unlessEmpty(inferredNote(hottest))},
 			{ID: "callers", Title: "Who asked for the work", Blocks: unlessEmpty(inferredNote([]doc.Block{callers}))},
-			{ID: "flames", Title: "Flame graph", Blocks: []doc.Block{doc.Flames{New: e.Source}}},
+			{ID: "flames", Title: "Flame graph", Menu: "Flame graph", Blocks: []doc.Block{doc.Flames{New: e.Source}}},
 			warnings(e.Doubts),
 		},
 	}
@@ -95,7 +95,7 @@ func Diff(d record.Diff) doc.Doc {
 			{ID: "costs", Title: "By category", Blocks: categories},
 			{ID: "functions", Title: "By function", Blocks: inferredNote(changeTable(d, "function", d.Functions, listed))},
 			{ID: "callers", Title: "By caller", Blocks: inferredNote(changeTable(d, "caller", d.Callers, listed/2))},
-			{ID: "flames", Title: "Flame graph", Blocks: []doc.Block{doc.Flames{Base: "base", New: "new", Differential: true}}},
+			{ID: "flames", Title: "Flame graph", Menu: "Flame graph", Blocks: []doc.Block{doc.Flames{Base: "base", New: "new", Differential: true}}},
 			warnings(d.Doubts),
 		},
 	}

@@ -36,7 +36,7 @@ func Run(saved *record.Run) doc.Doc {
 			{ID: "gap", Title: "What makes the difference", Blocks: r.gaps()},
 			{ID: "callers", Title: "Who asked for the work", Blocks: r.callers()},
 			{ID: "counts", Title: "Counts per " + r.Unit, Blocks: r.counts()},
-			{ID: "flames", Title: "Flame graph", Blocks: r.flames()},
+			{ID: "flames", Title: "Flame graph", Menu: "Flame graph", Blocks: r.flames()},
 			{ID: "samples", Title: "Every sample", Blocks: r.strips()},
 			{ID: "notes", Title: "What to look for", Blocks: paragraphs(r.Notes)},
 			{ID: "skipped", Title: "Skipped", Blocks: r.skipped()},

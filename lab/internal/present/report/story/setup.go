@@ -161,7 +161,7 @@ func (r *run) variants() []doc.Block {
 		if len(lines) > limit+1 {
 			lines = append(lines[:limit], "-- and "+counted(len(lines)-limit, "more line")+", which run.json has")
 		}
-		blocks = append(blocks, doc.Listing{Caption: join(": ", r.named(res), res.Description), Code: strings.Join(lines, "\n")})
+		blocks = append(blocks, doc.Listing{Caption: join(": ", r.named(res), res.Description), Language: "sql", Code: strings.Join(lines, "\n")})
 	}
 	return blocks
 }

@@ -56,11 +56,10 @@ func label(id string) string {
 
 func first[T any](items []T, n int) []T { return items[:min(n, len(items))] }
 
-func words(title string) doc.Column   { return doc.Column{Title: title} }
-func numbers(title string) doc.Column { return doc.Column{Title: title, Kind: doc.Number} }
-func spare(title string) doc.Column   { return doc.Column{Title: title, Spare: true} }
-func text(s string) doc.Cell          { return doc.Cell{Text: s} }
-func quiet(s string) doc.Cell         { return doc.Cell{Text: s, Tone: doc.Quiet} }
+func words(title string) doc.Column { return doc.Column{Title: title} }
+func spare(title string) doc.Column { return doc.Column{Title: title, Spare: true} }
+func text(s string) doc.Cell        { return doc.Cell{Text: s} }
+func quiet(s string) doc.Cell       { return doc.Cell{Text: s, Tone: doc.Quiet} }
 func swatch(category string) doc.Cell {
 	return doc.Cell{Text: category, Category: category}
 }
