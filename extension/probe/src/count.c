@@ -17,10 +17,8 @@
 #include "utils/builtins.h"
 #include "utils/tuplestore.h"
 
-#include "comm_methods.h"
 #include "count.h"
-
-#define READY_FOR_QUERY 'Z'
+#include "probe.h"
 
 static const Meter *const meters[] = {&work_meter, &cpu_meter, &syscall_meter};
 
@@ -29,59 +27,18 @@ static bool window_open;
 static Reading before;
 static Reading after;
 
-static const PQcommMethods *real_methods;
-static PQcommMethods watching_methods;
-static char last_message;
-
 static ReturnSetInfo *output;	/* valid only within count_stop() */
 
-/*
- * The test is of who logged in, so that an experiment may SET ROLE or SET
- * SESSION AUTHORIZATION.
- */
-void
-count_require_superuser(void)
-{
-	if (!superuser_arg(GetAuthenticatedUserId()))
-		ereport(ERROR,
-				(errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-				 errmsg("must be connected as a superuser to use splab_probe")));
-}
-
-static int
-watch_putmessage(char type, const char *data, size_t len)
-{
-	last_message = type;
-	return real_methods->putmessage(type, data, len);
-}
-
-static int
-watch_flush(void)
-{
-	int			result = real_methods->flush();
-
-	if (running != NULL && last_message == READY_FOR_QUERY)
-	{
-		running->read(&after);
-		if (!window_open)
-			before = after;
-		window_open = true;
-	}
-	last_message = '\0';
-	return result;
-}
-
 static void
-watch_client(void)
+read_meter(void)
 {
-	if (real_methods != NULL)
-		return;
-	real_methods = PqCommMethods;
-	watching_methods = *real_methods;
-	watching_methods.putmessage = watch_putmessage;
-	watching_methods.flush = watch_flush;
-	PqCommMethods = &watching_methods;
+	running->read(&after);
+	if (!window_open)
+		before = after;
+	window_open = true;
 }
+
+static RequestWatcher watcher = {.ended = read_meter};
 
 static const Meter *
 find_meter(const char *name)
@@ -105,7 +62,7 @@ count_start(PG_FUNCTION_ARGS)
 {
 	const Meter *meter;
 
-	count_require_superuser();
+	probe_require_superuser();
 	meter = find_meter(text_to_cstring(PG_GETARG_TEXT_PP(0)));
 	if (running != NULL)
 		ereport(ERROR,
@@ -113,10 +70,10 @@ count_start(PG_FUNCTION_ARGS)
 				 errmsg("meter \"%s\" is already running", running->name),
 				 errhint("Call count_stop() first.")));
 
-	watch_client();
 	meter->start();
 	running = meter;
 	window_open = false;
+	probe_watch_requests(&watcher);
 	PG_RETURN_VOID();
 }
 
@@ -159,7 +116,6 @@ static void
 begin_output(FunctionCallInfo fcinfo)
 {
 	MemoryContext caller;
-	TupleDesc	columns;
 
 	output = (ReturnSetInfo *) fcinfo->resultinfo;
 	if (output == NULL || !IsA(output, ReturnSetInfo) ||
@@ -169,10 +125,8 @@ begin_output(FunctionCallInfo fcinfo)
 				 errmsg("set-valued function called in context that cannot accept a set")));
 
 	caller = MemoryContextSwitchTo(output->econtext->ecxt_per_query_memory);
-	if (get_call_result_type(fcinfo, NULL, &columns) != TYPEFUNC_COMPOSITE)
-		elog(ERROR, "return type must be a row type");
 	output->returnMode = SFRM_Materialize;
-	output->setDesc = columns;
+	output->setDesc = probe_result_columns(fcinfo);
 	output->setResult = tuplestore_begin_heap(true, false, work_mem);
 	MemoryContextSwitchTo(caller);
 }
@@ -184,13 +138,14 @@ count_stop(PG_FUNCTION_ARGS)
 {
 	const Meter *meter = running;
 
-	count_require_superuser();
+	probe_require_superuser();
 	if (meter == NULL || !window_open)
 		ereport(ERROR,
 				(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
 				 errmsg("nothing has been counted"),
 				 errhint("Call count_start() first, in a request of its own.")));
 
+	probe_unwatch_requests(&watcher);
 	running = NULL;
 	meter->stop();
 	begin_output(fcinfo);

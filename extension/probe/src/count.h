@@ -39,8 +39,6 @@ extern void count_emit(const char *name, int64 value);
 extern void count_emit_missing(const char *name, const char *reason);
 extern void count_emit_warning(const char *warning);
 
-extern void count_require_superuser(void);
-
 /* Totals since the hooks were installed; see count_hooks.c. */
 typedef struct HookTotals
 {

@@ -14,7 +14,7 @@
 #include "storage/buf_internals.h"
 #include "storage/bufmgr.h"
 
-#include "count.h"
+#include "probe.h"
 #include "have.h"
 
 /* A pin by the background writer or the checkpointer is soon gone. */
@@ -117,7 +117,7 @@ evict_buffers(PG_FUNCTION_ARGS)
 {
 	int32		left;
 
-	count_require_superuser();
+	probe_require_superuser();
 	left = evict_all();
 	for (int attempt = 1; left > 0 && attempt < ATTEMPTS; attempt++)
 	{

@@ -12,7 +12,7 @@
 #include "storage/fd.h"
 #include "utils/builtins.h"
 
-#include "count.h"
+#include "probe.h"
 
 #ifdef __linux__
 
@@ -167,7 +167,7 @@ evict_files(PG_FUNCTION_ARGS)
 {
 	const char *obstacle;
 
-	count_require_superuser();
+	probe_require_superuser();
 	obstacle = evict_cluster();
 	if (obstacle == NULL)
 		PG_RETURN_NULL();

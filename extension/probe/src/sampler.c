@@ -12,7 +12,7 @@
 #include "funcapi.h"
 #include "utils/array.h"
 
-#include "count.h"
+#include "probe.h"
 #include "sampler.h"
 
 PG_FUNCTION_INFO_V1(sampler_start);
@@ -32,7 +32,7 @@ static Size read_up_to;			/* offset of the first tick not yet returned */
 static void
 require_state(bool running)
 {
-	count_require_superuser();
+	probe_require_superuser();
 	if (sampler_running() != running)
 		ereport(ERROR,
 				(errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
@@ -52,10 +52,8 @@ require_range(const char *name, int32 value, int32 least, int32 most)
 static Datum
 make_row(FunctionCallInfo fcinfo, Datum *values)
 {
-	TupleDesc	desc;
+	TupleDesc	desc = probe_result_columns(fcinfo);
 
-	if (get_call_result_type(fcinfo, NULL, &desc) != TYPEFUNC_COMPOSITE)
-		elog(ERROR, "return type must be a row type");
 	return HeapTupleGetDatum(heap_form_tuple(BlessTupleDesc(desc), values,
 											 palloc0(desc->natts * sizeof(bool))));
 }

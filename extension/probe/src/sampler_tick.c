@@ -22,15 +22,15 @@
 #include <unistd.h>
 
 #include "access/xact.h"
-#include "comm_methods.h"
 #include "storage/ipc.h"
+
+#include "probe.h"
 
 #ifndef sigev_notify_thread_id
 #define sigev_notify_thread_id _sigev_un._tid
 #endif
 
 #define NANOS_PER_SECOND INT64CONST(1000000000)
-#define READY_FOR_QUERY 'Z'
 
 typedef struct Clocks
 {
@@ -50,9 +50,6 @@ static bool ticked;				/* since the first statement arrived */
 
 static TimestampTz armed_at;	/* when the arming statement arrived */
 static TickBuffer at_end;		/* the buffer when the last statement ended */
-
-static const PQcommMethods *plain_methods;
-static PQcommMethods watched_methods;
 
 static int64
 read_clock(clockid_t clock)
@@ -145,21 +142,19 @@ handle_tick(int signo, siginfo_t *info, void *context)
 	errno = save_errno;
 }
 
-/* No hook marks the end of a statement, but the message to the client does. */
-static int
-watch_message(char type, const char *body, size_t length)
+static void
+note_end_of_request(void)
 {
-	if (type == READY_FOR_QUERY)
+	volatile TickBuffer *live = buffer;
+
+	/* Copy again if a tick came between one field and the next. */
+	do
 	{
-		/* Copy again if a tick came between one field and the next. */
-		do
-		{
-			at_end = *(volatile TickBuffer *) buffer;
-		} while (at_end.used != ((volatile TickBuffer *) buffer)->used ||
-				 at_end.count != ((volatile TickBuffer *) buffer)->count);
-	}
-	return plain_methods->putmessage(type, body, length);
+		at_end = *live;
+	} while (at_end.used != live->used || at_end.count != live->count);
 }
+
+static RequestWatcher watcher = {.ending = note_end_of_request};
 
 static void
 disarm_at_exit(int code, Datum arg)
@@ -225,12 +220,7 @@ sampler_arm(TickBuffer *into, int64 period_ns)
 	/* Ticks lie on a grid that owes nothing to when statements start. */
 	due = (previous.wall_ns / period + 1) * period;
 	buffer = into;
-
-	plain_methods = PqCommMethods;
-	watched_methods = *plain_methods;
-	watched_methods.putmessage = watch_message;
-	PqCommMethods = &watched_methods;
-
+	probe_watch_requests(&watcher);
 	set_timer();
 }
 
@@ -240,7 +230,7 @@ sampler_disarm(void)
 {
 	TickBuffer *into = buffer;
 
-	PqCommMethods = plain_methods;
+	probe_unwatch_requests(&watcher);
 	buffer = NULL;
 	timer_delete(timer);
 	sampler_unwind_end();

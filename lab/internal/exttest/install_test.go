@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -37,7 +38,7 @@ func TestInstallcheck(t *testing.T) {
 	}
 
 	b := newCheckout(t, bin)
-	b.make(t, "install", "DESTDIR="+root)
+	b.install(t, "DESTDIR="+root)
 	b.installcheck(t, labtest.Server(t, root+bin))
 }
 
@@ -51,7 +52,7 @@ type checkout struct {
 func newCheckout(t *testing.T, bin string) checkout {
 	b := checkout{openTempDir(t), []string{"-s", "-j2", "with_llvm=no", "PG_CONFIG=" + bin + "/pg_config", "COPT=-Werror"}}
 	must(t, os.CopyFS(b.dir, extension.Sources))
-	for _, dir := range []string{"sql", "expected"} {
+	for _, dir := range []string{"sql", "expected", "probe/sql", "probe/expected"} {
 		must(t, os.CopyFS(filepath.Join(b.dir, dir), os.DirFS(filepath.Join("../../../extension", dir))))
 	}
 	if _, err := exec.LookPath(strings.Fields(config(t, bin, "--cc"))[0]); err != nil {
@@ -63,20 +64,32 @@ func newCheckout(t *testing.T, bin string) checkout {
 	return b
 }
 
-func (b checkout) make(t *testing.T, args ...string) {
+// modules are the directories of the extensions. The probe's tests need Linux.
+func modules() []string {
+	if runtime.GOOS != "linux" {
+		return []string{"."}
+	}
+	return []string{".", "probe"}
+}
+
+func (b checkout) install(t *testing.T, args ...string) {
 	t.Helper()
-	run(t, b.dir, "make", slices.Concat(b.flags, args)...)
+	for _, module := range modules() {
+		run(t, filepath.Join(b.dir, module), "make", slices.Concat(b.flags, args, []string{"install"})...)
+	}
 }
 
 func (b checkout) installcheck(t *testing.T, srv cluster.Server) {
 	socket := value(t, labtest.Connect(t, srv, "postgres"), "show unix_socket_directories")
-	check := exec.CommandContext(t.Context(), "make", slices.Concat(b.flags, []string{"installcheck"})...)
-	check.Dir = b.dir
-	check.Env = []string{"PATH=" + os.Getenv("PATH"), "PGHOST=" + socket, "PGPORT=5432", "PGUSER=postgres"}
-	out, err := check.CombinedOutput()
-	if err != nil || !strings.Contains(string(out), "tests passed") {
-		diffs, _ := os.ReadFile(filepath.Join(b.dir, "regression.diffs"))
-		t.Fatalf("make installcheck: %v\n%s\n%s", err, out, diffs)
+	for _, module := range modules() {
+		check := exec.CommandContext(t.Context(), "make", slices.Concat(b.flags, []string{"installcheck"})...)
+		check.Dir = filepath.Join(b.dir, module)
+		check.Env = []string{"PATH=" + os.Getenv("PATH"), "PGHOST=" + socket, "PGPORT=5432", "PGUSER=postgres"}
+		out, err := check.CombinedOutput()
+		if err != nil || !strings.Contains(string(out), "tests passed") {
+			diffs, _ := os.ReadFile(filepath.Join(check.Dir, "regression.diffs"))
+			t.Fatalf("make installcheck in %s: %v\n%s\n%s", module, err, out, diffs)
+		}
 	}
 }
 
@@ -93,13 +106,13 @@ func openTempDir(t *testing.T) string {
 	return dir
 }
 
-// mirror links to each entry of from that to lacks, but for an installed spi_test.
+// mirror links to each entry of from that to lacks, but for splab's own extensions.
 func mirror(t *testing.T, from, to string) {
 	must(t, os.MkdirAll(to, 0o755))
 	entries, err := os.ReadDir(from)
 	must(t, err)
 	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), "spi_test") {
+		if strings.HasPrefix(entry.Name(), build.SPITest) || strings.HasPrefix(entry.Name(), build.Probe) {
 			continue
 		}
 		if err := os.Symlink(filepath.Join(from, entry.Name()), filepath.Join(to, entry.Name())); !os.IsExist(err) {

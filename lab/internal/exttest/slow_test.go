@@ -44,8 +44,7 @@ func TestSlowEveryVersion(t *testing.T) {
 			}
 
 			b := newCheckout(t, bin)
-			b.make(t, "install")
-			b.make(t, "-C", "probe")
+			b.install(t)
 			srv := labtest.Server(t, bin)
 			b.installcheck(t, srv)
 			sessions(t, srv)

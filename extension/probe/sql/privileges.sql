@@ -1,0 +1,20 @@
+create role regress_probe_visitor login;
+select current_user as superuser \gset
+
+-- Whoever logged in as a superuser may take another role, and still be measured.
+set session authorization regress_probe_visitor;
+select count_start('work');
+select count(*) > 0 as counted from count_stop();
+reset session authorization;
+
+\connect - regress_probe_visitor
+select count_start('work');
+select count_stop();
+select sampler_start(1000, 8192);
+select sampler_stop();
+select sampler_ticks();
+select evict_buffers();
+select evict_files();
+
+\connect - :superuser
+drop role regress_probe_visitor;

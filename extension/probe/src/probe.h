@@ -1,0 +1,34 @@
+/*
+ * probe.h
+ *		The core that all of splab_probe's instruments share.
+ */
+#ifndef SPLAB_PROBE_H
+#define SPLAB_PROBE_H
+
+#include "access/tupdesc.h"
+#include "fmgr.h"
+
+/* probe.c */
+extern void probe_require_superuser(void);
+extern TupleDesc probe_result_columns(FunctionCallInfo fcinfo);
+
+/*
+ * An instrument's interest in the end of each request. No hook marks that, but
+ * the ReadyForQuery message does. Either function may be NULL. Both run while
+ * the backend talks to its client, so they must not ereport.
+ */
+typedef struct RequestWatcher
+{
+	/* The request's work is done, and the client has not been told. */
+	void		(*ending) (void);
+	/* The reply has been sent. */
+	void		(*ended) (void);
+
+	struct RequestWatcher *next;	/* for probe_requests.c */
+} RequestWatcher;
+
+/* probe_requests.c. Watchers may come and go in any order. */
+extern void probe_watch_requests(RequestWatcher *watcher);
+extern void probe_unwatch_requests(RequestWatcher *watcher);
+
+#endif							/* SPLAB_PROBE_H */
