@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mitchellh/go-wordwrap"
 	"github.com/spf13/cobra"
 
 	"splab/lab"
@@ -36,21 +37,25 @@ func listCommand() *cobra.Command {
 	}
 }
 
-// listLine writes a labelled list, wrapped at 100 columns.
+// listLine writes a labelled list, and shortens any long item.
 func listLine(text *strings.Builder, label string, items []string) {
-	line := fmt.Sprintf("%14s%-9s", "", label+":")
-	for i, item := range items {
-		if runes := []rune(strings.Join(strings.Fields(item), " ")); len(runes) > 40 {
-			item = string(runes[:37]) + "..."
-		}
-		if len(line)+len(item) >= 100 {
-			text.WriteString(line + "\n")
-			line = strings.Repeat(" ", 23)
-		}
-		if line += " " + item; i == len(items)-1 {
-			text.WriteString(line + "\n")
-		}
+	const (
+		indent      = 24
+		width       = 100
+		longestItem = 40
+	)
+	if len(items) == 0 {
+		return
 	}
+	var shown []string
+	for _, item := range items {
+		if runes := []rune(strings.Join(strings.Fields(item), " ")); len(runes) > longestItem {
+			item = string(runes[:longestItem-len("...")]) + "..."
+		}
+		shown = append(shown, item)
+	}
+	lines := wordwrap.WrapString(strings.Join(shown, " "), width-indent)
+	fmt.Fprintf(text, "%14s%-10s%s\n", "", label+":", strings.ReplaceAll(lines, "\n", "\n"+strings.Repeat(" ", indent)))
 }
 
 func newCommand() *cobra.Command {

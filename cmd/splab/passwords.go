@@ -1,25 +1,37 @@
 package main
 
 import (
-	"runtime"
+	"net/url"
+	"os"
+	"slices"
 	"strings"
-	"unsafe"
+	"syscall"
 
 	"splab/lab"
 )
 
-// hidePasswords returns a copy of the arguments, and takes any URL's password
-// out of the originals, which are what the process list shows.
-func hidePasswords(originals []string) []string {
-	args := make([]string, len(originals))
-	for i, arg := range originals {
-		args[i] = strings.Clone(arg)
-		// On these systems the runtime leaves os.Args in the kernel's own, writable, copy.
-		if redacted := lab.Redact(args[i]); redacted != arg && (runtime.GOOS == "linux" || runtime.GOOS == "darwin") {
-			copy(unsafe.Slice(unsafe.StringData(arg), len(arg)), redacted+strings.Repeat(" ", len(arg)))
-		}
+// hiddenArguments is the variable in which splab hands itself its real arguments.
+const hiddenArguments = "SPLAB_HIDDEN_ARGUMENTS"
+
+// hidePasswords returns the real arguments, once the process list shows none of their
+// passwords. Any user can read a process's arguments, but only its owner its environment.
+// So splab starts afresh in the same process, with the arguments moved there.
+func hidePasswords(shown []string) []string {
+	if hidden := os.Getenv(hiddenArguments); hidden != "" {
+		_ = os.Unsetenv(hiddenArguments) // so that no child has it
+		values, _ := url.ParseQuery(hidden)
+		return append(shown[:1:1], values["arg"]...)
 	}
-	return args
+	redacted := make([]string, len(shown))
+	for i, arg := range shown {
+		redacted[i] = lab.Redact(arg)
+	}
+	if program, err := os.Executable(); err == nil && !slices.Equal(redacted, shown) {
+		hidden := url.Values{"arg": shown[1:]}.Encode()
+		// This returns only if it fails, and the run is then still worth having.
+		_ = syscall.Exec(program, redacted, append(os.Environ(), hiddenArguments+"="+hidden))
+	}
+	return shown
 }
 
 // withoutPasswords cleans a message that quotes an argument, such as a URL that

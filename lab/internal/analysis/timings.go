@@ -53,7 +53,11 @@ func noise(run *record.Run) []record.Diagnostic {
 		fix = fmt.Sprintf("only %d sets of backends were timed, so raise --time or make the samples shorter",
 			run.Timing.Blocks)
 	}
-	text := fmt.Sprintf("The timings are noisy: the widest interval, for %s, is ±%.1f%%", name, 100*margin)
+	what := "time"
+	if run.Result(name).Ratio != nil {
+		what = "ratio"
+	}
+	text := fmt.Sprintf("The timings are noisy: the %s of %s is known only to ±%.1f%%", what, name, 100*margin)
 	return []record.Diagnostic{{Code: record.Noisy, Results: []string{name}, Text: text, Fix: fix}}
 }
 
