@@ -1,29 +1,11 @@
 package lab_test
 
 import (
-	"context"
 	"fmt"
 	"log"
-	"os"
-	"time"
 
 	"splab/lab"
 )
-
-func ExampleCompare() {
-	run, err := lab.Compare(context.Background(), lab.Options{
-		Experiment: []string{"norm"},
-		Servers:    []string{"local"},
-		Variants:   []string{"sql", "spi"},
-		Time:       5 * time.Second,
-	})
-	if err != nil {
-		log.Fatal(err)
-	}
-	if err := run.Write(os.Stdout, "text", false); err != nil {
-		log.Fatal(err)
-	}
-}
 
 func ExampleOpen() {
 	run, err := lab.Open("../testdata/format-1")
@@ -32,10 +14,12 @@ func ExampleOpen() {
 	}
 	for _, result := range run.Results() {
 		if result.Baseline != "" {
-			fmt.Printf("%s is %s than %s\n", result.Name, result.Verdict, result.Baseline)
+			largest := result.Costs()[0]
+			fmt.Printf("%s is %s than %s, and spends most in %s\n",
+				result.Name, result.Verdict, result.Baseline, largest.Category)
 		}
 	}
 	// Output:
-	// spi is slower than sql
-	// core is faster than sql
+	// spi is slower than sql, and spends most in tuple
+	// core is faster than sql, and spends most in scan
 }
