@@ -183,7 +183,8 @@ func BenchmarkIdenticalVariants(b *testing.B) {
 			var called, covered, width float64
 			for range trials(20) {
 				r := trial(b, c.servers, c.files...)
-				ratios, width = append(ratios, r.Ratio.Value), width+50*(r.Ratio.High-r.Ratio.Low)
+				ratios = append(ratios, r.Ratio.Value)
+				width += 50 * (r.Ratio.High - r.Ratio.Low)
 				if r.Verdict == "slower" || r.Verdict == "faster" {
 					called++
 				}
@@ -228,7 +229,8 @@ func BenchmarkPlantedTwoPercent(b *testing.B) {
 	var slower, ratio float64
 	for range runs {
 		r := trial(b, 1, "a.sql", "b.sql")
-		if ratio += r.Ratio.Value; r.Verdict == "slower" {
+		ratio += r.Ratio.Value
+		if r.Verdict == "slower" {
 			slower++
 		}
 	}
@@ -258,7 +260,8 @@ func BenchmarkDefaultRun(b *testing.B) {
 						share += cost.Share
 					}
 				}
-				if unexplained = max(unexplained, share); result.Ratio != nil {
+				unexplained = max(unexplained, share)
+				if result.Ratio != nil {
 					margin = max(margin, result.Ratio.High/result.Ratio.Value-1)
 				}
 			}

@@ -11,7 +11,8 @@ import (
 )
 
 func TestCleanRemovesOnlyWhatSplabMade(t *testing.T) {
-	root, temp := filepath.Join(t.TempDir(), "a [shared] directory"), t.TempDir()
+	root := filepath.Join(t.TempDir(), "a [shared] directory")
+	temp := t.TempDir()
 	t.Setenv("SPLAB_CACHE", root)
 	t.Setenv("TMPDIR", temp)
 	t.Setenv("DOCKER_CONTEXT", "")

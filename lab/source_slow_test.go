@@ -54,11 +54,13 @@ func TestSlowPlantedDelay(t *testing.T) {
 		t.Fatal(err)
 	}
 
-	base, patched := saved.Servers[0], saved.Servers[1]
+	base := saved.Servers[0]
+	patched := saved.Servers[1]
 	if base.Assertions || !strings.Contains(base.CFlags, "-O2") || base.CFlags != patched.CFlags || base.Configure != patched.Configure {
 		t.Errorf("the builds are not alike and optimised: %+v and %+v", base, patched)
 	}
-	spi, core := saved.Result("spi@patched"), saved.Result("core@patched")
+	spi := saved.Result("spi@patched")
+	core := saved.Result("core@patched")
 	if spi.Verdict != record.Slower || spi.Ratio.Value < 1.5 {
 		t.Errorf("spi is %s, at %+v", spi.Verdict, spi.Ratio)
 	}
@@ -176,7 +178,8 @@ func fetchSource(t *testing.T, dir string) error {
 	}
 	apt := func(program string, args ...string) (string, error) {
 		cmd := exec.CommandContext(t.Context(), program, append([]string{"--config-file", options}, args...)...)
-		cmd.Dir, cmd.Env = dir, append(os.Environ(), "LC_ALL=C")
+		cmd.Dir = dir
+		cmd.Env = append(os.Environ(), "LC_ALL=C")
 		out, err := cmd.CombinedOutput()
 		if err != nil {
 			err = fmt.Errorf("%s %s: %w\n%s", program, args, err, out)

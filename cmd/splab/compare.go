@@ -37,7 +37,8 @@ Without --pg, splab takes the first that works of local, Docker and conda; on ma
 		ValidArgsFunction: completeExperiments,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			progress := newProgress()
-			opts.Experiment, opts.Progress = args, progress.show
+			opts.Experiment = args
+			opts.Progress = progress.show
 			run, err := lab.Compare(cmd.Context(), opts)
 			progress.finish()
 			if run == nil {

@@ -24,7 +24,9 @@ It exits 1 if a named server does not work, or if no kind of server can.`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			progress := newProgress()
 			defer progress.finish()
-			opts.Perf, opts.Color, opts.Progress = profile == "perf", useColor(), progress.show
+			opts.Perf = profile == "perf"
+			opts.Color = useColor()
+			opts.Progress = progress.show
 			return lab.Doctor(cmd.Context(), os.Stdout, opts)
 		},
 	}

@@ -52,14 +52,18 @@ func run() int {
 	if err == nil {
 		return exitDone
 	}
-	message, code := err.Error(), exitFailed
+	message := err.Error()
+	code := exitFailed
 	switch {
 	case ctx.Err() != nil:
-		message, code = strings.Join(append([]string{"interrupted"}, besides(err, context.Cause(ctx))...), "\n"), exitInterrupted
+		message = strings.Join(append([]string{"interrupted"}, besides(err, context.Cause(ctx))...), "\n")
+		code = exitInterrupted
 	case readerHasGone() && (work.Err() != nil || errors.Is(err, syscall.EPIPE)):
-		message, code = strings.Join(besides(err, syscall.EPIPE), "\n"), exitBrokenPipe
+		message = strings.Join(besides(err, syscall.EPIPE), "\n")
+		code = exitBrokenPipe
 	case !began:
-		message, code = fmt.Sprintf("%s\nRun '%s --help' for usage.", message, cmd.CommandPath()), exitUsage
+		message = fmt.Sprintf("%s\nRun '%s --help' for usage.", message, cmd.CommandPath())
+		code = exitUsage
 	case errors.Is(err, lab.ErrInput):
 		code = exitUsage
 	case errors.Is(err, lab.ErrSlower):

@@ -85,7 +85,9 @@ func (s *sandbox) start(args ...string) *process { return s.startProgram("splab"
 
 func (s *sandbox) startProgram(program string, args ...string) *process {
 	p := &process{s, exec.Command(program, args...), &transcript{}, make(chan struct{})}
-	p.cmd.Dir, p.cmd.Stdout, p.cmd.Stderr = s.dir, p.output, p.output
+	p.cmd.Dir = s.dir
+	p.cmd.Stdout = p.output
+	p.cmd.Stderr = p.output
 	p.cmd.Env = append(append(os.Environ(), "TMPDIR="+s.tmp), s.env...)
 	check(s.t, p.cmd.Start())
 	go func() {

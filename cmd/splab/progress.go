@@ -60,7 +60,8 @@ func (p *progress) show(news lab.Progress) {
 	if news.Stage == p.stage && time.Since(p.printed) < pause {
 		return
 	}
-	p.stage, p.printed = news.Stage, time.Now()
+	p.stage = news.Stage
+	p.printed = time.Now()
 	line := news.Stage
 	if news.Total > 0 {
 		line += fmt.Sprintf(" (about %s left)", max(time.Second, news.Left.Round(time.Second)))

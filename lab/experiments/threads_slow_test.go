@@ -26,7 +26,9 @@ func compare(t *testing.T, name string, opts lab.Options) saved {
 	for _, spec := range opts.Servers {
 		labtest.Need(t, spec)
 	}
-	opts.Experiment, opts.Time, opts.Out = []string{name}, time.Second, filepath.Join(t.TempDir(), "run")
+	opts.Experiment = []string{name}
+	opts.Time = time.Second
+	opts.Out = filepath.Join(t.TempDir(), "run")
 	if _, err := lab.Compare(t.Context(), opts); err != nil {
 		t.Fatal(err)
 	}

@@ -109,7 +109,8 @@ func changedWork(keys []record.Key, rules Rules, seen record.Observed) []record.
 	}
 	var changed, vanished instances
 	for _, key := range keys {
-		first, last := seen.Before[key].Answer, seen.After[key].Answer
+		first := seen.Before[key].Answer
+		last := seen.After[key].Answer
 		inFirst, inLast := first.Differs(last, rules.Tolerance)
 		switch {
 		case first.Changed > 0 && last.Changed == 0:

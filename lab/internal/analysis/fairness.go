@@ -91,7 +91,8 @@ func unfair(a, b record.Server) []string {
 		differ("optimisation", optimisation(a), optimisation(b))
 	}
 	if a.CFlags != "" && b.CFlags != "" {
-		inA, inB := codeFlags(a.CFlags), codeFlags(b.CFlags)
+		inA := codeFlags(a.CFlags)
+		inB := codeFlags(b.CFlags)
 		differ("compiler flags", onlyIn(inA, inB), onlyIn(inB, inA))
 	}
 	if a.FileSystem != "" && b.FileSystem != "" {
@@ -100,7 +101,8 @@ func unfair(a, b record.Server) []string {
 	if a.Kind != b.Kind && (a.Kind == record.URL || b.Kind == record.URL) {
 		differences = append(differences, "how they are reached (one is a running server)")
 	}
-	inA, inB := settingList(a, b), settingList(b, a)
+	inA := settingList(a, b)
+	inB := settingList(b, a)
 	differ("settings", onlyIn(inA, inB), onlyIn(inB, inA))
 	return differences
 }

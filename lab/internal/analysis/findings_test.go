@@ -52,7 +52,8 @@ func TestFindingsOfASweep(t *testing.T) {
 	if got := names(f.Ladder[:3]); got != "flat,batch=1 flat,batch=9 flat,batch=100" {
 		t.Errorf("the ladder begins %s", got)
 	}
-	steep, flat := f.Series[0], f.Series[1]
+	steep := f.Series[0]
+	flat := f.Series[1]
 	if !steep.Clear || steep.Worst.Name != "steep,batch=1" || len(steep.NearBest) != 1 || len(steep.NearWorst) != 0 {
 		t.Errorf("got %+v", steep)
 	}

@@ -21,7 +21,8 @@ func sessions(t *testing.T, srv cluster.Server) {
 		"snapshots": snapshots, "serializable": serializable, "temporary": temporary, "cancel": cancel,
 	} {
 		t.Run(name, func(t *testing.T) {
-			a, b := labtest.Connect(t, srv, database), labtest.Connect(t, srv, database)
+			a := labtest.Connect(t, srv, database)
+			b := labtest.Connect(t, srv, database)
 			do(t, a, "drop table if exists t cascade; create table t as select 1::float8 as x from generate_series(1, 900)")
 			test(t, a, b)
 		})
@@ -62,7 +63,8 @@ func snapshots(t *testing.T, reader, writer *wire.Conn) {
 // check of each row when the write does.
 func serializable(t *testing.T, a, b *wire.Conn) {
 	for _, norm := range norms {
-		read, write := "select "+norm+"('t', 'x')", "insert into t values (0)"
+		read := "select " + norm + "('t', 'x')"
+		write := "insert into t values (0)"
 		for _, steps := range [][2]string{{read, write}, {write, read}} {
 			for _, conn := range []*wire.Conn{a, b} {
 				do(t, conn, "begin isolation level serializable; "+steps[0])

@@ -57,7 +57,8 @@ func readValue(raw []byte, oid uint32) value {
 	if err != nil || math.IsNaN(number) || math.IsInf(number, 0) {
 		return v
 	}
-	v.kind, v.number = exactNumber, number
+	v.kind = exactNumber
+	v.number = number
 	if oid == pgtype.Float4OID || oid == pgtype.Float8OID || number != math.Trunc(number) {
 		v.kind = roundedNumber
 	}
@@ -107,7 +108,8 @@ func (a *Answer) Add(raw [][]byte, types []uint32) {
 	stirred := hash.Sum64()
 	stirred = (stirred ^ stirred>>31) * 0x9e3779b97f4a7c15
 	a.digest += stirred ^ stirred>>29
-	if a.count++; a.count <= mostKept {
+	a.count++
+	if a.count <= mostKept {
 		a.rows = append(a.rows, row)
 	} else {
 		a.rows = nil

@@ -68,7 +68,8 @@ func chooseUnit(base, new Source) (record.Unit, []record.Diagnostic) {
 	if timed && base.Unit != new.Unit {
 		unlike("one side is timed per %s and the other per %s, so times are not compared", base.Unit, new.Unit)
 	}
-	b, n := base.Profile, new.Profile
+	b := base.Profile
+	n := new.Profile
 	unit := record.Unit{Quantity: record.Share}
 	switch {
 	case timed && base.Unit == new.Unit:
@@ -81,9 +82,11 @@ func chooseUnit(base, new Source) (record.Unit, []record.Diagnostic) {
 
 	// The files' own names for their events tell more than their weights' do:
 	// cpu-clock:u leaves out the kernel, for one.
-	baseEvent, newEvent := record.EventOf(b), record.EventOf(n)
+	baseEvent := record.EventOf(b)
+	newEvent := record.EventOf(n)
 	if (baseEvent == "" || newEvent == "") && unit.Quantity == record.Share {
-		baseEvent, newEvent = weightName(b), weightName(n)
+		baseEvent = weightName(b)
+		newEvent = weightName(n)
 	}
 	if baseEvent != "" && newEvent != "" && baseEvent != newEvent {
 		unlike("the profiles count different events, %s and %s", baseEvent, newEvent)
@@ -148,7 +151,8 @@ func (c *comparison) setTotals(unit record.Unit, base, new Source, ratio *record
 func (c *comparison) changes(by Label, z float64) []record.Change {
 	list := []record.Change{}
 	for _, key := range c.keys(by) {
-		b, n := c.base.by[by][key], c.new.by[by][key]
+		b := c.base.by[by][key]
+		n := c.new.by[by][key]
 		change := c.compare(b, n, z)
 		larger := n
 		if n == nil || b != nil && change.Base > change.New {

@@ -10,7 +10,8 @@ import (
 )
 
 func TestDiffTakesTheMostAbsoluteUnit(t *testing.T) {
-	cpu, counted := newBuilder("samples", "cpu").add("palloc", 500), newBuilder("samples").add("palloc", 500)
+	cpu := newBuilder("samples", "cpu").add("palloc", 500)
+	counted := newBuilder("samples").add("palloc", 500)
 	perCall := cpu.timed(5)
 	perCall.Unit = "call"
 	for _, c := range []struct {
@@ -46,7 +47,8 @@ func TestUnchangedFunctionDoesNotGrowWhenAnotherShrinks(t *testing.T) {
 func TestVanishedCodeIsAsVisibleAsNewCode(t *testing.T) {
 	with := newBuilder("samples").add("ExecScan", 3000).add("spi_printtup;palloc", 1000).timed(40)
 	without := newBuilder("samples").add("ExecScan", 4000).timed(30)
-	gone, come := Diff(with, without, nil), Diff(without, with, nil)
+	gone := Diff(with, without, nil)
+	come := Diff(without, with, nil)
 	for sign, d := range map[float64]record.Diff{-1: gone, 1: come} {
 		if got := significant(d.Categories, d.Functions, d.Callers); !slices.Equal(got, []string{"allocset", "palloc", "spi_printtup"}) {
 			t.Errorf("significant: %v", got)
@@ -77,14 +79,16 @@ func TestSpellingsMatchAcrossBuilds(t *testing.T) {
 func TestAddressesDoNotMatchAcrossBuilds(t *testing.T) {
 	base := newBuilder("samples").add("postgres!postgres+0x10 near ExecScan?", 500)
 	new := newBuilder("samples").add("postgres!postgres+0x90 near ExecScan?", 500)
-	base.Mapping[0].BuildID, new.Mapping[0].BuildID = "aa", "bb"
+	base.Mapping[0].BuildID = "aa"
+	new.Mapping[0].BuildID = "bb"
 	d := Diff(base.timed(5), new.timed(5), nil)
 	if len(d.Functions) != 1 || d.Functions[0].Significant {
 		t.Errorf("got %+v", d.Functions)
 	}
 
 	named := newBuilder("samples").add("postgres!SeqNext", 500).add("postgres!palloc", 500)
-	named.Mapping[0].BuildID, named.Mapping[1].BuildID = "cc", "cc"
+	named.Mapping[0].BuildID = "cc"
+	named.Mapping[1].BuildID = "cc"
 	d = Diff(base.timed(5), named.timed(10), within(2, 0.01))
 	if got := significant(d.Categories, d.Functions); !slices.Equal(got, []string{"allocset", "palloc"}) || !mentions(d.Warnings, "builds differ") {
 		t.Errorf("SeqNext only gained a name, but got %v and %q", got, d.Warnings)

@@ -47,7 +47,8 @@ func (c *comparison) allowForDrift(limit, totalsError float64, cause string) []r
 	if !c.tested {
 		return nil
 	}
-	moved, what := c.newTotal/c.baseTotal, "the total"
+	moved := c.newTotal / c.baseTotal
+	what := "the total"
 	c.driftError = minScatter
 	if shared := c.measureScatter(); len(shared) > 0 {
 		moved, c.driftError = commonMove(shared, c.scatter)
@@ -128,7 +129,9 @@ func scatter(shared []sharedFunction) float64 {
 	if len(shared) < fewestShared {
 		return minScatter
 	}
-	middle, best, lowest := typicalMove(shared), minScatter, math.Inf(1)
+	middle := typicalMove(shared)
+	best := minScatter
+	lowest := math.Inf(1)
 	for s := minScatter; s <= maxScatter; s += step {
 		var misfit float64
 		for _, f := range shared {
@@ -136,7 +139,8 @@ func scatter(shared []sharedFunction) float64 {
 			misfit += math.Log(variance) + min(square(f.logRatio-middle)/variance, square(outlier))
 		}
 		if misfit < lowest {
-			best, lowest = s, misfit
+			best = s
+			lowest = misfit
 		}
 	}
 	return best

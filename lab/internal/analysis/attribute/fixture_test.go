@@ -31,9 +31,11 @@ func (b *builder) add(stack string, value int64) *builder {
 	}
 	for text := range strings.SplitSeq(stack, ";") {
 		if b.locations[text] == nil {
-			l, name := &profile.Location{}, text
+			l := &profile.Location{}
+			name := text
 			if module, rest, ok := strings.Cut(text, "!"); ok {
-				l.Mapping, name = &profile.Mapping{File: module}, rest
+				l.Mapping = &profile.Mapping{File: module}
+				name = rest
 				b.Mapping = append(b.Mapping, l.Mapping)
 			}
 			l.Line = []profile.Line{{Function: &profile.Function{Name: name}}}

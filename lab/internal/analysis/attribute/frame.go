@@ -38,7 +38,8 @@ func (r *rules) describe(symbol, path string) *function {
 	if f.name == "" {
 		f.name = record.Unknown
 	}
-	f.portable, f.identity = portable(f.name), identity(f.name)
+	f.portable = portable(f.name)
+	f.identity = identity(f.name)
 	f.root = strings.HasSuffix(f.name, "Main") || f.name == "main"
 
 	byModule := r.modules.match(module)
@@ -47,7 +48,8 @@ func (r *rules) describe(symbol, path string) *function {
 	}
 	if address.MatchString(f.name) || r.isModuleInBrackets(f.name) {
 		// The C library is support as a whole, but its unnamed code may be memcpy.
-		if f.category = byModule; byModule == "" || byModule == support {
+		f.category = byModule
+		if byModule == "" || byModule == support {
 			f.category = unnamed
 		}
 		return f
@@ -77,7 +79,8 @@ func (r *rules) describe(symbol, path string) *function {
 	case byName != "" && strings.Contains(symbol, "@plt"):
 		f.category = byName // a stub is part of the call that it makes
 	case byModule != "":
-		f.category, f.inferred = byModule, f.inferred && byModule == support
+		f.category = byModule
+		f.inferred = f.inferred && byModule == support
 	case byName == kernel && f.inModule:
 		f.category = other // a program's own function that shares a name with the kernel's
 	case byName != "":
@@ -133,12 +136,15 @@ func (w *walker) push(f *function) {
 	}
 	switch {
 	case caller.charged == kernel && !f.inModule && f.category != waiting:
-		next.charged, next.guessed = kernel, false
+		next.charged = kernel
+		next.guessed = false
 	case f.category != support:
 	case caller.function != nil && caller.charged != unnamed && caller.charged != kernel && caller.charged != support:
-		next.charged, next.guessed = caller.charged, f.inferred || caller.guessed
+		next.charged = caller.charged
+		next.guessed = f.inferred || caller.guessed
 	case f.inferred && !record.Symbol(f.name).IsInferred():
-		next.charged, next.guessed = unnamed, false // no name, no hint and no caller
+		next.charged = unnamed
+		next.guessed = false // no name, no hint and no caller
 	}
 	w.stack = append(w.stack, next)
 }

@@ -69,7 +69,8 @@ func (n noise) cost(r *row, time *record.Estimate) *record.Estimate {
 		return nil
 	}
 	share := n.share(r)
-	value, sampled := share*time.Value, n.margin(r)*time.Value
+	value := share * time.Value
+	sampled := n.margin(r) * time.Value
 	return &record.Estimate{
 		Value: value,
 		Low:   max(0, value-math.Hypot(sampled, share*(time.Value-time.Low))),

@@ -35,7 +35,8 @@ func (p *patterns) add(pattern, category string) error {
 		return nil
 	}
 	if p.exact == nil {
-		p.exact, p.byPrefix = map[string]string{}, map[string][]glob{}
+		p.exact = map[string]string{}
+		p.byPrefix = map[string][]glob{}
 	}
 	parts := strings.Split(pattern, "*")
 	if len(parts) == 1 {
@@ -79,7 +80,8 @@ func (g glob) matches(tail string) bool {
 	last := len(g.rest) - 1
 	for _, part := range g.rest[:last] {
 		var found bool
-		if _, tail, found = strings.Cut(tail, part); !found {
+		_, tail, found = strings.Cut(tail, part)
+		if !found {
 			return false
 		}
 	}

@@ -98,7 +98,8 @@ func (r *rules) parseLine(line string) error {
 	}
 	set := &r.functions
 	if rest, ok := strings.CutPrefix(line, "module:"); ok {
-		set, line = &r.modules, rest
+		set = &r.modules
+		line = rest
 	}
 	for word := range strings.FieldsSeq(line) {
 		if err := set.add(word, r.categories[len(r.categories)-1].ID); err != nil {

@@ -55,8 +55,10 @@ func threshold(rows int) float64 {
 
 // compare tests one row. Either side may be nil.
 func (c *comparison) compare(b, n *row, z float64) record.Change {
-	baseShare, newShare := c.base.share(b), c.new.share(n)
-	base, new := baseShare*c.baseTotal, newShare*c.newTotal
+	baseShare := c.base.share(b)
+	newShare := c.new.share(n)
+	base := baseShare * c.baseTotal
+	new := newShare * c.newTotal
 	if !c.tested {
 		return c.change(base, new, 0, z)
 	}
@@ -92,16 +94,19 @@ func (c *comparison) total() record.Change {
 // change keeps the measured figures, and stretches their interval to hold the
 // difference that is left once drift is taken out. stderr is the row's own.
 func (c *comparison) change(base, new, stderr, z float64) record.Change {
-	delta, undrifted := new-base, new-base*c.drift
+	delta := new - base
+	undrifted := new - base*c.drift
 	change := record.Change{Base: base, New: new, Delta: record.Estimate{Value: delta, Low: delta, High: delta}}
 	if !c.tested {
 		return change
 	}
-	low, high := min(delta, undrifted), max(delta, undrifted)
+	low := min(delta, undrifted)
+	high := max(delta, undrifted)
 	// Errors in time are factors: however large, they leave a cost positive.
 	down := math.Hypot(z95*stderr, new*math.Expm1(-z95*c.driftError))
 	up := math.Hypot(z95*stderr, new*math.Expm1(z95*c.driftError))
-	change.Delta.Low, change.Delta.High = low-c.blurred(down, low), high+c.blurred(up, -high)
+	change.Delta.Low = low - c.blurred(down, low)
+	change.Delta.High = high + c.blurred(up, -high)
 
 	needed := math.Hypot(z*stderr, min(base*c.drift, new)*math.Expm1(z99*c.driftError))
 	change.Significant = low > max(needed, down) || -high > max(needed, up)

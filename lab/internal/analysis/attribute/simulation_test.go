@@ -57,7 +57,8 @@ func (m *machine) diff(changed []float64, paired bool) record.Diff {
 	if !paired {
 		return Diff(m.record(m.ns, 1), m.record(changed, math.Pow(1.6, 2*m.Float64()-1)), nil)
 	}
-	base, new := m.record(m.ns, 1), m.record(changed, 1)
+	base := m.record(m.ns, 1)
+	new := m.record(changed, 1)
 	return Diff(base, new, within(new.NsPerUnit.Value/base.NsPerUnit.Value, 0.014))
 }
 
@@ -112,7 +113,8 @@ func TestIntervalsHoldTheTrueCost(t *testing.T) {
 	var held, all float64
 	for range 2 * trials {
 		for _, c := range Explain(m.record(m.ns, 1)).Costs {
-			if all++; c.NsPerUnit.Low <= truth[c.Category] && truth[c.Category] <= c.NsPerUnit.High {
+			all++
+			if c.NsPerUnit.Low <= truth[c.Category] && truth[c.Category] <= c.NsPerUnit.High {
 				held++
 			}
 		}

@@ -19,7 +19,8 @@ const roundingError = 1e-24
 //
 //	half width = t(ν) · √(a + b),  ν = (a + b)² / (a²/(m−1) + b²/(n−1))
 func CompareCounts(base, next []float64) record.CountChange {
-	base, next = orZero(base), orZero(next)
+	base = orZero(base)
+	next = orZero(next)
 	if slices.Min(base) <= 0 || slices.Min(next) <= 0 {
 		switch {
 		case slices.Min(next) > slices.Max(base):

@@ -48,7 +48,8 @@ func TestCompareCounts(t *testing.T) {
 		{[]float64{0, 0}, []float64{0, 0}, record.Same, 0},
 		{[]float64{0, 2}, []float64{1, 1}, record.Unclear, 0},
 	} {
-		got, ratio := CompareCounts(c.base, c.next), 0.0
+		got := CompareCounts(c.base, c.next)
+		ratio := 0.0
 		if got.Ratio != nil {
 			ratio = got.Ratio.Value
 		}

@@ -24,7 +24,8 @@ func (p *Plan) choose(choices Choices) error {
 	all := p.VariantNames()
 	chosen := slices.Clone(choices.Variants)
 	for i, name := range chosen {
-		if chosen[i] = strings.TrimSpace(name); chosen[i] != "all" && !slices.Contains(all, chosen[i]) {
+		chosen[i] = strings.TrimSpace(name)
+		if chosen[i] != "all" && !slices.Contains(all, chosen[i]) {
 			return fault.Inputf("--variant: %s has no variant %q; %s", p.Name, name, fault.Suggest(name, all))
 		}
 	}
@@ -41,7 +42,8 @@ func (p *Plan) choose(choices Choices) error {
 	case !slices.Contains(all, choices.Baseline):
 		return fault.Inputf("--baseline: %s has no variant %q; %s", p.Name, choices.Baseline, fault.Suggest(choices.Baseline, all))
 	default:
-		p.Baseline, chosen = choices.Baseline, append(chosen, choices.Baseline)
+		p.Baseline = choices.Baseline
+		chosen = append(chosen, choices.Baseline)
 	}
 	p.Variants = slices.DeleteFunc(p.Variants, func(c Variant) bool { return !slices.Contains(chosen, c.Name) })
 	return p.settle(choices.Settings)
@@ -58,7 +60,8 @@ func (p *Plan) settle(flags []string) error {
 		if !ok {
 			return fault.Inputf("--setting %s: write it as GUC=VALUE, as in work_mem=64MB", flag)
 		}
-		if value = strings.TrimSpace(value); len(value) > 1 && value[0] == '\'' && value[len(value)-1] == '\'' {
+		value = strings.TrimSpace(value)
+		if len(value) > 1 && value[0] == '\'' && value[len(value)-1] == '\'' {
 			value = value[1 : len(value)-1] // as pasted from postgresql.conf
 		}
 		p.Settings[strings.ToLower(strings.TrimSpace(name))] = value

@@ -84,7 +84,8 @@ func parseDocument(file, text string) (*node, error) {
 		case unstable.ArrayTable:
 			array := d.descend(root, expression)
 			table = &node{kind: unstable.Table, line: d.line}
-			array.kind, array.items = unstable.Array, append(array.items, table)
+			array.kind = unstable.Array
+			array.items = append(array.items, table)
 		case unstable.KeyValue:
 			d.fill(d.descend(table, expression), expression.Value())
 		}
@@ -136,7 +137,8 @@ func (d *document) descend(n *node, expression *unstable.Node) *node {
 }
 
 func (d *document) fill(n *node, value *unstable.Node) {
-	n.kind, n.textLine = value.Kind, n.line
+	n.kind = value.Kind
+	n.textLine = n.line
 	switch value.Kind {
 	case unstable.InlineTable:
 		n.kind = unstable.Table

@@ -91,7 +91,8 @@ func TestOnlyLastingSetupIsolates(t *testing.T) {
 	if names(p) != "a b" {
 		t.Fatalf("cases: %s", names(p))
 	}
-	a, b := p.Variants[0], p.Variants[1]
+	a := p.Variants[0]
+	b := p.Variants[1]
 	if a.Isolated || a.Session.String() != "set work_mem = '1MB';\nprepare p as select 1" {
 		t.Errorf("a: %+v", a)
 	}

@@ -87,7 +87,8 @@ func BenchmarkLoadingTenTimesTheFile(b *testing.B) {
 	} {
 		b.Run(name, func(b *testing.B) {
 			seconds := func(n int) float64 {
-				quickest, file := time.Hour, text(n)
+				quickest := time.Hour
+				file := text(n)
 				for range 5 {
 					start := time.Now()
 					if err := load(b, name, file); err != nil {

@@ -116,7 +116,8 @@ func (s *sources) read(path string) (string, error) {
 
 // include looks for a file beside the one that names it, then in the working directory.
 func (s *sources) include(from, name string) (path, text string, err error) {
-	if path = filepath.Join(filepath.Dir(from), name); filepath.IsAbs(name) || !exists(path) {
+	path = filepath.Join(filepath.Dir(from), name)
+	if filepath.IsAbs(name) || !exists(path) {
 		path = name
 	}
 	text, err = s.read(path)

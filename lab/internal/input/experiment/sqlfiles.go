@@ -64,7 +64,8 @@ func (v *Variant) divide(path string, statements sqlscript.Script, shared sqlscr
 		return fault.Inputf("%s has no SQL statement", path)
 	}
 	timed := func(s sqlscript.Statement) bool { return s.Timing }
-	start, end := slices.IndexFunc(statements, timed), len(statements)
+	start := slices.IndexFunc(statements, timed)
+	end := len(statements)
 	if start < 0 {
 		start = 0
 	} else if n := slices.IndexFunc(statements[start:], func(s sqlscript.Statement) bool { return !s.Timing }); n >= 0 {
@@ -76,13 +77,16 @@ func (v *Variant) divide(path string, statements sqlscript.Script, shared sqlscr
 	}
 	// A transaction that is open when timing starts must be opened for each sample.
 	open := statements[:start].OpenTransaction()
-	v.Setup, v.Reset = statements[:open], after(v.Reset, statements[open:start])
+	v.Setup = statements[:open]
+	v.Reset = after(v.Reset, statements[open:start])
 	// What was made once cannot be dropped after each sample, and the database goes anyway.
-	own, eachSample := v.Setup.Made(), slices.Concat(v.Reset, statements[start:]).Made()
+	own := v.Setup.Made()
+	eachSample := slices.Concat(v.Reset, statements[start:]).Made()
 	undoesSetup := func(s sqlscript.Statement) bool {
 		return (shared.UndoneBy(s) || own.UndoneBy(s)) && !eachSample.UndoneBy(s)
 	}
-	v.SQL, v.After = statements[start:end], slices.DeleteFunc(slices.Clone(statements[end:]), undoesSetup)
+	v.SQL = statements[start:end]
+	v.After = slices.DeleteFunc(slices.Clone(statements[end:]), undoesSetup)
 	if i := slices.IndexFunc(v.SQL, undoesSetup); i >= 0 && !slices.ContainsFunc(statements[start:], rollsBack) {
 		return fault.Inputf(`%s: this removes what the set-up made, so only the first sample would have it; `+
 			`if it is tidying up, put a line \timing off before it`, v.SQL[i].Place(0))

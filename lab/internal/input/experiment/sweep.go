@@ -19,7 +19,8 @@ type point map[string]string
 // sweep gives the points that the file's [params] and [choices] and the --set
 // flags make, and notes the parameters that vary.
 func (v *values) sweep(root *node, sets []string) (points []point) {
-	params, choices := v.table(root.field("params")), v.table(root.field("choices"))
+	params := v.table(root.field("params"))
+	choices := v.table(root.field("choices"))
 	v.declared = params.names()
 	taken := map[string][]string{}
 	for _, name := range v.declared {
@@ -89,7 +90,8 @@ func (v *values) applySets(params *node, sets []string, taken map[string][]strin
 		case slices.Contains(given, name):
 			v.keep(fault.Inputf("--set %s is given twice; for a sweep write --set %[1]s=V1,V2", name))
 		default:
-			given, taken[name] = append(given, name), nil
+			given = append(given, name)
+			taken[name] = nil
 			for value := range strings.SplitSeq(strings.ReplaceAll(text, `\,`, "\x00"), ",") {
 				value, ok := likeDefault(strings.TrimSpace(strings.ReplaceAll(value, "\x00", ",")), list(params.field(name))[0].kind)
 				if !ok {

@@ -52,7 +52,9 @@ func FromTOML(file, text string, include func(from, name string) (string, string
 	}
 	v.params = points[0]
 	plan := v.header(root, variants)
-	plan.Name, plan.Params, plan.Swept = stem(file), v.declared, v.swept
+	plan.Name = stem(file)
+	plan.Params = v.declared
+	plan.Swept = v.swept
 	plan.Files = map[string]string{SavedName: text}
 	reader := &sqlscript.Reader{Include: include, Budget: &sqlscript.Budget{}}
 	setups := map[string]readSetup{} // by their text, which many points may share
@@ -124,7 +126,8 @@ func (v *values) header(root *node, variants []*node) *Plan {
 		plan.Answers = MayDiffer
 	}
 	if tolerance := root.field("tolerance"); tolerance != nil {
-		if plan.Tolerance = v.number(tolerance); plan.Tolerance < 0 {
+		plan.Tolerance = v.number(tolerance)
+		if plan.Tolerance < 0 {
 			v.failf(tolerance, "the tolerance cannot be negative")
 		}
 	}

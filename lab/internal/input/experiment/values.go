@@ -75,7 +75,8 @@ func (v *values) filled(n *node) string {
 		if !declared {
 			return ref
 		}
-		if v.expanded += len(value); v.expanded > sqlscript.MostExpanded {
+		v.expanded += len(value)
+		if v.expanded > sqlscript.MostExpanded {
 			v.failf(n, "parameters expand to more than the limit of %d MiB; put long values in a table", sqlscript.MostExpanded>>20)
 			return ""
 		}
@@ -136,10 +137,12 @@ func (v *values) number(n *node) float64 {
 	if n == nil {
 		return 0
 	}
-	text, product := v.text(n), 1.0
+	text := v.text(n)
+	product := 1.0
 	for factor := range strings.SplitSeq(text, "*") {
 		value, err := strconv.ParseFloat(strings.ReplaceAll(strings.TrimSpace(factor), "_", ""), 64)
-		if product *= value; err != nil || math.IsNaN(product) || math.IsInf(product, 0) {
+		product *= value
+		if err != nil || math.IsNaN(product) || math.IsInf(product, 0) {
 			v.failf(n, "%q is not a number or a product of numbers", text)
 			return 0
 		}

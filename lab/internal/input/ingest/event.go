@@ -72,7 +72,8 @@ func baseEvent(name string) string {
 	if first, rest, ok := strings.Cut(name, "/"); ok {
 		inner, _, _ := strings.Cut(rest, "/")
 		inner, _, _ = strings.Cut(inner, ",")
-		if name = inner; inner == "" || strings.Contains(inner, "=") {
+		name = inner
+		if inner == "" || strings.Contains(inner, "=") {
 			name = first
 		}
 	}

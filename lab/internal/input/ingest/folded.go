@@ -112,7 +112,8 @@ func (r *foldedReader) add(names []byte, count float64) error {
 	for len(names) > 0 {
 		i := bytes.LastIndexByte(names, ';')
 		name := bytes.TrimSpace(names[i+1:])
-		if names = names[:max(i, 0)]; len(name) == 0 {
+		names = names[:max(i, 0)]
+		if len(name) == 0 {
 			continue
 		}
 		if r.stack.depth() == maxDepth {

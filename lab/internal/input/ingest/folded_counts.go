@@ -35,7 +35,8 @@ func (r *foldedReader) profile() (*profile.Profile, error) {
 	var factor int64
 	for i, count := range r.counts {
 		weight := int64(count*scale + 0.5)
-		r.tally.rows[i].samples, r.tally.rows[i].weight = weight, weight
+		r.tally.rows[i].samples = weight
+		r.tally.rows[i].weight = weight
 		factor = gcd(factor, weight)
 	}
 	weight := &profile.ValueType{Type: "weight", Unit: "count"}

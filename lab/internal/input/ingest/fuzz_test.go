@@ -57,6 +57,7 @@ func FuzzRecognise(f *testing.F) {
 		if isPprof(head) && isPerfData(head) {
 			t.Error("taken for both pprof and perf.data")
 		}
-		_, _ = recognise(head, splitAt('\n')), refuseOtherFormat(head)
+		_ = recognise(head, splitAt('\n'))
+		_ = refuseOtherFormat(head)
 	})
 }

@@ -49,7 +49,8 @@ func (l *lines) next() bool {
 		return false
 	}
 	l.number++
-	l.text, l.quotes = l.scanner.Bytes(), 0
+	l.text = l.scanner.Bytes()
+	l.quotes = 0
 	l.undoMail()
 	end := len(l.text)
 	for end > 0 && (isSpace(l.text[end-1]) || l.text[end-1] == '\r') {
@@ -91,7 +92,8 @@ func (l *lines) skip() { l.skipEarlier(l.number, l.text, 1) }
 // skipEarlier counts n lines, which began with the given one.
 func (l *lines) skipEarlier(number int, text []byte, n int) {
 	if n > 0 && (l.skipped == 0 || number < l.firstNumber) {
-		l.firstNumber, l.firstText = number, excerpt(text)
+		l.firstNumber = number
+		l.firstText = excerpt(text)
 	}
 	l.skipped += n
 }

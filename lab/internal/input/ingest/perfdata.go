@@ -56,7 +56,8 @@ func readPerfFile(ctx context.Context, path, event string) (*profile.Profile, er
 	// and gives the same frames as splab's own profiles have.
 	cmd := exec.CommandContext(perfCtx, "perf", "script", "--force", "--no-inline", "--input", path)
 	var stderr firstBytes
-	cmd.Stderr, cmd.WaitDelay = &stderr, time.Second
+	cmd.Stderr = &stderr
+	cmd.WaitDelay = time.Second
 	stdout, err := cmd.StdoutPipe()
 	if err == nil {
 		err = cmd.Start()

@@ -26,7 +26,8 @@ func selfShare(p *profile.Profile, function string) float64 {
 	var own, total float64
 	for _, s := range p.Sample {
 		weight := float64(s.Value[len(s.Value)-1])
-		if total += weight; s.Location[0].Line[0].Function.Name == function {
+		total += weight
+		if s.Location[0].Line[0].Function.Name == function {
 			own += weight
 		}
 	}
@@ -45,7 +46,8 @@ func TestRealPerf(t *testing.T) {
 	run := func(stdin, command string) (string, error) {
 		words := strings.Fields(command)
 		cmd := exec.CommandContext(t.Context(), words[0], words[1:]...)
-		cmd.Dir, cmd.Stdin = dir, strings.NewReader(stdin)
+		cmd.Dir = dir
+		cmd.Stdin = strings.NewReader(stdin)
 		out, err := cmd.Output()
 		return string(out), err
 	}

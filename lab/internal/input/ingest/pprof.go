@@ -22,7 +22,8 @@ func isPprof(head []byte) bool {
 	}
 	fields := 0
 	for ; len(head) > 1; fields++ {
-		field, wire := head[0]>>3, head[0]&7
+		field := head[0] >> 3
+		wire := head[0] & 7
 		size, n := binary.Uvarint(head[1:])
 		if field < 1 || field > 15 || wire != 2 && (wire != 0 || field < 7) || n < 0 {
 			return false
@@ -82,13 +83,16 @@ func keepOneEvent(p *profile.Profile, wish string) error {
 	var names []string
 	var columns [][]int
 	for i, t := range p.SampleType {
-		name, counts := t.Type, index("samples")
+		name := t.Type
+		counts := index("samples")
 		if event, ok := strings.CutSuffix(name, "_event"); ok && index(event+"_sample") >= 0 {
-			name, counts = event, index(event+"_sample")
+			name = event
+			counts = index(event + "_sample")
 		} else if event, ok := strings.CutSuffix(name, "_sample"); ok && index(event+"_event") >= 0 || i == counts && len(p.SampleType) > 1 {
 			continue
 		}
-		if names = append(names, name); counts >= 0 && counts != i {
+		names = append(names, name)
+		if counts >= 0 && counts != i {
 			columns = append(columns, []int{counts, i})
 		} else {
 			columns = append(columns, []int{i})
@@ -102,14 +106,16 @@ func keepOneEvent(p *profile.Profile, wish string) error {
 		return err
 	}
 	if name := names[chosen]; wish == "" && !isClock(name) && !isCycles(name) {
-		if chosen = slices.Index(names, p.DefaultSampleType); chosen < 0 {
+		chosen = slices.Index(names, p.DefaultSampleType)
+		if chosen < 0 {
 			chosen = len(names) - 1 // as pprof itself does
 		}
 	}
 	if len(names) > 1 {
 		noteEvent(p, names, chosen, wish)
 	}
-	p.SampleType, p.DefaultSampleType = pick(p.SampleType, columns[chosen]), ""
+	p.SampleType = pick(p.SampleType, columns[chosen])
+	p.DefaultSampleType = ""
 	if len(p.SampleType) == 2 {
 		p.SampleType[0] = &profile.ValueType{Type: "samples", Unit: "count"}
 	}

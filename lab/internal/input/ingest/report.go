@@ -73,19 +73,23 @@ func (r *reportReader) line(line string) {
 	if r.held != "" && line != "" && !rowStart.MatchString(line) {
 		// A wrapped row goes on with its symbol, or with a field and then that.
 		if symbolMark.MatchString(r.held) != symbolMark.MatchString(line) && len(strings.Fields(line)) <= 3 {
-			line, r.held = r.held+" "+line, ""
+			line = r.held + " " + line
+			r.held = ""
 		}
 	}
 	r.dropHeld()
 	switch {
 	case line == "":
-		r.gap, r.inGraph = true, false
+		r.gap = true
+		r.inGraph = false
 	case rowStart.MatchString(line):
 		row, ok := parseRow(line, r.next.columns)
-		if r.inGraph = !ok; ok {
+		r.inGraph = !ok
+		if ok {
 			r.add(row)
 		} else {
-			r.held, r.heldNumber = line, r.in.number
+			r.held = line
+			r.heldNumber = r.in.number
 		}
 	case r.heading(line):
 		r.open = nil
@@ -145,15 +149,19 @@ func (r *reportReader) add(row reportRow) {
 		rises := row.figures[0].value > last.figures[0].value
 		repeats := t.seen[row.label] && row.frame.name != record.Unknown && t.columns.names == nil
 		if rises || repeats || t.quotes != r.in.quotes {
-			r.open, r.next = nil, table{events: t.events}
+			r.open = nil
+			r.next = table{events: t.events}
 		}
 	}
 	if r.open == nil {
 		t := r.next
-		t.quotes, t.seen = r.in.quotes, map[string]bool{}
-		r.open, r.tables = &t, append(r.tables, &t)
+		t.quotes = r.in.quotes
+		t.seen = map[string]bool{}
+		r.open = &t
+		r.tables = append(r.tables, &t)
 	}
-	r.open.rows, r.open.seen[row.label] = append(r.open.rows, row), true
+	r.open.rows = append(r.open.rows, row)
+	r.open.seen[row.label] = true
 	r.rows++
 	r.gap = false
 }

@@ -69,7 +69,8 @@ func parseRow(line string, c columns) (reportRow, bool) {
 	var row reportRow
 	before := strings.TrimLeft(line[:mark[2]-1], "+-")
 	for m := leadingFigure.FindStringSubmatch(before); m != nil; m = leadingFigure.FindStringSubmatch(before) {
-		row.figures, before = append(row.figures, parseFigure(m)), before[len(m[0]):]
+		row.figures = append(row.figures, parseFigure(m))
+		before = before[len(m[0]):]
 	}
 	after := columnGap.Split(line[mark[1]:], 3)
 	fields := strings.FieldsFunc(notAField.ReplaceAllString(before, ""), func(r rune) bool { return strings.ContainsRune(" \t,;|", r) })
@@ -79,7 +80,8 @@ func parseRow(line string, c columns) (reportRow, bool) {
 	case c.moduleLast && len(after) > 1:
 		module = after[1]
 	case len(fields) > 0 && (c.names == nil || slices.Contains(c.names, "Shared")):
-		module, fields = fields[len(fields)-1], fields[:len(fields)-1]
+		module = fields[len(fields)-1]
+		fields = fields[:len(fields)-1]
 	}
 	if slices.Contains(c.names, "Command") {
 		row.command = strings.Join(fields, " ")
@@ -120,7 +122,8 @@ func parseColumns(line string) (columns, bool) {
 			c.figures = append(c.figures, name)
 		}
 	}
-	symbol, shared := slices.Index(c.names, "Symbol"), slices.Index(c.names, "Shared")
+	symbol := slices.Index(c.names, "Symbol")
+	shared := slices.Index(c.names, "Shared")
 	c.moduleLast = symbol >= 0 && shared > symbol
 	return c, symbol >= 0 || shared >= 0 || slices.Contains(c.names, "Command") || len(c.figures) > 1
 }

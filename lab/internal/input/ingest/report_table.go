@@ -66,7 +66,8 @@ func (t *table) place() string {
 // profile reads the figures of the table's nth event.
 func (t *table) profile(nth int) (*profile.Profile, error) {
 	var frames frames
-	tally, commands := newTally(&frames), commands{}
+	tally := newTally(&frames)
+	commands := commands{}
 	samplesAt := t.column(nth, "Samples")
 	var rounding int64
 	for _, row := range t.rows {
@@ -136,7 +137,8 @@ func (t *table) share(row reportRow, nth int) (figure, bool) {
 		case n, 3 * n:
 			at = nth
 		case 2 * n, 4 * n:
-			if at = n + nth; row.figures[at].value > row.figures[nth].value {
+			at = n + nth
+			if row.figures[at].value > row.figures[nth].value {
 				return figure{}, false
 			}
 		}

@@ -78,7 +78,8 @@ func (r *scriptReader) line(text []byte) error {
 	if len(text) == 0 {
 		r.dropHeld()
 		// Text that went through mail may have a blank line after every line.
-		if r.spaced = r.spaced || r.event != nil && len(r.stack) == 0; r.spaced {
+		r.spaced = r.spaced || r.event != nil && len(r.stack) == 0
+		if r.spaced {
 			return nil
 		}
 		return r.endSample()
@@ -109,7 +110,8 @@ func (r *scriptReader) line(text []byte) error {
 		r.in.skip()
 	default:
 		r.dropHeld()
-		r.held, r.heldNumber = append(r.held, text...), r.in.number
+		r.held = append(r.held, text...)
+		r.heldNumber = r.in.number
 	}
 	return nil
 }
@@ -140,12 +142,15 @@ func (r *scriptReader) header(h header) error {
 			return errEvents
 		}
 		r.event = r.newEvent(string(h.event))
-		r.events, r.byName[r.event.name] = append(r.events, r.event), r.event
+		r.events = append(r.events, r.event)
+		r.byName[r.event.name] = r.event
 	}
 	r.event.noteLine(r.in)
-	r.command, r.period = append(r.command, h.command...), h.period
+	r.command = append(r.command, h.command...)
+	r.period = h.period
 	if f, ok := inlineFrame(h.rest); ok {
-		r.stack, r.inline = r.stack.push(r.cache.id(&r.frames, f)), true
+		r.stack = r.stack.push(r.cache.id(&r.frames, f))
+		r.inline = true
 	}
 	return nil
 }
@@ -162,7 +167,8 @@ func (r *scriptReader) frame(f frameText) error {
 	}
 	if r.inline {
 		// What looked like a frame beside the header was a data address.
-		r.stack, r.inline = r.stack[:0], false
+		r.stack = r.stack[:0]
+		r.inline = false
 	}
 	if r.stack.depth() == maxDepth {
 		return errDeep
@@ -172,8 +178,10 @@ func (r *scriptReader) frame(f frameText) error {
 }
 
 func (e *scriptEvent) noteLine(in *lines) {
-	if e.lines++; e.lines == 1 {
-		e.number, e.text = in.number, []byte(excerpt(in.text))
+	e.lines++
+	if e.lines == 1 {
+		e.number = in.number
+		e.text = []byte(excerpt(in.text))
 	}
 }
 
@@ -192,7 +200,11 @@ func (r *scriptReader) endSample() error {
 	}
 	e.commands.add(r.command, max(r.period, 1))
 	err := e.tally.add(r.stack, 1, r.period)
-	r.event, r.command, r.stack, r.inline, r.spaced = nil, r.command[:0], r.stack[:0], false, false
+	r.event = nil
+	r.command = r.command[:0]
+	r.stack = r.stack[:0]
+	r.inline = false
+	r.spaced = false
 	return err
 }
 

@@ -77,7 +77,9 @@ func (w word) isTask() bool {
 // before an address.
 func parseHeader(line []byte) (header, bool) {
 	var room [16]word // a command has at most 15 bytes, and so 8 words
-	words, label, address := room[:0], -1, -1
+	words := room[:0]
+	label := -1
+	address := -1
 	for w := nextWord(line, 0); len(w.text) > 0 && len(words) < len(room); w = nextWord(line, w.end) {
 		if w.isTime() {
 			return afterTime(line, words, w), true
@@ -97,7 +99,9 @@ func parseHeader(line []byte) (header, bool) {
 		rest := line[w.end:]
 		if _, framed := inlineFrame(rest); framed || len(rest) == 0 || label > 0 && bytes.Count(w.text, []byte(":")) > 1 {
 			h := beforeEvent(line, words[:label])
-			h.event, h.rest, h.anchored = w.text[:len(w.text)-1], rest, true
+			h.event = w.text[:len(w.text)-1]
+			h.rest = rest
+			h.anchored = true
 			return h, true
 		}
 	}
@@ -135,10 +139,13 @@ func afterTime(line []byte, before []word, time word) header {
 	}
 	// A number is a period unless it is an address that has no letter in it.
 	if next := nextWord(line, w.end); w.isNumber() && (next.isLabel() || len(next.text) == 0 || !w.isAddress() && all(next.text, isHex)) {
-		h.period, end, w = parsePeriod(w), w.end, next
+		h.period = parsePeriod(w)
+		end = w.end
+		w = next
 	}
 	if w.isLabel() {
-		h.event, end = w.text[:len(w.text)-1], w.end
+		h.event = w.text[:len(w.text)-1]
+		end = w.end
 	}
 	h.rest = line[end:]
 	return h
@@ -152,7 +159,8 @@ func beforeEvent(line []byte, words []word) header {
 		last := words[n-1]
 		afterTask := n > 1 && (words[n-2].isCPU() || words[n-2].isTask() && len(words[n-2].text) > 2)
 		if period := parsePeriod(last); afterTask || period > maxPid || last.width >= periodWidth || n == 1 && last.width == periodWidth-1 {
-			h.period, words = period, words[:n-1]
+			h.period = period
+			words = words[:n-1]
 		}
 	}
 	h.command = command(line, words)
@@ -190,7 +198,8 @@ func scriptEvidence(line []byte) evidence {
 		h.rest = line
 	}
 	f, framed := cutFrame(h.rest)
-	if framed = framed && f.plausible(); isHeader {
+	framed = framed && f.plausible()
+	if isHeader {
 		f, framed = inlineFrame(h.rest)
 	}
 	switch {

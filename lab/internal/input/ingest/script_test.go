@@ -114,7 +114,8 @@ func BenchmarkPerfScript(b *testing.B) {
 	for i := range 20_000 {
 		fmt.Fprintf(&text, "postgres 48213 [%03d] %d.%06d:     250000 cpu-clock:pppH: \n", i%8, 51300+i/4000, i%4000*250)
 		for depth := range 25 {
-			function, offset := depth*160+random.IntN(max(160>>depth, 1)), 0x40
+			function := depth*160 + random.IntN(max(160>>depth, 1))
+			offset := 0x40
 			if depth == 0 {
 				offset = random.IntN(256)
 			}

@@ -57,7 +57,8 @@ func (f *frames) id(fr frame) uint32 {
 			f.ids = map[frame]uint32{}
 		}
 		id = uint32(len(f.list))
-		f.list, f.ids[fr] = append(f.list, fr), id
+		f.list = append(f.list, fr)
+		f.ids[fr] = id
 		f.kept += int64(len(fr.name)+len(fr.module)) + 400
 	}
 	return id
@@ -90,7 +91,8 @@ func (t *tally) add(s stack, samples, weight int64) error {
 	}
 	i, ok := t.index[string(s)]
 	if !ok {
-		if t.frames.kept += int64(3*len(s)) + 200; t.frames.kept > maxKeptBytes {
+		t.frames.kept += int64(3*len(s)) + 200
+		if t.frames.kept > maxKeptBytes {
 			return errKept
 		}
 		i = len(t.rows)

@@ -84,10 +84,12 @@ func (s *splitter) arguments() ([]string, error) {
 			return nil, s.errorf("%v", s.Budget.exceeded())
 		case n > 0:
 		case line[0] == ' ' || line[0] == '\t' || line[0] == '\r':
-			line, fresh = line[1:], true
+			line = line[1:]
+			fresh = true
 			continue
 		case textfile.LeadingOddSpace(line) > 0:
-			line, fresh = line[textfile.LeadingOddSpace(line):], true
+			line = line[textfile.LeadingOddSpace(line):]
+			fresh = true
 			continue
 		case fresh && strings.HasPrefix(line, "--"):
 			line = line[lineLength(line):]
@@ -95,7 +97,8 @@ func (s *splitter) arguments() ([]string, error) {
 		case line[0] == '`':
 			return nil, s.errorf("splab does not run shell commands in backquotes; write the value itself")
 		case line[0] == '\'':
-			if piece, n = unquote(line); n == 0 {
+			piece, n = unquote(line)
+			if n == 0 {
 				return nil, s.errorf("the quoted text on this line has no closing '")
 			}
 		default:
@@ -103,7 +106,8 @@ func (s *splitter) arguments() ([]string, error) {
 			n = len(piece)
 		}
 		if fresh {
-			args, fresh = append(args, nil), false
+			args = append(args, nil)
+			fresh = false
 		}
 		args[len(args)-1] = append(args[len(args)-1], piece...)
 		line = line[n:]
@@ -124,7 +128,8 @@ func unquote(text string) (value string, length int) {
 		switch {
 		case c == '\\' && i+1 < len(text) && text[i+1] != '\n':
 			i++
-			if c = text[i]; strings.IndexByte("ntrbf", c) >= 0 {
+			c = text[i]
+			if strings.IndexByte("ntrbf", c) >= 0 {
 				c = "\n\t\r\b\f"[strings.IndexByte("ntrbf", c)]
 			}
 		case c == '\'' && strings.HasPrefix(text[i+1:], "'"):

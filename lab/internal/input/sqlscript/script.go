@@ -36,7 +36,8 @@ type Script []Statement
 func (s Statement) Place(position int) string {
 	line := s.Line
 	for _, r := range s.Text {
-		if position--; position <= 0 {
+		position--
+		if position <= 0 {
 			break
 		}
 		if r == '\n' {

@@ -315,9 +315,16 @@ func (s *splitter) colon() error {
 		// A value can be any part of a statement, so it is read like the rest.
 		// Its own colons are not expanded again, which also rules out loops.
 		s.skip(length)
-		rest, line, vars := s.rest, s.line, s.Vars
-		s.rest, s.Vars = value, map[string]string{}
-		defer func() { s.rest, s.line, s.Vars = rest, line, vars }()
+		rest := s.rest
+		line := s.line
+		vars := s.Vars
+		s.rest = value
+		s.Vars = map[string]string{}
+		defer func() {
+			s.rest = rest
+			s.line = line
+			s.Vars = vars
+		}()
 		return s.steps()
 	}
 	return nil
@@ -340,10 +347,15 @@ func (s *splitter) end() {
 		s.now.Words = s.done[n-1].Words
 	}
 	if from := slices.Index(s.now.Words, "from"); s.now.Begins("copy") && from > 0 && from+1 < len(s.now.Words) && s.now.Words[from+1] == "stdin" {
-		s.now.CopyIn, s.now.Data = true, s.copyData()
+		s.now.CopyIn = true
+		s.now.Data = s.copyData()
 	}
 	s.done = append(s.done, s.now)
-	s.now, s.text, s.solid, s.parens, s.blocks = Statement{}, s.text[:0], 0, 0, 0
+	s.now = Statement{}
+	s.text = s.text[:0]
+	s.solid = 0
+	s.parens = 0
+	s.blocks = 0
 }
 
 // copyData consumes the lines after this one, up to \. or the end of the text.

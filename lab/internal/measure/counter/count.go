@@ -41,7 +41,8 @@ func collect(ctx context.Context, results []Result, backends int) (record.Counts
 	var tallies, turns []*tally
 	for _, result := range results {
 		t := newTally(result)
-		tallies, turns = append(tallies, t), append(turns, t)
+		tallies = append(tallies, t)
+		turns = append(turns, t)
 	}
 
 	needed := min(len(results), 2) // a comparison needs some spread

@@ -73,7 +73,8 @@ func (f fixture) testTurns(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	a, b := got[record.Key{Variant: "a"}].Repeats["executor_runs"], got[record.Key{Variant: "b"}].Repeats["executor_runs"]
+	a := got[record.Key{Variant: "a"}].Repeats["executor_runs"]
+	b := got[record.Key{Variant: "b"}].Repeats["executor_runs"]
 	if order != "abba" || !slices.Equal(a, []float64{1, 1}) || !slices.Equal(b, []float64{2, 2}) {
 		t.Errorf("backends opened as %s, with runs %v and %v", order, a, b)
 	}
@@ -122,7 +123,8 @@ func (f fixture) testBuffersAndWAL(t *testing.T) {
 func (f fixture) testPeakMemory(t *testing.T) {
 	const size = 34 << 20 // above glibc's limit for keeping freed memory
 	big := fmt.Sprintf("select octet_length(repeat(repeat('x', 1024), %d))", size/1024)
-	small, large := f.count(t, "select 1", resetBy(big)), f.count(t, big, nil)
+	small := f.count(t, "select 1", resetBy(big))
+	large := f.count(t, big, nil)
 	if small.warns("peak memory") {
 		t.Skip(small.Diagnostics)
 	}

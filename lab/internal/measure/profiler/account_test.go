@@ -55,7 +55,8 @@ func TestTicks(t *testing.T) {
 		{"stranger on the same CPU", 1, slices.Repeat([]tick{{periods: 1, cpu: 750 * us, off: 250 * us, inKernel: true}}, 8),
 			spent{user: ms, kernel: 8 * ms}},
 	} {
-		r, x := &recording{locations: newLocations(), period: ms}, run{requests: c.requests}
+		r := &recording{locations: newLocations(), period: ms}
+		x := run{requests: c.requests}
 		ticks := append([]tick{work}, c.ticks...)
 		for i := range ticks {
 			ticks[i].stack = []uint64{1}
@@ -97,7 +98,8 @@ func TestEvents(t *testing.T) {
 		{"hidden kernel", 1, true, []event{{kind: switchedIn}, {kind: sampled, at: ms}, {kind: lost, lost: 2, at: 4 * ms}, {kind: slept, at: 10 * ms}},
 			spent{user: ms, kernel: 7 * ms}},
 	} {
-		r, x := &recording{locations: newLocations(), period: ms}, run{took: 10 * ms, requests: c.requests}
+		r := &recording{locations: newLocations(), period: ms}
+		x := run{took: 10 * ms, requests: c.requests}
 		(&eventReader{recording: r, script: &script{userOnly: c.userOnly}}).readRun(&x, c.events)
 		if got := spentIn(r, x); got != c.want {
 			t.Errorf("%s: got %+v, want %+v", c.name, got, c.want)
@@ -109,7 +111,8 @@ func TestOneStallIsNotTypical(t *testing.T) {
 	r := &recording{locations: newLocations(), period: ms}
 	usual := run{took: 10 * ms, waiting: ms, hits: []hit{{[]*profile.Location{r.unknown()}, 9}}}
 	stalled := usual
-	stalled.took, stalled.waiting = 510*ms, 501*ms
+	stalled.took = 510 * ms
+	stalled.waiting = 501 * ms
 	r.backends = [][]run{{usual, stalled}, {usual, usual}}
 	p, err := r.profile("perf")
 	must(t, err)

@@ -40,7 +40,8 @@ func newJob(ctx context.Context, host host.Host, open measure.Opener, budget tim
 			j.close()
 			return nil, err
 		}
-		j.backends, j.warmUp = append(j.backends, backend), time.Since(start)
+		j.backends = append(j.backends, backend)
+		j.warmUp = time.Since(start)
 	}
 	return j, nil
 }
@@ -70,7 +71,8 @@ func (j *job) roundTrip(ctx context.Context) (quickest, mean time.Duration, err 
 		if err != nil {
 			return 0, 0, err
 		}
-		quickest, mean = min(quickest, played.Took), mean+played.Took/trips
+		quickest = min(quickest, played.Took)
+		mean += played.Took / trips
 	}
 	return quickest, mean, nil
 }
@@ -85,7 +87,8 @@ type gate interface {
 // the gate. The caller fills in what was seen.
 func (j *job) repeat(ctx context.Context, backend measure.Backend, g gate) ([]run, error) {
 	var runs []run
-	conn, start := backend.Conn(), time.Now()
+	conn := backend.Conn()
+	start := time.Now()
 	for {
 		if err := backend.Reset(ctx); err != nil {
 			return nil, err

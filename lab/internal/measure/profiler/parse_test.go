@@ -70,7 +70,8 @@ func FuzzParseScript(f *testing.F) {
 		for _, events := range s.events {
 			var x run
 			r.readRun(&x, events)
-			if hits += len(x.hits); x.waiting < 0 {
+			hits += len(x.hits)
+			if x.waiting < 0 {
 				t.Errorf("waiting %v", x.waiting)
 			}
 		}

@@ -52,7 +52,8 @@ func startPerf(ctx context.Context, host host.Host, file string, args []string) 
 	life, kill := context.WithCancel(context.WithoutCancel(ctx))
 	p := &perfProcess{acks: make(chan struct{}, 1), ended: make(chan struct{}), kill: kill}
 	cmd := host.Observer(life, "sh", slices.Concat([]string{"-c", perfRecord, "sh", file}, args)...)
-	cmd.Stderr, cmd.WaitDelay = &p.stderr, perfGrace
+	cmd.Stderr = &p.stderr
+	cmd.WaitDelay = perfGrace
 	commands, errIn := cmd.StdinPipe()
 	replies, errOut := cmd.StdoutPipe()
 	err := errors.Join(errIn, errOut)

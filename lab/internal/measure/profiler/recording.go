@@ -77,7 +77,8 @@ func (r *recording) profile(sampler Mode) (*profile.Profile, error) {
 		stalled := 2*median(runs, own) + 2*r.period
 		var sum run
 		for _, x := range runs {
-			total.took, total.preempted = total.took+x.took, total.preempted+x.preempted
+			total.took += x.took
+			total.preempted += x.preempted
 			total.requests += max(x.requests-1, 0)
 			if own(x) > stalled {
 				continue
@@ -85,8 +86,10 @@ func (r *recording) profile(sampler Mode) (*profile.Profile, error) {
 			for _, h := range x.hits {
 				r.add(i, h.stack, time.Duration(h.periods)*r.period)
 			}
-			total.hits, total.waiting = append(total.hits, x.hits...), total.waiting+x.waiting
-			sum.waiting, sum.kernel = sum.waiting+x.waiting+r.roundTrip, sum.kernel+x.kernel
+			total.hits = append(total.hits, x.hits...)
+			total.waiting += x.waiting
+			sum.waiting = sum.waiting + x.waiting + r.roundTrip
+			sum.kernel += x.kernel
 		}
 		r.add(i, []*profile.Location{r.waiting()}, sum.waiting)
 		r.add(i, []*profile.Location{r.kernel("")}, sum.kernel)

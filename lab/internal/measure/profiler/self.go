@@ -51,9 +51,11 @@ func (s *self) record(ctx context.Context, j *job) (*recording, error) {
 		if s.period == 0 {
 			s.period = affordablePeriod(ticks)
 		}
-		kept, dropped = kept+last.ticks, dropped+last.dropped
+		kept += last.ticks
+		dropped += last.dropped
 
-		reader, from := tickReader{recording: r, space: space}, 0
+		reader := tickReader{recording: r, space: space}
+		from := 0
 		for i, stop := range g.stops {
 			reader.read(&runs[i], ticks[from:stop.ticks])
 			from = stop.ticks

@@ -138,7 +138,8 @@ func soak(t *testing.T, b *bench, duration time.Duration, more ...ordeal) {
 			}
 		}
 		must(t, g.close(ctx, conn))
-		ticks, dropped = ticks+g.stops[0].ticks, dropped+g.stops[0].dropped
+		ticks += g.stops[0].ticks
+		dropped += g.stops[0].dropped
 		must(t, g.open(ctx, conn))
 		if round%3 == 0 {
 			if got := sqlState(conn.Exec(ctx, "select pg_terminate_backend(pg_backend_pid()), pg_sleep(10)")); got != "57P01" {

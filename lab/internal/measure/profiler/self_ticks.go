@@ -53,8 +53,11 @@ func parseTick(row string) (tick, error) {
 			return tick{}, err
 		}
 	}
-	t.periods, t.sleeps = numbers[0], numbers[4]
-	t.cpu, t.off, t.overhead = time.Duration(numbers[1]), time.Duration(numbers[2]), time.Duration(numbers[3])
+	t.periods = numbers[0]
+	t.sleeps = numbers[4]
+	t.cpu = time.Duration(numbers[1])
+	t.off = time.Duration(numbers[2])
+	t.overhead = time.Duration(numbers[3])
 	for _, address := range numbers[6:] {
 		t.stack = append(t.stack, uint64(address))
 	}
@@ -77,7 +80,8 @@ type tickReader struct {
 func (r *tickReader) read(into *run, ticks []tick) {
 	handovers := into.handovers()
 	for i, t := range ticks {
-		running, waiting := t.periods, int64(0)
+		running := t.periods
+		waiting := int64(0)
 		if t.periods > 1 {
 			running = min(t.periods, int64(t.cpu/r.period))
 		}
@@ -96,7 +100,8 @@ func (r *tickReader) read(into *run, ticks []tick) {
 			if t.sleeps > 0 {
 				r.asleep += max(t.off-time.Duration(t.periods-running)*r.period, 0)
 			} else if turns := min(t.off, handovers); t.off < r.period && turns > 0 {
-				r.asleep, handovers = r.asleep+turns, handovers-turns
+				r.asleep += turns
+				handovers = handovers - turns
 			}
 			if t.inKernel {
 				waiting = r.takeWaiting(running)

@@ -99,7 +99,10 @@ func (b *backend) answer(ctx context.Context, statements sqlscript.Script) (*rec
 			limited, cancel := b.conn.Limit(ctx, b.result.timeout)
 			var rows int64
 			rows, err = b.conn.Each(limited, statement.Text,
-				func(columns []uint32) { answer, types = &record.Answer{}, columns },
+				func(columns []uint32) {
+					answer = &record.Answer{}
+					types = columns
+				},
 				func(row [][]byte) { answer.Add(row, types) })
 			cancel()
 			changed += rows

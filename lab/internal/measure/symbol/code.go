@@ -36,7 +36,8 @@ func (img *image) scan(address, size uint64, visit func(reference)) {
 // linked at a fixed address has absolute pointers in its code.
 func scanX86(code []byte, address uint64, fixed bool, visit func(reference)) {
 	for i := 0; i+5 <= len(code); i++ {
-		op, at := code[i:], address+uint64(i)
+		op := code[i:]
+		at := address + uint64(i)
 		relative := func(length int, kind referenceKind) {
 			if length <= len(op) {
 				visit(reference{at, at + uint64(length) + uint64(int32(binary.LittleEndian.Uint32(op[length-4:]))), kind})
@@ -66,14 +67,17 @@ func scanARM64(code []byte, address uint64, visit func(reference)) {
 	var holdsPage [32]bool
 	signed := func(value uint32, bits int) uint64 { return uint64(int64(value) << (64 - bits) >> (64 - bits)) }
 	for i := 0; i+4 <= len(code); i += 4 {
-		op, at := binary.LittleEndian.Uint32(code[i:]), address+uint64(i)
-		page, low := pages[op>>5&31], uint64(op>>10&0xfff)
+		op := binary.LittleEndian.Uint32(code[i:])
+		at := address + uint64(i)
+		page := pages[op>>5&31]
+		low := uint64(op >> 10 & 0xfff)
 		distance := signed(op>>5<<2|op>>29&3, 21)
 		switch {
 		case op&0x7c000000 == 0x14000000: // b, bl
 			visit(reference{at, at + signed(op, 26)<<2, branch})
 		case op&0x9f000000 == 0x90000000: // adrp
-			pages[op&31], holdsPage[op&31] = at&^0xfff+distance<<12, true
+			pages[op&31] = at&^0xfff + distance<<12
+			holdsPage[op&31] = true
 		case op&0x9f000000 == 0x10000000: // adr
 			visit(reference{at, at + distance, pointer})
 		case op&0xffc00000 == 0x91000000 && holdsPage[op>>5&31]: // add

@@ -24,7 +24,8 @@ func frameBounds(section []byte, address uint64) []function {
 				encodings[offset] = encoding
 			}
 		} else if encoding, ok := encodings[offset+4-back]; ok {
-			start, length := r.encoded(encoding), r.encoded(encoding)
+			start := r.encoded(encoding)
+			length := r.encoded(encoding)
 			if encoding&0xf0 == pcRelative {
 				start += address + offset + 8
 			}
@@ -96,7 +97,8 @@ func (r *cursor) skipNumber() {
 }
 
 func (r *cursor) take(n int) []byte {
-	if r.failed = r.failed || len(r.data) < n; r.failed {
+	r.failed = r.failed || len(r.data) < n
+	if r.failed {
 		return make([]byte, n)
 	}
 	field := r.data[:n]

@@ -20,7 +20,8 @@ type inference struct {
 func (m *module) infer(img *image, pointers map[uint64]uint64) {
 	in := &inference{module: m, img: img, pointers: pointers, starts: map[uint64]int{}, byName: map[string]int{}}
 	for i, f := range m.functions {
-		in.starts[f.start], in.byName[f.name] = i, i
+		in.starts[f.start] = i
+		in.byName[f.name] = i
 	}
 	in.findUses()
 	in.nameCPUVersions()
@@ -47,7 +48,8 @@ func (in *inference) findUses() {
 		size -= f.end - f.start
 		in.img.scan(f.start, f.end-f.start, func(r reference) {
 			if r.kind == through {
-				r.target, r.kind = in.pointers[r.target], pointer
+				r.target = in.pointers[r.target]
+				r.kind = pointer
 			}
 			if r.target == 0 {
 				return
@@ -105,7 +107,8 @@ func (in *inference) placeByErrorReports() {
 				names = append(names, in.reportedNames(in.uses[part])...)
 			}
 		}
-		if names = slices.Compact(names); len(names) == 1 {
+		names = slices.Compact(names)
+		if len(names) == 1 {
 			in.functions[i].near = names[0]
 		}
 	}

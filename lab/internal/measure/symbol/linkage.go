@@ -9,7 +9,8 @@ import (
 // in this file, and the names of the symbols that it fills other words with.
 func (img *image) relocations() (pointers map[uint64]uint64, imports map[uint64]string) {
 	const entrySize = 24 // address, symbol and type, addend
-	pointers, imports = map[uint64]uint64{}, map[uint64]string{}
+	pointers = map[uint64]uint64{}
+	imports = map[uint64]string{}
 	if img.Machine != elf.EM_X86_64 && img.Machine != elf.EM_AARCH64 {
 		return pointers, imports
 	}
@@ -20,12 +21,14 @@ func (img *image) relocations() (pointers map[uint64]uint64, imports map[uint64]
 	}
 	for _, name := range []string{".rela.dyn", ".rela.plt"} {
 		for table, _ := img.section(name); len(table) >= entrySize; table = table[entrySize:] {
-			word, addend := binary.LittleEndian.Uint64(table), binary.LittleEndian.Uint64(table[16:])
+			word := binary.LittleEndian.Uint64(table)
+			addend := binary.LittleEndian.Uint64(table[16:])
 			index := uint64(binary.LittleEndian.Uint32(table[12:]))
 			switch {
 			case index > 0 && index <= uint64(len(img.dynamic)):
 				s := img.dynamic[index-1] // debug/elf leaves out the null symbol
-				imports[word], pointers[word] = s.Name, s.Value
+				imports[word] = s.Name
+				pointers[word] = s.Value
 			case selectors[addend] != "":
 				imports[word] = selectors[addend]
 			default:

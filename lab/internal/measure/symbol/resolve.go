@@ -43,7 +43,8 @@ func (r *Resolver) Resolve(ctx context.Context, p *profile.Profile) error {
 	functions := map[string]*profile.Function{}
 	var lastID uint64
 	for _, f := range p.Function {
-		functions[f.Name], lastID = f, max(lastID, f.ID)
+		functions[f.Name] = f
+		lastID = max(lastID, f.ID)
 	}
 	for _, l := range p.Location {
 		if len(l.Line) > 0 {

@@ -153,7 +153,8 @@ func TestStubsAreNamed(t *testing.T) {
 
 func TestDebugFilesAreUsedOnlyForTheirOwnBuild(t *testing.T) {
 	for _, flags := range [][]string{nil, {"-Wl,--build-id=none"}} {
-		l, another := build(t, flags...), build(t, append(flags, "-O1")...)
+		l := build(t, flags...)
+		another := build(t, append(flags, "-O1")...)
 		places := []string{"/opt/my libs/library.debug", "/opt/my libs/.debug/library.debug", "/usr/lib/debug/opt/my libs/library.debug"}
 		if l.id != "" {
 			places = append(places, "/usr/lib/debug/.build-id/"+l.id[:2]+"/"+l.id[2:]+".debug")
@@ -173,7 +174,8 @@ func TestDebugFilesAreUsedOnlyForTheirOwnBuild(t *testing.T) {
 }
 
 func TestDebuginfod(t *testing.T) {
-	l, another := build(t), build(t, "-O1")
+	l := build(t)
+	another := build(t, "-O1")
 	var requests atomic.Int32
 	mock := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		requests.Add(1)

@@ -101,7 +101,8 @@ func resolveAgain(t *testing.T, r *symbol.Resolver, p *profile.Profile) *profile
 	p = p.Copy()
 	for _, l := range p.Location {
 		if l.Address != 0 {
-			l.Line, l.Mapping.BuildID = nil, ""
+			l.Line = nil
+			l.Mapping.BuildID = ""
 		}
 	}
 	if err := r.Resolve(t.Context(), p); err != nil {
@@ -135,11 +136,13 @@ func TestSlowStrippedBuildAgreesWithItsSymbols(t *testing.T) {
 					func(c record.Cost) bool { return c.Inferred > 0 }) {
 					t.Error("nothing was inferred, so the binaries were not stripped")
 				}
-				truth, inferred := cpuShares(p), cpuShares(again)
+				truth := cpuShares(p)
+				inferred := cpuShares(again)
 				var worst float64
 				for _, c := range attribute.Categories() {
 					off := math.Abs(truth[c.ID] - inferred[c.ID])
-					if worst = max(worst, off); off > 0.03 {
+					worst = max(worst, off)
+					if off > 0.03 {
 						t.Errorf("%s: %s is %.1f%% with symbols and %.1f%% stripped", name, c.ID, 100*truth[c.ID], 100*inferred[c.ID])
 					}
 				}

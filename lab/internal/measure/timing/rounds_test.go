@@ -57,7 +57,8 @@ func (s *simulation) Open(_ context.Context, key record.Key, _ uint64) (Timer, e
 func (b simulatedBackend) Close() { b.open-- }
 
 func (b simulatedBackend) Time(context.Context) (time.Duration, error) {
-	if b.samples++; b.samples == b.failAt {
+	b.samples++
+	if b.samples == b.failAt {
 		return 0, errPlanted
 	}
 	b.drift = 0.998*b.drift + 0.01*b.rng.NormFloat64()
@@ -82,7 +83,8 @@ func TestIntervalsCoverTheTruth(t *testing.T) {
 		budget time.Duration
 		ratio  float64
 	}{{500 * time.Millisecond, 1}, {2 * time.Second, 1}, {10 * time.Second, 1}, {10 * time.Second, 1.02}, {10 * time.Second, 3}} {
-		covered, verdicts := 0, map[record.Verdict]int{}
+		covered := 0
+		verdicts := map[record.Verdict]int{}
 		for seed := range int64(runs) {
 			s := simulate(seed, 10*time.Millisecond, time.Duration(c.ratio*float64(10*time.Millisecond)))
 			schedule := s.schedule(c.budget)

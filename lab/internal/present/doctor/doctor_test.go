@@ -119,7 +119,8 @@ func TestFixIsSetApart(t *testing.T) {
 }
 
 func TestFixesFollowThePackaging(t *testing.T) {
-	debs, rpms := []string{languages[2].deb, languages[4].deb}, []string{languages[2].rpm, languages[4].rpm}
+	debs := []string{languages[2].deb, languages[4].deb}
+	rpms := []string{languages[2].rpm, languages[4].rpm}
 	for _, test := range []struct {
 		kind                            record.ServerKind
 		bin, banner, languages, symbols string

@@ -116,7 +116,9 @@ func (t *trial) tryLanguages(ctx context.Context) []Check {
 	var broken []Check
 	for _, l := range languages {
 		if t.expect(ctx, "select count(*) from pg_available_extensions where name = '"+l.extension+"'", "1") != nil {
-			absent, debs, rpms = append(absent, l.name), append(debs, l.deb), append(rpms, l.rpm)
+			absent = append(absent, l.name)
+			debs = append(debs, l.deb)
+			rpms = append(rpms, l.rpm)
 			continue
 		}
 		err := t.expect(ctx, fmt.Sprintf("create extension if not exists %s; "+

@@ -16,13 +16,16 @@ import (
 // code quotes a file of the extension, or the lesson's "experiment", from the
 // one line that contains from to the next that contains to.
 func (s *session) code(file, from, to string) (string, error) {
-	text, language, heading := s.lesson.Experiment, "sql", ""
+	text := s.lesson.Experiment
+	language := "sql"
+	heading := ""
 	if file != "experiment" {
 		data, err := fs.ReadFile(extension.Sources, file)
 		if err != nil {
 			return "", err
 		}
-		text, language = string(data), strings.TrimPrefix(path.Ext(file), ".")
+		text = string(data)
+		language = strings.TrimPrefix(path.Ext(file), ".")
 	}
 
 	lines := strings.Split(text, "\n")

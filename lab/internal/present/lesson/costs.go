@@ -93,7 +93,8 @@ func (s *session) gap(a, b string) (string, error) {
 	if err != nil || p.Verdict != record.Slower {
 		return "", err
 	}
-	run, profiles := s.measured.Run, s.measured.Profiles
+	run := s.measured.Run
+	profiles := s.measured.Profiles
 	if profiles[a] == nil || profiles[b] == nil {
 		return "", nil
 	}

@@ -98,7 +98,8 @@ func parse(file, markdown string) (*Lesson, error) {
 	l := &Lesson{Name: filepath.Base(stem), ExperimentFile: stem + ".toml"}
 	if prefix, name, ok := strings.Cut(l.Name, "-"); ok {
 		if number, err := strconv.Atoi(prefix); err == nil {
-			l.Number, l.Name = number, name
+			l.Number = number
+			l.Name = name
 		}
 	}
 
@@ -108,7 +109,8 @@ func parse(file, markdown string) (*Lesson, error) {
 		return nil, fault.Inputf("%s:1: a lesson starts with its title, as in \"# The ladder\"", file)
 	}
 	summary, _, _ := strings.Cut(strings.TrimSpace(rest), "\n\n")
-	l.Title, l.Summary = title, strings.Join(strings.Fields(summary), " ")
+	l.Title = title
+	l.Summary = strings.Join(strings.Fields(summary), " ")
 
 	var err error
 	if l.text, err = template.New(file).Funcs(new(session).actions()).Parse(markdown); err != nil {

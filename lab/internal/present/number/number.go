@@ -60,7 +60,8 @@ func Amount(v float64) string {
 func Size(v float64) string {
 	units := []string{"B", "kB", "MB", "GB", "TB"}
 	for len(units) > 1 && v >= 1024 {
-		v, units = v/1024, units[1:]
+		v = v / 1024
+		units = units[1:]
 	}
 	return Amount(v) + " " + units[0]
 }
@@ -135,10 +136,12 @@ type Scale struct {
 
 // TimeScale suits a table whose largest and smallest totals, in ns, are among these.
 func TimeScale(ns ...float64) Scale {
-	least, most := math.Inf(1), 0.0
+	least := math.Inf(1)
+	most := 0.0
 	for _, v := range ns {
 		if v > 0 {
-			least, most = min(least, v), max(most, v)
+			least = min(least, v)
+			most = max(most, v)
 		}
 	}
 	if most == 0 {
@@ -199,7 +202,8 @@ func (s Scale) Interval(e record.Estimate, sign func(string) string) string {
 	if s.Unit == "" {
 		return sign(Duration(e.Low)) + " to " + sign(Duration(e.High))
 	}
-	low, high := down(e.Low/s.Per, s.Decimals), up(e.High/s.Per, s.Decimals)
+	low := down(e.Low/s.Per, s.Decimals)
+	high := up(e.High/s.Per, s.Decimals)
 	return sign(Fixed(low, s.Decimals)) + " to " + sign(Fixed(high, s.Decimals))
 }
 

@@ -36,7 +36,8 @@ func TestFindingsClaimOnlyWhatIsSupported(t *testing.T) {
 		want, deny string
 	}{
 		"a wide interval": {pair(func(res *record.Result) {
-			res.Ratio, res.Verdict = &record.Estimate{Value: 3.33, Low: 0.9, High: 5}, record.Unclear
+			res.Ratio = &record.Estimate{Value: 3.33, Low: 0.9, High: 5}
+			res.Verdict = record.Unclear
 		}), "It is unclear how spi compares with sql: the 95% interval is 0.90 to 5.00.", "more than"},
 		"a category within noise": {pair(func(res *record.Result) {
 			res.Gap.Categories[0].Significant = false
@@ -47,7 +48,8 @@ func TestFindingsClaimOnlyWhatIsSupported(t *testing.T) {
 			}
 		}), "the profiles single out no category", " ns in "},
 		"medians against the paired verdict": {pair(func(res *record.Result) {
-			res.Ratio, res.Verdict = within(0.95, 0.01), record.Faster
+			res.Ratio = within(0.95, 0.01)
+			res.Verdict = record.Faster
 		}), "spi is faster than sql (-5.0%, 95% interval -6.0% to -4.0%).", "more than"},
 		"a ratio without a time": {pair(func(res *record.Result) {
 			res.NsPerUnit = nil

@@ -16,7 +16,9 @@ import (
 // runCSV writes a row for each result. The fixed columns come first, so that
 // their positions do not depend on the run.
 func runCSV(w io.Writer, run *record.Run, _ Profiles, _ Options) error {
-	params, costs, counts := map[string]bool{}, map[string]bool{}, map[string]bool{}
+	params := map[string]bool{}
+	costs := map[string]bool{}
+	counts := map[string]bool{}
 	for _, res := range run.Results {
 		for name := range res.Params {
 			params[name] = true
@@ -39,7 +41,9 @@ func runCSV(w io.Writer, run *record.Run, _ Profiles, _ Options) error {
 		}
 		return names
 	}
-	paramNames, costNames, countNames := columns("param.", params), columns("cost.", costs), columns("count.", counts)
+	paramNames := columns("param.", params)
+	costNames := columns("cost.", costs)
+	countNames := columns("count.", counts)
 
 	rows := [][]string{header}
 	for _, res := range run.Results {

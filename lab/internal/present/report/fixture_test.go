@@ -129,7 +129,8 @@ func difference(baseName, newName string, base, next work) record.Diff {
 		}
 	}
 	changes := func(key func(_, _, _ string) string) (list []record.Change) {
-		a, b := base.by(key), next.by(key)
+		a := base.by(key)
+		b := next.by(key)
 		a.plus(b).each(func(category, name string, _ float64) {
 			list = append(list, change(name, category, a[category+";"+name], b[category+";"+name]))
 		})
@@ -152,7 +153,8 @@ func (w work) profile() *profile.Profile {
 			if locations[name] == nil {
 				f := &profile.Function{ID: uint64(len(locations) + 1), Name: name}
 				locations[name] = &profile.Location{ID: f.ID, Line: []profile.Line{{Function: f}}}
-				p.Function, p.Location = append(p.Function, f), append(p.Location, locations[name])
+				p.Function = append(p.Function, f)
+				p.Location = append(p.Location, locations[name])
 			}
 			s.Location = append(s.Location, locations[name])
 		}
@@ -206,7 +208,8 @@ func (f fixture) add(name, baseline string, w work) *record.Result {
 	}
 	if base := f.work[baseline]; base != nil {
 		gap := difference(baseline, name, base, w)
-		res.Gap, res.Ratio = &gap, within(w.total()/base.total(), 0.006)
+		res.Gap = &gap
+		res.Ratio = within(w.total()/base.total(), 0.006)
 		switch r := res.Ratio; {
 		case r.Low > 1 && r.Value > 1.01:
 			res.Verdict = record.Slower
@@ -218,7 +221,8 @@ func (f fixture) add(name, baseline string, w work) *record.Result {
 			res.Verdict = record.Unclear
 		}
 	}
-	f.work[name], f.Results = w, append(f.Results, res)
+	f.work[name] = w
+	f.Results = append(f.Results, res)
 	return &f.Results[len(f.Results)-1]
 }
 
@@ -232,7 +236,12 @@ func (f fixture) load(result *record.Result) (*profile.Profile, error) {
 func (f fixture) unprofiled() fixture {
 	for i := range f.Results {
 		res := &f.Results[i]
-		res.Costs, res.Functions, res.Gap, res.Profile, res.Sampler, res.ProfileSamples = nil, nil, nil, "", "", 0
+		res.Costs = nil
+		res.Functions = nil
+		res.Gap = nil
+		res.Profile = ""
+		res.Sampler = ""
+		res.ProfileSamples = 0
 	}
 	return f
 }

@@ -42,7 +42,8 @@ func foldedUnit(p *profile.Profile) float64 {
 	var samples, weight float64
 	for _, s := range p.Sample {
 		if counts >= 0 {
-			samples, weight = samples+float64(s.Value[counts]), weight+float64(s.Value[last])
+			samples += float64(s.Value[counts])
+			weight += float64(s.Value[last])
 		}
 	}
 	if samples == 0 || weight == 0 {
@@ -78,7 +79,8 @@ func writeDiffFolded(w io.Writer, d profileDiff, _ Options) error {
 		scale = 100
 	}
 	baseStacks, newStacks := d.stacks()
-	before, after := fold(baseStacks, scale), fold(newStacks, scale)
+	before := fold(baseStacks, scale)
+	after := fold(newStacks, scale)
 	both := maps.Clone(before)
 	maps.Copy(both, after)
 	out := bufio.NewWriter(w)

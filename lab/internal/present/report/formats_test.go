@@ -85,7 +85,9 @@ func TestMarkdownKeepsNamesAsText(t *testing.T) {
 
 func TestCSVKeepsNamesAsText(t *testing.T) {
 	f := hostile()
-	f.Results[0].Answer, f.Results[1].Answer, f.Results[2].Answer = "-1.5", "-1+cmd|' /C calc'!A0", "\t@x"
+	f.Results[0].Answer = "-1.5"
+	f.Results[1].Answer = "-1+cmd|' /C calc'!A0"
+	f.Results[2].Answer = "\t@x"
 	rows, err := csv.NewReader(strings.NewReader(f.as(t, "csv"))).ReadAll()
 	if err != nil {
 		t.Fatal(err)
@@ -143,7 +145,8 @@ func TestProfileExports(t *testing.T) {
 	if got := parse(explained(t, "pprof", pasted)); len(got.Sample) != len(spiWork) {
 		t.Errorf("explain exported %d stacks, want %d", len(got.Sample), len(spiWork))
 	}
-	self, base := map[string]float64{}, 0.0
+	self := map[string]float64{}
+	base := 0.0
 	for _, s := range parse(diffed(t, "pprof", difference("a", "b", sqlWork, spiWork))).Sample {
 		self[s.Location[0].Line[0].Function.Name] += float64(s.Value[0]) / 1e6
 		if s.DiffBaseSample() {
@@ -161,7 +164,8 @@ func TestProfileExports(t *testing.T) {
 func TestFoldedKeepsTheProfilesOwnNumbers(t *testing.T) {
 	for unit, want := range map[string]string{"ppm": "main;a b 9.47\n", "micro": "main;a b 0.0947\n", "count": "main;a b 94700\n"} {
 		p := work{"main;a b": 1}.profile()
-		p.SampleType, p.Sample[0].Value = []*profile.ValueType{{Type: "weight", Unit: unit}}, []int64{94700}
+		p.SampleType = []*profile.ValueType{{Type: "weight", Unit: unit}}
+		p.Sample[0].Value = []int64{94700}
 		if got := render(t, func(w io.Writer) error { return writeFolded(w, record.Explanation{}, p, Options{}) }); got != want {
 			t.Errorf("%s: got %q, want %q", unit, got, want)
 		}
@@ -231,8 +235,10 @@ func FuzzRun(f *testing.F) {
 
 // A nameless _start sits at the root of real stacks, at a new address in each build.
 func TestStacksLineUpAcrossBuilds(t *testing.T) {
-	base, next := work{"postgres+0x1000;main;f": 1}, work{"postgres+0x2000;main;f": 3}
-	a, b := base.profile(), next.profile()
+	base := work{"postgres+0x1000;main;f": 1}
+	next := work{"postgres+0x2000;main;f": 3}
+	a := base.profile()
+	b := next.profile()
 	a.Mapping = []*profile.Mapping{{ID: 1, File: "/old/postgres", BuildID: "aa"}}
 	b.Mapping = []*profile.Mapping{{ID: 1, File: "/new/postgres", BuildID: "bb"}}
 	got := render(t, func(w io.Writer) error { return Diff(w, "folded", difference("a", "b", base, next), a, b, Options{}) })

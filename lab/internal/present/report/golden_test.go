@@ -76,7 +76,8 @@ func shareDiff() record.Diff {
 	d.Tested = false
 	for _, changes := range [][]record.Change{d.Categories, d.Functions, d.Callers} {
 		for i, c := range changes {
-			changes[i].Delta, changes[i].Significant = *within(c.Delta.Value, 0), false
+			changes[i].Delta = *within(c.Delta.Value, 0)
+			changes[i].Significant = false
 		}
 	}
 	return d

@@ -14,7 +14,8 @@ var shapes = map[string]func() fixture{
 
 func norm() fixture {
 	f := newFixture("Norm of a column", "conda:17")
-	f.Focus, f.PublishedBy = "spi", "an example"
+	f.Focus = "spi"
+	f.PublishedBy = "an example"
 	f.Notes = "Compare spi with core:\nthey read the same pages."
 	f.add("sql", "", sqlWork).PublishedRatio = 1
 	f.add("spi", "sql", spiWork).PublishedRatio = 3.08
@@ -102,11 +103,15 @@ func extremes() fixture {
 
 func incomplete() fixture {
 	f := norm().unprofiled()
-	f.Complete, f.Error = false, "the backend running spi crashed\nLOG: server process was terminated by signal 11"
+	f.Complete = false
+	f.Error = "the backend running spi crashed\nLOG: server process was terminated by signal 11"
 	f.Timing = record.Timing{Seconds: 1.2, Blocks: 1, Rounds: 2, Cache: "warm"}
 	for i := range f.Results {
 		res := &f.Results[i]
-		res.NsPerUnit, res.Ratio, res.Verdict, res.Samples = nil, nil, "", res.Samples[:2]
+		res.NsPerUnit = nil
+		res.Ratio = nil
+		res.Verdict = ""
+		res.Samples = res.Samples[:2]
 	}
 	return f
 }
@@ -125,7 +130,8 @@ const (
 
 func hostile() fixture {
 	f := newFixture("# <b>Títle</b> & more", "local")
-	f.Experiment, f.Focus = "my test/1", scriptName
+	f.Experiment = "my test/1"
+	f.Focus = scriptName
 	f.Command = `splab compare 'größe/it'\''s a file.sql' --setup '` + templateName + `'`
 	f.add(foreignName, "", sqlWork)
 	f.add(scriptName, foreignName, sqlWork.plus(work{query + templateName: 50, query + scriptName + ";memcpy": 9, query + "a\x1b[2Jb": 7}))

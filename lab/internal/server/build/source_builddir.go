@@ -121,10 +121,12 @@ func (d *buildDir) make(ctx context.Context, out io.Writer, goal string) error {
 // run runs one step of the build. out must lead to the log.
 func (d *buildDir) run(ctx context.Context, out io.Writer, program string, args ...string) error {
 	cmd := process.Command(ctx, program, args...)
-	cmd.Dir, cmd.Env = d.path("tree"), d.tools.env
+	cmd.Dir = d.path("tree")
+	cmd.Env = d.tools.env
 	// Through a pipe, so that the build ends at its next line if splab is killed.
 	piped := struct{ io.Writer }{out}
-	cmd.Stdout, cmd.Stderr = piped, piped
+	cmd.Stdout = piped
+	cmd.Stderr = piped
 	// Asked to stop, make removes the files that it was in the middle of.
 	var asked time.Time
 	cmd.Cancel = func() error {
@@ -159,7 +161,8 @@ type compileCounter struct {
 
 func (c *compileCounter) Write(p []byte) (int, error) {
 	for piece := range bytes.Lines(p) {
-		if c.line = append(c.line, piece...); piece[len(piece)-1] == '\n' {
+		c.line = append(c.line, piece...)
+		if piece[len(piece)-1] == '\n' {
 			if isCompilation(c.line) {
 				c.files++
 			}

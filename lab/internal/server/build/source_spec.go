@@ -29,16 +29,20 @@ func parseSource(target string) (sourceSpec, error) {
 	rest := target[end:]
 	if after, ok := strings.CutPrefix(rest, "@"); ok {
 		end = strings.IndexByte(after+"+", '+')
-		if spec.rev, rest = after[:end], after[end:]; spec.rev == "" {
+		spec.rev = after[:end]
+		rest = after[end:]
+		if spec.rev == "" {
 			return spec, fmt.Errorf("a revision must follow the @, as in src:%s@HEAD", spec.dir)
 		}
 	}
 	for rest != "" {
 		rest = rest[1:]
-		if end = longestPath(rest, "+", false); end < 0 {
+		end = longestPath(rest, "+", false)
+		if end < 0 {
 			return spec, fmt.Errorf("there is no patch file %q (its path starts from the current directory, not from the tree)", rest)
 		}
-		spec.patches, rest = append(spec.patches, withHome(rest[:end])), rest[end:]
+		spec.patches = append(spec.patches, withHome(rest[:end]))
+		rest = rest[end:]
 	}
 	return spec, nil
 }

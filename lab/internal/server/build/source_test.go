@@ -149,7 +149,8 @@ func TestSourcePatchesAsMailed(t *testing.T) {
 	f.commit()
 	f.expect("@HEAD", "h1 a3 c1 b1", "a.c c.c configure d.c")
 
-	series, diff := f.git("format-patch --stdout HEAD~2"), f.git("diff HEAD~2")
+	series := f.git("format-patch --stdout HEAD~2")
+	diff := f.git("diff HEAD~2")
 	var packed bytes.Buffer
 	w := gzip.NewWriter(&packed)
 	_, _ = w.Write([]byte(series))

@@ -104,7 +104,8 @@ func firstErrors(log string) string {
 			wanted = 1 + following
 		}
 		if wanted > 0 && len(lines) < most {
-			lines, wanted = append(lines, line), wanted-1
+			lines = append(lines, line)
+			wanted = wanted - 1
 		}
 	}
 	if len(lines) == 0 {

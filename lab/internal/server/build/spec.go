@@ -96,11 +96,14 @@ func Parse(text string) (Spec, error) {
 	case text == string(record.Local):
 		spec.Kind = record.Local
 	case isURL(text):
-		spec.Kind, spec.Target, spec.Text = record.URL, text, wire.Redact(text)
+		spec.Kind = record.URL
+		spec.Target = text
+		spec.Text = wire.Redact(text)
 	case strings.Contains(text, "://"):
 		return Spec{}, fault.Inputf("--pg %s: a running server's record.URL starts with postgres:// or postgresql://", wire.Redact(text))
 	case kind == nil:
-		spec.Kind, spec.Target = record.Local, text
+		spec.Kind = record.Local
+		spec.Target = text
 	case !slices.Contains(prefixedKinds, kind[1]):
 		return Spec{}, fault.Inputf("--pg: unknown kind of server %q; %s", kind[1],
 			fault.Suggest(kind[1], append(slices.Clone(prefixedKinds), "postgres")))
@@ -109,7 +112,8 @@ func Parse(text string) (Spec, error) {
 	case kind[1] == string(record.Conda) && !condaVersion.MatchString(kind[2]):
 		return spec, fault.Inputf("--pg %s: %q is not a version; write conda:18 or conda:13.23", text, kind[2])
 	default:
-		spec.Kind, spec.Target = record.ServerKind(kind[1]), kind[2]
+		spec.Kind = record.ServerKind(kind[1])
+		spec.Target = kind[2]
 	}
 	if spec.Name == "" {
 		spec.Name = spec.Text

@@ -99,7 +99,8 @@ func TestNoisyCopyDoesNotDeadlock(t *testing.T) {
 func TestLimitNamesTheBlocker(t *testing.T) {
 	srv := labtest.Server(t, "local")
 	database := labtest.Database(t, srv)
-	holder, waiter := labtest.Connect(t, srv, database), labtest.Connect(t, srv, database)
+	holder := labtest.Connect(t, srv, database)
+	waiter := labtest.Connect(t, srv, database)
 	for _, sql := range []string{"create table t as select 1 a", "begin; update t\n set a = 2"} {
 		if err := holder.Exec(t.Context(), sql); err != nil {
 			t.Fatal(err)

@@ -39,7 +39,8 @@ func describe(ctx context.Context, conn *wire.Conn, b *build.Build) (record.Serv
 	if _, compiler, ok := strings.Cut(facts[2], "compiled by "); ok {
 		info.Compiler = strings.TrimSuffix(compiler, ", 64-bit")
 	}
-	info.Assertions, info.Checksums = facts[3] == "on", facts[4] == "on"
+	info.Assertions = facts[3] == "on"
+	info.Checksums = facts[4] == "on"
 
 	if rows, err = conn.Rows(ctx, changedSettings); err != nil {
 		return info, err
@@ -50,7 +51,8 @@ func describe(ctx context.Context, conn *wire.Conn, b *build.Build) (record.Serv
 	// Only a superuser may ask for these. For others they stay unknown.
 	rows, err = conn.Rows(ctx, `select setting from pg_config() where name in ('CFLAGS', 'CONFIGURE') order by name`)
 	if err == nil && len(rows) == 2 {
-		info.CFlags, info.Configure = rows[0][0], strings.TrimSpace(rows[1][0])
+		info.CFlags = rows[0][0]
+		info.Configure = strings.TrimSpace(rows[1][0])
 	}
 	return info, context.Cause(ctx)
 }

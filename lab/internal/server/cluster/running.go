@@ -75,7 +75,8 @@ func reach(ctx context.Context, b *build.Build, opts Options) (Server, error) {
 func (r *running) dropAbandoned(ctx context.Context) {
 	rows, _ := r.presence.Rows(ctx, abandoned)
 	for _, row := range rows {
-		database, maker := row[0], row[1]
+		database := row[0]
+		maker := row[1]
 		_ = endSessions(ctx, r.presence, maker)
 		_ = r.presence.Exec(ctx, "drop database "+pgx.Identifier{database}.Sanitize())
 	}

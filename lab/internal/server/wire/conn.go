@@ -148,7 +148,8 @@ func (c *Conn) Table(ctx context.Context, sql string) (columns []string, rows []
 	for results.NextResult() {
 		reader := results.ResultReader()
 		if fields := reader.FieldDescriptions(); len(fields) > 0 {
-			columns, rows = nil, nil
+			columns = nil
+			rows = nil
 			for _, field := range fields {
 				columns = append(columns, field.Name)
 			}

@@ -33,7 +33,8 @@ func (m *messageReader) next(wanted byte) (kind byte, body []byte, err error) {
 		if err != nil {
 			return 0, nil, err
 		}
-		kind, length := header[0], int(binary.BigEndian.Uint32(header[1:]))-4
+		kind := header[0]
+		length := int(binary.BigEndian.Uint32(header[1:])) - 4
 		if length < 0 || length > longestMessage {
 			return 0, nil, fmt.Errorf("the server sent a message of impossible length %d", length)
 		}

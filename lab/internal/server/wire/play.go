@@ -72,7 +72,8 @@ func (c *Conn) Requests() int { return c.requests }
 func abort(socket net.Conn) {
 	if unix, ok := socket.(*net.UnixConn); ok {
 		// Close would wait for a blocked read, which these end.
-		_, _ = unix.CloseRead(), unix.CloseWrite()
+		_ = unix.CloseRead()
+		_ = unix.CloseWrite()
 		return
 	}
 	_ = socket.Close()
@@ -166,7 +167,8 @@ func (c *Conn) await(last byte) ([]byte, error) {
 			return body, reported
 		case reported == nil:
 			var response pgproto3.ErrorResponse
-			if reported = response.Decode(body); reported == nil {
+			reported = response.Decode(body)
+			if reported == nil {
 				reported = pgconn.ErrorResponseToPgError(&response)
 			}
 		}

@@ -65,7 +65,8 @@ func (p *page) fit(t doc.Table) []panel {
 	}
 	for i := len(whole.columns) - 1; i >= 0 && whole.width() > p.width; i-- {
 		if t.Columns[whole.columns[i]].Spare {
-			whole.columns, whole.widths = slices.Delete(whole.columns, i, i+1), slices.Delete(whole.widths, i, i+1)
+			whole.columns = slices.Delete(whole.columns, i, i+1)
+			whole.widths = slices.Delete(whole.widths, i, i+1)
 		}
 	}
 	floor := func(words int) func(int) int {
@@ -120,7 +121,8 @@ func split(whole panel, keys, limit int) []panel {
 		for i := keys; i < len(whole.columns) || len(panels) == 0; {
 			part := panel{slices.Clone(whole.columns[:keys]), slices.Clone(whole.widths[:keys])}
 			for n := 0; i < len(whole.columns) && n < most && (n == 0 || part.width()+gutter+whole.widths[i] <= limit); n++ {
-				part.columns, part.widths = append(part.columns, whole.columns[i]), append(part.widths, whole.widths[i])
+				part.columns = append(part.columns, whole.columns[i])
+				part.widths = append(part.widths, whole.widths[i])
 				i++
 			}
 			panels = append(panels, part)

@@ -62,7 +62,8 @@ func markdownBlock(b doc.Block) (string, error) {
 		return "*" + literal(string(b)) + "*", nil
 	case doc.Alert:
 		summary, detail, found := strings.Cut(string(b), "\n")
-		if lines = []string{"> " + strong(literal(summary))}; found {
+		lines = []string{"> " + strong(literal(summary))}
+		if found {
 			lines = append(lines, "", fence("", detail))
 		}
 	case doc.List:
@@ -103,7 +104,9 @@ func markdownTable(t doc.Table) (string, error) {
 	var shown []int
 	for i, c := range t.Columns {
 		if c.Kind != doc.Bars || !floating {
-			shown, align, headings = append(shown, i), append(align, alignment(c)), append(headings, literal(c.Title))
+			shown = append(shown, i)
+			align = append(align, alignment(c))
+			headings = append(headings, literal(c.Title))
 		}
 	}
 	var out strings.Builder

@@ -47,7 +47,8 @@ func FuzzWrap(f *testing.F) {
 	f.Add("spi@new,batch=1,shape=narrow costs 1,000 ns", uint8(9))
 	f.Add("行数の計算 std::vector<int>", uint8(0))
 	f.Fuzz(func(t *testing.T, s string, n uint8) {
-		s, limit := printable(s), int(n)+3
+		s = printable(s)
+		limit := int(n) + 3
 		lines := wrap(s, limit)
 		for _, line := range lines {
 			if width(line) > limit {

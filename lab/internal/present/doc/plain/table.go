@@ -61,7 +61,8 @@ func (p *page) panel(t doc.Table, part panel) error {
 	if err := table.Render(); err != nil {
 		return err
 	}
-	lines, widest := strings.Split(strings.TrimSuffix(out.String(), "\n"), "\n"), 0
+	lines := strings.Split(strings.TrimSuffix(out.String(), "\n"), "\n")
+	widest := 0
 	for i := range lines {
 		lines[i] = strings.TrimRight(strings.TrimPrefix(lines[i], " "), " ") // each cell is padded on both sides
 		widest = max(widest, width(lines[i]))
@@ -118,10 +119,13 @@ func (p *page) row(t doc.Table, part panel, row doc.Row) [][]string {
 func bar(b doc.Bar, columns int, mail bool) string {
 	full, light := "█", "░"
 	if mail || width(full) != 1 { // East Asian terminals draw blocks twice as wide
-		full, light, mail = "#", "<", true
+		full = "#"
+		light = "<"
+		mail = true
 	}
 	scale := func(v float64) float64 { return min(1, max(0, v)) * float64(columns) }
-	from, to := scale(min(b.From, b.To)), scale(max(b.From, b.To))
+	from := scale(min(b.From, b.To))
+	to := scale(max(b.From, b.To))
 	if !(to > from) {
 		return ""
 	}

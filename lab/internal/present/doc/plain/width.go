@@ -62,7 +62,8 @@ func wrap(s string, limit int) []string {
 	for {
 		end := breakAt(s, limit)
 		lines = append(lines, strings.TrimRight(s[:end], " "))
-		if s = strings.TrimLeft(s[end:], " "); s == "" {
+		s = strings.TrimLeft(s[end:], " ")
+		if s == "" {
 			return lines
 		}
 	}
@@ -74,7 +75,10 @@ var unit = regexp.MustCompile(`^ ([nµum]?s|[kMGT]?B)\b`)
 // breakAt returns where the first line of s ends: at a space if there is one,
 // else between the parts of a name, else anywhere.
 func breakAt(s string, limit int) int {
-	used, space, part, joint := 0, 0, 0, 0
+	used := 0
+	space := 0
+	part := 0
+	joint := 0
 	var previous rune
 	for i, r := range s {
 		switch {
@@ -86,7 +90,8 @@ func breakAt(s string, limit int) int {
 			joint = i
 		}
 		previous = r
-		if used += width(string(r)); used <= limit || i == 0 {
+		used += width(string(r))
+		if used <= limit || i == 0 {
 			continue
 		}
 		return cmp.Or(space, part, joint, i)

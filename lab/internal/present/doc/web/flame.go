@@ -43,10 +43,12 @@ const deepest = 300
 
 func newFlameData(profiles []Profile) *flameData {
 	data := &flameData{}
-	names, categories := map[string]int{}, map[string]int{}
+	names := map[string]int{}
+	categories := map[string]int{}
 	intern := func(f attribute.Frame) (name, category int) {
 		if _, ok := names[f.Name]; !ok {
-			names[f.Name], data.Names = len(data.Names), append(data.Names, f.Name)
+			names[f.Name] = len(data.Names)
+			data.Names = append(data.Names, f.Name)
 		}
 		if _, ok := categories[f.Category]; !ok {
 			categories[f.Category] = len(data.Categories)

@@ -76,8 +76,9 @@ func percent(fraction float64) string { return fmt.Sprintf("%.2f%%", 100*min(1, 
 
 // span places a box between two fractions of its parent's width.
 func span(a, b float64) template.CSS {
-	a, b = min(1, max(0, min(a, b))), min(1, max(a, b))
-	return template.CSS("left:" + percent(a) + ";width:" + percent(b-a))
+	left := min(1, max(0, min(a, b)))
+	right := min(1, max(a, b))
+	return template.CSS("left:" + percent(left) + ";width:" + percent(right-left))
 }
 
 func columnClass(c doc.Column) string {

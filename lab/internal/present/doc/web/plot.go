@@ -51,10 +51,12 @@ func newPlot(c doc.Curves) plot {
 			p.XTicks = append(p.XTicks, tick{x, c.X[i]})
 		}
 	}
-	least, most := math.Inf(1), 0.0
+	least := math.Inf(1)
+	most := 0.0
 	for _, s := range c.Series {
 		for _, point := range s.Points {
-			least, most = min(least, point.Value), max(most, point.Value, point.High)
+			least = min(least, point.Value)
+			most = max(most, point.Value, point.High)
 		}
 	}
 	y, ticks := linearAxis(most)
@@ -69,8 +71,11 @@ func newPlot(c doc.Curves) plot {
 		l := line{Name: s.Name, Hue: i % hues, Dash: i / hues % 3, Marker: markers[i%len(markers)]}
 		for j, point := range s.Points {
 			m := mark{X: xs[point.X], Y: y(point.Value), Low: y(point.Low), High: y(point.High), Text: point.Text}
-			if m.FromX, m.FromY = m.X, m.Y; j > 0 {
-				m.FromX, m.FromY = l.Marks[j-1].X, l.Marks[j-1].Y
+			m.FromX = m.X
+			m.FromY = m.Y
+			if j > 0 {
+				m.FromX = l.Marks[j-1].X
+				m.FromY = l.Marks[j-1].Y
 			}
 			l.Marks = append(l.Marks, m)
 		}
@@ -97,9 +102,11 @@ func spread(values []string) (at []float64, logarithmic bool) {
 			at[i] = math.Log(at[i])
 		}
 	}
-	least, most := slices.Min(at), slices.Max(at)
+	least := slices.Min(at)
+	most := slices.Max(at)
 	for i, v := range at {
-		if at[i] = 0.5; most > least {
+		at[i] = 0.5
+		if most > least {
 			at[i] = 0.06 + 0.88*(v-least)/(most-least)
 		}
 	}
@@ -127,7 +134,8 @@ func linearAxis(most float64) (place func(float64) float64, ticks []float64) {
 }
 
 func logAxis(least, most float64) (place func(float64) float64, ticks []float64) {
-	low, high := math.Floor(math.Log10(least)), math.Ceil(math.Log10(most))
+	low := math.Floor(math.Log10(least))
+	high := math.Ceil(math.Log10(most))
 	for e := low; e <= high; e++ {
 		ticks = append(ticks, math.Pow(10, e))
 	}

@@ -50,9 +50,11 @@ func newScatter(s doc.Strips) scatter {
 		var dots, beyond strings.Builder
 		drawn := map[[2]int]bool{}
 		for _, d := range row.Dots {
-			path, off := &dots, (d.Ratio-1)/reach
+			path := &dots
+			off := (d.Ratio - 1) / reach
 			if math.Abs(off) > 1 {
-				path, off = &beyond, math.Copysign(1.08, off)
+				path = &beyond
+				off = math.Copysign(1.08, off)
 			}
 			cell := [2]int{x(d.At), 2 * int(math.Round(25-21*off))}
 			if !drawn[cell] {

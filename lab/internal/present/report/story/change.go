@@ -68,9 +68,11 @@ func accounts(d record.Diff, say func(float64) string, limit int) string {
 		delta := c.Delta.Value
 		switch part := delta / d.Total.Delta.Value; {
 		case part > 0 && len(with) == 0 || part >= notableWith && len(with) < limit:
-			with, untold = append(with, say(math.Abs(delta))+" in "+label(c.Name)), untold-part
+			with = append(with, say(math.Abs(delta))+" in "+label(c.Name))
+			untold = untold - part
 		case part <= -notableAgainst && len(against) < 2:
-			against, untold = append(against, say(math.Abs(delta))+" "+moreOrLess(delta)+" in "+label(c.Name)), untold-part
+			against = append(against, say(math.Abs(delta))+" "+moreOrLess(delta)+" in "+label(c.Name))
+			untold = untold - part
 		}
 	}
 	if len(with) == 0 {
@@ -143,7 +145,9 @@ func waterfall(d record.Diff, limit int) doc.Table {
 	fold := func(name string, changes []record.Change) {
 		var sum record.Change
 		for _, c := range changes {
-			sum.Base, sum.New, sum.Delta.Value = sum.Base+c.Base, sum.New+c.New, sum.Delta.Value+c.Delta.Value
+			sum.Base += c.Base
+			sum.New += c.New
+			sum.Delta.Value += c.Delta.Value
 		}
 		if len(changes) > 0 {
 			cells := changeCells(d, s, sum)

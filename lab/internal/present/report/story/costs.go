@@ -47,7 +47,8 @@ func (r *run) costs() []doc.Block {
 	}
 
 	cells := make([][]doc.Cell, len(results)) // by result, then category, rest and total
-	inferred, largest := false, math.SmallestNonzeroFloat64
+	inferred := false
+	largest := math.SmallestNonzeroFloat64
 	for _, res := range results {
 		largest = max(largest, spent(res.Costs[0].NsPerUnit, res.Costs[0].Share, res))
 	}
@@ -55,14 +56,16 @@ func (r *run) costs() []doc.Block {
 		cells[i] = slices.Repeat([]doc.Cell{quiet("-")}, len(categories)+2)
 		rest := 0.0
 		for _, c := range res.Costs {
-			ns, j := spent(c.NsPerUnit, c.Share, res), slices.Index(categories, c.Category)
+			ns := spent(c.NsPerUnit, c.Share, res)
+			j := slices.Index(categories, c.Category)
 			if j < 0 {
 				rest += ns
 				continue
 			}
 			cells[i][j] = doc.Cell{Text: s.Format(ns), Heat: ns / largest}
 			if mostlyInferred(c) {
-				cells[i][j].Text, inferred = "~"+cells[i][j].Text, true
+				cells[i][j].Text = "~" + cells[i][j].Text
+				inferred = true
 			}
 		}
 		if rest > 0 {
@@ -118,7 +121,8 @@ func mostlyInferred(c record.Cost) bool { return c.Inferred > c.Share/2 }
 // mainCategories picks those that take most time, and orders them by it. A
 // fast result's main costs are kept, however little time they are.
 func mainCategories(results []*record.Result, limit int) []string {
-	peak, total := map[string]float64{}, map[string]float64{}
+	peak := map[string]float64{}
+	total := map[string]float64{}
 	longest := slowest(results)
 	for _, res := range results {
 		for _, c := range res.Costs {

@@ -135,7 +135,8 @@ func (r *run) countTable(results []*record.Result, shown []record.Count) doc.Tab
 
 // missingCounts gives each reason once, with the counts that it took away.
 func missingCounts(results []*record.Result) []doc.Block {
-	lost, where := map[string][]string{}, map[string][]string{}
+	lost := map[string][]string{}
+	where := map[string][]string{}
 	for _, res := range results {
 		for count, reason := range res.CountsMissing {
 			name := string(count)

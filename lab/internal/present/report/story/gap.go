@@ -114,8 +114,10 @@ func (m measure) cells(category string, share float64, ns *record.Estimate) []do
 	case ns == nil:
 		cells[0] = text(m.scale.Format(share * m.total.Value))
 	default:
-		cells[0], cells[1] = text(m.scale.Format(ns.Value)), quiet(m.scale.Interval(*ns, number.Unsigned))
-		bar.Low, bar.High = ns.Low/m.total.Value, ns.High/m.total.Value
+		cells[0] = text(m.scale.Format(ns.Value))
+		cells[1] = quiet(m.scale.Interval(*ns, number.Unsigned))
+		bar.Low = ns.Low / m.total.Value
+		bar.High = ns.High / m.total.Value
 	}
 	return cells
 }

@@ -17,7 +17,9 @@ func (r *run) ladder() []doc.Block {
 		return nil
 	}
 	s := scaleOf(r.found.Ladder)
-	top, longest, show := slowest(r.found.Ladder), 0.0, number.Change
+	top := slowest(r.found.Ladder)
+	longest := 0.0
+	show := number.Change
 	for _, res := range r.found.Ladder {
 		if res.NsPerUnit != nil {
 			// One wild interval runs off the end, and does not flatten every bar.
@@ -45,18 +47,21 @@ func (r *run) ladder() []doc.Block {
 	for i, res := range r.found.Ladder {
 		var time, spread, rate, bar, value, interval, verdict, published, samples doc.Cell
 		if e := res.NsPerUnit; e != nil && e.Value > 0 {
-			time, spread = text(s.Format(e.Value)), quiet(number.Margin(*e))
+			time = text(s.Format(e.Value))
+			spread = quiet(number.Margin(*e))
 			bar = doc.Cell{Tone: tone(res.Verdict), Bar: &doc.Bar{To: e.Value / longest, Low: e.Low / longest, High: e.High / longest}}
 			if res.Rate != "" {
 				rate = text(perSecond(res))
 			}
 		} else {
-			time, samples = quiet("n/a"), text(number.Fixed(float64(len(res.Samples)), 0))
+			time = quiet("n/a")
+			samples = text(number.Fixed(float64(len(res.Samples)), 0))
 		}
 		isBase := r.isBaseline(res)
 		if analysis.BaselineOf(r.Run, res) != nil {
 			v, between := show(*res.Ratio)
-			value, interval = text(v), quiet(between)
+			value = text(v)
+			interval = quiet(between)
 			verdict = doc.Cell{Text: string(res.Verdict), Tone: tone(res.Verdict)}
 		} else if isBase {
 			verdict = quiet("baseline")

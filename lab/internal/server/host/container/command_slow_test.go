@@ -78,7 +78,8 @@ func TestSlowContainerEndsWithSplab(t *testing.T) {
 					_ = syscall.Kill(-cmd.Process.Pid, test.signal)
 				}
 			}
-			if _ = cmd.Wait(); !signalled || cmd.ProcessState.ExitCode() != test.exit {
+			_ = cmd.Wait()
+			if !signalled || cmd.ProcessState.ExitCode() != test.exit {
 				t.Fatalf("had a container: %v; %v:\n%s", signalled, cmd.ProcessState, strings.Join(said, "\n"))
 			}
 			if test.signal == syscall.SIGKILL {
@@ -107,7 +108,8 @@ func testClean(t *testing.T) {
 	// This spares the real cache, and leaves the engine alone to say what is in use.
 	t.Setenv("SPLAB_CACHE", t.TempDir())
 	derived, _ := container.Find(t.Context(), base)
-	theirs, leftover := testImageName(), testImageName()
+	theirs := testImageName()
+	leftover := testImageName()
 	for name, label := range map[string]string{theirs: "theirs=1", leftover: "splab.container=1"} {
 		docker(t, "run", "--name", name, "--label", label, "--network", "none", "--entrypoint", "true", derived.Tag)
 		t.Cleanup(func() { _, _ = shell(`docker rm --volumes "$1"`, name) })

@@ -26,7 +26,9 @@ func dial(ctx context.Context, relay *exec.Cmd) (net.Conn, error) {
 		return nil, err
 	}
 	var stderr bytes.Buffer
-	relay.Stdin, relay.Stdout, relay.Stderr = theirs, theirs, &stderr
+	relay.Stdin = theirs
+	relay.Stdout = theirs
+	relay.Stderr = &stderr
 	err = relay.Start()
 	_ = theirs.Close()
 	if err != nil {
@@ -61,7 +63,8 @@ func socketPair() (ours net.Conn, theirs *os.File, err error) {
 	if err != nil {
 		return nil, nil, os.NewSyscallError("socketpair", err)
 	}
-	file, theirs := os.NewFile(uintptr(fds[0]), "relay"), os.NewFile(uintptr(fds[1]), "relay")
+	file := os.NewFile(uintptr(fds[0]), "relay")
+	theirs = os.NewFile(uintptr(fds[1]), "relay")
 	defer func() { _ = file.Close() }() // FileConn makes a copy
 	if ours, err = net.FileConn(file); err != nil {
 		return nil, nil, errors.Join(err, theirs.Close())

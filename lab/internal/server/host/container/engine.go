@@ -35,9 +35,11 @@ func Installed() bool {
 // Ping asks the engine that the docker command is set to use. Unless ctx ends,
 // its error is a *fault.Fixable.
 func Ping(ctx context.Context) (Engine, error) {
-	install, start := "sudo apt-get install docker.io", "sudo systemctl start docker"
+	install := "sudo apt-get install docker.io"
+	start := "sudo systemctl start docker"
 	if runtime.GOOS == "darwin" {
-		install, start = "brew install --cask docker", "open -a Docker"
+		install = "brew install --cask docker"
+		start = "open -a Docker"
 	}
 	if !Installed() {
 		return Engine{}, fault.Fix("docker is not installed", install)

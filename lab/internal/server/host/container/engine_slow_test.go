@@ -129,7 +129,10 @@ func startEngine() (container.Engine, error) {
 	if err := errors.Join(err, pipeErr, cmd.Start()); err != nil {
 		return container.Engine{}, err
 	}
-	teardown = append(teardown, func() { _, _ = lifeline.Close(), cmd.Wait() })
+	teardown = append(teardown, func() {
+		_ = lifeline.Close()
+		_ = cmd.Wait()
+	})
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(200 * time.Millisecond) {
 		found, err := container.Ping(context.Background())
 		if err == nil {

@@ -69,7 +69,8 @@ func Find(ctx context.Context, base string) (img Image, built bool) {
 	}
 	id, arch, _ := strings.Cut(out, " ")
 	sum := sha256.Sum256(append(buildContext(), id...))
-	img.Arch, img.Tag = arch, fmt.Sprintf("%s:%x", repository, sum[:8])
+	img.Arch = arch
+	img.Tag = fmt.Sprintf("%s:%x", repository, sum[:8])
 	_, err = docker(ctx, "image", "inspect", "--format", "{{.Id}}", img.Tag)
 	return img, err == nil
 }
@@ -99,7 +100,8 @@ func Derive(ctx context.Context, base string, status func(string)) (Image, error
 		if _, err := docker(ctx, "pull", "--quiet", base); err != nil {
 			return img, fmt.Errorf("cannot pull %s: %w", base, err)
 		}
-		if img, built = Find(ctx, base); img.Tag == "" {
+		img, built = Find(ctx, base)
+		if img.Tag == "" {
 			return img, fmt.Errorf("the engine pulled %s but cannot inspect it", base)
 		}
 	}
@@ -152,7 +154,8 @@ func build(ctx context.Context, img Image, status func(string)) error {
 	cmd.Env = append(os.Environ(), "BUILDKIT_PROGRESS=plain")
 	cmd.Stdin = bytes.NewReader(buildContext())
 	r, w := io.Pipe()
-	cmd.Stdout, cmd.Stderr = w, w
+	cmd.Stdout = w
+	cmd.Stderr = w
 	done := make(chan error, 1)
 	go func() {
 		done <- cmd.Run()

@@ -54,7 +54,8 @@ func TestSlowServersManual(t *testing.T) {
 				}
 			}
 			if slices.Contains(args, "compare") {
-				if args = append(args, brief...); !slices.Contains(args, "--variant") {
+				args = append(args, brief...)
+				if !slices.Contains(args, "--variant") {
 					args = append(args, "--variant", "sql,spi")
 				}
 			}
@@ -119,7 +120,8 @@ func composeCommand() ([]string, error) {
 
 // testCompose runs Compose in a copy of the checkout that an ordinary user owns.
 func testCompose(t *testing.T, args []string) {
-	dir, owner := filepath.Join(scratch, testImageName()), os.Getuid()
+	dir := filepath.Join(scratch, testImageName())
+	owner := os.Getuid()
 	if owner == 0 {
 		owner = 4321
 	}
