@@ -3,8 +3,11 @@ run:
   build-tags: [slow]
 linters:
   default: standard
-  enable: [errorlint, misspell, unconvert]
+  enable: [errorlint, lll, misspell, unconvert]
   settings:
+    lll:
+      line-length: 110
+      tab-width: 4
     misspell:
       ignore-rules: [extint] # the kernel's fred_extint
 issues:

@@ -51,12 +51,18 @@ func writeFiles(tb testing.TB, files map[string]string) {
 
 func scanFiles(b *testing.B) {
 	labtest.Need(b, accuracyServer)
-	writeFiles(b, map[string]string{"a.sql": scanQuery, "b.sql": scanQuery, "setup.sql": scanSetup(scanRows) + "; vacuum freeze analyze t"})
+	writeFiles(b, map[string]string{
+		"a.sql":     scanQuery,
+		"b.sql":     scanQuery,
+		"setup.sql": scanSetup(scanRows) + "; vacuum freeze analyze t",
+	})
 }
 
 // trial times the files for trialTime on that many servers, and returns the last result.
 func trial(b *testing.B, servers int, files ...string) Result {
-	opts := Options{Experiment: files, Setup: "setup.sql", Settings: scanSettings, Time: trialTime, Profile: "off"}
+	opts := Options{
+		Experiment: files, Setup: "setup.sql", Settings: scanSettings, Time: trialTime, Profile: "off",
+	}
 	for range servers {
 		opts.Servers = append(opts.Servers, accuracyServer)
 	}
@@ -116,7 +122,8 @@ func newRivals(b *testing.B) rivals {
 	for _, sql := range []string{scanSetup(scanRows), "vacuum freeze analyze t", "checkpoint"} {
 		must(b, conn.Exec(b.Context(), sql))
 	}
-	rows, err := conn.Rows(b.Context(), "select setting, current_setting('unix_socket_directories') from pg_config where name = 'BINDIR'")
+	rows, err := conn.Rows(b.Context(),
+		"select setting, current_setting('unix_socket_directories') from pg_config where name = 'BINDIR'")
 	must(b, err)
 	return rivals{b, rows[0][0], []string{"PGHOST=" + rows[0][1], "PGUSER=postgres", "PGDATABASE=" + database,
 		"PGOPTIONS=-c " + scanSettings[0] + " -c " + scanSettings[1], "PATH=" + rows[0][0]}}
@@ -135,7 +142,8 @@ func (r rivals) run(program string, args ...string) string {
 // hyperfine returns the ratio of the means, as it prints it, after half the time on each.
 func (r rivals) hyperfine() float64 {
 	means := func(runs int) (a, b float64) {
-		r.run("hyperfine", "-N", "--warmup", "3", "--runs", strconv.Itoa(runs), "--export-json", "h.json", "psql -Xqf a.sql", "psql -Xqf b.sql")
+		r.run("hyperfine", "-N", "--warmup", "3", "--runs", strconv.Itoa(runs), "--export-json", "h.json",
+			"psql -Xqf a.sql", "psql -Xqf b.sql")
 		var export struct{ Results []struct{ Mean float64 } }
 		data, err := os.ReadFile("h.json")
 		must(r.b, err)
@@ -151,7 +159,8 @@ var scriptLatency = regexp.MustCompile(`(?m)^ - latency average = ([\d.]+) ms`)
 
 // pgbench mixes both scripts at random on one connection.
 func (r rivals) pgbench() float64 {
-	out := r.run(filepath.Join(r.bin, "pgbench"), "-n", "-T", fmt.Sprint(trialTime.Seconds()), "-f", "a.sql", "-f", "b.sql")
+	out := r.run(filepath.Join(r.bin, "pgbench"), "-n", "-T", fmt.Sprint(trialTime.Seconds()), "-f", "a.sql",
+		"-f", "b.sql")
 	found := scriptLatency.FindAllStringSubmatch(out, -1)
 	if len(found) != 2 {
 		r.b.Fatalf("no latencies in:\n%s", out)
@@ -208,7 +217,9 @@ func burstyLoad(b *testing.B) {
 	for seed := range uint64(2) {
 		go func(ctx context.Context) {
 			rng := rand.New(rand.NewPCG(seed, 0))
-			about := func(d time.Duration) time.Duration { return time.Duration(rng.ExpFloat64() * float64(d)) }
+			about := func(d time.Duration) time.Duration {
+				return time.Duration(rng.ExpFloat64() * float64(d))
+			}
 			memory := make([]byte, 16<<20)
 			for ctx.Err() == nil {
 				for end := time.Now().Add(about(100 * time.Millisecond)); time.Now().Before(end); {
@@ -224,7 +235,9 @@ func burstyLoad(b *testing.B) {
 func BenchmarkPlantedTwoPercent(b *testing.B) {
 	labtest.Need(b, accuracyServer)
 	const sum = "select sum(i) from (select generate_series(1, %d) i) s"
-	writeFiles(b, map[string]string{"a.sql": fmt.Sprintf(sum, 500_000), "b.sql": fmt.Sprintf(sum, 510_000), "setup.sql": ""})
+	writeFiles(b, map[string]string{
+		"a.sql": fmt.Sprintf(sum, 500_000), "b.sql": fmt.Sprintf(sum, 510_000), "setup.sql": "",
+	})
 	runs := trials(10)
 	var slower, ratio float64
 	for range runs {
@@ -248,7 +261,9 @@ func BenchmarkDefaultRun(b *testing.B) {
 			writeFiles(b, nil)
 			var budgets time.Duration
 			start := time.Now()
-			run, err := Compare(b.Context(), Options{Servers: []string{spec}, Progress: func(p Progress) { budgets = max(budgets, p.Total) }})
+			run, err := Compare(b.Context(), Options{
+				Servers: []string{spec}, Progress: func(p Progress) { budgets = max(budgets, p.Total) },
+			})
 			must(b, err)
 			b.ReportMetric(time.Since(start).Seconds(), "total-s")
 			b.ReportMetric((time.Since(start) - budgets).Seconds(), "own-s")

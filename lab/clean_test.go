@@ -19,13 +19,16 @@ func TestCleanRemovesOnlyWhatSplabMade(t *testing.T) {
 	t.Setenv("DOCKER_HOST", "unix://"+filepath.Join(temp, "none"))
 	write := func(parts ...string) string {
 		path := filepath.Join(parts...)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, nil, 0o644)); err != nil {
+		err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, nil, 0o644))
+		if err != nil {
 			t.Fatal(err)
 		}
 		return path
 	}
-	theirs := []string{write(root, "notes.txt"), write(root, "source", "mine", "main.c"), write(root, "source", "mine.lock"),
-		write(temp, "splab-runs", "run.json"), write(temp, "linked", "file")}
+	theirs := []string{
+		write(root, "notes.txt"), write(root, "source", "mine", "main.c"), write(root, "source", "mine.lock"),
+		write(temp, "splab-runs", "run.json"), write(temp, "linked", "file"),
+	}
 	entry, entryErr := cache.Entry(t.Context(), "conda", "18", func(dir string) error {
 		return os.Symlink(filepath.Join(temp, "linked"), filepath.Join(dir, "link"))
 	})

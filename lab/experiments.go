@@ -21,7 +21,9 @@ func Experiments() ([]Experiment, error) {
 		if err != nil {
 			return nil, err
 		}
-		e := Experiment{Name: name, Title: usual.Title, Variants: usual.VariantNames(), Optional: usual.Optional}
+		e := Experiment{
+			Name: name, Title: usual.Title, Variants: usual.VariantNames(), Optional: usual.Optional,
+		}
 		for _, param := range usual.Params {
 			e.Params = append(e.Params, param+"="+usual.Variants[0].Params[param])
 		}

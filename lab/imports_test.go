@@ -59,29 +59,32 @@ func objection(from, to string) string {
 }
 
 func isImpure(imported string) bool {
-	return slices.ContainsFunc(impure, func(p string) bool { return imported == p || strings.HasPrefix(imported, p+"/") })
+	return slices.ContainsFunc(impure, func(p string) bool {
+		return imported == p || strings.HasPrefix(imported, p+"/")
+	})
 }
 
 func TestImportsFollowTheFlow(t *testing.T) {
 	seen := 0
 	for _, top := range []string{"cmd", "lab"} {
-		err := filepath.WalkDir(filepath.Join("..", top), func(dir string, entry fs.DirEntry, err error) error {
-			if err != nil || !entry.IsDir() {
-				return err
-			}
-			// With every system's files. A directory without Go files has no imports.
-			context := build.Default
-			context.UseAllFiles = true
-			pkg, _ := context.ImportDir(dir, 0)
-			from := path.Join("splab/lab", dir)
-			for _, to := range pkg.Imports {
-				seen++
-				if why := objection(from, to); why != "" {
-					t.Errorf("%s must not import %s: %s", from, to, why)
+		err := filepath.WalkDir(filepath.Join("..", top),
+			func(dir string, entry fs.DirEntry, err error) error {
+				if err != nil || !entry.IsDir() {
+					return err
 				}
-			}
-			return nil
-		})
+				// With every system's files. A directory without Go files has no imports.
+				context := build.Default
+				context.UseAllFiles = true
+				pkg, _ := context.ImportDir(dir, 0)
+				from := path.Join("splab/lab", dir)
+				for _, to := range pkg.Imports {
+					seen++
+					if why := objection(from, to); why != "" {
+						t.Errorf("%s must not import %s: %s", from, to, why)
+					}
+				}
+				return nil
+			})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -26,7 +26,9 @@ func testLessons(t *testing.T, servers ...string) {
 		"life-of-a-row":     {"SPI TupTable", "ExecutorState", "call path in spi"},
 		"fetch-size":        {"1000001 8192 bytes", "call path in plpgsql", "fetch-all"},
 		"palloc-and-memcpy": {"pfree(step 1)", "10000 78 MB", "call path in wide"},
-		"snapshots":         {"0, 0, 0", "n - 0 1 2", "not allowed in a non-volatile function", "call path in volatile"},
+		"snapshots": {
+			"0, 0, 0", "n - 0 1 2", "not allowed in a non-volatile function", "call path in volatile",
+		},
 		"plans":             {"call path in replan", "call path in call-nonatomic"},
 		"skipping-the-copy": {"─ 3 ```", "row security applies to it", "| table scans |"},
 	}
@@ -46,6 +48,7 @@ func TestSlowLessonIsOneRun(t *testing.T) {
 	t.Setenv("SPLAB_CACHE", t.TempDir()) // where no other test's run shows
 	text := learn(t, "2", lab.LearnOptions{Server: "local", Time: 300 * time.Millisecond, Profile: "off"})
 	if strings.Contains(text, "Another splab") || !strings.Contains(text, "This needs a profile") {
-		t.Errorf("want no warning of the lesson's own query server, and a note for each missing profile:\n%s", text)
+		t.Errorf("want no warning of the lesson's own query server, and a note for each missing profile:\n%s",
+			text)
 	}
 }

@@ -43,8 +43,12 @@ func lessonSays(t *testing.T, text string, phrases ...string) {
 }
 
 func TestLearn(t *testing.T) {
-	text := learn(t, "2", lab.LearnOptions{Server: "local", Set: []string{"rows=20000"}, Time: 500 * time.Millisecond,
-		Answers: strings.NewReader("1\n")})
+	text := learn(t, "2", lab.LearnOptions{
+		Server:  "local",
+		Set:     []string{"rows=20000"},
+		Time:    500 * time.Millisecond,
+		Answers: strings.NewReader("1\n"),
+	})
 	lessonSays(t, text, "SPI_cursor_fetch(cursor, true, batch);", `You said "under 100 bytes"`,
 		"SPI TupTable takes 8192 bytes", "SPI_finish 0 0", "call path in spi")
 }

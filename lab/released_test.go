@@ -48,7 +48,9 @@ func TestReleasedNames(t *testing.T) {
 func declarations(node ast.Node) []string {
 	switch n := node.(type) {
 	case *ast.FuncDecl:
-		return []string{"func " + typesOf(n.Recv) + n.Name.Name + typesOf(n.Type.Params) + typesOf(n.Type.Results)}
+		return []string{
+			"func " + typesOf(n.Recv) + n.Name.Name + typesOf(n.Type.Params) + typesOf(n.Type.Results),
+		}
 	case *ast.ValueSpec:
 		return []string{"var " + n.Names[0].Name}
 	case *ast.TypeSpec:

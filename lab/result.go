@@ -66,7 +66,8 @@ func (r Result) Diagnostics() []Diagnostic {
 		return nil
 	}
 	return slices.DeleteFunc(newDiagnostics(r.run.Diagnostics), func(d Diagnostic) bool {
-		return len(d.Results) > 0 && !slices.Contains(d.Results, r.Name) && !slices.Contains(d.Results, r.Baseline)
+		return len(d.Results) > 0 && !slices.Contains(d.Results, r.Name) &&
+			!slices.Contains(d.Results, r.Baseline)
 	})
 }
 
@@ -102,7 +103,11 @@ func newDiagnostics(saved []record.Diagnostic) []Diagnostic {
 	var diagnostics []Diagnostic
 	for _, d := range saved {
 		diagnostics = append(diagnostics, Diagnostic{
-			Code: string(d.Code), Results: slices.Clone(d.Results), Text: d.Text, Fix: d.Fix, VoidsVerdict: d.Voids,
+			Code:         string(d.Code),
+			Results:      slices.Clone(d.Results),
+			Text:         d.Text,
+			Fix:          d.Fix,
+			VoidsVerdict: d.Voids,
 		})
 	}
 	return diagnostics

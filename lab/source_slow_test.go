@@ -56,7 +56,8 @@ func TestSlowPlantedDelay(t *testing.T) {
 
 	base := saved.Servers[0]
 	patched := saved.Servers[1]
-	if base.Assertions || !strings.Contains(base.CFlags, "-O2") || base.CFlags != patched.CFlags || base.Configure != patched.Configure {
+	if base.Assertions || !strings.Contains(base.CFlags, "-O2") || base.CFlags != patched.CFlags ||
+		base.Configure != patched.Configure {
 		t.Errorf("the builds are not alike and optimised: %+v and %+v", base, patched)
 	}
 	spi := saved.Result("spi@patched")
@@ -129,7 +130,9 @@ func debianSource(t *testing.T) string {
 			testenv.Missing(t, program)
 		}
 	}
-	dir, err := cache.Entry(t.Context(), "test", "debian-source", func(dir string) error { return fetchSource(t, dir) })
+	dir, err := cache.Entry(t.Context(), "test", "debian-source", func(dir string) error {
+		return fetchSource(t, dir)
+	})
 	if err != nil {
 		testenv.Missing(t, "Debian's source of PostgreSQL: "+err.Error())
 	}
@@ -161,7 +164,8 @@ func fetchSource(t *testing.T, dir string) error {
 		if err != nil || !ownSources.MatchString(file) {
 			continue
 		}
-		if err := os.WriteFile(filepath.Join(state, "parts", filepath.Base(file)), binaryEntry.ReplaceAll(text, []byte("$1-src$2")), 0o644); err != nil {
+		if err := os.WriteFile(filepath.Join(state, "parts", filepath.Base(file)),
+			binaryEntry.ReplaceAll(text, []byte("$1-src$2")), 0o644); err != nil {
 			return err
 		}
 	}
@@ -177,7 +181,8 @@ func fetchSource(t *testing.T, dir string) error {
 		return err
 	}
 	apt := func(program string, args ...string) (string, error) {
-		cmd := exec.CommandContext(t.Context(), program, append([]string{"--config-file", options}, args...)...)
+		cmd := exec.CommandContext(t.Context(), program,
+			append([]string{"--config-file", options}, args...)...)
 		cmd.Dir = dir
 		cmd.Env = append(os.Environ(), "LC_ALL=C")
 		out, err := cmd.CombinedOutput()

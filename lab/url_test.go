@@ -30,15 +30,18 @@ func TestRunningServer(t *testing.T) {
 		}
 		return value
 	}
-	if err := srv.Host().WriteFile(ctx, value("show hba_file"), []byte("local all postgres trust\nlocal all all md5\n")); err != nil {
+	if err := srv.Host().WriteFile(ctx, value("show hba_file"),
+		[]byte("local all postgres trust\nlocal all all md5\n")); err != nil {
 		t.Fatal(err)
 	}
 	value("create role tester login createdb password '" + password + "'; select pg_reload_conf()")
 	// Only the first of these is a killed splab's. The next is merely named like one.
-	for _, sql := range []string{"create database splab_dead_1 owner tester", "create database splab_mine_1 owner tester",
+	for _, sql := range []string{
+		"create database splab_dead_1 owner tester", "create database splab_mine_1 owner tester",
 		"comment on database splab_dead_1 is 'splab scratch database; safe to drop when no splab is running'",
 		"create database splab_live_1 owner tester",
-		"comment on database splab_live_1 is 'splab scratch database; safe to drop when no splab is running'"} {
+		"comment on database splab_live_1 is 'splab scratch database; safe to drop when no splab is running'",
+	} {
 		if err := admin.Exec(ctx, sql); err != nil {
 			t.Fatal(err)
 		}
@@ -47,7 +50,9 @@ func TestRunningServer(t *testing.T) {
 	// These are the query that a killed splab leaves, and the idle session of a live one.
 	connectAs := func(id, database string) *pgconn.PgConn {
 		t.Helper()
-		conn, err := pgconn.Connect(ctx, fmt.Sprintf("host=%s port=5432 user=tester password=%s dbname=%s application_name=%s", socket, password, database, id))
+		conn, err := pgconn.Connect(ctx,
+			fmt.Sprintf("host=%s port=5432 user=tester password=%s dbname=%s application_name=%s",
+				socket, password, database, id))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -58,19 +63,29 @@ func TestRunningServer(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for name, text := range map[string]string{
 		"pgpass": "*:*:*:tester:" + password, "hangs.sql": "select pg_sleep(600)",
-		"q.sql": "create table t ();\n\\timing\nselect current_setting('work_mem') from pg_class where relname = 't'",
+		"q.sql": "create table t ();\n\\timing\nselect current_setting('work_mem') from pg_class where " +
+			"relname = 't'",
 	} {
 		if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
 	}
-	withPassword := "postgres://" + url.UserPassword("tester", password).String() + "@:5432/postgres?keepalives=1&gssencmode=disable&host=" + socket
-	opts := Options{Experiment: []string{"q.sql"}, Servers: []string{withPassword}, Settings: []string{"work_mem=5MB"}, Time: 100 * time.Millisecond, Counts: true}
+	withPassword := "postgres://" + url.UserPassword("tester", password).String() +
+		"@:5432/postgres?keepalives=1&gssencmode=disable&host=" + socket
+	opts := Options{
+		Experiment: []string{"q.sql"},
+		Servers:    []string{withPassword},
+		Settings:   []string{"work_mem=5MB"},
+		Time:       100 * time.Millisecond,
+		Counts:     true,
+	}
 	run, err := Compare(ctx, opts)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if result := run.saved.Run.Results[0]; result.Answer != "5MB" || result.NsPerUnit == nil || len(result.Counts) > 0 || len(result.CountsMissing) == 0 {
+	result := run.saved.Run.Results[0]
+	if result.Answer != "5MB" || result.NsPerUnit == nil || len(result.Counts) > 0 ||
+		len(result.CountsMissing) == 0 {
 		t.Errorf("got %+v", result)
 	}
 	err = filepath.WalkDir(run.Dir(), func(path string, _ fs.DirEntry, err error) error {
@@ -83,25 +98,42 @@ func TestRunningServer(t *testing.T) {
 		t.Fatal(err)
 	}
 
-	for name, value := range map[string]string{"PGHOST": socket, "PGPORT": "5432", "PGUSER": "tester", "PGDATABASE": "postgres", "PGPASSFILE": "pgpass"} {
+	for name, value := range map[string]string{
+		"PGHOST":     socket,
+		"PGPORT":     "5432",
+		"PGUSER":     "tester",
+		"PGDATABASE": "postgres",
+		"PGPASSFILE": "pgpass",
+	} {
 		t.Setenv(name, value)
 	}
-	run, err = Compare(ctx, Options{Servers: []string{"postgres://"}, Variants: []string{"sql", "spi"}, Set: []string{"rows=100"}, Time: time.Millisecond})
+	run, err = Compare(ctx, Options{
+		Servers:  []string{"postgres://"},
+		Variants: []string{"sql", "spi"},
+		Set:      []string{"rows=100"},
+		Time:     time.Millisecond,
+	})
 	if err != nil || len(run.saved.Run.Skipped) != 1 || run.saved.Run.Skipped[0].Variant != "spi" {
 		t.Errorf("norm through PG* variables: %v, %+v", err, run)
 	}
 
 	interrupted, cancel := context.WithCancel(ctx)
 	defer cancel()
-	_, err = Compare(interrupted, Options{Experiment: []string{"hangs.sql"}, Servers: []string{"postgres://"}, Progress: func(p Progress) {
-		if p.Stage == "checking answers" {
-			time.AfterFunc(200*time.Millisecond, cancel)
-		}
-	}})
+	_, err = Compare(interrupted, Options{
+		Experiment: []string{"hangs.sql"},
+		Servers:    []string{"postgres://"},
+		Progress: func(p Progress) {
+			if p.Stage == "checking answers" {
+				time.AfterFunc(200*time.Millisecond, cancel)
+			}
+		},
+	})
 	if !errors.Is(err, context.Canceled) {
 		t.Errorf("an interrupted run gave %v", err)
 	}
-	if got := value("select string_agg(datname, ' ' order by datname) from pg_database where datname like 'splab%'"); got != "splab_live_1 splab_mine_1" {
+	got := value("select string_agg(datname, ' ' order by datname) from pg_database where datname like " +
+		"'splab%'")
+	if got != "splab_live_1 splab_mine_1" {
 		t.Errorf("the databases left are %q", got)
 	}
 }

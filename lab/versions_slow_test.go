@@ -24,8 +24,14 @@ func TestDefaultRunOnLocal(t *testing.T) { testDefaultRun(t, "local") }
 
 func testDefaultRun(t *testing.T, spec string) {
 	labtest.Need(t, spec)
-	run, err := Compare(t.Context(), Options{Servers: []string{spec}, Set: []string{"rows=20000"}, Time: 500 * time.Millisecond,
-		Profile: "self", Counts: true, Out: filepath.Join(t.TempDir(), "run")})
+	run, err := Compare(t.Context(), Options{
+		Servers: []string{spec},
+		Set:     []string{"rows=20000"},
+		Time:    500 * time.Millisecond,
+		Profile: "self",
+		Counts:  true,
+		Out:     filepath.Join(t.TempDir(), "run"),
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -33,7 +39,8 @@ func testDefaultRun(t *testing.T, spec string) {
 		t.Errorf("%d results, and the gate says: %v", len(run.saved.Run.Results), err)
 	}
 	for _, result := range run.saved.Run.Results {
-		if result.Sampler != "self" || result.Counts["statements_planned"] < 1 || result.Counts["executor_starts"] < 1 {
+		if result.Sampler != "self" || result.Counts["statements_planned"] < 1 ||
+			result.Counts["executor_starts"] < 1 {
 			t.Errorf("%s has the sampler %q and the counts %v", result.Name, result.Sampler, result.Counts)
 		}
 	}

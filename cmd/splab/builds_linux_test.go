@@ -21,8 +21,11 @@ const standInTree = `
 bin=$(pg_config --bindir)
 mkdir -p postgres/src postgres/contrib
 cd postgres
-echo "PACKAGE_VERSION='18'"'; for arg; do case $arg in --prefix=*) echo "prefix = ${arg#*=}" >src/Makefile.global ;; esac; done' >configure
-printf 'include src/Makefile.global\nall:\ninstall:\n\tmkdir -p $(prefix)/bin\n\tln -s %s/* $(prefix)/bin\n' "$bin" >Makefile
+echo "PACKAGE_VERSION='18'"'
+for arg; do case $arg in --prefix=*)
+	echo "prefix = ${arg#*=}" >src/Makefile.global ;; esac; done' >configure
+printf 'include src/Makefile.global\nall:\ninstall:\n\tmkdir -p $(prefix)/bin\n\tln -s %s/* $(prefix)/bin\n' \
+	"$bin" >Makefile
 echo 'all install:' >contrib/Makefile
 touch src/Makefile.global.in
 echo old >src/a.c
@@ -38,16 +41,19 @@ func TestRunSaysWhatWasBuilt(t *testing.T) {
 	needPrograms(t, "git", "bison", "flex")
 	s := newSandbox(t, faultFiles)
 	commit := s.shell(standInTree)
-	s.start("compare", "a.sql", "--pg", "base=src:postgres@master", "--pg", "patched=src:postgres@master+x.patch", "--pg", "mine=src:postgres",
+	s.start("compare", "a.sql", "--pg", "base=src:postgres@master", "--pg",
+		"patched=src:postgres@master+x.patch", "--pg", "mine=src:postgres",
 		"--time", "1ms", "--profile", "off", "--out", "run").
-		wait(exitDone, "at "+commit[:10]+" (base)", commit[:10]+" + x.patch (patched)", commit[:10]+" + uncommitted changes (mine)",
+		wait(exitDone, "at "+commit[:10]+" (base)", commit[:10]+" + x.patch (patched)",
+			commit[:10]+" + uncommitted changes (mine)",
 			"base and patched run the same binary")
 	s.start("report", "run", "--format", "email").wait(exitDone, "Source: "+commit+" + x.patch")
 
 	postgres := filepath.Join(s.shell("pg_config --bindir"), "postgres")
 	id := s.shell("readelf --notes " + postgres + " | sed -n 's/.*Build ID: //p'")
 	s.start("report", "run", "--format", "json").
-		wait(exitDone, `"commit": "`+commit+`", "patches": [ "x.patch" ], "build_id": "`+id, `"filesystem": "`+s.shell("findmnt -fno FSTYPE -T tmp"))
+		wait(exitDone, `"commit": "`+commit+`", "patches": [ "x.patch" ], "build_id": "`+id,
+			`"filesystem": "`+s.shell("findmnt -fno FSTYPE -T tmp"))
 	s.shell("cmp x.patch run/patches/patched/1-x.patch")
 }
 
@@ -74,22 +80,28 @@ func TestLostVariantsFailTheGate(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t, nil)
 	s.alteredServer("patched", `sed -i '$a #error the patch broke this' executor/spi.h`)
-	p := s.start("compare", "--pg", "base=local", "--pg", "patched=patched", "--set", "rows=1000", "--time", "1ms",
-		"--variant", "sql,spi,core", "--profile", "self", "--counts", "--fail-if-slower", "1000%", "--out", "run")
-	p.wait(exitFailed, "cannot judge this run", "spi@patched was", "core@patched was", "spi_test does not build against patched")
-	if shown := strings.Count(strings.Join(strings.Fields(p.output.String()), " "), "the patch broke this"); shown != 1 {
+	p := s.start("compare", "--pg", "base=local", "--pg", "patched=patched", "--set", "rows=1000", "--time",
+		"1ms",
+		"--variant", "sql,spi,core", "--profile", "self", "--counts", "--fail-if-slower", "1000%",
+		"--out", "run")
+	p.wait(exitFailed, "cannot judge this run", "spi@patched was", "core@patched was",
+		"spi_test does not build against patched")
+	shown := strings.Count(strings.Join(strings.Fields(p.output.String()), " "), "the patch broke this")
+	if shown != 1 {
 		t.Errorf("the compiler's error is shown %d times:\n%s", shown, p.output)
 	}
 	// The probe is not lost with it.
 	s.start("explain", "run:sql@patched").wait(exitDone)
-	s.start("report", "run", "--format", "json").wait(exitDone, `"cause": "build_failed"`, `"count_changes": {`)
+	s.start("report", "run", "--format", "json").wait(exitDone, `"cause": "build_failed"`,
+		`"count_changes": {`)
 }
 
 func TestUnwritableCacheSaysTheFix(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t, faultFiles)
 	s.env = []string{"SPLAB_CACHE=/proc/sys"} // which not even root can write
-	s.start("compare", "a.sql", "--pg", "local").wait(exitFailed, "cannot write in splab's cache", "set SPLAB_CACHE")
+	s.start("compare", "a.sql", "--pg", "local").wait(exitFailed, "cannot write in splab's cache",
+		"set SPLAB_CACHE")
 }
 
 func TestDamagedInstallationSaysTheFix(t *testing.T) {
@@ -108,6 +120,7 @@ func TestWALInMemoryIsPointedOut(t *testing.T) {
 	t.Cleanup(func() { check(t, os.RemoveAll(memory)) })
 	check(t, os.Chmod(memory, 0o755))
 	s.tmp = memory
-	s.start("compare", "read.sql", "bump.sql", "--setup", "setup.sql", "--pg", "local", "--time", "1ms", "--profile", "off", "--format", "json").
+	s.start("compare", "read.sql", "bump.sql", "--setup", "setup.sql", "--pg", "local", "--time", "1ms",
+		"--profile", "off", "--format", "json").
 		wait(exitDone, `"filesystem": "tmpfs"`, `"bump: WAL is written to tmpfs`)
 }

@@ -11,20 +11,24 @@ func TestSlowBrokenProbeCostsNoVariant(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t, nil)
 	s.alteredServer("patched", `sed -i '$a #error the patch broke this' storage/buf_internals.h`)
-	s.start("compare", "--pg", "patched", "--set", "rows=1000", "--time", "1ms", "--variant", "spi,sql", "--baseline", "spi",
+	s.start("compare", "--pg", "patched", "--set", "rows=1000", "--time", "1ms", "--variant", "spi,sql",
+		"--baseline", "spi",
 		"--counts", "--fail-if-slower", "1000%").
 		wait(exitDone, "splab_probe does not build against patched", "the patch broke this")
 }
 
 // Each of these servers builds the modules only if splab does what it needs.
 func TestSlowModulesFitTheInstallation(t *testing.T) {
-	const ownPGXS = `echo "--pgxs) echo $PWD/pgxs.mk ;;" >>"$answers"; printf 'PGXS := %s\ninclude $(PGXS)\n' "$(pg_config --pgxs)" >pgxs.mk; `
+	const ownPGXS = `echo "--pgxs) echo $PWD/pgxs.mk ;;" >>"$answers"
+		printf 'PGXS := %s\ninclude $(PGXS)\n' "$(pg_config --pgxs)" >pgxs.mk; `
 	for name, change := range map[string]string{
-		"mid-cycle": `sed -i -E '/^table_beginscan\(/{n; s/\*key\)/*key, uint32 later)/}' access/tableam.h; grep -A1 '^table_beginscan(' access/tableam.h | grep -q uint32`,
+		"mid-cycle": `sed -i -E '/^table_beginscan\(/{n; s/\*key\)/*key, uint32 later)/}' access/tableam.h
+			grep -A1 '^table_beginscan(' access/tableam.h | grep -q uint32`,
 		"meson": ownPGXS + `echo '$(if $(filter -O2,$(PG_CFLAGS)),,$(error not optimised))' >>pgxs.mk
 			echo '--cflags) echo -fwrapv ;; --configure) ;;' >>"$answers"; touch meson.h`,
 		"macos": ownPGXS + `echo '$(if $(filter /present.sdk,$(PG_SYSROOT)),,$(error no such SDK))' >>pgxs.mk
-			printf '#!/bin/sh\necho /present.sdk' >"$sandbox/xcrun"; chmod +x "$sandbox/xcrun"; touch macos.h`,
+			printf '#!/bin/sh\necho /present.sdk' >"$sandbox/xcrun"
+			chmod +x "$sandbox/xcrun"; touch macos.h`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -58,7 +58,8 @@ Without --pg, splab takes the first that works of local, Docker and conda; on ma
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.StringArrayVar(&opts.Servers, "pg", nil, "a server, as `[NAME=]SERVER`; with several, the first is the baseline")
+	flags.StringArrayVar(&opts.Servers, "pg", nil,
+		"a server, as `[NAME=]SERVER`; with several, the first is the baseline")
 	flags.StringSliceVar(&opts.Variants, "variant", nil, "the variants to run, as `A,B` or all")
 	flags.StringVar(&opts.Baseline, "baseline", "", "the `VARIANT` that the others are compared with")
 	flags.StringArrayVar(&opts.Set, "set", nil, "a parameter, as `PARAM=V[,V]`; several values make a sweep")
@@ -66,17 +67,21 @@ Without --pg, splab takes the first that works of local, Docker and conda; on ma
 	flags.StringVar(&opts.Setup, "setup", "", "for SQL files: a `FILE` to run once, first")
 	flags.StringVar(&opts.Reset, "reset", "", "for SQL files: a `FILE` to run untimed before each sample")
 	flags.Float64Var(&opts.Units, "units", 0, "for SQL files: one sample does `N` units of work")
-	flags.DurationVar(&opts.Time, "time", 0, "the timing budget, a `DURATION` (default 20s, or the experiment's)")
+	flags.DurationVar(&opts.Time, "time", 0,
+		"the timing budget, a `DURATION` (default 20s, or the experiment's)")
 	flags.Var((*percent)(&opts.Precision), "precision", "stop sooner, once every interval is this tight")
-	flags.DurationVar(&opts.Timeout, "timeout", 10*time.Minute, "the longest `DURATION` of a statement; 0 for any")
+	flags.DurationVar(&opts.Timeout, "timeout", 10*time.Minute,
+		"the longest `DURATION` of a statement; 0 for any")
 	choiceFlag(cmd, &opts.Profile, "profile", "the sampler", "auto", "perf", "self", "off")
 	flags.BoolVar(&opts.Counts, "counts", false, "also count system calls, memory, buffers, plans and more")
 	choiceFlag(cmd, &opts.Cache, "cache", "the caches at each sample", "warm", "cold")
-	flags.Var(&limit, "fail-if-slower", "exit 3 if a whole interval is more than this above its baseline, and 1 if a variant is lost")
+	flags.Var(&limit, "fail-if-slower",
+		"exit 3 if a whole interval is more than this above its baseline, and 1 if a variant is lost")
 	flags.Int64Var(&opts.Seed, "seed", 0, "seed the order of samples and the random values with `N`")
 	flags.StringVar(&opts.Out, "out", "", "a new `DIR` for the run (default splab-runs/TIME-EXPERIMENT)")
 	choiceFlag(cmd, &format, "format", "one of", lab.Formats()...)
-	complete(cmd, "pg", cobra.FixedCompletions([]string{"local", "conda:18", "docker:18"}, cobra.ShellCompDirectiveDefault))
+	complete(cmd, "pg",
+		cobra.FixedCompletions([]string{"local", "conda:18", "docker:18"}, cobra.ShellCompDirectiveDefault))
 	complete(cmd, "variant", completeVariants)
 	complete(cmd, "baseline", completeVariants)
 	return cmd

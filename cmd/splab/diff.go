@@ -20,7 +20,8 @@ when both have times, else in CPU time or shares. Changes within noise are folde
 		Example: `  splab diff :sql :spi
   splab diff splab-runs/20261201-093000-norm:spi splab-runs/20261202-101500-norm:spi
   splab diff before.data after.data --format email`,
-		Args: profileArgs(2, "give two profiles, BASE and NEW: each a file, - for standard input, or RUN:RESULT"),
+		Args: profileArgs(2,
+			"give two profiles, BASE and NEW: each a file, - for standard input, or RUN:RESULT"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return lab.Diff(cmd.Context(), os.Stdout, args[0], args[1], opts)
 		},

@@ -30,7 +30,9 @@ It exits 1 if a named server does not work, or if no kind of server can.`,
 			return lab.Doctor(cmd.Context(), os.Stdout, opts)
 		},
 	}
-	cmd.Flags().StringArrayVar(&opts.Servers, "pg", nil, "try only this `SERVER`, written as for splab compare; repeatable")
-	choiceFlag(cmd, &profile, "profile", "whether to give containers the capabilities that perf needs", "auto", "perf")
+	cmd.Flags().StringArrayVar(&opts.Servers, "pg", nil,
+		"try only this `SERVER`, written as for splab compare; repeatable")
+	choiceFlag(cmd, &profile, "profile", "whether to give containers the capabilities that perf needs",
+		"auto", "perf")
 	return cmd
 }

@@ -55,7 +55,8 @@ func listLine(text *strings.Builder, label string, items []string) {
 		shown = append(shown, item)
 	}
 	lines := wordwrap.WrapString(strings.Join(shown, " "), width-indent)
-	fmt.Fprintf(text, "%14s%-10s%s\n", "", label+":", strings.ReplaceAll(lines, "\n", "\n"+strings.Repeat(" ", indent)))
+	fmt.Fprintf(text, "%14s%-10s%s\n",
+		"", label+":", strings.ReplaceAll(lines, "\n", "\n"+strings.Repeat(" ", indent)))
 }
 
 func newCommand() *cobra.Command {
@@ -74,7 +75,9 @@ func newCommand() *cobra.Command {
 	}
 }
 
-func completeExperiments(_ *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
+func completeExperiments(
+	_ *cobra.Command, args []string, prefix string,
+) ([]string, cobra.ShellCompDirective) {
 	var names []string
 	all, _ := lab.Experiments()
 	for _, e := range all {

@@ -36,7 +36,8 @@ func explainCommand() *cobra.Command {
 
 func profileFlags(cmd *cobra.Command, opts *lab.ProfileOptions) {
 	choiceFlag(cmd, &opts.Format, "format", "one of", lab.ProfileFormats()...)
-	cmd.Flags().StringVar(&opts.Event, "event", "", "the `EVENT` to read from a file that has several, such as cycles")
+	cmd.Flags().StringVar(&opts.Event, "event", "",
+		"the `EVENT` to read from a file that has several, such as cycles")
 	opts.Color = useColor()
 	opts.Warn = func(warning string) { fmt.Fprintln(os.Stderr, "splab: warning:", warning) }
 }

@@ -17,10 +17,12 @@ var faultFiles = map[string]string{
 	"forever.sql": "do $$ begin loop end loop; end $$",
 	"calls.sql":   "create sequence calls",
 	// These go wrong at their 60th execution, when some rounds are done.
-	"crash.sql": "do $$ begin if nextval('calls') = 60 then copy (select) to program 'kill -SEGV $PPID'; perform pg_sleep(9); end if; end $$",
-	"hang.sql":  "do $$ begin if nextval('calls') = 60 then loop end loop; end if; end $$",
+	"crash.sql": "do $$ begin if nextval('calls') = 60 then copy (select) to program 'kill -SEGV $PPID'; " +
+		"perform pg_sleep(9); end if; end $$",
+	"hang.sql": "do $$ begin if nextval('calls') = 60 then loop end loop; end if; end $$",
 	"fill.sql": `do $$ begin if nextval('calls') = 60 then
-		create unlogged table big as select repeat('x', 1000) from generate_series(1, 1000000); end if; end $$`,
+		create unlogged table big as select repeat('x', 1000) from generate_series(1, 1000000);
+		end if; end $$`,
 }
 
 // stages holds, for each stage, arguments that make a run stay in it.
@@ -100,7 +102,8 @@ func TestBackendFaults(t *testing.T) {
 		t.Run(file, func(t *testing.T) {
 			t.Parallel()
 			s := newSandbox(t, faultFiles)
-			s.start("compare", "a.sql", file, "--setup", "calls.sql", "--pg", "local", "--timeout", "3s", "--out", "run").wait(exitFailed, texts...)
+			s.start("compare", "a.sql", file, "--setup", "calls.sql", "--pg", "local", "--timeout", "3s",
+				"--out", "run").wait(exitFailed, texts...)
 			s.wantNothingLeft()
 			s.wantIncomplete("run")
 		})
@@ -125,7 +128,8 @@ func TestFullDisk(t *testing.T) {
 		t.Parallel()
 		s := newSandbox(t, faultFiles)
 		smallDisk(t, s.tmp, "120m")
-		s.start("compare", "fill.sql", "--setup", "calls.sql", "--pg", "local", "--out", "run").wait(exitFailed, "SQLSTATE 53100", "Check free disk space")
+		s.start("compare", "fill.sql", "--setup", "calls.sql", "--pg", "local", "--out", "run").wait(
+			exitFailed, "SQLSTATE 53100", "Check free disk space")
 		s.wantNothingLeft()
 		s.wantIncomplete("run")
 	})
@@ -133,7 +137,8 @@ func TestFullDisk(t *testing.T) {
 		t.Parallel()
 		s := newSandbox(t, faultFiles)
 		smallDisk(t, filepath.Join(s.dir, "small"), "8k")
-		s.start("compare", "a.sql", "--pg", "local", "--time", "300ms", "--profile", "off", "--out", "small/run").
+		s.start("compare", "a.sql", "--pg", "local", "--time", "300ms", "--profile", "off", "--out",
+			"small/run").
 			wait(exitFailed, "no space left on device", "instead")
 		spare, _ := filepath.Glob(filepath.Join(s.tmp, "splab-run-*"))
 		if len(spare) != 1 {
@@ -149,11 +154,18 @@ func TestTwoRunsInAnOddEnvironment(t *testing.T) {
 	s := newSandbox(t, nil)
 	s.tmp = filepath.Join(s.tmp, "größe 'x' "+strings.Repeat("long", 30))
 	check(t, os.Mkdir(s.tmp, 0o755))
-	s.env = []string{"SPLAB_CACHE=" + filepath.Join(s.dir, "my cäche"), "LC_ALL=de_DE.UTF-8", "LANGUAGE=de", "TZ=Asia/Kathmandu",
-		"PGHOST=" + s.dir, "PGPORT=none", "PGUSER=x", "PGDATABASE=x", "PGDATA=" + s.dir, "PGOPTIONS=-c nonsense=1", "PGSERVICE=x",
-		"PGSSLMODE=require", "PGCLIENTENCODING=LATIN1", "PGREQUIREAUTH=md5", "PGTARGETSESSIONATTRS=standby", "PGCONNECT_TIMEOUT=x",
-		"PGCHANNELBINDING=require", "PGTZ=nowhere"}
-	args := []string{"compare", "--pg", "local", "--variant", "sql,spi", "--set", "rows=1000", "--format", "json"}
+	s.env = []string{
+		"SPLAB_CACHE=" + filepath.Join(s.dir, "my cäche"), "LC_ALL=de_DE.UTF-8", "LANGUAGE=de",
+		"TZ=Asia/Kathmandu",
+		"PGHOST=" + s.dir, "PGPORT=none", "PGUSER=x", "PGDATABASE=x", "PGDATA=" + s.dir,
+		"PGOPTIONS=-c nonsense=1", "PGSERVICE=x",
+		"PGSSLMODE=require", "PGCLIENTENCODING=LATIN1", "PGREQUIREAUTH=md5", "PGTARGETSESSIONATTRS=standby",
+		"PGCONNECT_TIMEOUT=x",
+		"PGCHANNELBINDING=require", "PGTZ=nowhere",
+	}
+	args := []string{
+		"compare", "--pg", "local", "--variant", "sql,spi", "--set", "rows=1000", "--format", "json",
+	}
 	first := s.start(append(args, "--time", "1h", "--out", "läuft 1")...)
 	second := s.start(append(args, "--time", "1h", "--out", "läuft 2")...)
 	first.untilSaved("läuft 1")
@@ -162,7 +174,8 @@ func TestTwoRunsInAnOddEnvironment(t *testing.T) {
 		check(t, p.cmd.Process.Signal(os.Interrupt))
 		p.wait(exitInterrupted, "Another splab was running")
 	}
-	s.start(append(args, "--time", "500ms", "--out", "läuft 3")...).wait(exitDone, `"category": "allocset"`, `"complete": true`)
+	s.start(append(args, "--time", "500ms", "--out", "läuft 3")...).wait(exitDone, `"category": "allocset"`,
+		`"complete": true`)
 	s.wantNothingLeft()
 }
 
@@ -174,7 +187,8 @@ func TestPasswordLeavesTheProcessList(t *testing.T) {
 	p := s.start("compare", "waits.sql", "--pg", "postgres://me:s3cret@/db?host="+s.dir)
 	p.until("a clean command line", func() bool {
 		line, _ := os.ReadFile("/proc/" + strconv.Itoa(p.cmd.Process.Pid) + "/cmdline")
-		return strings.Contains(string(line), "postgres://me@/db") && !strings.Contains(string(line), "s3cret")
+		return strings.Contains(string(line), "postgres://me@/db") &&
+			!strings.Contains(string(line), "s3cret")
 	})
 	check(t, os.WriteFile(filepath.Join(s.dir, "waits.sql"), []byte("select 1"), 0o600))
 	p.wait(exitFailed, "postgres://me@/db")

@@ -16,17 +16,21 @@ var lockFiles = map[string]string{
 	// The locks of these outlast their transactions.
 	"takes.sql": "select count(*) from pg_advisory_lock(1), generate_series(1, 1000)",
 	// Only a backend's third execution takes this one, so no trial shows it.
-	"later.sql": `select set_config('my.runs', concat(current_setting('my.runs', true), 'x'), false) = 'xxx' and pg_advisory_lock(1) is null`,
+	"later.sql": `select set_config('my.runs', concat(current_setting('my.runs', true), 'x'), false) = 'xxx'
+		and pg_advisory_lock(1) is null`,
 	"holds.sql": `select pg_advisory_lock(-1), pg_advisory_lock_shared(-2, 3);`,
 	"held.toml": `session = "\\i holds.sql"
 		[[variant]]
 		name = "a"
-		sql = "select 1 / (count(*) = 2)::int from pg_locks where locktype = 'advisory' and pid = pg_backend_pid()"
+		sql = """select 1 / (count(*) = 2)::int from pg_locks
+			where locktype = 'advisory' and pid = pg_backend_pid()"""
 		[[variant]]
 		name = "b"
-		sql = "select 1 / (pg_advisory_unlock(-1) and pg_advisory_unlock_shared(-2, 3))::int from pg_sleep(0.001)"`,
-	"open.toml":    `variant = [{name = "a", reset = "begin", sql = "select 1", check = "select 1; commit"}]`,
-	"late.sql":     "begin;\n\\timing on\nset transaction isolation level serializable;\n\\timing off\ncommit;",
+		sql = """select 1 / (pg_advisory_unlock(-1) and pg_advisory_unlock_shared(-2, 3))::int
+			from pg_sleep(0.001)"""`,
+	"open.toml": `variant = [{name = "a", reset = "begin", sql = "select 1", check = "select 1; commit"}]`,
+	"late.sql": "begin;\n\\timing on\nset transaction isolation level serializable;\n" +
+		"\\timing off\ncommit;",
 	"prepared.sql": "create table stock (); begin; lock table stock; prepare transaction 'left'",
 	"read.sql":     "table stock",
 }
@@ -49,14 +53,16 @@ func TestBackendsNeverWaitForEachOther(t *testing.T) {
 
 func TestEverySampleMustEndItsTransaction(t *testing.T) {
 	t.Parallel()
-	newSandbox(t, lockFiles).start("compare", "open.toml", "--pg", "local").wait(exitUsage, "a leaves a transaction open")
+	newSandbox(t, lockFiles).start("compare", "open.toml", "--pg", "local").wait(exitUsage,
+		"a leaves a transaction open")
 }
 
 func TestOneFailedCountCostsNoOther(t *testing.T) {
 	t.Parallel()
 	// late.sql can be timed, but fails after the query that starts a count.
 	s := newSandbox(t, lockFiles)
-	s.start(strings.Fields("compare late.sql takes.sql --pg local --time 1ms --profile off --counts --out run")...).
+	s.start(strings.Fields("compare late.sql takes.sql --pg local --time 1ms --profile off --counts "+
+		"--out run")...).
 		wait(exitFailed, "counting late: late.sql:3:", `put this before \timing`)
 	s.start("report", "run", "--format", "json").wait(exitDone, `"executor_starts": 1`)
 }
@@ -65,13 +71,16 @@ func TestTimeoutSaysWhatWasAwaited(t *testing.T) {
 	t.Parallel()
 	newSandbox(t, lockFiles).start("compare", "read.sql", "--setup", "prepared.sql", "--pg", "local",
 		"--setting", "max_prepared_transactions=1", "--timeout", "2s").
-		wait(exitFailed, "read.sql:1: still running after 2s, waiting for Lock:relation (AccessShareLock on stock), behind a prepared transaction")
+		wait(exitFailed,
+			"read.sql:1: still running after 2s, waiting for Lock:relation (AccessShareLock on stock), "+
+				"behind a prepared transaction")
 }
 
 func TestClosedPipeLeavesNothing(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t, faultFiles)
-	s.startProgram("bash", "-o", "pipefail", "-c", "splab compare a.sql --pg local --time 1h 2>&1 | head -n 1").wait(exitBrokenPipe)
+	s.startProgram("bash", "-o", "pipefail", "-c",
+		"splab compare a.sql --pg local --time 1h 2>&1 | head -n 1").wait(exitBrokenPipe)
 	s.wantNothingLeft()
 }
 

@@ -28,7 +28,8 @@ LESSON can also be a FILE.md of your own, with its experiment in FILE.toml.`,
   splab learn 2 --format html > life-of-a-row.html`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 && cmd.Flags().Changed("format") && opts.Format != "text" {
-				return errors.New("a handout is of one lesson; name it, as in `splab learn 1 --format " + opts.Format + "`")
+				return errors.New("a handout is of one lesson; name it, as in `splab learn 1 --format " +
+					opts.Format + "`")
 			}
 			return cobra.MaximumNArgs(1)(cmd, args)
 		},
@@ -76,7 +77,8 @@ func listLessons() error {
 	for _, l := range all {
 		fmt.Fprintf(&text, "%2d  %s\n    %s\n", l.Number, l.Title, l.Summary)
 	}
-	_, err = fmt.Fprintln(os.Stdout, text.String()+"\nEach takes about four minutes. Start with: splab learn 1")
+	_, err = fmt.Fprintln(os.Stdout,
+		text.String()+"\nEach takes about four minutes. Start with: splab learn 1")
 	return err
 }
 

@@ -32,11 +32,16 @@ func TestOneFailedProfileCostsNoOther(t *testing.T) {
 		"perf": {exitFailed, "splab: profiling long: perf"},
 		"auto": {exitDone, "no profile for long: perf"},
 	} {
-		s := newSandbox(t, map[string]string{"long.sql": "select pg_sleep(0.2)", "a.sql": faultFiles["a.sql"]})
+		s := newSandbox(t, map[string]string{
+			"long.sql": "select pg_sleep(0.2)", "a.sql": faultFiles["a.sql"],
+		})
 		// The real perf, which is killed before long.sql can end.
-		s.replacePerf(`tail -n 1 ` + s.dir + `/log | grep -q '^profiling long' && exec timeout -s KILL 0.19 $perf "$@"
+		s.replacePerf(`tail -n 1 ` + s.dir +
+			`/log | grep -q '^profiling long' && exec timeout -s KILL 0.19 $perf "$@"
 			exec $perf "$@"`)
-		s.startProgram("sh", "-c", "splab compare long.sql a.sql --pg local --time 1ms --out run --profile "+mode+" >log 2>&1").wait(want.code)
+		s.startProgram("sh", "-c",
+			"splab compare long.sql a.sql --pg local --time 1ms --out run --profile "+mode+
+				" >log 2>&1").wait(want.code)
 		s.startProgram("cat", "log").wait(exitDone, want.text)
 		s.start("explain", "run:a").wait(exitDone, "executor")
 		s.wantNothingLeft()
@@ -64,6 +69,7 @@ func TestRootWithoutPtrace(t *testing.T) {
 	needPrograms(t, "setpriv")
 	s := newSandbox(t, faultFiles)
 	s.startProgram("setpriv", "--bounding-set", "-sys_ptrace",
-		"splab", "compare", "a.sql", "--pg", "local", "--time", "1ms", "--profile", "self", "--format", "json").
+		"splab", "compare", "a.sql", "--pg", "local", "--time", "1ms", "--profile", "self", "--format",
+		"json").
 		wait(exitDone, `"sampler": "self"`, `"category": "executor"`)
 }

@@ -70,7 +70,8 @@ func (p *progress) show(news lab.Progress) {
 		fmt.Fprintln(os.Stderr, line)
 		return
 	}
-	if columns, _, err := term.GetSize(int(os.Stderr.Fd())); err == nil && columns > 0 { // a line that wraps cannot be redrawn
+	// a line that wraps cannot be redrawn
+	if columns, _, err := term.GetSize(int(os.Stderr.Fd())); err == nil && columns > 0 {
 		runes := []rune(line)
 		line = string(runes[:min(len(runes), max(0, columns-barWidth-12))])
 	}

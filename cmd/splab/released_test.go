@@ -14,7 +14,8 @@ func TestReleasedCommandLine(t *testing.T) {
 	for _, cmd := range rootCommand().Commands() {
 		commands = append(commands, cmd.Name())
 		cmd.Flags().VisitAll(func(f *pflag.Flag) {
-			flags = append(flags, fmt.Sprintf("%s --%s %s %q", cmd.Name(), f.Name, f.Value.Type(), f.DefValue))
+			flags = append(flags,
+				fmt.Sprintf("%s --%s %s %q", cmd.Name(), f.Name, f.Value.Type(), f.DefValue))
 			if c, ok := f.Value.(choice); ok {
 				for _, word := range c.valid {
 					choices = append(choices, fmt.Sprintf("%s --%s %s", cmd.Name(), f.Name, word))

@@ -13,7 +13,8 @@ func reportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "report [RUN]",
 		Short: "Show a saved run again, in any format",
-		Long:  "Show a saved run again. RUN is its directory; the default is the newest in ./splab-runs.\nNo server is needed.",
+		Long: "Show a saved run again. RUN is its directory; the default is the newest in ./splab-runs.\n" +
+			"No server is needed.",
 		Example: `  splab report
   splab report --format email
   splab report splab-runs/20261201-093000-norm --format csv > norm.csv`,

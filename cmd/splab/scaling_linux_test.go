@@ -31,12 +31,16 @@ func usage(s *sandbox, args ...string) (seconds, megabytes float64) {
 func BenchmarkTenTimesTheJob(b *testing.B) {
 	for name, job := range map[string]func(s *sandbox, size int) []string{
 		"rows": func(_ *sandbox, size int) []string {
-			return []string{"compare", "--pg", "local", "--set", fmt.Sprint("rows=", 50_000*size), "--time", fmt.Sprint(2*size, "s")}
+			return []string{
+				"compare", "--pg", "local", "--set", fmt.Sprint("rows=", 50_000*size), "--time",
+				fmt.Sprint(2*size, "s"),
+			}
 		},
 		"variants": func(s *sandbox, size int) []string {
 			var text strings.Builder
 			for i := range 4 * size {
-				fmt.Fprintf(&text, "[[variant]]\nname = 'v%d'\nsql = 'select count(*) from generate_series(1, 50000)'\n", i)
+				fmt.Fprintf(&text,
+					"[[variant]]\nname = 'v%d'\nsql = 'select count(*) from generate_series(1, 50000)'\n", i)
 			}
 			check(s.t, os.WriteFile(filepath.Join(s.dir, "x.toml"), []byte(text.String()), 0o644))
 			return []string{"compare", "x.toml", "--pg", "local", "--time", fmt.Sprint(2*size, "s")}

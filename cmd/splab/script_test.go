@@ -16,7 +16,8 @@ func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"splab": main})
 }
 
-var passedOn = regexp.MustCompile(`(?i)^(HOME|SPLAB_CACHE|XDG_CACHE_HOME|\w+_PROXY|SSL_CERT_\w+|\w+_CA_BUNDLE|CONDA\w+|MAMBA\w+)$`)
+var passedOn = regexp.MustCompile(
+	`(?i)^(HOME|SPLAB_CACHE|XDG_CACHE_HOME|\w+_PROXY|SSL_CERT_\w+|\w+_CA_BUNDLE|CONDA\w+|MAMBA\w+)$`)
 
 // TestScripts runs the user stories in testdata/script, one a file.
 func TestScripts(t *testing.T) {

@@ -22,7 +22,8 @@ func Missing(t testing.TB, what string) {
 // did; the caller then returns. Only `make test` allows that, having said so.
 func RanAsRoot(t *testing.T) bool {
 	t.Helper()
-	if os.Geteuid() == 0 || os.Getenv("SPLAB_TEST_SUDO") == "" || exec.Command("sudo", "-n", "true").Run() != nil {
+	if os.Geteuid() == 0 || os.Getenv("SPLAB_TEST_SUDO") == "" ||
+		exec.Command("sudo", "-n", "true").Run() != nil {
 		return false
 	}
 	program, err := os.Executable()

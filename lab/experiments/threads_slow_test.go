@@ -89,12 +89,14 @@ func TestSlowCallIsParsedEachTimeBefore14(t *testing.T) {
 		s.perUnit(variant+"@new", "statements_parsed", 0, 0.05)
 	}
 	for _, name := range []string{"inline@new", "call@new"} {
-		if commits, rows := s.count(name, "transactions"), s.result(name).Answer; commits != 5 || rows != "1000" {
+		commits, rows := s.count(name, "transactions"), s.result(name).Answer
+		if commits != 5 || rows != "1000" {
 			t.Errorf("%s inserted %s rows in %v transactions", name, rows, commits)
 		}
 	}
 	s.perUnit("function@old", "executor_starts", 0, 0)
-	if before, after := s.share("empty-call@old", "parse"), s.share("empty-call@new", "parse"); before <= 2*after {
+	before, after := s.share("empty-call@old", "parse"), s.share("empty-call@new", "parse")
+	if before <= 2*after {
 		t.Errorf("parsing is %.3f of empty-call on 13 and %.3f on 14", before, after)
 	}
 }
@@ -104,7 +106,8 @@ func TestSlowManyStatementsTakeLessMemoryFrom13(t *testing.T) {
 		Servers: []string{"old=conda:12", "new=conda:13"}, Profile: "off",
 		Set: []string{"accounts=10000", "lookups=100", "statements=15000"},
 	})
-	if before, after := s.count("multi@old", "peak_rss_bytes"), s.count("multi@new", "peak_rss_bytes"); before < 3*after {
+	before, after := s.count("multi@old", "peak_rss_bytes"), s.count("multi@new", "peak_rss_bytes")
+	if before < 3*after {
 		t.Errorf("multi's peak is %v on 12 and %v on 13", before, after)
 	}
 	s.perUnit("multi@new", "statements_planned", 1, 1)
@@ -126,9 +129,12 @@ func TestSlowBatchesSaveLessTheWiderTheRow(t *testing.T) {
 		t.Run(c.shape, func(t *testing.T) {
 			t.Parallel()
 			s := compare(t, "ctas", lab.Options{
-				Servers: []string{"conda:18"}, Profile: "off", Set: []string{"shape=" + c.shape, "rows=" + c.rows},
+				Servers: []string{"conda:18"},
+				Profile: "off",
+				Set:     []string{"shape=" + c.shape, "rows=" + c.rows},
 			})
-			if part := s.count("multi", "wal_records") / s.count("single", "wal_records"); part < c.low || part > c.high {
+			part := s.count("multi", "wal_records") / s.count("single", "wal_records")
+			if part < c.low || part > c.high {
 				t.Errorf("multi writes %.3f of single's WAL records, want %v to %v", part, c.low, c.high)
 			}
 			for _, name := range []string{"single", "multi"} {
@@ -141,7 +147,9 @@ func TestSlowBatchesSaveLessTheWiderTheRow(t *testing.T) {
 }
 
 func TestSlowOnlyTheFirstGenericPlanSizesEveryPartition(t *testing.T) {
-	s := compare(t, "relsize", lab.Options{Servers: []string{"conda:18"}, Profile: "off", Set: []string{"partitions=256"}})
+	s := compare(t, "relsize", lab.Options{
+		Servers: []string{"conda:18"}, Profile: "off", Set: []string{"partitions=256"},
+	})
 	s.perUnit("generic-first", "syscall.lseek", 257, 257)
 	s.perUnit("custom", "syscall.lseek", 2, 2)
 	s.perUnit("generic-cached", "syscall.lseek", 1, 1)

@@ -19,7 +19,8 @@ type disagreement struct {
 func disagreements(keys []record.Key, rules Rules, checks record.Checks) []disagreement {
 	var found []disagreement
 	for _, c := range Contrasts(keys, record.Variants, rules.Baseline) {
-		if inBase, inNew := checks[c.Base].Answer.Differs(checks[c.New].Answer, rules.Tolerance); inBase != "" {
+		inBase, inNew := checks[c.Base].Answer.Differs(checks[c.New].Answer, rules.Tolerance)
+		if inBase != "" {
 			found = append(found, disagreement{Contrast: c, inBase: inBase, inNew: inNew})
 		}
 	}
@@ -50,7 +51,8 @@ func compareChecks(run *record.Run, rules Rules, checks record.Checks) []record.
 			diagnostics = append(diagnostics, record.Diagnostic{
 				Code:    record.PlansDiffer,
 				Results: record.Names(c.Base, c.New),
-				Text: fmt.Sprintf("The comparison may be unfair, as the plans differ: %s has %s, and %s has %s.",
+				Text: fmt.Sprintf("The comparison may be unfair, as the plans differ: %s has %s, "+
+					"and %s has %s.",
 					c.Base, checks[c.Base].Plan, c.New, checks[c.New].Plan),
 			})
 		}
@@ -62,7 +64,8 @@ func compareChecks(run *record.Run, rules Rules, checks record.Checks) []record.
 		diagnostics = append(diagnostics, record.Diagnostic{
 			Code:    record.AnswersDiffer,
 			Results: record.Names(d.Base, d.New),
-			Text: fmt.Sprintf("The answers differ, so these may not do the same job: %s gives %s, and %s gives %s.",
+			Text: fmt.Sprintf("The answers differ, so these may not do the same job: %s gives %s, "+
+				"and %s gives %s.",
 				d.Base, d.inBase, d.New, d.inNew),
 		})
 	}
@@ -74,7 +77,8 @@ func workDoubts(run *record.Run, rules Rules, seen record.Observed) []record.Dia
 	if run.Timing.StoppedBy == "" {
 		return nil
 	}
-	return slices.Concat(shortSamples(run, seen.Before), changedWork(run.Keys(), rules, seen), walInMemory(run, seen))
+	return slices.Concat(shortSamples(run, seen.Before), changedWork(run.Keys(), rules, seen),
+		walInMemory(run, seen))
 }
 
 const (
@@ -140,8 +144,8 @@ func walInMemory(run *record.Run, seen record.Observed) []record.Diagnostic {
 		if seen.Before[key].WALInMemory && (seen.After == nil || seen.After[key].WALInMemory) {
 			writers.add(key.String(), record.Diagnostic{
 				Code: record.WALInMemory,
-				Text: fmt.Sprintf("WAL is written to %s, where a flush costs nothing, so commits and writes look "+
-					"cheaper than on a disk", fileSystems[run.Results[i].Server]),
+				Text: fmt.Sprintf("WAL is written to %s, where a flush costs nothing, "+
+					"so commits and writes look cheaper than on a disk", fileSystems[run.Results[i].Server]),
 				Fix: "set TMPDIR to a directory on one",
 			})
 		}

@@ -47,7 +47,9 @@ func TestContrasts(t *testing.T) {
 
 func TestContrastsAreSaved(t *testing.T) {
 	b := newBench(1, "old", "new")
-	want := []record.Contrast{{Base: b.add("a", "old", steady(1), "1,2"), New: b.add("a", "new", steady(2), "1,2")}}
+	want := []record.Contrast{
+		{Base: b.add("a", "old", steady(1), "1,2"), New: b.add("a", "new", steady(2), "1,2")},
+	}
 	b.header.Format = record.Format
 	b.header.Experiment = "x"
 	var saved bytes.Buffer

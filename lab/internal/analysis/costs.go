@@ -57,7 +57,8 @@ func addCosts(run *record.Run, seen record.Observed) []record.Diagnostic {
 		}
 	}
 	for _, c := range run.Contrasts() {
-		if baseProfile, newProfile := profiles[c.Base].Profile, profiles[c.New].Profile; baseProfile != nil && newProfile != nil {
+		baseProfile, newProfile := profiles[c.Base].Profile, profiles[c.New].Profile
+		if baseProfile != nil && newProfile != nil {
 			base, result := run.Sides(c)
 			gap := Gap(run, base, result, baseProfile, newProfile)
 			gap.Functions = largest(gap.Functions)

@@ -44,13 +44,19 @@ func TestDoubtsAboutTheWork(t *testing.T) {
 		},
 		"work_changed:v@y":  func(_ *bench, _, after *record.Check) { after.Answer = answer("2", 0) },
 		"work_vanished:v@y": func(_ *bench, before, _ *record.Check) { before.Answer = answer("1", 50) },
-		"short_samples:v@y": func(_ *bench, before, _ *record.Check) { before.RoundTrip = 5 * time.Millisecond },
+		"short_samples:v@y": func(_ *bench, before, _ *record.Check) {
+			before.RoundTrip = 5 * time.Millisecond
+		},
 		"wal_in_memory:v@y": func(_ *bench, before, after *record.Check) {
 			before.WALInMemory = true
 			after.WALInMemory = true
 		},
-		"plans_differ:v@x,v@y parallel_plan:v@y": func(_ *bench, before, _ *record.Check) { before.Plan = gather },
-		"precision_missed:v@y":                   func(b *bench, _, _ *record.Check) { b.rules.Precision = 1e-5 },
+		"plans_differ:v@x,v@y parallel_plan:v@y": func(_ *bench, before, _ *record.Check) {
+			before.Plan = gather
+		},
+		"precision_missed:v@y": func(b *bench, _, _ *record.Check) {
+			b.rules.Precision = 1e-5
+		},
 	} {
 		b := newBench(1, "x", "y")
 		b.rules.Answers = experiment.ShouldBeEqual
@@ -82,7 +88,8 @@ func TestADoubtedBaselineVoidsItsContrasts(t *testing.T) {
 	b.seen.Diagnostics = []record.Diagnostic{{Results: record.Names(base), Text: "planted", Voids: true}}
 	run := b.run()
 	found := Find(run)
-	if len(found.Alerts) != 1 || len(found.Changes)+len(found.Unclear) > 0 || len(Gate(run, 0).Unjudged) != 2 {
+	if len(found.Alerts) != 1 || len(found.Changes)+len(found.Unclear) > 0 ||
+		len(Gate(run, 0).Unjudged) != 2 {
 		t.Errorf("got %+v, and the ruling %+v", found, Gate(run, 0))
 	}
 	turned, _ := Pair(run, run.Result("a"), run.Result("base"))
@@ -96,9 +103,12 @@ func TestAnswersThatMustBeEqual(t *testing.T) {
 	a := record.Key{Variant: "a"}
 	b := record.Key{Variant: "b"}
 	checks := record.Checks{a: {Answer: answer("1", 0)}, b: {Answer: answer("2", 0)}}
-	for _, policy := range []experiment.Answers{experiment.MustBeEqual, experiment.ShouldBeEqual, experiment.MayDiffer} {
+	for _, policy := range []experiment.Answers{
+		experiment.MustBeEqual, experiment.ShouldBeEqual, experiment.MayDiffer,
+	} {
 		err := RequireAnswers([]record.Key{a, b}, Rules{Baseline: "b", Answers: policy}, checks)
-		if refused := err != nil && strings.Contains(err.Error(), "b: 2\n  a: 1"); refused != (policy == experiment.MustBeEqual) {
+		refused := err != nil && strings.Contains(err.Error(), "b: 2\n  a: 1")
+		if refused != (policy == experiment.MustBeEqual) {
 			t.Errorf("policy %d: %v", policy, err)
 		}
 	}
@@ -114,7 +124,8 @@ func TestASharedDoubtIsGivenOnce(t *testing.T) {
 			}
 			b.profile(b.add(variant, "local", steady(1)), map[string]int64{"palloc": stacks})
 		}
-		if got := b.run().Diagnostics; len(got) != 1 || len(got[0].Results) != rough || !strings.HasPrefix(got[0].Text, want) {
+		got := b.run().Diagnostics
+		if len(got) != 1 || len(got[0].Results) != rough || !strings.HasPrefix(got[0].Text, want) {
 			t.Errorf("with %d rough profiles: %+v", rough, got)
 		}
 	}

@@ -16,12 +16,15 @@ func Fairness(servers []record.Server) []record.Diagnostic {
 	var diagnostics []record.Diagnostic
 	for i, s := range servers {
 		diagnostics = append(diagnostics, unlikeProduction(s)...)
-		twin := slices.IndexFunc(servers[:i], func(other record.Server) bool { return other.BuildID == s.BuildID })
+		twin := slices.IndexFunc(servers[:i], func(other record.Server) bool {
+			return other.BuildID == s.BuildID
+		})
 		if twin >= 0 && s.BuildID != "" {
 			diagnostics = append(diagnostics, record.Diagnostic{
 				Code: record.SameBinary,
-				Text: fmt.Sprintf("%s and %s run the same binary (postgres has one build id in both). Any difference "+
-					"between them is noise, unless a file beside it, such as plpgsql.so, differs.",
+				Text: fmt.Sprintf("%s and %s run the same binary (postgres has one build id in both). "+
+					"Any difference between them is noise, unless a file beside it, such as plpgsql.so, "+
+					"differs.",
 					servers[twin].Name, s.Name),
 			})
 		}
@@ -50,7 +53,8 @@ func unlikeProduction(s record.Server) []record.Diagnostic {
 		add(record.NotOptimised, "does not say how it was optimised, as with Meson's builds",
 			"check that its buildtype is release or debugoptimized")
 	case slices.Contains([]string{"-O0", "-Og", "-O", "-O1"}, level):
-		add(record.NotOptimised, "is not an optimised build ("+level+")", "rebuild it with -O2, or use --pg src:DIR")
+		add(record.NotOptimised, "is not an optimised build ("+level+")",
+			"rebuild it with -O2, or use --pg src:DIR")
 	}
 	return diagnostics
 }
@@ -85,7 +89,8 @@ func unfair(a, b record.Server) []string {
 	differ("assertions", onOff[a.Assertions], onOff[b.Assertions])
 	differ("data checksums", onOff[a.Checksums], onOff[b.Checksums])
 	if a.Compiler != "" && b.Compiler != "" {
-		differ("compiler", packaging.ReplaceAllString(a.Compiler, ""), packaging.ReplaceAllString(b.Compiler, ""))
+		differ("compiler", packaging.ReplaceAllString(a.Compiler, ""),
+			packaging.ReplaceAllString(b.Compiler, ""))
 	}
 	if optimisation(a) != "" && optimisation(b) != "" {
 		differ("optimisation", optimisation(a), optimisation(b))
@@ -111,7 +116,8 @@ func unfair(a, b record.Server) []string {
 func codeFlags(cflags string) []string {
 	var flags []string
 	for flag := range strings.FieldsSeq(cflags) {
-		shapes := strings.HasPrefix(flag, "-f") || strings.HasPrefix(flag, "-m") || strings.HasPrefix(flag, "-D")
+		shapes := strings.HasPrefix(flag, "-f") || strings.HasPrefix(flag, "-m") ||
+			strings.HasPrefix(flag, "-D")
 		if shapes && !strings.Contains(flag, "-prefix-map=") {
 			flags = append(flags, flag)
 		}
@@ -133,7 +139,9 @@ func settingList(s, other record.Server) []string {
 }
 
 func onlyIn(these, others []string) string {
-	only := slices.DeleteFunc(slices.Clone(these), func(item string) bool { return slices.Contains(others, item) })
+	only := slices.DeleteFunc(slices.Clone(these), func(item string) bool {
+		return slices.Contains(others, item)
+	})
 	if len(only) == 0 {
 		return "none"
 	}

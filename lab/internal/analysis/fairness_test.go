@@ -8,8 +8,15 @@ import (
 )
 
 func TestFairness(t *testing.T) {
-	base := record.Server{Name: "a", Kind: record.Local, Compiler: "gcc (Debian 12-1) 12", CFlags: "-Wall -O2 -fdebug-prefix-map=/a=/b",
-		Settings: map[string]string{"jit": "off"}, BuildID: "0a", FileSystem: "ext4"}
+	base := record.Server{
+		Name:       "a",
+		Kind:       record.Local,
+		Compiler:   "gcc (Debian 12-1) 12",
+		CFlags:     "-Wall -O2 -fdebug-prefix-map=/a=/b",
+		Settings:   map[string]string{"jit": "off"},
+		BuildID:    "0a",
+		FileSystem: "ext4",
+	}
 	for want, change := range map[string]func(*record.Server){
 		"": func(s *record.Server) {
 			s.Compiler = "gcc (Debian 12-2) 12"
@@ -27,7 +34,9 @@ func TestFairness(t *testing.T) {
 		"flags (none against -march=native)": func(s *record.Server) { s.CFlags += " -march=native" },
 		"checksums (off against on)":         func(s *record.Server) { s.Checksums = true },
 		"compiler (gcc 12 against clang 14)": func(s *record.Server) { s.Compiler = "clang 14" },
-		"settings (jit=off against jit=on)":  func(s *record.Server) { s.Settings = map[string]string{"jit": "on"} },
+		"settings (jit=off against jit=on)": func(s *record.Server) {
+			s.Settings = map[string]string{"jit": "on"}
+		},
 		"settings (jit=off against fsync=no)": func(s *record.Server) {
 			s.Kind = record.URL
 			s.Settings = map[string]string{"fsync": "no"}
@@ -37,7 +46,8 @@ func TestFairness(t *testing.T) {
 		other.Name = "b"
 		other.BuildID = "0b"
 		change(&other)
-		if got := said(Fairness([]record.Server{base, other})); !strings.Contains(got, want) || want == "" && got != "" {
+		got := said(Fairness([]record.Server{base, other}))
+		if !strings.Contains(got, want) || want == "" && got != "" {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

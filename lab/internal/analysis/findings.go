@@ -61,7 +61,9 @@ func Find(run *record.Run) Findings {
 	} else if len(f.Ladder) > 0 {
 		f.Focus = slices.MaxFunc(f.Ladder, func(a, b *record.Result) int { return byInterest(run, a, b) })
 	}
-	changed := slices.DeleteFunc(slices.Clone(f.Compared), func(r *record.Result) bool { return !r.Verdict.IsChange() })
+	changed := slices.DeleteFunc(slices.Clone(f.Compared), func(r *record.Result) bool {
+		return !r.Verdict.IsChange()
+	})
 	f.Changes = worthTelling(run, changed)
 	f.MoreChanges = len(changed) - len(f.Changes)
 	f.Series = sweepSeries(run, f.Ladder)
@@ -93,7 +95,8 @@ func ladder(run *record.Run) []*record.Result {
 		if run.Axis() == record.Variants && len(run.Swept) == 0 {
 			return cmp.Compare(b.Ns(), a.Ns())
 		}
-		return cmp.Or(byPlace(variants, a.Variant, b.Variant), byPoint(a, b), byPlace(builds, a.Server, b.Server))
+		return cmp.Or(byPlace(variants, a.Variant, b.Variant), byPoint(a, b),
+			byPlace(builds, a.Server, b.Server))
 	})
 	return results
 }

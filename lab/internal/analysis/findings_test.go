@@ -18,7 +18,8 @@ func TestFindingsBetweenVariants(t *testing.T) {
 		b.header.Focus = focus
 		f := Find(b.run())
 		if names(f.Changes) != want || f.Focus != f.Changes[0] || len(f.Changes)+f.MoreChanges != 5 {
-			t.Errorf("with the focus %q, told of %s and %d more; want %s", focus, names(f.Changes), f.MoreChanges, want)
+			t.Errorf("with the focus %q, told of %s and %d more; want %s",
+				focus, names(f.Changes), f.MoreChanges, want)
 		}
 		if names(f.Same) != "twin" || names(f.Unclear) != "erratic" || f.Ladder[0].Name != "x5" {
 			t.Errorf("same: %s; unclear: %s; ladder: %s", names(f.Same), names(f.Unclear), names(f.Ladder))
@@ -54,7 +55,8 @@ func TestFindingsOfASweep(t *testing.T) {
 	}
 	steep := f.Series[0]
 	flat := f.Series[1]
-	if !steep.Clear || steep.Worst.Name != "steep,batch=1" || len(steep.NearBest) != 1 || len(steep.NearWorst) != 0 {
+	if !steep.Clear || steep.Worst.Name != "steep,batch=1" || len(steep.NearBest) != 1 ||
+		len(steep.NearWorst) != 0 {
 		t.Errorf("got %+v", steep)
 	}
 	if flat.Clear || flat.Key.String() != "flat" {

@@ -47,7 +47,8 @@ func (b *bench) add(variant, build string, shape func(round int) float64, batch 
 		b.header.Swept = []string{"batch"}
 		params["batch"] = batch[0]
 	}
-	key := record.AxisFor(len(b.seen.Setup.Servers)).Key(variant, build, record.PointOf(b.header.Swept, params))
+	key := record.AxisFor(len(b.seen.Setup.Servers)).Key(variant, build,
+		record.PointOf(b.header.Swept, params))
 	result := record.Result{Name: key.String(), Variant: variant, Server: build, Params: params, Units: 1000}
 	b.seen.Setup.Results = append(b.seen.Setup.Results, result)
 	b.seen.Before[key] = record.Check{Answer: answer("1", 0), Statements: 1, Repeat: 1}

@@ -25,9 +25,13 @@ func TestGate(t *testing.T) {
 		"the interval reaches the limit": {},
 		"slower":                         {changes: []change{slow}, slower: slower},
 		"no language": {
-			changes: []change{skipping(record.Skipped{Cause: record.NotInstalled})}, passedOver: "c: the reason",
+			changes:    []change{skipping(record.Skipped{Cause: record.NotInstalled})},
+			passedOver: "c: the reason",
 		},
-		"too old": {changes: []change{skipping(record.Skipped{Cause: record.Unsupported})}, passedOver: "c: the reason"},
+		"too old": {
+			changes:    []change{skipping(record.Skipped{Cause: record.Unsupported})},
+			passedOver: "c: the reason",
+		},
 		"named": {
 			changes:  []change{skipping(record.Skipped{Cause: record.NotInstalled, Named: true})},
 			unjudged: "c was asked for by name, and skipped: the reason",
@@ -37,7 +41,9 @@ func TestGate(t *testing.T) {
 			unjudged: "c is the baseline, and was skipped: the reason",
 		},
 		"no language on the first build": {
-			changes:    []change{twoBuilds, skipping(record.Skipped{Cause: record.NotInstalled, StandIn: "c@z"})},
+			changes: []change{twoBuilds, skipping(record.Skipped{
+				Cause: record.NotInstalled, StandIn: "c@z",
+			})},
 			passedOver: "c@new: the reason",
 		},
 		"a failed build, and another slower": {
@@ -46,26 +52,38 @@ func TestGate(t *testing.T) {
 			unjudged: "c@new was lost to a failed build: the reason",
 		},
 		"failed extension": {
-			changes: []change{skipping(record.Skipped{Cause: record.CreateFailed})}, unjudged: "c could not run: the reason",
+			changes:  []change{skipping(record.Skipped{Cause: record.CreateFailed})},
+			unjudged: "c could not run: the reason",
 		},
-		"saved without a cause": {changes: []change{skipping(record.Skipped{})}, unjudged: "c could not run: the reason"},
+		"saved without a cause": {
+			changes: []change{skipping(record.Skipped{})}, unjudged: "c could not run: the reason",
+		},
 		"no ratio": {
-			changes: []change{func(r *record.Run) { r.Results[1].Ratio = nil }}, unjudged: "b has no interval",
+			changes:  []change{func(r *record.Run) { r.Results[1].Ratio = nil }},
+			unjudged: "b has no interval",
 		},
 		"incomplete": {
-			changes: []change{func(r *record.Run) { r.Complete = false }}, unjudged: "the run is incomplete: crashed",
+			changes:  []change{func(r *record.Run) { r.Complete = false }},
+			unjudged: "the run is incomplete: crashed",
 		},
 	} {
 		took := &record.Estimate{Value: 10, Low: 9, High: 11}
 		run := &record.Run{Complete: true, Error: "crashed", Results: []record.Result{
 			{Name: "a", NsPerUnit: took},
-			{Name: "b", NsPerUnit: took, Baseline: "a", Ratio: &record.Estimate{Value: 1.05, Low: 1.019, High: 1.1}},
+			{
+				Name:      "b",
+				NsPerUnit: took,
+				Baseline:  "a",
+				Ratio:     &record.Estimate{Value: 1.05, Low: 1.019, High: 1.1},
+			},
 		}}
 		for _, change := range c.changes {
 			change(run)
 		}
 		r := Gate(run, 0.02)
-		got := [...]string{strings.Join(r.Slower, "|"), strings.Join(r.Unjudged, "|"), strings.Join(r.PassedOver, "|")}
+		got := [...]string{
+			strings.Join(r.Slower, "|"), strings.Join(r.Unjudged, "|"), strings.Join(r.PassedOver, "|"),
+		}
 		if got != [...]string{c.slower, c.unjudged, c.passedOver} || !r.Compared {
 			t.Errorf("%s: got %+v", name, r)
 		}

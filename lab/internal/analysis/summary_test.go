@@ -28,18 +28,23 @@ func TestTimesGapsAndRatiosAgree(t *testing.T) {
 				changes += change.Delta.Value
 			}
 			gap := result.Ns() - base.Ns()
-			if !agree(result.Ns()/base.Ns(), result.Ratio.Value) || !agree(result.Gap.Total.Delta.Value, gap) ||
+			if !agree(result.Ns()/base.Ns(), result.Ratio.Value) ||
+				!agree(result.Gap.Total.Delta.Value, gap) ||
 				!agree(costs, result.Ns()) || !agree(changes, gap) {
 				t.Errorf("seed %d: %v and %v ns, with the ratio %v, costs of %v, and gaps of %v and %v",
-					seed, base.Ns(), result.Ns(), result.Ratio.Value, costs, result.Gap.Total.Delta.Value, changes)
+					seed, base.Ns(), result.Ns(), result.Ratio.Value, costs, result.Gap.Total.Delta.Value,
+					changes)
 			}
-			if own := timesOf(result).Estimate(); result.NsPerUnit.Low > own.Low || result.NsPerUnit.High < own.High {
-				t.Errorf("seed %d: %+v is tighter than its own samples allow, %+v", seed, *result.NsPerUnit, *own)
+			own := timesOf(result).Estimate()
+			if result.NsPerUnit.Low > own.Low || result.NsPerUnit.High < own.High {
+				t.Errorf("seed %d: %+v is tighter than its own samples allow, %+v",
+					seed, *result.NsPerUnit, *own)
 			}
 		}
 		for _, base := range run.Results {
 			for _, result := range run.Results {
-				if paired, ok := Pair(run, &base, &result); !ok || !agree(paired.Ratio.Value, result.Ns()/base.Ns()) {
+				paired, ok := Pair(run, &base, &result)
+				if !ok || !agree(paired.Ratio.Value, result.Ns()/base.Ns()) {
 					t.Errorf("seed %d: %s over %s is %+v", seed, result.Name, base.Name, paired)
 				}
 			}
@@ -51,7 +56,9 @@ func TestPlantedRatiosGetTheirVerdicts(t *testing.T) {
 	b := newBench(1, "local")
 	want := map[string]record.Verdict{}
 	b.add("base", "local", steady(1))
-	for factor, verdict := range map[float64]record.Verdict{0.5: record.Faster, 1: record.Same, 1.05: record.Slower} {
+	for factor, verdict := range map[float64]record.Verdict{
+		0.5: record.Faster, 1: record.Same, 1.05: record.Slower,
+	} {
 		want[b.add(fmt.Sprint(factor), "local", steady(factor)).String()] = verdict
 	}
 	for _, result := range b.run().Results {
@@ -68,7 +75,8 @@ func TestOneBlockGivesNoFigures(t *testing.T) {
 		b.seen.Timings.Samples[key] = b.seen.Timings.Samples[key][:5]
 	}
 	b.seen.Timings.Timing.StoppedBy = ""
-	if got := b.run().Results[1]; got.NsPerUnit != nil || got.Ratio != nil || got.Verdict != "" || got.Baseline != "a" {
+	got := b.run().Results[1]
+	if got.NsPerUnit != nil || got.Ratio != nil || got.Verdict != "" || got.Baseline != "a" {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -83,7 +91,8 @@ func TestCountsAreComparedAcrossBuilds(t *testing.T) {
 	b.header.ShowCounts = []record.Count{"buffer_hits"}
 	run := b.run()
 	changes := run.Results[1].CountChanges
-	if len(changes) != 2 || changes["buffer_hits"].Ratio.Value != 0.25 || changes["syscall.lseek"].Verdict != record.Fewer {
+	if len(changes) != 2 || changes["buffer_hits"].Ratio.Value != 0.25 ||
+		changes["syscall.lseek"].Verdict != record.Fewer {
 		t.Errorf("got %+v", changes)
 	}
 	if !Find(run).CountIsNews {

@@ -82,7 +82,11 @@ func sweepSeries(run *record.Run, ladder []*record.Result) []Series {
 		if len(run.Swept) == 0 || len(points) < 2 {
 			continue
 		}
-		s := Series{Key: keyOf(points[0]), Best: slices.MinFunc(points, byTime), Worst: slices.MaxFunc(points, byTime)}
+		s := Series{
+			Key:   keyOf(points[0]),
+			Best:  slices.MinFunc(points, byTime),
+			Worst: slices.MaxFunc(points, byTime),
+		}
 		s.Clear = !overlap(s.Best, s.Worst)
 		s.NearBest = near(points, s.Best)
 		s.NearWorst = near(points, s.Worst)
@@ -98,5 +102,7 @@ func overlap(a, b *record.Result) bool {
 }
 
 func near(points []*record.Result, end *record.Result) []*record.Result {
-	return slices.DeleteFunc(slices.Clone(points), func(p *record.Result) bool { return p == end || !overlap(p, end) })
+	return slices.DeleteFunc(slices.Clone(points), func(p *record.Result) bool {
+		return p == end || !overlap(p, end)
+	})
 }

@@ -35,8 +35,9 @@ func timingDoubts(run *record.Run, precision float64) []record.Diagnostic {
 	}
 	return slices.Concat(
 		noise(run),
-		means.diagnostic(record.MeanDiffers, "The mean tells another story than the typical sample: %s. A cost that "+
-			"strikes only some samples, such as a checkpoint or a burst of other work, is not in the figures",
+		means.diagnostic(record.MeanDiffers, "The mean tells another story than the typical sample: %s. "+
+			"A cost that strikes only some samples, such as a checkpoint or a burst of other work, "+
+			"is not in the figures",
 			"see the raw samples"),
 		drifts.diagnostic(record.Drift, "Samples drifted steadily through the run: %s", useReset),
 		missedPrecision(run, precision),
@@ -57,7 +58,8 @@ func noise(run *record.Run) []record.Diagnostic {
 	if run.Result(name).Ratio != nil {
 		what = "ratio"
 	}
-	text := fmt.Sprintf("The timings are noisy: the %s of %s is known only to ±%.1f%%", what, name, 100*margin)
+	text := fmt.Sprintf("The timings are noisy: the %s of %s is known only to ±%.1f%%",
+		what, name, 100*margin)
 	return []record.Diagnostic{{Code: record.Noisy, Results: []string{name}, Text: text, Fix: fix}}
 }
 
@@ -66,8 +68,11 @@ func missedPrecision(run *record.Run, precision float64) []record.Diagnostic {
 	if precision == 0 || margin <= precision || run.Timing.StoppedBy != record.ByBudget {
 		return nil
 	}
-	text := fmt.Sprintf("The budget ran out before the precision was reached: %s is at ±%.2g%%", name, 100*margin)
-	return []record.Diagnostic{{Code: record.PrecisionMissed, Results: []string{name}, Text: text, Fix: "raise --time"}}
+	text := fmt.Sprintf("The budget ran out before the precision was reached: %s is at ±%.2g%%",
+		name, 100*margin)
+	return []record.Diagnostic{
+		{Code: record.PrecisionMissed, Results: []string{name}, Text: text, Fix: "raise --time"},
+	}
 }
 
 // checkMean and checkDrift take a nil base for a result that has none.
@@ -93,7 +98,8 @@ func checkDrift(found *instances, base, result *record.Result) {
 	if base == nil {
 		return
 	}
-	if change, steady := own.TrendAgainst(timesOf(base)); steady && math.Abs(math.Log(change)) > notableRatioDrift {
+	if change, steady := own.TrendAgainst(timesOf(base)); steady &&
+		math.Abs(math.Log(change)) > notableRatioDrift {
 		found.add(result.Name, "changed by %+.0f%% against its baseline", 100*(change-1))
 	}
 }

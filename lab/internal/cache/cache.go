@@ -50,7 +50,8 @@ func unwritable(err error) error {
 	if _, ofFile := errors.AsType[*fs.PathError](err); !ofFile {
 		return err
 	}
-	return fmt.Errorf("cannot write in splab's cache: %w; set SPLAB_CACHE to a directory that you can write", err)
+	return fmt.Errorf("cannot write in splab's cache: %w; set SPLAB_CACHE to a directory that you can write",
+		err)
 }
 
 // OpenToAll reports whether any user can enter those directories of path that exist.
@@ -126,7 +127,8 @@ func File(ctx context.Context, kind, key string, build func() ([]byte, error)) (
 	}
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
-		if data, err := os.ReadFile(filepath.Join(dir, entry.Name())); err == nil && Key(string(data)) == entry.Name() {
+		if data, err := os.ReadFile(filepath.Join(dir, entry.Name())); err == nil &&
+			Key(string(data)) == entry.Name() {
 			return data, nil
 		}
 	}

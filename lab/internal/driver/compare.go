@@ -33,7 +33,9 @@ func Compare(ctx context.Context, opts Options) (*Saved, error) {
 }
 
 // runPlan cleans up and keeps what was measured, whatever happens.
-func runPlan(ctx context.Context, plan *experiment.Plan, builds []*build.Build, opts Options) (*Saved, error) {
+func runPlan(
+	ctx context.Context, plan *experiment.Plan, builds []*build.Build, opts Options,
+) (*Saved, error) {
 	out, err := newRecorder(plan, opts)
 	if err != nil {
 		return nil, err
@@ -57,7 +59,9 @@ func runPlan(ctx context.Context, plan *experiment.Plan, builds []*build.Build, 
 }
 
 // observe runs the passes. It returns what they saw even with an error.
-func observe(ctx context.Context, s *session.Session, out *recorder, count bool) (seen record.Observed, err error) {
+func observe(
+	ctx context.Context, s *session.Session, out *recorder, count bool,
+) (seen record.Observed, err error) {
 	if seen.Setup, err = s.Prepare(ctx); err != nil {
 		return seen, err
 	}

@@ -31,7 +31,8 @@ func Learn(ctx context.Context, w io.Writer, which string, opts Options, shown l
 		return err
 	}
 	if len(plan.Swept) > 0 {
-		return fault.Inputf("a lesson takes one value of %s; for a sweep, give its experiment to `splab compare`",
+		return fault.Inputf("a lesson takes one value of %s; for a sweep, "+
+			"give its experiment to `splab compare`",
 			plan.Swept[0])
 	}
 	builds, leave, err := pinBuilds(ctx, plan, opts)
@@ -40,8 +41,8 @@ func Learn(ctx context.Context, w io.Writer, which string, opts Options, shown l
 	}
 	defer leave()
 	if len(builds) > 0 && builds[0].Kind == record.URL {
-		return fault.Inputf("a lesson needs splab's extension and profiler, so it cannot use a running server; " +
-			"give --pg local, conda:18 or docker:18")
+		return fault.Inputf("a lesson needs splab's extension and profiler, " +
+			"so it cannot use a running server; give --pg local, conda:18 or docker:18")
 	}
 	bench := &lessonBench{plan: plan, opts: opts, builds: builds}
 	err = l.Teach(ctx, w, bench, shown)
@@ -102,7 +103,8 @@ func (b *lessonBench) connect(ctx context.Context) (*wire.Conn, error) {
 	b.builds = b.queried.Builds()
 	srv := b.queried.Servers()[0]
 	if err := srv.Extension(build.SPITest); err != nil {
-		return nil, cluster.WithExtensionFailures(srv, fmt.Errorf("this lesson needs splab's extension: %w", err))
+		return nil, cluster.WithExtensionFailures(srv,
+			fmt.Errorf("this lesson needs splab's extension: %w", err))
 	}
 	database, err := srv.CreateDatabase(ctx, "")
 	if err != nil {

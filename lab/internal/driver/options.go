@@ -40,7 +40,8 @@ const defaultTime = 20 * time.Second
 
 // check finds what is wrong before anything is started, and parses the servers.
 func (o Options) check(plan *experiment.Plan) ([]build.Spec, error) {
-	if err := oneOf("--profile", o.Profile, profiler.Auto, profiler.Perf, profiler.Self, profiler.Off); err != nil {
+	err := oneOf("--profile", o.Profile, profiler.Auto, profiler.Perf, profiler.Self, profiler.Off)
+	if err != nil {
 		return nil, err
 	}
 	if err := oneOf("--cache", o.Cache, record.Warm, record.Cold); err != nil {
@@ -59,7 +60,8 @@ func (o Options) check(plan *experiment.Plan) ([]build.Spec, error) {
 	specs, err := build.ParseAll(o.Servers)
 	for _, spec := range specs {
 		if spec.Kind == record.URL && o.Cache == record.Cold {
-			return nil, fault.Inputf("--cache cold needs a server that splab starts, and %s is a running one", spec.Text)
+			return nil, fault.Inputf("--cache cold needs a server that splab starts, and %s is a running one",
+				spec.Text)
 		}
 	}
 	return specs, err

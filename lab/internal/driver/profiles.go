@@ -112,8 +112,8 @@ func loadProfile(ctx context.Context, name string, opts ProfileOptions) (loadedP
 	case !ofPath || pathErr.Path != name:
 		return loaded, fault.Inputf("%s: %w", loaded.Name, err)
 	case errors.Is(err, fs.ErrNotExist):
-		return loaded, fault.Inputf("%s: no such file or saved run; give a profile's file, - for standard input, "+
-			"or RUN:RESULT, where RUN is a directory that `splab compare` wrote", name)
+		return loaded, fault.Inputf("%s: no such file or saved run; give a profile's file, "+
+			"- for standard input, or RUN:RESULT, where RUN is a directory that `splab compare` wrote", name)
 	}
 	return loaded, fault.Inputf("%s: %w", name, pathErr.Err)
 }

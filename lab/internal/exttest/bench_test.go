@@ -29,7 +29,9 @@ func BenchmarkSpeedups(b *testing.B) {
 				for metric, pair := range map[string][2]string{
 					"core/page":            {"core_norm('frozen', 'x')", "core_page_norm('frozen', 'x')"},
 					"core/page-unvacuumed": {"core_norm('fresh', 'x')", "core_page_norm('fresh', 'x')"},
-					"sql/stream":           {"sqrt(sum(x * x)) from frozen", "spi_stream_norm('frozen', 'x')"},
+					"sql/stream": {
+						"sqrt(sum(x * x)) from frozen", "spi_stream_norm('frozen', 'x')",
+					},
 				} {
 					ratios[metric] = append(ratios[metric], timed(pair[0])/timed(pair[1]))
 				}

@@ -50,7 +50,10 @@ type checkout struct {
 
 // newCheckout prepares a build against the installation in bin, with warnings as errors.
 func newCheckout(t *testing.T, bin string) checkout {
-	b := checkout{openTempDir(t), []string{"-s", "-j2", "with_llvm=no", "PG_CONFIG=" + bin + "/pg_config", "COPT=-Werror"}}
+	b := checkout{
+		openTempDir(t),
+		[]string{"-s", "-j2", "with_llvm=no", "PG_CONFIG=" + bin + "/pg_config", "COPT=-Werror"},
+	}
 	must(t, os.CopyFS(b.dir, extension.Sources))
 	for _, dir := range []string{"sql", "expected", "probe/sql", "probe/expected"} {
 		must(t, os.CopyFS(filepath.Join(b.dir, dir), os.DirFS(filepath.Join("../../../extension", dir))))
@@ -84,7 +87,9 @@ func (b checkout) installcheck(t *testing.T, srv cluster.Server) {
 	for _, module := range modules() {
 		check := exec.CommandContext(t.Context(), "make", slices.Concat(b.flags, []string{"installcheck"})...)
 		check.Dir = filepath.Join(b.dir, module)
-		check.Env = []string{"PATH=" + os.Getenv("PATH"), "PGHOST=" + socket, "PGPORT=5432", "PGUSER=postgres"}
+		check.Env = []string{
+			"PATH=" + os.Getenv("PATH"), "PGHOST=" + socket, "PGPORT=5432", "PGUSER=postgres",
+		}
 		out, err := check.CombinedOutput()
 		if err != nil || !strings.Contains(string(out), "tests passed") {
 			diffs, _ := os.ReadFile(filepath.Join(check.Dir, "regression.diffs"))
@@ -115,7 +120,8 @@ func mirror(t *testing.T, from, to string) {
 		if strings.HasPrefix(entry.Name(), build.SPITest) || strings.HasPrefix(entry.Name(), build.Probe) {
 			continue
 		}
-		if err := os.Symlink(filepath.Join(from, entry.Name()), filepath.Join(to, entry.Name())); !os.IsExist(err) {
+		if err := os.Symlink(filepath.Join(from, entry.Name()), filepath.Join(to, entry.Name())); !os.IsExist(
+			err) {
 			must(t, err)
 		}
 	}

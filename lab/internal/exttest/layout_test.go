@@ -42,7 +42,8 @@ func TestRandomTables(t *testing.T) {
 			step := rapid.SampledFrom([]string{
 				fill, "vacuum t", "vacuum freeze t", "delete from t where id % N = 0",
 				"update t set x = id / 7.0 where id % N = 1", "update t set x = null where id % N = 0",
-				"begin; update t set x = 9 where id % N = 0; rollback", "select from t where id % N = 0 for update",
+				"begin; update t set x = 9 where id % N = 0; rollback",
+				"select from t where id % N = 0 for update",
 				"alter table t drop if exists cN",
 			}).Draw(r, "step")
 			do(t, conn, strings.ReplaceAll(step, "N", fmt.Sprint(rapid.IntRange(1, 5).Draw(r, "N"))))

@@ -23,7 +23,8 @@ func sessions(t *testing.T, srv cluster.Server) {
 		t.Run(name, func(t *testing.T) {
 			a := labtest.Connect(t, srv, database)
 			b := labtest.Connect(t, srv, database)
-			do(t, a, "drop table if exists t cascade; create table t as select 1::float8 as x from generate_series(1, 900)")
+			do(t, a, "drop table if exists t cascade; create table t as select 1::float8 as x from "+
+				"generate_series(1, 900)")
 			test(t, a, b)
 		})
 	}
@@ -32,7 +33,8 @@ func sessions(t *testing.T, srv cluster.Server) {
 			return // there are none
 		}
 		conn := labtest.Connect(t, srv, database)
-		do(t, conn, "create table v (a float8, x float8 generated always as (a * 2) virtual); insert into v values (3), (4)")
+		do(t, conn, "create table v (a float8, x float8 generated always as (a * 2) virtual); "+
+			"insert into v values (3), (4)")
 		expect(t, conn, "select spi_norm('v', 'x')", "10")
 		expect(t, conn, "select spi_stream_norm('v', 'x')", "10")
 		refused(t, conn, "select core_norm('v', 'x')", "virtual")
@@ -48,7 +50,8 @@ func snapshots(t *testing.T, reader, writer *wire.Conn) {
 		}
 	}
 	do(t, writer, "vacuum t")
-	do(t, writer, "begin; delete from t where ctid = '(0,5)'; insert into t select 1 from generate_series(1, 701)")
+	do(t, writer, "begin; delete from t where ctid = '(0,5)'; "+
+		"insert into t select 1 from generate_series(1, 701)")
 	all("30")
 	do(t, reader, "begin isolation level repeatable read; select 1")
 	do(t, writer, "commit")
@@ -107,7 +110,8 @@ func cancel(t *testing.T, conn, _ *wire.Conn) {
 	for _, call := range calls {
 		// Once in full, so that no catalog scan is there to notice the signal.
 		do(t, conn, "select "+call+", setval('finished', 1)")
-		refused(t, conn, "select pg_cancel_backend(pg_backend_pid()), "+call+", nextval('finished')", "canceling statement")
+		refused(t, conn, "select pg_cancel_backend(pg_backend_pid()), "+call+", nextval('finished')",
+			"canceling statement")
 		if value(t, conn, "select last_value from finished") != "1" {
 			t.Errorf("%s ran to its end", call)
 		}

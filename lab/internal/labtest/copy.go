@@ -18,14 +18,17 @@ func CheckNoisyCopy(t *testing.T, conn *wire.Conn) {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	err := conn.Exec(ctx, `create temp table noisy (x text check (x <> 'bad'));
-		create function pg_temp.tell() returns trigger language plpgsql as $$ begin raise notice '%', new.x; return new; end $$;
+		create function pg_temp.tell() returns trigger language plpgsql
+			as $$ begin raise notice '%', new.x; return new; end $$;
 		create trigger tell before insert on noisy for each row execute function pg_temp.tell()`)
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, first := range []string{"good", "bad"} {
 		// The backend reads a message whole, so it takes many to leave some unsent.
-		messages := []pgproto3.FrontendMessage{&pgproto3.Query{String: "copy noisy from stdin"}, &pgproto3.CopyData{Data: []byte(first + "\n")}}
+		messages := []pgproto3.FrontendMessage{
+			&pgproto3.Query{String: "copy noisy from stdin"}, &pgproto3.CopyData{Data: []byte(first + "\n")},
+		}
 		for range 5000 {
 			messages = append(messages, &pgproto3.CopyData{Data: []byte(strings.Repeat("x", 999) + "\n")})
 		}

@@ -49,7 +49,9 @@ func readValue(raw []byte, oid uint32) value {
 		return value{text: "NULL"}
 	}
 	v := value{kind: text, text: string(raw), single: oid == pgtype.Float4OID}
-	numeric := []uint32{pgtype.Int2OID, pgtype.Int4OID, pgtype.Int8OID, pgtype.NumericOID, pgtype.Float4OID, pgtype.Float8OID}
+	numeric := []uint32{
+		pgtype.Int2OID, pgtype.Int4OID, pgtype.Int8OID, pgtype.NumericOID, pgtype.Float4OID, pgtype.Float8OID,
+	}
 	if !slices.Contains(numeric, oid) {
 		return v
 	}

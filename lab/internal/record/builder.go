@@ -39,7 +39,9 @@ func (b *ProfileBuilder) Mapping(r Region) *profile.Mapping {
 		return known
 	}
 	p := b.Profile
-	m := &profile.Mapping{ID: uint64(len(p.Mapping) + 1), Start: r.Start, Limit: r.Limit, Offset: r.Offset, File: r.File}
+	m := &profile.Mapping{
+		ID: uint64(len(p.Mapping) + 1), Start: r.Start, Limit: r.Limit, Offset: r.Offset, File: r.File,
+	}
 	p.Mapping = append(p.Mapping, m)
 	b.mappings[r] = m
 	return m

@@ -27,7 +27,8 @@ func Decode(data []byte) (*Run, error) {
 	}
 	err := json.Unmarshal(data, &head)
 	if err == nil && head.Format > Format {
-		return nil, fmt.Errorf("the run has format %d, and this splab reads up to format %d; upgrade splab", head.Format, Format)
+		return nil, fmt.Errorf("the run has format %d, and this splab reads up to format %d; upgrade splab",
+			head.Format, Format)
 	}
 	run := &Run{}
 	if err == nil {
@@ -39,17 +40,17 @@ func Decode(data []byte) (*Run, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the run is damaged (%w); restore it from a copy, or measure again", err)
 	}
-	run.Doubts.upgrade()
+	run.upgradeDoubts()
 	for _, result := range run.Results {
 		if result.Gap != nil {
-			result.Gap.Doubts.upgrade()
+			result.Gap.upgradeDoubts()
 		}
 	}
 	return run, nil
 }
 
-// upgrade gives diagnostics to doubts that were saved with only their sentences.
-func (d *Doubts) upgrade() {
+// upgradeDoubts gives diagnostics to doubts that were saved with only their sentences.
+func (d *Doubts) upgradeDoubts() {
 	if d.Diagnostics == nil {
 		*d = NewDoubts(unclassified(d.Warnings)...)
 	}

@@ -126,7 +126,9 @@ func (d Doubts) With(more ...Diagnostic) Doubts {
 
 // Voids reports whether a diagnostic voids every verdict that involves the named result.
 func (d Doubts) Voids(name string) bool {
-	return slices.ContainsFunc(d.Diagnostics, func(d Diagnostic) bool { return d.Voids && slices.Contains(d.Results, name) })
+	return slices.ContainsFunc(d.Diagnostics, func(d Diagnostic) bool {
+		return d.Voids && slices.Contains(d.Results, name)
+	})
 }
 
 // Voided reports whether result has lost its verdict, by a doubt about itself or its baseline.

@@ -20,7 +20,9 @@ type PlanNode struct {
 
 // IsParallel reports whether any node starts parallel workers.
 func (p Plan) IsParallel() bool {
-	return slices.ContainsFunc(p, func(node PlanNode) bool { return node.Gathers || node.Children.IsParallel() })
+	return slices.ContainsFunc(p, func(node PlanNode) bool {
+		return node.Gathers || node.Children.IsParallel()
+	})
 }
 
 // Equal reports whether two plans have the same nodes in the same places.

@@ -46,7 +46,8 @@ func BothClocks() []*profile.ValueType {
 
 // HasBothClocks reports whether p has the sample types of BothClocks.
 func HasBothClocks(p *profile.Profile) bool {
-	return Column(p, StacksType) == 0 && Column(p, CPUType) == 1 && Column(p, WallType) == 2 && len(p.SampleType) == 3
+	return Column(p, StacksType) == 0 && Column(p, CPUType) == 1 && Column(p, WallType) == 2 &&
+		len(p.SampleType) == 3
 }
 
 // Column is the index of a sample type among each sample's values, or -1.

@@ -13,7 +13,8 @@ import (
 // Readers take these for spaces where that cannot change data, and else name them.
 
 // OddSpaceAdvice follows "this has", in an error about text with an odd space.
-const OddSpaceAdvice = "no-break spaces (U+00A0) or the like, as mail programs write; replace them with spaces"
+const OddSpaceAdvice = "no-break spaces (U+00A0) or the like, as mail programs write; " +
+	"replace them with spaces"
 
 // IsOddSpace reports whether r looks like a space, or like nothing, but is not ASCII.
 func IsOddSpace(r rune) bool {

@@ -16,7 +16,9 @@ func TestDecodeReadsWhatEditorsSave(t *testing.T) {
 		"CRLF":  strings.ReplaceAll(want, "\n", "\r\n"),
 		"CR":    strings.ReplaceAll(want, "\n", "\r"),
 	}
-	for name, order := range map[string]unicode.Endianness{"UTF-16LE": unicode.LittleEndian, "UTF-16BE": unicode.BigEndian} {
+	for name, order := range map[string]unicode.Endianness{
+		"UTF-16LE": unicode.LittleEndian, "UTF-16BE": unicode.BigEndian,
+	} {
 		saved[name], _ = unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(saved["CRLF"])
 	}
 	for name, data := range saved {
@@ -41,7 +43,8 @@ func TestDecodeNamesTheBadLine(t *testing.T) {
 func FuzzDecode(f *testing.F) {
 	f.Add([]byte("\xff\xfea\x00\r\x00\n\x00"))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if text, err := Decode(data); err == nil && (!utf8.ValidString(text) || strings.Contains(text, "\x00")) {
+		text, err := Decode(data)
+		if err == nil && (!utf8.ValidString(text) || strings.Contains(text, "\x00")) {
 			t.Errorf("accepted %q", text)
 		}
 	})

@@ -62,11 +62,14 @@ const notableWaiting = 0.05
 func chooseUnit(base, new Source) (record.Unit, []record.Diagnostic) {
 	var diagnostics []record.Diagnostic
 	unlike := func(format string, args ...any) {
-		diagnostics = append(diagnostics, record.Diagnostic{Code: record.UnlikeProfiles, Text: fmt.Sprintf(format, args...)})
+		diagnostics = append(diagnostics, record.Diagnostic{
+			Code: record.UnlikeProfiles, Text: fmt.Sprintf(format, args...),
+		})
 	}
 	timed := base.isTimed() && new.isTimed()
 	if timed && base.Unit != new.Unit {
-		unlike("one side is timed per %s and the other per %s, so times are not compared", base.Unit, new.Unit)
+		unlike("one side is timed per %s and the other per %s, so times are not compared",
+			base.Unit, new.Unit)
 	}
 	b := base.Profile
 	n := new.Profile
@@ -74,7 +77,8 @@ func chooseUnit(base, new Source) (record.Unit, []record.Diagnostic) {
 	switch {
 	case timed && base.Unit == new.Unit:
 		unit = record.NsPer(base.Unit)
-	case record.HasBothClocks(b) && record.HasBothClocks(n) && max(waitingShare(b), waitingShare(n)) >= notableWaiting:
+	case record.HasBothClocks(b) && record.HasBothClocks(n) &&
+		max(waitingShare(b), waitingShare(n)) >= notableWaiting:
 		unit.Quantity = record.WallTime
 	case milliseconds(b, record.CPU) > 0 && milliseconds(n, record.CPU) > 0:
 		unit.Quantity = record.CPUTime
@@ -105,7 +109,9 @@ func waitingShare(p *profile.Profile) float64 {
 	return waited / max(wall, 1)
 }
 
-var millisecondsIn = map[string]float64{"nanoseconds": 1e-6, "microseconds": 1e-3, "milliseconds": 1, "seconds": 1e3}
+var millisecondsIn = map[string]float64{
+	"nanoseconds": 1e-6, "microseconds": 1e-3, "milliseconds": 1, "seconds": 1e3,
+}
 
 // milliseconds returns the time in one unit of weight, or 0 when weights are not time on that clock.
 func milliseconds(p *profile.Profile, clock record.Clock) float64 {
@@ -121,7 +127,9 @@ func milliseconds(p *profile.Profile, clock record.Clock) float64 {
 
 // setTotals gives the comparison its totals in that unit, and the errors that all
 // rows share. It returns what the reader should know about them.
-func (c *comparison) setTotals(unit record.Unit, base, new Source, ratio *record.Estimate) []record.Diagnostic {
+func (c *comparison) setTotals(
+	unit record.Unit, base, new Source, ratio *record.Estimate,
+) []record.Diagnostic {
 	switch unit.Quantity {
 	case record.TimePerUnit:
 		c.baseTotal = base.NsPerUnit.Value

@@ -50,7 +50,8 @@ func TestVanishedCodeIsAsVisibleAsNewCode(t *testing.T) {
 	gone := Diff(with, without, nil)
 	come := Diff(without, with, nil)
 	for sign, d := range map[float64]record.Diff{-1: gone, 1: come} {
-		if got := significant(d.Categories, d.Functions, d.Callers); !slices.Equal(got, []string{"allocset", "palloc", "spi_printtup"}) {
+		got := significant(d.Categories, d.Functions, d.Callers)
+		if !slices.Equal(got, []string{"allocset", "palloc", "spi_printtup"}) {
 			t.Errorf("significant: %v", got)
 		}
 		if c := d.Callers[0]; c.Category != "allocset" || c.Delta.Value != sign*10 {
@@ -61,16 +62,24 @@ func TestVanishedCodeIsAsVisibleAsNewCode(t *testing.T) {
 
 func TestSpellingsMatchAcrossBuilds(t *testing.T) {
 	for base, new := range map[string]string{
-		"heapgettup.isra.0.cold": "heapgettup.part.3", "f.constprop.0": "f.lto_priv.1", "f [clone .isra.0]": "f.llvm.1234",
-		"palloc@plt": "palloc", "memcpy@@GLIBC_2.14": "__memmove_evex_unaligned_erms", "__strlen_avx2": "__strlen_asimd",
-		"AllocSetAlloc?": "AllocSetAlloc", "__GI___libc_write": "write", "postgres+0x10 near ExecScan?": "postgres+0x10 near ExecScan?",
+		"heapgettup.isra.0.cold":       "heapgettup.part.3",
+		"f.constprop.0":                "f.lto_priv.1",
+		"f [clone .isra.0]":            "f.llvm.1234",
+		"palloc@plt":                   "palloc",
+		"memcpy@@GLIBC_2.14":           "__memmove_evex_unaligned_erms",
+		"__strlen_avx2":                "__strlen_asimd",
+		"AllocSetAlloc?":               "AllocSetAlloc",
+		"__GI___libc_write":            "write",
+		"postgres+0x10 near ExecScan?": "postgres+0x10 near ExecScan?",
 	} {
-		d := Diff(newBuilder("samples").add(base, 500).untimed(), newBuilder("samples").add(new, 500).untimed(), nil)
+		d := Diff(newBuilder("samples").add(base, 500).untimed(),
+			newBuilder("samples").add(new, 500).untimed(), nil)
 		if len(d.Functions) != 1 {
 			t.Errorf("%s and %s do not match: %+v", base, new, d.Functions)
 		}
 	}
-	d := Diff(newBuilder("samples").add("memcpy", 500).untimed(), newBuilder("samples").add("__memset_avx2", 500).untimed(), nil)
+	d := Diff(newBuilder("samples").add("memcpy", 500).untimed(),
+		newBuilder("samples").add("__memset_avx2", 500).untimed(), nil)
 	if len(d.Functions) != 2 {
 		t.Errorf("memcpy and memset match: %+v", d.Functions)
 	}
@@ -90,21 +99,28 @@ func TestAddressesDoNotMatchAcrossBuilds(t *testing.T) {
 	named.Mapping[0].BuildID = "cc"
 	named.Mapping[1].BuildID = "cc"
 	d = Diff(base.timed(5), named.timed(10), within(2, 0.01))
-	if got := significant(d.Categories, d.Functions); !slices.Equal(got, []string{"allocset", "palloc"}) || !mentions(d.Warnings, "builds differ") {
+	got := significant(d.Categories, d.Functions)
+	if !slices.Equal(got, []string{"allocset", "palloc"}) || !mentions(d.Warnings, "builds differ") {
 		t.Errorf("SeqNext only gained a name, but got %v and %q", got, d.Warnings)
 	}
 }
 
 func TestNothingIsTestedWithoutSampleCounts(t *testing.T) {
-	d := Diff(newBuilder("share").add("palloc", 1e6).untimed(), newBuilder("samples").add("pfree", 900).untimed(), nil)
-	if c := d.Functions[0]; d.Tested || c.Significant || c.Delta.Low != c.Delta.High || !mentions(d.Warnings, "stacks are unknown") {
+	d := Diff(newBuilder("share").add("palloc", 1e6).untimed(),
+		newBuilder("samples").add("pfree", 900).untimed(), nil)
+	c := d.Functions[0]
+	if d.Tested || c.Significant || c.Delta.Low != c.Delta.High ||
+		!mentions(d.Warnings, "stacks are unknown") {
 		t.Errorf("got %+v", d)
 	}
 }
 
 func TestEmptyAndTinyProfilesGiveFiniteNumbers(t *testing.T) {
-	sides := []Source{newBuilder().untimed(), newBuilder("samples", "cpu").timed(0), newBuilder("samples", "cpu").timed(5),
-		newBuilder("samples", "cpu").add("f", 1).timed(5), newBuilder("samples").add("g", math.MaxInt64).untimed()}
+	sides := []Source{
+		newBuilder().untimed(), newBuilder("samples", "cpu").timed(0), newBuilder("samples", "cpu").timed(5),
+		newBuilder("samples", "cpu").add("f", 1).timed(5),
+		newBuilder("samples").add("g", math.MaxInt64).untimed(),
+	}
 	for _, base := range sides {
 		for _, new := range sides {
 			for _, ratio := range []*record.Estimate{nil, within(1, 0), {}} {
@@ -118,13 +134,16 @@ func TestEmptyAndTinyProfilesGiveFiniteNumbers(t *testing.T) {
 
 func TestDriftIsReportedAndBounded(t *testing.T) {
 	p := newBuilder("samples").add("ExecScan", 2000).add("palloc", 3000).add("memcpy", 1000)
-	if d := Diff(p.timed(100), p.timed(140), nil); d.Total.Significant || !mentions(d.Warnings, "moved by +40%") {
+	if d := Diff(p.timed(100), p.timed(140), nil); d.Total.Significant ||
+		!mentions(d.Warnings, "moved by +40%") {
 		t.Errorf("40%% may be the machine: %+v, %q", d.Total, d.Warnings)
 	}
-	if d := Diff(p.timed(100), p.timed(140), within(1.4, 0.01)); len(significant(d.Functions)) != 3 || len(d.Warnings) > 0 {
+	if d := Diff(p.timed(100), p.timed(140), within(1.4, 0.01)); len(significant(d.Functions)) != 3 ||
+		len(d.Warnings) > 0 {
 		t.Errorf("in shared rounds 40%% is real: %+v, %q", d.Functions, d.Warnings)
 	}
-	if d := Diff(p.timed(100), p.timed(400), nil); !d.Total.Significant || !mentions(d.Warnings, "moved by +300%; up to +100%") {
+	if d := Diff(p.timed(100), p.timed(400), nil); !d.Total.Significant ||
+		!mentions(d.Warnings, "moved by +300%; up to +100%") {
 		t.Errorf("4x is more than the machine: %+v, %q", d.Total, d.Warnings)
 	}
 }

@@ -40,7 +40,11 @@ func Explain(source Source) record.Explanation {
 	}
 	for _, r := range t.Breakdown(ByCategory) {
 		e.Costs = append(e.Costs, record.Cost{
-			Category: r.Name, Share: r.Share, NsPerUnit: r.NsPerUnit, Inferred: r.Inferred, Callers: callers[r.Name],
+			Category:  r.Name,
+			Share:     r.Share,
+			NsPerUnit: r.NsPerUnit,
+			Inferred:  r.Inferred,
+			Callers:   callers[r.Name],
 		})
 	}
 	for _, r := range t.Breakdown(ByFunction) {
@@ -86,16 +90,17 @@ func diagnose(p *profile.Profile, t *totals) []record.Diagnostic {
 			"install the debug symbols of the server and the C library, and record again")
 	}
 	if share := t.categoryShare(other); share >= notableOther {
-		add(record.Uncategorised, fmt.Sprintf("%.0f%% of the profile fits no category, as the rules know only "+
-			"PostgreSQL and its libraries", 100*share), "read it by function")
+		add(record.Uncategorised, fmt.Sprintf("%.0f%% of the profile fits no category, "+
+			"as the rules know only PostgreSQL and its libraries", 100*share), "read it by function")
 	}
 	broken := 1 - t.rooted/t.all.weight - t.categoryShare(waiting)
 	if t.server && t.deep > t.all.weight/2 && broken >= notableBroken {
-		add(record.BrokenStacks, fmt.Sprintf("%.0f%% of the stacks are broken (they do not reach the backend's "+
-			"main loop), so callers may be missing or wrong", 100*broken), "")
+		add(record.BrokenStacks, fmt.Sprintf("%.0f%% of the stacks are broken (they do not reach the "+
+			"backend's main loop), so callers may be missing or wrong", 100*broken), "")
 	}
 	if t.stacks > 0 && t.stacks < enoughStacks {
-		add(record.FewStacks, fmt.Sprintf("the profile has fewer than %d stacks, so its shares are rough", enoughStacks),
+		add(record.FewStacks,
+			fmt.Sprintf("the profile has fewer than %d stacks, so its shares are rough", enoughStacks),
 			"record for longer")
 	}
 	return found

@@ -111,7 +111,11 @@ type walker struct {
 type functionKey struct{ name, path string }
 
 func newWalker() *walker {
-	return &walker{rules: builtin(), locations: map[*profile.Location][]*function{}, functions: map[functionKey]*function{}}
+	return &walker{
+		rules:     builtin(),
+		locations: map[*profile.Location][]*function{},
+		functions: map[functionKey]*function{},
+	}
 }
 
 // walk returns at least one frame, root first. The next call reuses the slice.
@@ -139,7 +143,8 @@ func (w *walker) push(f *function) {
 		next.charged = kernel
 		next.guessed = false
 	case f.category != support:
-	case caller.function != nil && caller.charged != unnamed && caller.charged != kernel && caller.charged != support:
+	case caller.function != nil && caller.charged != unnamed && caller.charged != kernel &&
+		caller.charged != support:
 		next.charged = caller.charged
 		next.guessed = f.inferred || caller.guessed
 	case f.inferred && !record.Symbol(f.name).IsInferred():

@@ -9,11 +9,13 @@ import (
 
 var (
 	// decoration is what compilers and linkers add to the name in the source.
-	decoration = regexp.MustCompile(`(\.(isra|part|cold|constprop|lto_priv|llvm|localalias|specialized|__uniq)(\.\d+)*` +
-		`| \[clone [^\]]*\]|@plt|@@?[A-Za-z][A-Za-z0-9_.]*\d|@@Base|_\[[kjiw]\])+$`)
+	decoration = regexp.MustCompile(
+		`(\.(isra|part|cold|constprop|lto_priv|llvm|localalias|specialized|__uniq)(\.\d+)*` +
+			`| \[clone [^\]]*\]|@plt|@@?[A-Za-z][A-Za-z0-9_.]*\d|@@Base|_\[[kjiw]\])+$`)
 	// cpuVariant is one of the C library's versions of a routine for some CPU.
 	cpuVariant = regexp.MustCompile(`^(?:__|_platform_)([a-z0-9]+(?:_l)?)(?:_chk)?` +
-		`(?:_(?:s?sse\d|avx|evex|erms|fma|generic|simd|a?dv?simd|asimd|sve|mops|neon|a64fx|thunderx|falkor|kunpeng|emag|zva|oryon|nosimd|aarch64|power\d|ppc).*|\$VARIANT\$.*)$`)
+		`(?:_(?:s?sse\d|avx|evex|erms|fma|generic|simd|a?dv?simd|asimd|sve|mops|` +
+		`neon|a64fx|thunderx|falkor|kunpeng|emag|zva|oryon|nosimd|aarch64|power\d|ppc).*|\$VARIANT\$.*)$`)
 	// address is how other tools spell a place that they could not name.
 	address = regexp.MustCompile(`^(0x[0-9a-fA-F]+|[0-9a-f]{12,16}|\[unknown\].*|\?\?\??|)$`)
 )

@@ -52,7 +52,8 @@ func (p *patterns) add(pattern, category string) error {
 		}
 	}
 	p.longest = max(p.longest, len(parts[0]))
-	p.byPrefix[parts[0]] = append(p.byPrefix[parts[0]], glob{parts[1:], len(pattern) - len(parts) + 1, category})
+	p.byPrefix[parts[0]] = append(p.byPrefix[parts[0]],
+		glob{parts[1:], len(pattern) - len(parts) + 1, category})
 	return nil
 }
 

@@ -90,7 +90,9 @@ func (r *rules) parseLine(line string) error {
 		if len(parts) != 4 || !hexColour.MatchString(parts[1]) {
 			return fmt.Errorf("want \"= id | #rrggbb | label | about\", got %q", line)
 		}
-		r.categories = append(r.categories, Category{ID: parts[0], Colour: parts[1], Label: parts[2], About: parts[3]})
+		r.categories = append(r.categories, Category{
+			ID: parts[0], Colour: parts[1], Label: parts[2], About: parts[3],
+		})
 		return nil
 	}
 	if len(r.categories) == 0 {

@@ -96,7 +96,9 @@ func (c *comparison) total() record.Change {
 func (c *comparison) change(base, new, stderr, z float64) record.Change {
 	delta := new - base
 	undrifted := new - base*c.drift
-	change := record.Change{Base: base, New: new, Delta: record.Estimate{Value: delta, Low: delta, High: delta}}
+	change := record.Change{
+		Base: base, New: new, Delta: record.Estimate{Value: delta, Low: delta, High: delta},
+	}
 	if !c.tested {
 		return change
 	}

@@ -21,7 +21,8 @@ func newMachine() *machine {
 	m := &machine{Rand: rand.New(rand.NewPCG(1, 2))}
 	families := []string{"AllocSet", "tts_", "Portal", "SPI_", "Exec", "heapgettup", "XLog"}
 	for i := range 100 {
-		m.stacks = append(m.stacks, fmt.Sprintf("PostgresMain;caller%d;%s%d", i%9, families[i%len(families)], i))
+		m.stacks = append(m.stacks,
+			fmt.Sprintf("PostgresMain;caller%d;%s%d", i%9, families[i%len(families)], i))
 		m.ns = append(m.ns, 60/float64(i+3))
 	}
 	return m
@@ -68,7 +69,8 @@ func TestTwoRunsOfTheSameThingShowNothing(t *testing.T) {
 	for _, paired := range []bool{true, false} {
 		m, alarms := newMachine(), 0
 		for range trials {
-			if d := m.diff(m.ns, paired); d.Total.Significant || len(significant(d.Categories, d.Functions, d.Callers)) > 0 {
+			d := m.diff(m.ns, paired)
+			if d.Total.Significant || len(significant(d.Categories, d.Functions, d.Callers)) > 0 {
 				alarms++
 			}
 		}

@@ -136,7 +136,8 @@ func (t table) row(key rowKey, name string) *row {
 // ranked returns the keys, heaviest row first.
 func (t table) ranked() []rowKey {
 	return slices.SortedFunc(maps.Keys(t), func(a, b rowKey) int {
-		return cmp.Or(cmp.Compare(t[b].weight, t[a].weight), cmp.Compare(a.category, b.category), cmp.Compare(a.name, b.name))
+		return cmp.Or(cmp.Compare(t[b].weight, t[a].weight), cmp.Compare(a.category, b.category),
+			cmp.Compare(a.name, b.name))
 	})
 }
 

@@ -115,7 +115,9 @@ func fromLogs(value, low, high float64) *record.Estimate {
 // so it covers the truth whenever the old one did.
 func Recentre(e record.Estimate, value float64) record.Estimate {
 	moved := Scale(e, value/e.Value)
-	return record.Estimate{Value: value, Low: min(e.Low, moved.Low, value), High: max(e.High, moved.High, value)}
+	return record.Estimate{
+		Value: value, Low: min(e.Low, moved.Low, value), High: max(e.High, moved.High, value),
+	}
 }
 
 // Scale multiplies an estimate by a positive factor that has no error.

@@ -53,14 +53,18 @@ func TestRatioOfTenBlocksIsTrimmed(t *testing.T) {
 // program, in another language, with Newton's method in place of bisection.
 func TestRatioOfManyBlocks(t *testing.T) {
 	// Every σ is 0.02, and T(μ) is √15 (ψ₊ + ψ₋) / (ψ₊ − ψ₋).
-	alternating := blocksOf(16, 1, func(i, _ int) float64 { return 2 * math.Exp(0.02*math.Pow(-1, float64(i))) })
+	alternating := blocksOf(16, 1, func(i, _ int) float64 {
+		return 2 * math.Exp(0.02*math.Pow(-1, float64(i)))
+	})
 	wantEstimate(t, "two values", Ratio(alternating, blocksOf(16, 1, one)),
 		record.Estimate{Value: 2, Low: 1.9661244, High: 2.0344593})
 
 	a := blocksOf(15, 3, func(i, j int) float64 { return float64(150 + (7*i+3*j)%11) })
 	b := blocksOf(15, 3, func(i, j int) float64 { return float64(100 + (5*i+j)%7) })
 	a[4][1] = 400
-	wantEstimate(t, "uneven rounds", Ratio(a, b), record.Estimate{Value: 1.5073954, Low: 1.4910170, High: 1.5215063})
+	wantEstimate(t, "uneven rounds", Ratio(a, b), record.Estimate{
+		Value: 1.5073954, Low: 1.4910170, High: 1.5215063,
+	})
 }
 
 func TestRatioDoesNotDependOnOrderOrUnit(t *testing.T) {
@@ -71,7 +75,9 @@ func TestRatioDoesNotDependOnOrderOrUnit(t *testing.T) {
 		a := blocksOf(blocks, rounds, noisy)
 		b := blocksOf(blocks, rounds, noisy)
 		r := *Ratio(a, b)
-		wantEstimate(t, "turned round", Ratio(b, a), record.Estimate{Value: 1 / r.Value, Low: 1 / r.High, High: 1 / r.Low})
+		wantEstimate(t, "turned round", Ratio(b, a), record.Estimate{
+			Value: 1 / r.Value, Low: 1 / r.High, High: 1 / r.Low,
+		})
 		halved := blocksOf(blocks, rounds, func(i, j int) float64 { return a[i][j] / 2 })
 		wantEstimate(t, "halved", Ratio(halved, b), Scale(r, 0.5))
 	}

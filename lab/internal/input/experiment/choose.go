@@ -29,9 +29,13 @@ func (p *Plan) choose(choices Choices) error {
 			return fault.Inputf("--variant: %s has no variant %q; %s", p.Name, name, fault.Suggest(name, all))
 		}
 	}
-	p.Named = slices.DeleteFunc(append(slices.Clone(chosen), choices.Baseline), func(name string) bool { return name == "" || name == "all" })
+	p.Named = slices.DeleteFunc(append(slices.Clone(chosen), choices.Baseline), func(name string) bool {
+		return name == "" || name == "all"
+	})
 	if len(chosen) == 0 && len(p.Optional) < len(all) {
-		chosen = slices.DeleteFunc(slices.Clone(all), func(name string) bool { return slices.Contains(p.Optional, name) })
+		chosen = slices.DeleteFunc(slices.Clone(all), func(name string) bool {
+			return slices.Contains(p.Optional, name)
+		})
 	} else if len(chosen) == 0 || slices.Contains(chosen, "all") {
 		chosen = all
 	}
@@ -40,12 +44,15 @@ func (p *Plan) choose(choices Choices) error {
 		p.Baseline = chosen[0]
 	case choices.Baseline == "":
 	case !slices.Contains(all, choices.Baseline):
-		return fault.Inputf("--baseline: %s has no variant %q; %s", p.Name, choices.Baseline, fault.Suggest(choices.Baseline, all))
+		return fault.Inputf("--baseline: %s has no variant %q; %s",
+			p.Name, choices.Baseline, fault.Suggest(choices.Baseline, all))
 	default:
 		p.Baseline = choices.Baseline
 		chosen = append(chosen, choices.Baseline)
 	}
-	p.Variants = slices.DeleteFunc(p.Variants, func(c Variant) bool { return !slices.Contains(chosen, c.Name) })
+	p.Variants = slices.DeleteFunc(p.Variants, func(c Variant) bool {
+		return !slices.Contains(chosen, c.Name)
+	})
 	return p.settle(choices.Settings)
 }
 

@@ -12,11 +12,34 @@ import (
 	"splab/lab/internal/textfile"
 )
 
-// node is a TOML value that knows its line. The library's decoder forgets
-// lines and the order of keys, which messages and sweeps need.
+// The library parses and checks the TOML, and this file only arranges what it finds.
+// Its decoder forgets lines and the order of keys, which messages and sweeps need, so
+// those come from its parser. That API is unstable, and so stays within this file.
+
+// kind is what sort of value a node is. Tables and arrays include their inline forms.
+type kind int
+
+const (
+	textKind kind = iota // dates and times too
+	boolKind
+	integerKind
+	floatKind
+	arrayKind
+	tableKind
+)
+
+var kinds = map[unstable.Kind]kind{
+	unstable.Bool:        boolKind,
+	unstable.Integer:     integerKind,
+	unstable.Float:       floatKind,
+	unstable.Array:       arrayKind,
+	unstable.InlineTable: tableKind,
+}
+
+// node is a TOML value that knows its line.
 type node struct {
-	kind unstable.Kind // Table and Array stand for their inline forms too
-	line int           // of the key
+	kind kind
+	line int // of the key
 	// text is a scalar's value, and textLine the line of its first character.
 	text     string
 	textLine int
@@ -43,7 +66,7 @@ func (n *node) names() []string {
 
 // latest is the table that takes n's new keys: [variant.random] belongs to the last [[variant]].
 func (n *node) latest() *node {
-	if n.kind == unstable.Array && len(n.items) > 0 {
+	if n.kind == arrayKind && len(n.items) > 0 {
 		return n.items[len(n.items)-1]
 	}
 	return n
@@ -56,7 +79,7 @@ func (n *node) child(key string, line int) *node {
 			n.fields = map[string]*node{}
 		}
 		n.keys = append(n.keys, key)
-		n.fields[key] = &node{kind: unstable.Table, line: line}
+		n.fields[key] = &node{kind: tableKind, line: line}
 	}
 	return n.fields[key]
 }
@@ -75,7 +98,7 @@ type document struct {
 func parseDocument(file, text string) (*node, error) {
 	d := &document{text: text, line: 1}
 	d.parser.Reset([]byte(text))
-	root := &node{kind: unstable.Table, line: 1}
+	root := &node{kind: tableKind, line: 1}
 	table := root
 	for d.values <= mostValues && d.parser.NextExpression() {
 		switch expression := d.parser.Expression(); expression.Kind {
@@ -83,19 +106,21 @@ func parseDocument(file, text string) (*node, error) {
 			table = d.descend(root, expression)
 		case unstable.ArrayTable:
 			array := d.descend(root, expression)
-			table = &node{kind: unstable.Table, line: d.line}
-			array.kind = unstable.Array
+			table = &node{kind: tableKind, line: d.line}
+			array.kind = arrayKind
 			array.items = append(array.items, table)
 		case unstable.KeyValue:
 			d.fill(d.descend(table, expression), expression.Value())
 		}
 	}
 	if d.values > mostValues {
-		return nil, fault.Inputf("%s:%d: the file has more than the limit of %d keys and list items; an experiment may have %d variants and %d parameters",
+		return nil, fault.Inputf("%s:%d: the file has more than the limit of %d keys and list items; "+
+			"an experiment may have %d variants and %d parameters",
 			file, d.line, mostValues, mostVariants, mostKeys)
 	}
 	if d.crowded > 0 {
-		return nil, fault.Inputf("%s:%d: this table has more than the limit of %d keys; an experiment may have that many parameters", file, d.crowded, mostKeys)
+		return nil, fault.Inputf("%s:%d: this table has more than the limit of %d keys; "+
+			"an experiment may have that many parameters", file, d.crowded, mostKeys)
 	}
 	// Only the decoder checks such rules as that a key comes once, and places errors.
 	if err := cmp.Or(toml.Unmarshal([]byte(text), &struct{}{}), d.parser.Error()); err != nil {
@@ -137,11 +162,10 @@ func (d *document) descend(n *node, expression *unstable.Node) *node {
 }
 
 func (d *document) fill(n *node, value *unstable.Node) {
-	n.kind = value.Kind
+	n.kind = kinds[value.Kind]
 	n.textLine = n.line
 	switch value.Kind {
 	case unstable.InlineTable:
-		n.kind = unstable.Table
 		for pair := value.Children(); d.values <= mostValues && pair.Next(); {
 			d.fill(d.descend(n, pair.Node()), pair.Node().Value())
 		}
@@ -154,7 +178,8 @@ func (d *document) fill(n *node, value *unstable.Node) {
 		}
 	case unstable.String:
 		n.text = string(value.Data)
-		if raw := string(d.parser.Raw(value.Raw)); strings.HasPrefix(raw, "'''\n") || strings.HasPrefix(raw, "\"\"\"\n") {
+		raw := string(d.parser.Raw(value.Raw))
+		if strings.HasPrefix(raw, "'''\n") || strings.HasPrefix(raw, "\"\"\"\n") {
 			n.textLine++ // TOML drops that first line break
 		}
 	case unstable.Integer, unstable.Float:

@@ -66,22 +66,28 @@ func names(p *Plan) string {
 }
 
 func TestGrid(t *testing.T) {
-	p := plan(t, sweepFile, Choices{Variants: []string{"b"}, Set: []string{"shape=narrow,wide"}, Settings: []string{"JIT='on'"}})
-	if got, want := names(p), "b,shape=narrow,mem=1MB b,shape=narrow,mem=8MB b,shape=wide,mem=1MB b,shape=wide,mem=8MB"; got != want {
+	p := plan(t, sweepFile, Choices{
+		Variants: []string{"b"}, Set: []string{"shape=narrow,wide"}, Settings: []string{"JIT='on'"},
+	})
+	if got, want := names(p), "b,shape=narrow,mem=1MB b,shape=narrow,mem=8MB b,shape=wide,mem=1MB "+
+		"b,shape=wide,mem=8MB"; got != want {
 		t.Fatalf("cases: %s", got)
 	}
-	if want := map[string]string{"jit": "on", "auto_explain.log_analyze": "true"}; !maps.Equal(p.Settings, want) {
+	if want := map[string]string{"jit": "on", "auto_explain.log_analyze": "true"}; !maps.Equal(p.Settings,
+		want) {
 		t.Errorf("shared settings: %v", p.Settings)
 	}
 	last := p.Variants[3]
-	if last.Units != 20 || last.Settings["work_mem"] != "8MB" || last.Random[0] != (Random{"key", 1, 10}) || p.Baseline != "b" {
+	if last.Units != 20 || last.Settings["work_mem"] != "8MB" || last.Random[0] != (Random{"key", 1, 10}) ||
+		p.Baseline != "b" {
 		t.Errorf("last case: %+v", last)
 	}
 	if got := last.Shared[1]; got.Place(0) != "x.toml:5" || !strings.Contains(got.Text, "'wide', '${kept}'") {
 		t.Errorf("set-up: %+v", got)
 	}
 	// A value given on the command line beats a choice's.
-	if p := plan(t, sweepFile, Choices{Set: []string{"shape=wide", "rows=1e3"}}); p.Variants[0].Params["rows"] != "1000" {
+	wide := plan(t, sweepFile, Choices{Set: []string{"shape=wide", "rows=1e3"}})
+	if p := wide; p.Variants[0].Params["rows"] != "1000" {
 		t.Errorf("params: %v", p.Variants[0].Params)
 	}
 }
@@ -99,7 +105,9 @@ func TestOnlyLastingSetupIsolates(t *testing.T) {
 	if !b.Isolated || b.Setup.String() != "set work_mem = '1MB';\ncreate index on t (x)" {
 		t.Errorf("b: %+v", b)
 	}
-	if p := plan(t, sweepFile, Choices{Set: []string{"mem=1MB"}, Variants: []string{"a"}, Baseline: "c"}); names(p) != "a c" {
+	if p := plan(t, sweepFile, Choices{
+		Set: []string{"mem=1MB"}, Variants: []string{"a"}, Baseline: "c",
+	}); names(p) != "a c" {
 		t.Errorf("with --baseline: %s", names(p))
 	}
 }
@@ -112,8 +120,10 @@ func TestMistakes(t *testing.T) {
 		variant + "protocol = 'prepard'": `x.toml:4: unknown protocol "prepard"; did you mean "prepared"?`,
 		variant + variant:                `x.toml:5: there is already a variant "a"`,
 		variant + "repeat =\u00a01":      "x.toml:4: not valid TOML: this line has no-break spaces",
-		"units = 5\n" + variant + "[[variant]]\nname = 'b'\nsql = 'x'\nrepeat = 9": "x.toml:5: units is the work of a whole sample",
-		"[[variant]]\nname = 'a'\nsql = 'x; \\timing \\\\ y'":                      "x.toml:3: all of sql is timed",
+		"units = 5\n" + variant +
+			"[[variant]]\nname = 'b'\nsql = 'x'\nrepeat = 9": "x.toml:5: units is the work of a whole sample",
+		"[[variant]]\nname = 'a'\nsql = 'x; \\timing \\\\ y'": "x.toml:3: all of sql " +
+			"is timed",
 		variant + "repeat = 0":                           "x.toml:4: this must be a whole number",
 		variant + "units = 'many'":                       `x.toml:4: "many" is not a number`,
 		variant + "name = 'b'":                           "x.toml:4: not valid TOML",
@@ -122,10 +132,13 @@ func TestMistakes(t *testing.T) {
 		variant + "setup = 'begin; create table t ()'":   "never commits",
 		"[variant]\nname = 'a'":                          "in double brackets",
 		"":                                               "at least one [[variant]]",
-		"params.rows = 1\n" + variant + "reset = '''\n\nselect ${rowz}'''": `x.toml:7: unknown parameter "rowz"; did you mean "rows"?`,
-		"params.rows = 1\n" + variant + "reset = 'do $$ ${rowz} $$'":       `x.toml:5: unknown parameter "rowz"`,
-		"params.rows = 1\nunits = '${row}'\n" + variant:                    `x.toml:2: unknown parameter "row"`,
-		"params.s = 'x'\n[choices.s.y]\n" + variant:                        `unknown s "x"`,
+		"params.rows = 1\n" + variant +
+			"reset = '''\n\nselect ${rowz}'''": `x.toml:7: unknown parameter "rowz"; did you mean "rows"?`,
+		"params.rows = 1\n" + variant +
+			"reset = 'do $$ ${rowz} $$'": `x.toml:5: unknown parameter "rowz"`,
+		"params.rows = 1\nunits = '${row}'\n" +
+			variant: `x.toml:2: unknown parameter "row"`,
+		"params.s = 'x'\n[choices.s.y]\n" + variant: `unknown s "x"`,
 	} {
 		_, err := FromTOML("x.toml", text, nil, Choices{})
 		if !errors.Is(err, fault.ErrInput) || !strings.Contains(err.Error(), want) {
@@ -137,16 +150,20 @@ func TestMistakes(t *testing.T) {
 func TestSQLFiles(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for name, text := range map[string]string{
-		"s.sql":     "\\set n 5\n\\ir more.sql",
-		"more.sql":  "create table t (a int);",
-		"old/q.sql": "set jit = off;\nbegin;\n\\timing on\ndelete from t where a = :n;\n\\timing off\nrollback;",
+		"s.sql":    "\\set n 5\n\\ir more.sql",
+		"more.sql": "create table t (a int);",
+		"old/q.sql": "set jit = off;\nbegin;\n\\timing on\ndelete from t where a = :n;\n\\timing off\n" +
+			"rollback;",
 		"new/q.sql": "select 1",
 	} {
-		if err := errors.Join(os.MkdirAll(filepath.Dir(name), 0o755), os.WriteFile(name, []byte(text), 0o644)); err != nil {
+		if err := errors.Join(os.MkdirAll(filepath.Dir(name), 0o755),
+			os.WriteFile(name, []byte(text), 0o644)); err != nil {
 			t.Fatal(err)
 		}
 	}
-	p, err := Load(experiments.Files, []string{"old/q.sql", "new/q.sql", "new/q.sql"}, Choices{Setup: "s.sql"})
+	p, err := Load(experiments.Files, []string{"old/q.sql", "new/q.sql", "new/q.sql"}, Choices{
+		Setup: "s.sql",
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -155,13 +172,17 @@ func TestSQLFiles(t *testing.T) {
 	}
 	c := p.Variants[0]
 	got := []string{c.Shared.String(), c.Session.String(), c.Reset.String(), c.SQL.String(), c.After.String()}
-	if want := []string{"create table t (a int)", "set jit = off", "begin", "delete from t where a = 5", "rollback"}; !slices.Equal(got, want) {
+	want := []string{
+		"create table t (a int)", "set jit = off", "begin", "delete from t where a = 5", "rollback",
+	}
+	if !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
 }
 
 func TestTidyingUpDoesNotUndoThePreparation(t *testing.T) {
-	const head = "create unique index i on t (a); prepare p as select 1;\n\\timing\ncreate table u as select * from t;\n"
+	const head = "create unique index i on t (a); prepare p as select 1;\n\\timing\n" +
+		"create table u as select * from t;\n"
 	divide := func(text string) (Variant, error) {
 		statements, err := (&sqlscript.Reader{}).Split("a.sql", 1, text)
 		if err != nil {
@@ -171,17 +192,21 @@ func TestTidyingUpDoesNotUndoThePreparation(t *testing.T) {
 		err = c.divide("a.sql", statements, sqlscript.Made{})
 		return c, err
 	}
-	if c, err := divide(head + "\\timing\ndrop index if exists public.i; deallocate p; drop table u"); err != nil || c.After.String() != "drop table u" {
+	if c, err := divide(head +
+		"\\timing\ndrop index if exists public.i; deallocate p; drop table u"); err != nil ||
+		c.After.String() != "drop table u" {
 		t.Errorf("after each sample: %q, %v", c.After, err)
 	}
-	if _, err := divide(head + "drop table u;\ndrop index if exists i"); err == nil || !strings.Contains(err.Error(), "a.sql:5: this removes") {
+	if _, err := divide(head + "drop table u;\ndrop index if exists i"); err == nil ||
+		!strings.Contains(err.Error(), "a.sql:5: this removes") {
 		t.Errorf("a timed DROP gave %v", err)
 	}
 }
 
 func TestBuiltinsLoadCleanly(t *testing.T) {
 	for _, name := range Names(experiments.Files) {
-		if p, err := Load(experiments.Files, []string{name}, Choices{Variants: []string{"all"}}); err != nil || p.Diagnostics != nil {
+		p, err := Load(experiments.Files, []string{name}, Choices{Variants: []string{"all"}})
+		if err != nil || p.Diagnostics != nil {
 			t.Errorf("%s: %v, %+v", name, err, p)
 		}
 	}
@@ -199,7 +224,10 @@ func FuzzFromTOML(f *testing.F) {
 		if err != nil && !errors.Is(err, fault.ErrInput) {
 			t.Errorf("not an input error: %v", err)
 		}
-		if err == nil && slices.ContainsFunc(p.Variants, func(c Variant) bool { return len(c.SQL) == 0 || c.Units <= 0 || c.Repeat < 1 }) {
+		if err == nil &&
+			slices.ContainsFunc(p.Variants, func(c Variant) bool {
+				return len(c.SQL) == 0 || c.Units <= 0 || c.Repeat < 1
+			}) {
 			t.Errorf("a case that cannot run: %+v", p.Variants)
 		}
 	})

@@ -42,12 +42,14 @@ func TestLimits(t *testing.T) {
 	for _, c := range []struct{ name, text, want string }{
 		{"x.toml", params(mostKeys) + variants(mostVariants), ""},
 		{"x.toml", variants(mostVariants + 1), "limit of 1000;"},
-		{"x.toml", params(mostKeys+1) + oneVariant, "x.toml:1002: this table has more than the limit of 1000 keys"},
+		{"x.toml", params(mostKeys+1) +
+			oneVariant, "x.toml:1002: this table has more than the limit of 1000 keys"},
 		{"x.toml", params(100_000) + oneVariant, "limit of 30000 keys"},
 		{"x.toml", variants(100_000), "limit of 30000 keys"},
 		{"x.toml", "params.p = [" + numbered("%d,", 100) + "]\n" + variants(101), "limit of 10000 results"},
 		{"x.toml", strings.Repeat("#\n", mostTOMLBytes), "limit of 8 MiB"},
-		{"x.toml", "params.p = '" + long + "'\nsetup = '" + strings.Repeat("${p}", 100) + "'\n" + oneVariant, "parameters expand"},
+		{"x.toml", "params.p = '" + long + "'\nsetup = '" + strings.Repeat("${p}", 100) + "'\n" +
+			oneVariant, "parameters expand"},
 		{"x.sql", "\\set a " + long + "\n\\set b " + strings.Repeat(":a", 100), "variables expand"},
 		{"0.sql", "select 1", ""},
 		{"1.sql", strings.Repeat("\\i 0.sql\n", 100), ""},
@@ -55,7 +57,8 @@ func TestLimits(t *testing.T) {
 		{"3.sql", strings.Repeat("\\i 2.sql\n", 100), "limit of 50000 times"},
 	} {
 		err := load(t, c.name, c.text)
-		if c.want == "" && err != nil || c.want != "" && (!errors.Is(err, fault.ErrInput) || !strings.Contains(err.Error(), c.want)) {
+		if c.want == "" && err != nil ||
+			c.want != "" && (!errors.Is(err, fault.ErrInput) || !strings.Contains(err.Error(), c.want)) {
 			t.Errorf("%.40q: got %.200v, want %q", c.text, err, c.want)
 		}
 	}
@@ -64,7 +67,8 @@ func TestLimits(t *testing.T) {
 		t.Fatal(err)
 	}
 	for path, want := range map[string]string{"x.sql": "limit of 1024 MiB", "/dev/zero": "not a text file"} {
-		if _, err := Load(experiments.Files, []string{path}, Choices{}); !errors.Is(err, fault.ErrInput) || !strings.Contains(err.Error(), want) {
+		if _, err := Load(experiments.Files, []string{path}, Choices{}); !errors.Is(err, fault.ErrInput) ||
+			!strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", path, err, want)
 		}
 	}
@@ -78,10 +82,13 @@ func BenchmarkLoadingTenTimesTheFile(b *testing.B) {
 		"variants.toml": func(n int) string { return variants(n / 50) },
 		"params.toml":   func(n int) string { return params(n/50) + oneVariant },
 		"temporary.sql": func(n int) string {
-			return "create temp table t ();" + numbered("create function f%d() returns int return 1; select f%[1]d();\n", n) + "\\timing\nselect 1"
+			return "create temp table t ();" +
+				numbered("create function f%d() returns int return 1; select f%[1]d();\n", n) +
+				"\\timing\nselect 1"
 		},
 		"drops.sql": func(n int) string {
-			return numbered("create table t%d ();\n", n) + "\\timing\nselect 1;\n\\timing\n" + numbered("drop table t%d;\n", n)
+			return numbered("create table t%d ();\n", n) + "\\timing\nselect 1;\n\\timing\n" +
+				numbered("drop table t%d;\n", n)
 		},
 		"one-line.sql": func(n int) string { return numbered(`\set v%d 1 \\ `, n) + "select 1" },
 	} {

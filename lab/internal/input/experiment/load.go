@@ -48,7 +48,8 @@ func (s *sources) plan(builtins fs.FS, args []string, choices Choices) (*Plan, e
 	})
 	switch first := args[0]; {
 	case whole >= 0 && len(args) > 1:
-		return nil, fault.Inputf("%s is a whole experiment, so give it alone; choose its variants with --variant", args[whole])
+		return nil, fault.Inputf("%s is a whole experiment, so give it alone; "+
+			"choose its variants with --variant", args[whole])
 	case slices.Contains(names, first):
 		text, err := fs.ReadFile(builtins, first+".toml")
 		if err != nil {

@@ -35,7 +35,8 @@ func refuseAlterSystem(scripts ...sqlscript.Script) error {
 	for _, statements := range scripts {
 		for _, statement := range statements {
 			if statement.Begins("alter", "system") {
-				return fault.Inputf("%s: ALTER SYSTEM would reach every variant; use SET, or --setting for the whole server", statement.Place(0))
+				return fault.Inputf("%s: ALTER SYSTEM would reach every variant; use SET, "+
+					"or --setting for the whole server", statement.Place(0))
 			}
 		}
 	}
@@ -53,10 +54,12 @@ func (v *Variant) finish(shared *sharedSetup) error {
 	}
 	for _, statement := range v.SQL {
 		if statement.Gexec {
-			return fault.Inputf(`%s: \gexec cannot be timed; use it in the set-up, or time a DO block`, statement.Place(0))
+			return fault.Inputf(`%s: \gexec cannot be timed; use it in the set-up, or time a DO block`,
+				statement.Place(0))
 		}
 		if statement.CopyIn && (v.Protocol != Simple || v.Copies > 0) {
-			return fault.Inputf("%s: COPY FROM stdin can be timed only with the simple protocol, and without copies", statement.Place(0))
+			return fault.Inputf("%s: COPY FROM stdin can be timed only with the simple protocol, "+
+				"and without copies", statement.Place(0))
 		}
 	}
 	own, err := shared.session.Further(v.Setup)

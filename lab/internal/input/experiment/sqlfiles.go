@@ -14,11 +14,13 @@ import (
 // fromSQL plans plain SQL files: each is a variant, and the first is the baseline.
 func (s *sources) fromSQL(paths []string, choices Choices) (*Plan, error) {
 	if len(choices.Set) > 0 {
-		return nil, fault.Inputf("--set is for an experiment's [params], which plain SQL files do not have; " +
-			"for a server setting use --setting, or write an experiment with `splab new NAME`")
+		return nil, fault.Inputf("--set is for an experiment's [params], " +
+			"which plain SQL files do not have; for a server setting use --setting, " +
+			"or write an experiment with `splab new NAME`")
 	}
 	if len(paths) > mostVariants {
-		return nil, fault.Inputf("%d files are more than the limit of %d variants; compare fewer at a time", len(paths), mostVariants)
+		return nil, fault.Inputf("%d files are more than the limit of %d variants; compare fewer at a time",
+			len(paths), mostVariants)
 	}
 	reader := &sqlscript.Reader{Include: s.include, Budget: &sqlscript.Budget{}}
 	setup, err := s.script(reader, choices.Setup)
@@ -34,8 +36,14 @@ func (s *sources) fromSQL(paths []string, choices Choices) (*Plan, error) {
 		return nil, err
 	}
 	names := variantNames(paths)
-	plan := &Plan{Name: strings.Join(names[:min(2, len(names))], "-"), Title: strings.Join(paths, " against "),
-		Unit: defaultUnit, Baseline: names[0], Answers: ShouldBeEqual, Tolerance: defaultTolerance}
+	plan := &Plan{
+		Name:      strings.Join(names[:min(2, len(names))], "-"),
+		Title:     strings.Join(paths, " against "),
+		Unit:      defaultUnit,
+		Baseline:  names[0],
+		Answers:   ShouldBeEqual,
+		Tolerance: defaultTolerance,
+	}
 	if choices.Units != 0 {
 		plan.Unit = "unit"
 	}
@@ -44,8 +52,15 @@ func (s *sources) fromSQL(paths []string, choices Choices) (*Plan, error) {
 		if err != nil {
 			return nil, err
 		}
-		c := Variant{Name: names[i], Params: map[string]string{}, Settings: map[string]string{}, Units: cmp.Or(choices.Units, 1),
-			Reset: reset, Repeat: 1, Protocol: Simple}
+		c := Variant{
+			Name:     names[i],
+			Params:   map[string]string{},
+			Settings: map[string]string{},
+			Units:    cmp.Or(choices.Units, 1),
+			Reset:    reset,
+			Repeat:   1,
+			Protocol: Simple,
+		}
 		if err := c.divide(path, statements, shared.made); err != nil {
 			return nil, err
 		}
@@ -64,15 +79,18 @@ func (v *Variant) divide(path string, statements sqlscript.Script, shared sqlscr
 		return fault.Inputf("%s has no SQL statement", path)
 	}
 	timed := func(s sqlscript.Statement) bool { return s.Timing }
+	untimed := func(s sqlscript.Statement) bool { return !s.Timing }
 	start := slices.IndexFunc(statements, timed)
 	end := len(statements)
 	if start < 0 {
 		start = 0
-	} else if n := slices.IndexFunc(statements[start:], func(s sqlscript.Statement) bool { return !s.Timing }); n >= 0 {
+	} else if n := slices.IndexFunc(statements[start:], untimed); n >= 0 {
 		end = start + n
 	}
 	if again := slices.IndexFunc(statements[end:], timed); again >= 0 {
-		return fault.Inputf(`%s: \timing is turned on a second time, but a file has one timed part; put each in a file of its own`,
+		return fault.Inputf(
+			`%s: \timing is turned on a second time, but a file has one timed part; `+
+				`put each in a file of its own`,
 			statements[end+again].Place(0))
 	}
 	// A transaction that is open when timing starts must be opened for each sample.
@@ -87,11 +105,13 @@ func (v *Variant) divide(path string, statements sqlscript.Script, shared sqlscr
 	}
 	v.SQL = statements[start:end]
 	v.After = slices.DeleteFunc(slices.Clone(statements[end:]), undoesSetup)
-	if i := slices.IndexFunc(v.SQL, undoesSetup); i >= 0 && !slices.ContainsFunc(statements[start:], rollsBack) {
+	i := slices.IndexFunc(v.SQL, undoesSetup)
+	if i >= 0 && !slices.ContainsFunc(statements[start:], rollsBack) {
 		return fault.Inputf(`%s: this removes what the set-up made, so only the first sample would have it; `+
 			`if it is tidying up, put a line \timing off before it`, v.SQL[i].Place(0))
 	}
-	v.Isolated = slices.ContainsFunc(slices.Concat(statements[open:end], v.After), func(s sqlscript.Statement) bool { return s.BeginsAny("create", "alter", "drop") })
+	v.Isolated = slices.ContainsFunc(slices.Concat(statements[open:end], v.After),
+		func(s sqlscript.Statement) bool { return s.BeginsAny("create", "alter", "drop") })
 	return nil
 }
 

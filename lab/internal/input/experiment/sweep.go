@@ -8,8 +8,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/pelletier/go-toml/v2/unstable"
-
 	"splab/lab/internal/fault"
 )
 
@@ -37,7 +35,8 @@ func (v *values) sweep(root *node, sets []string) (points []point) {
 	points = []point{{}}
 	for _, name := range v.declared {
 		if len(slices.Compact(slices.Sorted(slices.Values(taken[name])))) < len(taken[name]) {
-			v.keep(fault.Inputf("the parameter %s has the same value twice in %s", name, strings.Join(taken[name], ",")))
+			v.keep(fault.Inputf("the parameter %s has the same value twice in %s",
+				name, strings.Join(taken[name], ",")))
 		}
 		if len(points)*len(taken[name]) > mostPoints {
 			v.keep(fault.Inputf("the sweep has more than %d points; give fewer values", mostPoints))
@@ -84,7 +83,8 @@ func (v *values) applySets(params *node, sets []string, taken map[string][]strin
 		case !ok:
 			v.keep(fault.Inputf("--set %s: write it as PARAM=VALUE, or PARAM=V1,V2 for a sweep", set))
 		case len(v.declared) == 0:
-			v.keep(fault.Inputf("--set %s: %s has no [params]; for a server setting use --setting", set, v.file))
+			v.keep(fault.Inputf("--set %s: %s has no [params]; for a server setting use --setting",
+				set, v.file))
 		case params.field(name) == nil:
 			v.keep(fault.Inputf("--set %s: %v", set, v.unknownParam(name)))
 		case slices.Contains(given, name):
@@ -93,10 +93,12 @@ func (v *values) applySets(params *node, sets []string, taken map[string][]strin
 			given = append(given, name)
 			taken[name] = nil
 			for value := range strings.SplitSeq(strings.ReplaceAll(text, `\,`, "\x00"), ",") {
-				value, ok := likeDefault(strings.TrimSpace(strings.ReplaceAll(value, "\x00", ",")), list(params.field(name))[0].kind)
+				value, ok := likeDefault(strings.TrimSpace(strings.ReplaceAll(value, "\x00", ",")),
+					list(params.field(name))[0].kind)
 				if !ok {
 					v.keep(fault.Inputf("--set %s: %q is not a number of the kind that %s takes; "+
-						"commas separate a sweep's values, so write a million as 1000000, 1_000_000 or 1e6", set, value, name))
+						"commas separate a sweep's values, so write a million as 1000000, 1_000_000 or 1e6",
+						set, value, name))
 				}
 				taken[name] = append(taken[name], value)
 			}
@@ -110,8 +112,8 @@ var plainNumber = regexp.MustCompile(`^-?(0|[1-9][\d_]*)(\.\d+)?([eE][+-]?\d+)?$
 
 // likeDefault checks that a value is a number if the parameter's default is,
 // and spells it as SQL wants it.
-func likeDefault(value string, kind unstable.Kind) (string, bool) {
-	if kind != unstable.Integer && kind != unstable.Float {
+func likeDefault(value string, kind kind) (string, bool) {
+	if kind != integerKind && kind != floatKind {
 		return value, true
 	}
 	digits := strings.ReplaceAll(value, "_", "")
@@ -119,7 +121,7 @@ func likeDefault(value string, kind unstable.Kind) (string, bool) {
 	switch {
 	case err != nil || !plainNumber.MatchString(value):
 		return value, false
-	case kind == unstable.Float || !strings.ContainsAny(digits, ".eE"):
+	case kind == floatKind || !strings.ContainsAny(digits, ".eE"):
 		return digits, true
 	}
 	return strconv.FormatFloat(number, 'f', -1, 64), number == math.Trunc(number)

@@ -7,8 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pelletier/go-toml/v2/unstable"
-
 	"splab/lab/internal/fault"
 	"splab/lab/internal/input/sqlscript"
 	"splab/lab/internal/record"
@@ -16,9 +14,12 @@ import (
 
 var (
 	topKeys = []string{"title", "notes", "unit", "units", "baseline", "focus", "answers", "tolerance", "time",
-		"warmup", "counts", "published_by", "setup", "session", "reset", "params", "choices", "settings", "variant"}
-	variantKeys = []string{"name", "description", "sql", "setup", "session", "reset", "check", "units", "rate", "repeat",
-		"copies", "warmup", "protocol", "random", "requires", "min_version", "optional", "published"}
+		"warmup", "counts", "published_by", "setup", "session", "reset", "params", "choices", "settings",
+		"variant"}
+	variantKeys = []string{
+		"name", "description", "sql", "setup", "session", "reset", "check", "units", "rate", "repeat",
+		"copies", "warmup", "protocol", "random", "requires", "min_version", "optional", "published",
+	}
 )
 
 // SavedName is the name under which a run keeps its experiment's TOML.
@@ -32,9 +33,12 @@ var variantName = regexp.MustCompile(`^[^@,:\x00-\x1f]+$`)
 
 // FromTOML plans the experiment in text. file is how messages name it, and
 // include, which may be nil, reads what its scripts include.
-func FromTOML(file, text string, include func(from, name string) (string, string, error), choices Choices) (*Plan, error) {
+func FromTOML(
+	file, text string, include func(from, name string) (string, string, error), choices Choices,
+) (*Plan, error) {
 	if choices.Setup != "" || choices.Reset != "" || choices.Units != 0 {
-		return nil, fault.Inputf("--setup, --reset and --units are for plain SQL files; in %s use the keys of those names", file)
+		return nil, fault.Inputf("--setup, --reset and --units are for plain SQL files; "+
+			"in %s use the keys of those names", file)
 	}
 	root, err := parseDocument(file, text)
 	if err != nil {
@@ -48,7 +52,8 @@ func FromTOML(file, text string, include func(from, name string) (string, string
 		return nil, v.err
 	}
 	if len(points)*len(variants) > mostResults {
-		return nil, fault.Inputf("%d variants at %d points are more than the limit of %d results; give fewer values", len(variants), len(points), mostResults)
+		return nil, fault.Inputf("%d variants at %d points are more than the limit of %d results; "+
+			"give fewer values", len(variants), len(points), mostResults)
 	}
 	v.params = points[0]
 	plan := v.header(root, variants)
@@ -81,12 +86,15 @@ func FromTOML(file, text string, include func(from, name string) (string, string
 // variants returns the [[variant]] tables, with their keys and names checked.
 func (v *values) variants(root *node) []*node {
 	all := root.field("variant")
-	if all == nil || all.kind != unstable.Array || len(all.items) == 0 {
-		v.failf(cmp.Or(all, root), "an experiment needs at least one [[variant]], in double brackets; `splab new NAME` writes an example")
+	if all == nil || all.kind != arrayKind || len(all.items) == 0 {
+		v.failf(cmp.Or(all, root),
+			"an experiment needs at least one [[variant]], in double brackets; "+
+				"`splab new NAME` writes an example")
 		return nil
 	}
 	if len(all.items) > mostVariants {
-		v.failf(all.items[mostVariants], "%d variants are more than the limit of %d; split the experiment", len(all.items), mostVariants)
+		v.failf(all.items[mostVariants], "%d variants are more than the limit of %d; split the experiment",
+			len(all.items), mostVariants)
 		return nil
 	}
 	var names []string
@@ -96,7 +104,8 @@ func (v *values) variants(root *node) []*node {
 		case name == "" || variant.field("sql") == nil:
 			v.failf(variant, "a [[variant]] needs a name and sql")
 		case name == "all" || !variantName.MatchString(name):
-			v.failf(variant.field("name"), "a variant cannot be called %q: a name has no @, comma or colon, and is not \"all\"", name)
+			v.failf(variant.field("name"),
+				"a variant cannot be called %q: a name has no @, comma or colon, and is not \"all\"", name)
 		case slices.Contains(names, name):
 			v.failf(variant.field("name"), "there is already a variant %q; give this one another name", name)
 		default:
@@ -137,7 +146,7 @@ func (v *values) header(root *node, variants []*node) *Plan {
 			v.failf(budget, "time must be a duration such as \"20s\" or \"2m\"")
 		}
 	}
-	if counts := root.field("counts"); counts != nil && counts.kind == unstable.Bool {
+	if counts := root.field("counts"); counts != nil && counts.kind == boolKind {
 		plan.Counts = v.flag(counts)
 	} else if counts != nil {
 		plan.Counts = true
@@ -188,24 +197,27 @@ func (v *values) atPoint(root *node, variants []*node, p point, shared readSetup
 			Check:       v.script(own, variant.field("check"), nil),
 			Repeat:      max(1, int(v.whole(variant.field("repeat"), 1, mostExecutions))),
 			Copies:      int(v.whole(variant.field("copies"), 1, mostExecutions)),
-			Warmup:      int(v.whole(cmp.Or(variant.field("warmup"), root.field("warmup")), 1, mostExecutions)),
-			Protocol:    v.oneOf(variant.field("protocol"), "protocol", Simple, Extended, Prepared),
-			Random:      v.random(variant.field("random")),
+			Warmup: int(v.whole(cmp.Or(variant.field("warmup"), root.field("warmup")), 1,
+				mostExecutions)),
+			Protocol: v.oneOf(variant.field("protocol"), "protocol", Simple, Extended, Prepared),
+			Random:   v.random(variant.field("random")),
 		}
 		v.settings("", v.table(root.field("settings")), c.Settings)
 		c.SQL = v.script(own, variant.field("sql"), c.Random)
 		executions := c.Repeat * max(1, c.Copies)
-		c.Units = cmp.Or(v.positive(variant.field("units")), v.positive(root.field("units")), float64(executions))
+		c.Units = cmp.Or(v.positive(variant.field("units")), v.positive(root.field("units")),
+			float64(executions))
 		inherits := variant.field("units") == nil && root.field("units") != nil
 		if inherits && shareUnits == 0 {
 			shareUnits = executions
 		}
 		switch {
 		case inherits && executions != shareUnits:
-			v.failf(variant, "units is the work of a whole sample, and %s runs its sql %d times a sample where another variant does %d; "+
-				"give it units of its own", c.Name, executions, shareUnits)
-		case slices.ContainsFunc(c.SQL, func(s sqlscript.Statement) bool { return s.Timing != c.SQL[0].Timing }):
-			v.failf(variant.field("sql"), `all of sql is timed; move what \timing leaves out to setup, session or reset`)
+			v.failf(variant, "units is the work of a whole sample, and %s runs its sql %d times a sample "+
+				"where another variant does %d; give it units of its own", c.Name, executions, shareUnits)
+		case partlyTimed(c.SQL):
+			v.failf(variant.field("sql"),
+				`all of sql is timed; move what \timing leaves out to setup, session or reset`)
 		case len(c.SQL) == 0:
 			v.failf(variant.field("sql"), "the sql of %s has no statement", c.Name)
 		case c.Copies > 0 && c.Protocol != Simple:
@@ -219,10 +231,14 @@ func (v *values) atPoint(root *node, variants []*node, p point, shared readSetup
 	return atPoint
 }
 
+func partlyTimed(sql sqlscript.Script) bool {
+	return slices.ContainsFunc(sql, func(s sqlscript.Statement) bool { return s.Timing != sql[0].Timing })
+}
+
 // settings flattens a table, as TOML takes auto_explain.log_analyze for two keys.
 func (v *values) settings(prefix string, table *node, into map[string]string) {
 	for _, key := range table.names() {
-		if value := table.field(key); value.kind == unstable.Table {
+		if value := table.field(key); value.kind == tableKind {
 			v.settings(prefix+key+".", value, into)
 		} else {
 			into[strings.ToLower(prefix+key)] = v.text(value)
@@ -236,7 +252,8 @@ func (v *values) random(table *node) []Random {
 	for _, name := range v.table(table).names() {
 		bounds := table.field(name)
 		if len(bounds.items) != 2 || slices.Contains(v.declared, name) {
-			v.failf(bounds, "write a random value as %s = [LOW, HIGH], under a name that is not a parameter's", name)
+			v.failf(bounds,
+				"write a random value as %s = [LOW, HIGH], under a name that is not a parameter's", name)
 			continue
 		}
 		low := v.whole(bounds.items[0], -exact, exact)

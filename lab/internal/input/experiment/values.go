@@ -10,7 +10,6 @@ import (
 	"sync"
 
 	"github.com/agnivade/levenshtein"
-	"github.com/pelletier/go-toml/v2/unstable"
 
 	"splab/lab/internal/fault"
 	"splab/lab/internal/input/sqlscript"
@@ -45,7 +44,7 @@ func (v *values) failf(n *node, format string, args ...any) {
 
 // table checks that n is a table, and, if valid keys are given, that it has no others.
 func (v *values) table(n *node, valid ...string) *node {
-	if n != nil && n.kind != unstable.Table {
+	if n != nil && n.kind != tableKind {
 		v.failf(n, "this must be a table of keys and values")
 		return nil
 	}
@@ -62,7 +61,7 @@ func (v *values) raw(n *node) string {
 	if n == nil {
 		return ""
 	}
-	if n.kind == unstable.Table || n.kind == unstable.Array {
+	if n.kind == tableKind || n.kind == arrayKind {
 		v.failf(n, "this must be one value, not a list or a table")
 	}
 	return n.text
@@ -77,7 +76,8 @@ func (v *values) filled(n *node) string {
 		}
 		v.expanded += len(value)
 		if v.expanded > sqlscript.MostExpanded {
-			v.failf(n, "parameters expand to more than the limit of %d MiB; put long values in a table", sqlscript.MostExpanded>>20)
+			v.failf(n, "parameters expand to more than the limit of %d MiB; put long values in a table",
+				sqlscript.MostExpanded>>20)
 			return ""
 		}
 		return value
@@ -102,7 +102,7 @@ func list(n *node) []*node {
 	switch {
 	case n == nil:
 		return nil
-	case n.kind == unstable.Array:
+	case n.kind == arrayKind:
 		return n.items
 	}
 	return []*node{n}
@@ -161,7 +161,8 @@ func (v *values) positive(n *node) float64 {
 func (v *values) whole(n *node, low, high float64) int64 {
 	value := v.number(n)
 	if n != nil && (value != math.Trunc(value) || value < low || value > high) {
-		v.failf(n, "this must be a whole number from %.0f to %.0f, not %s", low, high, strconv.FormatFloat(value, 'f', -1, 64))
+		v.failf(n, "this must be a whole number from %.0f to %.0f, not %s",
+			low, high, strconv.FormatFloat(value, 'f', -1, 64))
 		return 0
 	}
 	return int64(value)
@@ -196,7 +197,8 @@ func (v *values) script(reader *sqlscript.Reader, n *node, random []Random) sqls
 func (v *values) nearParam(name string) bool {
 	return slices.ContainsFunc(v.declared, func(param string) bool {
 		slips := min(2, len(param)/2)
-		return max(len(name)-len(param), len(param)-len(name)) <= slips && levenshtein.ComputeDistance(param, name) <= slips
+		return max(len(name)-len(param), len(param)-len(name)) <= slips &&
+			levenshtein.ComputeDistance(param, name) <= slips
 	})
 }
 

@@ -37,7 +37,8 @@ func (c commands) warnOfSeveral(p *profile.Profile) {
 	for _, name := range names {
 		total += *c[name]
 	}
-	if total == 0 || *c[names[0]] >= 0.95*total {
+	const nearlyAll = 0.95
+	if total == 0 || *c[names[0]] >= nearlyAll*total {
 		return
 	}
 	var parts []string

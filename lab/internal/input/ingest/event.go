@@ -35,7 +35,8 @@ func chooseEvent(names []string, wish string) (int, error) {
 	case len(matches) == 1:
 		return matches[0], nil
 	case len(matches) > 1:
-		return 0, fmt.Errorf("--event %s fits several events; give one of %s in full", wish, listEvents(names))
+		return 0, fmt.Errorf("--event %s fits several events; give one of %s in full",
+			wish, listEvents(names))
 	case listEvents(names) == "":
 		return 0, fmt.Errorf("it does not name its event, so leave out --event %s", wish)
 	}

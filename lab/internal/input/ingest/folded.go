@@ -41,7 +41,8 @@ func readFolded(in *lines, event string) (*profile.Profile, error) {
 		names, count, ok := cutCount(line)
 		if !ok {
 			if ambiguousCount.Match(line) {
-				return nil, in.fail(errors.New("the comma in the count could mark thousands or a fraction; write 1234 or 1.234"))
+				return nil, in.fail(errors.New("the comma in the count could mark thousands or a " +
+					"fraction; write 1234 or 1.234"))
 			}
 			in.skip()
 		} else if err := r.add(names, count); err != nil {
@@ -55,7 +56,8 @@ func readFolded(in *lines, event string) (*profile.Profile, error) {
 		return nil, errNoProfile
 	}
 	if r.lines > 1 && r.twoCounts == r.lines {
-		return nil, errors.New("every stack has two counts, as difffolded.pl writes them; give splab diff the two files that went into it")
+		return nil, errors.New("every stack has two counts, as difffolded.pl writes them; " +
+			"give splab diff the two files that went into it")
 	}
 	p, err := r.profile()
 	if err == nil {

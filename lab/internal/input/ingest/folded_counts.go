@@ -49,7 +49,8 @@ func (r *foldedReader) profile() (*profile.Profile, error) {
 			r.tally.rows[i].samples /= factor
 		}
 		p := r.tally.profile(true, weight)
-		warnOfGuess(p, "", "every count is a multiple of %d, which was taken for the period of one sample", factor)
+		warnOfGuess(p, "", "every count is a multiple of %d, which was taken for the period of one sample",
+			factor)
 		return p, nil
 	case total >= mostSamples:
 		p := r.tally.profile(false, weight)

@@ -14,14 +14,45 @@ func TestFolded(t *testing.T) {
 		recovered = append(recovered, fmt.Sprintf("main;f%d %d %d", i, i, i*250000))
 	}
 	check(t, []example{
-		{name: "fractions", text: "a;b 1.5\na;c 0,25\na;d 2\na;e 1e-3\n", want: "weight/micro: a;b 1500000 | a;c 250000 | a;d 2000000 | a;e 1000"},
-		{name: "spaces", text: "my app;operator new(unsigned long)\t 7 \nworker 2;f 1\n", want: "samples/count: my app;operator new(unsigned long) 7 | worker 2;f 1"},
+		{
+			name: "fractions",
+			text: "a;b 1.5\na;c 0,25\na;d 2\na;e 1e-3\n",
+			want: "weight/micro: a;b 1500000 | a;c 250000 | a;d 2000000 | a;e 1000",
+		},
+		{
+			name: "spaces",
+			text: "my app;operator new(unsigned long)\t 7 \nworker 2;f 1\n",
+			want: "samples/count: my app;operator new(unsigned long) 7 | worker 2;f 1",
+		},
 		{name: "no callers", text: "palloc 3\nmemcpy 1\n", want: "samples/count: palloc 3 | memcpy 1"},
-		{name: "DTrace", text: "postgres`main;postgres`palloc 3\n", want: "samples/count: main;palloc@postgres 3"},
-		{name: "splab's own names", text: "main;[waiting] 3\n[unlisted] 1\n", want: "samples/count: main;[waiting] 3 | [unlisted] 1"},
-		{name: "bad counts", text: "a;b 1\na;c 2\na;d -1\na;e NaN\na;f\na;g 0\n", want: "samples/count: a;b 1 | a;c 2", warning: "skipped 3 lines"},
-		{name: "one period", text: periods, want: "samples/count weight/count: " + strings.Join(recovered, " | "), warning: "multiple of 250000"},
-		{name: "many periods", text: "a;b 912837465\na;c 1\n", want: "weight/count: a;b 912837465 | a;c 1", warning: "too large to be samples"},
+		{
+			name: "DTrace",
+			text: "postgres`main;postgres`palloc 3\n",
+			want: "samples/count: main;palloc@postgres 3",
+		},
+		{
+			name: "splab's own names",
+			text: "main;[waiting] 3\n[unlisted] 1\n",
+			want: "samples/count: main;[waiting] 3 | [unlisted] 1",
+		},
+		{
+			name:    "bad counts",
+			text:    "a;b 1\na;c 2\na;d -1\na;e NaN\na;f\na;g 0\n",
+			want:    "samples/count: a;b 1 | a;c 2",
+			warning: "skipped 3 lines",
+		},
+		{
+			name:    "one period",
+			text:    periods,
+			want:    "samples/count weight/count: " + strings.Join(recovered, " | "),
+			warning: "multiple of 250000",
+		},
+		{
+			name:    "many periods",
+			text:    "a;b 912837465\na;c 1\n",
+			want:    "weight/count: a;b 912837465 | a;c 1",
+			warning: "too large to be samples",
+		},
 		{name: "ambiguous comma", text: "a;b 1\na;c 2\na;d 1,234\n", err: "line 3: the comma"},
 		{name: "difference", text: "a;b 1 2\na;c 3 4\n", err: "two counts"},
 		{name: "nothing", text: "a;b 0\n", err: "every count is 0"},

@@ -34,11 +34,13 @@ func fuzzText(f *testing.F, read textReader, seeds ...string) {
 }
 
 func FuzzScript(f *testing.F) {
-	fuzzText(f, readScript, fixture(f, "script.txt"), "  dd 1/1 [0] 10 cycles:            401120 f+0x2a (/a)\n", "dd\n"+frameF)
+	fuzzText(f, readScript, fixture(f, "script.txt"),
+		"  dd 1/1 [0] 10 cycles:            401120 f+0x2a (/a)\n", "dd\n"+frameF)
 }
 
 func FuzzReport(f *testing.F) {
-	fuzzText(f, readReport, fixture(f, "report.txt"), "Samples: 9 of events 'a, b'\nOverhead Samples Symbol\n> 1,5% 2% 3 4 [k]\n> f\n")
+	fuzzText(f, readReport, fixture(f, "report.txt"),
+		"Samples: 9 of events 'a, b'\nOverhead Samples Symbol\n> 1,5% 2% 3 4 [k]\n> f\n")
 }
 
 func FuzzFolded(f *testing.F) {

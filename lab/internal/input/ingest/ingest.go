@@ -71,7 +71,9 @@ func warnOfSkipping(p *profile.Profile, fix, format string, args ...any) {
 
 // warnOfGuess notes input that could have been read in another way.
 func warnOfGuess(p *profile.Profile, fix, format string, args ...any) {
-	record.Warn(p, record.Diagnostic{Code: record.AmbiguousInput, Text: fmt.Sprintf(format, args...), Fix: fix})
+	record.Warn(p, record.Diagnostic{
+		Code: record.AmbiguousInput, Text: fmt.Sprintf(format, args...), Fix: fix,
+	})
 }
 
 // peek is bufio's Peek, for input that may be shorter than n.

@@ -99,11 +99,13 @@ func utf16(order unicode.Endianness, bom unicode.BOMPolicy) func(string) string 
 }
 
 var fixtures = map[string]string{
-	"script.txt": "samples/count cpu/nanoseconds: main;palloc;AllocSetAlloc@postgres 2 750000 | main;read;vfs_read@[kernel.kallsyms] 1 250000",
-	"report.txt": "share/ppm: ExecScan@postgres 205000 | AllocSetAlloc@postgres 302500 | vfs_read@[kernel.kallsyms] 77500 | " +
-		"[unknown]@libc.so.6 15000 | [unlisted] 400000",
-	"stacks.folded": "samples/count: postgres;main;ExecScan;palloc;AllocSetAlloc 35 | postgres;main;read;vfs_read@[kernel.kallsyms] 12 | " +
-		"postgres;main;std::map<int, long>::at(int const&) const 3 | postgres;main;[unknown]@libc.so.6 1",
+	"script.txt": "samples/count cpu/nanoseconds: main;palloc;AllocSetAlloc@postgres 2 750000 | " +
+		"main;read;vfs_read@[kernel.kallsyms] 1 250000",
+	"report.txt": "share/ppm: ExecScan@postgres 205000 | AllocSetAlloc@postgres 302500 | " +
+		"vfs_read@[kernel.kallsyms] 77500 | [unknown]@libc.so.6 15000 | [unlisted] 400000",
+	"stacks.folded": "samples/count: postgres;main;ExecScan;palloc;AllocSetAlloc 35 | " +
+		"postgres;main;read;vfs_read@[kernel.kallsyms] 12 | postgres;main;std::map<int, " +
+		"long>::at(int const&) const 3 | postgres;main;[unknown]@libc.so.6 1",
 }
 
 func TestEveryTextSurvivesSavingAndMailing(t *testing.T) {
@@ -121,16 +123,24 @@ func TestEveryTextSurvivesSavingAndMailing(t *testing.T) {
 		"UTF-16LE":         utf16(unicode.LittleEndian, unicode.UseBOM),
 		"UTF-16BE":         utf16(unicode.BigEndian, unicode.UseBOM),
 		"gzip":             gzipped,
-		"gzip of UTF-16":   func(text string) string { return gzipped(utf16(unicode.LittleEndian, unicode.UseBOM)(text)) },
-		"quoted twice":     func(text string) string { return "> > " + strings.ReplaceAll(text, "\n", "\n> > ") },
+		"gzip of UTF-16": func(text string) string {
+			return gzipped(utf16(unicode.LittleEndian, unicode.UseBOM)(text))
+		},
+		"quoted twice": func(text string) string {
+			return "> > " + strings.ReplaceAll(text, "\n", "\n> > ")
+		},
 	}
 	for name, want := range fixtures {
 		for way, change := range ways {
 			check(t, []example{{name: name + "/" + way, text: change(fixture(t, name)), want: want}})
 		}
 		check(t, []example{
-			{name: name + "/prose", want: want, warning: `skipped 3 lines that were not understood; the first is line 1: "Hi,"`,
-				text: "Hi,\n\nthis is what I see: it is slow.\n\n" + fixture(t, name) + "\nRegards\n"},
+			{
+				name:    name + "/prose",
+				want:    want,
+				warning: `skipped 3 lines that were not understood; the first is line 1: "Hi,"`,
+				text:    "Hi,\n\nthis is what I see: it is slow.\n\n" + fixture(t, name) + "\nRegards\n",
+			},
 		})
 	}
 }
@@ -138,12 +148,20 @@ func TestEveryTextSurvivesSavingAndMailing(t *testing.T) {
 func TestWhatIsNoProfile(t *testing.T) {
 	check(t, []example{
 		{name: "empty", text: " \n", err: "not a profile: it is empty"},
-		{name: "prose", text: "It got 10% slower in version 17\nand 2019 was a good year\n50% of the time.\n", err: "not a profile"},
+		{
+			name: "prose",
+			text: "It got 10% slower in version 17\nand 2019 was a good year\n50% of the time.\n",
+			err:  "not a profile",
+		},
 		{name: "SQL", text: "select 1;\nselect count(*) from t limit 10\n", err: "not a profile"},
 		{name: "CSV", text: "name;count\na;1\nb;2\n", err: "not a profile"},
 		{name: "JSON", text: "{\n  \"format\": 1,\n  \"seed\": 42\n}\n", err: "not a profile"},
 		{name: "TOML", text: "[params]\nrows = 1000\nbatch = 50\n", err: "not a profile"},
-		{name: "server log", text: "2024-01-02 10:00:00.123 UTC [4711] LOG:  duration: 12.5 ms\n", err: "not a profile"},
+		{
+			name: "server log",
+			text: "2024-01-02 10:00:00.123 UTC [4711] LOG:  duration: 12.5 ms\n",
+			err:  "not a profile",
+		},
 		{name: "program", text: "\x7fELF\x02\x01\x01\x00\x00\x00\x00\x00\n\x03\x00", err: "not a profile"},
 		{name: "flame graph", text: `<?xml version="1.0"?><svg>`, err: "SVG picture"},
 		{name: "zstd", text: "\x28\xb5\x2f\xfd\x00\x00", err: "zstd file; unpack it first"},
@@ -171,11 +189,15 @@ func TestLimitsStopEndlessInput(t *testing.T) {
 		{"a;b 1\nc;d 2\n", strings.Repeat("x", 1000), "line 3: the line is longer than the limit"},
 		{"postgres 1 1.0: cycles:\n", "\t          10f4a2 main (/bin/postgres)\n", "deeper than the limit"},
 		{"", strings.Repeat("f;", maxDepth) + "f 1\n", "line 1: the stack is deeper than the limit"},
-		{"", gzipped("a;b 1\nc;d 2\n" + strings.Repeat("#"+strings.Repeat(" ", 1<<16)+"#\n", 64)), "limit of 500 times its size"},
+		{
+			"", gzipped("a;b 1\nc;d 2\n" + strings.Repeat("#"+strings.Repeat(" ", 1<<16)+"#\n", 64)),
+			"limit of 500 times its size",
+		},
 		{"", "no profile at all\n", "not a profile"},
 		{"", "\x00", "not a profile"},
 	} {
-		_, err := Read(t.Context(), io.MultiReader(strings.NewReader(c.start), &endless{text: c.repeated}), "")
+		_, err := Read(t.Context(), io.MultiReader(strings.NewReader(c.start), &endless{text: c.repeated}),
+			"")
 		if err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("error is %v, want %q", err, c.want)
 		}
@@ -208,7 +230,9 @@ func TestReadEndsWithItsContext(t *testing.T) {
 
 func TestUnmarkedUTF16IsNamed(t *testing.T) {
 	for _, order := range []unicode.Endianness{unicode.LittleEndian, unicode.BigEndian} {
-		for _, text := range []string{"main;palloc 5\nmain;pfree 3\n", "  60.00%  postgres  [.] palloc\n", "# Samples: 2K\n"} {
+		for _, text := range []string{
+			"main;palloc 5\nmain;pfree 3\n", "  60.00%  postgres  [.] palloc\n", "# Samples: 2K\n",
+		} {
 			saved, _ := unicode.UTF16(order, unicode.IgnoreBOM).NewEncoder().String(text)
 			if _, err := Read(t.Context(), strings.NewReader(saved), ""); !errors.Is(err, textfile.ErrNUL) {
 				t.Errorf("%q gave %v", saved, err)

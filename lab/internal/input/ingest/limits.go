@@ -30,6 +30,7 @@ var (
 	errLongLine = fmt.Errorf("the line is longer than the limit of %d MiB", maxLineBytes>>20)
 	errDeep     = fmt.Errorf("the stack is deeper than the limit of %d frames", maxDepth)
 	errEvents   = fmt.Errorf("there are more events than the limit of %d", maxEvents)
-	errKept     = fmt.Errorf("the distinct stacks need more memory than the limit of %d GiB", maxKeptBytes>>30)
+	errKept     = fmt.Errorf("the distinct stacks need more memory than the limit of %d GiB",
+		maxKeptBytes>>30)
 	errOverflow = fmt.Errorf("the weights add up to more than the limit of %d", int64(1<<63-1))
 )

@@ -101,9 +101,11 @@ func (l *lines) skipEarlier(number int, text []byte, n int) {
 func (l *lines) warnOfSkipped(p *profile.Profile) {
 	switch {
 	case l.skipped == 1:
-		warnOfSkipping(p, "", "skipped 1 line that was not understood, line %d: %q", l.firstNumber, l.firstText)
+		warnOfSkipping(p, "", "skipped 1 line that was not understood, line %d: %q",
+			l.firstNumber, l.firstText)
 	case l.skipped > 1:
-		warnOfSkipping(p, "", "skipped %d lines that were not understood; the first is line %d: %q", l.skipped, l.firstNumber, l.firstText)
+		warnOfSkipping(p, "", "skipped %d lines that were not understood; the first is line %d: %q",
+			l.skipped, l.firstNumber, l.firstText)
 	}
 }
 

@@ -63,7 +63,8 @@ func readPerfFile(ctx context.Context, path, event string) (*profile.Profile, er
 		err = cmd.Start()
 	}
 	if err != nil {
-		return nil, fmt.Errorf("only perf can read a perf.data file (%w); install perf, or %s", err, elsewhere)
+		return nil, fmt.Errorf("only perf can read a perf.data file (%w); install perf, or %s",
+			err, elsewhere)
 	}
 	in := newLines(stdout, splitAt('\n'))
 	p, err := readScript(in, event)
@@ -76,7 +77,8 @@ func readPerfFile(ctx context.Context, path, event string) (*profile.Profile, er
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
 	case failure != nil && perfCtx.Err() == nil:
-		return nil, fmt.Errorf("perf script failed (%w): %s; if the file is whole, %s", failure, said, elsewhere)
+		return nil, fmt.Errorf("perf script failed (%w): %s; if the file is whole, %s",
+			failure, said, elsewhere)
 	case in.number == 0:
 		return nil, errors.New(strings.TrimSpace("perf found no samples in it. " + said))
 	case err == nil && said != "":

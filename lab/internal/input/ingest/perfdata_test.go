@@ -55,7 +55,9 @@ func TestRealPerf(t *testing.T) {
 		testenv.Missing(t, "a C compiler for Linux: "+err.Error())
 	}
 	for _, graph := range []string{"", "-g"} {
-		if _, err := run("", "perf record --no-buildid --no-bpf-event -e cpu-clock:u,page-faults:u -o data "+graph+" ./app"); err != nil {
+		if _, err := run("",
+			"perf record --no-buildid --no-bpf-event -e cpu-clock:u,page-faults:u -o data "+graph+
+				" ./app"); err != nil {
 			testenv.Missing(t, "a perf that may record: "+err.Error())
 		}
 		direct, err := ReadFile(t.Context(), filepath.Join(dir, "data"), "")
@@ -63,7 +65,8 @@ func TestRealPerf(t *testing.T) {
 			t.Fatal(err)
 		}
 		want := selfShare(direct, "heavy")
-		if want == 0 || record.EventOf(direct) != "cpu-clock:u" || !strings.Contains(warnings(direct), "2 events") {
+		if want == 0 || record.EventOf(direct) != "cpu-clock:u" ||
+			!strings.Contains(warnings(direct), "2 events") {
 			t.Fatalf("perf.data gave %s %q", outline(direct), direct.Comments)
 		}
 		for _, command := range []string{
@@ -82,7 +85,8 @@ func TestRealPerf(t *testing.T) {
 			if err != nil {
 				t.Fatalf("%s %s: %v", graph, command, err)
 			}
-			if got := selfShare(p, "heavy"); math.Abs(got-want) > 0.001 || strings.Contains(warnings(p), "skipped") {
+			got := selfShare(p, "heavy")
+			if math.Abs(got-want) > 0.001 || strings.Contains(warnings(p), "skipped") {
 				t.Errorf("%s %s: heavy has %.4f, want %.4f; %s", graph, command, got, want, warnings(p))
 			}
 		}
@@ -92,5 +96,7 @@ func TestRealPerf(t *testing.T) {
 
 func TestPerfDataWithoutPerf(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
-	check(t, []example{{name: "advice", text: "PERFILE2\x68\x00", err: `install perf, or run "perf script > profile.txt"`}})
+	check(t, []example{{
+		name: "advice", text: "PERFILE2\x68\x00", err: `install perf, or run "perf script > profile.txt"`,
+	}})
 }

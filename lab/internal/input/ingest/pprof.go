@@ -88,7 +88,8 @@ func keepOneEvent(p *profile.Profile, wish string) error {
 		if event, ok := strings.CutSuffix(name, "_event"); ok && index(event+"_sample") >= 0 {
 			name = event
 			counts = index(event + "_sample")
-		} else if event, ok := strings.CutSuffix(name, "_sample"); ok && index(event+"_event") >= 0 || i == counts && len(p.SampleType) > 1 {
+		} else if event, ok := strings.CutSuffix(name, "_sample"); ok && index(event+"_event") >= 0 ||
+			i == counts && len(p.SampleType) > 1 {
 			continue
 		}
 		names = append(names, name)
@@ -141,7 +142,8 @@ func checkSamples(p *profile.Profile) error {
 		}
 		for i, value := range s.Value {
 			if value < 0 {
-				return errors.New("it has negative values, so it is already a difference; give splab diff the two profiles that went into it")
+				return errors.New("it has negative values, so it is already a difference; " +
+					"give splab diff the two profiles that went into it")
 			}
 			if value > math.MaxInt64-totals[i] {
 				return errOverflow

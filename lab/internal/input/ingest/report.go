@@ -36,7 +36,9 @@ var (
 	samplesLine = regexp.MustCompile(`^[#\s]*Samples: *(\d+)([KMG]?) +of events? '([^']*)'`)
 	perfTopLine = regexp.MustCompile(`^PerfTop:.*\[(?:\d+(?:Hz)? )?([^\]\s]+)\]`)
 	// Rules, elisions, the counts of older versions and perf top's tips.
-	furniture = regexp.MustCompile(`^(?:#|[-=._ ]+$|\[?(?:\.\.\.|…)\]?$|(?:Event count|Events:|Tip:|Press '|For a higher level overview))`)
+	notARow = regexp.MustCompile(
+		`^(?:#|[-=._ ]+$|\[?(?:\.\.\.|…)\]?$|` +
+			`(?:Event count|Events:|Tip:|Press '|For a higher level overview))`)
 	graphLine = regexp.MustCompile(`^(?:\||--|[+-] )`)
 )
 
@@ -53,14 +55,17 @@ func readReport(in *lines, event string) (*profile.Profile, error) {
 	}
 	r.dropHeld()
 	if slices.Contains(r.next.columns.names, "Baseline") {
-		return nil, errors.New("this is the output of perf diff; give splab diff the two profiles that went into it")
+		return nil, errors.New("this is the output of perf diff; give splab diff the two profiles that " +
+			"went into it")
 	}
 	if len(r.tables) == 0 {
 		if r.next.columns.names == nil {
 			return nil, errNoProfile
 		}
-		return nil, errors.New(`this perf report has no row that names a function, such as "8.09% postgres [.] AllocSetAlloc"; ` +
-			"run it with --sort dso,symbol")
+		return nil, errors.New(
+			`this perf report has no row that names a function, ` +
+				`such as "8.09% postgres [.] AllocSetAlloc"; ` +
+				"run it with --sort dso,symbol")
 	}
 	p, err := chooseTable(r.tables, event)
 	if err == nil {
@@ -95,7 +100,7 @@ func (r *reportReader) line(line string) {
 		r.open = nil
 	case graphLine.MatchString(line) && r.open != nil:
 		r.inGraph = true
-	case furniture.MatchString(line), r.inGraph && isSpace(r.in.text[0]):
+	case notARow.MatchString(line), r.inGraph && isSpace(r.in.text[0]):
 	default:
 		r.in.skip()
 		r.gap = true
@@ -109,7 +114,8 @@ func (r *reportReader) dropHeld() {
 		return
 	}
 	rest := rowStart.ReplaceAllString(r.held, "")
-	branch := len(strings.Fields(rest)) <= 1 || strings.ContainsAny(rest, "(;") || slices.Contains(r.next.columns.names, "Command")
+	branch := len(strings.Fields(rest)) <= 1 || strings.ContainsAny(rest, "(;") ||
+		slices.Contains(r.next.columns.names, "Command")
 	if !branch || symbolMark.MatchString(rest) {
 		r.in.skipEarlier(r.heldNumber, []byte(r.held), 1)
 	}

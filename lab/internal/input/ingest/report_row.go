@@ -68,12 +68,15 @@ func parseRow(line string, c columns) (reportRow, bool) {
 	}
 	var row reportRow
 	before := strings.TrimLeft(line[:mark[2]-1], "+-")
-	for m := leadingFigure.FindStringSubmatch(before); m != nil; m = leadingFigure.FindStringSubmatch(before) {
+	for leadingFigure.MatchString(before) {
+		m := leadingFigure.FindStringSubmatch(before)
 		row.figures = append(row.figures, parseFigure(m))
 		before = before[len(m[0]):]
 	}
 	after := columnGap.Split(line[mark[1]:], 3)
-	fields := strings.FieldsFunc(notAField.ReplaceAllString(before, ""), func(r rune) bool { return strings.ContainsRune(" \t,;|", r) })
+	fields := strings.FieldsFunc(notAField.ReplaceAllString(before, ""), func(r rune) bool {
+		return strings.ContainsRune(" \t,;|", r)
+	})
 	row.label = strings.Join(fields, " ") + " " + after[0]
 	module := ""
 	switch {
@@ -111,14 +114,22 @@ type columns struct {
 	moduleLast bool
 }
 
+var (
+	// firstHeadings can begin a report's heading, and figureHeadings stand over a figure.
+	firstHeadings  = []string{"Overhead", "Children", "Self", "Baseline", "Samples  ", "Period  "}
+	figureHeadings = []string{"Overhead", "Children", "Self", "Latency", "sys", "usr", "Samples", "Period"}
+)
+
 func parseColumns(line string) (columns, bool) {
 	line = strings.TrimLeft(line, "# \t")
-	if !slices.ContainsFunc([]string{"Overhead", "Children", "Self", "Baseline", "Samples  ", "Period  "}, func(s string) bool { return strings.HasPrefix(line, s) }) {
+	if !slices.ContainsFunc(firstHeadings, func(s string) bool { return strings.HasPrefix(line, s) }) {
 		return columns{}, false
 	}
-	c := columns{names: strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t,;|:/", r) })}
+	c := columns{
+		names: strings.FieldsFunc(line, func(r rune) bool { return strings.ContainsRune(" \t,;|:/", r) }),
+	}
 	for _, name := range c.names {
-		if slices.Contains([]string{"Overhead", "Children", "Self", "Latency", "sys", "usr", "Samples", "Period"}, name) {
+		if slices.Contains(figureHeadings, name) {
 			c.figures = append(c.figures, name)
 		}
 	}

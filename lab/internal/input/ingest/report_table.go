@@ -42,7 +42,9 @@ func chooseTable(tables []*table, wish string) (*profile.Profile, error) {
 	if err != nil {
 		return nil, err
 	}
-	tables = slices.DeleteFunc(tables, func(t *table) bool { return !slices.Contains(t.events, names[chosen]) })
+	tables = slices.DeleteFunc(tables, func(t *table) bool {
+		return !slices.Contains(t.events, names[chosen])
+	})
 	t := tables[0]
 	if t.refreshed {
 		t = tables[len(tables)-1]
@@ -94,14 +96,17 @@ func (t *table) profile(nth int) (*profile.Profile, error) {
 	}
 	switch listed := tally.weight; {
 	case listed > whole+rounding:
-		return nil, fmt.Errorf("the rows on %s add up to %.2f%%, so they are several profiles, or count the functions that each calls; "+
-			"give one profile, with its Self column", t.place(), 100*float64(listed)/whole)
+		return nil, fmt.Errorf("the rows on %s add up to %.2f%%, so they are several profiles, "+
+			"or count the functions that each calls; give one profile, with its Self column", t.place(),
+			100*float64(listed)/whole)
 	case listed == 0:
-		return nil, fmt.Errorf("no row on %s has a share of its own; run perf report --no-children", t.place())
+		return nil, fmt.Errorf("no row on %s has a share of its own; run perf report --no-children",
+			t.place())
 	case listed < whole:
 		// Even when it is only rounding, the rest keeps every share as perf printed it.
 		samples := math.Round(min(float64(tally.samples)*float64(whole-listed)/float64(listed), 1<<62))
-		if err := tally.add(stack{}.push(frames.id(frame{name: record.Unlisted})), int64(samples), whole-listed); err != nil {
+		if err := tally.add(stack{}.push(frames.id(frame{name: record.Unlisted})), int64(samples),
+			whole-listed); err != nil {
 			return nil, err
 		}
 	}

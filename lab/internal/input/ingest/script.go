@@ -120,7 +120,8 @@ func (r *scriptReader) line(text []byte) error {
 // "  libc.so.6[7f3a]".
 func isSourceLine(text []byte) bool {
 	place, ok := bytes.CutPrefix(bytes.TrimSuffix(text, []byte(" (inlined)")), []byte("  "))
-	return ok && (bytes.HasSuffix(place, []byte("]")) || all(place[bytes.LastIndexByte(place, ':')+1:], isDigit))
+	return ok && (bytes.HasSuffix(place, []byte("]")) ||
+		all(place[bytes.LastIndexByte(place, ':')+1:], isDigit))
 }
 
 func (r *scriptReader) dropHeld() {
@@ -218,7 +219,8 @@ func (r *scriptReader) profile(wish string) (*profile.Profile, error) {
 	case r.bare.located:
 		events = append(events, r.bare)
 	default:
-		return nil, errors.New("it has no sample with a function in it; perf script needs the fields ip and sym (-F +ip,+sym,+dso)")
+		return nil, errors.New("it has no sample with a function in it; perf script needs the fields ip " +
+			"and sym (-F +ip,+sym,+dso)")
 	}
 	for _, e := range r.events {
 		if !e.located {
@@ -226,7 +228,9 @@ func (r *scriptReader) profile(wish string) (*profile.Profile, error) {
 		}
 	}
 	// Of the two kinds of core in a hybrid CPU, this prefers the busier.
-	slices.SortStableFunc(events, func(a, b *scriptEvent) int { return cmp.Compare(b.tally.samples, a.tally.samples) })
+	slices.SortStableFunc(events, func(a, b *scriptEvent) int {
+		return cmp.Compare(b.tally.samples, a.tally.samples)
+	})
 	var names []string
 	for _, e := range events {
 		names = append(names, e.name)
@@ -239,7 +243,8 @@ func (r *scriptReader) profile(wish string) (*profile.Profile, error) {
 	p := e.tally.profile(true, e.weight())
 	noteEvent(p, names, chosen, wish)
 	if e.periods > 0 && e.periods < e.tally.samples {
-		warnOfGuess(p, "", "only %d of %d samples have a period, so all were given the same weight", e.periods, e.tally.samples)
+		warnOfGuess(p, "", "only %d of %d samples have a period, so all were given the same weight",
+			e.periods, e.tally.samples)
 	}
 	e.commands.warnOfSeveral(p)
 	r.in.warnOfSkipped(p)

@@ -58,7 +58,8 @@ func inlineFrame(rest []byte) (frameText, bool) {
 func splitModule(text []byte) (symbol, module []byte) {
 	end := bytes.LastIndexByte(text, ')')
 	for open := 0; open < end-1; open++ {
-		if text[open] == '(' && (open == 0 || isSpace(text[open-1])) && (text[open+1] == '/' || text[open+1] == '[') {
+		if text[open] == '(' && (open == 0 || isSpace(text[open-1])) &&
+			(text[open+1] == '/' || text[open+1] == '[') {
 			return bytes.TrimSpace(text[:open]), text[open+1 : end]
 		}
 	}

@@ -65,7 +65,8 @@ func (w word) isTime() bool {
 // isCPU accepts "[003]" and "[-01]".
 func (w word) isCPU() bool {
 	n := len(w.text)
-	return n > 2 && w.text[0] == '[' && w.text[n-1] == ']' && all(bytes.TrimPrefix(w.text[1:n-1], []byte("-")), isDigit)
+	return n > 2 && w.text[0] == '[' && w.text[n-1] == ']' &&
+		all(bytes.TrimPrefix(w.text[1:n-1], []byte("-")), isDigit)
 }
 
 // isTask accepts "4711", "4711/4712" and "-1/-1".
@@ -97,7 +98,8 @@ func parseHeader(line []byte) (header, bool) {
 	if label >= 0 {
 		w := words[label]
 		rest := line[w.end:]
-		if _, framed := inlineFrame(rest); framed || len(rest) == 0 || label > 0 && bytes.Count(w.text, []byte(":")) > 1 {
+		_, framed := inlineFrame(rest)
+		if framed || len(rest) == 0 || label > 0 && bytes.Count(w.text, []byte(":")) > 1 {
 			h := beforeEvent(line, words[:label])
 			h.event = w.text[:len(w.text)-1]
 			h.rest = rest
@@ -138,7 +140,8 @@ func afterTime(line []byte, before []word, time word) header {
 		return h
 	}
 	// A number is a period unless it is an address that has no letter in it.
-	if next := nextWord(line, w.end); w.isNumber() && (next.isLabel() || len(next.text) == 0 || !w.isAddress() && all(next.text, isHex)) {
+	next := nextWord(line, w.end)
+	if w.isNumber() && (next.isLabel() || len(next.text) == 0 || !w.isAddress() && all(next.text, isHex)) {
 		h.period = parsePeriod(w)
 		end = w.end
 		w = next
@@ -158,7 +161,9 @@ func beforeEvent(line []byte, words []word) header {
 	if n := len(words); n > 0 && words[n-1].isNumber() {
 		last := words[n-1]
 		afterTask := n > 1 && (words[n-2].isCPU() || words[n-2].isTask() && len(words[n-2].text) > 2)
-		if period := parsePeriod(last); afterTask || period > maxPid || last.width >= periodWidth || n == 1 && last.width == periodWidth-1 {
+		period := parsePeriod(last)
+		if afterTask || period > maxPid || last.width >= periodWidth ||
+			n == 1 && last.width == periodWidth-1 {
 			h.period = period
 			words = words[:n-1]
 		}
@@ -179,7 +184,8 @@ func command(line []byte, words []word) []byte {
 	n := len(words)
 	if n > 1 && words[n-1].isCPU() {
 		n--
-	} else if n > 2 && len(words[n-1].text) <= 2 && !words[n-1].isTask() && (words[n-2].isTask() || words[n-2].isCPU()) {
+	} else if n > 2 && len(words[n-1].text) <= 2 && !words[n-1].isTask() &&
+		(words[n-2].isTask() || words[n-2].isCPU()) {
 		return command(line, words[:n-1]) // the K or U of -F +misc
 	}
 	if n > 0 && words[n-1].isTask() {
@@ -203,7 +209,8 @@ func scriptEvidence(line []byte) evidence {
 		f, framed = inlineFrame(h.rest)
 	}
 	switch {
-	case framed && f.hasModule() && (f.width >= 8 || h.anchored), framed && h.anchored && f.width >= addressWidth,
+	case framed && f.hasModule() && (f.width >= 8 || h.anchored),
+		framed && h.anchored && f.width >= addressWidth,
 		h.period > 0 && (isClock(string(h.event)) || isCycles(string(h.event))):
 		return sure
 	case framed && (f.width >= addressWidth || f.hasModule()):

@@ -22,13 +22,15 @@ func newFrame(name, module string, kernel bool) frame {
 	module = strings.TrimSuffix(module, " (deleted)")
 	base := path.Base(module)
 	switch {
-	case kernel, base == record.Kernel, strings.HasPrefix(base, "[kernel."), strings.HasPrefix(base, "[guest.kernel"),
+	case kernel, base == record.Kernel, strings.HasPrefix(base, "[kernel."),
+		strings.HasPrefix(base, "[guest.kernel"),
 		strings.HasPrefix(base, "vmlinux"), strings.HasSuffix(base, ".ko"), strings.Contains(base, ".ko."):
 		module = record.KernelFile
 	case module == record.Unknown:
 		module = ""
 	}
-	if address, ok := strings.CutPrefix(name, "0x"); name == "" || ok && all([]byte(address), isHex) || strings.Trim(name, "0") == "" {
+	address, ok := strings.CutPrefix(name, "0x")
+	if name == "" || ok && all([]byte(address), isHex) || strings.Trim(name, "0") == "" {
 		name = record.Unknown
 	}
 	return frame{printable(name), printable(module)}
@@ -130,7 +132,9 @@ func (t *tally) profile(counted bool, weight *profile.ValueType) *profile.Profil
 			id := binary.LittleEndian.Uint32([]byte(row.stack[4*i : 4*i+4]))
 			if locations[id] == nil {
 				f := t.frames.list[id]
-				locations[id] = builder.Location(record.Place{Region: record.Region{File: f.module}, Name: f.name})
+				locations[id] = builder.Location(record.Place{
+					Region: record.Region{File: f.module}, Name: f.name,
+				})
 			}
 			s.Location[i] = locations[id]
 		}

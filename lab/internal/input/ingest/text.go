@@ -12,7 +12,8 @@ import (
 	"splab/lab/internal/textfile"
 )
 
-var errNoProfile = errors.New("not a profile: splab reads pprof, perf.data, perf script output, folded stacks, " +
+var errNoProfile = errors.New("not a profile: splab reads pprof, perf.data, perf script output, " +
+	"folded stacks, " +
 	`and the text of perf report or perf top (rows such as "8.09% postgres [.] AllocSetAlloc")`)
 
 // readText reads whichever text format the start of r has most lines of.

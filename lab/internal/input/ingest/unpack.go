@@ -20,7 +20,8 @@ func unpack(r io.Reader) (*bufio.Reader, error) {
 			return in, err
 		}
 		if layers == maxGzipLayers {
-			return nil, fmt.Errorf("packed more often than the limit of %d times; unpack it first", maxGzipLayers)
+			return nil, fmt.Errorf("packed more often than the limit of %d times; unpack it first",
+				maxGzipLayers)
 		}
 		z, err := gzip.NewReader(in)
 		if err != nil {
@@ -55,14 +56,16 @@ func (u *unpacker) Read(p []byte) (int, error) {
 	case u.bytes > maxUnpackedBytes:
 		return 0, fmt.Errorf("it unpacks to more than the limit of %d GiB", maxUnpackedBytes>>30)
 	case u.bytes > ratioFromBytes && u.bytes > maxRatio*u.packed.bytes:
-		return 0, fmt.Errorf("it unpacks to more than the limit of %d times its size; if it is a real profile, unpack it first", maxRatio)
+		return 0, fmt.Errorf("it unpacks to more than the limit of %d times its size; "+
+			"if it is a real profile, unpack it first", maxRatio)
 	}
 	return n, gzipError(err)
 }
 
 func gzipError(err error) error {
 	var corrupt flate.CorruptInputError
-	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, gzip.ErrChecksum) || errors.Is(err, gzip.ErrHeader) || errors.As(err, &corrupt) {
+	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, gzip.ErrChecksum) ||
+		errors.Is(err, gzip.ErrHeader) || errors.As(err, &corrupt) {
 		// Not wrapped: readers further up would take it for the end of the text.
 		return fmt.Errorf("the gzip data is damaged or cut short (%s)", err.Error())
 	}
@@ -79,11 +82,13 @@ func refuseOtherFormat(head []byte) error {
 		{0, "PK\x03\x04", "zip"}, {257, "ustar\x00", "tar"}, {257, "ustar  \x00", "tar"},
 	} {
 		if len(head) > archive.at && bytes.HasPrefix(head[archive.at:], []byte(archive.magic)) {
-			return fmt.Errorf("not a profile but a %s file; unpack it first, as splab unpacks only gzip", archive.tool)
+			return fmt.Errorf("not a profile but a %s file; unpack it first, as splab unpacks only gzip",
+				archive.tool)
 		}
 	}
 	if bytes.HasPrefix(head, []byte("<")) && bytes.Contains(head, []byte("<svg")) {
-		return errors.New("not a profile but an SVG picture; give the folded stacks or the perf script output that it was drawn from")
+		return errors.New("not a profile but an SVG picture; give the folded stacks or the perf script " +
+			"output that it was drawn from")
 	}
 	return nil
 }

@@ -20,13 +20,17 @@ type Budget struct{ bytes, statements, includes, expanded int }
 func (b *Budget) exceeded() error {
 	switch {
 	case b.bytes > MostBytes:
-		return fmt.Errorf("the scripts come to more than the limit of %d MiB; make large data with generate_series", MostBytes>>20)
+		return fmt.Errorf("the scripts come to more than the limit of %d MiB; "+
+			"make large data with generate_series", MostBytes>>20)
 	case b.statements > mostStatements:
-		return fmt.Errorf("the scripts have more than the limit of %d statements; load rows with COPY", mostStatements)
+		return fmt.Errorf("the scripts have more than the limit of %d statements; load rows with COPY",
+			mostStatements)
 	case b.includes > mostIncludes:
-		return fmt.Errorf("files are included more than the limit of %d times; look for ones that include each other", mostIncludes)
+		return fmt.Errorf("files are included more than the limit of %d times; "+
+			"look for ones that include each other", mostIncludes)
 	case b.expanded > MostExpanded:
-		return fmt.Errorf("variables expand to more than the limit of %d MiB; put long values in a table", MostExpanded>>20)
+		return fmt.Errorf("variables expand to more than the limit of %d MiB; put long values in a table",
+			MostExpanded>>20)
 	}
 	return nil
 }

@@ -10,8 +10,10 @@ import (
 )
 
 // displayOnly are the psql commands that change only what psql shows.
-var displayOnly = []string{"a", "C", "conninfo", "echo", "encoding", "f", "H", "o", "out", "p", "print", "pset",
-	"qecho", "restrict", "t", "T", "unrestrict", "warn", "x", "l", "l+", "sf", "sv", "z"}
+var displayOnly = []string{
+	"a", "C", "conninfo", "echo", "encoding", "f", "H", "o", "out", "p", "print", "pset",
+	"qecho", "restrict", "t", "T", "unrestrict", "warn", "x", "l", "l+", "sf", "sv", "z",
+}
 
 // instead says what to write for the commands that people are likely to try.
 var instead = map[string]string{
@@ -168,7 +170,9 @@ func (s *splitter) set(command string, args []string) error {
 	case command == "unset":
 		delete(s.Vars, args[0])
 	case pgbenchRandom.MatchString(value):
-		return s.errorf(`this is pgbench's \set; for a new random value each time, use the key "random" in an experiment file (see splab new)`)
+		return s.errorf(
+			`this is pgbench's \set; for a new random value each time, ` +
+				`use the key "random" in an experiment file (see splab new)`)
 	case args[0] == "AUTOCOMMIT" && value != "on":
 		return s.errorf(`splab does not imitate \set AUTOCOMMIT; write BEGIN and COMMIT`)
 	case len(value) > longestValue:

@@ -23,7 +23,9 @@ func newHiddenUses() hiddenUses {
 }
 
 func (h hiddenUses) clone() hiddenUses {
-	return hiddenUses{tables: maps.Clone(h.tables), routines: maps.Clone(h.routines), cleared: maps.Clone(h.cleared)}
+	return hiddenUses{
+		tables: maps.Clone(h.tables), routines: maps.Clone(h.routines), cleared: maps.Clone(h.cleared),
+	}
 }
 
 func (h hiddenUses) noteTable(name string) {
@@ -80,5 +82,7 @@ func words(code string) iter.Seq[string] {
 
 // mention is the word to look for a name by: of a quoted name with several, the longest.
 func mention(name string) string {
-	return slices.MaxFunc(append(slices.Collect(words(name)), ""), func(a, b string) int { return len(a) - len(b) })
+	return slices.MaxFunc(append(slices.Collect(words(name)), ""), func(a, b string) int {
+		return len(a) - len(b)
+	})
 }

@@ -46,7 +46,9 @@ func (s *Session) Further(statements Script) (Script, error) {
 
 func (s *Session) add(statement Statement) error {
 	name := statement.temporaryName()
-	onTemporary := slices.ContainsFunc(statement.targets(), func(target string) bool { return s.temporary[target] })
+	onTemporary := slices.ContainsFunc(statement.targets(), func(target string) bool {
+		return s.temporary[target]
+	})
 	switch {
 	case name != "":
 		s.temporary[name] = true
@@ -58,15 +60,18 @@ func (s *Session) add(statement Statement) error {
 			s.temporary[part] = true
 		}
 	case onTemporary || statement.setsSession():
-	case statement.BeginsAny("analyze", "vacuum") && len(statement.qualifiedName()) == 0 && len(s.hidden.tables) > 0:
+	case statement.BeginsAny("analyze", "vacuum") && len(statement.qualifiedName()) == 0 &&
+		len(s.hidden.tables) > 0:
 		// Of a command for all tables, only the temporary ones' share is repeated.
-		statement.Text = "select '" + strings.ReplaceAll(statement.Text, "'", "''") + " ' || oid::regclass from pg_class " +
+		statement.Text = "select '" + strings.ReplaceAll(statement.Text, "'", "''") +
+			" ' || oid::regclass from pg_class " +
 			"where relnamespace = pg_my_temp_schema() and relkind = 'r'"
 		statement.Gexec = true
 	default:
 		if table := s.hidden.by(statement); table != "" {
-			return fault.Inputf("%s: splab uses many connections, and cannot tell whether each must repeat this statement, "+
-				"which uses the temporary %s; make that an ordinary table", statement.Place(0), table)
+			return fault.Inputf("%s: splab uses many connections, and cannot tell whether each must "+
+				"repeat this statement, which uses the temporary %s; make that an ordinary table",
+				statement.Place(0), table)
 		}
 		return nil
 	}
@@ -76,12 +81,14 @@ func (s *Session) add(statement Statement) error {
 
 // CreatesRoutine reports whether the statement creates a function or a procedure.
 func (s Statement) CreatesRoutine() bool {
-	return s.Begins("create") && (slices.Contains(s.Words, "function") || slices.Contains(s.Words, "procedure"))
+	return s.Begins("create") &&
+		(slices.Contains(s.Words, "function") || slices.Contains(s.Words, "procedure"))
 }
 
 func (s Statement) setsSession() bool {
 	switch {
-	case s.Begins("set", "local"), s.Begins("set", "transaction"), s.Begins("set", "constraints"), s.Begins("prepare", "transaction"):
+	case s.Begins("set", "local"), s.Begins("set", "transaction"), s.Begins("set", "constraints"),
+		s.Begins("prepare", "transaction"):
 		return false
 	case s.BeginsAny("set", "reset", "prepare", "deallocate", "load"):
 		return true
@@ -92,9 +99,13 @@ func (s Statement) setsSession() bool {
 }
 
 // noise are the words that can stand between a command and its object's name.
-var noise = []string{"or", "replace", "global", "local", "temp", "temporary", "recursive", "table", "view", "sequence",
-	"function", "procedure", "type", "if", "not", "exists", "only", "into", "from", "pg_temp", "analyze", "freeze", "full", "verbose",
-	"index", "unique", "concurrently", "materialized", "unlogged", "trigger", "statistics", "extension", "schema"}
+var noise = []string{
+	"or", "replace", "global", "local", "temp", "temporary", "recursive", "table", "view", "sequence",
+	"function", "procedure", "type", "if", "not", "exists", "only", "into", "from", "pg_temp", "analyze",
+	"freeze", "full", "verbose",
+	"index", "unique", "concurrently", "materialized", "unlogged", "trigger", "statistics", "extension",
+	"schema",
+}
 
 // object returns the first name in words, and the words that lead up to it.
 func object(words []string) (name string, lead []string) {
@@ -114,7 +125,8 @@ func (s Statement) temporaryName() string {
 		words = s.Words[1:]
 	}
 	name, lead := object(words)
-	if slices.Contains(lead, "temp") || slices.Contains(lead, "temporary") || slices.Contains(lead, "pg_temp") {
+	if slices.Contains(lead, "temp") || slices.Contains(lead, "temporary") ||
+		slices.Contains(lead, "pg_temp") {
 		return name
 	}
 	return ""
@@ -128,7 +140,8 @@ func (s Statement) targets() []string {
 		return s.Words[1:]
 	case s.BeginsAny("insert", "update", "delete", "merge", "copy", "alter", "drop", "cluster"):
 		words = s.Words[1:]
-	case on > 0 && (s.Begins("create", "index") || s.Begins("create", "unique") || s.Begins("create", "trigger")):
+	case on > 0 &&
+		(s.Begins("create", "index") || s.Begins("create", "unique") || s.Begins("create", "trigger")):
 		words = s.Words[on+1:]
 	}
 	if name, _ := object(words); name != "" {
@@ -145,7 +158,8 @@ func (s Script) OpenTransaction() int {
 		switch {
 		case statement.Begins("begin"), statement.Begins("start", "transaction"):
 			open = min(open, i)
-		case statement.BeginsAny("commit", "end", "abort", "rollback") && !slices.Contains(statement.Words, "to"),
+		case statement.BeginsAny("commit", "end", "abort", "rollback") &&
+			!slices.Contains(statement.Words, "to"),
 			statement.Begins("prepare", "transaction"):
 			open = len(s)
 		}

@@ -50,7 +50,8 @@ func (r *Reader) Split(file string, line int, text string) (Script, error) {
 	}
 	if s.parens > 0 || s.blocks > 0 {
 		s.line = s.now.Line
-		return nil, s.errorf("the statement that begins here never ends; it lacks a closing parenthesis or an END")
+		return nil, s.errorf("the statement that begins here never ends; it lacks a closing parenthesis " +
+			"or an END")
 	}
 	s.end()
 	return s.done, nil
@@ -346,7 +347,8 @@ func (s *splitter) end() {
 	if n := len(s.done); n > 0 && slices.Equal(s.done[n-1].Words, s.now.Words) {
 		s.now.Words = s.done[n-1].Words
 	}
-	if from := slices.Index(s.now.Words, "from"); s.now.Begins("copy") && from > 0 && from+1 < len(s.now.Words) && s.now.Words[from+1] == "stdin" {
+	if from := slices.Index(s.now.Words, "from"); s.now.Begins("copy") && from > 0 &&
+		from+1 < len(s.now.Words) && s.now.Words[from+1] == "stdin" {
 		s.now.CopyIn = true
 		s.now.Data = s.copyData()
 	}

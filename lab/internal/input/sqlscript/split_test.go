@@ -36,12 +36,18 @@ var splits = map[string][]string{
 	"create function begin() returns int return 1; y": {"create function begin() returns int return 1", "y"},
 	"CREATE FUNCTION f() RETURNS int BEGIN ATOMIC select case when a then 1 end; select 2; END; z": {
 		"CREATE FUNCTION f() RETURNS int BEGIN ATOMIC select case when a then 1 end; select 2; END", "z"},
-	"\\set n 10\n\\set s 'it''s'\nselect :n, :'s', :\"s\", 1::n, a[1:m], ':n'": {`select 10, 'it''s', "it's", 1::n, a[1:m], ':n'`},
-	"\\set a 1\n\\set b :a + 2 \\\\ select :b;\\unset b\nselect :b":            {"select 1+2", "select :b"},
-	"\\set q 'select 1;'\n:q\n:q":                                              {"select 1", "select 1"},
-	"\\echo it's\n\\x on\n\\d+ t\nselect 1 \\g\nselect 2 \\; select 3;":        {"select 1", "select 2 ; select 3"},
-	"select 1;\n\\q\nselect 2;":                                                {"select 1"},
-	"/*+ SeqScan(t) */ select 1":                                               {"/*+ SeqScan(t) */ select 1"},
+	"\\set n 10\n\\set s 'it''s'\nselect :n, :'s', :\"s\", 1::n, a[1:m], ':n'": {
+		`select 10, 'it''s', "it's", 1::n, a[1:m], ':n'`,
+	},
+	"\\set a 1\n\\set b :a + 2 \\\\ select :b;\\unset b\nselect :b": {"select 1+2", "select :b"},
+	"\\set q 'select 1;'\n:q\n:q":                                   {"select 1", "select 1"},
+	"\\echo it's\n\\x on\n\\d+ t\nselect 1 \\g\nselect 2 \\; select 3;": {
+		"select 1", "select 2 ; select 3",
+	},
+	"select 1;\n\\q\nselect 2;": {"select 1"},
+	"/*+ SeqScan(t) */ select 1": {
+		"/*+ SeqScan(t) */ select 1",
+	},
 }
 
 func TestSplit(t *testing.T) {
@@ -53,7 +59,8 @@ func TestSplit(t *testing.T) {
 }
 
 func TestCopyDataAndLines(t *testing.T) {
-	s := split(t, "-- rows\nCOPY t (a) FROM STDIN (format csv);\nit's; $$\n\\N\n\\.\n\nselect\n  é, nope;\ncopy t from stdin;\n1")
+	s := split(t, "-- rows\nCOPY t (a) FROM STDIN (format csv);\nit's; $$\n\\N\n\\.\n\nselect\n  é, "+
+		"nope;\ncopy t from stdin;\n1")
 	if len(s) != 3 || s[0].Data != "it's; $$\n\\N\n" || s[1].CopyIn || s[2].Data != "1\n" {
 		t.Fatalf("got %+v", s)
 	}
@@ -90,7 +97,9 @@ func sessionPart(statements Script) (Script, error) {
 
 func TestARoutineIsCheckedAgainstLaterTables(t *testing.T) {
 	var shared Session
-	err := shared.Add(split(t, `create temp table other (); create procedure fill() as 'insert into "My rows" values (1)'; call fill()`))
+	err := shared.Add(split(t,
+		`create temp table other (); `+
+			`create procedure fill() as 'insert into "My rows" values (1)'; call fill()`))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -103,17 +112,22 @@ func TestARoutineIsCheckedAgainstLaterTables(t *testing.T) {
 }
 
 func TestSessionPart(t *testing.T) {
-	want := []string{"set work_mem = '1MB'", "prepare p as select 1", "select set_config('jit', 'off', false)",
-		"create temp table scratch as select * from t", "insert into scratch select * from t", "create index i on scratch (a)", "drop index i",
-		"analyze scratch", "create function pg_temp.f() returns int return 1"}
-	once := "create table t (a int); begin; set local jit = on; commit; insert into t select * from scratch; create index on t (a);" +
-		"SELECT pg_catalog.set_config('search_path', '', false);"
+	want := []string{
+		"set work_mem = '1MB'", "prepare p as select 1", "select set_config('jit', 'off', false)",
+		"create temp table scratch as select * from t", "insert into scratch select * from t",
+		"create index i on scratch (a)", "drop index i",
+		"analyze scratch", "create function pg_temp.f() returns int return 1",
+	}
+	once := "create table t (a int); begin; set local jit = on; commit; " +
+		"insert into t select * from scratch; " +
+		"create index on t (a);SELECT pg_catalog.set_config('search_path', '', false);"
 	part, err := sessionPart(split(t, strings.Join(want, ";")+";"+once))
 	if got := texts(part); !slices.Equal(got, want) || err != nil {
 		t.Errorf("got %q, %v", got, err)
 	}
 	for _, fill := range []string{"do $$ begin insert into s values (1); end $$", "call fill()"} {
-		_, err = sessionPart(split(t, "create temp table s (a int); create procedure fill() as 'insert into s values (1)';\n"+fill))
+		_, err = sessionPart(split(t,
+			"create temp table s (a int); create procedure fill() as 'insert into s values (1)';\n"+fill))
 		if err == nil || !strings.Contains(err.Error(), "f.sql:2") {
 			t.Errorf("%s gave %v", fill, err)
 		}

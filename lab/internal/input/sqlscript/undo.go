@@ -2,15 +2,18 @@ package sqlscript
 
 import "slices"
 
+// afterName are the words that can follow an object's name.
+var afterName = []string{"as", "on", "returns", "partition", "language", "cascade", "restrict"}
+
 // qualifiedName returns the parts of the name that a CREATE or DROP is about.
 func (s Statement) qualifiedName() []string {
 	name := s.Words[1:]
-	if end := slices.IndexFunc(name, func(w string) bool {
-		return slices.Contains([]string{"as", "on", "returns", "partition", "language", "cascade", "restrict"}, w)
-	}); end >= 0 {
+	if end := slices.IndexFunc(name, func(w string) bool { return slices.Contains(afterName, w) }); end >= 0 {
 		name = name[:end]
 	}
-	return slices.DeleteFunc(slices.Clone(name), func(w string) bool { return w == "public" || slices.Contains(noise, w) })
+	return slices.DeleteFunc(slices.Clone(name), func(w string) bool {
+		return w == "public" || slices.Contains(noise, w)
+	})
 }
 
 // Made is what a script creates or prepares.
@@ -42,16 +45,20 @@ func (s Script) Made() Made {
 func (m Made) UndoneBy(statement Statement) bool {
 	switch {
 	case statement.Begins("deallocate"):
-		return slices.ContainsFunc(statement.Words, func(word string) bool { return m.prepared[word] || word == "all" && len(m.prepared) > 0 })
+		return slices.ContainsFunc(statement.Words, func(word string) bool {
+			return m.prepared[word] || word == "all" && len(m.prepared) > 0
+		})
 	case statement.Begins("drop", "index") && m.unnamedIndex:
 		return true
 	}
-	return statement.Begins("drop") && slices.ContainsFunc(statement.qualifiedName(), func(name string) bool { return m.created[name] })
+	return statement.Begins("drop") &&
+		slices.ContainsFunc(statement.qualifiedName(), func(name string) bool { return m.created[name] })
 }
 
 // ChangesSettings reports whether the script may leave a setting changed.
 func (s Script) ChangesSettings() bool {
 	return slices.ContainsFunc(s, func(statement Statement) bool {
-		return statement.setsSession() && !statement.BeginsAny("prepare", "deallocate", "load") || statement.Begins("discard", "all")
+		return statement.setsSession() && !statement.BeginsAny("prepare", "deallocate", "load") ||
+			statement.Begins("discard", "all")
 	})
 }

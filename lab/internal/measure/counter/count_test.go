@@ -83,7 +83,9 @@ func (f fixture) testTurns(t *testing.T) {
 func (f fixture) testExecutorRuns(t *testing.T) {
 	// Beyond one fetch a row: the fetch that finds no more, and the outer query.
 	f.count(t, "select spi_norm('sample', 'x')", nil).
-		expect(t, map[record.Count]float64{"executor_runs": rows + 2, "executor_starts": 2, "statements_planned": 2})
+		expect(t, map[record.Count]float64{
+			"executor_runs": rows + 2, "executor_starts": 2, "statements_planned": 2,
+		})
 }
 
 func (f fixture) testPhases(t *testing.T) {
@@ -98,7 +100,8 @@ func (f fixture) testPhases(t *testing.T) {
 	got.expect(t, map[record.Count]float64{"subtransactions": 3, "transactions": 1})
 	// Sleeps give floors that hold on any machine. The second holds only if
 	// the errors in the planner ended the planning.
-	if planning, execution := got.median(t, "planning_ns"), got.median(t, "execution_ns"); planning < 6e6 || execution < 4e6 {
+	planning, execution := got.median(t, "planning_ns"), got.median(t, "execution_ns")
+	if planning < 6e6 || execution < 4e6 {
 		t.Errorf("planning took %v ns and execution %v ns", planning, execution)
 	}
 }
@@ -161,8 +164,10 @@ func (f fixture) testRefusals(t *testing.T) {
 	// An experiment may take a plain role and still be counted.
 	f.count(t, "set role visitor; select 1", nil).expect(t, map[record.Count]float64{"executor_runs": 1})
 
-	psql := f.srv.Host().Command(t.Context(), f.value(t, "select setting || '/psql' from pg_config where name = 'BINDIR'"),
-		"-X", "-U", "visitor", "-d", f.database, "-p", f.value(t, "show port"), "-h", f.value(t, "show unix_socket_directories"),
+	psql := f.srv.Host().Command(t.Context(),
+		f.value(t, "select setting || '/psql' from pg_config where name = 'BINDIR'"),
+		"-X", "-U", "visitor", "-d", f.database, "-p", f.value(t, "show port"), "-h",
+		f.value(t, "show unix_socket_directories"),
 		"-c", "select splab.count_start('syscall')", "-c", "select splab.count_stop()",
 		"-c", "select splab.evict_buffers()", "-c", "select splab.evict_files()")
 	if out, _ := psql.CombinedOutput(); strings.Count(string(out), "must be connected as a superuser") != 4 {
@@ -179,7 +184,9 @@ func (s uncountable) Host() host.Host      { return s.host }
 func (uncountable) Extension(string) error { return errors.New("no compiler") }
 
 func TestEverythingMissingHasAReason(t *testing.T) {
-	for reason, host := range map[string]host.Host{"did not start": nil, "no compiler": struct{ host.Host }{}} {
+	for reason, host := range map[string]host.Host{
+		"did not start": nil, "no compiler": struct{ host.Host }{},
+	} {
 		results, err := Collect(t.Context(), Result{Server: uncountable{host: host}})
 		if err != nil || len(results[record.Key{}].Repeats) > 0 {
 			t.Fatalf("got %v, %v", results, err)
@@ -201,10 +208,15 @@ func TestAFailedReadingIsNotZero(t *testing.T) {
 		{missing: map[record.Count]string{"syscall": "killed"}},
 	})
 	merge(&got, []reading{
-		{counts: map[record.Count]float64{"instructions": 7}, missing: map[record.Count]string{"cycles": "shared"}},
+		{
+			counts:  map[record.Count]float64{"instructions": 7},
+			missing: map[record.Count]string{"cycles": "shared"},
+		},
 		{counts: map[record.Count]float64{"instructions": 8, "cycles": 9}},
 	})
-	want := map[record.Count][]float64{"syscalls": {3, 0}, "syscall.brk": {3, 0}, "instructions": {7, 8}, "cycles": {9}}
+	want := map[record.Count][]float64{
+		"syscalls": {3, 0}, "syscall.brk": {3, 0}, "instructions": {7, 8}, "cycles": {9},
+	}
 	if !reflect.DeepEqual(got.Repeats, want) || len(got.Missing) > 0 {
 		t.Errorf("got %v, and %v missing", got.Repeats, slices.Collect(maps.Keys(got.Missing)))
 	}

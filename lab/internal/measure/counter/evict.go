@@ -27,7 +27,8 @@ func EvictCaches(ctx context.Context, conn *wire.Conn) ([]record.Diagnostic, err
 
 	var obstacles []string
 	if pinned := rows[0][0]; pinned != "0" {
-		obstacles = append(obstacles, "some shared buffers were in use, as by an open cursor, and had to stay")
+		obstacles = append(obstacles,
+			"some shared buffers were in use, as by an open cursor, and had to stay")
 	}
 	if files := rows[0][1]; files != "" {
 		obstacles = append(obstacles, files)

@@ -58,7 +58,8 @@ func (f fixture) testColdCache(t *testing.T) {
 // Other backends are idle when splab evicts, but nothing may rest on that.
 func (f fixture) testEvictionKeepsData(t *testing.T) {
 	const updates = 3000
-	f.exec(t, "create table tally as select i, 0 as n from generate_series(0, 999) i; create index on tally (i)")
+	f.exec(t, "create table tally as select i, 0 as n from generate_series(0, 999) i; "+
+		"create index on tally (i)")
 	writer := labtest.Connect(t, f.srv, f.database)
 	done := make(chan error, 1)
 	go func() {

@@ -102,7 +102,8 @@ func (f fixture) testAgainstStrace(t *testing.T) {
 		}
 	}
 	// These depend on the clock or on the heap's history, under either tool.
-	for _, name := range strings.Fields("brk mmap munmap setitimer rt_sigreturn recvfrom epoll_wait epoll_pwait") {
+	for _, name := range strings.Fields("brk mmap munmap setitimer rt_sigreturn recvfrom epoll_wait " +
+		"epoll_pwait") {
 		delete(want, record.Count("syscall."+name))
 	}
 	if f.srv.Info().VersionNum < 150000 {

@@ -42,17 +42,29 @@ func TestTicks(t *testing.T) {
 		ticks    []tick // after one of work
 		want     spent
 	}{
-		{"preempted", 1, []tick{{periods: 4, cpu: 1200 * us, off: 3 * ms}}, spent{user: 2 * ms, preempted: 3 * ms}},
-		{"preempted in a system call", 1, []tick{{periods: 4, cpu: 1200 * us, off: 3 * ms, inKernel: true}}, spent{user: ms, kernel: ms, preempted: 3 * ms}},
-		{"long system call", 1, []tick{{periods: 5, cpu: 5400 * us, inKernel: true}}, spent{user: ms, kernel: 5 * ms}},
-		{"long fsync", 1, []tick{{periods: 5, cpu: ms, off: 4 * ms, sleeps: 1, inKernel: true}}, spent{user: ms, kernel: ms, waiting: 4 * ms}},
+		{"preempted", 1, []tick{{periods: 4, cpu: 1200 * us, off: 3 * ms}}, spent{
+			user: 2 * ms, preempted: 3 * ms,
+		}},
+		{"preempted in a system call", 1, []tick{{
+			periods: 4, cpu: 1200 * us, off: 3 * ms, inKernel: true,
+		}}, spent{user: ms, kernel: ms, preempted: 3 * ms}},
+		{"long system call", 1, []tick{{periods: 5, cpu: 5400 * us, inKernel: true}}, spent{
+			user: ms, kernel: 5 * ms,
+		}},
+		{"long fsync", 1, []tick{{periods: 5, cpu: ms, off: 4 * ms, sleeps: 1, inKernel: true}}, spent{
+			user: ms, kernel: ms, waiting: 4 * ms,
+		}},
 		{"short reads between work", 1, slices.Repeat([]tick{
 			{periods: 1, cpu: 750 * us, off: 250 * us, sleeps: 3},
 			{periods: 1, cpu: 750 * us, off: 250 * us, sleeps: 3, inKernel: true},
 		}, 4), spent{user: 5 * ms, kernel: 2 * ms, waiting: 2 * ms}},
-		{"client on the same CPU", 100, slices.Repeat([]tick{{periods: 1, cpu: 750 * us, off: 250 * us, inKernel: true}}, 8),
+		{"client on the same CPU", 100, slices.Repeat([]tick{{
+			periods: 1, cpu: 750 * us, off: 250 * us, inKernel: true,
+		}}, 8),
 			spent{user: ms, kernel: 6 * ms, waiting: 2 * ms}},
-		{"stranger on the same CPU", 1, slices.Repeat([]tick{{periods: 1, cpu: 750 * us, off: 250 * us, inKernel: true}}, 8),
+		{"stranger on the same CPU", 1, slices.Repeat([]tick{{
+			periods: 1, cpu: 750 * us, off: 250 * us, inKernel: true,
+		}}, 8),
 			spent{user: ms, kernel: 8 * ms}},
 	} {
 		r := &recording{locations: newLocations(), period: ms}
@@ -87,15 +99,25 @@ func TestEvents(t *testing.T) {
 		want     spent
 	}{
 		{"sleep", 1, false, slices.Concat(on(0, ms, slept), on(9*ms, 10*ms, slept)), spent{waiting: 8 * ms}},
-		{"preempted", 1, false, slices.Concat(on(0, ms, preempted), on(9*ms, 10*ms, slept)), spent{preempted: 8 * ms}},
-		{"preempted after the reply", 1, false, slices.Concat(on(0, 10*ms, preempted), on(14*ms, 14*ms+us, slept)), spent{}},
-		{"client on the same CPU", 2, false, slices.Concat(on(0, ms, preempted), on(ms+9*us, 10*ms, slept)), spent{waiting: 9 * us}},
-		{"stranger on the same CPU", 1, false, slices.Concat(on(0, ms, preempted), on(ms+9*us, 10*ms, slept)), spent{preempted: 9 * us}},
+		{"preempted", 1, false, slices.Concat(on(0, ms, preempted), on(9*ms, 10*ms, slept)), spent{
+			preempted: 8 * ms,
+		}},
+		{"preempted after the reply", 1, false, slices.Concat(on(0, 10*ms, preempted),
+			on(14*ms, 14*ms+us, slept)), spent{}},
+		{"client on the same CPU", 2, false, slices.Concat(on(0, ms, preempted),
+			on(ms+9*us, 10*ms, slept)), spent{waiting: 9 * us}},
+		{"stranger on the same CPU", 1, false, slices.Concat(on(0, ms, preempted),
+			on(ms+9*us, 10*ms, slept)), spent{preempted: 9 * us}},
 		{"idle before the run", 1, false, slices.Concat(on(0, 0, slept), on(5*ms, 15*ms, slept)), spent{}},
 		{"interrupt", 1, false, inKernel("asm_common_interrupt"), spent{preempted: ms}},
-		{"interrupt, with FRED", 1, false, inKernel("fred_extint", "fred_entry_from_user"), spent{preempted: ms}},
-		{"system call, with FRED, keeps its stack", 1, false, inKernel("do_syscall_64", "fred_entry_from_user"), spent{user: ms}},
-		{"hidden kernel", 1, true, []event{{kind: switchedIn}, {kind: sampled, at: ms}, {kind: lost, lost: 2, at: 4 * ms}, {kind: slept, at: 10 * ms}},
+		{"interrupt, with FRED", 1, false, inKernel("fred_extint", "fred_entry_from_user"), spent{
+			preempted: ms,
+		}},
+		{"system call, with FRED, keeps its stack", 1, false, inKernel("do_syscall_64",
+			"fred_entry_from_user"), spent{user: ms}},
+		{"hidden kernel", 1, true, []event{{kind: switchedIn}, {kind: sampled, at: ms}, {
+			kind: lost, lost: 2, at: 4 * ms,
+		}, {kind: slept, at: 10 * ms}},
 			spent{user: ms, kernel: 7 * ms}},
 	} {
 		r := &recording{locations: newLocations(), period: ms}
@@ -120,7 +142,9 @@ func TestOneStallIsNotTypical(t *testing.T) {
 }
 
 func TestNoSamplesIsAnError(t *testing.T) {
-	r := &recording{locations: newLocations(), period: ms, backends: [][]run{{{took: time.Second, kernel: time.Second}}}}
+	r := &recording{
+		locations: newLocations(), period: ms, backends: [][]run{{{took: time.Second, kernel: time.Second}}},
+	}
 	if _, err := r.profile("perf"); !errors.Is(err, errNoSamples) {
 		t.Errorf("got %v", err)
 	}

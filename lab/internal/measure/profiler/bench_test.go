@@ -152,13 +152,15 @@ func BenchmarkPlantedCost(b *testing.B) {
 	const steps = 1500
 	on := normBench(b, benchRows)
 	query := func(n int) string {
-		return fmt.Sprintf("select sqrt(sum(x * x)), max(case when id %% 100 = 0 then planted(%d) end) from sample", n)
+		return fmt.Sprintf("select sqrt(sum(x * x)), max(case when id %% 100 = 0 then planted(%d) end) "+
+			"from sample", n)
 	}
 	for _, kind := range []string{"perf", "self"} {
 		s := on.sampler(b, kind)
 		b.Run(kind, func(b *testing.B) {
 			for b.Loop() {
-				ns := timesPerRow(b, on, query(0), query(steps), fmt.Sprintf("select planted(%d)", steps*benchRows/100))
+				ns := timesPerRow(b, on, query(0), query(steps),
+					fmt.Sprintf("select planted(%d)", steps*benchRows/100))
 				var sides [2]attribute.Source
 				for i := range sides {
 					sides[i] = attribute.Source{

@@ -43,7 +43,9 @@ func (l *locations) running(space addressSpace, address uint64) *profile.Locatio
 
 // kernel returns a kernel function, or the kernel as a whole when its name is empty.
 func (l *locations) kernel(name string) *profile.Location {
-	return l.Location(record.Place{Region: record.Region{File: record.KernelFile}, Name: cmp.Or(name, record.Kernel)})
+	return l.Location(record.Place{
+		Region: record.Region{File: record.KernelFile}, Name: cmp.Or(name, record.Kernel),
+	})
 }
 
 func (l *locations) waiting() *profile.Location {

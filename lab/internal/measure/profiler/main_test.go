@@ -44,14 +44,17 @@ func newBench(t testing.TB, spec string) *bench {
 	must(t, err)
 	dir := srv.Host().Dir()
 	cc := srv.Host().Command(t.Context(), "sh", "-c", `cd "$1" && echo '#include <locale.h>' >xlocale.h &&
-		cc -O2 -g -fPIC -shared -D_GNU_SOURCE -I"$2" -idirafter . -o fixture.so -x c - -ldl`, "sh", dir, include)
+		cc -O2 -g -fPIC -shared -D_GNU_SOURCE -I"$2" -idirafter . -o fixture.so -x c - -ldl`, "sh", dir,
+		include)
 	cc.Stdin = strings.NewReader(fixtureSource)
 	if out, err := cc.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
-	for _, m := range regexp.MustCompile(`(?m)^(?:FIXTURE|SPIN|MISLEAD)\((\w+)`).FindAllStringSubmatch(fixtureSource, -1) {
-		must(t, conn.Exec(t.Context(), fmt.Sprintf("create function %s(int) returns bigint language c strict as %s",
-			m[1], wire.Literal(path.Join(dir, "fixture.so")))))
+	for _, m := range regexp.MustCompile(`(?m)^(?:FIXTURE|SPIN|MISLEAD)\((\w+)`).FindAllStringSubmatch(
+		fixtureSource, -1) {
+		must(t, conn.Exec(t.Context(),
+			fmt.Sprintf("create function %s(int) returns bigint language c strict as %s",
+				m[1], wire.Literal(path.Join(dir, "fixture.so")))))
 	}
 	return b
 }

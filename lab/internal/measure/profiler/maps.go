@@ -39,7 +39,9 @@ func parseMaps(text string) addressSpace {
 		for i := range numbers {
 			numbers[i], _ = strconv.ParseUint(m[i+1], 16, 64) // the pattern has checked it
 		}
-		space = append(space, record.Region{Start: numbers[0], Limit: numbers[1], Offset: numbers[2], File: m[4]})
+		space = append(space, record.Region{
+			Start: numbers[0], Limit: numbers[1], Offset: numbers[2], File: m[4],
+		})
 	}
 	return space
 }

@@ -44,7 +44,9 @@ func TestOffsetsAndAddressesGiveOneStack(t *testing.T) {
 		if s.samples != 1 || s.lost != 3 || s.cut != 1 || !s.userOnly || len(s.events[812]) != 4 {
 			t.Fatalf("got %+v", s)
 		}
-		r := eventReader{recording: &recording{locations: newLocations()}, script: s, space: parseMaps(testMaps)}
+		r := eventReader{
+			recording: &recording{locations: newLocations()}, script: s, space: parseMaps(testMaps),
+		}
 		var got []uint64
 		for _, l := range r.stack(s.events[812][1].stack) {
 			got = append(got, l.Address)
@@ -65,7 +67,11 @@ func FuzzParseScript(f *testing.F) {
 		if err != nil {
 			return
 		}
-		r := eventReader{recording: &recording{locations: newLocations(), period: basePeriod}, script: s, space: parseMaps(maps)}
+		r := eventReader{
+			recording: &recording{locations: newLocations(), period: basePeriod},
+			script:    s,
+			space:     parseMaps(maps),
+		}
 		var hits int
 		for _, events := range s.events {
 			var x run

@@ -120,7 +120,9 @@ func (p *perf) recordWith(ctx context.Context, j *job, stack int) (*recording, f
 }
 
 // start runs perf record on all of the job's backends, with its events off.
-func (p *perf) start(ctx context.Context, j *job, file string, period time.Duration, stack int) (*perfProcess, error) {
+func (p *perf) start(
+	ctx context.Context, j *job, file string, period time.Duration, stack int,
+) (*perfProcess, error) {
 	var pids []string
 	for _, backend := range j.backends {
 		pids = append(pids, strconv.Itoa(backend.Conn().PID()))
@@ -140,7 +142,8 @@ func (p *perf) start(ctx context.Context, j *job, file string, period time.Durat
 			// part of each stack, which newer kernels refuse.
 			event = []string{"--event", "cpu-clock:u", "--user-callchains"}
 		}
-		process, err := startPerf(ctx, j.host, file, slices.Concat(args, event, []string{"--mmap-pages", p.rings[0]}))
+		process, err := startPerf(ctx, j.host, file,
+			slices.Concat(args, event, []string{"--mmap-pages", p.rings[0]}))
 		switch {
 		case perfSaid(err, "perf_event_paranoid") && !p.userOnly:
 			p.userOnly = true
@@ -184,7 +187,8 @@ type perfGate struct {
 }
 
 func (g *perfGate) open(ctx context.Context, conn *wire.Conn) error {
-	text, err := conn.Value(ctx, "select (extract(epoch from pg_catalog.clock_timestamp()) * 1000000)::bigint")
+	text, err := conn.Value(ctx,
+		"select (extract(epoch from pg_catalog.clock_timestamp()) * 1000000)::bigint")
 	if err != nil {
 		return err
 	}

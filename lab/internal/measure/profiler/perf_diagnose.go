@@ -47,7 +47,8 @@ func diagnosePerf(ctx context.Context, srv cluster.Server, err error) error {
 	case perfSaid(err, "unknown option"):
 		return errors.New("perf is too old: splab needs 5.10 or later")
 	case refused && contained:
-		return errors.New("the container has no right to use perf, which splab asks for only under --profile perf")
+		return errors.New("the container has no right to use perf, which splab asks for only under " +
+			"--profile perf")
 	case refused && paranoid > 2:
 		return fault.Fix(fmt.Sprintf("perf is not allowed, as kernel.perf_event_paranoid is %d", paranoid),
 			"sudo sysctl kernel.perf_event_paranoid=1")

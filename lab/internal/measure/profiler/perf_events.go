@@ -79,14 +79,19 @@ func (r *eventReader) readRun(into *run, events []event) {
 // frames with interrupts, so it is known by the dispatcher and the handlers.
 func entersInterrupt(f *scriptFrame) bool {
 	name, _, _ := strings.Cut(f.Symbol, ".") // as in fred_extint.constprop.0
-	return f.inKernel() && (strings.HasPrefix(name, "asm_sysvec_") || strings.HasPrefix(name, "fred_sysvec_") ||
-		slices.Contains([]string{"asm_common_interrupt", "common_interrupt", "fred_extint", "el0t_64_irq", "el1h_64_irq"}, name))
+	return f.inKernel() &&
+		(strings.HasPrefix(name, "asm_sysvec_") || strings.HasPrefix(name, "fred_sysvec_") ||
+			slices.Contains([]string{
+				"asm_common_interrupt", "common_interrupt", "fred_extint", "el0t_64_irq", "el1h_64_irq",
+			}, name))
 }
 
 // withoutEpilogue drops the end of a run in which the last reply woke the
 // client, which preempted the backend, which came back only to fall asleep.
 func withoutEpilogue(events []event) []event {
-	if n := len(events); n > 3 && events[n-3].kind == preempted && events[n-2].kind == switchedIn && events[n-1].kind == slept &&
+	n := len(events)
+	if n > 3 && events[n-3].kind == preempted && events[n-2].kind == switchedIn &&
+		events[n-1].kind == slept &&
 		events[n-1].at-events[n-2].at < handover {
 		return events[:n-2]
 	}

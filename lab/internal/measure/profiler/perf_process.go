@@ -113,7 +113,8 @@ func (p *perfProcess) finish(ctx context.Context) error {
 
 // await returns nil when ack comes or perf ends.
 func (p *perfProcess) await(ctx context.Context, ack <-chan struct{}) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, perfPatience, fmt.Errorf("perf has not answered for %v", perfPatience))
+	ctx, cancel := context.WithTimeoutCause(ctx, perfPatience,
+		fmt.Errorf("perf has not answered for %v", perfPatience))
 	defer cancel()
 	select {
 	case <-ack:
@@ -157,7 +158,8 @@ func (e *perfError) Error() string {
 	var said []string
 	for line := range strings.Lines(e.stderr) {
 		line = strings.TrimSpace(line)
-		if line != "" && line != "Error:" && !strings.HasPrefix(line, "Events ") && !strings.HasPrefix(line, "[ perf record") {
+		if line != "" && line != "Error:" && !strings.HasPrefix(line, "Events ") &&
+			!strings.HasPrefix(line, "[ perf record") {
 			said = append(said, line)
 		}
 	}

@@ -46,7 +46,8 @@ func (f *scriptFrame) inKernel() bool { return f.Address>>63 == 1 }
 
 // generated recognises perf's names for executable memory with no file.
 func (f *scriptFrame) generated() bool {
-	return f.Module == "//anon" || strings.HasPrefix(f.Module, "/tmp/perf-") && strings.HasSuffix(f.Module, ".map")
+	return f.Module == "//anon" ||
+		strings.HasPrefix(f.Module, "/tmp/perf-") && strings.HasSuffix(f.Module, ".map")
 }
 
 func (f *scriptFrame) inFile() bool {

@@ -40,22 +40,26 @@ func testPerfReport(t *testing.T, b *bench) {
 	var report []byte
 	s.host = beforeRemoval{s.host, func(file string) {
 		var err error
-		report, err = b.Host().Observer(t.Context(), "perf", "report", "-i", file, "--stdio", "--no-children", "--no-inline",
-			"--call-graph", "none", "--sort", "symbol", "--dsos", "postgres", "--percentage", "relative").Output()
+		report, err = b.Host().Observer(t.Context(), "perf", "report", "-i", file, "--stdio", "--no-children",
+			"--no-inline",
+			"--call-graph", "none", "--sort", "symbol", "--dsos", "postgres", "--percentage",
+			"relative").Output()
 		must(t, err)
 	}}
 	p := mustRecord(t, s, b.opener("select spi_norm('report', 'x', g / g) from generate_series(1, 10) g"), 0)
 
 	// In a stripped server, perf report gives addresses for the functions that it cannot name.
 	// Newer versions add a column of latency.
-	rows := regexp.MustCompile(`(?m)^ +([\d.]+)%(?: +[\d.]+%)? +\[\.\] ([A-Za-z_]\S*)`).FindAllStringSubmatch(string(report), 8)
+	rows := regexp.MustCompile(`(?m)^ +([\d.]+)%(?: +[\d.]+%)? +\[\.\] ([A-Za-z_]\S*)`).FindAllStringSubmatch(
+		string(report), 8)
 	if len(rows) < 8 {
 		t.Fatalf("perf report gave:\n%s", report)
 	}
 	inPostgres := func(s *profile.Sample) bool { return s.Location[0].Mapping == p.Mapping[0] }
 	for _, row := range rows {
 		want, _ := strconv.ParseFloat(row[1], 64)
-		got := 100 * share(p, func(s *profile.Sample) bool { return inPostgres(s) && leaf(row[2])(s) }) / share(p, inPostgres)
+		got := 100 * share(p,
+			func(s *profile.Sample) bool { return inPostgres(s) && leaf(row[2])(s) }) / share(p, inPostgres)
 		t.Logf("%s: %.2f%%, perf report %.2f%%", row[2], got, want)
 		// perf report also has the few samples of the empty requests.
 		if math.Abs(got-want) > 1.5 {
@@ -123,7 +127,8 @@ func testFallback(t *testing.T, b *bench) {
 		s, err := New(t.Context(), "auto", srv, b.opener("select 1"))
 		must(t, err)
 		if string(s.Mode()) != "self" || !strings.Contains(fmt.Sprint(s.NoPerf()), c.want) {
-			t.Errorf("auto took %s because %q, want self because %q", string(s.Mode()), fmt.Sprint(s.NoPerf()), c.want)
+			t.Errorf("auto took %s because %q, want self because %q",
+				string(s.Mode()), fmt.Sprint(s.NoPerf()), c.want)
 		}
 	}
 }

@@ -96,12 +96,13 @@ func (r *recording) profile(sampler Mode) (*profile.Profile, error) {
 	}
 	// perf has nothing to sample in a backend that only sleeps.
 	if len(total.hits) == 0 && total.waiting <= total.took/2 {
-		return nil, fmt.Errorf("%w, after %v of running the variant", errNoSamples, total.took.Round(time.Microsecond))
+		return nil, fmt.Errorf("%w, after %v of running the variant",
+			errNoSamples, total.took.Round(time.Microsecond))
 	}
 	const quiet = "shares are truer on a quiet machine"
 	if total.preempted > total.took/4 {
-		r.warn(record.BusyMachine, "other processes had the backend's CPU for over a quarter of the recording, "+
-			"and that time is left out", quiet)
+		r.warn(record.BusyMachine, "other processes had the backend's CPU for over a quarter of the "+
+			"recording, and that time is left out", quiet)
 	}
 	if r.meanTrip > 4*r.roundTrip && time.Duration(total.requests)*r.meanTrip > total.took/10 {
 		r.warn(record.BusyMachine, "the machine was slow to pass requests between splab and the backend, "+

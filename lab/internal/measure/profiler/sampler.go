@@ -53,7 +53,8 @@ type method interface {
 func New(ctx context.Context, mode Mode, srv cluster.Server, open measure.Opener) (*Sampler, error) {
 	host := srv.Host()
 	if host == nil {
-		return nil, errors.New("splab profiles only servers that it starts; use --pg local, conda:VERSION or docker:VERSION")
+		return nil, errors.New("splab profiles only servers that it starts; use --pg local, " +
+			"conda:VERSION or docker:VERSION")
 	}
 	backend, err := open(ctx)
 	if err != nil {
@@ -98,7 +99,9 @@ func (s *Sampler) NoPerf() error { return s.noPerf }
 
 // Record profiles what open's backends run, for about budget in all, on several
 // fresh backends. Each runs at least once, however long that takes.
-func (s *Sampler) Record(ctx context.Context, open measure.Opener, budget time.Duration) (*profile.Profile, error) {
+func (s *Sampler) Record(
+	ctx context.Context, open measure.Opener, budget time.Duration,
+) (*profile.Profile, error) {
 	j, err := newJob(ctx, s.host, open, budget)
 	if err != nil {
 		return nil, err
@@ -132,7 +135,9 @@ var errBrokenStacks = errors.New("its stacks do not reach the backend's main loo
 
 // try records a short query. A tool can start well and still see nothing.
 func (s *Sampler) try(ctx context.Context, backend measure.Backend) error {
-	p, err := s.profile(ctx, &job{host: s.host, backends: []measure.Backend{trial{backend}}, budget: 40 * time.Millisecond})
+	p, err := s.profile(ctx, &job{
+		host: s.host, backends: []measure.Backend{trial{backend}}, budget: 40 * time.Millisecond,
+	})
 	if err != nil {
 		return err
 	}

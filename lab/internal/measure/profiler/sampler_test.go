@@ -24,17 +24,23 @@ import (
 const brief = 200 * time.Millisecond
 
 func testOnlyVariant(t *testing.T, b *bench, s *Sampler) {
-	p := mustRecord(t, s, b.script("select other_spin(1000000), pg_sleep(0.002)", "select planted(4000000)"), brief)
+	p := mustRecord(t, s, b.script("select other_spin(1000000), pg_sleep(0.002)", "select planted(4000000)"),
+		brief)
 	wantShare(t, "the variant", share(p, under("planted")), 0.6, 1)
 	wantShare(t, "the reset", share(p, under("other_spin"))+share(p, under("pg_sleep")), 0, 0)
-	wantShare(t, "the controls", share(p, under("sampler_start"))+share(p, under("sampler_stop"))+share(p, under("clock_timestamp")), 0, 0)
+	wantShare(t, "the controls",
+		share(p, under("sampler_start"))+share(p, under("sampler_stop"))+share(p, under("clock_timestamp")),
+		0, 0)
 	wantShare(t, "broken stacks", share(p, leaf("planted"))-share(p, func(s *profile.Sample) bool {
 		return leaf("planted")(s) && under("PortalRun")(s) && under("main")(s)
 	}), 0, 0)
 	for _, backend := range []int64{1, 2} {
-		wantShare(t, fmt.Sprint("backend ", backend), share(p, func(s *profile.Sample) bool { return s.NumLabel["backend"][0] == backend }), 0.01, 0.99)
+		wantShare(t, fmt.Sprint("backend ", backend), share(p, func(s *profile.Sample) bool {
+			return s.NumLabel["backend"][0] == backend
+		}), 0.01, 0.99)
 	}
-	if !slices.Contains(p.Comments, "sampler: "+string(s.Mode())) || filepath.Base(p.Mapping[0].File) != "postgres" {
+	if !slices.Contains(p.Comments, "sampler: "+string(s.Mode())) ||
+		filepath.Base(p.Mapping[0].File) != "postgres" {
 		t.Errorf("comments %q, program %q", p.Comments, p.Mapping[0].File)
 	}
 }
@@ -96,9 +102,10 @@ func (f *failing) Run(ctx context.Context) (time.Duration, error) {
 }
 
 func testFailingVariant(t *testing.T, b *bench, s *Sampler) {
-	_, err := s.Record(t.Context(), before(b.opener("select 1"), func(ctx context.Context, conn *wire.Conn) error {
-		return conn.Exec(ctx, "select 1 / 0")
-	}), brief)
+	_, err := s.Record(t.Context(),
+		before(b.opener("select 1"), func(ctx context.Context, conn *wire.Conn) error {
+			return conn.Exec(ctx, "select 1 / 0")
+		}), brief)
 	if err == nil || !strings.Contains(err.Error(), "division by zero") {
 		t.Errorf("got %v, want the variant's error", err)
 	}
@@ -123,7 +130,8 @@ func perfsOf(b *bench) []int {
 	var pids []int
 	files, _ := filepath.Glob("/proc/[0-9]*/cmdline") // the pattern is valid
 	for _, file := range files {
-		if text, _ := os.ReadFile(file); strings.Contains(string(text), "--output\x00"+b.Host().Dir()+"/perf-") {
+		text, _ := os.ReadFile(file)
+		if strings.Contains(string(text), "--output\x00"+b.Host().Dir()+"/perf-") {
 			pid, _ := strconv.Atoi(filepath.Base(filepath.Dir(file)))
 			pids = append(pids, pid)
 		}

@@ -68,7 +68,8 @@ func (s *self) record(ctx context.Context, j *job) (*recording, error) {
 	}
 	if dropped > 0 {
 		r.warn(record.LostStacks,
-			fmt.Sprintf("the sampler's buffer was full for %d of %d stacks, so the end of the recording is missing",
+			fmt.Sprintf("the sampler's buffer was full for %d of %d stacks, "+
+				"so the end of the recording is missing",
 				dropped, kept+dropped),
 			"make one sample of the variant shorter")
 	}
@@ -109,7 +110,8 @@ type selfGate struct {
 type selfStop struct{ ticks, dropped int }
 
 func (g *selfGate) open(ctx context.Context, conn *wire.Conn) error {
-	return conn.Exec(ctx, fmt.Sprintf("select splab.sampler_start(%d, %d)", g.period.Microseconds(), g.bufferKB))
+	return conn.Exec(ctx,
+		fmt.Sprintf("select splab.sampler_start(%d, %d)", g.period.Microseconds(), g.bufferKB))
 }
 
 func (g *selfGate) close(ctx context.Context, conn *wire.Conn) error {
@@ -141,7 +143,7 @@ func checkSleeps(ctx context.Context, r *recording, backend measure.Backend) err
 			return err
 		}
 	}
-	r.warn(record.SleepsCut, "the variant ran faster while it sampled itself, so signals may cut its sleeps short "+
-		"and waiting be understated", "use --profile perf")
+	r.warn(record.SleepsCut, "the variant ran faster while it sampled itself, "+
+		"so signals may cut its sleeps short and waiting be understated", "use --profile perf")
 	return nil
 }

@@ -42,10 +42,14 @@ func testRefusals(t *testing.T, b *bench) {
 	}
 
 	must(t, conn.Exec(t.Context(), "create role visitor login"))
-	where, err := conn.Rows(t.Context(), "select setting || '/psql', current_setting('unix_socket_directories') from pg_config where name = 'BINDIR'")
+	where, err := conn.Rows(t.Context(),
+		"select setting || '/psql', current_setting('unix_socket_directories') from pg_config where name "+
+			"= 'BINDIR'")
 	must(t, err)
-	psql := b.Host().Command(t.Context(), where[0][0], "-X", "-h", where[0][1], "-p", "5432", "-U", "visitor", "-d", b.database,
-		"-c", "select splab.sampler_start(1000, 64)", "-c", "select splab.sampler_stop()", "-c", "select splab.sampler_ticks()")
+	psql := b.Host().Command(t.Context(), where[0][0], "-X", "-h", where[0][1], "-p", "5432", "-U", "visitor",
+		"-d", b.database,
+		"-c", "select splab.sampler_start(1000, 64)", "-c", "select splab.sampler_stop()", "-c",
+		"select splab.sampler_ticks()")
 	if out, _ := psql.CombinedOutput(); strings.Count(string(out), "must be connected as a superuser") != 3 {
 		t.Errorf("a plain user got:\n%s", out)
 	}
@@ -56,7 +60,8 @@ func testOtherRole(t *testing.T, b *bench) {
 	s := b.sampler(t, "self")
 	for _, change := range []string{"set role", "set session authorization"} {
 		p := mustRecord(t, s, func(ctx context.Context) (measure.Backend, error) {
-			backend, err := b.script("", "select", "select planted(4000000) where current_user = 'Plain User'")(ctx)
+			backend, err := b.script("", "select",
+				"select planted(4000000) where current_user = 'Plain User'")(ctx)
 			if err == nil {
 				err = backend.Conn().Exec(ctx, change+` "Plain User"`)
 			}
@@ -92,7 +97,8 @@ func testFullBuffer(t *testing.T, b *bench) {
 }
 
 func testShortenedSleep(t *testing.T, b *bench) {
-	p := mustRecord(t, b.sampler(t, "self"), b.opener("select planted(500000), nap(20000), nap(20000), nap(20000)"), brief)
+	p := mustRecord(t, b.sampler(t, "self"),
+		b.opener("select planted(500000), nap(20000), nap(20000), nap(20000)"), brief)
 	if !warns(p, "sleeps short") {
 		t.Errorf("no warning in %q", p.Comments)
 	}
@@ -109,27 +115,36 @@ var ordeals = []ordeal{
 	{"select frame_at_zero(2000000)", ""},
 	{"select frame_nonsense(2000000)", ""},
 	{"select planted(500000) / 0", "22012"},
-	{"do 'begin for i in 1..300 loop begin perform 1 / (i - i); exception when others then end; end loop; end'", ""},
+	{
+		"do 'begin for i in 1..300 loop begin perform 1 / (i - i); exception when others then end; " +
+			"end loop; end'", "",
+	},
 	{"set local statement_timeout = 5; do 'begin loop end loop; end'", "57014"},
 	{"select pg_cancel_backend(pg_backend_pid()), pg_sleep(10)", "57014"},
 	{"set local max_stack_depth = '500kB'; select pg_temp.bottomless()", "54001"},
 	{"copy (select 1) to program 'cat >/dev/null'", ""},
-	{"set local parallel_setup_cost = 0; set local min_parallel_table_scan_size = 0; select count(*) from pg_attribute", ""},
+	{
+		"set local parallel_setup_cost = 0; set local min_parallel_table_scan_size = 0; " +
+			"select count(*) from pg_attribute", "",
+	},
 }
 
 // soak runs the ordeals at the sampler's highest rate, on backends
 // that then exit, or are told to, while the timer still runs.
 func soak(t *testing.T, b *bench, duration time.Duration, more ...ordeal) {
-	ctx, cancel := context.WithTimeoutCause(t.Context(), duration+time.Minute, errors.New("the backend hangs"))
+	ctx, cancel := context.WithTimeoutCause(t.Context(), duration+time.Minute,
+		errors.New("the backend hangs"))
 	defer cancel()
-	witness := labtest.Connect(t, b, b.database) // a crash of any backend ends it too
+	bystander := labtest.Connect(t, b, b.database) // a crash of any backend ends it too
 	random := rand.New(rand.NewPCG(1, 2))
 	all := append(more, ordeals...)
 	var ticks, dropped int
 	for round, start := 0, time.Now(); round < 2 || time.Since(start) < duration; round++ {
 		conn, err := b.Connect(ctx, b.database)
 		must(t, err)
-		must(t, conn.Exec(ctx, "create function pg_temp.bottomless() returns int language plpgsql as 'begin return pg_temp.bottomless(); end'"))
+		must(t, conn.Exec(ctx,
+			"create function pg_temp.bottomless() returns int language plpgsql as 'begin return "+
+				"pg_temp.bottomless(); end'"))
 		g := &selfGate{period: 50 * time.Microsecond, bufferKB: []int{selfBufferKB, 256}[round%2]}
 		must(t, g.open(ctx, conn))
 		for _, i := range random.Perm(len(all)) {
@@ -142,7 +157,8 @@ func soak(t *testing.T, b *bench, duration time.Duration, more ...ordeal) {
 		dropped += g.stops[0].dropped
 		must(t, g.open(ctx, conn))
 		if round%3 == 0 {
-			if got := sqlState(conn.Exec(ctx, "select pg_terminate_backend(pg_backend_pid()), pg_sleep(10)")); got != "57P01" {
+			if got := sqlState(conn.Exec(ctx,
+				"select pg_terminate_backend(pg_backend_pid()), pg_sleep(10)")); got != "57P01" {
 				t.Fatalf("terminating: got %q", got)
 			}
 		}
@@ -152,7 +168,7 @@ func soak(t *testing.T, b *bench, duration time.Duration, more ...ordeal) {
 	if ticks < 100 || dropped == 0 {
 		t.Error("too few to be a soak")
 	}
-	must(t, witness.Exec(ctx, "select pg_sleep(0.05)"))
+	must(t, bystander.Exec(ctx, "select pg_sleep(0.05)"))
 	if log := b.Log(); strings.Contains(log, "terminated by signal") {
 		t.Error(log)
 	}

@@ -97,7 +97,8 @@ func TestSlowSelfOnEveryVersion(t *testing.T) {
 // TestSlowSoak takes the local server, as distributions build with LLVM.
 func TestSlowSoak(t *testing.T) {
 	b := newBench(t, "local")
-	jit, err := labtest.Connect(t, b, b.database).Value(t.Context(), "set jit = on; select pg_jit_available()")
+	jit, err := labtest.Connect(t, b, b.database).Value(t.Context(),
+		"set jit = on; select pg_jit_available()")
 	must(t, err)
 	t.Logf("JIT available: %s", jit)
 	soak(t, b, 20*time.Second, ordeal{`set local jit = on; set local jit_above_cost = 0;

@@ -49,7 +49,8 @@ select format('select pg_catalog.set_config(name, was, false) from pg_catalog.pg
               'join (values %s) v (name, was) using (name) where setting <> was',
               string_agg(format('(%L, %L)', name, setting), ','))
 from pg_catalog.pg_settings
-where context in ('user', 'superuser') and name not in ('transaction_isolation', 'transaction_read_only', 'transaction_deferrable')`
+where context in ('user', 'superuser')
+  and name not in ('transaction_isolation', 'transaction_read_only', 'transaction_deferrable')`
 
 // begin gives a new backend its session's state.
 func (b *backend) begin(ctx context.Context) (err error) {
@@ -131,7 +132,9 @@ func (b *backend) warm(ctx context.Context) error {
 }
 
 func cachesPlans(statements sqlscript.Script) bool {
-	return slices.ContainsFunc(statements, func(s sqlscript.Statement) bool { return s.Begins("prepare") || s.CreatesRoutine() })
+	return slices.ContainsFunc(statements, func(s sqlscript.Statement) bool {
+		return s.Begins("prepare") || s.CreatesRoutine()
+	})
 }
 
 func (b *backend) Conn() *wire.Conn { return b.conn }
@@ -179,8 +182,9 @@ func withRepeatHint(err error) error {
 	if !wire.StateOf(err).IsDuplicate() {
 		return err
 	}
-	return fmt.Errorf("%w\n  splab runs the timed SQL many times. In a SQL file, put what prepares before a line \\timing.\n"+
-		"  To undo each sample, use --reset FILE.sql, or reset in an experiment file", err)
+	return fmt.Errorf("%w\n  splab runs the timed SQL many times. In a SQL file, "+
+		"put what prepares before a line \\timing.\n  To undo each sample, use --reset FILE.sql, "+
+		"or reset in an experiment file", err)
 }
 
 // Finish runs what must follow a sample, if it has not yet run.

@@ -18,7 +18,9 @@ func (s *Session) Count(ctx context.Context) (record.Counts, error) {
 		s.opts.Progress.Stage("counting " + group[0].key.OnAnyBuild().String())
 		var results []counter.Result
 		for _, r := range group {
-			results = append(results, counter.Result{Key: r.key, Server: r.server, Open: r.opener(s.opts.Seed)})
+			results = append(results, counter.Result{
+				Key: r.key, Server: r.server, Open: r.opener(s.opts.Seed),
+			})
 		}
 		counted, err := counter.Collect(ctx, results...)
 		maps.Copy(counts, counted)

@@ -46,7 +46,8 @@ func (s *Session) Prepare(ctx context.Context) (record.Setup, error) {
 			setup.Diagnostics = append(setup.Diagnostics, record.Diagnostic{
 				Code:    record.NotCold,
 				Results: record.Names(r.key),
-				Text:    r.Name + " runs its SQL many times in a sample, and only the first time is the cache cold.",
+				Text: r.Name +
+					" runs its SQL many times in a sample, and only the first time is the cache cold.",
 			})
 		}
 	}
@@ -176,7 +177,8 @@ func (r *result) require(ctx context.Context, name string) (*record.Skipped, err
 		return nil, err
 	}
 	defer conn.Close()
-	available, err := conn.Rows(ctx, "select 1 from pg_catalog.pg_available_extensions where name = "+wire.Literal(name))
+	available, err := conn.Rows(ctx,
+		"select 1 from pg_catalog.pg_available_extensions where name = "+wire.Literal(name))
 	if err != nil {
 		return nil, err
 	}
@@ -210,7 +212,8 @@ func (r *result) connect(ctx context.Context) (*wire.Conn, error) {
 	for _, name := range slices.Sorted(maps.Keys(r.Settings)) {
 		if err := conn.Set(ctx, name, r.Settings[name]); err != nil {
 			conn.Close()
-			return nil, fault.Inputf("only a setting that SET can change may vary in a sweep, and %s failed: %w",
+			return nil, fault.Inputf("only a setting that SET can change may vary in a sweep, "+
+				"and %s failed: %w",
 				name, err)
 		}
 	}

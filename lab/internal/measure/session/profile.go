@@ -85,7 +85,8 @@ func (p *profiling) startSampler(ctx context.Context, srv cluster.Server) *profi
 	case ctx.Err() != nil:
 		return nil
 	case err != nil && p.opts.Sampler != profiler.Auto:
-		p.failures = append(p.failures, fmt.Errorf("--profile %s does not work on %s: %w", p.opts.Sampler, name, err))
+		p.failures = append(p.failures,
+			fmt.Errorf("--profile %s does not work on %s: %w", p.opts.Sampler, name, err))
 	case err != nil:
 		p.warn(fmt.Sprintf("There are timings but no profile for %s: %v", name, err))
 	case sampler.NoPerf() != nil:

@@ -49,17 +49,24 @@ func (r *result) bound(sql string, values []string) (string, [][]byte) {
 func preparedName(statement int) string { return "splab_" + strconv.Itoa(statement) }
 
 // messages encodes one execution of the statement at that index.
-func (r *result) messages(index int, statement sqlscript.Statement, values []string) []pgproto3.FrontendMessage {
+func (r *result) messages(
+	index int, statement sqlscript.Statement, values []string,
+) []pgproto3.FrontendMessage {
 	if r.Protocol == experiment.Simple {
 		query := &pgproto3.Query{String: r.literal(statement.Text, values)}
 		if statement.CopyIn {
-			return []pgproto3.FrontendMessage{query, &pgproto3.CopyData{Data: []byte(statement.Data)}, &pgproto3.CopyDone{}}
+			return []pgproto3.FrontendMessage{
+				query, &pgproto3.CopyData{Data: []byte(statement.Data)}, &pgproto3.CopyDone{},
+			}
 		}
 		return []pgproto3.FrontendMessage{query}
 	}
 	sql, parameters := r.bound(statement.Text, values)
 	bind := &pgproto3.Bind{Parameters: parameters}
-	messages := []pgproto3.FrontendMessage{&pgproto3.Parse{Query: sql}, bind, &pgproto3.Describe{ObjectType: 'P'}, &pgproto3.Execute{}, &pgproto3.Sync{}}
+	messages := []pgproto3.FrontendMessage{
+		&pgproto3.Parse{Query: sql}, bind, &pgproto3.Describe{ObjectType: 'P'}, &pgproto3.Execute{},
+		&pgproto3.Sync{},
+	}
 	if r.Protocol == experiment.Prepared {
 		bind.PreparedStatement = preparedName(index)
 		return messages[1:]
@@ -112,7 +119,8 @@ func (r *result) preparations() ([]wire.Request, error) {
 	for i, statement := range r.SQL {
 		sql, _ := r.bound(statement.Text, make([]string, len(r.Random)))
 		var err error
-		if requests[i], err = wire.Encode(&pgproto3.Parse{Name: preparedName(i), Query: sql}, &pgproto3.Sync{}); err != nil {
+		requests[i], err = wire.Encode(&pgproto3.Parse{Name: preparedName(i), Query: sql}, &pgproto3.Sync{})
+		if err != nil {
 			return nil, err
 		}
 	}

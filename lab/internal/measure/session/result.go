@@ -56,7 +56,8 @@ func (r *result) runOne(ctx context.Context, conn *wire.Conn, statement sqlscrip
 	ctx, cancel := conn.Limit(ctx, r.timeout)
 	defer cancel()
 	switch {
-	case statement.Begins("create", "extension") && slices.Contains(statement.Words, experiment.Extension) && r.server.Extension(build.SPITest) == nil:
+	case statement.Begins("create", "extension") && slices.Contains(statement.Words, experiment.Extension) &&
+		r.server.Extension(build.SPITest) == nil:
 		return nil // its functions are there already
 	case statement.CopyIn:
 		return conn.Copy(ctx, statement.Text, statement.Data)

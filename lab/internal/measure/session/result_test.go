@@ -45,14 +45,16 @@ func testPassesRepeat(t *testing.T, srv cluster.Server) {
 
 func testPlans(t *testing.T, srv cluster.Server) {
 	s := sessionOn(t, srv, `answers = 'any'
-		setup = 'create table "Gather" as select generate_series(1, 1000) k; create index i on "Gather" (k); analyze'
+		setup = '''create table "Gather" as select generate_series(1, 1000) k;
+			create index i on "Gather" (k); analyze'''
 		[[variant]]
 		name = 'serial'
 		session = 'set enable_seqscan = off'
 		sql = 'select * from "Gather" order by k desc limit 1'
 		[[variant]]
 		name = 'parallel'
-		session = 'set parallel_setup_cost = 0; set parallel_tuple_cost = 0; set min_parallel_table_scan_size = 0'
+		session = '''set parallel_setup_cost = 0; set parallel_tuple_cost = 0;
+			set min_parallel_table_scan_size = 0'''
 		sql = 'select sum(k) from "Gather"'`)
 	checks, err := s.Check(t.Context())
 	if err != nil {
@@ -78,7 +80,8 @@ func TestOnAServer(t *testing.T) {
 	t.Run("answers", func(t *testing.T) {
 		s := &backend{result: &result{server: srv}, conn: labtest.Connect(t, srv, labtest.Database(t, srv))}
 		answer := func(sql string) *record.Answer {
-			plan, err := experiment.FromTOML("x.toml", "[[variant]]\nname = 'a'\nsql = '''"+sql+"\n'''", nil, experiment.Choices{})
+			plan, err := experiment.FromTOML("x.toml", "[[variant]]\nname = 'a'\nsql = '''"+sql+"\n'''", nil,
+				experiment.Choices{})
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -140,7 +143,8 @@ func TestOnAServer(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			got, err := s.conn.Value(t.Context(), "select (count(*), count(distinct k) > 45, min(k) >= 1, count(distinct xmin::text)) from t")
+			got, err := s.conn.Value(t.Context(),
+				"select (count(*), count(distinct k) > 45, min(k) >= 1, count(distinct xmin::text)) from t")
 			s.Close()
 			want := "(60,t,t,60)"
 			if result.Name == "copies" {
@@ -155,7 +159,8 @@ func TestOnAServer(t *testing.T) {
 	t.Run("every sample starts alike", func(t *testing.T) {
 		results := sessionOn(t, srv, `params.target = [10, 20]
 			settings.default_statistics_target = '${target}'
-			setup = """create table t as select current_setting('default_statistics_target') target, random() r;
+			setup = """create table t as
+				select current_setting('default_statistics_target') target, random() r;
 				create temp table scratch as select 1; analyze; set work_mem = '5MB';"""
 			[[variant]]
 			name = 'a'
@@ -167,7 +172,8 @@ func TestOnAServer(t *testing.T) {
 				t.Fatal(err)
 			}
 			defer s.Close()
-			rows, err := s.conn.Rows(t.Context(), `select r, (target, current_setting('work_mem'), current_setting('enable_sort'), reltuples)
+			rows, err := s.conn.Rows(t.Context(),
+				`select r, (target, current_setting('work_mem'), current_setting('enable_sort'), reltuples)
 				from t, pg_class c where c.oid = 'scratch'::regclass`)
 			if want := "(" + result.Params["target"] + ",5MB,on,1)"; err != nil || rows[0][1] != want {
 				t.Fatalf("got %v, %v; want %s", rows, err, want)
@@ -180,7 +186,8 @@ func TestOnAServer(t *testing.T) {
 	})
 
 	t.Run("a cached plan is warmed until it is generic", func(t *testing.T) {
-		result := sessionOn(t, srv, `setup = 'create table t (k int); prepare p(int) as select * from t where k = $1'
+		result := sessionOn(t, srv,
+			`setup = 'create table t (k int); prepare p(int) as select * from t where k = $1'
 			[[variant]]
 			name = 'a'
 			sql = 'execute p(1)'`).results[0]
@@ -189,7 +196,8 @@ func TestOnAServer(t *testing.T) {
 			t.Fatal(err)
 		}
 		defer s.Close()
-		if rows, err := s.conn.Rows(t.Context(), "explain execute p(1)"); err != nil || !strings.Contains(rows[1][0], "$1") {
+		if rows, err := s.conn.Rows(t.Context(), "explain execute p(1)"); err != nil ||
+			!strings.Contains(rows[1][0], "$1") {
 			t.Errorf("got %v, %v", rows, err)
 		}
 	})

@@ -43,7 +43,9 @@ type Session struct {
 }
 
 // Start brings up a server for each build, or without any, the first that works.
-func Start(ctx context.Context, plan *experiment.Plan, builds []*build.Build, opts Options) (*Session, error) {
+func Start(
+	ctx context.Context, plan *experiment.Plan, builds []*build.Build, opts Options,
+) (*Session, error) {
 	s := &Session{plan: plan, opts: opts}
 	serverOptions := cluster.Options{
 		Settings:    plan.Settings,

@@ -42,7 +42,9 @@ func (s *Session) serversToRestart() []cluster.Server {
 	if !slices.ContainsFunc(s.results, apart) {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(s.servers), func(srv cluster.Server) bool { return s.firstOn(srv) == nil })
+	return slices.DeleteFunc(slices.Clone(s.servers), func(srv cluster.Server) bool {
+		return s.firstOn(srv) == nil
+	})
 }
 
 // firstOn returns the first result on a server, or nil if it has none.

@@ -40,7 +40,8 @@ func scanX86(code []byte, address uint64, fixed bool, visit func(reference)) {
 		at := address + uint64(i)
 		relative := func(length int, kind referenceKind) {
 			if length <= len(op) {
-				visit(reference{at, at + uint64(length) + uint64(int32(binary.LittleEndian.Uint32(op[length-4:]))), kind})
+				visit(reference{at, at + uint64(length) +
+					uint64(int32(binary.LittleEndian.Uint32(op[length-4:]))), kind})
 			}
 		}
 		switch {
@@ -52,7 +53,8 @@ func scanX86(code []byte, address uint64, fixed bool, visit func(reference)) {
 			relative(6, through)
 		case op[0]&0xfb == 0x48 && op[1] == 0x8d && op[2]&0xc7 == 0x05: // lea x(%rip)
 			relative(7, pointer)
-		case op[2]&0xc7 == 0x05 && (op[0]&0xfb == 0x48 && op[1] == 0x8b || op[0] == 0x0f && (op[1] == 0x7e || op[1] == 0x16)):
+		case op[2]&0xc7 == 0x05 &&
+			(op[0]&0xfb == 0x48 && op[1] == 0x8b || op[0] == 0x0f && (op[1] == 0x7e || op[1] == 0x16)):
 			relative(7, through) // mov, movq or movhps from x(%rip)
 		case fixed: // an immediate operand
 			visit(reference{at, uint64(binary.LittleEndian.Uint32(op[1:])), pointer})
@@ -65,7 +67,9 @@ func scanX86(code []byte, address uint64, fixed bool, visit func(reference)) {
 func scanARM64(code []byte, address uint64, visit func(reference)) {
 	var pages [32]uint64
 	var holdsPage [32]bool
-	signed := func(value uint32, bits int) uint64 { return uint64(int64(value) << (64 - bits) >> (64 - bits)) }
+	signed := func(value uint32, bits int) uint64 {
+		return uint64(int64(value) << (64 - bits) >> (64 - bits))
+	}
 	for i := 0; i+4 <= len(code); i += 4 {
 		op := binary.LittleEndian.Uint32(code[i:])
 		at := address + uint64(i)

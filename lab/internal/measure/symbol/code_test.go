@@ -23,7 +23,8 @@ func TestScanARM64(t *testing.T) {
 	var got []reference
 	scanARM64(code, 0x5100, func(r reference) { got = append(got, r) })
 	want := []reference{
-		{0x5100, 0x5140, branch}, {0x5104, 0x50fc, branch}, {0x510c, 0x6018, through}, {0x5114, 0x4123, pointer}, {0x511c, 0x512c, pointer},
+		{0x5100, 0x5140, branch}, {0x5104, 0x50fc, branch}, {0x510c, 0x6018, through},
+		{0x5114, 0x4123, pointer}, {0x511c, 0x512c, pointer},
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %x, want %x", got, want)

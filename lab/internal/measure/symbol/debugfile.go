@@ -22,7 +22,8 @@ func debugSymbols(ctx context.Context, files Files, file string, img *image) ([]
 		candidates = append(candidates, path.Join(debugRoot, ".build-id", id[:2], id[2:]+".debug"))
 	}
 	if dir := path.Dir(file); link != "" {
-		candidates = append(candidates, path.Join(dir, link), path.Join(dir, ".debug", link), path.Join(debugRoot, dir, link))
+		candidates = append(candidates, path.Join(dir, link), path.Join(dir, ".debug", link),
+			path.Join(debugRoot, dir, link))
 	}
 	for _, candidate := range candidates {
 		data, err := files.ReadFile(ctx, candidate)

@@ -62,8 +62,8 @@ func (m *module) readELF(ctx context.Context, files Files, file string, data []b
 // ownSymbols returns the symbol table, or nil if static functions were stripped from it.
 func (img *image) ownSymbols() []elf.Symbol {
 	symbols, _ := img.Symbols()
-	if !slices.ContainsFunc(symbols, func(s elf.Symbol) bool { return isFunction(s) && elf.ST_BIND(s.Info) == elf.STB_LOCAL }) &&
-		len(img.dynamic) > 0 {
+	isStatic := func(s elf.Symbol) bool { return isFunction(s) && elf.ST_BIND(s.Info) == elf.STB_LOCAL }
+	if !slices.ContainsFunc(symbols, isStatic) && len(img.dynamic) > 0 {
 		return nil
 	}
 	return symbols
@@ -71,7 +71,8 @@ func (img *image) ownSymbols() []elf.Symbol {
 
 func isFunction(s elf.Symbol) bool {
 	kind := elf.ST_TYPE(s.Info)
-	return (kind == elf.STT_FUNC || kind == elf.STT_GNU_IFUNC) && s.Section != elf.SHN_UNDEF && s.Size > 0 && s.Name != ""
+	return (kind == elf.STT_FUNC || kind == elf.STT_GNU_IFUNC) && s.Section != elf.SHN_UNDEF && s.Size > 0 &&
+		s.Name != ""
 }
 
 // namedFunctions keeps one name for each address. It prefers the alias that
@@ -84,7 +85,8 @@ func namedFunctions(symbols []elf.Symbol) []function {
 		if a.Value != b.Value {
 			return cmp.Compare(a.Value, b.Value)
 		}
-		return cmp.Or(binding[elf.ST_BIND(a.Info)]-binding[elf.ST_BIND(b.Info)], underscores(a.Name)-underscores(b.Name),
+		return cmp.Or(binding[elf.ST_BIND(a.Info)]-binding[elf.ST_BIND(b.Info)],
+			underscores(a.Name)-underscores(b.Name),
 			len(b.Name)-len(a.Name), strings.Compare(a.Name, b.Name))
 	})
 	var list []function
@@ -99,7 +101,8 @@ func namedFunctions(symbols []elf.Symbol) []function {
 func (m *module) add(more []function) {
 	more = slices.DeleteFunc(more, func(f function) bool {
 		next, _ := slices.BinarySearchFunc(m.functions, f.start, startsAt)
-		return f.end <= f.start || m.find(f.start) >= 0 || next < len(m.functions) && m.functions[next].start < f.end
+		return f.end <= f.start || m.find(f.start) >= 0 ||
+			next < len(m.functions) && m.functions[next].start < f.end
 	})
 	m.functions = append(m.functions, more...)
 	slices.SortStableFunc(m.functions, func(a, b function) int { return cmp.Compare(a.start, b.start) })

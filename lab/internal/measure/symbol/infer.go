@@ -18,7 +18,9 @@ type inference struct {
 
 // infer fills in guess and near, from the strongest evidence to the weakest.
 func (m *module) infer(img *image, pointers map[uint64]uint64) {
-	in := &inference{module: m, img: img, pointers: pointers, starts: map[uint64]int{}, byName: map[string]int{}}
+	in := &inference{
+		module: m, img: img, pointers: pointers, starts: map[uint64]int{}, byName: map[string]int{},
+	}
 	for i, f := range m.functions {
 		in.starts[f.start] = i
 		in.byName[f.name] = i
@@ -54,7 +56,8 @@ func (in *inference) findUses() {
 			if r.target == 0 {
 				return
 			}
-			if _, known := in.starts[r.target]; known && r.target != f.start || r.kind == pointer && len(in.img.at(r.target, 1)) > 0 {
+			_, known := in.starts[r.target]
+			if known && r.target != f.start || r.kind == pointer && len(in.img.at(r.target, 1)) > 0 {
 				in.uses[i] = append(in.uses[i], r)
 			}
 		})
@@ -103,7 +106,8 @@ func (in *inference) placeByErrorReports() {
 		for _, r := range uses {
 			// GCC moves a function's error paths to a cold part, which the
 			// linker puts ahead of the entry point.
-			if part, ok := in.starts[r.target]; ok && r.kind == branch && r.target < in.img.Entry && in.functions[part].name == "" {
+			part, ok := in.starts[r.target]
+			if ok && r.kind == branch && r.target < in.img.Entry && in.functions[part].name == "" {
 				names = append(names, in.reportedNames(in.uses[part])...)
 			}
 		}
@@ -122,7 +126,8 @@ func (in *inference) reportedNames(uses []reference) []string {
 			continue
 		}
 		for _, other := range uses[max(j-1, 0):min(j+2, len(uses))] {
-			if text := in.text(other.target); max(r.at, other.at)-min(r.at, other.at) <= sameCall && identifier.Match(text) {
+			if text := in.text(other.target); max(r.at, other.at)-min(r.at, other.at) <= sameCall &&
+				identifier.Match(text) {
 				names = append(names, string(text))
 			}
 		}

@@ -68,7 +68,9 @@ func (img *image) stubs(imports map[uint64]string) []function {
 			if len(list) > first {
 				list[len(list)-1].end = entry
 			}
-			list = append(list, function{start: entry, end: start + uint64(len(code)), name: imports[r.target] + "@plt"})
+			list = append(list, function{
+				start: entry, end: start + uint64(len(code)), name: imports[r.target] + "@plt",
+			})
 		})
 	}
 	return list

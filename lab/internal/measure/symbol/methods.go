@@ -21,7 +21,9 @@ func (in *inference) nameMethods() {
 	// From 16 on, these methods are exported.
 	contextMethods := strings.Fields("Alloc Free Realloc Reset Delete GetChunkSpace IsEmpty Stats")
 	for prefix, creator := range map[string]string{
-		"AllocSet": "AllocSetContextCreateInternal", "Generation": "GenerationContextCreate", "Slab": "SlabContextCreate",
+		"AllocSet":   "AllocSetContextCreateInternal",
+		"Generation": "GenerationContextCreate",
+		"Slab":       "SlabContextCreate",
 	} {
 		for _, table := range in.pointedAtBy(creator) {
 			words := in.words(table, len(contextMethods))
@@ -44,8 +46,10 @@ func (in *inference) nameMethods() {
 		words := in.words(table, tableAMWords)
 		for _, run := range []string{
 			"slot_callbacks =heap_beginscan",
-			"=table_block_parallelscan_reinitialize index_fetch_begin index_fetch_reset index_fetch_end index_fetch_tuple",
-			"tuple_insert tuple_insert_speculative tuple_complete_speculative =heap_multi_insert tuple_delete tuple_update tuple_lock",
+			"=table_block_parallelscan_reinitialize index_fetch_begin index_fetch_reset index_fetch_end " +
+				"index_fetch_tuple",
+			"tuple_insert tuple_insert_speculative tuple_complete_speculative =heap_multi_insert " +
+				"tuple_delete tuple_update tuple_lock",
 		} {
 			in.nameRun(words, strings.Fields(run))
 		}
@@ -78,7 +82,8 @@ func (in *inference) nameSlotMethods(table, prefix string) {
 func (in *inference) nameRun(words []uint64, run []string) {
 	marked := slices.IndexFunc(run, func(name string) bool { return name[0] == '=' })
 	if i, ok := in.byName[run[marked][1:]]; ok {
-		if first := slices.Index(words, in.functions[i].start) - marked; first >= 0 && first+len(run) <= len(words) {
+		first := slices.Index(words, in.functions[i].start) - marked
+		if first >= 0 && first+len(run) <= len(words) {
 			in.nameAll(words[first:], "heapam_", run)
 		}
 	}
@@ -100,7 +105,9 @@ func (in *inference) nameNodeFunctions() {
 		if _, isNode := in.byName["ExecEnd"+node]; !ok || !isNode || node == "Node" {
 			continue
 		}
-		targets := slices.DeleteFunc(in.pointedAtBy(f.name), func(a uint64) bool { return in.blank(a) == nil })
+		targets := slices.DeleteFunc(in.pointedAtBy(f.name), func(a uint64) bool {
+			return in.blank(a) == nil
+		})
 		for _, target := range targets {
 			if len(targets) == 1 {
 				in.blank(target).guess = "Exec" + node
@@ -124,12 +131,14 @@ func (in *inference) nameColumnReaders() {
 	for i, uses := range in.uses {
 		var callees []string
 		for _, r := range uses {
-			if j, ok := in.starts[r.target]; ok && !strings.HasPrefix(in.functions[j].name, "err") && in.functions[j].name != "" {
+			j, ok := in.starts[r.target]
+			if ok && !strings.HasPrefix(in.functions[j].name, "err") && in.functions[j].name != "" {
 				callees = append(callees, in.functions[j].name)
 			}
 		}
 		slices.Sort(callees)
-		if f := &in.functions[i]; f.anchor() == "" && !taken[f.start] && slices.Equal(slices.Compact(callees), want) {
+		f := &in.functions[i]
+		if f.anchor() == "" && !taken[f.start] && slices.Equal(slices.Compact(callees), want) {
 			f.guess = "heap_getattr"
 		}
 	}

@@ -76,7 +76,8 @@ func (r *Resolver) name(ctx context.Context, p *profile.Profile, l *profile.Loca
 		return record.Kernel
 	case m.File == "[vdso]":
 		return "[vdso]" // part of the kernel's image, in no file; it only reads clocks
-	case m.File == "" || m.File == "//anon" || strings.HasPrefix(m.File, "[anon") || strings.HasPrefix(path.Base(m.File), "perf-") && strings.HasSuffix(m.File, ".map"):
+	case m.File == "" || m.File == "//anon" || strings.HasPrefix(m.File, "[anon") ||
+		strings.HasPrefix(path.Base(m.File), "perf-") && strings.HasSuffix(m.File, ".map"):
 		return record.Generated
 	case m.File[0] == '[':
 		return record.Unknown

@@ -66,9 +66,12 @@ func build(t testing.TB, flags ...string) library {
 	}
 	l := library{offsets: map[string]uint64{}}
 	run("library.c", "cp", source, ".")
-	l.whole = run("whole", append([]string{"gcc", "-O2", "-fPIC", "-shared", "-Wl,--build-id", "-o", "whole", "library.c"}, flags...)...)
+	l.whole = run("whole",
+		append([]string{"gcc", "-O2", "-fPIC", "-shared", "-Wl,--build-id", "-o", "whole", "library.c"},
+			flags...)...)
 	l.debug = run("library.debug", "objcopy", "--only-keep-debug", "whole", "library.debug")
-	l.stripped = run("stripped", "objcopy", "--strip-all", "--add-gnu-debuglink=library.debug", "whole", "stripped")
+	l.stripped = run("stripped", "objcopy", "--strip-all", "--add-gnu-debuglink=library.debug", "whole",
+		"stripped")
 
 	img, err := parseELF(l.whole)
 	if err != nil {
@@ -91,7 +94,9 @@ func build(t testing.TB, flags ...string) library {
 // resolve names an address just inside a function, as mapped in a process.
 func (l library) resolve(t *testing.T, files Files, function string) (name, warnings string) {
 	t.Helper()
-	m := &profile.Mapping{ID: 1, Start: 0x7f0000000100, Limit: 0x7f0000100000, Offset: 0x100, File: libraryPath}
+	m := &profile.Mapping{
+		ID: 1, Start: 0x7f0000000100, Limit: 0x7f0000100000, Offset: 0x100, File: libraryPath,
+	}
 	p := &profile.Profile{
 		Mapping:  []*profile.Mapping{m},
 		Location: []*profile.Location{{ID: 1, Mapping: m, Address: 0x7f0000000000 + l.offsets[function] + 1}},
@@ -155,7 +160,10 @@ func TestDebugFilesAreUsedOnlyForTheirOwnBuild(t *testing.T) {
 	for _, flags := range [][]string{nil, {"-Wl,--build-id=none"}} {
 		l := build(t, flags...)
 		another := build(t, append(flags, "-O1")...)
-		places := []string{"/opt/my libs/library.debug", "/opt/my libs/.debug/library.debug", "/usr/lib/debug/opt/my libs/library.debug"}
+		places := []string{
+			"/opt/my libs/library.debug", "/opt/my libs/.debug/library.debug",
+			"/usr/lib/debug/opt/my libs/library.debug",
+		}
 		if l.id != "" {
 			places = append(places, "/usr/lib/debug/.build-id/"+l.id[:2]+"/"+l.id[2:]+".debug")
 		}
@@ -218,7 +226,8 @@ func TestDebuginfod(t *testing.T) {
 
 func TestUnreadableModuleIsAWarning(t *testing.T) {
 	for _, files := range []memory{{}, {libraryPath: []byte("#!/bin/sh")}} {
-		if name, warnings := (library{offsets: map[string]uint64{"f": 0x1000}}).resolve(t, files, "f"); name != record.Unknown || !strings.Contains(warnings, libraryPath) {
+		name, warnings := (library{offsets: map[string]uint64{"f": 0x1000}}).resolve(t, files, "f")
+		if name != record.Unknown || !strings.Contains(warnings, libraryPath) {
 			t.Errorf("got %q and %q", name, warnings)
 		}
 	}
@@ -229,7 +238,8 @@ func FuzzELF(f *testing.F) {
 	f.Add(l.stripped)
 	f.Add(l.whole)
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if m, err := load(t.Context(), memory{"f": data}, "f"); err == nil && m.nameAt(l.offsets["leaf"]) == "" {
+		m, err := load(t.Context(), memory{"f": data}, "f")
+		if err == nil && m.nameAt(l.offsets["leaf"]) == "" {
 			t.Error("an address has an empty name")
 		}
 	})

@@ -27,7 +27,8 @@ const fixture = `
 create table sample as
   select id, (id * 2654435761 % 1000003)::float8 / 1000003 as x from generate_series(1::bigint, 50000) id;
 create table mixed as
-  select id, id % 1000 as k, md5(id::text) as t, id / 7.0 as n, jsonb_build_object('a', id, 'b', md5(id::text)) as j
+  select id, id % 1000 as k, md5(id::text) as t, id / 7.0 as n,
+    jsonb_build_object('a', id, 'b', md5(id::text)) as j
   from generate_series(1, 10000) id;
 create index on mixed (id);
 create table sink (id int primary key, t text);
@@ -48,11 +49,21 @@ var workloads = [][2]string{
 	{"core", "select core_norm('sample', 'x')"},
 	{"core-page", "select core_page_norm('sample', 'x')"},
 	{"sort", "select t from mixed order by t offset 1e6; select n from mixed order by -n offset 1e6"},
-	{"hash", "select count(*) from (select a.k, count(*) from mixed a join sample b using (id) group by 1) s"},
-	{"types", "select sum(n * n / 3), max(upper(t) || (j ->> 'b')), count(j::text::jsonb) from mixed where t ~ '[a-f]+[0-9]'"},
+	{
+		"hash",
+		"select count(*) from (select a.k, count(*) from mixed a join sample b using (id) group by 1) s",
+	},
+	{
+		"types",
+		"select sum(n * n / 3), max(upper(t) || (j ->> 'b')), count(j::text::jsonb) from mixed where t ~ " +
+			"'[a-f]+[0-9]'",
+	},
 	{"point", strings.Repeat("select t from mixed where id = 77;", 200)},
 	{"call", "do $$ declare v int; begin for i in 1..2000 loop call nothing(v); end loop; end $$"},
-	{"insert", "begin; insert into sink select id, t from mixed; update sink set t = 'x' where id < 3000; rollback"},
+	{
+		"insert",
+		"begin; insert into sink select id, t from mixed; update sink set t = 'x' where id < 3000; rollback",
+	},
 }
 
 // recordAll profiles each workload on a fresh server.
@@ -132,8 +143,9 @@ func TestSlowStrippedBuildAgreesWithItsSymbols(t *testing.T) {
 			stripped := symbol.New(strippedFiles{t.TempDir()})
 			recordAll(t, spec, func(name string, p *profile.Profile) {
 				again := resolveAgain(t, stripped, p)
-				if name == "spi" && !slices.ContainsFunc(attribute.Explain(attribute.Source{Profile: again}).Costs,
-					func(c record.Cost) bool { return c.Inferred > 0 }) {
+				if name == "spi" &&
+					!slices.ContainsFunc(attribute.Explain(attribute.Source{Profile: again}).Costs,
+						func(c record.Cost) bool { return c.Inferred > 0 }) {
 					t.Error("nothing was inferred, so the binaries were not stripped")
 				}
 				truth := cpuShares(p)
@@ -143,14 +155,16 @@ func TestSlowStrippedBuildAgreesWithItsSymbols(t *testing.T) {
 					off := math.Abs(truth[c.ID] - inferred[c.ID])
 					worst = max(worst, off)
 					if off > 0.03 {
-						t.Errorf("%s: %s is %.1f%% with symbols and %.1f%% stripped", name, c.ID, 100*truth[c.ID], 100*inferred[c.ID])
+						t.Errorf("%s: %s is %.1f%% with symbols and %.1f%% stripped",
+							name, c.ID, 100*truth[c.ID], 100*inferred[c.ID])
 					}
 				}
 				unexplained := truth["other"] + truth["unnamed"]
 				if unexplained >= 0.05 {
 					t.Errorf("%s: other and unnamed are %.1f%% with symbols", name, 100*unexplained)
 				}
-				t.Logf("%-10s worst category %.1f points off; other and unnamed %.1f%%", name, 100*worst, 100*unexplained)
+				t.Logf("%-10s worst category %.1f points off; other and unnamed %.1f%%",
+					name, 100*worst, 100*unexplained)
 			})
 		})
 	}

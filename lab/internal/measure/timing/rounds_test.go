@@ -82,7 +82,13 @@ func TestIntervalsCoverTheTruth(t *testing.T) {
 	for _, c := range []struct {
 		budget time.Duration
 		ratio  float64
-	}{{500 * time.Millisecond, 1}, {2 * time.Second, 1}, {10 * time.Second, 1}, {10 * time.Second, 1.02}, {10 * time.Second, 3}} {
+	}{
+		{500 * time.Millisecond, 1},
+		{2 * time.Second, 1},
+		{10 * time.Second, 1},
+		{10 * time.Second, 1.02},
+		{10 * time.Second, 3},
+	} {
 		covered := 0
 		verdicts := map[record.Verdict]int{}
 		for seed := range int64(runs) {
@@ -101,10 +107,12 @@ func TestIntervalsCoverTheTruth(t *testing.T) {
 		}
 		t.Logf("%v, ratio %v: %.1f%% covered, %v", c.budget, c.ratio, 100*float64(covered)/runs, verdicts)
 		if covered < runs*93/100 || covered > runs*98/100 {
-			t.Errorf("%v, ratio %v: %d of %d intervals hold the truth, want 93 to 98%%", c.budget, c.ratio, covered, runs)
+			t.Errorf("%v, ratio %v: %d of %d intervals hold the truth, want 93 to 98%%",
+				c.budget, c.ratio, covered, runs)
 		}
 		// Where intervals are wider than 1%, each miss is a verdict, which the coverage bounds.
-		if called := verdicts[record.Slower] + verdicts[record.Faster]; c.ratio == 1 && c.budget > time.Second && called > runs/20 {
+		called := verdicts[record.Slower] + verdicts[record.Faster]
+		if c.ratio == 1 && c.budget > time.Second && called > runs/20 {
 			t.Errorf("%v: identical variants were called different in %d of %d runs", c.budget, called, runs)
 		}
 		if c.ratio > 1 && verdicts[record.Slower] < runs*9/10 {
@@ -142,21 +150,24 @@ func TestRoundsKeepToBudgetAndSeed(t *testing.T) {
 
 func TestRoundsEnd(t *testing.T) {
 	s := simulate(1, time.Minute, time.Minute)
-	if samples, _ := Rounds(t.Context(), s, s.schedule(time.Second)); samples.Timing.Blocks != fewestBlocks || samples.Timing.Rounds != fewestBlocks {
+	if samples, _ := Rounds(t.Context(), s, s.schedule(time.Second)); samples.Timing.Blocks != fewestBlocks ||
+		samples.Timing.Rounds != fewestBlocks {
 		t.Errorf("samples longer than the budget: %+v", samples.Timing)
 	}
 
 	s = simulate(1, time.Millisecond, time.Millisecond)
 	schedule := s.schedule(time.Hour)
 	schedule.Precise = func(samples record.Timings) bool { return samples.Timing.Blocks == 12 }
-	if samples, _ := Rounds(t.Context(), s, schedule); samples.Timing.Blocks != 12 || samples.Timing.StoppedBy != "precision" {
+	if samples, _ := Rounds(t.Context(), s, schedule); samples.Timing.Blocks != 12 ||
+		samples.Timing.StoppedBy != "precision" {
 		t.Errorf("precise after 12 blocks: %+v", samples.Timing)
 	}
 
 	s = simulate(1, time.Millisecond, time.Millisecond)
 	s.failAt = 16
 	samples, err := Rounds(t.Context(), s, s.schedule(time.Hour))
-	if !errors.Is(err, errPlanted) || len(samples.Samples[keys[0]]) != 7 || len(samples.Samples[keys[1]]) != 7 || s.open != 0 {
+	if !errors.Is(err, errPlanted) || len(samples.Samples[keys[0]]) != 7 ||
+		len(samples.Samples[keys[1]]) != 7 || s.open != 0 {
 		t.Errorf("a failure in round 8: %v, %+v, %d backends left", err, samples.Timing, s.open)
 	}
 }

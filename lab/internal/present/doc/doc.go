@@ -67,7 +67,9 @@ type Check struct {
 func (list Checklist) Table() Table {
 	t := Table{Columns: []Column{{}, {Title: "check"}, {}, {Title: "command"}}}
 	for _, c := range list {
-		t.Rows = append(t.Rows, Row{Cells: []Cell{c.Mark, {Text: c.Name}, {Text: c.Detail}, {Text: c.Command}}})
+		t.Rows = append(t.Rows, Row{
+			Cells: []Cell{c.Mark, {Text: c.Name}, {Text: c.Detail}, {Text: c.Command}},
+		})
 	}
 	return t
 }

@@ -57,7 +57,8 @@ func TestDefaultsDownloadNothing(t *testing.T) {
 	labtest.Need(t, "conda:18")
 	// The cache is empty, but shares the extension's builds to save time.
 	fresh := t.TempDir()
-	if shared, err := cache.Dir(); err == nil && os.MkdirAll(filepath.Join(shared, "extension"), 0o755) == nil {
+	if shared, err := cache.Dir(); err == nil &&
+		os.MkdirAll(filepath.Join(shared, "extension"), 0o755) == nil {
 		_ = os.Symlink(filepath.Join(shared, "extension"), filepath.Join(fresh, "extension"))
 	}
 	t.Setenv("SPLAB_CACHE", fresh)
@@ -126,14 +127,22 @@ func TestFixesFollowThePackaging(t *testing.T) {
 		bin, banner, languages, symbols string
 	}{
 		{record.Local, "/usr/lib/postgresql/17/bin", "PostgreSQL 17.6 (Debian 17.6-1.pgdg13+1)",
-			"sudo apt-get install postgresql-plpython3-17 postgresql-17-pllua", "sudo apt-get install postgresql-17-dbgsym"},
-		{record.Local, "/usr/pgsql-17/bin", "", "sudo dnf install postgresql17-plpython3", "sudo dnf debuginfo-install postgresql17-server"},
+			"sudo apt-get install postgresql-plpython3-17 postgresql-17-pllua",
+			"sudo apt-get install postgresql-17-dbgsym"},
+		{
+			record.Local, "/usr/pgsql-17/bin", "", "sudo dnf install postgresql17-plpython3",
+			"sudo dnf debuginfo-install postgresql17-server",
+		},
 		// Nothing installed on this machine would reach the container.
-		{record.Docker, "/usr/lib/postgresql/17/bin", "(Debian 17.6-1.pgdg13+1)", "splab clean", "splab compare --pg conda:17"},
+		{
+			record.Docker, "/usr/lib/postgresql/17/bin", "(Debian 17.6-1.pgdg13+1)", "splab clean",
+			"splab compare --pg conda:17",
+		},
 	} {
 		p := packagingOf(record.Server{Kind: test.kind, VersionNum: 170006}, test.bin, test.banner)
 		command := func(fix string) string { return strings.TrimSpace(strings.Split(fix, "#")[0]) }
-		if got := [2]string{command(p.languageFix(debs, rpms)), command(p.serverSymbolsFix())}; got != [2]string{test.languages, test.symbols} {
+		got := [2]string{command(p.languageFix(debs, rpms)), command(p.serverSymbolsFix())}
+		if got != [2]string{test.languages, test.symbols} {
 			t.Errorf("%s %s: fixes = %q", test.kind, test.bin, got)
 		}
 	}

@@ -13,7 +13,9 @@ var marks = map[State]doc.Cell{
 func (s Section) doc() doc.Doc {
 	var list doc.Checklist
 	for _, check := range s.Checks {
-		item := doc.Check{Mark: marks[check.State], Name: check.Name, Detail: check.Detail, Verb: "fix", Command: check.Fix}
+		item := doc.Check{
+			Mark: marks[check.State], Name: check.Name, Detail: check.Detail, Verb: "fix", Command: check.Fix,
+		}
 		if check.State == Untried {
 			item.Verb = "try"
 		}

@@ -37,7 +37,8 @@ const rebuildImage = "splab clean    # the image's packages are then tried again
 // languageFix takes package names with a %d for the major version.
 func (p packaging) languageFix(debs, rpms []string) string {
 	spell := func(names []string) string {
-		return strings.ReplaceAll(strings.Join(strings.Fields(strings.Join(names, " ")), " "), "%d", fmt.Sprint(p.major))
+		return strings.ReplaceAll(strings.Join(strings.Fields(strings.Join(names, " ")), " "), "%d",
+			fmt.Sprint(p.major))
 	}
 	switch {
 	case p.deb:
@@ -61,7 +62,8 @@ func (p packaging) serverSymbolsFix() string {
 	case p.rpm:
 		return fmt.Sprintf("sudo dnf debuginfo-install postgresql%d-server", p.major)
 	}
-	return fmt.Sprintf("splab compare --pg conda:%d    # a build that has them", min(p.major, build.NewestPackaged))
+	return fmt.Sprintf("splab compare --pg conda:%d    # a build that has them",
+		min(p.major, build.NewestPackaged))
 }
 
 func (p packaging) libcSymbolsFix() string {

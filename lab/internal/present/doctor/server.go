@@ -71,8 +71,9 @@ func (t *trial) examine(ctx context.Context, opts Options) []Check {
 	checks := append([]Check{running, t.tryExtension(ctx)}, t.tryLanguages(ctx)...)
 	checks = append(checks, t.trySampler(ctx, profiler.Self))
 	if info.Kind == record.Docker && !opts.Perf {
-		checks = append(checks, Check{"perf sampler", Untried, "needs capabilities that a container gets only on request",
-			"splab doctor --profile perf --pg " + info.Spec})
+		checks = append(checks,
+			Check{"perf sampler", Untried, "needs capabilities that a container gets only on request",
+				"splab doctor --profile perf --pg " + info.Spec})
 	} else {
 		checks = append(checks, t.trySampler(ctx, profiler.Perf))
 	}
@@ -81,11 +82,15 @@ func (t *trial) examine(ctx context.Context, opts Options) []Check {
 
 func (t *trial) tryExtension(ctx context.Context) Check {
 	if failures := cluster.ExtensionFailures(t.srv); failures != nil {
-		return Check{Name: "extension", State: Gap, Detail: strings.Join(record.NewDoubts(failures...).Warnings, "; ")}
+		return Check{
+			Name: "extension", State: Gap, Detail: strings.Join(record.NewDoubts(failures...).Warnings, "; "),
+		}
 	}
 	err := cluster.MissingExtension(t.srv)
 	if err == nil {
-		err = t.expect(ctx, "create table sides (x float8); insert into sides values (3), (4); select spi_norm('sides', 'x')", "5")
+		err = t.expect(ctx,
+			"create table sides (x float8); insert into sides values (3), (4); select spi_norm('sides', 'x')",
+			"5")
 	}
 	if err != nil {
 		return failed("extension", Gap, err)
@@ -115,16 +120,20 @@ func (t *trial) tryLanguages(ctx context.Context) []Check {
 	var working, absent, debs, rpms []string
 	var broken []Check
 	for _, l := range languages {
-		if t.expect(ctx, "select count(*) from pg_available_extensions where name = '"+l.extension+"'", "1") != nil {
+		if t.expect(ctx, "select count(*) from pg_available_extensions where name = '"+l.extension+"'",
+			"1") != nil {
 			absent = append(absent, l.name)
 			debs = append(debs, l.deb)
 			rpms = append(rpms, l.rpm)
 			continue
 		}
 		err := t.expect(ctx, fmt.Sprintf("create extension if not exists %s; "+
-			"create function one_%[1]s() returns int language %[1]s as '%s'; select one_%[1]s()", l.extension, l.body), "1")
+			"create function one_%[1]s() returns int language %[1]s as '%s'; select one_%[1]s()", l.extension,
+			l.body), "1")
 		if err != nil {
-			broken = append(broken, Check{Name: "languages", State: Gap, Detail: l.name + " is installed but fails: " + err.Error()})
+			broken = append(broken, Check{
+				Name: "languages", State: Gap, Detail: l.name + " is installed but fails: " + err.Error(),
+			})
 			continue
 		}
 		working = append(working, l.name)
@@ -134,8 +143,9 @@ func (t *trial) tryLanguages(ctx context.Context) []Check {
 		checks = append(checks, Check{Name: "languages", Detail: strings.Join(working, ", ")})
 	}
 	if len(absent) > 0 {
-		checks = append(checks, Check{"languages", Gap, "no " + strings.Join(absent, ", ") + "; variants in them are skipped",
-			t.packaging.languageFix(debs, rpms)})
+		checks = append(checks,
+			Check{"languages", Gap, "no " + strings.Join(absent, ", ") + "; variants in them are skipped",
+				t.packaging.languageFix(debs, rpms)})
 	}
 	return append(checks, broken...)
 }
@@ -186,7 +196,10 @@ func (t *trial) trySymbols(ctx context.Context, postgres string) []Check {
 		case err != nil:
 			checks = append(checks, failed(binary.name, Gap, err))
 		case kind == symbol.Stripped:
-			checks = append(checks, Check{binary.name, Gap, "stripped, so the names of static functions are inferred", binary.fix})
+			checks = append(checks,
+				Check{
+					binary.name, Gap, "stripped, so the names of static functions are inferred", binary.fix,
+				})
 		default:
 			checks = append(checks, Check{Name: binary.name, Detail: string(kind)})
 		}

@@ -22,7 +22,9 @@ func tryTools(ctx context.Context) Section {
 		}
 	}
 	if len(missing) > 0 {
-		sourceBuilds = Check{sourceBuilds.Name, Gap, "--pg src:DIR needs " + strings.Join(missing, ", "), toolFix(missing...)}
+		sourceBuilds = Check{
+			sourceBuilds.Name, Gap, "--pg src:DIR needs " + strings.Join(missing, ", "), toolFix(missing...),
+		}
 	}
 	return Section{Title: "this machine", Checks: []Check{tryCompiler(ctx), sourceBuilds}}
 }
@@ -33,7 +35,10 @@ func tryCompiler(ctx context.Context) Check {
 		err = compile(ctx)
 	}
 	if err != nil {
-		return Check{"C compiler", Gap, fmt.Sprintf("only containers can build the extension (%v)", err), toolFix("gcc", "libc6-dev", "make")}
+		return Check{
+			"C compiler", Gap, fmt.Sprintf("only containers can build the extension (%v)", err),
+			toolFix("gcc", "libc6-dev", "make"),
+		}
 	}
 	return Check{Name: "C compiler", Detail: version}
 }

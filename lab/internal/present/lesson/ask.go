@@ -35,7 +35,8 @@ func (s *session) ask(text string, options ...string) (string, error) {
 	}
 
 	for s.screen.answers != nil {
-		answer, err := s.screen.prompt(s.ctx, fmt.Sprintf("Your guess (1 to %d, or Enter to pass): ", len(options)))
+		answer, err := s.screen.prompt(s.ctx,
+			fmt.Sprintf("Your guess (1 to %d, or Enter to pass): ", len(options)))
 		if err != nil || answer == "" {
 			return "", s.fail(err)
 		}
@@ -61,5 +62,6 @@ func (s *session) reveal(key string) (string, error) {
 	case q.guess == right:
 		return fmt.Sprintf("You were right: **%s**.", q.labels[right-1]), nil
 	}
-	return fmt.Sprintf("You said \"%s\". The answer here: **%s**.", q.labels[q.guess-1], q.labels[right-1]), nil
+	return fmt.Sprintf("You said \"%s\". The answer here: **%s**.",
+		q.labels[q.guess-1], q.labels[right-1]), nil
 }

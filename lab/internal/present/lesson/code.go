@@ -65,7 +65,8 @@ func dedent(lines []string) string {
 			}
 			expanded[i] += part
 		}
-		if text := strings.TrimLeft(expanded[i], " "); text != "" && (indent < 0 || len(expanded[i])-len(text) < indent) {
+		text := strings.TrimLeft(expanded[i], " ")
+		if text != "" && (indent < 0 || len(expanded[i])-len(text) < indent) {
 			indent = len(expanded[i]) - len(text)
 		}
 	}

@@ -34,7 +34,9 @@ func (s *session) costs() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	results := slices.DeleteFunc(slices.Clone(run.Results), func(r record.Result) bool { return len(r.Costs) == 0 })
+	results := slices.DeleteFunc(slices.Clone(run.Results), func(r record.Result) bool {
+		return len(r.Costs) == 0
+	})
 	if len(results) == 0 {
 		return noProfile, nil
 	}
@@ -140,7 +142,8 @@ func (s *session) callers(variant, id string) (string, error) {
 		}
 	}
 	if len(t.Rows) == 0 {
-		return remark(fmt.Sprintf("The profile of %s has no stack in %s.", name(variant), category.Label)), nil
+		return remark(fmt.Sprintf("The profile of %s has no stack in %s.",
+			name(variant), category.Label)), nil
 	}
 	return s.embed(t), nil
 }

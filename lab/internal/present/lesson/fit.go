@@ -32,7 +32,8 @@ func (s *session) fit(variants ...string) (string, error) {
 		coefficient(row, "row"), coefficient(fetch, "fetch"), math.Ceil(100*worst)) + s.embed(table)
 	switch {
 	case row.Low <= 0 || fetch.Low <= 0:
-		text += unusual("This run is too noisy to separate the two costs. Try a quieter machine, or a longer `--time`.")
+		text += unusual("This run is too noisy to separate the two costs. Try a quieter machine, " +
+			"or a longer `--time`.")
 	case worst > closeFit:
 		text += unusual("The fit is usually closer. Take the two costs as rough.")
 	}

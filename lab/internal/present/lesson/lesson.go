@@ -39,7 +39,8 @@ func All(course fs.FS) ([]*Lesson, error) {
 	}
 	all := make([]*Lesson, len(files))
 	for i, file := range files {
-		if all[i], err = load(file, func(name string) ([]byte, error) { return fs.ReadFile(course, name) }); err != nil {
+		all[i], err = load(file, func(name string) ([]byte, error) { return fs.ReadFile(course, name) })
+		if err != nil {
 			return nil, err
 		}
 	}

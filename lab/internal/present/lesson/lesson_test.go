@@ -35,11 +35,15 @@ func (p planted) Measure(context.Context) (*Measured, error) {
 		result := record.Result{Name: variant, Units: 1000, ProfileSamples: 100,
 			NsPerUnit: &record.Estimate{Value: times[0], Low: times[0], High: times[0]}}
 		for block, ns := range times {
-			result.Samples = append(result.Samples, record.Sample{Block: block, Round: block, Ns: int64(ns * result.Units)})
+			result.Samples = append(result.Samples, record.Sample{
+				Block: block, Round: block, Ns: int64(ns * result.Units),
+			})
 		}
 		run.Results = append(run.Results, result)
 	}
-	return &Measured{Run: run, Profiles: p.profiles, Experiment: "my runs/experiment.toml", Server: "conda:18"}, p.err
+	return &Measured{
+		Run: run, Profiles: p.profiles, Experiment: "my runs/experiment.toml", Server: "conda:18",
+	}, p.err
 }
 
 func (planted) Query(context.Context, string) ([]string, [][]string, error) {
@@ -76,7 +80,8 @@ func TestCourse(t *testing.T) {
 		if l.Number != i+1 || l.Summary == "" {
 			t.Errorf("%s has number %d and summary %q", l.Name, l.Number, l.Summary)
 		}
-		if _, err := experiment.FromTOML(l.ExperimentFile, l.Experiment, nil, experiment.Choices{}); err != nil {
+		_, err := experiment.FromTOML(l.ExperimentFile, l.Experiment, nil, experiment.Choices{})
+		if err != nil {
 			t.Error(err)
 		}
 		// Every excerpt must still be in the source.
@@ -109,7 +114,8 @@ func TestFind(t *testing.T) {
 }
 
 func TestWordsFollowTheRun(t *testing.T) {
-	const body = `{{ask "Faster?" "a: this" "b: that"}}{{measure}}{{reveal (fastest "a" "b")}} {{versus "a" "b"}}.
+	const body = `{{ask "Faster?" "a: this" "b: that"}}{{measure}}
+{{reveal (fastest "a" "b")}} {{versus "a" "b"}}.
 {{usually "a" "b"}}`
 	for _, c := range []struct {
 		a     []float64
@@ -118,9 +124,14 @@ func TestWordsFollowTheRun(t *testing.T) {
 		{steady(300), []string{"answer here: that", "a takes 3.00 times as long as b", "!Not the usual"}},
 		{steady(50), []string{"answer here: this", "a is 2.00 times as fast as b", "Not the usual result"}},
 		{steady(100), []string{"does not settle", "to within 1%", "Not the usual result"}},
-		{[]float64{150, 70, 130, 80, 140, 90}, []string{"does not settle", "no clear difference", "quieter machine"}},
+		{
+			[]float64{150, 70, 130, 80, 140, 90},
+			[]string{"does not settle", "no clear difference", "quieter machine"},
+		},
 	} {
-		got, err := teach(t, body, planted{blocks: map[string][]float64{"a": c.a, "b": steady(100)}}, Options{Format: formatText})
+		got, err := teach(t, body, planted{blocks: map[string][]float64{"a": c.a, "b": steady(100)}}, Options{
+			Format: formatText,
+		})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -150,7 +161,8 @@ func TestInterruptWhileAsking(t *testing.T) {
 	defer func() { _ = keyboard.Close() }()
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if err := l.Teach(ctx, io.Discard, nil, Options{Format: formatText, Answers: silent}); !errors.Is(err, context.Canceled) {
+	if err := l.Teach(ctx, io.Discard, nil, Options{Format: formatText, Answers: silent}); !errors.Is(err,
+		context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }
@@ -162,7 +174,11 @@ func TestFit(t *testing.T) {
 		{100, 130, 400}: {"do not fit", "!ns per"},
 	} {
 		got, err := teach(t, `{{measure}}{{fit "f-1" "f-2" "f-10"}}`,
-			planted{blocks: map[string][]float64{"f-1": steady(ns[0]), "f-2": steady(ns[1]), "f-10": steady(ns[2])}},
+			planted{
+				blocks: map[string][]float64{
+					"f-1": steady(ns[0]), "f-2": steady(ns[1]), "f-10": steady(ns[2]),
+				},
+			},
 			Options{Format: formatText})
 		if err != nil {
 			t.Fatal(err)
@@ -173,7 +189,9 @@ func TestFit(t *testing.T) {
 
 func TestPathsComeFromTheProfile(t *testing.T) {
 	p := &profile.Profile{SampleType: []*profile.ValueType{{Type: "samples", Unit: "count"}}}
-	for stack, samples := range map[string]int64{"main top": 10, "main top left goal": 20, "main top right goal leaf": 40, "main top right": 30} {
+	for stack, samples := range map[string]int64{
+		"main top": 10, "main top left goal": 20, "main top right goal leaf": 40, "main top right": 30,
+	} {
 		sample := &profile.Sample{Value: []int64{samples}}
 		for frame := range strings.FieldsSeq(stack) {
 			location := &profile.Location{Line: []profile.Line{{Function: &profile.Function{Name: frame}}}}
@@ -181,25 +199,34 @@ func TestPathsComeFromTheProfile(t *testing.T) {
 		}
 		p.Sample = append(p.Sample, sample)
 	}
-	got, err := teach(t, `{{measure}}{{path "a" "top" "goal"}}{{inside "a" "top" "goal: both ways" "gone: inlined"
+	got, err := teach(t,
+		`{{measure}}{{path "a" "top" "goal"}}{{inside "a" "top" "goal: both ways" "gone: inlined"
 "main: only above" "jumper|left: left the stack"}}
 {{path "a" "top" "gone"}}{{path "b" "top" "goal"}}`,
-		planted{blocks: map[string][]float64{"a": steady(200), "b": steady(1)}, profiles: map[string]*profile.Profile{"a": p}},
+		planted{
+			blocks:   map[string][]float64{"a": steady(200), "b": steady(1)},
+			profiles: map[string]*profile.Profile{"a": p},
+		},
 		Options{Format: formatText})
 	if err != nil {
 		t.Fatal(err)
 	}
-	contains(t, got, "200.0 top 140.0 right 80.0 goal", "goal 120.0 60 both ways", "gone - 0", "main - 0", "jumper 40.0 20",
+	contains(t, got, "200.0 top 140.0 right 80.0 goal", "goal 120.0 60 both ways", "gone - 0", "main - 0",
+		"jumper 40.0 20",
 		"No stack of a has gone below top", "the run has none")
 }
 
 func TestValuesStayText(t *testing.T) {
 	for format, wants := range map[string][]string{
-		formatText:     {"<b>``` 8192", "!\x1b"},
-		formatMarkdown: {"````text", "splab compare 'my runs/experiment.toml' --pg conda:18 \\ --counts", "toml' \\ --pg x"},
-		formatHTML:     {"&lt;b&gt;```", "<title>Test", "!<b>", "!<script>x"},
+		formatText: {"<b>``` 8192", "!\x1b"},
+		formatMarkdown: {
+			"````text", "splab compare 'my runs/experiment.toml' --pg conda:18 \\ --counts",
+			"toml' \\ --pg x",
+		},
+		formatHTML: {"&lt;b&gt;```", "<title>Test", "!<b>", "!<script>x"},
 	} {
-		got, err := teach(t, `{{table "q"}}{{measure}}{{try "--counts"}}{{try "--pg x"}} <script>x</script>`, planted{}, Options{Format: format})
+		got, err := teach(t, `{{table "q"}}{{measure}}{{try "--counts"}}{{try "--pg x"}} <script>x</script>`,
+			planted{}, Options{Format: format})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -227,14 +254,16 @@ func TestMistakesNameTheirLine(t *testing.T) {
 	}
 
 	broken := errors.New("the server broke")
-	if _, err := teach(t, `{{measure}}`, planted{err: broken}, Options{Format: formatText}); !errors.Is(err, broken) || errors.Is(err, fault.ErrInput) {
+	if _, err := teach(t, `{{measure}}`, planted{err: broken}, Options{Format: formatText}); !errors.Is(err,
+		broken) || errors.Is(err, fault.ErrInput) {
 		t.Errorf("a failure of the bench became %v", err)
 	}
 }
 
 func TestTextFitsTheTerminal(t *testing.T) {
 	long := strings.Repeat("some `code_word` and **bold words** ", 9)
-	got, err := teach(t, long+"\n\n- "+long+"\n\n> "+long+"\n\n| a | b |\n|---|--:|\n| "+long+" | 12 |\n", nil,
+	got, err := teach(t, long+"\n\n- "+long+"\n\n> "+long+"\n\n| a | b |\n|---|--:|\n| "+long+" | 12 |\n",
+		nil,
 		Options{Format: formatText, Width: 50, Color: true})
 	if err != nil {
 		t.Fatal(err)
@@ -251,9 +280,10 @@ func TestTextFitsTheTerminal(t *testing.T) {
 
 // A handout in Markdown must read back as the lesson that it was written from.
 func TestMarkdownSurvivesTheDocument(t *testing.T) {
-	const body = "Plain, *leaning `code` here*, **bold**, ``a ` b``, a_b \\* 2 &lt; [a link](x.md) and <https://x.invalid/>.\n\n" +
-		"## Lists\n\n3. one\n   - inner\n4. two\n\n> **Note.** Set apart.\n>\n> - and listed\n\n" +
-		"### Code\n\n```c\nif (a)\n    b();\n```\n\n| a | n |\n|---|--:|\n| `x \\| y` | 1 |\n"
+	const body = "Plain, *leaning `code` here*, **bold**, ``a ` b``, a_b \\* 2 &lt; " +
+		"[a link](x.md) and <https://x.invalid/>.\n\n## Lists\n\n3. one\n   - inner\n4. two\n\n" +
+		"> **Note.** Set apart.\n>\n> - and listed\n\n### Code\n\n```c\nif (a)\n    b();\n```\n\n" +
+		"| a | n |\n|---|--:|\n| `x \\| y` | 1 |\n"
 	got, err := teach(t, body, nil, Options{Format: formatMarkdown})
 	if err != nil {
 		t.Fatal(err)
@@ -276,7 +306,9 @@ func TestALessonAgreesWithItsReport(t *testing.T) {
 	a.Baseline = "b"
 	a.Ratio = &record.Estimate{Value: 2.5, Low: 0.9, High: 7}
 	a.Verdict = record.Unclear
-	got, err := teach(t, `{{measure}}{{versus "a" "b"}}`, measuredAs{measured: measured}, Options{Format: formatText})
+	got, err := teach(t, `{{measure}}{{versus "a" "b"}}`, measuredAs{measured: measured}, Options{
+		Format: formatText,
+	})
 	if err != nil {
 		t.Fatal(err)
 	}

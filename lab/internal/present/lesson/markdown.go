@@ -112,7 +112,8 @@ func (r reader) block(node ast.Node) []doc.Block {
 		return []doc.Block{r.table(n)}
 	case *ast.HTMLBlock:
 		var index uint
-		if _, err := fmt.Sscanf(r.lines(n), placeholder, &index); err == nil && index < uint(len(r.embedded)) {
+		_, err := fmt.Sscanf(r.lines(n), placeholder, &index)
+		if err == nil && index < uint(len(r.embedded)) {
 			return []doc.Block{r.embedded[index]}
 		}
 	}

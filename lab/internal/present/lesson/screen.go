@@ -28,12 +28,15 @@ const (
 // show writes sections as text. It waits for the reader whenever the screen is
 // full, and before a new section when it is half full.
 func (s *screen) show(ctx context.Context, sections []doc.Section) error {
-	terminal := plain.Terminal{Width: min(max(cmp.Or(s.Width, plain.ReportWidth), narrowest), plain.ReportWidth), Color: s.Color}
+	terminal := plain.Terminal{
+		Width: min(max(cmp.Or(s.Width, plain.ReportWidth), narrowest), plain.ReportWidth), Color: s.Color,
+	}
 	room := cmp.Or(s.Height, defaultHeight) - promptLines
 	unread := 0
 	for _, passage := range passages(sections) {
 		var text strings.Builder
-		if err := plain.Text(&text, doc.Doc{Sections: []doc.Section{passage}, Article: true}, terminal); err != nil {
+		if err := plain.Text(&text, doc.Doc{Sections: []doc.Section{passage}, Article: true},
+			terminal); err != nil {
 			return err
 		}
 		text.WriteString("\n")

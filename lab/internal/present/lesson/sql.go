@@ -81,7 +81,8 @@ func (s *session) value(sql string) (string, error) {
 		return "", err
 	}
 	if len(columns) != 1 || len(rows) != 1 {
-		return "", fmt.Errorf("want one value, but got %d rows of (%s)", len(rows), strings.Join(columns, ", "))
+		return "", fmt.Errorf("want one value, but got %d rows of (%s)",
+			len(rows), strings.Join(columns, ", "))
 	}
 	return rows[0][0], nil
 }

@@ -22,7 +22,8 @@ func (s *session) stacks(variant, root string) (stacks []attribute.Stack, profil
 		return nil, false, err
 	}
 	for _, stack := range attribute.Scaled(attribute.Stacks(s.measured.Profiles[variant]), result.Ns()) {
-		if i := slices.IndexFunc(stack.Frames, func(f attribute.Frame) bool { return f.Name == root }); i >= 0 {
+		i := slices.IndexFunc(stack.Frames, func(f attribute.Frame) bool { return f.Name == root })
+		if i >= 0 {
 			stacks = append(stacks, attribute.Stack{Frames: stack.Frames[i:], Weight: stack.Weight})
 		}
 	}
@@ -55,13 +56,16 @@ func (s *session) inside(variant, root string, functions ...string) (string, err
 		ns := 0.0
 		for _, stack := range stacks {
 			below := stack.Frames[1:]
-			if slices.ContainsFunc(below, func(f attribute.Frame) bool { return slices.Contains(names, f.Name) }) ||
-				len(below) > 0 && slices.Contains(names, "@"+below[0].Category) {
+			isNamed := func(f attribute.Frame) bool { return slices.Contains(names, f.Name) }
+			inCategory := len(below) > 0 && slices.Contains(names, "@"+below[0].Category)
+			if inCategory || slices.ContainsFunc(below, isNamed) {
 				ns += stack.Weight
 			}
 		}
 		seen := number.Fixed(ns/result.Ns()*float64(result.ProfileSamples), 0)
-		cells := []doc.Cell{code(names[0]), timeCell(scale, ns), {Text: seen}, doc.ProseCell(inline(about)...)}
+		cells := []doc.Cell{
+			code(names[0]), timeCell(scale, ns), {Text: seen}, doc.ProseCell(inline(about)...),
+		}
 		t.Rows = append(t.Rows, doc.Row{Cells: cells})
 	}
 	return s.embed(t), nil
@@ -89,10 +93,13 @@ func (s *session) path(variant, from, to string) (string, error) {
 		}
 	}
 	if len(arrives) == 0 {
-		return remark(fmt.Sprintf("No stack of %s has %s below %s. It may have been inlined, or too quick to catch.",
+		return remark(fmt.Sprintf("No stack of %s has %s below %s. It may have been inlined, "+
+			"or too quick to catch.",
 			name(variant), name(to), name(from))), nil
 	}
-	busiest := slices.MaxFunc(slices.Sorted(maps.Keys(arrives)), func(a, b string) int { return cmp.Compare(under[a], under[b]) })
+	busiest := slices.MaxFunc(slices.Sorted(maps.Keys(arrives)), func(a, b string) int {
+		return cmp.Compare(under[a], under[b])
+	})
 
 	scale := scaleOf(*s.measured.Run.Result(variant))
 	t := doc.Table{Columns: []doc.Column{
@@ -103,7 +110,9 @@ func (s *session) path(variant, from, to string) (string, error) {
 	for frames := strings.Split(busiest, separator)[1:]; len(frames) > 0; {
 		label, n := foldNameless(frames)
 		indented := doc.Cell{Text: strings.Repeat(" ", len(t.Rows)) + label}
-		t.Rows = append(t.Rows, doc.Row{Cells: []doc.Cell{timeCell(scale, under[key+separator+frames[0]]), indented}})
+		t.Rows = append(t.Rows, doc.Row{
+			Cells: []doc.Cell{timeCell(scale, under[key+separator+frames[0]]), indented},
+		})
 		stripped = stripped || label != frames[0] || record.Symbol(label).IsInferred()
 		key += separator + strings.Join(frames[:n], separator)
 		frames = frames[n:]
@@ -112,8 +121,8 @@ func (s *session) path(variant, from, to string) (string, error) {
 	text := s.embed(listing)
 	if stripped && !s.toldOfStripping {
 		s.toldOfStripping = true
-		text += remark("This build is stripped, so its static functions have no names, or inferred ones that end in ?. " +
-			"With `--pg conda:18` all are named.")
+		text += remark("This build is stripped, so its static functions have no names, " +
+			"or inferred ones that end in ?. With `--pg conda:18` all are named.")
 	}
 	return text, err
 }

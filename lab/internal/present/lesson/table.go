@@ -37,6 +37,8 @@ func scaleOf(results ...record.Result) number.Scale {
 func preformatted(t doc.Table) (doc.Block, error) {
 	const unwrapped = 1000 // columns
 	var text strings.Builder
-	err := plain.Text(&text, doc.Doc{Sections: []doc.Section{{Blocks: []doc.Block{t}}}}, plain.Terminal{Width: unwrapped})
+	err := plain.Text(&text, doc.Doc{Sections: []doc.Section{{Blocks: []doc.Block{t}}}}, plain.Terminal{
+		Width: unwrapped,
+	})
 	return doc.Listing{Language: "text", Code: strings.TrimRight(text.String(), "\n")}, err
 }

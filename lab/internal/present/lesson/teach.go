@@ -147,7 +147,8 @@ func (s *session) result(variant string) (*record.Result, error) {
 	}
 	for _, skipped := range run.Skipped {
 		if skipped.Variant == variant {
-			return nil, s.fail(errors.New("this lesson needs " + variant + ", which the server cannot run: " + skipped.Reason))
+			return nil, s.fail(errors.New("this lesson needs " + variant + ", which the server cannot run: " +
+				skipped.Reason))
 		}
 	}
 	return nil, errors.New("the experiment timed no variant " + variant)

@@ -44,7 +44,8 @@ func (s *session) versus(a, b string) (string, error) {
 	case record.Same:
 		return fmt.Sprintf("%s takes as long as %s, to within 1%%", name(a), name(b)), nil
 	}
-	return fmt.Sprintf("%s shows no clear difference from %s (%s times as long)", name(a), name(b), interval), nil
+	return fmt.Sprintf("%s shows no clear difference from %s (%s times as long)",
+		name(a), name(b), interval), nil
 }
 
 // slower reports whether a is clearly slower than b.
@@ -101,7 +102,9 @@ func (s *session) ladder() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	results := slices.DeleteFunc(slices.Clone(run.Results), func(r record.Result) bool { return r.NsPerUnit == nil })
+	results := slices.DeleteFunc(slices.Clone(run.Results), func(r record.Result) bool {
+		return r.NsPerUnit == nil
+	})
 	slices.SortStableFunc(results, func(a, b record.Result) int { return cmp.Compare(a.Ns(), b.Ns()) })
 
 	scale := scaleOf(results...)
@@ -121,8 +124,9 @@ func (s *session) ladder() (string, error) {
 			{Text: r.Description},
 		}})
 	}
-	method := doc.Paragraph(fmt.Sprintf("Measured on PostgreSQL %s, in %d rounds. Ratios below compare times from "+
-		"the same round, and have their 95%% intervals in brackets.", run.Servers[0].Version, run.Timing.Rounds))
+	method := doc.Paragraph(fmt.Sprintf("Measured on PostgreSQL %s, in %d rounds. "+
+		"Ratios below compare times from the same round, and have their 95%% intervals in brackets.",
+		run.Servers[0].Version, run.Timing.Rounds))
 	if len(run.Diagnostics) == 0 {
 		return s.embed(t.FitBars(), method), nil
 	}

@@ -87,8 +87,21 @@ func Margin(e record.Estimate) string {
 	return "±" + Fixed(up(arm, decimals), decimals) + "%"
 }
 
+// The sizes of a ratio that decide how it is printed.
+const (
+	// largeFactor is where times read better than percent, either way.
+	largeFactor = 1.25
+	// An interval narrower than tight gets another digit within nearOne of 1, where the
+	// verdict turns on 1% either way. In percent, one narrower than veryTight does.
+	nearOne   = 0.05
+	tight     = 0.02
+	veryTight = 0.002
+)
+
 // IsSmall reports whether a ratio reads better as a change in percent.
-func IsSmall(ratio record.Estimate) bool { return ratio.Value > 0.8 && ratio.Value < 1.25 }
+func IsSmall(ratio record.Estimate) bool {
+	return ratio.Value > 1/largeFactor && ratio.Value < largeFactor
+}
 
 // Times prints a ratio, such as "3.31x", and its interval.
 func Times(e record.Estimate) (value, interval string) {
@@ -102,8 +115,8 @@ func Factor(e record.Estimate) (value, interval string) {
 	if e.Value < 1 {
 		d = DecimalsFor(e.Value, 2)
 	}
-	if math.Abs(e.Value-1) < 0.05 && e.High > e.Low && e.High-e.Low < 0.02 {
-		d = 3 // the verdict turns on the 1% either side of 1
+	if math.Abs(e.Value-1) < nearOne && e.High > e.Low && e.High-e.Low < tight {
+		d = 3
 	}
 	return Fixed(e.Value, d), Fixed(down(e.Low, d), d) + " to " + Fixed(up(e.High, d), d)
 }
@@ -111,7 +124,7 @@ func Factor(e record.Estimate) (value, interval string) {
 // Change prints a ratio as a change, such as "+2.1%", and its interval.
 func Change(e record.Estimate) (value, interval string) {
 	d := 1
-	if e.High-e.Low < 0.002 {
+	if e.High-e.Low < veryTight {
 		d = 2
 	}
 	show := func(v float64) string { return Plus(Fixed(v, d)) + "%" }

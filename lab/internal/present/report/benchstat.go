@@ -18,7 +18,9 @@ import (
 // backend are not: given every sample, it would call a backend's luck a difference.
 func writeBenchstat(w io.Writer, run *record.Run, _ Profiles, _ Options) error {
 	var config []benchfmt.Config
-	for _, pair := range [][2]string{{"goos", run.Machine.OS}, {"goarch", run.Machine.Arch}, {"cpu", run.Machine.CPU}} {
+	for _, pair := range [][2]string{
+		{"goos", run.Machine.OS}, {"goarch", run.Machine.Arch}, {"cpu", run.Machine.CPU},
+	} {
 		if value := strings.Join(strings.Fields(pair[1]), " "); value != "" {
 			config = append(config, benchfmt.Config{Key: pair[0], Value: []byte(value), File: true})
 		}

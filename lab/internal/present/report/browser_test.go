@@ -35,8 +35,10 @@ func newBrowser(t *testing.T) *browser {
 	if i < 0 {
 		testenv.Missing(t, "chromium")
 	}
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(names[i]), chromedp.DisableGPU,
-		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.WSURLReadTimeout(time.Minute))
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(names[i]),
+		chromedp.DisableGPU,
+		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
+		chromedp.WSURLReadTimeout(time.Minute))
 	if os.Geteuid() == 0 {
 		options = append(options, chromedp.NoSandbox)
 	}
@@ -49,7 +51,8 @@ func newBrowser(t *testing.T) *browser {
 
 	b := &browser{ctx: ctx}
 	if err := chromedp.Listen(ctx, b.note); err != nil {
-		if strings.Contains(err.Error(), "chrome failed to start") { // as where a container denies it a sandbox
+		// as where a container denies it a sandbox
+		if strings.Contains(err.Error(), "chrome failed to start") {
 			testenv.Missing(t, "a Chromium that starts: "+err.Error())
 		}
 		t.Fatal(err)
@@ -116,9 +119,13 @@ func (p tab) do(steps ...chromedp.Action[chromedp.Void]) {
 // helpers are in scope for the expressions below.
 const helpers = `const $ = (s) => document.querySelector(s), $$ = (s) => [...document.querySelectorAll(s)],
 	frame = (name) => $$("#flame-graph g").find((g) => g.getAttribute("name") === name),
-	share = (name) => (frame(name)?.querySelector("rect").getAttribute("width") / $("#flame-graph").clientWidth).toFixed(2),
+	share = (name) =>
+		(frame(name)?.querySelector("rect").getAttribute("width") / $("#flame-graph").clientWidth).toFixed(2),
 	fill = (name) => frame(name).querySelector("rect").getAttribute("fill"),
-	pick = (s, text) => { $(s).selectedIndex = [...$(s).options].findIndex((o) => o.text === text); $(s).dispatchEvent(new Event("change")) };`
+	pick = (s, text) => {
+		$(s).selectedIndex = [...$(s).options].findIndex((o) => o.text === text);
+		$(s).dispatchEvent(new Event("change"));
+	};`
 
 func (p tab) eval(expression string) string {
 	p.t.Helper()
@@ -133,7 +140,8 @@ func (p tab) eval(expression string) string {
 func (p tab) expect(expression, want string) {
 	p.t.Helper()
 	got := p.eval(expression)
-	for deadline := time.Now().Add(20 * time.Second); got != want && time.Now().Before(deadline); got = p.eval(expression) {
+	for deadline := time.Now().Add(20 * time.Second); got != want &&
+		time.Now().Before(deadline); got = p.eval(expression) {
 		time.Sleep(10 * time.Millisecond)
 	}
 	if got != want {

@@ -54,12 +54,20 @@ func TestFindingsClaimOnlyWhatIsSupported(t *testing.T) {
 		"a ratio without a time": {pair(func(res *record.Result) {
 			res.NsPerUnit = nil
 		}), "sql takes 60.0 ns per row", "spi"},
-		"a count changed, but no time": {onlyMemory, "to 0 on new. - It is unclear how spi@new, sql@new and core@new compare", "costs"},
-		"a voided verdict":             {voided, "spi did nothing; fix it. spi takes 200 ns per row", "unclear how"},
-		"a sweep within noise":         {noisySweep, "but their intervals overlap, so the order may be chance", "is best"},
+		"a count changed, but no time": {
+			onlyMemory, "to 0 on new. - It is unclear how spi@new, sql@new and core@new compare", "costs",
+		},
+		"a voided verdict": {
+			voided, "spi did nothing; fix it. spi takes 200 ns per row", "unclear how",
+		},
+		"a sweep within noise": {
+			noisySweep, "but their intervals overlap, so the order may be chance", "is best",
+		},
 	} {
 		findings := doc.Doc{Sections: story.Run(c.run.Run).Sections[:1]}
-		got := render(t, func(w io.Writer) error { return plain.Text(w, findings, plain.Terminal{Width: plain.ReportWidth}) })
+		got := render(t, func(w io.Writer) error {
+			return plain.Text(w, findings, plain.Terminal{Width: plain.ReportWidth})
+		})
 		got = strings.Join(strings.Fields(got), " ")
 		if !strings.Contains(got, c.want) || strings.Contains(got, c.deny) {
 			t.Errorf("%s: want %q and no %q in\n%s", name, c.want, c.deny, got)

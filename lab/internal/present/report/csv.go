@@ -31,7 +31,8 @@ func runCSV(w io.Writer, run *record.Run, _ Profiles, _ Options) error {
 		}
 	}
 	header := []string{
-		"name", "variant", "server", "unit", "units", "samples", "ns_per_unit", "ns_per_unit_low", "ns_per_unit_high",
+		"name", "variant", "server", "unit", "units", "samples", "ns_per_unit", "ns_per_unit_low",
+		"ns_per_unit_high",
 		"baseline", "ratio", "ratio_low", "ratio_high", "verdict", "published_ratio", "answer", "complete",
 	}
 	columns := func(prefix string, set map[string]bool) []string {
@@ -48,9 +49,11 @@ func runCSV(w io.Writer, run *record.Run, _ Profiles, _ Options) error {
 	rows := [][]string{header}
 	for _, res := range run.Results {
 		row := slices.Concat(
-			inert(res.Name, res.Variant, res.Server, run.Unit), []string{decimal(res.Units), strconv.Itoa(len(res.Samples))},
+			inert(res.Name, res.Variant, res.Server, run.Unit),
+			[]string{decimal(res.Units), strconv.Itoa(len(res.Samples))},
 			estimate(res.NsPerUnit), inert(res.Baseline), estimate(res.Ratio), inert(string(res.Verdict)),
-			[]string{optional(res.PublishedRatio, res.PublishedRatio != 0)}, inert(res.Answer), []string{strconv.FormatBool(run.Complete)},
+			[]string{optional(res.PublishedRatio, res.PublishedRatio != 0)}, inert(res.Answer),
+			[]string{strconv.FormatBool(run.Complete)},
 		)
 		for _, name := range paramNames {
 			row = append(row, inert(res.Params[name])...)
@@ -73,9 +76,12 @@ func runCSV(w io.Writer, run *record.Run, _ Profiles, _ Options) error {
 }
 
 func explanationCSV(w io.Writer, e record.Explanation, _ *profile.Profile, _ Options) error {
-	rows := [][]string{{"kind", "name", "category", "share", "ns_per_unit", "ns_per_unit_low", "ns_per_unit_high"}}
+	rows := [][]string{
+		{"kind", "name", "category", "share", "ns_per_unit", "ns_per_unit_low", "ns_per_unit_high"},
+	}
 	add := func(kind, name, category string, share float64, ns *record.Estimate) {
-		rows = append(rows, slices.Concat(inert(kind, name, category), []string{decimal(share)}, estimate(ns)))
+		rows = append(rows,
+			slices.Concat(inert(kind, name, category), []string{decimal(share)}, estimate(ns)))
 	}
 	for _, c := range e.Costs {
 		add("category", c.Category, c.Category, c.Share, c.NsPerUnit)
@@ -92,7 +98,12 @@ func explanationCSV(w io.Writer, e record.Explanation, _ *profile.Profile, _ Opt
 }
 
 func diffCSV(w io.Writer, d profileDiff, _ Options) error {
-	rows := [][]string{{"kind", "name", "category", "unit", "base", "new", "delta", "delta_low", "delta_high", "significant"}}
+	rows := [][]string{
+		{
+			"kind", "name", "category", "unit", "base", "new", "delta", "delta_low", "delta_high",
+			"significant",
+		},
+	}
 	add := func(kind string, changes ...record.Change) {
 		for _, c := range changes {
 			if kind == "category" {

@@ -28,23 +28,41 @@ const (
 
 var (
 	sqlWork = work{
-		query + "ExecAgg;ExecInterpExpr": 24, query + "ExecAgg": 10, query + "ExecAgg;SeqNext;heapgettup_pagemode": 14,
-		query + "ExecAgg;MemoryContextReset": 2, query + "ExecAgg;ExecInterpExpr;tts_buffer_heap_getsomeattrs": 10,
+		query + "ExecAgg;ExecInterpExpr":                              24,
+		query + "ExecAgg":                                             10,
+		query + "ExecAgg;SeqNext;heapgettup_pagemode":                 14,
+		query + "ExecAgg;MemoryContextReset":                          2,
+		query + "ExecAgg;ExecInterpExpr;tts_buffer_heap_getsomeattrs": 10,
 	}
 	spiWork = work{
-		query + "spi_norm": 8, fetch + "spi_dest_startup;AllocSetAlloc": 30, fetch + "spi_printtup;heap_form_tuple;palloc0": 18,
-		fetch + "spi_printtup;heap_form_tuple": 20, fetch + "spi_printtup;heap_form_tuple;memcpy": 4,
+		query + "spi_norm":                             8,
+		fetch + "spi_dest_startup;AllocSetAlloc":       30,
+		fetch + "spi_printtup;heap_form_tuple;palloc0": 18,
+		fetch + "spi_printtup;heap_form_tuple":         20, fetch + "spi_printtup;heap_form_tuple;memcpy": 4,
 		fetch + "spi_dest_startup;CreateTupleDescCopy;memcpy": 6, fetch + "spi_printtup": 22,
-		fetch + "PortalRunFetch;PushActiveSnapshot": 16, fetch + "PortalRunFetch": 26, fetch + "PortalRunFetch;ExecScan": 25,
-		fetch + "PortalRunFetch;ExecScan;SeqNext;heapgettup_pagemode": 14.2, fetch + "PortalRunFetch;ExecScan;tts_buffer_heap_getsomeattrs": 10.8,
+		fetch + "PortalRunFetch;PushActiveSnapshot":                    16,
+		fetch + "PortalRunFetch":                                       26,
+		fetch + "PortalRunFetch;ExecScan":                              25,
+		fetch + "PortalRunFetch;ExecScan;SeqNext;heapgettup_pagemode":  14.2,
+		fetch + "PortalRunFetch;ExecScan;tts_buffer_heap_getsomeattrs": 10.8,
 	}
 	coreWork = work{query + "core_norm": 5, query + "core_norm;heapgettup_pagemode": 15}
 
 	categoryOf = map[string]string{
-		"ExecInterpExpr": "expression", "ExecAgg": "executor", "ExecScan": "executor", "heapgettup_pagemode": "scan",
-		"MemoryContextReset": "allocset", "AllocSetAlloc": "allocset", "AllocSetAlloc?": "allocset", "palloc0": "allocset", "memcpy": "memcpy",
+		"ExecInterpExpr":               "expression",
+		"ExecAgg":                      "executor",
+		"ExecScan":                     "executor",
+		"heapgettup_pagemode":          "scan",
+		"MemoryContextReset":           "allocset",
+		"AllocSetAlloc":                "allocset",
+		"AllocSetAlloc?":               "allocset",
+		"palloc0":                      "allocset",
+		"memcpy":                       "memcpy",
 		"tts_buffer_heap_getsomeattrs": "tuple", "heap_form_tuple": "tuple", "spi_printtup": "spi",
-		"PushActiveSnapshot": "snapshot", "PortalRunFetch": "portal", "base_yyparse": "parse", "standard_planner": "plan",
+		"PushActiveSnapshot": "snapshot",
+		"PortalRunFetch":     "portal",
+		"base_yyparse":       "parse",
+		"standard_planner":   "plan",
 	}
 )
 
@@ -99,23 +117,34 @@ func (w work) each(visit func(category, name string, ns float64)) {
 func exact(v float64) float64 { return math.Round(v*1e6) / 1e6 }
 
 func within(v, relative float64) *record.Estimate {
-	return &record.Estimate{Value: exact(v), Low: exact(v - math.Abs(v)*relative), High: exact(v + math.Abs(v)*relative)}
+	return &record.Estimate{
+		Value: exact(v), Low: exact(v - math.Abs(v)*relative), High: exact(v + math.Abs(v)*relative),
+	}
 }
 
 func (w work) explanation(source string) record.Explanation {
 	total := w.total()
-	e := record.Explanation{Source: source, Event: "cpu-clock", Samples: 4000, Unit: "row", NsPerUnit: within(total, 0.02)}
+	e := record.Explanation{
+		Source: source, Event: "cpu-clock", Samples: 4000, Unit: "row", NsPerUnit: within(total, 0.02),
+	}
 	w.by(byCategory).each(func(category, _ string, ns float64) {
 		cost := record.Cost{Category: category, Share: exact(ns / total), NsPerUnit: within(ns, 0.08)}
 		w.by(byCaller).each(func(in, caller string, ns float64) {
 			if in == category {
-				cost.Callers = append(cost.Callers, record.Caller{Name: record.Symbol(caller), Share: exact(ns / total), NsPerUnit: within(ns, 0.1)})
+				cost.Callers = append(cost.Callers, record.Caller{
+					Name: record.Symbol(caller), Share: exact(ns / total), NsPerUnit: within(ns, 0.1),
+				})
 			}
 		})
 		e.Costs = append(e.Costs, cost)
 	})
 	w.by(byFunction).each(func(category, name string, ns float64) {
-		e.Functions = append(e.Functions, record.Function{Name: record.Symbol(name), Category: category, Share: exact(ns / total), NsPerUnit: within(ns, 0.1)})
+		e.Functions = append(e.Functions, record.Function{
+			Name:      record.Symbol(name),
+			Category:  category,
+			Share:     exact(ns / total),
+			NsPerUnit: within(ns, 0.1),
+		})
 	})
 	return e
 }
@@ -125,7 +154,9 @@ func difference(baseName, newName string, base, next work) record.Diff {
 		noise := 0.03*math.Abs(b-a) + 0.01*(a+b)
 		return record.Change{
 			Name: name, Category: category, Base: exact(a), New: exact(b), Significant: math.Abs(b-a) > noise,
-			Delta: record.Estimate{Value: exact(b - a), Low: exact(b - a - noise), High: exact(b - a + noise)},
+			Delta: record.Estimate{
+				Value: exact(b - a), Low: exact(b - a - noise), High: exact(b - a + noise),
+			},
 		}
 	}
 	changes := func(key func(_, _, _ string) string) (list []record.Change) {
@@ -137,14 +168,22 @@ func difference(baseName, newName string, base, next work) record.Diff {
 		return list
 	}
 	return record.Diff{
-		Base: baseName, New: newName, Unit: record.NsPer("row"), Tested: true, Total: change("total", "", base.total(), next.total()),
+		Base:       baseName,
+		New:        newName,
+		Unit:       record.NsPer("row"),
+		Tested:     true,
+		Total:      change("total", "", base.total(), next.total()),
 		Categories: changes(byCategory), Functions: changes(byFunction), Callers: changes(byCaller),
 	}
 }
 
 // profile has ten samples of 0.5 ms for each ns of w.
 func (w work) profile() *profile.Profile {
-	p := &profile.Profile{SampleType: []*profile.ValueType{{Type: "samples", Unit: "count"}, {Type: "cpu", Unit: "nanoseconds"}}}
+	p := &profile.Profile{
+		SampleType: []*profile.ValueType{{Type: "samples", Unit: "count"}, {
+			Type: "cpu", Unit: "nanoseconds",
+		}},
+	}
 	locations := map[string]*profile.Location{}
 	for _, stack := range slices.Sorted(maps.Keys(w)) {
 		n := int64(math.Round(10 * w[stack]))
@@ -174,14 +213,29 @@ type fixture struct {
 func newFixture(title string, servers ...string) fixture {
 	run := &record.Run{
 		Format: 1, Experiment: "norm", Title: title, Unit: "row", Complete: true, Splab: "1.0.0", Seed: 7,
-		Started: time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC), Command: "splab compare norm --pg conda:18 --time 20s",
-		Machine: record.Machine{OS: "linux", Arch: "amd64", Kernel: "6.1.0", CPU: "Example CPU", Cores: 2, MemoryBytes: 8 << 30, Virtual: true},
-		Timing:  record.Timing{Seconds: 20, Blocks: 8, Rounds: 24, Cache: "warm", StoppedBy: "budget"},
+		Started: time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC),
+		Command: "splab compare norm --pg conda:18 --time 20s",
+		Machine: record.Machine{
+			OS:          "linux",
+			Arch:        "amd64",
+			Kernel:      "6.1.0",
+			CPU:         "Example CPU",
+			Cores:       2,
+			MemoryBytes: 8 << 30,
+			Virtual:     true,
+		},
+		Timing: record.Timing{Seconds: 20, Blocks: 8, Rounds: 24, Cache: "warm", StoppedBy: "budget"},
 	}
 	for i, name := range servers {
 		run.Servers = append(run.Servers, record.Server{
-			Name: name, Spec: fmt.Sprint("conda:", 17+i), Version: fmt.Sprintf("%d.1", 17+i), Compiler: "gcc 14.2.0", CFlags: "-O2 -g",
-			Settings: map[string]string{"jit": "off", "shared_buffers": "512MB", "search_path": "public, splab"},
+			Name:     name,
+			Spec:     fmt.Sprint("conda:", 17+i),
+			Version:  fmt.Sprintf("%d.1", 17+i),
+			Compiler: "gcc 14.2.0",
+			CFlags:   "-O2 -g",
+			Settings: map[string]string{
+				"jit": "off", "shared_buffers": "512MB", "search_path": "public, splab",
+			},
 		})
 	}
 	return fixture{run, map[string]work{}}
@@ -193,9 +247,20 @@ func (f fixture) add(name, baseline string, w work) *record.Result {
 	variant, server, _ := strings.Cut(who, "@")
 	e := w.explanation(name)
 	res := record.Result{
-		Name: name, Variant: variant, Server: cmp.Or(server, f.Servers[0].Name), Params: map[string]string{"rows": "1000"},
-		SQL: "select " + variant + "()", Units: 1000, Answer: "577.2", NsPerUnit: e.NsPerUnit, Baseline: baseline,
-		Costs: e.Costs, Functions: e.Functions, Profile: "profiles/x.pb.gz", Sampler: "perf", ProfileSamples: 4000,
+		Name:           name,
+		Variant:        variant,
+		Server:         cmp.Or(server, f.Servers[0].Name),
+		Params:         map[string]string{"rows": "1000"},
+		SQL:            "select " + variant + "()",
+		Units:          1000,
+		Answer:         "577.2",
+		NsPerUnit:      e.NsPerUnit,
+		Baseline:       baseline,
+		Costs:          e.Costs,
+		Functions:      e.Functions,
+		Profile:        "profiles/x.pb.gz",
+		Sampler:        "perf",
+		ProfileSamples: 4000,
 	}
 	for assignment := range strings.SplitSeq(point, ",") {
 		if param, value, ok := strings.Cut(assignment, "="); ok {
@@ -204,7 +269,12 @@ func (f fixture) add(name, baseline string, w work) *record.Result {
 	}
 	for round := range f.Timing.Rounds {
 		wobble := float64((round*7+len(f.Results)*3)%11-5) / 250
-		res.Samples = append(res.Samples, record.Sample{Block: round / 3, Round: round, At: float64(round*8) / 10, Ns: int64(math.Round(1000 * w.total() * (1 + wobble)))})
+		res.Samples = append(res.Samples, record.Sample{
+			Block: round / 3,
+			Round: round,
+			At:    float64(round*8) / 10,
+			Ns:    int64(math.Round(1000 * w.total() * (1 + wobble))),
+		})
 	}
 	if base := f.work[baseline]; base != nil {
 		gap := difference(baseline, name, base, w)

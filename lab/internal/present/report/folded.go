@@ -85,7 +85,8 @@ func writeDiffFolded(w io.Writer, d profileDiff, _ Options) error {
 	maps.Copy(both, after)
 	out := bufio.NewWriter(w)
 	for _, path := range slices.Sorted(maps.Keys(both)) {
-		_, _ = out.WriteString(path + " " + rounded(before[path]) + " " + rounded(after[path]) + "\n") // Flush reports the error
+		// Flush reports the error
+		_, _ = out.WriteString(path + " " + rounded(before[path]) + " " + rounded(after[path]) + "\n")
 	}
 	return out.Flush()
 }

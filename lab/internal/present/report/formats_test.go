@@ -29,8 +29,11 @@ func TestEveryShapeFits(t *testing.T) {
 		for format, limit := range map[string]int{"text": 100, "email": 72} {
 			for line := range strings.Lines(shape().as(t, format)) {
 				line = strings.TrimSuffix(line, "\n")
-				foreign := func(r rune) bool { return unicode.IsControl(r) || format == "email" && r > unicode.MaxASCII }
-				if twwidth.Width(line) > limit || strings.ContainsFunc(line, foreign) || strings.HasSuffix(line, " ") {
+				foreign := func(r rune) bool {
+					return unicode.IsControl(r) || format == "email" && r > unicode.MaxASCII
+				}
+				if twwidth.Width(line) > limit || strings.ContainsFunc(line, foreign) ||
+					strings.HasSuffix(line, " ") {
 					t.Errorf("%s as %s: %q", name, format, line)
 				}
 			}
@@ -41,7 +44,9 @@ func TestEveryShapeFits(t *testing.T) {
 func TestColourChangesNothingElse(t *testing.T) {
 	for name, shape := range shapes {
 		f := shape()
-		coloured := render(t, func(w io.Writer) error { return Run(w, "text", f.Run, nil, Options{Color: true}) })
+		coloured := render(t, func(w io.Writer) error {
+			return Run(w, "text", f.Run, nil, Options{Color: true})
+		})
 		stripped := regexp.MustCompile("\x1b\\[[0-9;]*m").ReplaceAllString(coloured, "")
 		if stripped == coloured || stripped != f.as(t, "text") {
 			t.Errorf("%s: with its colours removed, the text is\n%s", name, stripped)
@@ -66,7 +71,9 @@ func TestJSONIsTheRun(t *testing.T) {
 
 func TestMarkdownKeepsNamesAsText(t *testing.T) {
 	var out bytes.Buffer
-	if err := goldmark.New(goldmark.WithExtensions(extension.GFM)).Convert([]byte(hostile().as(t, "markdown")), &out); err != nil {
+	err := goldmark.New(goldmark.WithExtensions(extension.GFM)).Convert([]byte(hostile().as(t, "markdown")),
+		&out)
+	if err != nil {
 		t.Fatal(err)
 	}
 	cells := map[string]bool{}
@@ -78,7 +85,8 @@ func TestMarkdownKeepsNamesAsText(t *testing.T) {
 			t.Errorf("no cell holds exactly %q", name)
 		}
 	}
-	if got := out.String(); strings.Contains(got, "raw HTML omitted") || !strings.Contains(got, "select '```'") {
+	got := out.String()
+	if strings.Contains(got, "raw HTML omitted") || !strings.Contains(got, "select '```'") {
 		t.Errorf("markup got through:\n%s", got)
 	}
 }
@@ -121,9 +129,15 @@ func TestBenchstatReadsIt(t *testing.T) {
 		by   string
 		want []string
 	}{
-		{norm(), "/variant@(sql spi)", []string{`sec/row`, `Norm +60\.\d+n ± \d% +\d+\.\d+n ± \d% +\+23\d\.\d+% \(p=0\.000 n=8\)`}},
+		{
+			norm(), "/variant@(sql spi)",
+			[]string{`sec/row`, `Norm +60\.\d+n ± \d% +\d+\.\d+n ± \d% +\+23\d\.\d+% \(p=0\.000 n=8\)`},
+		},
 		{servers(), "/server", []string{`Norm/variant=spi +4[12]\d\.\d+n .* -52\.\d+% \(p=0\.000 n=8\)`}},
-		{hostile(), ".file", []string{`My%20test%2F1/variant=<%2Fscript><img%20src`, `größe-行数の計算 +60\.`, `can-hold-2-1 `}},
+		{
+			hostile(), ".file",
+			[]string{`My%20test%2F1/variant=<%2Fscript><img%20src`, `größe-行数の計算 +60\.`, `can-hold-2-1 `},
+		},
 	} {
 		got := tool(t, c.run.as(t, "benchstat"), "benchstat", "-col", c.by)
 		for _, want := range c.want {
@@ -154,7 +168,9 @@ func TestProfileExports(t *testing.T) {
 		}
 	}
 	self["the base"] = base
-	for name, want := range map[string]float64{"AllocSetAlloc": 30, "ExecInterpExpr": -24, "heapgettup_pagemode": 0.2, "the base": -60} {
+	for name, want := range map[string]float64{
+		"AllocSetAlloc": 30, "ExecInterpExpr": -24, "heapgettup_pagemode": 0.2, "the base": -60,
+	} {
 		if math.Abs(self[name]-want) > 1e-4 {
 			t.Errorf("%s is %g ns per row, want %g", name, self[name], want)
 		}
@@ -162,11 +178,16 @@ func TestProfileExports(t *testing.T) {
 }
 
 func TestFoldedKeepsTheProfilesOwnNumbers(t *testing.T) {
-	for unit, want := range map[string]string{"ppm": "main;a b 9.47\n", "micro": "main;a b 0.0947\n", "count": "main;a b 94700\n"} {
+	for unit, want := range map[string]string{
+		"ppm": "main;a b 9.47\n", "micro": "main;a b 0.0947\n", "count": "main;a b 94700\n",
+	} {
 		p := work{"main;a b": 1}.profile()
 		p.SampleType = []*profile.ValueType{{Type: "weight", Unit: unit}}
 		p.Sample[0].Value = []int64{94700}
-		if got := render(t, func(w io.Writer) error { return writeFolded(w, record.Explanation{}, p, Options{}) }); got != want {
+		got := render(t, func(w io.Writer) error {
+			return writeFolded(w, record.Explanation{}, p, Options{})
+		})
+		if got != want {
 			t.Errorf("%s: got %q, want %q", unit, got, want)
 		}
 	}
@@ -195,7 +216,9 @@ func TestManualListsKeysAndColumns(t *testing.T) {
 	}
 	collect(reflect.TypeFor[record.Run]())
 	collect(reflect.TypeFor[record.Explanation]())
-	for _, table := range []string{empty().as(t, "csv"), explained(t, "csv", pasted), diffed(t, "csv", shareDiff())} {
+	for _, table := range []string{
+		empty().as(t, "csv"), explained(t, "csv", pasted), diffed(t, "csv", shareDiff()),
+	} {
 		header, _, _ := strings.Cut(table, "\n")
 		for column := range strings.SplitSeq(header, ",") {
 			names[column] = true
@@ -212,11 +235,16 @@ func TestManualListsKeysAndColumns(t *testing.T) {
 func FuzzRun(f *testing.F) {
 	for _, seed := range []string{
 		`{}`,
-		`{"swept":["a"],"servers":[{},{}],"results":[{},{"baseline":"x","ratio":{},"ns_per_unit":{},"gap":{},"costs":[{}],"counts":{"a":0}}]}`,
-		`{"results":[{"name":"a","units":1,"ns_per_unit":{"value":1},"profile":"p","costs":[{"share":1,"callers":[{}]}],"samples":[{"ns":1,"at":-1}]},
-		  {"name":"b","units":1,"baseline":"a","verdict":"slower","ratio":{"value":-1},"ns_per_unit":{"value":1e308,"low":-1},
-		   "gap":{"unit":"share","categories":[{"delta":{"value":1}}]},"count_changes":{"a":{"ratio":{}}},"rate":"tps"}],"show_counts":["a"]}`,
-		`{"swept":["a"],"results":[{"params":{"a":"1"},"ns_per_unit":{"value":1e-300}},{"params":{"a":"Inf"},"ns_per_unit":{"value":1e300}}]}`,
+		`{"swept":["a"],"servers":[{},{}],"results":[{},
+		  {"baseline":"x","ratio":{},"ns_per_unit":{},"gap":{},"costs":[{}],"counts":{"a":0}}]}`,
+		`{"results":[{"name":"a","units":1,"ns_per_unit":{"value":1},"profile":"p",
+		   "costs":[{"share":1,"callers":[{}]}],"samples":[{"ns":1,"at":-1}]},
+		  {"name":"b","units":1,"baseline":"a","verdict":"slower","ratio":{"value":-1},
+		   "ns_per_unit":{"value":1e308,"low":-1},
+		   "gap":{"unit":"share","categories":[{"delta":{"value":1}}]},
+		   "count_changes":{"a":{"ratio":{}}},"rate":"tps"}],"show_counts":["a"]}`,
+		`{"swept":["a"],"results":[{"params":{"a":"1"},"ns_per_unit":{"value":1e-300}},
+		  {"params":{"a":"Inf"},"ns_per_unit":{"value":1e300}}]}`,
 	} {
 		f.Add(seed)
 	}
@@ -241,7 +269,9 @@ func TestStacksLineUpAcrossBuilds(t *testing.T) {
 	b := next.profile()
 	a.Mapping = []*profile.Mapping{{ID: 1, File: "/old/postgres", BuildID: "aa"}}
 	b.Mapping = []*profile.Mapping{{ID: 1, File: "/new/postgres", BuildID: "bb"}}
-	got := render(t, func(w io.Writer) error { return Diff(w, "folded", difference("a", "b", base, next), a, b, Options{}) })
+	got := render(t, func(w io.Writer) error {
+		return Diff(w, "folded", difference("a", "b", base, next), a, b, Options{})
+	})
 	if want := "unnamed in postgres;main;f 1 3\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}

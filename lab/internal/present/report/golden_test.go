@@ -41,7 +41,8 @@ func golden(t *testing.T, name, got string) {
 		t.Fatal(err)
 	}
 	if got != string(want) {
-		t.Errorf("%s differs; if that is meant, run the test with -update\ngot:\n%s\nwant:\n%s", path, got, want)
+		t.Errorf("%s differs; if that is meant, run the test with -update\ngot:\n%s\nwant:\n%s",
+			path, got, want)
 	}
 }
 
@@ -50,7 +51,10 @@ func TestGoldenRuns(t *testing.T) {
 		golden(t, name+".text", shape().as(t, "text"))
 	}
 	for name, formats := range map[string][]string{
-		"norm": {"email", "markdown", "csv"}, "servers": {"email", "csv"}, "hostile": {"email", "markdown"}, "lone": {"benchstat"},
+		"norm":    {"email", "markdown", "csv"},
+		"servers": {"email", "csv"},
+		"hostile": {"email", "markdown"},
+		"lone":    {"benchstat"},
 	} {
 		for _, format := range formats {
 			golden(t, name+"."+format, shapes[name]().as(t, format))
@@ -65,8 +69,10 @@ var pasted = record.Explanation{
 		{Category: "executor", Share: 0.566}, {Category: "allocset", Share: 0.2069},
 		{Category: "unlisted", Share: 0.1324}, {Category: "memcpy", Share: 0.0947},
 	},
-	Functions: []record.Function{{Name: "ExecScan", Category: "executor", Share: 0.566}, {Name: "memcpy", Category: "memcpy", Share: 0.0947}},
-	Doubts:    warning("2 lines were not understood"),
+	Functions: []record.Function{{Name: "ExecScan", Category: "executor", Share: 0.566}, {
+		Name: "memcpy", Category: "memcpy", Share: 0.0947,
+	}},
+	Doubts: warning("2 lines were not understood"),
 }
 
 // shareDiff compares two such texts.
@@ -85,12 +91,16 @@ func shareDiff() record.Diff {
 
 func explained(t testing.TB, format string, e record.Explanation) string {
 	t.Helper()
-	return render(t, func(w io.Writer) error { return Explanation(w, format, e, spiWork.profile(), Options{}) })
+	return render(t, func(w io.Writer) error {
+		return Explanation(w, format, e, spiWork.profile(), Options{})
+	})
 }
 
 func diffed(t testing.TB, format string, d record.Diff) string {
 	t.Helper()
-	return render(t, func(w io.Writer) error { return Diff(w, format, d, sqlWork.profile(), spiWork.profile(), Options{}) })
+	return render(t, func(w io.Writer) error {
+		return Diff(w, format, d, sqlWork.profile(), spiWork.profile(), Options{})
+	})
 }
 
 func TestGoldenProfiles(t *testing.T) {

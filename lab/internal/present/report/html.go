@@ -45,7 +45,9 @@ func explanationPage(w io.Writer, e record.Explanation, p *profile.Profile, _ Op
 
 func flameOf(name string, stacks []attribute.Stack, ns *record.Estimate, unit string) web.Profile {
 	if ns == nil {
-		return web.Profile{Name: name, Stacks: attribute.Scaled(stacks, 1), Unit: record.Unit{Quantity: record.Share}}
+		return web.Profile{
+			Name: name, Stacks: attribute.Scaled(stacks, 1), Unit: record.Unit{Quantity: record.Share},
+		}
 	}
 	return web.Profile{Name: name, Stacks: attribute.Scaled(stacks, ns.Value), Unit: record.NsPer(unit)}
 }

@@ -19,11 +19,13 @@ func TestPage(t *testing.T) {
 
 	t.Run("order", func(t *testing.T) {
 		p := b.open(t, page, 1200)
-		p.expect(`$$("section").map((s) => s.id)`, "findings,ladder,costs,gap,callers,flames,samples,notes,skipped,warnings,setup,variants")
+		p.expect(`$$("section").map((s) => s.id)`,
+			"findings,ladder,costs,gap,callers,flames,samples,notes,skipped,warnings,setup,variants")
 		p.expect(`$(".lead strong").textContent`, "spi costs 140 ns per row more than sql (3.33x):")
 		const width = `.getBoundingClientRect().width`
 		p.expect(`($$("#ladder .bar")[1]`+width+` / $$("#ladder .bar")[3]`+width+`).toFixed(1)`, "3.3")
-		p.expect(`($$(".stack")[1].querySelector("[data-category=allocset]")`+width+` / $$(".stack")[3]`+width+`).toFixed(1)`, "0.8")
+		p.expect(`($$(".stack")[1].querySelector("[data-category=allocset]")`+width+` / $$(".stack")[3]`+
+			width+`).toFixed(1)`, "0.8")
 		p.expect(`$(".scatter .dots").getAttribute("d").split("M").length - 1`, "24")
 	})
 
@@ -92,7 +94,10 @@ func TestPage(t *testing.T) {
 		const paper = `getComputedStyle(document.body).backgroundColor`
 		for _, scheme := range [][2]string{{"dark", "rgb(17, 21, 28)"}, {"light", "rgb(255, 255, 255)"}} {
 			features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme[0]}}
-			if _, err := chromedp.Call(p.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: features}); err != nil {
+			_, err := chromedp.Call(p.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
+				Features: features,
+			})
+			if err != nil {
 				t.Fatal(err)
 			}
 			p.expect(paper, scheme[1])
@@ -123,7 +128,8 @@ func TestPage(t *testing.T) {
 		for name, html := range pages {
 			t.Run(name, func(t *testing.T) {
 				p := b.open(t, html, 375)
-				p.expect(`document.documentElement.scrollWidth <= document.documentElement.clientWidth`, "true")
+				p.expect(`document.documentElement.scrollWidth <= document.documentElement.clientWidth`,
+					"true")
 				p.expect(`/NaN|ZgotmplZ|Inf\b/.test($("main").innerHTML)`, "false")
 			})
 		}
@@ -148,13 +154,15 @@ func TestPageWithoutAProfileFile(t *testing.T) {
 	if len(f.Warnings) != 1 {
 		t.Errorf("the run was changed: %q", f.Warnings)
 	}
-	if got := f.unprofiled().as(t, "html"); strings.Contains(got, "d3-flame-graph 5") || strings.Contains(got, `id="flames"`) {
+	if got := f.unprofiled().as(t, "html"); strings.Contains(got, "d3-flame-graph 5") ||
+		strings.Contains(got, `id="flames"`) {
 		t.Error("a run without profiles has a flame graph")
 	}
 }
 
 func TestPageCarriesTheLicence(t *testing.T) {
-	if got := norm().as(t, "html"); !strings.Contains(got, "Apache License") || !strings.Contains(got, "Mike Bostock") {
+	got := norm().as(t, "html")
+	if !strings.Contains(got, "Apache License") || !strings.Contains(got, "Mike Bostock") {
 		t.Error("the flame graph library is embedded without its licences")
 	}
 }

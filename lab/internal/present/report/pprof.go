@@ -50,7 +50,9 @@ func writeDiffProfile(w io.Writer, d profileDiff, _ Options) error {
 func millionthsOf(unit record.Unit) *profile.ValueType {
 	switch unit.Quantity {
 	case record.TimePerUnit:
-		return &profile.ValueType{Type: "time_per_million_" + strings.ReplaceAll(unit.Per, " ", "_"), Unit: "nanoseconds"}
+		return &profile.ValueType{
+			Type: "time_per_million_" + strings.ReplaceAll(unit.Per, " ", "_"), Unit: "nanoseconds",
+		}
 	case record.WallTime:
 		return &profile.ValueType{Type: record.WallType, Unit: "nanoseconds"}
 	case record.CPUTime:

@@ -69,7 +69,9 @@ func laidOut(name string, layOut func(io.Writer, doc.Doc, Options) error) format
 		explanation: func(w io.Writer, e record.Explanation, _ *profile.Profile, opts Options) error {
 			return layOut(w, story.Explanation(e), opts)
 		},
-		diff: func(w io.Writer, d profileDiff, opts Options) error { return layOut(w, story.Diff(d.Diff), opts) },
+		diff: func(w io.Writer, d profileDiff, opts Options) error {
+			return layOut(w, story.Diff(d.Diff), opts)
+		},
 	}
 }
 

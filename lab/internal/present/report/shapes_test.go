@@ -19,10 +19,17 @@ func norm() fixture {
 	f.Notes = "Compare spi with core:\nthey read the same pages."
 	f.add("sql", "", sqlWork).PublishedRatio = 1
 	f.add("spi", "sql", spiWork).PublishedRatio = 3.08
-	f.add("spi-twice", "sql", spiWork.plus(work{fetch + "spi_dest_startup;AllocSetAlloc?": 40})).Costs[0].Inferred = 0.3
+	f.add("spi-twice", "sql", spiWork.plus(work{fetch +
+		"spi_dest_startup;AllocSetAlloc?": 40})).Costs[0].Inferred = 0.3
 	f.add("core", "sql", coreWork).PublishedRatio = 0.388
 	f.add("sql-again", "sql", sqlWork.times(1.002))
-	f.Skipped = []record.Skipped{{Variant: "pllua", Server: "conda:17", Reason: "the server has no pllua; install postgresql-17-pllua"}}
+	f.Skipped = []record.Skipped{
+		{
+			Variant: "pllua",
+			Server:  "conda:17",
+			Reason:  "the server has no pllua; install postgresql-17-pllua",
+		},
+	}
 	f.Doubts = warning("spi: samples vary by 9%; close other programs")
 	return f
 }
@@ -33,8 +40,16 @@ func servers() fixture {
 	planning := work{query + "spi_norm;base_yyparse": 90, query + "spi_norm;standard_planner": 130}
 	count := func(res *record.Result, rss, lseek float64) *record.Result {
 		res.Rate = "tps"
-		res.Counts = map[record.Count]float64{"peak_rss_bytes": rss, "executor_runs": 1001, "wal_bytes": 0, "planning_ns": 52000, "syscall.sendto": 1}
-		res.CountsMissing = map[record.Count]string{"cycles": "the CPU offers no counters", "instructions": "the CPU offers no counters"}
+		res.Counts = map[record.Count]float64{
+			"peak_rss_bytes": rss,
+			"executor_runs":  1001,
+			"wal_bytes":      0,
+			"planning_ns":    52000,
+			"syscall.sendto": 1,
+		}
+		res.CountsMissing = map[record.Count]string{
+			"cycles": "the CPU offers no counters", "instructions": "the CPU offers no counters",
+		}
 		if lseek > 0 {
 			res.Counts["syscall.lseek"] = lseek
 		}
@@ -47,7 +62,8 @@ func servers() fixture {
 		"executor_runs":  {Ratio: within(1, 0), Verdict: record.Same},
 	}
 	count(f.add("sql@old", "", sqlWork), 20<<20, 1)
-	count(f.add("sql@new", "sql@old", sqlWork.plus(work{query + "ExecAgg": 2})), 20<<20, 1).CountsMissing["syscall"] = "tracing is forbidden"
+	count(f.add("sql@new", "sql@old", sqlWork.plus(work{query +
+		"ExecAgg": 2})), 20<<20, 1).CountsMissing["syscall"] = "tracing is forbidden"
 	delete(f.Results[3].Counts, "syscall.lseek")
 	delete(f.Results[3].Counts, "syscall.sendto")
 	f.add("core@old", "", coreWork)
@@ -56,7 +72,10 @@ func servers() fixture {
 }
 
 func batched(batch int) work {
-	return sqlWork.times(1.2).plus(work{fetch + "spi_dest_startup;AllocSetAlloc": 70 / float64(batch), fetch + "PortalRunFetch": 50 / float64(batch)})
+	return sqlWork.times(1.2).plus(work{
+		fetch + "spi_dest_startup;AllocSetAlloc": 70 / float64(batch),
+		fetch + "PortalRunFetch":                 50 / float64(batch),
+	})
 }
 
 func sweep() fixture {
@@ -125,7 +144,8 @@ const (
 	scriptName   = `</script><img src=x onerror="window.injected=1">`
 	formulaName  = "=SUM(A1)|*b*_`c`_[d](e)"
 	foreignName  = "größe-行数の計算"
-	templateName = "std::__detail::_Map_base<std::pair<int const, llvm::SmallVector<char, 8u> >, std::allocator<std::pair<int const, char> > >::operator[](int&&)"
+	templateName = "std::__detail::_Map_base<std::pair<int const, llvm::SmallVector<char, 8u> >, " +
+		"std::allocator<std::pair<int const, char> > >::operator[](int&&)"
 )
 
 func hostile() fixture {
@@ -134,9 +154,12 @@ func hostile() fixture {
 	f.Focus = scriptName
 	f.Command = `splab compare 'größe/it'\''s a file.sql' --setup '` + templateName + `'`
 	f.add(foreignName, "", sqlWork)
-	f.add(scriptName, foreignName, sqlWork.plus(work{query + templateName: 50, query + scriptName + ";memcpy": 9, query + "a\x1b[2Jb": 7}))
+	f.add(scriptName, foreignName, sqlWork.plus(work{
+		query + templateName: 50, query + scriptName + ";memcpy": 9, query + "a\x1b[2Jb": 7,
+	}))
 	f.add(formulaName, foreignName, coreWork).SQL = "select '```', '</script>'\n\tfrom t -- <!--"
-	f.add("a-variant-whose-name-goes-on-and-on-for-far-longer-than-a-line-of-mail-can-hold-2", foreignName, spiWork)
+	f.add("a-variant-whose-name-goes-on-and-on-for-far-longer-than-a-line-of-mail-can-hold-2", foreignName,
+		spiWork)
 	f.Doubts = warning("- 1. " + scriptName)
 	return f
 }

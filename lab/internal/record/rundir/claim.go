@@ -42,7 +42,8 @@ func Claim(out string, run *record.Run) (*Dir, error) {
 	if out != "" {
 		d, err := claim(out, run)
 		if errors.Is(err, fs.ErrExist) {
-			return nil, fault.Inputf("--out %s is not empty, and splab overwrites nothing; name a new directory", out)
+			return nil, fault.Inputf("--out %s is not empty, and splab overwrites nothing; "+
+				"name a new directory", out)
 		}
 		return d, err
 	}
@@ -69,7 +70,8 @@ func claim(path string, run *record.Run) (*Dir, error) {
 		d.made = append(d.made, dir)
 	}
 	if err := os.MkdirAll(path, 0o777); err != nil {
-		return nil, fault.Inputf("cannot make a directory for the run: %v; give --out one that you can write", err)
+		return nil, fault.Inputf("cannot make a directory for the run: %v; give --out one that you can write",
+			err)
 	}
 	file, err := os.OpenFile(filepath.Join(path, RunFile), os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o666)
 	if errors.Is(err, fs.ErrExist) {

@@ -20,7 +20,8 @@ func Load(dir string) (*record.Run, error) {
 	path := filepath.Join(dir, RunFile)
 	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fault.Inputf("%s is not a saved run, as it has no %s; give a directory that `splab compare` wrote",
+		return nil, fault.Inputf("%s is not a saved run, as it has no %s; "+
+			"give a directory that `splab compare` wrote",
 			dir, RunFile)
 	}
 	if err != nil {
@@ -36,7 +37,8 @@ func Load(dir string) (*record.Run, error) {
 // LoadProfile reads a result's profile from dir.
 func LoadProfile(dir string, result *record.Result) (*profile.Profile, error) {
 	if result.Profile == "" {
-		return nil, fault.Inputf("%s was not profiled; the run's warnings say why, unless it had --profile off",
+		return nil, fault.Inputf("%s was not profiled; the run's warnings say why, "+
+			"unless it had --profile off",
 			result.Name)
 	}
 	path := filepath.Join(dir, filepath.FromSlash(result.Profile))
@@ -87,7 +89,8 @@ func newest() (string, error) {
 		}
 	}
 	if found == "" {
-		return "", fault.Inputf("there is no run in ./%s; make one with `splab compare`, or name a run's directory",
+		return "", fault.Inputf("there is no run in ./%s; make one with `splab compare`, "+
+			"or name a run's directory",
 			defaultParent)
 	}
 	return found, nil

@@ -33,7 +33,8 @@ func TestFormatOneOpensWhole(t *testing.T) {
 			}
 		}
 		if !record.HasBothClocks(p) || waited == 0 || computed != 0 {
-			t.Errorf("%s waits for %d ns of wall time and %d of CPU time", run.Results[i].Name, waited, computed)
+			t.Errorf("%s waits for %d ns of wall time and %d of CPU time",
+				run.Results[i].Name, waited, computed)
 		}
 	}
 	// Whatever a later Run no longer reads would be missing when it is written again.
@@ -58,7 +59,9 @@ func TestProfilesGetFilesOfTheirOwn(t *testing.T) {
 	for i := range run.Results {
 		Profile(run, &run.Results[i], &profile.Profile{})
 	}
-	for i, want := range []string{"profiles/a@-opt-pg.pb.gz", "profiles/A@-opt-pg-2.pb.gz", "profiles/-.pb.gz"} {
+	for i, want := range []string{
+		"profiles/a@-opt-pg.pb.gz", "profiles/A@-opt-pg-2.pb.gz", "profiles/-.pb.gz",
+	} {
 		if got := run.Results[i].Profile; got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}

@@ -43,7 +43,8 @@ func InstallAdvice(extension string, info record.Server) string {
 	case !known:
 		return "install it there (on Debian or Ubuntu, look for a package such as " + deb + ")"
 	case info.Kind == record.Conda:
-		return fmt.Sprintf("use --pg docker:%d, or --pg local with the Debian or Ubuntu package %s", info.Major(), deb)
+		return fmt.Sprintf("use --pg docker:%d, or --pg local with the Debian or Ubuntu package %s",
+			info.Major(), deb)
 	}
 	return "on Debian or Ubuntu: sudo apt-get install " + deb
 }

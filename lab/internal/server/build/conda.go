@@ -17,7 +17,9 @@ const InstallMicromamba = `"${SHELL}" <(curl -L micro.mamba.pm/install.sh)`
 
 // CondaTool returns the program that installs conda packages.
 func CondaTool() (string, error) {
-	for _, name := range []string{"micromamba", "mamba", "conda", os.Getenv("MAMBA_EXE"), os.Getenv("CONDA_EXE")} {
+	for _, name := range []string{
+		"micromamba", "mamba", "conda", os.Getenv("MAMBA_EXE"), os.Getenv("CONDA_EXE"),
+	} {
 		if path, err := exec.LookPath(name); err == nil {
 			return path, nil
 		}
@@ -47,7 +49,8 @@ func installConda(ctx context.Context, version string, status Status) (string, e
 		if err != nil {
 			return err
 		}
-		cmd.Env = append(os.Environ(), "MAMBA_ROOT_PREFIX="+root, "CONDA_PKGS_DIRS="+filepath.Join(root, "pkgs"),
+		cmd.Env = append(os.Environ(), "MAMBA_ROOT_PREFIX="+root,
+			"CONDA_PKGS_DIRS="+filepath.Join(root, "pkgs"),
 			"CONDA_REGISTER_ENVS=false", "MAMBA_REGISTER_ENVS=false")
 		unlock, err := cache.Lock(ctx, "conda", "root") // all versions share the downloads
 		if err != nil {
@@ -56,7 +59,8 @@ func installConda(ctx context.Context, version string, status Status) (string, e
 		defer unlock()
 		if _, err := process.Combined(ctx, cmd); err != nil {
 			return fmt.Errorf("cannot install PostgreSQL %s from conda-forge; check the network, "+
-				"and the versions on offer with `%s search -c conda-forge postgresql`: %w", version, filepath.Base(tool), err)
+				"and the versions on offer with `%s search -c conda-forge postgresql`: %w", version,
+				filepath.Base(tool), err)
 		}
 		return nil
 	})

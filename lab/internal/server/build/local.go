@@ -66,10 +66,11 @@ func binAt(ctx context.Context, path string) (string, error) {
 	info, err := os.Stat(path)
 	if err != nil {
 		if condaVersion.MatchString(path) {
-			return "", fault.Inputf("--pg %s: no such directory; for that version write conda:%[1]s or docker:%[1]s", path)
+			return "", fault.Inputf("--pg %s: no such directory; for that version write conda:%[1]s or "+
+				"docker:%[1]s", path)
 		}
-		return "", fault.Inputf("--pg %s: no such file or directory; give local, the path of an installation, "+
-			"conda:18, docker:18, src:DIR or a postgres:// URL", path)
+		return "", fault.Inputf("--pg %s: no such file or directory; give local, "+
+			"the path of an installation, conda:18, docker:18, src:DIR or a postgres:// URL", path)
 	}
 	if path, err = filepath.Abs(path); err != nil {
 		return "", err

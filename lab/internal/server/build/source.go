@@ -36,7 +36,8 @@ func (b *Build) pinSource(ctx context.Context, taken snapshots) error {
 		return err
 	}
 	if unfitForMake.MatchString(workDir) {
-		return fmt.Errorf("PostgreSQL's makefiles cannot work in %q; set SPLAB_CACHE to a directory with a plain name",
+		return fmt.Errorf("PostgreSQL's makefiles cannot work in %q; set SPLAB_CACHE to a directory with "+
+			"a plain name",
 			workDir)
 	}
 	base, err := taken.of(ctx, spec.revision, workDir)

@@ -110,7 +110,8 @@ func (d *buildDir) compile(ctx context.Context) error {
 func (d *buildDir) make(ctx context.Context, out io.Writer, goal string) error {
 	for _, dir := range []string{".", "contrib"} {
 		// With this rpath, each copy of the installation loads its own libpq.
-		err := d.run(ctx, out, "make", "-j"+strconv.Itoa(runtime.NumCPU()), "rpathdir=$$ORIGIN/../lib", "-C", dir, goal)
+		err := d.run(ctx, out, "make", "-j"+strconv.Itoa(runtime.NumCPU()), "rpathdir=$$ORIGIN/../lib", "-C",
+			dir, goal)
 		if err != nil {
 			return err
 		}
@@ -146,7 +147,8 @@ func (d *buildDir) run(ctx context.Context, out io.Writer, program string, args 
 	}
 	if err != nil {
 		log, _ := os.ReadFile(d.log)
-		return fmt.Errorf("%s does not build (%w):\n%s\nThe full log is %s", d.name, err, firstErrors(string(log)), d.log)
+		return fmt.Errorf("%s does not build (%w):\n%s\nThe full log is %s",
+			d.name, err, firstErrors(string(log)), d.log)
 	}
 	return nil
 }

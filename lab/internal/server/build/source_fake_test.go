@@ -92,7 +92,8 @@ func (f fakeTree) write(name, text string) string {
 }
 
 func (f fakeTree) git(command string) string {
-	cmd := exec.Command("git", strings.Fields("-c user.name=test -c user.email=test@example.invalid "+command)...)
+	cmd := exec.Command("git",
+		strings.Fields("-c user.name=test -c user.email=test@example.invalid "+command)...)
 	cmd.Dir = f.dir
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1"}
 	out, err := cmd.Output()

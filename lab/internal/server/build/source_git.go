@@ -18,19 +18,24 @@ import (
 
 // notSource adds to PostgreSQL's own .gitignore files: what editors and patch
 // leave behind, and the worst of a build's output, should those files be gone.
-var notSource = []string{"*~", ".*.sw?", ".#*", `\#*#`, "*.orig", "*.rej", "tags", "TAGS", "cscope.*", ".DS_Store",
+var notSource = []string{
+	"*~", ".*.sw?", ".#*", `\#*#`, "*.orig", "*.rej", "tags", "TAGS", "cscope.*", ".DS_Store",
 	"*.o", "*.a", "*.so", "*.so.*", "*.dylib", ".deps/", "objfiles.txt", "*-stamp", "stamp-*",
-	"/src/Makefile.global", "/src/Makefile.port", "/src/include/pg_config.h", "/src/include/pg_config_ext.h"}
+	"/src/Makefile.global", "/src/Makefile.port", "/src/include/pg_config.h", "/src/include/pg_config_ext.h",
+}
 
 // runGit runs git in dir and returns its output. It takes no lock, fetches no
 // object, and ignores the repository that a hook's environment names.
 func runGit(ctx context.Context, dir string, args ...string) ([]byte, error) {
-	cmd := process.Command(ctx, "git", append([]string{"-c", "core.autocrlf=false", "-c", "core.fsmonitor=false"}, args...)...)
+	cmd := process.Command(ctx, "git",
+		append([]string{"-c", "core.autocrlf=false", "-c", "core.fsmonitor=false"}, args...)...)
 	cmd.Dir = dir
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool {
-		return strings.HasPrefix(v, "GIT_") && !strings.HasPrefix(v, "GIT_CONFIG") && !strings.HasPrefix(v, "GIT_EXEC_PATH=")
+		return strings.HasPrefix(v, "GIT_") && !strings.HasPrefix(v, "GIT_CONFIG") &&
+			!strings.HasPrefix(v, "GIT_EXEC_PATH=")
 	})
-	cmd.Env = append(cmd.Env, "GIT_OPTIONAL_LOCKS=0", "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none", "LC_ALL=C")
+	cmd.Env = append(cmd.Env, "GIT_OPTIONAL_LOCKS=0", "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none",
+		"LC_ALL=C")
 	return process.Output(ctx, cmd)
 }
 
@@ -41,9 +46,11 @@ func resolveRevision(ctx context.Context, dir, rev string) (string, error) {
 	case ctx.Err() != nil:
 		return "", context.Cause(ctx)
 	case err != nil && strings.Contains(err.Error(), "not a git repository"):
-		return "", fault.Inputf("%s is not a git repository, so it has no revision %s; leave out @%[2]s to build its files as they are", dir, rev)
+		return "", fault.Inputf("%s is not a git repository, so it has no revision %s; "+
+			"leave out @%[2]s to build its files as they are", dir, rev)
 	case err != nil:
-		return "", fault.Inputf("git finds no revision %q in %s:\n%s", rev, dir, process.LastLines(err.Error(), 8))
+		return "", fault.Inputf("git finds no revision %q in %s:\n%s",
+			rev, dir, process.LastLines(err.Error(), 8))
 	}
 	return strings.TrimSpace(string(commit)), nil
 }

@@ -24,7 +24,9 @@ const maxPatchBytes = 256 << 20
 
 // notPatched is the parts of a patch that cannot change the server. A conflict in the
 // manual is no reason to refuse a measurement.
-var notPatched = []string{"doc/*", "debian/*", ".*", "meson*", "aclocal.m4", "README*", "COPYRIGHT", "HISTORY", "INSTALL"}
+var notPatched = []string{
+	"doc/*", "debian/*", ".*", "meson*", "aclocal.m4", "README*", "COPYRIGHT", "HISTORY", "INSTALL",
+}
 
 var (
 	fileHeading = regexp.MustCompile(`(?m)^(?:diff --git|---|\+\+\+|(?:rename|copy) (?:from|to)) (.*)`)
@@ -51,7 +53,8 @@ func applyPatch(ctx context.Context, tree sourceTree, patch Patch, scratch strin
 	}
 	patched := maps.Clone(tree)
 	for name, f := range tree {
-		if named[path.Base(name)] || strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		if named[path.Base(name)] ||
+			strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' || r > '~' }) {
 			delete(patched, name)
 			if err := f.write(filepath.Join(stage, name)); err != nil {
 				return nil, err

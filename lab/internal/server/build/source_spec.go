@@ -19,7 +19,8 @@ func parseSource(target string) (sourceSpec, error) {
 	var spec sourceSpec
 	end := longestPath(target, "@+", true)
 	if end < 0 {
-		return spec, fmt.Errorf("there is no directory %q; give the top of a PostgreSQL source tree", target[:strings.IndexAny(target+"@", "@+")])
+		return spec, fmt.Errorf("there is no directory %q; give the top of a PostgreSQL source tree",
+			target[:strings.IndexAny(target+"@", "@+")])
 	}
 	dir, err := filepath.Abs(withHome(target[:end]))
 	if err != nil {
@@ -39,7 +40,8 @@ func parseSource(target string) (sourceSpec, error) {
 		rest = rest[1:]
 		end = longestPath(rest, "+", false)
 		if end < 0 {
-			return spec, fmt.Errorf("there is no patch file %q (its path starts from the current directory, not from the tree)", rest)
+			return spec, fmt.Errorf("there is no patch file %q (its path starts from the current "+
+				"directory, not from the tree)", rest)
 		}
 		spec.patches = append(spec.patches, withHome(rest[:end]))
 		rest = rest[end:]

@@ -51,7 +51,9 @@ func TestSourceRebuildsOnlyWhatChanged(t *testing.T) {
 
 func TestSourceIgnoresBuildInPlace(t *testing.T) {
 	f := newFakeTree(t)
-	for _, name := range []string{"config.status", "src/Makefile.global", "src/a.o", "src/generated.c", "build/src/d.c"} {
+	for _, name := range []string{
+		"config.status", "src/Makefile.global", "src/a.o", "src/generated.c", "build/src/d.c",
+	} {
 		f.write(name, "stale\n")
 	}
 	f.expect("", "h1 a1 b1", fullBuild)
@@ -62,12 +64,15 @@ func TestSourceFlags(t *testing.T) {
 	t.Setenv("CFLAGS", "-O0")
 	t.Setenv("MAKELEVEL", "7777")
 	base := f.words(filepath.Join(f.expect("", "h1 a1 b1", fullBuild), "config.status"))
-	patched := f.words(filepath.Join(f.expect("+"+f.write("x.patch", patchOf("src/b.c", "b1", "b2")), "h1 a1 b2", "b.c"), "config.status"))
-	if !slices.Equal(base, patched) || !slices.Contains(base, "CFLAGS=-O2") || !slices.Contains(base, "-std=gnu17") || !strings.HasPrefix(base[len(base)-1], "--prefix=") {
+	patched := f.words(filepath.Join(f.expect("+"+f.write("x.patch", patchOf("src/b.c", "b1", "b2")),
+		"h1 a1 b2", "b.c"), "config.status"))
+	if !slices.Equal(base, patched) || !slices.Contains(base, "CFLAGS=-O2") ||
+		!slices.Contains(base, "-std=gnu17") || !strings.HasPrefix(base[len(base)-1], "--prefix=") {
 		t.Errorf("configured with %q, and the patch with %q", base, patched)
 	}
 	t.Setenv("SPLAB_CONFIGURE", "--with-llvm CFLAGS='-O3 -g'")
-	if own := f.words(filepath.Join(f.expect("", "h1 a1 b1", fullBuild), "config.status")); !slices.Contains(own, "CFLAGS=-O3") {
+	own := f.words(filepath.Join(f.expect("", "h1 a1 b1", fullBuild), "config.status"))
+	if !slices.Contains(own, "CFLAGS=-O3") {
 		t.Errorf("configured with %q", own)
 	}
 	t.Setenv("SPLAB_CONFIGURE", "--libdir=lib")
@@ -117,7 +122,8 @@ func TestSourcesAreReadBeforeAnyIsBuilt(t *testing.T) {
 	f.commit()
 	for i, want := range []string{"h1 a1 b1", "h1 a1 b2", "h1 a2 b1"} {
 		installed, err := builds[i].Install(t.Context(), quiet)
-		if got := strings.Join(f.words(filepath.Join(installed.Bin, "postgres")), " "); got != want || err != nil {
+		if got := strings.Join(f.words(filepath.Join(installed.Bin, "postgres")), " "); got != want ||
+			err != nil {
 			t.Errorf("%s built %q, %v; want %q", specs[i].Target, got, err, want)
 		}
 		if got, modified := builds[i].Commit, builds[i].Modified; got != commit || modified != (i == 2) {
@@ -132,7 +138,8 @@ func TestSourceFailureKeepsTheLastInstallation(t *testing.T) {
 	f.expect("", "h1 a1 b1", fullBuild)
 	f.write("src/a.c", "broken\n")
 	_, err := buildSource(t.Context(), f.dir)
-	if kept, _ := filepath.Glob(os.Getenv("SPLAB_CACHE") + "/source/work/*/pgsql/bin/postgres"); err == nil || len(kept) != 1 {
+	kept, _ := filepath.Glob(os.Getenv("SPLAB_CACHE") + "/source/work/*/pgsql/bin/postgres")
+	if err == nil || len(kept) != 1 {
 		t.Errorf("the build gave %v, and left %q", err, kept)
 	}
 }
@@ -166,7 +173,8 @@ func TestSourcePatchesAsMailed(t *testing.T) {
 	} {
 		f.expect("@HEAD~2+"+f.write(name, text), "h1 a3 c1 b1", "")
 	}
-	f.expect("@HEAD~2+"+f.write("1", f.git("diff HEAD~2 HEAD~1"))+"+"+f.write("2", f.git("diff HEAD~1 HEAD")), "h1 a3 c1 b1", "")
+	f.expect("@HEAD~2+"+f.write("1", f.git("diff HEAD~2 HEAD~1"))+"+"+f.write("2", f.git("diff HEAD~1 HEAD")),
+		"h1 a3 c1 b1", "")
 
 	toTheManual := f.dir + "+" + f.write("docs", patchOf("doc/manual.sgml", "more", "most"))
 	builds, err := Pin(t.Context(), []Spec{{Kind: record.Source, Target: toTheManual}}, quiet)
@@ -202,7 +210,9 @@ func TestSourceErrors(t *testing.T) {
 			t.Errorf("%s names no log: %v", c.suffix, err)
 		}
 	}
-	specs := []Spec{{Kind: record.Source, Target: f.dir}, {Kind: record.Source, Target: f.dir + "+" + f.dir + "/stale"}}
+	specs := []Spec{
+		{Kind: record.Source, Target: f.dir}, {Kind: record.Source, Target: f.dir + "+" + f.dir + "/stale"},
+	}
 	if _, err := Pin(t.Context(), specs, quiet); !errors.Is(err, fault.ErrInput) {
 		t.Errorf("the check before building gave %v", err)
 	}
@@ -222,7 +232,8 @@ func TestSourceBuildsAtOnce(t *testing.T) {
 		patch := f.write(fmt.Sprint(i), patchOf("src/a.c", "a1", text))
 		builds.Go(func() {
 			bin, err := buildSource(t.Context(), f.dir+"+"+patch)
-			if got := f.words(filepath.Join(bin, "postgres")); err != nil || !slices.Equal(got, []string{"h1", text, "b1"}) {
+			got := f.words(filepath.Join(bin, "postgres"))
+			if err != nil || !slices.Equal(got, []string{"h1", text, "b1"}) {
 				t.Errorf("built %q for %s: %v", got, text, err)
 			}
 		})

@@ -42,10 +42,11 @@ func findBuildTools(ctx context.Context) (buildTools, error) {
 	if len(cc) == 1 {
 		cc = []string{"cc", "--version"}
 	}
-	missing := slices.DeleteFunc([]string{"git", "make", cc[0], "bison", "flex", "perl"}, func(program string) bool {
-		_, err := exec.LookPath(program)
-		return err == nil
-	})
+	missing := slices.DeleteFunc([]string{"git", "make", cc[0], "bison", "flex", "perl"},
+		func(program string) bool {
+			_, err := exec.LookPath(program)
+			return err == nil
+		})
 	if len(missing) > 0 {
 		return buildTools{}, fault.Install("building PostgreSQL needs "+strings.Join(missing, ", "),
 			"git make gcc libc6-dev bison flex perl")
@@ -70,7 +71,8 @@ func findBuildTools(ctx context.Context) (buildTools, error) {
 	}
 	for _, word := range more {
 		if installDir.MatchString(word) {
-			return t, fault.Inputf("SPLAB_CONFIGURE has %s, but splab installs only into its cache; leave it out", word)
+			return t, fault.Inputf("SPLAB_CONFIGURE has %s, but splab installs only into its cache; "+
+				"leave it out", word)
 		}
 		t.configure = append(t.configure, word)
 	}
@@ -79,7 +81,8 @@ func findBuildTools(ctx context.Context) (buildTools, error) {
 		return slices.Contains(strayVariables, name)
 	})
 	t.env = append(t.env, "LC_ALL=C")
-	t.identity = cache.Key(append([]string{runtime.GOOS, runtime.GOARCH, compiler, firstLine(version)}, t.configure...)...)
+	t.identity = cache.Key(append([]string{runtime.GOOS, runtime.GOARCH, compiler, firstLine(version)},
+		t.configure...)...)
 	return t, nil
 }
 
@@ -89,7 +92,8 @@ func firstLine(text string) string {
 }
 
 // errorLine matches how compilers, linkers, bison, configure, make and git complain.
-var errorLine = regexp.MustCompile(`(?i)(^|: )(fatal )?error[: ]|undefined (reference|symbols)|multiple definition|\*\*\* `)
+var errorLine = regexp.MustCompile(
+	`(?i)(^|: )(fatal )?error[: ]|undefined (reference|symbols)|multiple definition|\*\*\* `)
 
 // firstErrors returns a log's first complaints and the lines that follow each,
 // since parallel jobs bury them. Failing that, it returns the log's end.

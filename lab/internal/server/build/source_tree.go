@@ -54,7 +54,8 @@ func shapesWholeBuild(name string) bool {
 	case "src":
 		return strings.HasPrefix(name, "src/Makefile.")
 	default:
-		return dir == "src/include" && path.Ext(name) == ".in" || path.Ext(name) == ".mk" && path.Base(name) != "nls.mk"
+		return dir == "src/include" && path.Ext(name) == ".in" ||
+			path.Ext(name) == ".mk" && path.Base(name) != "nls.mk"
 	}
 }
 
@@ -80,7 +81,8 @@ var packageVersion = regexp.MustCompile(`(?m)^PACKAGE_VERSION='(\d+)`)
 func (t sourceTree) check() error {
 	version := packageVersion.FindSubmatch(t["configure"].data)
 	if _, ok := t["src/Makefile.global.in"]; !ok || version == nil {
-		return errors.New("is not the top of a PostgreSQL source tree, which has configure and src/Makefile.global.in")
+		return errors.New("is not the top of a PostgreSQL source tree, " +
+			"which has configure and src/Makefile.global.in")
 	}
 	if major, _ := strconv.Atoi(string(version[1])); major < OldestMajor {
 		return fmt.Errorf("is PostgreSQL %d, but splab needs %d or later", major, OldestMajor)

@@ -90,9 +90,11 @@ func Parse(text string) (Spec, error) {
 	kind := kindPrefix.FindStringSubmatch(text)
 	switch {
 	case text == "":
-		return spec, fault.Inputf("--pg is empty; give local, a path, conda:18, docker:18, src:DIR or a postgres:// URL")
+		return spec, fault.Inputf("--pg is empty; give local, a path, conda:18, docker:18, " +
+			"src:DIR or a postgres:// URL")
 	case strings.Contains(spec.Name+"="+text, "password=") && !isURL(text):
-		return Spec{}, fault.Inputf("--pg takes a running server as a record.URL, such as postgres://user@host/database")
+		return Spec{}, fault.Inputf("--pg takes a running server as a record.URL, " +
+			"such as postgres://user@host/database")
 	case text == string(record.Local):
 		spec.Kind = record.Local
 	case isURL(text):
@@ -100,7 +102,8 @@ func Parse(text string) (Spec, error) {
 		spec.Target = text
 		spec.Text = wire.Redact(text)
 	case strings.Contains(text, "://"):
-		return Spec{}, fault.Inputf("--pg %s: a running server's record.URL starts with postgres:// or postgresql://", wire.Redact(text))
+		return Spec{}, fault.Inputf("--pg %s: a running server's record.URL starts with postgres:// or "+
+			"postgresql://", wire.Redact(text))
 	case kind == nil:
 		spec.Kind = record.Local
 		spec.Target = text
@@ -108,9 +111,11 @@ func Parse(text string) (Spec, error) {
 		return Spec{}, fault.Inputf("--pg: unknown kind of server %q; %s", kind[1],
 			fault.Suggest(kind[1], append(slices.Clone(prefixedKinds), "postgres")))
 	case kind[2] == "":
-		return spec, fault.Inputf("--pg %s needs something after the colon, as in conda:18, docker:18 or src:DIR", text)
+		return spec, fault.Inputf("--pg %s needs something after the colon, as in conda:18, "+
+			"docker:18 or src:DIR", text)
 	case kind[1] == string(record.Conda) && !condaVersion.MatchString(kind[2]):
-		return spec, fault.Inputf("--pg %s: %q is not a version; write conda:18 or conda:13.23", text, kind[2])
+		return spec, fault.Inputf("--pg %s: %q is not a version; write conda:18 or conda:13.23",
+			text, kind[2])
 	default:
 		spec.Kind = record.ServerKind(kind[1])
 		spec.Target = kind[2]

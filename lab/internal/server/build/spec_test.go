@@ -9,14 +9,18 @@ import (
 )
 
 var specs = map[string]Spec{
-	"local":                     {"local", "local", record.Local, "", false},
-	"old=conda:13.23":           {"old", "conda:13.23", record.Conda, "13.23", true},
-	"/opt/a=b/bin":              {"/opt/a=b/bin", "/opt/a=b/bin", record.Local, "/opt/a=b/bin", false},
-	"docker:me/pg:18":           {"docker:me/pg:18", "docker:me/pg:18", record.Docker, "me/pg:18", false},
-	"p=src:pg@main+x.patch":     {"p", "src:pg@main+x.patch", record.Source, "pg@main+x.patch", true},
-	"postgres://u@h:5/d":        {"postgres://u@h:5/d", "postgres://u@h:5/d", record.URL, "postgres://u@h:5/d", false},
+	"local":                 {"local", "local", record.Local, "", false},
+	"old=conda:13.23":       {"old", "conda:13.23", record.Conda, "13.23", true},
+	"/opt/a=b/bin":          {"/opt/a=b/bin", "/opt/a=b/bin", record.Local, "/opt/a=b/bin", false},
+	"docker:me/pg:18":       {"docker:me/pg:18", "docker:me/pg:18", record.Docker, "me/pg:18", false},
+	"p=src:pg@main+x.patch": {"p", "src:pg@main+x.patch", record.Source, "pg@main+x.patch", true},
+	"postgres://u@h:5/d": {
+		"postgres://u@h:5/d", "postgres://u@h:5/d", record.URL, "postgres://u@h:5/d", false,
+	},
 	"x=postgres://u:p@ss/w@h/d": {"x", "postgres://u@h/d", record.URL, "postgres://u:p@ss/w@h/d", true},
-	"x=postgresql:///d?password=a&host=h&sslpassword=b": {"x", "postgresql:///d?host=h", record.URL, "postgresql:///d?password=a&host=h&sslpassword=b", true},
+	"x=postgresql:///d?password=a&host=h&sslpassword=b": {
+		"x", "postgresql:///d?host=h", record.URL, "postgresql:///d?password=a&host=h&sslpassword=b", true,
+	},
 }
 
 func TestParse(t *testing.T) {
@@ -25,7 +29,10 @@ func TestParse(t *testing.T) {
 			t.Errorf("%s: got %+v, %v", text, got, err)
 		}
 	}
-	for _, text := range []string{"", "a=", "conda:", "conda:../x", "postgre://u:secret@h", "postgresql+x://u:secret@h", "host=h password=secret", "password=secret host=h"} {
+	for _, text := range []string{
+		"", "a=", "conda:", "conda:../x", "postgre://u:secret@h", "postgresql+x://u:secret@h",
+		"host=h password=secret", "password=secret host=h",
+	} {
 		if _, err := Parse(text); err == nil || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%q gave %v", text, err)
 		}
@@ -61,7 +68,8 @@ func TestAdviceNamesNoPackageThatCannotExist(t *testing.T) {
 		{record.Local, "20.1", "pllua", "apt-get install postgresql-20-pllua"},
 	} {
 		got := InstallAdvice(c.extension, record.Server{Kind: c.kind, Version: c.version, VersionNum: 200000})
-		if !strings.HasSuffix(got, c.want) && !strings.HasPrefix(got, c.want) || strings.Contains(got, "20") != (c.version == "20.1") {
+		if !strings.HasSuffix(got, c.want) && !strings.HasPrefix(got, c.want) ||
+			strings.Contains(got, "20") != (c.version == "20.1") {
 			t.Errorf("%+v: got %q", c, got)
 		}
 	}

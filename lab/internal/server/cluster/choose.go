@@ -55,7 +55,8 @@ func StartDefault(ctx context.Context, opts Options) (Server, error) {
 		tried = append(tried, c.spec.Name)
 	}
 	if fallback == nil {
-		return nil, fmt.Errorf("none of %s gave a server; `splab doctor` shows how to get one", strings.Join(tried, ", "))
+		return nil, fmt.Errorf("none of %s gave a server; `splab doctor` shows how to get one",
+			strings.Join(tried, ", "))
 	}
 	opts.Progress.Notef("Using %s after all, without the extension, as nothing else works.", fallback.Name)
 	return Start(ctx, fallback, opts)

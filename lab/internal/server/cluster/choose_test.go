@@ -6,7 +6,8 @@ import (
 )
 
 func TestAProfiledServerComesFirst(t *testing.T) {
-	if linux, mac := candidates("linux")[0].spec.Text, candidates("darwin")[0].spec.Text; linux != "local" || !strings.HasPrefix(mac, "docker:") {
+	linux, mac := candidates("linux")[0].spec.Text, candidates("darwin")[0].spec.Text
+	if linux != "local" || !strings.HasPrefix(mac, "docker:") {
 		t.Errorf("the first choices are %s on Linux and %s on macOS", linux, mac)
 	}
 }

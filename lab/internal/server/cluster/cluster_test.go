@@ -46,7 +46,8 @@ func TestPrivateCluster(t *testing.T) {
 
 			wantValue(t, conn, "show listen_addresses", "")
 			wantValue(t, conn, "show data_checksums", "off")
-			wantValue(t, conn, "create table t as select unnest('{3,4}'::float8[]) x; select core_norm('t', 'x')", "5")
+			wantValue(t, conn,
+				"create table t as select unnest('{3,4}'::float8[]) x; select core_norm('t', 'x')", "5")
 			odd := "it's a \\ \"test\""
 			wantValue(t, conn, "select "+wire.Literal(odd)+" as "+pgx.Identifier{odd}.Sanitize(), odd)
 			if info, err := os.Stat(srv.Host().Dir()); err != nil || info.Mode().Perm() != 0o700 {
@@ -58,17 +59,20 @@ func TestPrivateCluster(t *testing.T) {
 			}
 
 			conn.Pin(wire.FreeCPU())
-			played, err := conn.Play(ctx, requests(t, "select pg_sleep(0.02)", "select generate_series(1, 100000)"))
+			played, err := conn.Play(ctx,
+				requests(t, "select pg_sleep(0.02)", "select generate_series(1, 100000)"))
 			if err != nil || played.Done != 2 || played.Took < 20*time.Millisecond {
 				t.Errorf("Play = %+v, %v; want 2 requests in at least 20ms", played, err)
 			}
-			played, err = conn.Play(ctx, requests(t, "select 1", "select relnam from pg_class", "drop table t"))
+			played, err = conn.Play(ctx,
+				requests(t, "select 1", "select relnam from pg_class", "drop table t"))
 			if played.Done != 1 || err == nil || !strings.Contains(err.Error(), "HINT: Perhaps you meant") {
 				t.Errorf("Play = %+v, %v; want the second request's error with its hint", played, err)
 			}
 			short, cancel := context.WithTimeout(ctx, 50*time.Millisecond)
 			defer cancel()
-			if _, err := conn.Play(short, requests(t, "select pg_sleep(600)")); !errors.Is(err, context.DeadlineExceeded) {
+			if _, err := conn.Play(short, requests(t, "select pg_sleep(600)")); !errors.Is(err,
+				context.DeadlineExceeded) {
 				t.Errorf("Play past its deadline: %v", err)
 			}
 
@@ -110,7 +114,8 @@ func TestLimitNamesTheBlocker(t *testing.T) {
 	defer cancel()
 	want := "waiting for Lock:transactionid, behind process " + strconv.Itoa(holder.PID()) +
 		", which is idle in transaction and last sent `begin; update t set a = 2`"
-	if err := waiter.Exec(ctx, "delete from t"); !errors.Is(err, wire.ErrTimeout) || !strings.Contains(err.Error(), want) {
+	if err := waiter.Exec(ctx, "delete from t"); !errors.Is(err, wire.ErrTimeout) ||
+		!strings.Contains(err.Error(), want) {
 		t.Errorf("got %v, want %q", err, want)
 	}
 }

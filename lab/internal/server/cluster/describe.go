@@ -28,7 +28,8 @@ where source not in ('default', 'override', 'client') and setting is distinct fr
 func describe(ctx context.Context, conn *wire.Conn, b *build.Build) (record.Server, error) {
 	info := b.Describe()
 	info.Settings = map[string]string{}
-	rows, err := conn.Rows(ctx, `select current_setting('server_version'), current_setting('server_version_num'),
+	rows, err := conn.Rows(ctx,
+		`select current_setting('server_version'), current_setting('server_version_num'),
 		version(), current_setting('debug_assertions'), current_setting('data_checksums')`)
 	if err != nil {
 		return info, err
@@ -49,7 +50,8 @@ func describe(ctx context.Context, conn *wire.Conn, b *build.Build) (record.Serv
 		info.Settings[row[0]] = row[1]
 	}
 	// Only a superuser may ask for these. For others they stay unknown.
-	rows, err = conn.Rows(ctx, `select setting from pg_config() where name in ('CFLAGS', 'CONFIGURE') order by name`)
+	rows, err = conn.Rows(ctx,
+		`select setting from pg_config() where name in ('CFLAGS', 'CONFIGURE') order by name`)
 	if err == nil && len(rows) == 2 {
 		info.CFlags = rows[0][0]
 		info.Configure = strings.TrimSpace(rows[1][0])

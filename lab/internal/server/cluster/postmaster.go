@@ -54,7 +54,8 @@ type postmaster struct {
 
 // launch runs a postmaster under the supervisor. args begin with the log's path.
 func launch(host host.Host, args ...string) (*postmaster, error) {
-	cmd := host.Command(context.Background(), "sh", append([]string{"-c", supervisor, "splab-server"}, args...)...)
+	cmd := host.Command(context.Background(), "sh",
+		append([]string{"-c", supervisor, "splab-server"}, args...)...)
 	signals, err := cmd.StdinPipe()
 	if err != nil {
 		return nil, err
@@ -96,13 +97,15 @@ func (p *postmaster) kill(signal string) {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 	defer cancel()
-	_ = p.host.Command(ctx, "sh", "-c", `kill -s "$1" "$2"; kill -s CONT "$2"`, "sh", signal, strconv.FormatInt(pid, 10)).Run()
+	_ = p.host.Command(ctx, "sh", "-c", `kill -s "$1" "$2"; kill -s CONT "$2"`, "sh", signal,
+		strconv.FormatInt(pid, 10)).Run()
 }
 
 // start runs the postmaster and waits until it takes connections.
 func (c *private) start(ctx context.Context) error {
 	p, err := launch(c.host, c.logPath(),
-		c.program("postgres"), "-D", c.dataDir(), "-p", wire.Port, "-c", "listen_addresses=", "-k", c.host.PlainDir())
+		c.program("postgres"), "-D", c.dataDir(), "-p", wire.Port, "-c", "listen_addresses=", "-k",
+		c.host.PlainDir())
 	if err != nil {
 		return fmt.Errorf("cannot start the server: %w", err)
 	}

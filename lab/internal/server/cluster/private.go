@@ -74,7 +74,8 @@ func (c *private) initdb(ctx context.Context, opts Options) error {
 	args := []string{"--pgdata", c.dataDir(), "--username", wire.Superuser, "--auth", "trust",
 		"--encoding", "UTF8", "--locale", "C", "--no-sync"}
 	// The option came in the middle of a cycle, so the version cannot tell.
-	if help, _ := c.host.Command(ctx, c.program("initdb"), "--help").Output(); bytes.Contains(help, []byte("--no-data-checksums")) {
+	help, _ := c.host.Command(ctx, c.program("initdb"), "--help").Output()
+	if bytes.Contains(help, []byte("--no-data-checksums")) {
 		args = append(args, "--no-data-checksums") // as releases before 18 have it
 	}
 	if _, err := process.Combined(ctx, c.host.Command(ctx, c.program("initdb"), args...)); err != nil {
@@ -105,7 +106,8 @@ func (c *private) Connect(ctx context.Context, database string) (*wire.Conn, err
 	config.DialFunc = func(ctx context.Context, _, _ string) (net.Conn, error) {
 		return c.host.Dial(ctx, path.Join(c.host.PlainDir(), ".s.PGSQL."+wire.Port))
 	}
-	ctx, cancel := wire.Within(ctx, c.timeout, wire.LeastToConnect, "the server has not answered a new connection")
+	ctx, cancel := wire.Within(ctx, c.timeout, wire.LeastToConnect,
+		"the server has not answered a new connection")
 	defer cancel()
 	return wire.Connect(ctx, config, c.via, c.timeout)
 }
@@ -132,7 +134,8 @@ func (c *private) CreateDatabase(ctx context.Context, template string) (string, 
 }
 
 func (c *private) Restart(ctx context.Context) error {
-	limited, cancel := wire.Within(ctx, c.timeout, wire.LeastForOwnWork, "the server has not stopped for a restart")
+	limited, cancel := wire.Within(ctx, c.timeout, wire.LeastForOwnWork,
+		"the server has not stopped for a restart")
 	defer cancel()
 	if err := c.stop(limited, fastShutdown); err != nil {
 		return err
@@ -146,7 +149,8 @@ func (c *private) Close() error {
 	}
 	c.closed = true
 	// The postmaster kills a child that ignores it after 5 s.
-	ctx, cancel := context.WithTimeoutCause(context.Background(), 8*time.Second, errors.New("the server did not stop, and was killed"))
+	ctx, cancel := context.WithTimeoutCause(context.Background(), 8*time.Second,
+		errors.New("the server did not stop, and was killed"))
 	defer cancel()
 	err := c.stop(ctx, immediateShutdown)
 	if c.postmaster != nil {

@@ -55,7 +55,13 @@ func reach(ctx context.Context, b *build.Build, opts Options) (Server, error) {
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = 15 * time.Second
 	}
-	r := &running{build: b, config: config, settings: opts.Settings, timeout: opts.Timeout, id: "splab_" + strings.ToLower(rand.Text()[:10])}
+	r := &running{
+		build:    b,
+		config:   config,
+		settings: opts.Settings,
+		timeout:  opts.Timeout,
+		id:       "splab_" + strings.ToLower(rand.Text()[:10]),
+	}
 	config.RuntimeParams["application_name"] = r.id
 	config.RuntimeParams["client_encoding"] = "UTF8"
 	opts.Progress.Stage("connecting to " + b.Name)
@@ -84,13 +90,16 @@ func (r *running) dropAbandoned(ctx context.Context) {
 
 // endSessions ends the other sessions of the splab with that id.
 func endSessions(ctx context.Context, conn *wire.Conn, id string) error {
-	return conn.Exec(ctx, "select pg_terminate_backend(pid) from pg_stat_activity where pid <> pg_backend_pid() "+
-		"and usename = session_user and (application_name = "+wire.Literal(id)+" or starts_with(datname, "+wire.Literal(id+"_")+"))")
+	return conn.Exec(ctx, "select pg_terminate_backend(pid) from pg_stat_activity where pid <> "+
+		"pg_backend_pid() and usename = session_user and (application_name = "+wire.Literal(id)+
+		" or starts_with(datname, "+wire.Literal(id+"_")+"))")
 }
 
 // setIfKnown gives a setting that older servers, or some platforms, do not have.
 func setIfKnown(ctx context.Context, conn *wire.Conn, name, value string) {
-	_ = conn.Exec(ctx, "select set_config(name, "+wire.Literal(value)+", false) from pg_settings where name = "+wire.Literal(name))
+	_ = conn.Exec(ctx,
+		"select set_config(name, "+wire.Literal(value)+", false) from pg_settings where name = "+
+			wire.Literal(name))
 }
 
 func (r *running) Build() *build.Build              { return r.build }
@@ -101,7 +110,8 @@ func (r *running) Restart(context.Context) error    { return nil }
 func (r *running) Log() string                      { return "" }
 
 func (r *running) Extension(string) error {
-	return errors.New("splab does not load its extension into a running server; use --pg local, conda:18 or docker:18")
+	return errors.New("splab does not load its extension into a running server; use --pg local, " +
+		"conda:18 or docker:18")
 }
 
 func (r *running) connect(ctx context.Context, database string) (*wire.Conn, error) {
@@ -120,7 +130,8 @@ func (r *running) Connect(ctx context.Context, database string) (*wire.Conn, err
 	for name, value := range r.settings {
 		if err := conn.Set(ctx, name, value); err != nil {
 			conn.Close()
-			return nil, fault.Inputf("a running server takes only settings that SET can change, and %s failed: %w", name, err)
+			return nil, fault.Inputf("a running server takes only settings that SET can change, "+
+				"and %s failed: %w", name, err)
 		}
 	}
 	return conn, nil
@@ -132,8 +143,10 @@ func (r *running) CreateDatabase(ctx context.Context, template string) (string, 
 	if template == "" {
 		template = "template0"
 	}
-	if err := r.presence.Exec(ctx, "create database "+name+" template "+pgx.Identifier{template}.Sanitize()); err != nil {
-		return "", fmt.Errorf("cannot make a scratch database on %s, for which the role needs CREATEDB: %w", r.info.Spec, err)
+	err := r.presence.Exec(ctx, "create database "+name+" template "+pgx.Identifier{template}.Sanitize())
+	if err != nil {
+		return "", fmt.Errorf("cannot make a scratch database on %s, for which the role needs CREATEDB: %w",
+			r.info.Spec, err)
 	}
 	return name, r.presence.Exec(ctx, "comment on database "+name+" is "+wire.Literal(scratchComment))
 }
@@ -156,7 +169,8 @@ func (r *running) Close() error {
 		}
 	}
 	if err != nil {
-		return fmt.Errorf("cannot drop %s on %s; the next run there will try again: %w", strings.Join(r.databases, ", "), r.info.Spec, err)
+		return fmt.Errorf("cannot drop %s on %s; the next run there will try again: %w",
+			strings.Join(r.databases, ", "), r.info.Spec, err)
 	}
 	return nil
 }

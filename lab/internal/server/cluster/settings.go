@@ -26,7 +26,8 @@ func CheckSetting(name string) error {
 		return fault.Inputf("%q is not the name of a setting; write it as in work_mem=64MB", name)
 	}
 	if slices.Contains(ownSettings, strings.ToLower(name)) {
-		return fault.Inputf("the setting %s is splab's own, as it keeps the cluster private; leave it out", name)
+		return fault.Inputf("the setting %s is splab's own, as it keeps the cluster private; leave it out",
+			name)
 	}
 	return nil
 }

@@ -55,7 +55,8 @@ func (h *Local) Diagnostics() []record.Diagnostic {
 	}
 	return []record.Diagnostic{{
 		Code: record.ClosedTMPDIR,
-		Text: fmt.Sprintf("The cluster is under %s, as the server runs as %s and TMPDIR (%s) is not open to all users",
+		Text: fmt.Sprintf("The cluster is under %s, as the server runs as %s and TMPDIR (%s) is not open "+
+			"to all users",
 			filepath.Dir(h.data.path), h.user.name, chosen),
 		Fix: "to measure that disk, choose a directory on it that all can enter",
 	}}

@@ -96,7 +96,8 @@ func unprivileged() (*account, error) {
 			return &account{name, uid, gid}, nil
 		}
 	}
-	return nil, errors.New("PostgreSQL does not run as root, and there is no user \"nobody\"; run splab as an ordinary user")
+	return nil, errors.New("PostgreSQL does not run as root, and there is no user \"nobody\"; " +
+		"run splab as an ordinary user")
 }
 
 // passedOn is all that a server inherits of the environment, so that PG*

@@ -31,7 +31,8 @@ func newScratch(parent string, owner *account) (*scratch, error) {
 		path, err = filepath.Abs(path)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot make a directory for the cluster: %w; set TMPDIR to a directory that you can write", err)
+		return nil, fmt.Errorf("cannot make a directory for the cluster: %w; "+
+			"set TMPDIR to a directory that you can write", err)
 	}
 	// The lock takes its name only once it is held, or Reap could come between.
 	s := &scratch{path, flock.New(filepath.Join(path, "new.lock"))}
@@ -75,7 +76,8 @@ func Reap() []string {
 			path := filepath.Join(parent, entry.Name())
 			marker := filepath.Join(path, scratchLock)
 			info, err := os.Lstat(marker)
-			if err != nil || !info.Mode().IsRegular() || int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid() {
+			if err != nil || !info.Mode().IsRegular() ||
+				int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid() {
 				continue
 			}
 			s := &scratch{path, flock.New(marker, flock.SetFlag(os.O_RDONLY))}

@@ -38,7 +38,9 @@ type Conn struct {
 }
 
 // Connect starts a backend. timeout, unless it is zero, limits each later call.
-func Connect(ctx context.Context, config *pgconn.Config, via Transport, timeout time.Duration) (*Conn, error) {
+func Connect(
+	ctx context.Context, config *pgconn.Config, via Transport, timeout time.Duration,
+) (*Conn, error) {
 	pg, err := pgconn.ConnectConfig(ctx, config)
 	if err != nil {
 		return nil, explain(ctx, err)
@@ -110,7 +112,9 @@ func (c *Conn) Copy(ctx context.Context, sql, data string) error {
 // Each runs sql, calls begin before each set of rows that it returns, and row
 // for each row. Values are text, nil for NULL, and valid only during the call.
 // It returns how many rows sql inserted, updated or deleted.
-func (c *Conn) Each(ctx context.Context, sql string, begin func(types []uint32), row func(values [][]byte)) (changed int64, err error) {
+func (c *Conn) Each(
+	ctx context.Context, sql string, begin func(types []uint32), row func(values [][]byte),
+) (changed int64, err error) {
 	ctx, cancel := c.Limit(ctx, c.timeout)
 	defer cancel()
 	results := c.pg.Exec(ctx, sql)
@@ -136,7 +140,9 @@ func (c *Conn) Each(ctx context.Context, sql string, begin func(types []uint32),
 // Rows returns the last set of rows that sql gives, as text, with "" for NULL.
 func (c *Conn) Rows(ctx context.Context, sql string) ([][]string, error) {
 	var rows [][]string
-	_, err := c.Each(ctx, sql, func([]uint32) { rows = nil }, func(values [][]byte) { rows = append(rows, texts(values)) })
+	_, err := c.Each(ctx, sql, func([]uint32) { rows = nil }, func(values [][]byte) {
+		rows = append(rows, texts(values))
+	})
 	return rows, err
 }
 

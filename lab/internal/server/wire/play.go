@@ -143,7 +143,8 @@ func (c *Conn) playRelayed(socket net.Conn, requests []Request) (Played, error) 
 	}
 	c.in.reset(socket)
 	reply, err := c.await(relayMessage)
-	if len(reply) < 12 {
+	const replyBytes = 8 + 4
+	if len(reply) < replyBytes {
 		if err == nil {
 			err = errors.New("the relay's reply is cut short")
 		}

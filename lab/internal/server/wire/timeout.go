@@ -31,12 +31,15 @@ func atLeast(timeout, least time.Duration) time.Duration {
 
 // Within ends ctx after timeout, if there is one, but no sooner than least. The
 // error begins with what.
-func Within(ctx context.Context, timeout, least time.Duration, what string) (context.Context, context.CancelFunc) {
+func Within(
+	ctx context.Context, timeout, least time.Duration, what string,
+) (context.Context, context.CancelFunc) {
 	timeout = atLeast(timeout, least)
 	if timeout == 0 {
 		return ctx, func() {}
 	}
-	return context.WithTimeoutCause(ctx, timeout, fmt.Errorf("%s after %s; if it needs longer, %w", what, timeout, ErrTimeout))
+	return context.WithTimeoutCause(ctx, timeout,
+		fmt.Errorf("%s after %s; if it needs longer, %w", what, timeout, ErrTimeout))
 }
 
 // Limit ends ctx after timeout, if there is one, with an error that says what
@@ -47,7 +50,8 @@ func (c *Conn) Limit(ctx context.Context, timeout time.Duration) (context.Contex
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	timer := time.AfterFunc(timeout, func() {
-		cancel(fmt.Errorf("still running after %s%s; if it needs longer, %w", timeout, c.describeWait(ctx), ErrTimeout))
+		cancel(fmt.Errorf("still running after %s%s; if it needs longer, %w",
+			timeout, c.describeWait(ctx), ErrTimeout))
 	})
 	return ctx, func() {
 		timer.Stop()
@@ -80,7 +84,15 @@ func (c *Conn) describeWait(ctx context.Context) string {
 		return ""
 	}
 	row := rows[0]
-	w := wait{class: row[0], event: row[1], mode: row[2], relation: row[3], blocker: row[4], blockerState: row[5], blockerQuery: row[6]}
+	w := wait{
+		class:        row[0],
+		event:        row[1],
+		mode:         row[2],
+		relation:     row[3],
+		blocker:      row[4],
+		blockerState: row[5],
+		blockerQuery: row[6],
+	}
 	return ", " + w.String()
 }
 

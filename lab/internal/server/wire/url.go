@@ -23,16 +23,19 @@ import (
 // libpq's keys for the client, which the server would refuse.
 var (
 	// idleKeys change neither which server is reached nor how safely.
-	idleKeys = []string{"keepalives", "keepalives_idle", "keepalives_interval", "keepalives_count", "tcp_user_timeout",
-		"fallback_application_name", "sslcompression", "sslkeylogfile", "gsslib", "gssdelegation", "load_balance_hosts"}
+	idleKeys = []string{
+		"keepalives", "keepalives_idle", "keepalives_interval", "keepalives_count", "tcp_user_timeout",
+		"fallback_application_name", "sslcompression", "sslkeylogfile", "gsslib", "gssdelegation",
+		"load_balance_hosts",
+	}
 	// unsupportedKeys ask for a check or a way of logging in that splab cannot give.
 	unsupportedKeys = []string{"requirepeer", "scram_client_key", "scram_server_key",
 		"oauth_issuer", "oauth_client_id", "oauth_client_secret", "oauth_scope", "oauth_ca_file"}
 )
 
 // errBadURL stands for the parser's own message, which would quote the password.
-var errBadURL = errors.New("the URL or a PG* variable is not valid; write postgres://user@host:port/database, " +
-	"and keep the password in ~/.pgpass or PGPASSWORD")
+var errBadURL = errors.New("the URL or a PG* variable is not valid; " +
+	"write postgres://user@host:port/database, and keep the password in ~/.pgpass or PGPASSWORD")
 
 // ParseURL reads a URL as libpq does.
 func ParseURL(text string) (*pgconn.Config, error) {
@@ -47,7 +50,8 @@ func ParseURL(text string) (*pgconn.Config, error) {
 		if strings.Contains(text, "?") {
 			separator = "&"
 		}
-		if config, err = pgconn.ParseConfig(text + separator + "host=" + url.QueryEscape(addresses)); err != nil {
+		config, err = pgconn.ParseConfig(text + separator + "host=" + url.QueryEscape(addresses))
+		if err != nil {
 			return nil, errBadURL
 		}
 		take(config, "hostaddr")
@@ -61,7 +65,8 @@ func ParseURL(text string) (*pgconn.Config, error) {
 		}
 	}
 	if take(config, "gssencmode") == "require" {
-		return nil, errors.New("splab has no GSSAPI encryption; write sslmode=require in place of gssencmode=require")
+		return nil, errors.New("splab has no GSSAPI encryption; write sslmode=require in place of " +
+			"gssencmode=require")
 	}
 	return config, errors.Join(useAddresses(config, addresses), restrictTLS(config))
 }
@@ -93,7 +98,8 @@ func useAddresses(config *pgconn.Config, list string) error {
 	}
 	addresses := strings.Split(list, ",")
 	if len(addresses) != len(hosts) {
-		return fmt.Errorf("hostaddr has %d addresses for %d hosts; give one for each", len(addresses), len(hosts))
+		return fmt.Errorf("hostaddr has %d addresses for %d hosts; give one for each",
+			len(addresses), len(hosts))
 	}
 	lookup := config.LookupFunc
 	config.LookupFunc = func(ctx context.Context, host string) ([]string, error) {
@@ -103,7 +109,11 @@ func useAddresses(config *pgconn.Config, list string) error {
 }
 
 var tlsVersions = map[string]uint16{
-	"": 0, "tlsv1": tls.VersionTLS10, "tlsv1.1": tls.VersionTLS11, "tlsv1.2": tls.VersionTLS12, "tlsv1.3": tls.VersionTLS13,
+	"":        0,
+	"tlsv1":   tls.VersionTLS10,
+	"tlsv1.1": tls.VersionTLS11,
+	"tlsv1.2": tls.VersionTLS12,
+	"tlsv1.3": tls.VersionTLS13,
 }
 
 // restrictTLS applies the keys for protocol versions and revoked certificates.
@@ -159,7 +169,8 @@ func (lists revocations) check(state tls.ConnectionState) error {
 			return entry.SerialNumber.Cmp(certificate.SerialNumber) == 0
 		}
 		for _, list := range lists {
-			if bytes.Equal(list.RawIssuer, certificate.RawIssuer) && slices.ContainsFunc(list.RevokedCertificateEntries, same) {
+			if bytes.Equal(list.RawIssuer, certificate.RawIssuer) &&
+				slices.ContainsFunc(list.RevokedCertificateEntries, same) {
 				return fmt.Errorf("the certificate of %s is revoked", certificate.Subject)
 			}
 		}

@@ -120,7 +120,8 @@ func split(whole panel, keys, limit int) []panel {
 		var panels []panel
 		for i := keys; i < len(whole.columns) || len(panels) == 0; {
 			part := panel{slices.Clone(whole.columns[:keys]), slices.Clone(whole.widths[:keys])}
-			for n := 0; i < len(whole.columns) && n < most && (n == 0 || part.width()+gutter+whole.widths[i] <= limit); n++ {
+			for n := 0; i < len(whole.columns) && n < most &&
+				(n == 0 || part.width()+gutter+whole.widths[i] <= limit); n++ {
 				part.columns = append(part.columns, whole.columns[i])
 				part.widths = append(part.widths, whole.widths[i])
 				i++

@@ -97,7 +97,9 @@ func markdownBlock(b doc.Block) (string, error) {
 func markdownTable(t doc.Table) (string, error) {
 	// A renderer would drop the spaces that make a bar float.
 	floating := slices.ContainsFunc(t.Rows, func(row doc.Row) bool {
-		return slices.ContainsFunc(row.Cells, func(c doc.Cell) bool { return c.Bar != nil && c.Bar.From != 0 })
+		return slices.ContainsFunc(row.Cells, func(c doc.Cell) bool {
+			return c.Bar != nil && c.Bar.From != 0
+		})
 	})
 	var align tw.Alignment
 	var headings []string

@@ -18,7 +18,8 @@ import (
 func TestFoldedCommandRunsTheSame(t *testing.T) {
 	long := strings.Repeat("long name ", 20)
 	for _, arguments := range []string{
-		`compare norm --pg old=conda:13 --pg new=conda:18 --set batch=1,10,100,1000 --variant sql,spi --time 20s`,
+		`compare norm --pg old=conda:13 --pg new=conda:18 --set batch=1,10,100,1000 ` +
+			`--variant sql,spi --time 20s`,
 		`--setup '` + long + `' '' x`,
 		`"it's ` + long + `" it\'s 'a'\''b' a\ b`,
 		`größe 'größe 行数' "größe" ` + strings.Repeat("行", 30),
@@ -28,7 +29,10 @@ func TestFoldedCommandRunsTheSame(t *testing.T) {
 		command := `printf '<%s>' ` + arguments
 		lines := foldCommand(command, 72)
 		for _, line := range lines {
-			if len(line) > 72 || strings.ContainsFunc(line, func(r rune) bool { return r > unicode.MaxASCII || unicode.IsControl(r) }) {
+			if len(line) > 72 ||
+				strings.ContainsFunc(line, func(r rune) bool {
+					return r > unicode.MaxASCII || unicode.IsControl(r)
+				}) {
 				t.Errorf("not fit for mail: %q", line)
 			}
 		}
@@ -55,20 +59,26 @@ func FuzzWrap(f *testing.F) {
 				t.Errorf("%q is wider than %d", line, limit)
 			}
 		}
-		if got := strings.Join(lines, ""); strings.ReplaceAll(got, " ", "") != strings.ReplaceAll(s, " ", "") {
+		got := strings.Join(lines, "")
+		if strings.ReplaceAll(got, " ", "") != strings.ReplaceAll(s, " ", "") {
 			t.Errorf("%q became %q", s, lines)
 		}
 	})
 }
 
 func FuzzMarkdownLiteral(f *testing.F) {
-	for _, s := range []string{"__memcpy_avx", "a_b_ *c*", "1. x", "- x", "---", "-", "+", "# x", "<b>&amp;", "[a](b)", "a\\|b", "~~x~~", "é_x_é", "$x$"} {
+	for _, s := range []string{
+		"__memcpy_avx", "a_b_ *c*", "1. x", "- x", "---", "-", "+", "# x", "<b>&amp;", "[a](b)", "a\\|b",
+		"~~x~~", "é_x_é", "$x$",
+	} {
 		f.Add(s)
 	}
 	markdown := goldmark.New(goldmark.WithExtensions(extension.Table, extension.Strikethrough))
 	f.Fuzz(func(t *testing.T, s string) {
 		var source, out bytes.Buffer
-		if err := Markdown(&source, doc.Doc{Sections: []doc.Section{{Blocks: []doc.Block{doc.Paragraph(s)}}}}); err != nil {
+		if err := Markdown(&source, doc.Doc{
+			Sections: []doc.Section{{Blocks: []doc.Block{doc.Paragraph(s)}}},
+		}); err != nil {
 			t.Fatal(err)
 		}
 		if err := markdown.Convert(source.Bytes(), &out); err != nil {
@@ -82,9 +92,14 @@ func FuzzMarkdownLiteral(f *testing.F) {
 }
 
 func TestWideTableLosesNoCell(t *testing.T) {
-	table := doc.Table{Columns: []doc.Column{{Title: "name"}}, Rows: []doc.Row{{Cells: []doc.Cell{{Text: strings.Repeat("z", 200)}}}}}
+	table := doc.Table{
+		Columns: []doc.Column{{Title: "name"}},
+		Rows:    []doc.Row{{Cells: []doc.Cell{{Text: strings.Repeat("z", 200)}}}},
+	}
 	for i := range 40 {
-		table.Columns = append(table.Columns, doc.Column{Title: fmt.Sprintf("variant-%d@server,batch=1000", i), Kind: doc.Number})
+		table.Columns = append(table.Columns, doc.Column{
+			Title: fmt.Sprintf("variant-%d@server,batch=1000", i), Kind: doc.Number,
+		})
 		table.Rows[0].Cells = append(table.Rows[0].Cells, doc.Cell{Text: fmt.Sprintf("<%d.25>", i)})
 	}
 	var out strings.Builder

@@ -64,7 +64,8 @@ func (p *page) panel(t doc.Table, part panel) error {
 	lines := strings.Split(strings.TrimSuffix(out.String(), "\n"), "\n")
 	widest := 0
 	for i := range lines {
-		lines[i] = strings.TrimRight(strings.TrimPrefix(lines[i], " "), " ") // each cell is padded on both sides
+		// each cell is padded on both sides
+		lines[i] = strings.TrimRight(strings.TrimPrefix(lines[i], " "), " ")
 		widest = max(widest, width(lines[i]))
 	}
 	rule := "─"
@@ -138,5 +139,6 @@ func bar(b doc.Bar, columns int, mail bool) string {
 		return indent + strings.Repeat(full, max(1, int(math.Round(to))-start))
 	}
 	eighths := max(1, min(int(math.Round((to-from)*8)), (columns-start)*8))
-	return indent + strings.Repeat(full, eighths/8) + []string{"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"}[eighths%8]
+	return indent + strings.Repeat(full, eighths/8) +
+		[]string{"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"}[eighths%8]
 }

@@ -28,7 +28,9 @@ func legend(stacks doc.Stacks) []string {
 	var list []string
 	for _, c := range attribute.Categories() {
 		shows := func(s doc.Stack) bool {
-			return slices.ContainsFunc(s.Parts, func(p doc.Part) bool { return p.Category == c.ID && p.Share*s.Length >= thinnestInLegend })
+			return slices.ContainsFunc(s.Parts, func(p doc.Part) bool {
+				return p.Category == c.ID && p.Share*s.Length >= thinnestInLegend
+			})
 		}
 		if slices.ContainsFunc(stacks, shows) {
 			list = append(list, c.ID)

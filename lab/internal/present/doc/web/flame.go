@@ -69,7 +69,9 @@ func newFlameData(profiles []Profile) *flameData {
 		for _, s := range p.Stacks {
 			frames := s.Frames
 			if len(frames) > deepest {
-				frames = append(slices.Clone(frames[:deepest]), attribute.Frame{Name: "[deeper frames]", Category: frames[len(frames)-1].Category})
+				frames = append(slices.Clone(frames[:deepest]), attribute.Frame{
+					Name: "[deeper frames]", Category: frames[len(frames)-1].Category,
+				})
 			} else if len(frames) == 0 {
 				frames = []attribute.Frame{{Name: "[unknown]", Category: "unnamed"}}
 			}

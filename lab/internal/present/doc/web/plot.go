@@ -70,7 +70,9 @@ func newPlot(c doc.Curves) plot {
 	for i, s := range c.Series {
 		l := line{Name: s.Name, Hue: i % hues, Dash: i / hues % 3, Marker: markers[i%len(markers)]}
 		for j, point := range s.Points {
-			m := mark{X: xs[point.X], Y: y(point.Value), Low: y(point.Low), High: y(point.High), Text: point.Text}
+			m := mark{
+				X: xs[point.X], Y: y(point.Value), Low: y(point.Low), High: y(point.High), Text: point.Text,
+			}
 			m.FromX = m.X
 			m.FromY = m.Y
 			if j > 0 {

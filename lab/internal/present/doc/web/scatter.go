@@ -62,7 +62,8 @@ func newScatter(s doc.Strips) scatter {
 				fmt.Fprintf(path, "M%d %dh0", cell[0], cell[1])
 			}
 		}
-		out.Rows = append(out.Rows, scatterRow{row.Name, row.Median, len(row.Dots), dots.String(), beyond.String()})
+		out.Rows = append(out.Rows,
+			scatterRow{row.Name, row.Median, len(row.Dots), dots.String(), beyond.String()})
 	}
 	return out
 }

@@ -110,7 +110,9 @@ func deltaTone(delta float64) doc.Tone {
 
 // changeCells are the cells before, after, change and interval of one row.
 func changeCells(d record.Diff, s number.Scale, c record.Change) []doc.Cell {
-	cells := []doc.Cell{text(s.Format(c.Base)), text(s.Format(c.New)), text(number.Plus(s.Format(c.Delta.Value))), {}}
+	cells := []doc.Cell{
+		text(s.Format(c.Base)), text(s.Format(c.New)), text(number.Plus(s.Format(c.Delta.Value))), {},
+	}
 	if d.Tested {
 		cells[3] = quiet(s.Interval(c.Delta, number.Plus))
 	}
@@ -120,7 +122,10 @@ func changeCells(d record.Diff, s number.Scale, c record.Change) []doc.Cell {
 	return cells
 }
 
-var changeColumns = []doc.Column{doc.NumberColumn("base"), doc.NumberColumn("new"), doc.NumberColumn("change"), doc.NumberColumn("95% interval")}
+var changeColumns = []doc.Column{
+	doc.NumberColumn("base"), doc.NumberColumn("new"), doc.NumberColumn("change"),
+	doc.NumberColumn("95% interval"),
+}
 
 // waterfall steps from the base's total to the new one, a category at a time.
 // Categories beyond limit and those within noise are folded, not dropped, so
@@ -132,10 +137,15 @@ func waterfall(d record.Diff, limit int) doc.Table {
 	slices.SortStableFunc(steps, func(a, b record.Change) int {
 		return cmp.Compare(b.Delta.Value*d.Total.Delta.Value, a.Delta.Value*d.Total.Delta.Value)
 	})
-	t := doc.Table{Columns: slices.Concat([]doc.Column{words(heading + " by category")}, changeColumns, []doc.Column{bars})}
+	t := doc.Table{
+		Columns: slices.Concat([]doc.Column{words(heading + " by category")}, changeColumns,
+			[]doc.Column{bars}),
+	}
 	level := d.Total.Base
 	add := func(name doc.Cell, cells []doc.Cell, bar doc.Cell, strong bool) {
-		t.Rows = append(t.Rows, doc.Row{Cells: slices.Concat([]doc.Cell{name}, cells, []doc.Cell{bar}), Strong: strong})
+		t.Rows = append(t.Rows, doc.Row{
+			Cells: slices.Concat([]doc.Cell{name}, cells, []doc.Cell{bar}), Strong: strong,
+		})
 	}
 	step := func(e record.Estimate) *doc.Bar {
 		bar := &doc.Bar{From: level, To: level + e.Value, Low: level + e.Low, High: level + e.High}
@@ -153,17 +163,23 @@ func waterfall(d record.Diff, limit int) doc.Table {
 			cells := changeCells(d, s, sum)
 			cells[3] = doc.Cell{}
 			v := sum.Delta.Value
-			add(quiet(number.Fixed(float64(len(changes)), 0)+" "+name), cells, doc.Cell{Tone: doc.Quiet, Bar: step(record.Estimate{Value: v, Low: v, High: v})}, false)
+			add(quiet(number.Fixed(float64(len(changes)), 0)+" "+name), cells, doc.Cell{
+				Tone: doc.Quiet, Bar: step(record.Estimate{Value: v, Low: v, High: v}),
+			}, false)
 		}
 	}
 	whole := func(v float64) doc.Cell { return doc.Cell{Bar: &doc.Bar{To: v, Low: v, High: v}} }
 
 	add(text("base"), []doc.Cell{text(s.Format(d.Total.Base)), {}, {}, {}}, whole(d.Total.Base), true)
 	for _, c := range steps {
-		add(swatch(c.Name), changeCells(d, s, c), doc.Cell{Category: c.Name, Tone: deltaTone(c.Delta.Value), Bar: step(c.Delta)}, false)
+		add(swatch(c.Name), changeCells(d, s, c), doc.Cell{
+			Category: c.Name, Tone: deltaTone(c.Delta.Value), Bar: step(c.Delta),
+		}, false)
 	}
 	fold("smaller", all[len(steps):])
-	still := slices.DeleteFunc(slices.Clone(d.Categories), func(c record.Change) bool { return slices.Contains(all, c) })
+	still := slices.DeleteFunc(slices.Clone(d.Categories), func(c record.Change) bool {
+		return slices.Contains(all, c)
+	})
 	if d.Tested {
 		fold("within noise", still)
 	} else {
@@ -190,7 +206,10 @@ func changeTable(d record.Diff, noun string, changes []record.Change, limit int)
 	if len(all) == 0 {
 		return nil
 	}
-	t := doc.Table{Columns: slices.Concat([]doc.Column{words(heading + " by " + noun), spare("category")}, changeColumns, []doc.Column{spare(""), bars})}
+	t := doc.Table{
+		Columns: slices.Concat([]doc.Column{words(heading + " by " + noun), spare("category")}, changeColumns,
+			[]doc.Column{spare(""), bars}),
+	}
 	for _, c := range first(all, limit) {
 		var mark doc.Cell
 		if c.Base == 0 {
@@ -198,8 +217,15 @@ func changeTable(d record.Diff, noun string, changes []record.Change, limit int)
 		} else if c.New == 0 {
 			mark = quiet("vanished")
 		}
-		bar := doc.Cell{Tone: deltaTone(c.Delta.Value), Category: c.Category, Bar: &doc.Bar{To: c.Delta.Value, Low: c.Delta.Low, High: c.Delta.High}}
-		t.Rows = append(t.Rows, doc.Row{Cells: slices.Concat([]doc.Cell{function(record.Symbol(c.Name)), swatch(c.Category)}, changeCells(d, s, c), []doc.Cell{mark, bar})})
+		bar := doc.Cell{
+			Tone:     deltaTone(c.Delta.Value),
+			Category: c.Category,
+			Bar:      &doc.Bar{To: c.Delta.Value, Low: c.Delta.Low, High: c.Delta.High},
+		}
+		t.Rows = append(t.Rows, doc.Row{
+			Cells: slices.Concat([]doc.Cell{function(record.Symbol(c.Name)), swatch(c.Category)},
+				changeCells(d, s, c), []doc.Cell{mark, bar}),
+		})
 	}
 	t = tidy(t.FitBars())
 	var folded []string

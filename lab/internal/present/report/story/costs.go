@@ -20,13 +20,22 @@ func (r *run) profiled() []*record.Result {
 	})
 }
 
-// spent is a share's time per unit: the record's own figure, where it has one.
-func spent(e *record.Estimate, share float64, res *record.Result) float64 {
-	if e != nil {
-		return e.Value
+// spent is a cost's time per unit: the record's own figure, where it has one.
+func spent(c record.Cost, res *record.Result) float64 {
+	if c.NsPerUnit != nil {
+		return c.NsPerUnit.Value
 	}
-	return share * res.Ns()
+	return c.Share * res.Ns()
 }
+
+// The size of the matrix of costs.
+const (
+	mostResultColumns = 11
+	mostCategoryRows  = 14
+	// With a row for each result, the keys and the categories share so many columns.
+	mostColumns           = 8
+	fewestCategoryColumns = 4
+)
 
 // costs is the matrix of categories and results.
 func (r *run) costs() []doc.Block {
@@ -34,89 +43,131 @@ func (r *run) costs() []doc.Block {
 	if len(results) == 0 {
 		return nil
 	}
-	// With many results, or long names, each result gets a row and not a column.
-	long := len(results) > 11 || len(r.Swept) > 0
-	limit := 14
-	if long {
-		limit = max(4, 8-len(r.keyColumns()))
-	}
-	categories := mainCategories(results, limit)
 	s := scaleOf(results)
 	if s.Decimals == 0 && slowest(results) < 1000*s.Per {
 		s = s.Finer()
 	}
-
-	cells := make([][]doc.Cell, len(results)) // by result, then category, rest and total
-	inferred := false
-	largest := math.SmallestNonzeroFloat64
-	for _, res := range results {
-		largest = max(largest, spent(res.Costs[0].NsPerUnit, res.Costs[0].Share, res))
-	}
-	for i, res := range results {
-		cells[i] = slices.Repeat([]doc.Cell{quiet("-")}, len(categories)+2)
-		rest := 0.0
-		for _, c := range res.Costs {
-			ns := spent(c.NsPerUnit, c.Share, res)
-			j := slices.Index(categories, c.Category)
-			if j < 0 {
-				rest += ns
-				continue
-			}
-			cells[i][j] = doc.Cell{Text: s.Format(ns), Heat: ns / largest}
-			if mostlyInferred(c) {
-				cells[i][j].Text = "~" + cells[i][j].Text
-				inferred = true
-			}
-		}
-		if rest > 0 {
-			cells[i][len(categories)] = text(s.Format(rest))
-		}
-		cells[i][len(categories)+1] = text(s.Format(res.Ns()))
-	}
-
-	headings := append(slices.Clone(categories), "the rest", "total")
-	if rest := len(categories); !slices.ContainsFunc(cells, func(c []doc.Cell) bool { return c[rest].Text != "-" }) {
-		headings = slices.Delete(headings, rest, rest+1)
-		for i := range cells {
-			cells[i] = slices.Delete(cells[i], rest, rest+1)
-		}
-	}
+	// With many results, or long names, each result gets a row and not a column.
+	var m costMatrix
 	var t doc.Table
-	if long {
-		t.Columns = r.keyColumns()
-		t.Keys = len(t.Columns)
-		for _, h := range headings {
-			t.Columns = append(t.Columns, doc.NumberColumn(h))
-		}
-		for i, res := range results {
-			t.Rows = append(t.Rows, doc.Row{Cells: append(r.keyCells(res), cells[i]...), Break: i > 0 && len(r.Swept) > 0 && results[i-1].Variant != res.Variant})
-		}
+	if len(results) > mostResultColumns || len(r.Swept) > 0 {
+		m = newCostMatrix(results, s, max(fewestCategoryColumns, mostColumns-len(r.keyColumns())))
+		t = r.rowPerResult(m)
 	} else {
-		t.Columns = []doc.Column{words("category")}
-		for _, res := range results {
-			t.Columns = append(t.Columns, doc.NumberColumn(res.Name))
-		}
-		for j, h := range headings {
-			row := doc.Row{Cells: []doc.Cell{text(h)}, Strong: j == len(headings)-1}
-			if j < len(categories) {
-				row.Cells[0] = swatch(h)
-			}
-			for i := range results {
-				row.Cells = append(row.Cells, cells[i][j])
-			}
-			t.Rows = append(t.Rows, row)
-		}
+		m = newCostMatrix(results, s, mostCategoryRows)
+		t = m.columnPerResult()
 	}
-	note := fmt.Sprintf("In %s: each category's share of a profile, times the time measured without the profiler.", s.Heading(r.Unit))
-	if inferred {
+	note := "In " + s.Heading(r.Unit) +
+		": each category's share of a profile, times the time measured without the profiler."
+	if m.inferred {
 		note += " " + mostlyInferredNote
 	}
 	return []doc.Block{stacks(results), t, doc.Note(note)}
 }
 
-const mostlyInferredNote = "~ marks a cost that rests mostly on inference, as the build does not name its functions."
+// costMatrix has a line for each main category, then for the rest if there is any, and the total.
+type costMatrix struct {
+	results  []*record.Result
+	lines    []costLine
+	inferred bool // some cell is marked so
+}
+
+type costLine struct {
+	heading doc.Cell
+	cells   []doc.Cell // by result
+}
+
+func newCostMatrix(results []*record.Result, s number.Scale, mostCategories int) costMatrix {
+	m := costMatrix{results: results}
+	categories := mainCategories(results, mostCategories)
+	newLine := func(heading doc.Cell) costLine {
+		return costLine{heading: heading, cells: slices.Repeat([]doc.Cell{quiet("-")}, len(results))}
+	}
+	for _, category := range categories {
+		m.lines = append(m.lines, newLine(swatch(category)))
+	}
+	largest := math.SmallestNonzeroFloat64
+	for _, res := range results {
+		largest = max(largest, spent(res.Costs[0], res))
+	}
+
+	rest := newLine(text("the rest"))
+	total := newLine(text("total"))
+	hasRest := false
+	for i, res := range results {
+		minor := 0.0
+		for _, c := range res.Costs {
+			ns := spent(c, res)
+			line := slices.Index(categories, c.Category)
+			if line < 0 {
+				minor += ns
+				continue
+			}
+			cell := doc.Cell{Text: s.Format(ns), Heat: ns / largest}
+			if mostlyInferred(c) {
+				cell.Text = "~" + cell.Text
+				m.inferred = true
+			}
+			m.lines[line].cells[i] = cell
+		}
+		if minor > 0 {
+			rest.cells[i] = text(s.Format(minor))
+			hasRest = true
+		}
+		total.cells[i] = text(s.Format(res.Ns()))
+	}
+	if hasRest {
+		m.lines = append(m.lines, rest)
+	}
+	m.lines = append(m.lines, total)
+	return m
+}
+
+func (m costMatrix) columnPerResult() doc.Table {
+	t := doc.Table{Columns: []doc.Column{words("category")}}
+	for _, res := range m.results {
+		t.Columns = append(t.Columns, doc.NumberColumn(res.Name))
+	}
+	for i, line := range m.lines {
+		cells := append([]doc.Cell{line.heading}, line.cells...)
+		t.Rows = append(t.Rows, doc.Row{Cells: cells, Strong: i == len(m.lines)-1})
+	}
+	return t
+}
+
+func (r *run) rowPerResult(m costMatrix) doc.Table {
+	t := doc.Table{Columns: r.keyColumns(), Keys: len(r.keyColumns())}
+	for _, line := range m.lines {
+		t.Columns = append(t.Columns, doc.NumberColumn(line.heading.Text))
+	}
+	for i, res := range m.results {
+		row := doc.Row{Cells: r.keyCells(res), Break: r.beginsSeries(m.results, i)}
+		for _, line := range m.lines {
+			row.Cells = append(row.Cells, line.cells[i])
+		}
+		t.Rows = append(t.Rows, row)
+	}
+	return t
+}
+
+// beginsSeries reports whether a row is the first of another variant in a sweep.
+func (r *run) beginsSeries(results []*record.Result, row int) bool {
+	return row > 0 && len(r.Swept) > 0 && results[row-1].Variant != results[row].Variant
+}
+
+const mostlyInferredNote = "~ marks a cost that rests mostly on inference, as the build does not name its " +
+	"functions."
 
 func mostlyInferred(c record.Cost) bool { return c.Inferred > c.Share/2 }
+
+// Thresholds on a category's share.
+const (
+	// mainShare makes it one of a result's main costs.
+	mainShare = 0.15
+	// leastInTable is of the slowest result's time, and leastInSentence of its own result's.
+	leastInTable    = 0.005
+	leastInSentence = 0.02
+)
 
 // mainCategories picks those that take most time, and orders them by it. A
 // fast result's main costs are kept, however little time they are.
@@ -127,14 +178,14 @@ func mainCategories(results []*record.Result, limit int) []string {
 	for _, res := range results {
 		for _, c := range res.Costs {
 			weight := c.Share
-			if c.Share < 0.15 {
+			if c.Share < mainShare {
 				weight *= res.Ns() / longest
 			}
 			peak[c.Category] = max(peak[c.Category], weight)
 			total[c.Category] += c.Share * res.Ns()
 		}
 	}
-	maps.DeleteFunc(peak, func(_ string, weight float64) bool { return weight < 0.005 })
+	maps.DeleteFunc(peak, func(_ string, weight float64) bool { return weight < leastInTable })
 	by := func(m map[string]float64) func(a, b string) int {
 		return func(a, b string) int { return cmp.Or(cmp.Compare(m[b], m[a]), cmp.Compare(a, b)) }
 	}
@@ -154,7 +205,12 @@ func stacks(results []*record.Result) doc.Stacks {
 	longest := slowest(results)
 	var all doc.Stacks
 	for _, res := range results {
-		all = append(all, doc.Stack{Name: res.Name, Total: number.Duration(res.Ns()), Length: res.Ns() / longest, Parts: parts(res.Costs)})
+		all = append(all, doc.Stack{
+			Name:   res.Name,
+			Total:  number.Duration(res.Ns()),
+			Length: res.Ns() / longest,
+			Parts:  parts(res.Costs),
+		})
 	}
 	return all
 }
@@ -166,7 +222,8 @@ func parts(costs []record.Cost) []doc.Part {
 		part := doc.Part{Category: c.Category, Share: c.Share, Text: number.Percent(c.Share, 1)}
 		if e := c.NsPerUnit; e != nil {
 			part.Amount = number.Duration(e.Value)
-			part.Text = fmt.Sprintf("%s (%s to %s), %s", number.Duration(e.Value), number.Duration(e.Low), number.Duration(e.High), part.Text)
+			part.Text = fmt.Sprintf("%s (%s to %s), %s",
+				number.Duration(e.Value), number.Duration(e.Low), number.Duration(e.High), part.Text)
 		}
 		list = append(list, part)
 	}
@@ -183,15 +240,15 @@ func largestCosts(costs []record.Cost) string {
 	var list []string
 	for _, c := range costs {
 		switch {
-		case c.Category == attribute.Unlisted || len(list) > 0 && c.Share < 0.02:
+		case c.Category == attribute.Unlisted || len(list) > 0 && c.Share < leastInSentence:
 		case c.NsPerUnit != nil:
 			list = append(list, number.Duration(c.NsPerUnit.Value)+" in "+label(c.Category))
 		default:
 			list = append(list, number.Percent(c.Share, 2)+" in "+label(c.Category))
 		}
 	}
-	if len(list) > 4 {
-		return and(list[:4]) + ", among others"
+	if len(list) > mostCategories {
+		return and(list[:mostCategories]) + ", among others"
 	}
 	return and(list)
 }

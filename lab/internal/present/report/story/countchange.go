@@ -16,7 +16,8 @@ import (
 // experiment's own that may.
 func (r *run) countChanges(results []*record.Result) []doc.Block {
 	t := doc.Table{Keys: 2, Columns: []doc.Column{
-		words("result"), words("count"), doc.NumberColumn("base"), doc.NumberColumn("new"), doc.NumberColumn("change"), doc.NumberColumn("95% interval"), words("verdict"),
+		words("result"), words("count"), doc.NumberColumn("base"), doc.NumberColumn("new"),
+		doc.NumberColumn("change"), doc.NumberColumn("95% interval"), words("verdict"),
 	}}
 	compared := false
 	for _, res := range results {
@@ -24,7 +25,8 @@ func (r *run) countChanges(results []*record.Result) []doc.Block {
 		for _, name := range slices.Sorted(maps.Keys(res.CountChanges)) {
 			c := res.CountChanges[name]
 			compared = true
-			if base == nil || c.Verdict == record.Same || c.Verdict == record.Unclear && !slices.Contains(r.ShowCounts, name) {
+			if base == nil || c.Verdict == record.Same ||
+				c.Verdict == record.Unclear && !slices.Contains(r.ShowCounts, name) {
 				continue
 			}
 			var value, interval string
@@ -93,7 +95,8 @@ func (r *run) changesIn(name record.Count, what string) []doc.Lead {
 			continue
 		}
 		s := fmt.Sprintf("For %s, %s goes from %s on %s to %s on %s",
-			r.named(res), what, countCell(base, name).Text, base.Server, countCell(res, name).Text, res.Server)
+			r.named(res), what, countCell(base, name).Text, base.Server, countCell(res, name).Text,
+			res.Server)
 		if c.Ratio != nil {
 			value, _ := number.Ratio(*c.Ratio)
 			s += " (" + value + ")"

@@ -13,8 +13,12 @@ import (
 	"splab/lab/internal/record"
 )
 
-// mostNamed is how many results a sentence lists.
-const mostNamed = 6
+// How many of each thing a sentence lists.
+const (
+	mostNamed      = 6 // results
+	mostCategories = 4
+	mostFunctions  = 3
+)
 
 // findings puts the analysis's findings into a few sentences, the most important first.
 func (r *run) findings() []doc.Block {
@@ -35,7 +39,8 @@ func (r *run) findings() []doc.Block {
 	case n == 1:
 		blocks = append(blocks, doc.Note("See the warning below before quoting these figures."))
 	case n > 1:
-		blocks = append(blocks, doc.Note("See the "+counted(n, "warning")+" below before quoting these figures."))
+		blocks = append(blocks,
+			doc.Note("See the "+counted(n, "warning")+" below before quoting these figures."))
 	}
 	return blocks
 }
@@ -88,8 +93,9 @@ func (r *run) comparisons() []doc.Lead {
 	switch same := r.found.Same; {
 	case len(same) == 1:
 		_, interval := number.Change(*same[0].Ratio)
-		sentences = append(sentences, claim(fmt.Sprintf("%s takes the same time %s, to within 1%% (95%% interval %s)",
-			r.named(same[0]), r.against("as", same[0]), interval)))
+		sentences = append(sentences,
+			claim(fmt.Sprintf("%s takes the same time %s, to within 1%% (95%% interval %s)",
+				r.named(same[0]), r.against("as", same[0]), interval)))
 	case len(same) > 1:
 		sentences = append(sentences,
 			claim(several(names(same), mostNamed)+" take the same time as the baseline, to within 1%"))
@@ -97,11 +103,13 @@ func (r *run) comparisons() []doc.Lead {
 	switch unclear := r.found.Unclear; {
 	case len(unclear) == 1:
 		_, interval := number.Ratio(*unclear[0].Ratio)
-		sentences = append(sentences, finding("It is unclear how "+unclear[0].Name+" compares with "+unclear[0].Baseline,
-			":", "the 95% interval is "+interval+". A longer --time narrows it"))
+		sentences = append(sentences,
+			finding("It is unclear how "+unclear[0].Name+" compares with "+unclear[0].Baseline,
+				":", "the 95% interval is "+interval+". A longer --time narrows it"))
 	case len(unclear) > 1:
 		sentences = append(sentences,
-			finding("It is unclear how "+several(names(unclear), mostNamed)+" compare with the baseline in time",
+			finding("It is unclear how "+several(names(unclear), mostNamed)+
+				" compare with the baseline in time",
 				".", "A longer --time narrows the intervals"))
 	}
 	return sentences
@@ -133,20 +141,23 @@ func pointsLike(gap float64, verdict record.Verdict) bool {
 // difference describes a result that is slower or faster than its baseline.
 func (r *run) difference(res *record.Result) doc.Lead {
 	gap := res.Gap
-	if gap == nil || gap.Unit.Quantity != record.TimePerUnit || !pointsLike(gap.Total.Delta.Value, res.Verdict) {
+	if gap == nil || gap.Unit.Quantity != record.TimePerUnit ||
+		!pointsLike(gap.Total.Delta.Value, res.Verdict) {
 		return r.unexplained(res)
 	}
 	value, _ := number.Ratio(*res.Ratio)
 	delta := gap.Total.Delta.Value
 	costs := fmt.Sprintf("%s costs %s per %s %s %s (%s)",
-		r.named(res), number.Duration(math.Abs(delta)), r.Unit, moreOrLess(delta), r.against("than", res), value)
-	categories := 2
+		r.named(res), number.Duration(math.Abs(delta)), r.Unit, moreOrLess(delta), r.against("than", res),
+		value)
+	categories := mostCategories / 2
 	if res == r.found.Focus || r.acrossBuilds() {
-		categories = 4
+		categories = mostCategories
 	}
 	parts := accounts(*gap, number.Duration, categories)
 	var byFunction string
-	if functions := movers(*gap, number.Duration, 3); functions != "" && (r.acrossBuilds() || parts == "") {
+	functions := movers(*gap, number.Duration, mostFunctions)
+	if functions != "" && (r.acrossBuilds() || parts == "") {
 		byFunction = ". By function: " + functions
 	}
 	if parts == "" {
@@ -167,7 +178,8 @@ func (r *run) unexplained(res *record.Result) doc.Lead {
 	case res.Rate != "" && res.Rate == base.Rate:
 		return finding(verdict, ":", perSecond(res)+" "+res.Rate+" against "+perSecond(base))
 	}
-	return finding(verdict, ":", number.Duration(res.Ns())+" per "+r.Unit+" against "+number.Duration(base.Ns()))
+	return finding(verdict, ":",
+		number.Duration(res.Ns())+" per "+r.Unit+" against "+number.Duration(base.Ns()))
 }
 
 func perSecond(res *record.Result) string { return number.Amount(1e9 / res.Ns()) }

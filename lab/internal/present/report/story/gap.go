@@ -9,9 +9,19 @@ import (
 	"splab/lab/internal/record"
 )
 
+// How much of a run's gaps a report shows.
+const (
+	mostSteps    = 10 // of a waterfall
+	mostMovers   = 8
+	mostFeatured = 4 // contrasts between builds
+	mostCallers  = 6
+)
+
 // gaps splits each result's difference from its baseline.
 func (r *run) gaps() []doc.Block {
-	results := slices.DeleteFunc(slices.Clone(r.found.Compared), func(res *record.Result) bool { return res.Gap == nil })
+	results := slices.DeleteFunc(slices.Clone(r.found.Compared), func(res *record.Result) bool {
+		return res.Gap == nil
+	})
 	if len(results) == 0 {
 		return nil
 	}
@@ -19,21 +29,41 @@ func (r *run) gaps() []doc.Block {
 	for i, res := range results {
 		value, interval := number.Ratio(*res.Ratio)
 		blocks := []doc.Block{
-			doc.Paragraph(fmt.Sprintf("From %s (base) to %s (new): %s, 95%% interval %s, %s.", res.Baseline, res.Name, value, interval, res.Verdict)),
-			waterfall(*res.Gap, 10),
+			doc.Paragraph(fmt.Sprintf("From %s (base) to %s (new): %s, 95%% interval %s, %s.",
+				res.Baseline, res.Name, value, interval, res.Verdict)),
+			waterfall(*res.Gap, mostSteps),
 		}
 		// A run keeps only the largest changes, so those left out cannot be counted.
-		if functions := changeTable(*res.Gap, "function", res.Gap.Functions, 8); functions != nil {
-			blocks = append(blocks, functions[0], doc.Note("Only the largest changes beyond noise are shown; splab diff has more, and their callers."))
+		if functions := changeTable(*res.Gap, "function", res.Gap.Functions, mostMovers); functions != nil {
+			blocks = append(blocks, functions[0],
+				doc.Note("Only the largest changes beyond noise are shown; splab diff has more, "+
+					"and their callers."))
 		} else {
 			blocks = append(blocks, doc.Note("No single function changed by more than noise."))
 		}
 		choice.Options = append(choice.Options, doc.Option{
-			Name: res.Name, Featured: res.Verdict.IsChange() && (i == 0 || r.acrossBuilds() && i < 4), Blocks: inferredNote(blocks),
+			Name:     res.Name,
+			Featured: res.Verdict.IsChange() && (i == 0 || r.acrossBuilds() && i < mostFeatured),
+			Blocks:   inferredNote(blocks),
 		})
 	}
 	return []doc.Block{choice}
 }
+
+// The least shares of a profile whose callers are listed.
+const (
+	leastForCallers        = 0.01
+	leastForOutsideCallers = 0.1
+)
+
+// The least shares of a category that get a row.
+const (
+	leastCaller = 0.01
+	leastOthers = 0.005
+)
+
+func isMemory(category string) bool  { return category == "allocset" || category == "memcpy" }
+func isOutside(category string) bool { return category == "kernel" || category == "waiting" }
 
 // callers says which functions asked for allocation and copying, and for time
 // in the kernel or off the CPU where that is large. Those are the categories
@@ -42,17 +72,21 @@ func (r *run) callers() []doc.Block {
 	choice := doc.Choice{Label: "Result"}
 	for _, res := range r.profiled() {
 		t := callerTable(res.Costs, res.NsPerUnit, r.Unit, func(c record.Cost) bool {
-			switch c.Category {
-			case "allocset", "memcpy":
-				return c.Share >= 0.01 || res.Variant == r.Focus
-			case "kernel", "waiting":
-				return c.Share >= 0.1
+			if isMemory(c.Category) {
+				return c.Share >= leastForCallers || res.Variant == r.Focus
 			}
-			return false
+			return isOutside(c.Category) && c.Share >= leastForOutsideCallers
 		})
 		if len(t.Rows) > 0 {
-			blocks := []doc.Block{doc.Paragraph("In " + res.Name + ", by the nearest calling function outside each category:"), t}
-			choice.Options = append(choice.Options, doc.Option{Name: res.Name, Featured: res == r.found.Focus && !r.acrossBuilds(), Blocks: inferredNote(blocks)})
+			blocks := []doc.Block{
+				doc.Paragraph("In " + res.Name + ", by the nearest calling function outside each category:"),
+				t,
+			}
+			choice.Options = append(choice.Options, doc.Option{
+				Name:     res.Name,
+				Featured: res == r.found.Focus && !r.acrossBuilds(),
+				Blocks:   inferredNote(blocks),
+			})
 		}
 	}
 	if len(choice.Options) == 0 {
@@ -62,26 +96,34 @@ func (r *run) callers() []doc.Block {
 }
 
 // callerTable lists the main callers of the wanted costs. total is nil when no time is known.
-func callerTable(costs []record.Cost, total *record.Estimate, unit string, wanted func(record.Cost) bool) doc.Table {
+func callerTable(
+	costs []record.Cost, total *record.Estimate, unit string, wanted func(record.Cost) bool,
+) doc.Table {
 	m := newMeasure(total, unit)
-	t := doc.Table{Keys: 2, Columns: append([]doc.Column{words("category"), words("asked for by")}, m.columns()...)}
+	t := doc.Table{
+		Keys: 2, Columns: append([]doc.Column{words("category"), words("asked for by")}, m.columns()...),
+	}
 	for _, c := range costs {
 		if len(c.Callers) == 0 || !wanted(c) {
 			continue
 		}
 		rest := c.Share
-		for i, caller := range first(c.Callers, 6) {
-			if i > 0 && caller.Share < 0.01*c.Share {
+		for i, caller := range first(c.Callers, mostCallers) {
+			if i > 0 && caller.Share < leastCaller*c.Share {
 				break
 			}
 			rest -= caller.Share
 			t.Rows = append(t.Rows, doc.Row{
-				Cells: append([]doc.Cell{swatch(c.Category), function(caller.Name)}, m.cells(c.Category, caller.Share, caller.NsPerUnit)...),
+				Cells: append([]doc.Cell{swatch(c.Category), function(caller.Name)},
+					m.cells(c.Category, caller.Share, caller.NsPerUnit)...),
 				Break: i == 0 && len(t.Rows) > 0,
 			})
 		}
-		if rest >= 0.005*c.Share {
-			t.Rows = append(t.Rows, doc.Row{Cells: append([]doc.Cell{swatch(c.Category), quiet("others")}, m.cells(c.Category, rest, nil)...)})
+		if rest >= leastOthers*c.Share {
+			t.Rows = append(t.Rows, doc.Row{
+				Cells: append([]doc.Cell{swatch(c.Category), quiet("others")},
+					m.cells(c.Category, rest, nil)...),
+			})
 		}
 	}
 	return tidy(t.FitBars())
@@ -103,7 +145,9 @@ func newMeasure(total *record.Estimate, unit string) measure {
 }
 
 func (m measure) columns() []doc.Column {
-	return []doc.Column{doc.NumberColumn(m.heading), doc.NumberColumn("95% interval"), doc.NumberColumn("share"), bars}
+	return []doc.Column{
+		doc.NumberColumn(m.heading), doc.NumberColumn("95% interval"), doc.NumberColumn("share"), bars,
+	}
 }
 
 func (m measure) cells(category string, share float64, ns *record.Estimate) []doc.Cell {

@@ -11,6 +11,13 @@ import (
 	"splab/lab/internal/record"
 )
 
+const (
+	// longestBar is the room for an interval, relative to the slowest time.
+	longestBar = 1.25
+	// longestVersus is the longest name that fits the heading of the ratios.
+	longestVersus = 14
+)
+
 // ladder lists every result with its time and its ratio to its baseline.
 func (r *run) ladder() []doc.Block {
 	if len(r.found.Ladder) == 0 {
@@ -23,7 +30,7 @@ func (r *run) ladder() []doc.Block {
 	for _, res := range r.found.Ladder {
 		if res.NsPerUnit != nil {
 			// One wild interval runs off the end, and does not flatten every bar.
-			longest = max(longest, min(res.NsPerUnit.High, 1.25*top))
+			longest = max(longest, min(res.NsPerUnit.High, longestBar*top))
 		}
 		if res.PublishedRatio != 0 || res.Ratio != nil && !number.IsSmall(*res.Ratio) {
 			show = number.Times
@@ -40,8 +47,18 @@ func (r *run) ladder() []doc.Block {
 	}
 	t := doc.Table{Columns: r.keyColumns()}
 	t.Keys = len(t.Columns)
-	t.Columns = append(t.Columns, doc.NumberColumn(s.Heading(r.Unit)), doc.Column{Kind: doc.Number, Spare: true}, doc.NumberColumn(strings.Join(rates, ", ")), bars,
-		doc.NumberColumn(r.versus()), doc.NumberColumn("95% interval"), words("verdict"), doc.NumberColumn("published"), words("sweep"), doc.NumberColumn("samples"))
+	t.Columns = append(t.Columns,
+		doc.NumberColumn(s.Heading(r.Unit)),
+		doc.Column{Kind: doc.Number, Spare: true}, // the time's margin
+		doc.NumberColumn(strings.Join(rates, ", ")),
+		bars,
+		doc.NumberColumn(r.versus()),
+		doc.NumberColumn("95% interval"),
+		words("verdict"),
+		doc.NumberColumn("published"),
+		words("sweep"),
+		doc.NumberColumn("samples"),
+	)
 
 	marks := r.sweepMarks()
 	for i, res := range r.found.Ladder {
@@ -49,7 +66,10 @@ func (r *run) ladder() []doc.Block {
 		if e := res.NsPerUnit; e != nil && e.Value > 0 {
 			time = text(s.Format(e.Value))
 			spread = quiet(number.Margin(*e))
-			bar = doc.Cell{Tone: tone(res.Verdict), Bar: &doc.Bar{To: e.Value / longest, Low: e.Low / longest, High: e.High / longest}}
+			bar = doc.Cell{
+				Tone: tone(res.Verdict),
+				Bar:  &doc.Bar{To: e.Value / longest, Low: e.Low / longest, High: e.High / longest},
+			}
 			if res.Rate != "" {
 				rate = text(perSecond(res))
 			}
@@ -72,9 +92,10 @@ func (r *run) ladder() []doc.Block {
 			published = text(publishedRatio(res))
 		}
 		t.Rows = append(t.Rows, doc.Row{
-			Cells:  append(r.keyCells(res), time, spread, rate, bar, value, interval, verdict, published, marks[res], samples),
+			Cells: append(r.keyCells(res), time, spread, rate, bar, value, interval, verdict, published,
+				marks[res], samples),
 			Strong: isBase && t.Keys == 1,
-			Break:  i > 0 && len(r.Swept) > 0 && r.found.Ladder[i-1].Variant != res.Variant,
+			Break:  r.beginsSeries(r.found.Ladder, i),
 		})
 	}
 	return append([]doc.Block{tidy(t)}, r.ladderNotes()...)
@@ -84,7 +105,8 @@ func (r *run) ladderNotes() []doc.Block {
 	var blocks []doc.Block
 	has := func(test func(*record.Result) bool) bool { return slices.ContainsFunc(r.found.Ladder, test) }
 	if has(func(res *record.Result) bool { return res.NsPerUnit == nil }) {
-		blocks = append(blocks, doc.Note("n/a: too few samples for an estimate, which takes two sets of backends."))
+		blocks = append(blocks,
+			doc.Note("n/a: too few samples for an estimate, which takes two sets of backends."))
 	}
 	if !has(func(res *record.Result) bool { return res.PublishedRatio > 0 && res.PublishedRatio != 1 }) {
 		return blocks
@@ -98,7 +120,8 @@ func (r *run) ladderNotes() []doc.Block {
 	}
 	var list []string
 	for _, res := range r.found.Ladder {
-		if item := r.KeyOf(res).OnAnyBuild().String() + " " + publishedRatio(res); res.PublishedRatio > 0 && !slices.Contains(list, item) {
+		item := r.KeyOf(res).OnAnyBuild().String() + " " + publishedRatio(res)
+		if res.PublishedRatio > 0 && !slices.Contains(list, item) {
 			list = append(list, item)
 		}
 	}
@@ -111,7 +134,10 @@ func publishedRatio(res *record.Result) string {
 }
 
 func (r *run) isBaseline(res *record.Result) bool {
-	return res.Baseline == "" && slices.ContainsFunc(r.found.Ladder, func(other *record.Result) bool { return other.Baseline == res.Name })
+	return res.Baseline == "" &&
+		slices.ContainsFunc(r.found.Ladder, func(other *record.Result) bool {
+			return other.Baseline == res.Name
+		})
 }
 
 // versus heads the column of ratios.
@@ -122,8 +148,9 @@ func (r *run) versus() string {
 	} else if base != nil {
 		name = base.Variant
 	}
-	stoodIn := r.acrossBuilds() && slices.ContainsFunc(r.Skipped, func(skip record.Skipped) bool { return skip.StandIn != "" })
-	if len(name) > 14 || stoodIn { // then no one server is the baseline of all
+	stoodIn := r.acrossBuilds() &&
+		slices.ContainsFunc(r.Skipped, func(skip record.Skipped) bool { return skip.StandIn != "" })
+	if len(name) > longestVersus || stoodIn { // then no one server is the baseline of all
 		name = "baseline"
 	}
 	return "vs " + name

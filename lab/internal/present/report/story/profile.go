@@ -3,7 +3,6 @@ package story
 import (
 	"fmt"
 	"math"
-	"slices"
 	"strings"
 
 	"splab/lab/internal/analysis/attribute"
@@ -42,22 +41,32 @@ func Explanation(e record.Explanation) doc.Doc {
 			costs = append(costs[:1], doc.Note(mostlyInferredNote))
 		}
 		if c.Category == attribute.Unlisted {
-			findings = append(findings, doc.Paragraph(number.Percent(c.Share, 2)+" is unlisted: the text leaves it out, so any category may be larger than shown."))
+			findings = append(findings,
+				doc.Paragraph(number.Percent(c.Share, 2)+
+					" is unlisted: the text leaves it out, so any category may be larger than shown."))
 		}
-		categories.Rows = append(categories.Rows, doc.Row{Cells: append([]doc.Cell{name}, m.cells(c.Category, c.Share, c.NsPerUnit)...)})
+		categories.Rows = append(categories.Rows, doc.Row{
+			Cells: append([]doc.Cell{name}, m.cells(c.Category, c.Share, c.NsPerUnit)...),
+		})
 	}
 	costs[0] = tidy(categories.FitBars())
 
-	functions := doc.Table{Columns: append([]doc.Column{words("function"), spare("category")}, m.columns()...)}
+	functions := doc.Table{
+		Columns: append([]doc.Column{words("function"), spare("category")}, m.columns()...),
+	}
 	for _, f := range first(e.Functions, listed) {
-		functions.Rows = append(functions.Rows, doc.Row{Cells: append([]doc.Cell{function(f.Name), swatch(f.Category)}, m.cells(f.Category, f.Share, f.NsPerUnit)...)})
+		functions.Rows = append(functions.Rows, doc.Row{
+			Cells: append([]doc.Cell{function(f.Name), swatch(f.Category)},
+				m.cells(f.Category, f.Share, f.NsPerUnit)...),
+		})
 	}
 	hottest := []doc.Block{tidy(functions.FitBars())}
 	if n := len(e.Functions) - listed; n > 0 {
-		hottest = append(hottest, doc.Note("Not shown: "+counted(n, "smaller function")+". --format csv lists them."))
+		hottest = append(hottest,
+			doc.Note("Not shown: "+counted(n, "smaller function")+". --format csv lists them."))
 	}
 	callers := callerTable(e.Costs, e.NsPerUnit, e.Unit, func(c record.Cost) bool {
-		return c.Share >= 0.01 && slices.Contains([]string{"allocset", "memcpy", "kernel", "waiting"}, c.Category)
+		return c.Share >= leastForCallers && (isMemory(c.Category) || isOutside(c.Category))
 	})
 	return doc.Doc{
 		Title:    "Profile of " + e.Source,
@@ -66,8 +75,17 @@ func Explanation(e record.Explanation) doc.Doc {
 			{ID: "findings", Blocks: findings},
 			{ID: "costs", Title: "By category", Blocks: unlessEmpty(costs)},
 			{ID: "functions", Title: "By function", Blocks: unlessEmpty(inferredNote(hottest))},
-			{ID: "callers", Title: "Who asked for the work", Blocks: unlessEmpty(inferredNote([]doc.Block{callers}))},
-			{ID: "flames", Title: "Flame graph", Menu: "Flame graph", Blocks: []doc.Block{doc.Flames{New: e.Source}}},
+			{
+				ID:     "callers",
+				Title:  "Who asked for the work",
+				Blocks: unlessEmpty(inferredNote([]doc.Block{callers})),
+			},
+			{
+				ID:     "flames",
+				Title:  "Flame graph",
+				Menu:   "Flame graph",
+				Blocks: []doc.Block{doc.Flames{New: e.Source}},
+			},
 			warnings(e.Doubts),
 		},
 	}
@@ -93,9 +111,22 @@ func Diff(d record.Diff) doc.Doc {
 		Sections: []doc.Section{
 			{ID: "findings", Blocks: diffFindings(d)},
 			{ID: "costs", Title: "By category", Blocks: categories},
-			{ID: "functions", Title: "By function", Blocks: inferredNote(changeTable(d, "function", d.Functions, listed))},
-			{ID: "callers", Title: "By caller", Blocks: inferredNote(changeTable(d, "caller", d.Callers, listed/2))},
-			{ID: "flames", Title: "Flame graph", Menu: "Flame graph", Blocks: []doc.Block{doc.Flames{Base: "base", New: "new", Differential: true}}},
+			{
+				ID:     "functions",
+				Title:  "By function",
+				Blocks: inferredNote(changeTable(d, "function", d.Functions, listed)),
+			},
+			{
+				ID:     "callers",
+				Title:  "By caller",
+				Blocks: inferredNote(changeTable(d, "caller", d.Callers, listed/2)),
+			},
+			{
+				ID:     "flames",
+				Title:  "Flame graph",
+				Menu:   "Flame graph",
+				Blocks: []doc.Block{doc.Flames{Base: "base", New: "new", Differential: true}},
+			},
 			warnings(d.Doubts),
 		},
 	}
@@ -120,7 +151,11 @@ func wordingOf(d record.Diff) wording {
 	}
 	switch d.Unit.Quantity {
 	case record.TimePerUnit:
-		return wording{say: number.Duration, what: "per " + d.Unit.Per, basis: "Figures are absolute, in " + heading + "."}
+		return wording{
+			say:   number.Duration,
+			what:  "per " + d.Unit.Per,
+			basis: "Figures are absolute, in " + heading + ".",
+		}
 	case record.CPUTime:
 		return inAll("CPU time")
 	case record.WallTime:
@@ -136,7 +171,7 @@ func wordingOf(d record.Diff) wording {
 func diffFindings(d record.Diff) []doc.Block {
 	w := wordingOf(d)
 	blocks := []doc.Block{diffLead(d, w)}
-	if functions := movers(d, w.say, 3); functions != "" {
+	if functions := movers(d, w.say, mostFunctions); functions != "" {
 		blocks = append(blocks, doc.Paragraph("By function: "+functions+"."))
 	}
 	if !d.Tested {
@@ -146,16 +181,17 @@ func diffFindings(d record.Diff) []doc.Block {
 }
 
 func diffLead(d record.Diff, w wording) doc.Lead {
-	const mostCategories = 4
 	var moved []string
 	for _, c := range first(beyondNoise(d, d.Categories), mostCategories) {
-		moved = append(moved, w.say(math.Abs(c.Delta.Value))+" "+moreOrLess(c.Delta.Value)+" in "+label(c.Name))
+		moved = append(moved,
+			w.say(math.Abs(c.Delta.Value))+" "+moreOrLess(c.Delta.Value)+" in "+label(c.Name))
 	}
 	inShares := d.Unit.Quantity == record.Share
 	functionsMoved := len(beyondNoise(d, d.Functions)) > 0
 	switch delta := d.Total.Delta.Value; {
 	case !inShares && delta != 0 && (d.Total.Significant || !d.Tested):
-		total := fmt.Sprintf("The new profile has %s %s %s than the base", w.say(math.Abs(delta)), w.what, moreOrLess(delta))
+		total := fmt.Sprintf("The new profile has %s %s %s than the base",
+			w.say(math.Abs(delta)), w.what, moreOrLess(delta))
 		return finding(total, ":", accounts(d, w.say, mostCategories))
 	case len(moved) > 0 && inShares:
 		return claim("The new profile has " + and(moved))

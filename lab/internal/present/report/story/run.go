@@ -79,7 +79,12 @@ func (r *run) subtitle() string {
 	if len(servers) > 0 {
 		parts = append(parts, "PostgreSQL "+and(servers))
 	}
-	if params := r.fixedParams(); len(params) > 0 && len(params) <= 4 && len(strings.Join(params, "")) < 60 {
+	const (
+		mostParams    = 4
+		longestParams = 60
+	)
+	params := r.fixedParams()
+	if len(params) > 0 && len(params) <= mostParams && len(strings.Join(params, "")) < longestParams {
 		parts = append(parts, strings.Join(params, ", "))
 	}
 	if r.Timing.Cache == "cold" {

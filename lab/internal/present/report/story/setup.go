@@ -52,7 +52,8 @@ func (r *run) setup() []doc.Block {
 		}
 		add("Source", source(s, s.Commit))
 		add("Build id", s.BuildID)
-		add("Build", join(", ", s.Compiler, "assertions "+onOff(s.Assertions), "checksums "+onOff(s.Checksums)))
+		add("Build", join(", ", s.Compiler, "assertions "+onOff(s.Assertions),
+			"checksums "+onOff(s.Checksums)))
 		compared := func(name string, of func(record.Server) string) {
 			if i > 0 && of(s) != "" && of(s) == of(r.Servers[0]) {
 				add(name, "as on "+r.Servers[0].Name)
@@ -69,14 +70,20 @@ func (r *run) setup() []doc.Block {
 	add("Timing", r.method())
 	add("Profiles", r.samplers())
 	if !r.Started.IsZero() {
-		add("Measured", fmt.Sprintf("%s by splab %s, seed %d", r.Started.UTC().Format("2006-01-02 15:04 UTC"), r.Splab, r.Seed))
+		add("Measured", fmt.Sprintf("%s by splab %s, seed %d",
+			r.Started.UTC().Format("2006-01-02 15:04 UTC"), r.Splab, r.Seed))
 	}
 	var blocks []doc.Block
 	if len(facts) > 0 {
 		blocks = append(blocks, facts)
 	}
-	if slices.ContainsFunc(r.Servers, func(s record.Server) bool { return s.Configure != "" || compilerFlags(s.CFlags) != s.CFlags }) {
-		blocks = append(blocks, doc.Note("Build options that only set warnings, directories or tools are left out; run.json has them."))
+	shortened := func(s record.Server) bool {
+		return s.Configure != "" || compilerFlags(s.CFlags) != s.CFlags
+	}
+	if slices.ContainsFunc(r.Servers, shortened) {
+		blocks = append(blocks,
+			doc.Note("Build options that only set warnings, directories or tools are left out; "+
+				"run.json has them."))
 	}
 	if r.Command != "" {
 		blocks = append(blocks, doc.Paragraph("To repeat it:"), doc.Command(r.Command))
@@ -159,9 +166,14 @@ func (r *run) variants() []doc.Block {
 		lines := strings.Split(strings.TrimSpace(strings.ReplaceAll(res.SQL, "\r\n", "\n")), "\n")
 		const limit = 40
 		if len(lines) > limit+1 {
-			lines = append(lines[:limit], "-- and "+counted(len(lines)-limit, "more line")+", which run.json has")
+			lines = append(lines[:limit],
+				"-- and "+counted(len(lines)-limit, "more line")+", which run.json has")
 		}
-		blocks = append(blocks, doc.Listing{Caption: join(": ", r.named(res), res.Description), Language: "sql", Code: strings.Join(lines, "\n")})
+		blocks = append(blocks, doc.Listing{
+			Caption:  join(": ", r.named(res), res.Description),
+			Language: "sql",
+			Code:     strings.Join(lines, "\n"),
+		})
 	}
 	return blocks
 }

@@ -36,13 +36,15 @@ func (r *run) sweepFindings() []doc.Lead {
 			sentences = append(sentences, finding(name+" is "+ends, ".", ties))
 		case len(sentences) == 0:
 			sentences = append(sentences,
-				finding(name+" measured "+ends, ",", "but their intervals overlap, so the order may be chance"))
+				finding(name+" measured "+ends, ",",
+					"but their intervals overlap, so the order may be chance"))
 		default:
 			flat = append(flat, name)
 		}
 	}
 	if len(flat) > 0 {
-		sentences = append(sentences, claim("No point is clearly better than another for "+several(flat, mostNamed)))
+		sentences = append(sentences,
+			claim("No point is clearly better than another for "+several(flat, mostNamed)))
 	}
 	return sentences
 }
@@ -71,9 +73,13 @@ func (r *run) curves() []doc.Block {
 	seriesOf := func(res *record.Result) record.Key { return r.KeyOf(res).Series() }
 	var blocks []doc.Block
 	for _, panel := range analysis.GroupTimed(r.found.Ladder, panelOf) {
-		quickest := slices.MinFunc(panel, func(a, b *record.Result) int { return cmp.Compare(a.Ns(), b.Ns()) })
+		quickest := slices.MinFunc(panel, func(a, b *record.Result) int {
+			return cmp.Compare(a.Ns(), b.Ns())
+		})
 		s := number.TimeUnit(quickest.Ns())
-		c := doc.Curves{Caption: string(panelOf(panel[0])), XTitle: along, YTitle: s.Heading(r.Unit), X: values(along)}
+		c := doc.Curves{
+			Caption: string(panelOf(panel[0])), XTitle: along, YTitle: s.Heading(r.Unit), X: values(along),
+		}
 		for _, points := range analysis.GroupTimed(panel, seriesOf) {
 			series := doc.Series{Name: seriesOf(points[0]).String()}
 			for _, res := range points {

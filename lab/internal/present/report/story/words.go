@@ -99,7 +99,8 @@ func inferredNote(blocks []doc.Block) []doc.Block {
 		t, _ := b.(doc.Table)
 		for _, row := range t.Rows {
 			if slices.ContainsFunc(row.Cells, func(c doc.Cell) bool { return c.Inferred }) {
-				return append(blocks, doc.Note("A name that ends in ? is inferred: the build has no symbol for it."))
+				return append(blocks,
+					doc.Note("A name that ends in ? is inferred: the build has no symbol for it."))
 			}
 		}
 	}

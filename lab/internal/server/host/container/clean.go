@@ -44,15 +44,18 @@ func leftOver(ctx context.Context, name string) bool {
 	}
 	container := found[0]
 	status := container.State.Status
-	return status == "exited" || status == "dead" || status == "created" && time.Since(container.Created) >= startGrace
+	return status == "exited" || status == "dead" ||
+		status == "created" && time.Since(container.Created) >= startGrace
 }
 
 // Images lists the tags of the derived images. Both the name and the label
 // must match, since an image built on one of them inherits the label.
 func Images(ctx context.Context) ([]string, error) {
-	tags, err := docker(ctx, "image", "ls", "--format", "{{.Repository}}:{{.Tag}}", "--filter", "label="+imageLabel)
+	tags, err := docker(ctx, "image", "ls", "--format", "{{.Repository}}:{{.Tag}}", "--filter",
+		"label="+imageLabel)
 	return slices.DeleteFunc(strings.Fields(tags), func(tag string) bool {
-		return !strings.HasPrefix(strings.TrimPrefix(tag, "localhost/"), repository+":") // Podman adds that registry
+		// Podman adds that registry
+		return !strings.HasPrefix(strings.TrimPrefix(tag, "localhost/"), repository+":")
 	}), err
 }
 

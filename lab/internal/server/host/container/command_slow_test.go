@@ -60,7 +60,8 @@ func TestSlowContainerEndsWithSplab(t *testing.T) {
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			var volumes []string
-			cmd := splab(t, "compare", "--pg", "docker:"+image, "--variant", "sql,spi", "--set", "rows=1000", "--time", "5m")
+			cmd := splab(t, "compare", "--pg", "docker:"+image, "--variant", "sql,spi", "--set", "rows=1000",
+				"--time", "5m")
 			cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true} // as a terminal's job
 			progress := need(t, cmd.StderrPipe)
 			if err := cmd.Start(); err != nil {
@@ -73,14 +74,16 @@ func TestSlowContainerEndsWithSplab(t *testing.T) {
 				if !signalled && strings.HasPrefix(lines.Text(), test.stage) {
 					if own := containersOf(t, image); len(own) == 1 {
 						signalled = true
-						volumes = strings.Fields(docker(t, "inspect", "--format", "{{range .Mounts}}{{.Name}} {{end}}", own[0]))
+						volumes = strings.Fields(docker(t, "inspect", "--format",
+							"{{range .Mounts}}{{.Name}} {{end}}", own[0]))
 					}
 					_ = syscall.Kill(-cmd.Process.Pid, test.signal)
 				}
 			}
 			_ = cmd.Wait()
 			if !signalled || cmd.ProcessState.ExitCode() != test.exit {
-				t.Fatalf("had a container: %v; %v:\n%s", signalled, cmd.ProcessState, strings.Join(said, "\n"))
+				t.Fatalf("had a container: %v; %v:\n%s",
+					signalled, cmd.ProcessState, strings.Join(said, "\n"))
 			}
 			if test.signal == syscall.SIGKILL {
 				eventually(t, "the container to go", func() bool { return len(containersOf(t, image)) == 0 })
@@ -92,7 +95,9 @@ func TestSlowContainerEndsWithSplab(t *testing.T) {
 				t.Error("the container had no volume")
 			}
 			for _, volume := range volumes {
-				eventually(t, "its volumes to go", func() bool { return !strings.Contains(docker(t, "volume", "ls", "--quiet"), volume) })
+				eventually(t, "its volumes to go", func() bool {
+					return !strings.Contains(docker(t, "volume", "ls", "--quiet"), volume)
+				})
 			}
 		})
 	}
@@ -111,13 +116,15 @@ func testClean(t *testing.T) {
 	theirs := testImageName()
 	leftover := testImageName()
 	for name, label := range map[string]string{theirs: "theirs=1", leftover: "splab.container=1"} {
-		docker(t, "run", "--name", name, "--label", label, "--network", "none", "--entrypoint", "true", derived.Tag)
+		docker(t, "run", "--name", name, "--label", label, "--network", "none", "--entrypoint", "true",
+			derived.Tag)
 		t.Cleanup(func() { _, _ = shell(`docker rm --volumes "$1"`, name) })
 	}
 
 	said := succeed(t, splab(t, "clean"))
 	left := containersOf(t, base)
-	if len(left) != 2 || !slices.Contains(left, theirs) || !strings.Contains(said, "removed container "+leftover) ||
+	if len(left) != 2 || !slices.Contains(left, theirs) ||
+		!strings.Contains(said, "removed container "+leftover) ||
 		!strings.Contains(said, "kept image "+derived.Tag) {
 		t.Errorf("containers left: %q, after:\n%s", left, said)
 	}

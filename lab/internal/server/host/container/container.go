@@ -62,7 +62,8 @@ func newName() string { return namePrefix + strings.ToLower(rand.Text()[:12]) }
 // runFlags are those of every container that splab runs.
 func runFlags(name string) []string {
 	return []string{"run", "--rm", "--name", name, "--label", containerLabel + "=1", "--pull", "never",
-		"--network", "none", "--no-healthcheck", "--log-driver", "none", "--security-opt", "no-new-privileges"}
+		"--network", "none", "--no-healthcheck", "--log-driver", "none", "--security-opt",
+		"no-new-privileges"}
 }
 
 // Run starts a container from a derived image. With perf, it has the
@@ -80,7 +81,8 @@ func Run(ctx context.Context, img Image, perf bool) (*Container, error) {
 		}
 	}
 	// The shell stays as the first process, to reap orphans.
-	args = append(args, "--entrypoint", "/bin/sh", img.Tag, "-c", "cat "+warningsFile+"; echo; cat >/dev/null; exit")
+	args = append(args, "--entrypoint", "/bin/sh", img.Tag, "-c",
+		"cat "+warningsFile+"; echo; cat >/dev/null; exit")
 
 	c.client = command(context.WithoutCancel(ctx), args...)
 	var stderr bytes.Buffer
@@ -104,7 +106,8 @@ func Run(ctx context.Context, img Image, perf bool) (*Container, error) {
 			return c, nil
 		}
 		_ = c.Close() // the client's own message says more
-		return nil, fmt.Errorf("cannot start a container from %s: %s", img.Tag, strings.TrimSpace(stderr.String()))
+		return nil, fmt.Errorf("cannot start a container from %s: %s",
+			img.Tag, strings.TrimSpace(stderr.String()))
 	case <-ctx.Done():
 		return nil, errors.Join(context.Cause(ctx), c.Close())
 	}
@@ -134,7 +137,8 @@ func (c *Container) remove() error {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), removeTimeout)
 	defer cancel()
-	if _, err := docker(ctx, "rm", "--force", "--volumes", c.name); err != nil && !said(err, "no such container") {
+	_, err := docker(ctx, "rm", "--force", "--volumes", c.name)
+	if err != nil && !said(err, "no such container") {
 		return fmt.Errorf("cannot remove container %s: %w", c.name, err)
 	}
 	return nil
@@ -153,7 +157,10 @@ func (c *Container) Observer(ctx context.Context, name string, args ...string) *
 
 func (c *Container) exec(ctx context.Context, user, name string, args []string) *exec.Cmd {
 	// The images' LANG would translate the messages that splab reads.
-	flags := []string{"exec", "--interactive", "--user", user, "--workdir", workDir, "--env", "LC_ALL=C", "--env", "TZ=UTC", c.name, name}
+	flags := []string{
+		"exec", "--interactive", "--user", user, "--workdir", workDir, "--env", "LC_ALL=C", "--env", "TZ=UTC",
+		c.name, name,
+	}
 	return command(ctx, append(flags, args...)...)
 }
 

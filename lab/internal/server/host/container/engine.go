@@ -54,13 +54,15 @@ func Ping(ctx context.Context) (Engine, error) {
 	case limited.Err() != nil:
 		return Engine{}, fault.Fix(fmt.Sprintf("the Docker engine did not answer in %v", pingTimeout), start)
 	case said(err, "permission denied"):
-		return Engine{}, fault.Fix("this user may not use the Docker engine", `sudo usermod -aG docker "$USER" && newgrp docker`)
+		return Engine{}, fault.Fix("this user may not use the Docker engine",
+			`sudo usermod -aG docker "$USER" && newgrp docker`)
 	case err != nil:
 		cause, _, _ := strings.Cut(err.Error(), "\n")
 		cause = strings.TrimSuffix(cause, ". Is the docker daemon running?")
 		return Engine{}, fault.Fix("no Docker engine answers ("+cause+")", start)
 	case system != "linux":
-		return Engine{}, fault.Fix(fmt.Sprintf("the Docker engine (%s) does not run Linux containers", system), "switch it to Linux containers")
+		return Engine{}, fault.Fix(fmt.Sprintf("the Docker engine (%s) does not run Linux containers",
+			system), "switch it to Linux containers")
 	}
 	return engine, nil
 }

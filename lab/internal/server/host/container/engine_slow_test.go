@@ -115,10 +115,13 @@ kill $! && wait`
 
 func startEngine() (container.Engine, error) {
 	if _, err := shell(unpackEngine); err != nil {
-		return container.Engine{}, missing{fmt.Errorf("a Docker engine, or apt's package lists to fetch one: %w", err)}
+		return container.Engine{}, missing{
+			fmt.Errorf("a Docker engine, or apt's package lists to fetch one: %w", err),
+		}
 	}
 	err := errors.Join(
-		os.Setenv("PATH", fmt.Sprintf("%s:%s/engine/usr/bin:%[2]s/engine/usr/sbin", os.Getenv("PATH"), scratch)),
+		os.Setenv("PATH",
+			fmt.Sprintf("%s:%s/engine/usr/bin:%[2]s/engine/usr/sbin", os.Getenv("PATH"), scratch)),
 		os.Setenv("DOCKER_HOST", "unix://"+filepath.Join(scratch, "docker.sock")),
 		os.Unsetenv("DOCKER_CONTEXT"),
 		os.Setenv("SPLAB_BUILD_NETWORK", "host"), // there is no bridge

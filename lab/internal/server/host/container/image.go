@@ -129,8 +129,10 @@ func checkBase(ctx context.Context, base string) error {
 	const script = `
 		[ -e /etc/alpine-release ] && exec echo "is based on Alpine"
 		command -v apt-get >/dev/null || exec echo "is not based on Debian or Ubuntu"
-		ls /usr/lib/postgresql/*/bin/postgres >/dev/null 2>&1 || exec echo "has no PostgreSQL under /usr/lib/postgresql"`
-	problem, err := docker(ctx, append(runFlags(newName()), "--user", "0", "--entrypoint", "/bin/sh", base, "-c", script)...)
+		ls /usr/lib/postgresql/*/bin/postgres >/dev/null 2>&1 ||
+			exec echo "has no PostgreSQL under /usr/lib/postgresql"`
+	problem, err := docker(ctx,
+		append(runFlags(newName()), "--user", "0", "--entrypoint", "/bin/sh", base, "-c", script)...)
 	switch {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)
@@ -146,7 +148,10 @@ func checkBase(ctx context.Context, base string) error {
 func build(ctx context.Context, img Image, status func(string)) error {
 	doing := "preparing an image from " + img.Base + " (first use only)"
 	status(doing)
-	args := []string{"build", "--force-rm", "--tag", img.Tag, "--label", imageLabel + "=" + img.Base, "--build-arg", "POSTGRES_IMAGE=" + img.Base}
+	args := []string{
+		"build", "--force-rm", "--tag", img.Tag, "--label", imageLabel + "=" + img.Base, "--build-arg",
+		"POSTGRES_IMAGE=" + img.Base,
+	}
 	if network := os.Getenv(networkVariable); network != "" {
 		args = append(args, "--network", network)
 	}

@@ -36,7 +36,8 @@ func FuzzBaseName(f *testing.F) {
 	f.Add("18-bookworm")
 	f.Add("a/b:c")
 	f.Fuzz(func(t *testing.T, target string) {
-		if name, err := BaseName(target); err == nil && (name == "" || name[0] == '-' || strings.ContainsAny(name, " \n$")) {
+		name, err := BaseName(target)
+		if err == nil && (name == "" || name[0] == '-' || strings.ContainsAny(name, " \n$")) {
 			t.Errorf("%q is accepted as %q", target, name)
 		}
 	})
@@ -46,13 +47,15 @@ func TestFollowBuild(t *testing.T) {
 	// The classic builder colours standard error, and BuildKit numbers lines.
 	output := "Step 4/6\n\x1b[91mdebconf: delaying\n\x1b[0msplab step: installing a compiler\n" +
 		strings.Repeat("#7 1.2 noise\n", 30) +
-		"#7 2.0 splab step: fetching the headers\n#7 2.1 E: Version not found\n#7 2.1 splab error: no headers\nERROR: exit code: 1"
+		"#7 2.0 splab step: fetching the headers\n#7 2.1 E: Version not found\n#7 2.1 splab error: " +
+		"no headers\nERROR: exit code: 1"
 	var steps []string
 	failure := followBuild(strings.NewReader(output), func(step string) { steps = append(steps, step) })
 	if want := []string{"installing a compiler", "fetching the headers"}; !slices.Equal(steps, want) {
 		t.Errorf("steps = %q, want %q", steps, want)
 	}
-	if want := "no headers" + strings.Repeat("\n  #7 1.2 noise", 8) + "\n  #7 2.1 E: Version not found\n  ERROR: exit code: 1"; failure != want {
+	if want := "no headers" + strings.Repeat("\n  #7 1.2 noise", 8) +
+		"\n  #7 2.1 E: Version not found\n  ERROR: exit code: 1"; failure != want {
 		t.Errorf("failure = %q, want %q", failure, want)
 	}
 }
@@ -61,20 +64,24 @@ func TestPingSaysWhatIsMissing(t *testing.T) {
 	t.Setenv("DOCKER_CONTEXT", "")
 	t.Setenv("DOCKER_HOST", "unix://"+filepath.Join(t.TempDir(), "none"))
 	var unavailable *fault.Fixable
-	if _, err := Ping(t.Context()); !errors.As(err, &unavailable) || Installed() != strings.Contains(err.Error(), "no Docker engine answers") {
+	if _, err := Ping(t.Context()); !errors.As(err, &unavailable) ||
+		Installed() != strings.Contains(err.Error(), "no Docker engine answers") {
 		t.Errorf("with no engine: %v", err)
 	}
 	t.Setenv("PATH", t.TempDir())
-	if _, err := Ping(t.Context()); !errors.As(err, &unavailable) || Installed() || !strings.Contains(unavailable.Command, "install") {
+	if _, err := Ping(t.Context()); !errors.As(err, &unavailable) || Installed() ||
+		!strings.Contains(unavailable.Command, "install") {
 		t.Errorf("with no client: %v", err)
 	}
 }
 
 func TestVersionOfEachEngine(t *testing.T) {
-	for text, want := range map[string]Engine{
-		`{"Client":{"Version":"28.2.2","Os":"darwin","Arch":"amd64"},"Server":{"Version":"27.0.1","Os":"linux","Arch":"arm64"}}`: {"27.0.1", "arm64"},
-		`{"Client":{"Version":"4.3.1","OsArch":"linux/amd64","Os":"linux"}}`:                                                     {"4.3.1", "amd64"},
-		`{"Client":{"Version":"5.2.0","OsArch":"darwin/arm64"},"Server":{"Version":"5.1.0","OsArch":"linux/arm64"}}`:             {"5.1.0", "arm64"},
+	for want, text := range map[Engine]string{
+		{"27.0.1", "arm64"}: `{"Client":{"Version":"28.2.2","Os":"darwin","Arch":"amd64"},
+			"Server":{"Version":"27.0.1","Os":"linux","Arch":"arm64"}}`,
+		{"4.3.1", "amd64"}: `{"Client":{"Version":"4.3.1","OsArch":"linux/amd64","Os":"linux"}}`,
+		{"5.1.0", "arm64"}: `{"Client":{"Version":"5.2.0","OsArch":"darwin/arm64"},
+			"Server":{"Version":"5.1.0","OsArch":"linux/arm64"}}`,
 	} {
 		if system, got := parseVersion(text); got != want || system != "linux" {
 			t.Errorf("%s gives %s and %+v", text, system, got)

@@ -23,7 +23,8 @@ func requests(t testing.TB, statements ...string) []wire.Request {
 	t.Helper()
 	var all []wire.Request
 	for _, sql := range statements {
-		all = append(all, need(t, func() (wire.Request, error) { return wire.Encode(&pgproto3.Query{String: sql}) }))
+		all = append(all,
+			need(t, func() (wire.Request, error) { return wire.Encode(&pgproto3.Query{String: sql}) }))
 	}
 	return all
 }
@@ -46,8 +47,11 @@ func testRelay(t *testing.T, srv cluster.Server, database string) {
 
 	t.Run("time covers every request", func(t *testing.T) {
 		began := time.Now()
-		played, err := conn.Play(ctx, requests(t, "select pg_sleep(0.02)", "select '"+big+"'", "select generate_series(1, 100000)", "select pg_sleep(0.03)"))
-		if err != nil || played.Done != 4 || played.Took < 50*time.Millisecond || played.Took > time.Since(began) {
+		played, err := conn.Play(ctx,
+			requests(t, "select pg_sleep(0.02)", "select '"+big+"'", "select generate_series(1, 100000)",
+				"select pg_sleep(0.03)"))
+		if err != nil || played.Done != 4 || played.Took < 50*time.Millisecond ||
+			played.Took > time.Since(began) {
 			t.Errorf("played = %+v, %v", played, err)
 		}
 	})
@@ -60,7 +64,8 @@ func testRelay(t *testing.T, srv cluster.Server, database string) {
 		}
 	})
 	t.Run("stops at an error", func(t *testing.T) {
-		played, err := conn.Play(ctx, requests(t, "set work_mem = '5MB'", "select '"+big+"'::int", "set work_mem = '6MB'"))
+		played, err := conn.Play(ctx,
+			requests(t, "set work_mem = '5MB'", "select '"+big+"'::int", "set work_mem = '6MB'"))
 		var reported *wire.SQLError
 		if played.Done != 1 || !errors.As(err, &reported) || reported.Code != "22P02" {
 			t.Errorf("played = %+v, %.100v", played, err)
@@ -71,17 +76,21 @@ func testRelay(t *testing.T, srv cluster.Server, database string) {
 	})
 	t.Run("passes data both ways at once", func(t *testing.T) {
 		err := conn.Exec(ctx, `create temp table loud (x text);
-			create function pg_temp.shout() returns trigger language plpgsql as $$ begin raise notice '%', new.x; return new; end $$;
+			create function pg_temp.shout() returns trigger language plpgsql
+				as $$ begin raise notice '%', new.x; return new; end $$;
 			create trigger shout before insert on loud for each row execute function pg_temp.shout()`)
 		// Each line starts like the relay's own message.
-		err = errors.Join(err, conn.Copy(ctx, "copy loud from stdin", strings.Repeat(strings.Repeat("!", 999)+"\n", 5000)))
-		if got, _ := conn.Value(ctx, "select string_agg(x, '') from loud"); err != nil || got != strings.Repeat("!", 999*5000) {
+		err = errors.Join(err,
+			conn.Copy(ctx, "copy loud from stdin", strings.Repeat(strings.Repeat("!", 999)+"\n", 5000)))
+		if got, _ := conn.Value(ctx, "select string_agg(x, '') from loud"); err != nil ||
+			got != strings.Repeat("!", 999*5000) {
 			t.Errorf("%d bytes came back, %v", len(got), err)
 		}
 	})
 	t.Run("plays data both ways at once", func(t *testing.T) { labtest.CheckNoisyCopy(t, conn) })
 	t.Run("backend's last words", func(t *testing.T) {
-		_, err := labtest.Connect(t, srv, database).Play(ctx, requests(t, "select pg_terminate_backend(pg_backend_pid())"))
+		_, err := labtest.Connect(t, srv, database).Play(ctx,
+			requests(t, "select pg_terminate_backend(pg_backend_pid())"))
 		if err == nil || !strings.Contains(err.Error(), "57P01") {
 			t.Errorf("error = %v", err)
 		}
@@ -90,11 +99,13 @@ func testRelay(t *testing.T, srv cluster.Server, database string) {
 		victim := labtest.Connect(t, srv, database)
 		short, cancel := context.WithTimeout(ctx, 500*time.Millisecond)
 		defer cancel()
-		if _, err := victim.Play(short, slices.Repeat(requests(t, "select pg_sleep(0.1)"), 10000)); !errors.Is(err, context.DeadlineExceeded) {
+		sleeps := slices.Repeat(requests(t, "select pg_sleep(0.1)"), 10000)
+		if _, err := victim.Play(short, sleeps); !errors.Is(err, context.DeadlineExceeded) {
 			t.Errorf("error = %v", err)
 		}
 		eventually(t, "the backend to go", func() bool {
-			got, _ := conn.Value(ctx, fmt.Sprintf("select count(*) from pg_stat_activity where pid = %d", victim.PID()))
+			got, _ := conn.Value(ctx,
+				fmt.Sprintf("select count(*) from pg_stat_activity where pid = %d", victim.PID()))
 			return got == "0"
 		})
 	})
@@ -104,12 +115,15 @@ func testRelay(t *testing.T, srv cluster.Server, database string) {
 // container to its time on the local server, which with the stand-in image is
 // the same package. Pairs alternate in order, on fresh backends every few.
 func BenchmarkContainerOverLocal(b *testing.B) {
-	servers := []cluster.Server{labtest.Server(b, "local"), labtest.Server(b, "docker:"+need(b, postgresImage))}
+	servers := []cluster.Server{
+		labtest.Server(b, "local"), labtest.Server(b, "docker:"+need(b, postgresImage)),
+	}
 	var databases []string
 	for _, srv := range servers {
 		databases = append(databases, labtest.Database(b, srv))
 		conn := labtest.Connect(b, srv, databases[len(databases)-1])
-		err := conn.Exec(b.Context(), "create table t as select i::bigint, i::float8 x from generate_series(1, 100000) i")
+		err := conn.Exec(b.Context(),
+			"create table t as select i::bigint, i::float8 x from generate_series(1, 100000) i")
 		if err = errors.Join(err, conn.Exec(b.Context(), "vacuum freeze analyze t")); err != nil {
 			b.Fatal(err)
 		}
@@ -144,7 +158,9 @@ func BenchmarkContainerOverLocal(b *testing.B) {
 }
 
 // playBlock adds the nanoseconds of a few pairs of samples on fresh, warmed backends.
-func playBlock(b *testing.B, servers []cluster.Server, databases []string, sample []wire.Request, times *[2][]float64) {
+func playBlock(
+	b *testing.B, servers []cluster.Server, databases []string, sample []wire.Request, times *[2][]float64,
+) {
 	var conns [2]*wire.Conn
 	cpu := wire.FreeCPU()
 	for i, srv := range servers {

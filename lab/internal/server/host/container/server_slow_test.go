@@ -36,7 +36,8 @@ func start(t testing.TB, image string, opts cluster.Options) (cluster.Server, er
 // containersOf lists the containers, running or not, that descend from image.
 func containersOf(t testing.TB, image string) []string {
 	t.Helper()
-	return strings.Fields(docker(t, "ps", "--all", "--format", "{{.Names}}", "--filter", "label=splab.base="+image))
+	return strings.Fields(docker(t, "ps", "--all", "--format", "{{.Names}}", "--filter",
+		"label=splab.base="+image))
 }
 
 type inspection struct {
@@ -76,7 +77,10 @@ func TestSlowContainerServer(t *testing.T) {
 	for _, step := range [][2]string{
 		{"create table t as select x::float8 from unnest('{3,4}'::int[]) x; select spi_norm('t', 'x')", "5"},
 		{"show listen_addresses", ""},
-		{"select count(*) from pg_available_extensions where name in ('plperl', 'plpython3u', 'pltcl', 'pllua')", "4"},
+		{
+			"select count(*) from pg_available_extensions where name in ('plperl', 'plpython3u', 'pltcl', " +
+				"'pllua')", "4",
+		},
 	} {
 		if got, err := conn.Value(t.Context(), step[0]); got != step[1] || err != nil {
 			t.Errorf("%s = %q, %v; want %q", step[0], got, err, step[1])
@@ -84,12 +88,14 @@ func TestSlowContainerServer(t *testing.T) {
 	}
 
 	host := srv.Host()
-	symbols := host.Command(t.Context(), "sh", "-c", `dpkg-query -W 'postgresql-*-dbgsym' | grep '	.'`).Run() == nil
+	symbols := host.Command(t.Context(), "sh", "-c",
+		`dpkg-query -W 'postgresql-*-dbgsym' | grep '	.'`).Run() == nil
 	warned := strings.Contains(fmt.Sprint(srv.Diagnostics()), "dbgsym could not be installed")
 	if symbols == warned {
 		t.Errorf("debug symbols installed: %v, but warnings = %v", symbols, srv.Diagnostics())
 	}
-	if maps, err := host.ReadFile(t.Context(), "/proc/"+strconv.Itoa(conn.PID())+"/maps"); !strings.Contains(string(maps), "spi_test.so") {
+	if maps, err := host.ReadFile(t.Context(), "/proc/"+strconv.Itoa(conn.PID())+
+		"/maps"); !strings.Contains(string(maps), "spi_test.so") {
 		t.Errorf("the backend's maps lack the extension: %v", err)
 	}
 	if _, err := host.ReadFile(t.Context(), "/no such file"); !errors.Is(err, fs.ErrNotExist) {
@@ -102,12 +108,15 @@ func TestSlowContainerServer(t *testing.T) {
 	if err := srv.Restart(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	if got, err := labtest.Connect(t, srv, database).Value(t.Context(), "select core_norm('t', 'x')"); got != "5" {
-		t.Errorf("after a restart the norm is %q, %v", got, err)
+	norm, err := labtest.Connect(t, srv, database).Value(t.Context(), "select core_norm('t', 'x')")
+	if norm != "5" {
+		t.Errorf("after a restart the norm is %q, %v", norm, err)
 	}
 
 	got := inspect(t, image)
-	if c := got.HostConfig; c.Privileged || c.NetworkMode != "none" || c.PidMode != "" || len(c.CapAdd)+len(c.Binds)+len(c.PortBindings) > 0 {
+	c := got.HostConfig
+	if c.Privileged || c.NetworkMode != "none" || c.PidMode != "" ||
+		len(c.CapAdd)+len(c.Binds)+len(c.PortBindings) > 0 {
 		t.Errorf("the container has more than it needs: %+v", c)
 	}
 	if err := srv.Close(); err != nil {
@@ -130,10 +139,12 @@ func TestSlowPerfInContainer(t *testing.T) {
 		t.Fatal(err)
 	}
 	database := labtest.Database(t, srv)
-	if _, err := profiler.New(t.Context(), "perf", srv, labtest.Opener(srv, database, "select 1")); err != nil {
+	_, err = profiler.New(t.Context(), "perf", srv, labtest.Opener(srv, database, "select 1"))
+	if err != nil {
 		t.Error(err)
 	}
-	status, err := srv.Host().ReadFile(t.Context(), "/proc/"+strconv.Itoa(labtest.Connect(t, srv, database).PID())+"/status")
+	status, err := srv.Host().ReadFile(t.Context(),
+		"/proc/"+strconv.Itoa(labtest.Connect(t, srv, database).PID())+"/status")
 	if !strings.Contains(string(status), "CapEff:\t0000000000000000") {
 		t.Errorf("the backend has capabilities: %s%v", status, err)
 	}
@@ -144,7 +155,9 @@ func TestSlowUnusableImages(t *testing.T) {
 	registry := httptest.NewServer(http.NotFoundHandler())
 	defer registry.Close()
 	for name, test := range map[string]struct{ image, want string }{
-		"alpine":      {imageFrom(t, base, "RUN touch /etc/alpine-release"), "is based on Alpine; splab needs"},
+		"alpine": {
+			imageFrom(t, base, "RUN touch /etc/alpine-release"), "is based on Alpine; splab needs",
+		},
 		"no apt":      {imageFrom(t, base, "RUN rm /usr/bin/apt-get"), "is not based on Debian or Ubuntu"},
 		"no server":   {imageFrom(t, base, "RUN rm -r /usr/lib/postgresql"), "has no PostgreSQL"},
 		"no shell":    {imageFrom(t, base, "RUN rm /bin/sh"), "cannot run /bin/sh"},
@@ -154,7 +167,8 @@ func TestSlowUnusableImages(t *testing.T) {
 		"no image": {registry.Listener.Addr().String() + "/absent", "cannot pull"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if _, err := start(t, test.image, cluster.Options{}); err == nil || !strings.Contains(err.Error(), test.want) {
+			_, err := start(t, test.image, cluster.Options{})
+			if err == nil || !strings.Contains(err.Error(), test.want) {
 				t.Errorf("error = %v, want one with %q", err, test.want)
 			}
 			if left := docker(t, "ps", "--all", "--quiet", "--filter", "ancestor="+base); left != "" {
@@ -167,10 +181,12 @@ func TestSlowUnusableImages(t *testing.T) {
 // The mock of apt has the headers only in the archive of the image's own source.
 func TestSlowOldHeadersComeFromTheArchive(t *testing.T) {
 	const mocks = `
-echo 'deb [ signed-by=/key.gpg ] http://apt.example.invalid/pub/repos/apt/ bookworm-pgdg main 15' >/etc/apt/sources.list.d/pgdg.list
+echo 'deb [ signed-by=/key.gpg ] http://apt.example.invalid/pub/repos/apt/ bookworm-pgdg main 15' \
+	>/etc/apt/sources.list.d/pgdg.list
 cat >/usr/bin/apt-get <<'END'
 #!/bin/sh
-archive='deb [ signed-by=/key.gpg ] https://apt-archive.example.invalid/pub/repos/apt/ bookworm-pgdg-archive main'
+url=https://apt-archive.example.invalid/pub/repos/apt/
+archive="deb [ signed-by=/key.gpg ] $url bookworm-pgdg-archive main"
 [ "$1" != download ] || { grep -qxF "$archive" /etc/apt/sources.list.d/* && touch headers.deb; }
 END
 printf '#!/bin/sh\necho unpacked "$2"' >/usr/bin/dpkg-deb
@@ -179,7 +195,8 @@ printf '#!/bin/sh\necho unpacked "$2"' >/usr/bin/dpkg-deb
 	if err != nil {
 		t.Fatal(err)
 	}
-	out := docker(t, "run", "--rm", "--network", "none", "--entrypoint", "sh", need(t, postgresImage), "-c", mocks+string(install))
+	out := docker(t, "run", "--rm", "--network", "none", "--entrypoint", "sh", need(t, postgresImage), "-c",
+		mocks+string(install))
 	if !strings.Contains(out, "/headers.deb") {
 		t.Errorf("the headers were not unpacked:\n%s", out)
 	}

@@ -32,12 +32,16 @@ func TestSlowServersManual(t *testing.T) {
 		return labtest.Connect(t, running, "postgres").Value(t.Context(), "show unix_socket_directories")
 	})
 	standIns := map[string]string{
-		"/usr/lib/postgresql/15":                filepath.Dir(need(t, func() (string, error) { return build.FindLocal(t.Context(), "") })),
+		"/usr/lib/postgresql/15": filepath.Dir(need(t, func() (string, error) {
+			return build.FindLocal(t.Context(), "")
+		})),
 		"docker:18":                             image,
 		"docker:postgres:17-bookworm":           image,
 		"postgres://me@db.example.com/postgres": "postgres://postgres@/postgres?host=" + socket,
 	}
-	page := need(t, func() ([]byte, error) { return os.ReadFile(filepath.Join(checkout, "docs", "servers.md")) })
+	page := need(t, func() ([]byte, error) {
+		return os.ReadFile(filepath.Join(checkout, "docs", "servers.md"))
+	})
 	var examples []string
 	for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)\n```").FindAllSubmatch(page, -1) {
 		examples = append(examples, strings.Split(string(block[1]), "\n")...)
@@ -113,7 +117,9 @@ func composeCommand() ([]string, error) {
 	if err != nil {
 		return nil, missing{errors.New("docker compose, or micromamba to fetch it")}
 	}
-	_, err = shell(`MAMBA_ROOT_PREFIX="$PWD/mamba" MAMBA_REGISTER_ENVS=false CONDA_REGISTER_ENVS=false "$1" create --yes --quiet \
+	_, err = shell(
+		`MAMBA_ROOT_PREFIX="$PWD/mamba" MAMBA_REGISTER_ENVS=false CONDA_REGISTER_ENVS=false \
+			"$1" create --yes --quiet \
 		--prefix "$PWD/compose" --override-channels --channel conda-forge docker-compose=2`, tool)
 	return []string{filepath.Join(scratch, "compose", "bin", "docker-compose")}, err
 }
@@ -130,19 +136,24 @@ func testCompose(t *testing.T, args []string) {
 		if err != nil {
 			return "", err
 		}
-		return shell(`mkdir "$2" && cd "$1" && cp -R .dockerignore Dockerfile docker-compose.yml go.* cmd extension lab scripts "$2" &&
+		return shell(
+			`mkdir "$2" && cd "$1" &&
+			cp -R .dockerignore Dockerfile docker-compose.yml go.* cmd extension lab scripts "$2" &&
 			chown -R "$3" "$2"`, source, dir, fmt.Sprint(owner))
 	})
 	tool := need(t, composeCommand)
 	compose := func(args ...string) *exec.Cmd {
 		cmd := exec.Command(tool[0], slices.Concat(tool[1:], args)...)
 		cmd.Dir = dir
-		cmd.Env = append(os.Environ(), "SPLAB_POSTGRES_IMAGE="+need(t, postgresImage), "SPLAB_GO_IMAGE="+need(t, goImage))
+		cmd.Env = append(os.Environ(), "SPLAB_POSTGRES_IMAGE="+need(t, postgresImage),
+			"SPLAB_GO_IMAGE="+need(t, goImage))
 		return cmd
 	}
 	t.Cleanup(func() { succeed(t, compose("down", "--rmi", "local")) })
 	succeed(t, compose(args...))
-	saved := need(t, func() (os.FileInfo, error) { return os.Stat(filepath.Join(checkRun(t, dir, false), "run.json")) })
+	saved := need(t, func() (os.FileInfo, error) {
+		return os.Stat(filepath.Join(checkRun(t, dir, false), "run.json"))
+	})
 	if got := int(saved.Sys().(*syscall.Stat_t).Uid); got != owner {
 		t.Errorf("the run belongs to user %d, want %d", got, owner)
 	}

@@ -23,11 +23,13 @@ mmdebstrap --variant=apt --include=postgresql --dpkgopt=force-unsafe-io \
 		echo postgres:x:999: >>"$1/etc/group"
 		mkdir -p "$1/etc/postgresql-common/createcluster.d"
 		echo "create_main_cluster = false" >"$1/etc/postgresql-common/createcluster.d/none.conf"' \
-	--customize-hook='echo "listen_addresses = '\''*'\''" | tee -a "$1"/usr/share/postgresql/*/postgresql.conf.sample' \
+	--customize-hook='echo "listen_addresses = '\''*'\''" |
+		tee -a "$1"/usr/share/postgresql/*/postgresql.conf.sample' \
 	"$VERSION_CODENAME" postgres.tar
 docker import -c 'ENV PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin' \
 	-c 'ENV LANG=en_US.utf8 PGDATA=/var/lib/postgresql/docker' -c 'VOLUME /var/lib/postgresql' \
-	-c "LABEL splab.test=$1" -c 'EXPOSE 5432' -c 'ENTRYPOINT ["false"]' -c 'CMD ["postgres"]' postgres.tar "$1"
+	-c "LABEL splab.test=$1" -c 'EXPOSE 5432' -c 'ENTRYPOINT ["false"]' \
+	-c 'CMD ["postgres"]' postgres.tar "$1"
 rm postgres.tar`
 
 // goStandIn makes image $1 from this machine's Go and a shell. Modules come
@@ -36,8 +38,10 @@ const goStandIn = `
 mkdir -p go/usr/local go/tmp go/etc/ssl/certs && cd go
 ln -s "$(go env GOROOT)" usr/local/go
 cp /etc/ssl/certs/ca-certificates.crt etc/ssl/certs
-tar --create --dereference --exclude=testdata --exclude='*_test.go' --exclude=go/test . -C / bin/sh $(ldd /bin/sh | grep -o '/[^ ]*' | cut -c2-) |
-	docker import -c "ENV PATH=/usr/local/go/bin HOME=/tmp GOPROXY=$(go env GOPROXY)" -c "LABEL splab.test=$1" - "$1"`
+tar --create --dereference --exclude=testdata --exclude='*_test.go' --exclude=go/test . \
+	-C / bin/sh $(ldd /bin/sh | grep -o '/[^ ]*' | cut -c2-) |
+	docker import -c "ENV PATH=/usr/local/go/bin HOME=/tmp GOPROXY=$(go env GOPROXY)" \
+		-c "LABEL splab.test=$1" - "$1"`
 
 // standIn returns the image that variable names, else makes one with script.
 func standIn(variable, tool, script string) func() (string, error) {
@@ -49,7 +53,9 @@ func standIn(variable, tool, script string) func() (string, error) {
 			return image, nil
 		}
 		if _, err := exec.LookPath(tool); err != nil {
-			return "", missing{errors.New(tool + ", to make a stand-in image; or name a real one in " + variable)}
+			return "", missing{
+				errors.New(tool + ", to make a stand-in image; or name a real one in " + variable),
+			}
 		}
 		image := testImageName()
 		teardown = append(teardown, func() { _, _ = shell(removeStandIn, image) })
@@ -73,7 +79,8 @@ func imageFrom(t *testing.T, base, steps string) string {
 	t.Helper()
 	image := testImageName()
 	need(t, func() (string, error) {
-		return shell(`printf 'FROM %s\nLABEL splab.test=%s\n%s\n' "$2" "$1" "$3" | docker build --tag "$1" -`, image, base, steps)
+		return shell(`printf 'FROM %s\nLABEL splab.test=%s\n%s\n' "$2" "$1" "$3" | docker build --tag "$1" -`,
+			image, base, steps)
 	})
 	t.Cleanup(func() { _, _ = shell(removeStandIn, image) })
 	return image
