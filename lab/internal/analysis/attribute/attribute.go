@@ -16,7 +16,7 @@
 //
 // [Diff] compares two profiles row by row. It marks a change only if that is more than
 // sampling, the usual scatter between recordings and the machine's drift can explain,
-// at a threshold that allows for the number of rows. docs/profiles.md has the method.
+// at a threshold that allows for the number of rows. docs/categories.md has the method.
 package attribute
 
 import (

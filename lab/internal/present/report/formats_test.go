@@ -193,8 +193,8 @@ func TestFoldedKeepsTheProfilesOwnNumbers(t *testing.T) {
 	}
 }
 
-// The manual promises every key and column by name.
-func TestManualListsKeysAndColumns(t *testing.T) {
+// The manual promises every key, column and diagnostic's code by name.
+func TestManualListsKeysColumnsAndCodes(t *testing.T) {
 	manual, err := os.ReadFile("../../../../docs/reports.md")
 	if err != nil {
 		t.Fatal(err)
@@ -207,6 +207,9 @@ func TestManualListsKeysAndColumns(t *testing.T) {
 			collect(typ.Elem())
 		case reflect.Struct:
 			for field := range typ.Fields() {
+				if field.Anonymous {
+					collect(field.Type)
+				}
 				if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); key != "" && key != "-" {
 					names[key] = true
 					collect(field.Type)
@@ -223,6 +226,17 @@ func TestManualListsKeysAndColumns(t *testing.T) {
 		for column := range strings.SplitSeq(header, ",") {
 			names[column] = true
 		}
+	}
+	// Go cannot list a type's constants, so they are read from the source.
+	source, err := os.ReadFile("../../record/diagnostic.go")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, match := range regexp.MustCompile(`Code = "(\w+)"`).FindAllSubmatch(source, -1) {
+		names[string(match[1])] = true
+	}
+	if !names[string(record.Noisy)] {
+		t.Error("no code was found")
 	}
 	for name := range names {
 		if !bytes.Contains(manual, []byte("`"+name+"`")) {
