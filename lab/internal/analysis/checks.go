@@ -117,7 +117,7 @@ func changedWork(keys []record.Key, rules Rules, seen record.Observed) []record.
 		last := seen.After[key].Answer
 		inFirst, inLast := first.Differs(last, rules.Tolerance)
 		switch {
-		case first.Changed > 0 && last.Changed == 0:
+		case seen.After[key].StoppedWriting:
 			vanished.add(key.String(), "first changed %d rows, and last 0", first.Changed)
 		case inFirst != "" && rules.Answers != experiment.MayDiffer:
 			changed.add(key.String(), "first gave %s, and last %s", inFirst, inLast)

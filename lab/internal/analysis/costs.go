@@ -25,7 +25,9 @@ func SourceOf(run *record.Run, result *record.Result, p *profile.Profile) attrib
 func Gap(run *record.Run, base, result *record.Result, baseProfile, newProfile *profile.Profile) record.Diff {
 	var ratio *record.Estimate
 	if paired, ok := Pair(run, base, result); ok {
-		ratio = &paired.Ratio
+		// The gap is between the times as saved, even in a run whose ratios do not link them.
+		linked := stats.Recentre(paired.Ratio, result.Ns()/base.Ns())
+		ratio = &linked
 	}
 	return attribute.Diff(SourceOf(run, base, baseProfile), SourceOf(run, result, newProfile), ratio)
 }

@@ -42,8 +42,11 @@ func TestDoubtsAboutTheWork(t *testing.T) {
 			before.Answer = answer("2", 0)
 			after.Answer = before.Answer
 		},
-		"work_changed:v@y":  func(_ *bench, _, after *record.Check) { after.Answer = answer("2", 0) },
-		"work_vanished:v@y": func(_ *bench, before, _ *record.Check) { before.Answer = answer("1", 50) },
+		"work_changed:v@y": func(_ *bench, _, after *record.Check) { after.Answer = answer("2", 0) },
+		"work_vanished:v@y": func(_ *bench, before, after *record.Check) {
+			before.Answer = answer("1", 50)
+			after.StoppedWriting = true
+		},
 		"short_samples:v@y": func(_ *bench, before, _ *record.Check) {
 			before.RoundTrip = 5 * time.Millisecond
 		},

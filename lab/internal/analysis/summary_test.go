@@ -52,6 +52,24 @@ func TestTimesGapsAndRatiosAgree(t *testing.T) {
 	}
 }
 
+// A run that was saved without diagnostics estimated each time apart from its ratio.
+func TestAGapLiesBetweenTheSavedTimes(t *testing.T) {
+	b := newBench(1, "local")
+	for _, variant := range []string{"a", "b"} {
+		b.profile(b.add(variant, "local", steady(1)), map[string]int64{"palloc": 1000})
+	}
+	run := b.run()
+	run.Results[1].NsPerUnit.Value *= 1.05
+	for _, pair := range [][2]int{{0, 1}, {1, 0}} {
+		base := &run.Results[pair[0]]
+		result := &run.Results[pair[1]]
+		p := b.seen.Profiles.Of[run.KeyOf(base)].Profile
+		if total := Gap(run, base, result, p, p).Total; !agree(total.Delta.Value, result.Ns()-base.Ns()) {
+			t.Errorf("from %v to %v ns is %+v", base.Ns(), result.Ns(), total)
+		}
+	}
+}
+
 func TestPlantedRatiosGetTheirVerdicts(t *testing.T) {
 	b := newBench(1, "local")
 	want := map[string]record.Verdict{}

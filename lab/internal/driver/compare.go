@@ -41,13 +41,12 @@ func runPlan(
 		return nil, err
 	}
 	defer out.close()
+	var seen record.Observed
 	s, err := session.Start(ctx, plan, builds, opts.session(plan, out.header.Seed))
-	if err != nil {
-		return out.finish(ctx, record.Observed{}, err)
+	if err == nil {
+		out.noteBuilds(s.Builds())
+		seen, err = observe(ctx, s, out, opts.Counts || plan.Counts)
 	}
-	out.noteBuilds(s.Builds())
-
-	seen, err := observe(ctx, s, out, opts.Counts || plan.Counts)
 	if err != nil && seen.Timings.Timing.Rounds == 0 {
 		for _, srv := range s.Servers() {
 			err = cluster.WithExtensionFailures(srv, err)
@@ -76,7 +75,7 @@ func observe(
 	}
 	out.checkpoint(seen)
 	if worthRechecking(seen.Timings.Timing) {
-		if seen.After, err = s.Check(ctx); err != nil {
+		if seen.After, err = s.Recheck(ctx, seen.Before); err != nil {
 			return seen, err
 		}
 	}

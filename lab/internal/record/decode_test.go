@@ -41,6 +41,14 @@ func TestSavedSentencesBecomeDiagnostics(t *testing.T) {
 	}
 }
 
+func TestOneDoubtKeepsAllItsResults(t *testing.T) {
+	about := func(results ...string) Diagnostic { return Diagnostic{Text: "warm", Results: results} }
+	got := NewDoubts(about("a"), about("b", "a")).Diagnostics
+	if want := []Diagnostic{about("a", "b")}; !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestKeysGiveTheNames(t *testing.T) {
 	point := PointOf([]string{"batch", "rows"}, map[string]string{"rows": "5", "batch": "1,2", "fixed": "x"})
 	for want, key := range map[string]Key{

@@ -103,18 +103,24 @@ type Doubts struct {
 	Diagnostics []Diagnostic `json:"diagnostics"`
 }
 
-// NewDoubts keeps each diagnostic once, in order.
+// NewDoubts keeps each diagnostic once, in order, with all the results that it was raised for.
 func NewDoubts(diagnostics ...Diagnostic) Doubts {
 	doubts := Doubts{Warnings: []string{}, Diagnostics: []Diagnostic{}}
 	for _, d := range diagnostics {
-		if slices.Contains(doubts.Warnings, d.String()) {
-			continue
-		}
-		if d.Results == nil {
+		results := d.Results
+		at := slices.Index(doubts.Warnings, d.String())
+		if at < 0 {
+			at = len(doubts.Warnings)
 			d.Results = []string{} // JSON's null is no list
+			doubts.Warnings = append(doubts.Warnings, d.String())
+			doubts.Diagnostics = append(doubts.Diagnostics, d)
 		}
-		doubts.Warnings = append(doubts.Warnings, d.String())
-		doubts.Diagnostics = append(doubts.Diagnostics, d)
+		kept := &doubts.Diagnostics[at]
+		for _, name := range results {
+			if !slices.Contains(kept.Results, name) {
+				kept.Results = append(kept.Results, name)
+			}
+		}
 	}
 	return doubts
 }

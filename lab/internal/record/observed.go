@@ -41,6 +41,8 @@ type Check struct {
 	Statements, Repeat int
 	// WALInMemory is set if the timed part wrote WAL, and no disk is behind that.
 	WALInMemory bool
+	// StoppedWriting is set if it changed rows in an earlier check, and now none in many attempts.
+	StoppedWriting bool
 }
 
 // Timings are the finished rounds of the timing pass.

@@ -86,7 +86,7 @@ func TestReportTables(t *testing.T) {
 		},
 		{name: "run together", text: first + second, err: "add up to 200.00%"},
 		{
-			name: "two columns of record.Unknown meaning",
+			name: "two columns of unknown meaning",
 			text: "10.00% 60.00% [.] f\n",
 			err:  "cannot tell which figure",
 		},

@@ -149,7 +149,7 @@ func (s *Sampler) try(ctx context.Context, backend measure.Backend) error {
 	return errBrokenStacks
 }
 
-// trial is a few milliseconds of work on another backend's backend.
+// trial is a few milliseconds of work in place of a backend's sample.
 type trial struct{ measure.Backend }
 
 func (trial) Reset(context.Context) error  { return nil }

@@ -29,6 +29,39 @@ func (s *Session) Check(ctx context.Context) (record.Checks, error) {
 	return checks, nil
 }
 
+// Recheck is Check, for after other passes. A result that changed rows before and now
+// changes none is tried further, as it may choose its rows at random.
+func (s *Session) Recheck(ctx context.Context, before record.Checks) (record.Checks, error) {
+	checks, err := s.Check(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, r := range s.results {
+		check := checks[r.key]
+		if before[r.key].Answer.Changed == 0 || check.Answer.Changed > 0 {
+			continue
+		}
+		if check.StoppedWriting, err = r.neverWrites(ctx, s.opts.Seed); err != nil {
+			return nil, fmt.Errorf("%s: %w", r.key, err)
+		}
+		checks[r.key] = check
+	}
+	return checks, nil
+}
+
+// writeAttempts miss a result that writes every other time in 1 run of 1,000.
+const writeAttempts = 10
+
+func (r *result) neverWrites(ctx context.Context, seed int64) (bool, error) {
+	for attempt := range int64(writeAttempts) {
+		check, err := r.check(ctx, seed+1+attempt)
+		if err != nil || check.Answer.Changed > 0 {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
 // check draws the same random values for all results that get the same seed.
 func (r *result) check(ctx context.Context, seed int64) (record.Check, error) {
 	check := record.Check{Statements: len(r.SQL), Repeat: r.Repeat}

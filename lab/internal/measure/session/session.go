@@ -8,7 +8,6 @@ package session
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
@@ -43,6 +42,7 @@ type Session struct {
 }
 
 // Start brings up a server for each build, or without any, the first that works.
+// Even with an error it returns a session, which holds the servers that did start.
 func Start(
 	ctx context.Context, plan *experiment.Plan, builds []*build.Build, opts Options,
 ) (*Session, error) {
@@ -57,14 +57,14 @@ func Start(
 	if len(builds) == 0 {
 		srv, err := cluster.StartDefault(ctx, serverOptions)
 		if err != nil {
-			return nil, err
+			return s, err
 		}
 		s.servers = append(s.servers, srv)
 	}
 	for _, b := range builds {
 		srv, err := cluster.Start(ctx, b, serverOptions)
 		if err != nil {
-			return nil, errors.Join(err, s.Close())
+			return s, err
 		}
 		s.servers = append(s.servers, srv)
 	}

@@ -23,6 +23,12 @@ func (s *Session) Time(ctx context.Context, watch timing.Watch) (record.Timings,
 	}
 	tell(0)
 	b := &bench{session: s, restarted: s.serversToRestart()}
+	if checkpoint := watch.Checkpoint; checkpoint != nil {
+		watch.Checkpoint = func(timings record.Timings) {
+			timings.Diagnostics = b.diagnostics
+			checkpoint(timings)
+		}
+	}
 	timings, err := timing.Rounds(ctx, b, timing.Schedule{
 		Budget: s.opts.Budget, Seed: s.opts.Seed, Now: time.Now, AfterRound: tell, Watch: watch,
 	})

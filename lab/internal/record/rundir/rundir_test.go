@@ -2,8 +2,11 @@ package rundir
 
 import (
 	"bytes"
+	"errors"
+	"io"
 	"os"
 	"path/filepath"
+	"syscall"
 	"testing"
 
 	"splab/lab/internal/record"
@@ -38,12 +41,15 @@ func TestFormatOneOpensWhole(t *testing.T) {
 		}
 	}
 	// Whatever a later Run no longer reads would be missing when it is written again.
-	dir, err := Claim(filepath.Join(t.TempDir(), "again"), run)
+	var again bytes.Buffer
+	if err := run.Encode(&again); err != nil {
+		t.Fatal(err)
+	}
+	before, err := os.ReadFile(filepath.Join(formatOne, RunFile))
 	if err != nil {
 		t.Fatal(err)
 	}
-	before, _ := os.ReadFile(filepath.Join(formatOne, RunFile))
-	after, _ := os.ReadFile(filepath.Join(dir.Path, RunFile))
+	after := again.Bytes()
 	for line := range bytes.Lines(before) {
 		line = bytes.Trim(line, " ,\n")
 		at := bytes.Index(after, line)
@@ -51,6 +57,27 @@ func TestFormatOneOpensWhole(t *testing.T) {
 			t.Fatalf("lost: %s", line)
 		}
 		after = after[at+len(line):]
+	}
+}
+
+func TestARunNamesOnlyProfilesThatWereWritten(t *testing.T) {
+	run := &record.Run{
+		Format: record.Format, Experiment: "x",
+		Results: []record.Result{{Name: "a", Units: 1}, {Name: "b", Units: 1}},
+	}
+	dir, err := Claim(filepath.Join(t.TempDir(), "run"), run)
+	if err != nil {
+		t.Fatal(err)
+	}
+	written := Profile(run, &run.Results[0], &profile.Profile{})
+	failing := Profile(run, &run.Results[1], &profile.Profile{})
+	failing.Write = func(io.Writer) error { return syscall.ENOSPC }
+	if err := dir.Save(run, written, failing); !errors.Is(err, syscall.ENOSPC) {
+		t.Errorf("got %v", err)
+	}
+	saved, err := os.ReadFile(filepath.Join(dir.Path, RunFile))
+	if !bytes.Contains(saved, []byte(written.Name)) || bytes.Contains(saved, []byte(failing.Name)) {
+		t.Errorf("got %s, %v", saved, err)
 	}
 }
 

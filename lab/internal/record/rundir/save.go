@@ -2,6 +2,7 @@ package rundir
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -14,7 +15,9 @@ import (
 	"github.com/google/pprof/profile"
 
 	"splab/lab/internal/record"
-) // File is something that a run keeps beside its run.json.
+)
+
+// File is something that a run keeps beside its run.json.
 type File struct {
 	// Name is its path in the run's directory, with slashes.
 	Name  string
@@ -29,12 +32,22 @@ func Text(name, content string) File {
 	}}
 }
 
-// Save writes run.json, and those files that no earlier call has written: a set-up
-// may be too large to write again between samples.
+// Save writes those files that no earlier call has written, as a set-up may be too large
+// to write again between samples. Then it writes run.json, even if a file failed.
 func (d *Dir) Save(run *record.Run, files ...File) error {
-	if err := d.write(File{Name: RunFile, Write: run.Encode}); err != nil {
-		return err
+	err := d.writeOnce(files)
+	// A run that names a missing profile would open as damaged.
+	saved := *run
+	saved.Results = slices.Clone(run.Results)
+	for i := range saved.Results {
+		if !d.written[saved.Results[i].Profile] {
+			saved.Results[i].Profile = ""
+		}
 	}
+	return cmp.Or(d.write(File{Name: RunFile, Write: saved.Encode}), err)
+}
+
+func (d *Dir) writeOnce(files []File) error {
 	for _, file := range files {
 		if d.written[file.Name] {
 			continue

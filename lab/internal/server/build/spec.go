@@ -93,7 +93,7 @@ func Parse(text string) (Spec, error) {
 		return spec, fault.Inputf("--pg is empty; give local, a path, conda:18, docker:18, " +
 			"src:DIR or a postgres:// URL")
 	case strings.Contains(spec.Name+"="+text, "password=") && !isURL(text):
-		return Spec{}, fault.Inputf("--pg takes a running server as a record.URL, " +
+		return Spec{}, fault.Inputf("--pg takes a running server as a URL, " +
 			"such as postgres://user@host/database")
 	case text == string(record.Local):
 		spec.Kind = record.Local
@@ -102,7 +102,7 @@ func Parse(text string) (Spec, error) {
 		spec.Target = text
 		spec.Text = wire.Redact(text)
 	case strings.Contains(text, "://"):
-		return Spec{}, fault.Inputf("--pg %s: a running server's record.URL starts with postgres:// or "+
+		return Spec{}, fault.Inputf("--pg %s: a running server's URL starts with postgres:// or "+
 			"postgresql://", wire.Redact(text))
 	case kind == nil:
 		spec.Kind = record.Local
