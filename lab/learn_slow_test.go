@@ -27,7 +27,7 @@ func testLessons(t *testing.T, servers ...string) {
 		"fetch-size":        {"1000001 8192 bytes", "call path in plpgsql", "fetch-all"},
 		"palloc-and-memcpy": {"pfree(step 1)", "10000 78 MB", "call path in wide"},
 		"snapshots": {
-			"0, 0, 0", "n - 0 1 2", "not allowed in a non-volatile function", "call path in volatile",
+			"0, 0, 0", "n ─ 0 1 2", "not allowed in a non-volatile function", "call path in volatile",
 		},
 		"plans":             {"call path in replan", "call path in call-nonatomic"},
 		"skipping-the-copy": {"─ 3 ```", "row security applies to it", "| table scans |"},
