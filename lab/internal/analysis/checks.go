@@ -29,8 +29,11 @@ func disagreements(keys []record.Key, rules Rules, checks record.Checks) []disag
 
 // RequireAnswers returns an error if answers differ that must be equal.
 func RequireAnswers(keys []record.Key, rules Rules, checks record.Checks) error {
+	if rules.Answers != experiment.MustBeEqual {
+		return nil
+	}
 	found := disagreements(keys, rules, checks)
-	if rules.Answers != experiment.MustBeEqual || len(found) == 0 {
+	if len(found) == 0 {
 		return nil
 	}
 	d := found[0]

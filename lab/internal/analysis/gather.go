@@ -2,7 +2,6 @@ package analysis
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"splab/lab/internal/record"
@@ -14,24 +13,20 @@ type shared []record.Diagnostic
 
 func (s *shared) add(result string, diagnostics ...record.Diagnostic) {
 	for _, d := range diagnostics {
-		at := slices.IndexFunc(*s, func(known record.Diagnostic) bool { return known.String() == d.String() })
-		if at < 0 {
-			at = len(*s)
-			d.Results = nil
-			*s = append(*s, d)
-		}
-		(*s)[at].Results = append((*s)[at].Results, result)
+		d.Results = []string{result}
+		*s = append(*s, d)
 	}
 }
 
 // among names the results in each text, unless it holds for all of so many.
 func (s shared) among(results int) []record.Diagnostic {
-	for i, d := range s {
+	distinct := record.Distinct(s)
+	for i, d := range distinct {
 		if len(d.Results) < results {
-			s[i].Text = strings.Join(d.Results, ", ") + ": " + d.Text
+			distinct[i].Text = strings.Join(d.Results, ", ") + ": " + d.Text
 		}
 	}
-	return s
+	return distinct
 }
 
 // instances gathers what each result has to show of one kind of doubt.

@@ -103,24 +103,32 @@ type Doubts struct {
 	Diagnostics []Diagnostic `json:"diagnostics"`
 }
 
-// NewDoubts keeps each diagnostic once, in order, with all the results that it was raised for.
-func NewDoubts(diagnostics ...Diagnostic) Doubts {
-	doubts := Doubts{Warnings: []string{}, Diagnostics: []Diagnostic{}}
-	for _, d := range diagnostics {
+// Distinct keeps each diagnostic once, in order, with all the results that it was raised for.
+func Distinct(lists ...[]Diagnostic) []Diagnostic {
+	distinct := []Diagnostic{} // JSON's null is no list
+	places := map[string]int{}
+	for _, d := range slices.Concat(lists...) {
 		results := d.Results
-		at := slices.Index(doubts.Warnings, d.String())
-		if at < 0 {
-			at = len(doubts.Warnings)
-			d.Results = []string{} // JSON's null is no list
-			doubts.Warnings = append(doubts.Warnings, d.String())
-			doubts.Diagnostics = append(doubts.Diagnostics, d)
+		if _, known := places[d.String()]; !known {
+			places[d.String()] = len(distinct)
+			d.Results = []string{}
+			distinct = append(distinct, d)
 		}
-		kept := &doubts.Diagnostics[at]
+		kept := &distinct[places[d.String()]]
 		for _, name := range results {
 			if !slices.Contains(kept.Results, name) {
 				kept.Results = append(kept.Results, name)
 			}
 		}
+	}
+	return distinct
+}
+
+// NewDoubts holds the distinct diagnostics.
+func NewDoubts(diagnostics ...Diagnostic) Doubts {
+	doubts := Doubts{Warnings: []string{}, Diagnostics: Distinct(diagnostics)}
+	for _, d := range doubts.Diagnostics {
+		doubts.Warnings = append(doubts.Warnings, d.String())
 	}
 	return doubts
 }

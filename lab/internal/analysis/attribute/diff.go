@@ -100,11 +100,13 @@ func chooseUnit(base, new Source) (record.Unit, []record.Diagnostic) {
 
 // waitingShare is the part of a profile's wall time that used no CPU.
 func waitingShare(p *profile.Profile) float64 {
+	wallColumn := record.Wall.Column(p)
+	cpuColumn := record.CPU.Column(p)
 	var wall, waited float64
 	for _, s := range p.Sample {
-		onWall := float64(s.Value[record.Wall.Column(p)])
+		onWall := float64(s.Value[wallColumn])
 		wall += onWall
-		waited += max(0, onWall-float64(s.Value[record.CPU.Column(p)]))
+		waited += max(0, onWall-float64(s.Value[cpuColumn]))
 	}
 	return waited / max(wall, 1)
 }

@@ -57,8 +57,9 @@ func stacksNamed(p *profile.Profile, clock record.Clock, names naming) []Stack {
 	var key []byte
 	index := map[string]int{}
 	w := newWalker()
+	column := clock.Column(p)
 	for _, s := range p.Sample {
-		weight := weightOf(s, clock.Column(p))
+		weight := weightOf(s, column)
 		if weight == 0 {
 			continue
 		}

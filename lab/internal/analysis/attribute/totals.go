@@ -45,10 +45,12 @@ func newTotals(p *profile.Profile, clock record.Clock, names naming, labels []La
 		t.by[label] = table{}
 	}
 	counts := record.Column(p, record.StacksType)
+	wall := record.Wall.Column(p)
+	column := clock.Column(p)
 	w := newWalker()
 	for _, s := range p.Sample {
-		t.wall += weightOf(s, record.Wall.Column(p))
-		weight := weightOf(s, clock.Column(p))
+		t.wall += weightOf(s, wall)
+		weight := weightOf(s, column)
 		if weight == 0 {
 			continue
 		}

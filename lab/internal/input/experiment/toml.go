@@ -169,7 +169,7 @@ func (v *values) setup(reader *sqlscript.Reader, n *node) readSetup {
 	return readSetup{shared, reader}
 }
 
-// variants reads every variant at one point.
+// atPoint reads every variant at one point.
 func (v *values) atPoint(root *node, variants []*node, p point, shared readSetup) []Variant {
 	reader := shared.reader.Fork()
 	session := v.script(reader, root.field("session"), nil)

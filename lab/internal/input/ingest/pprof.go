@@ -84,7 +84,7 @@ func keepOneEvent(p *profile.Profile, wish string) error {
 	var columns [][]int
 	for i, t := range p.SampleType {
 		name := t.Type
-		counts := index("samples")
+		counts := index(record.StacksType)
 		if event, ok := strings.CutSuffix(name, "_event"); ok && index(event+"_sample") >= 0 {
 			name = event
 			counts = index(event + "_sample")

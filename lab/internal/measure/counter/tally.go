@@ -95,6 +95,6 @@ func merge(r *record.Counted, readings []reading) {
 				r.Missing[name] = reason
 			}
 		}
-		r.Diagnostics = record.NewDoubts(r.Diagnostics...).With(one.diagnostics...).Diagnostics
+		r.Diagnostics = record.Distinct(r.Diagnostics, one.diagnostics)
 	}
 }

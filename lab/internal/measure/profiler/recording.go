@@ -88,7 +88,7 @@ func (r *recording) profile(sampler Mode) (*profile.Profile, error) {
 			}
 			total.hits = append(total.hits, x.hits...)
 			total.waiting += x.waiting
-			sum.waiting = sum.waiting + x.waiting + r.roundTrip
+			sum.waiting += x.waiting + r.roundTrip
 			sum.kernel += x.kernel
 		}
 		r.add(i, []*profile.Location{r.waiting()}, sum.waiting)

@@ -101,7 +101,7 @@ func (r *tickReader) read(into *run, ticks []tick) {
 				r.asleep += max(t.off-time.Duration(t.periods-running)*r.period, 0)
 			} else if turns := min(t.off, handovers); t.off < r.period && turns > 0 {
 				r.asleep += turns
-				handovers = handovers - turns
+				handovers -= turns
 			}
 			if t.inKernel {
 				waiting = r.takeWaiting(running)

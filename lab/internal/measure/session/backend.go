@@ -157,7 +157,7 @@ func (b *backend) Reset(ctx context.Context) error {
 		return err
 	}
 	notCold, err := counter.EvictCaches(ctx, b.conn)
-	b.notCold = record.NewDoubts(b.notCold...).With(notCold...).Diagnostics
+	b.notCold = record.Distinct(b.notCold, notCold)
 	return err
 }
 

@@ -23,17 +23,9 @@ func (s *Session) Time(ctx context.Context, watch timing.Watch) (record.Timings,
 	}
 	tell(0)
 	b := &bench{session: s, restarted: s.serversToRestart()}
-	if checkpoint := watch.Checkpoint; checkpoint != nil {
-		watch.Checkpoint = func(timings record.Timings) {
-			timings.Diagnostics = b.diagnostics
-			checkpoint(timings)
-		}
-	}
-	timings, err := timing.Rounds(ctx, b, timing.Schedule{
+	return timing.Rounds(ctx, b, timing.Schedule{
 		Budget: s.opts.Budget, Seed: s.opts.Seed, Now: time.Now, AfterRound: tell, Watch: watch,
 	})
-	timings.Diagnostics = b.diagnostics
-	return timings, err
 }
 
 // serversToRestart are those to restart before each block.
@@ -79,6 +71,8 @@ func (b *bench) Keys() []record.Key {
 	return keys
 }
 
+func (b *bench) Diagnostics() []record.Diagnostic { return b.diagnostics }
+
 func (b *bench) Renew(ctx context.Context) error {
 	err := cluster.InParallel(b.restarted, func(srv cluster.Server) error { return srv.Restart(ctx) })
 	b.cpu = wire.FreeCPU()
@@ -105,5 +99,5 @@ func (t timer) Time(ctx context.Context) (time.Duration, error) {
 
 func (t timer) Close() {
 	t.backend.Close()
-	t.bench.diagnostics = record.NewDoubts(t.bench.diagnostics...).With(t.notCold...).Diagnostics
+	t.bench.diagnostics = record.Distinct(t.bench.diagnostics, t.notCold)
 }

@@ -30,6 +30,8 @@ type Bench interface {
 	Renew(ctx context.Context) error
 	// Open starts a fresh backend for a result.
 	Open(ctx context.Context, key record.Key, seed uint64) (Timer, error)
+	// Diagnostics are the doubts about the blocks that have ended.
+	Diagnostics() []record.Diagnostic
 }
 
 // Schedule says how long to measure.
@@ -80,6 +82,7 @@ func Rounds(ctx context.Context, bench Bench, schedule Schedule) (record.Timings
 	for block := 0; timing.StoppedBy == ""; block++ {
 		err := p.block(ctx, block)
 		timing.Seconds = p.elapsed().Seconds()
+		p.timings.Diagnostics = bench.Diagnostics()
 		if err != nil {
 			return p.timings, err
 		}

@@ -25,6 +25,7 @@ type simulation struct {
 	open    int
 	samples int
 	failAt  int // the sample that fails; 0 for none
+	doubts  []record.Diagnostic
 }
 
 type simulatedBackend struct {
@@ -46,6 +47,8 @@ func (s *simulation) schedule(budget time.Duration) Schedule {
 
 func (s *simulation) Keys() []record.Key          { return keys }
 func (s *simulation) Renew(context.Context) error { return nil }
+
+func (s *simulation) Diagnostics() []record.Diagnostic { return s.doubts }
 
 func (s *simulation) Open(_ context.Context, key record.Key, _ uint64) (Timer, error) {
 	result := slices.Index(keys, key)
@@ -145,6 +148,19 @@ func TestRoundsKeepToBudgetAndSeed(t *testing.T) {
 	}
 	if first < timing.Rounds*2/5 || first > timing.Rounds*3/5 {
 		t.Errorf("the baseline went first in %d of %d rounds", first, timing.Rounds)
+	}
+}
+
+// A run that is killed has only its last checkpoint.
+func TestCheckpointsHaveTheDiagnostics(t *testing.T) {
+	s := simulate(1, time.Millisecond, time.Millisecond)
+	s.doubts = []record.Diagnostic{{Code: record.NotCold}}
+	var saved record.Timings
+	schedule := s.schedule(time.Second)
+	schedule.Checkpoint = func(timings record.Timings) { saved = timings }
+	final, _ := Rounds(t.Context(), s, schedule)
+	if len(saved.Diagnostics) != 1 || len(final.Diagnostics) != 1 {
+		t.Errorf("the checkpoint has %v, and the end %v", saved.Diagnostics, final.Diagnostics)
 	}
 }
 

@@ -60,7 +60,7 @@ func Amount(v float64) string {
 func Size(v float64) string {
 	units := []string{"B", "kB", "MB", "GB", "TB"}
 	for len(units) > 1 && v >= 1024 {
-		v = v / 1024
+		v /= 1024
 		units = units[1:]
 	}
 	return Amount(v) + " " + units[0]
@@ -142,7 +142,7 @@ func Ratio(e record.Estimate) (value, interval string) {
 // Scale prints a table's numbers in one unit, with their points aligned.
 type Scale struct {
 	Unit     string  // "ns"; empty when times are too far apart to share one
-	Per      float64 // the size of unit, in the values' own terms
+	Per      float64 // the size of Unit, in the values' own terms
 	Decimals int
 	Suffix   string // follows each number
 }
@@ -202,7 +202,7 @@ func (s Scale) Format(v float64) string {
 	return Fixed(v/s.Per, s.Decimals) + s.Suffix
 }
 
-// Spoken is format for a sentence, where no heading gives the unit.
+// Spoken is Format for a sentence, where no heading gives the unit.
 func (s Scale) Spoken(v float64) string {
 	if s.Unit == "" || s.Suffix != "" {
 		return s.Format(v)

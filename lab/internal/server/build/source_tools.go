@@ -109,7 +109,7 @@ func firstErrors(log string) string {
 		}
 		if wanted > 0 && len(lines) < most {
 			lines = append(lines, line)
-			wanted = wanted - 1
+			wanted--
 		}
 	}
 	if len(lines) == 0 {

@@ -69,10 +69,10 @@ func accounts(d record.Diff, say func(float64) string, limit int) string {
 		switch part := delta / d.Total.Delta.Value; {
 		case part > 0 && len(with) == 0 || part >= notableWith && len(with) < limit:
 			with = append(with, say(math.Abs(delta))+" in "+label(c.Name))
-			untold = untold - part
+			untold -= part
 		case part <= -notableAgainst && len(against) < 2:
 			against = append(against, say(math.Abs(delta))+" "+moreOrLess(delta)+" in "+label(c.Name))
-			untold = untold - part
+			untold -= part
 		}
 	}
 	if len(with) == 0 {
