@@ -2,6 +2,7 @@ package lab
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"splab/lab/internal/driver"
@@ -21,7 +22,11 @@ type Options struct {
 	Set        []string // --set
 	Settings   []string // --setting
 	Setup      string   // --setup
+	MoreSetup  []string // any further --setup, to run after Setup
 	Reset      string   // --reset
+	Restore    string   // --restore; empty for the experiment's own, else "auto"
+	Each       bool     // --each
+	Unit       string   // --unit
 	Units      float64  // --units
 
 	Time      time.Duration // --time; zero for the experiment's own, else 20 s
@@ -35,6 +40,10 @@ type Options struct {
 
 	// Progress, if set, is called as the work goes on, but never during a sample.
 	Progress func(Progress)
+}
+
+func (o Options) setups() []string {
+	return slices.DeleteFunc(append([]string{o.Setup}, o.MoreSetup...), func(path string) bool { return path == "" })
 }
 
 // Compare runs an experiment, saves the run, and leaves nothing running.
@@ -53,8 +62,11 @@ func Compare(ctx context.Context, opts Options) (*Run, error) {
 			Baseline: opts.Baseline,
 			Set:      opts.Set,
 			Settings: opts.Settings,
-			Setup:    opts.Setup,
+			Setup:    opts.setups(),
 			Reset:    opts.Reset,
+			Restore:  experiment.Restore(opts.Restore),
+			Each:     opts.Each,
+			Unit:     opts.Unit,
 			Units:    opts.Units,
 		},
 		Servers:   opts.Servers,

@@ -31,6 +31,7 @@ Without --pg, splab takes the first that works of local, Docker and conda; on ma
 		Example: `  splab compare
   splab compare --variant sql,spi-batch --set batch=1,10,100,1000
   splab compare old.sql new.sql --setup tables.sql
+  splab compare queries.sql --each --setup shop.dump --set customer=7,42
   splab compare call --pg old=conda:13 --pg new=conda:14
   splab compare --pg base=src:postgres@master --pg patched=src:postgres@master+x.patch \
       --fail-if-slower 2%`,
@@ -39,6 +40,9 @@ Without --pg, splab takes the first that works of local, Docker and conda; on ma
 			progress := newProgress()
 			opts.Experiment = args
 			opts.Progress = progress.show
+			if !cmd.Flags().Changed("restore") {
+				opts.Restore = "" // so that an experiment file's own choice holds
+			}
 			run, err := lab.Compare(cmd.Context(), opts)
 			progress.finish()
 			if run == nil {
@@ -62,11 +66,16 @@ Without --pg, splab takes the first that works of local, Docker and conda; on ma
 		"a server, as `[NAME=]SERVER`; with several, the first is the baseline")
 	flags.StringSliceVar(&opts.Variants, "variant", nil, "the variants to run, as `A,B` or all")
 	flags.StringVar(&opts.Baseline, "baseline", "", "the `VARIANT` that the others are compared with")
-	flags.StringArrayVar(&opts.Set, "set", nil, "a parameter, as `PARAM=V[,V]`; several values make a sweep")
+	flags.StringArrayVar(&opts.Set, "set", nil,
+		"a parameter or a psql variable, as `NAME=V[,V]`; several values make a sweep")
 	flags.StringArrayVar(&opts.Settings, "setting", nil, "a server setting, as `GUC=VALUE`")
-	flags.StringVar(&opts.Setup, "setup", "", "for SQL files: a `FILE` to run once, first")
+	flags.Var((*files)(&opts.MoreSetup), "setup",
+		"for SQL files: a `FILE` to run once, first: a psql script or any output of pg_dump; repeatable")
 	flags.StringVar(&opts.Reset, "reset", "", "for SQL files: a `FILE` to run untimed before each sample")
+	flags.BoolVar(&opts.Each, "each", false, "for SQL files: make each timed statement a variant")
 	flags.Float64Var(&opts.Units, "units", 0, "for SQL files: one sample does `N` units of work")
+	flags.StringVar(&opts.Unit, "unit", "", "for SQL files: the `NAME` of what --units counts, such as row")
+	choiceFlag(cmd, &opts.Restore, "restore", "fresh data before each sample", "auto", "on", "off")
 	flags.DurationVar(&opts.Time, "time", 0,
 		"the timing budget, a `DURATION` (default 20s, or the experiment's)")
 	flags.Var((*percent)(&opts.Precision), "precision", "stop sooner, once every interval is this tight")

@@ -16,8 +16,8 @@ var lockFiles = map[string]string{
 	// The locks of these outlast their transactions.
 	"takes.sql": "select count(*) from pg_advisory_lock(1), generate_series(1, 1000)",
 	// Only a backend's third execution takes this one, so no trial shows it.
-	"later.sql": `select set_config('my.runs', concat(current_setting('my.runs', true), 'x'), false) = 'xxx'
-		and pg_advisory_lock(1) is null`,
+	"later.sql": `select case when n = 3 then pg_advisory_lock(1) end
+		from (select length(set_config('my' || '.runs', concat(current_setting('my.runs', true), 'x'), false))) r (n)`,
 	"holds.sql": `select pg_advisory_lock(-1), pg_advisory_lock_shared(-2, 3);`,
 	"held.toml": `session = "\\i holds.sql"
 		[[variant]]
@@ -39,6 +39,7 @@ func TestBackendsNeverWaitForEachOther(t *testing.T) {
 	for _, args := range []string{
 		"bump.sql bump.sql --setup setup.sql --counts",
 		"bump.sql --setup setup.sql --profile self",
+		"bump.sql --setup setup.sql --restore on",
 		"takes.sql takes.sql",
 		"later.sql later.sql",
 		"held.toml",

@@ -21,6 +21,15 @@ AS 'MODULE_PATHNAME' LANGUAGE C;
 CREATE FUNCTION evict_files() RETURNS text
 AS 'MODULE_PATHNAME' LANGUAGE C;
 
+-- Lists the pages that a database has in shared buffers, or with 0, all have.
+CREATE FUNCTION list_buffers(database oid) RETURNS bytea
+AS 'MODULE_PATHNAME' LANGUAGE C STRICT;
+
+-- Reads listed pages from that database's files, or with 0 from their own.
+-- Returns how many of them exist.
+CREATE FUNCTION load_buffers(pages bytea, database oid) RETURNS bigint
+AS 'MODULE_PATHNAME' LANGUAGE C STRICT;
+
 -- Record the stacks of the statements that follow, until sampler_stop().
 -- Recordings add up in one buffer, whose size the first of them sets.
 CREATE FUNCTION sampler_start(period_us int, buffer_kb int) RETURNS void

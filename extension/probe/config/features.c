@@ -77,3 +77,19 @@ int			test = offsetof(BufferTag, rnode);
 #include "storage/buf_internals.h"
 int			test = offsetof(BufferTag, rlocator);
 #endif
+
+/* Until 19. */
+#ifdef HAVE_UNLOCK_WITH_STATE
+#include "storage/buf_internals.h"
+void		test(BufferDesc *buffer);
+void
+test(BufferDesc *buffer)
+{
+	UnlockBufHdr(buffer, 0);
+}
+#endif
+
+/* 16 */
+#ifdef HAVE_VARATT_H
+#include "varatt.h"
+#endif

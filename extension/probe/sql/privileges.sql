@@ -15,6 +15,8 @@ select sampler_stop();
 select sampler_ticks();
 select evict_buffers();
 select evict_files();
+select list_buffers(0);
+select load_buffers('', 0);
 
 \connect - :superuser
 drop role regress_probe_visitor;

@@ -6,6 +6,8 @@
 //	costs.go      profiles and counts, by way of package attribute
 //	fairness.go   doubts about the servers
 //	checks.go     doubts about the work: answers, plans, short samples
+//	writes.go     doubts about what it writes and commits
+//	statements.go each statement's time, and doubts about which were timed
 //	timings.go    doubts about the samples: noise, rare costs, drift
 //	findings.go   what a report leads with
 //	gate.go       --fail-if-slower
@@ -50,11 +52,19 @@ func Analyze(header record.Run, rules Rules, seen record.Observed) *record.Run {
 		run.Results[i].Samples = append([]record.Sample{}, seen.Timings.Samples[key]...)
 		if check, ok := seen.Before[key]; ok {
 			run.Results[i].Answer = check.Answer.String()
+			run.Results[i].Settings = check.Settings
+		}
+		if restore, ok := seen.Timings.Restores[key]; ok {
+			run.Results[i].Restore = &restore
+		}
+		if primed, ok := seen.Timings.Primed[key]; ok {
+			run.Results[i].Primed = &primed
 		}
 	}
 	setBaselines(run, Contrasts(run.Keys(), run.Axis(), rules.Baseline))
 	run.Skipped = weighSkipped(run, seen.Setup.Skipped, rules)
 	summarize(run)
+	addStatements(run, seen)
 	aboutProfiles := addCosts(run, seen)
 	aboutCounts := addCounts(run, seen.Counts)
 
@@ -64,6 +74,8 @@ func Analyze(header record.Run, rules Rules, seen record.Observed) *record.Run {
 		Fairness(run.Servers),
 		skippedBaselines(run),
 		compareChecks(run, rules, seen.Before),
+		compareWrites(run, rules, seen.Before),
+		timedStatements(run, seen.Before),
 		seen.Timings.Diagnostics,
 		timingDoubts(run, rules.Precision),
 		workDoubts(run, rules, seen),

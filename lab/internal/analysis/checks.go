@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -80,8 +81,8 @@ func workDoubts(run *record.Run, rules Rules, seen record.Observed) []record.Dia
 	if run.Timing.StoppedBy == "" {
 		return nil
 	}
-	return slices.Concat(shortSamples(run, seen.Before), changedWork(run.Keys(), rules, seen),
-		walInMemory(run, seen))
+	return slices.Concat(shortSamples(run, seen.Before), changedWork(run, rules, seen),
+		walInMemory(run, seen), overriddenSettings(run, seen.Before))
 }
 
 const (
@@ -108,32 +109,25 @@ func shortSamples(run *record.Run, checks record.Checks) []record.Diagnostic {
 		"give each more work, or use repeat in an experiment file")
 }
 
-// changedWork finds results that no longer did, after the timing pass, what they did
-// before it. One that wrote rows then and none now was timed doing nothing.
-func changedWork(keys []record.Key, rules Rules, seen record.Observed) []record.Diagnostic {
-	if seen.After == nil {
-		return nil
-	}
-	var changed, vanished instances
-	for _, key := range keys {
-		first := seen.Before[key].Answer
-		last := seen.After[key].Answer
-		inFirst, inLast := first.Differs(last, rules.Tolerance)
-		switch {
-		case seen.After[key].StoppedWriting:
-			vanished.add(key.String(), "first changed %d rows, and last 0", first.Changed)
-		case inFirst != "" && rules.Answers != experiment.MayDiffer:
-			changed.add(key.String(), "first gave %s, and last %s", inFirst, inLast)
-		case first.Changed != last.Changed:
-			changed.add(key.String(), "first changed %d rows, and last %d", first.Changed, last.Changed)
+// overriddenSettings finds those of the experiment that no result ran with.
+func overriddenSettings(run *record.Run, checks record.Checks) []record.Diagnostic {
+	overriding := map[string]int{}
+	for _, check := range checks {
+		for _, name := range check.Overridden {
+			overriding[name]++
 		}
 	}
-	const text = "The work changed during the run: %s"
-	diagnostics := vanished.diagnostic(record.WorkVanished, text+", so there is no verdict", useReset)
-	for i := range diagnostics {
-		diagnostics[i].Voids = true
+	var diagnostics []record.Diagnostic
+	for _, name := range slices.Sorted(maps.Keys(overriding)) {
+		if overriding[name] == len(run.Results) {
+			diagnostics = append(diagnostics, record.Diagnostic{
+				Code: record.SettingOverridden,
+				Text: fmt.Sprintf("Nothing ran with the server's %s, as the scripts set their own", name),
+				Fix:  "take that SET out, or the setting",
+			})
+		}
 	}
-	return append(diagnostics, changed.diagnostic(record.WorkChanged, text, useReset)...)
+	return diagnostics
 }
 
 func walInMemory(run *record.Run, seen record.Observed) []record.Diagnostic {
@@ -143,8 +137,7 @@ func walInMemory(run *record.Run, seen record.Observed) []record.Diagnostic {
 	}
 	var writers shared
 	for i, key := range run.Keys() {
-		// A reader may write once too, to prune a page.
-		if seen.Before[key].WALInMemory && (seen.After == nil || seen.After[key].WALInMemory) {
+		if seen.Before[key].WALInMemory {
 			writers.add(key.String(), record.Diagnostic{
 				Code: record.WALInMemory,
 				Text: fmt.Sprintf("WAL is written to %s, where a flush costs nothing, "+

@@ -39,13 +39,20 @@ func TestDoubtsAboutTheWork(t *testing.T) {
 	for want, change := range map[string]func(b *bench, before, after *record.Check){
 		"": func(*bench, *record.Check, *record.Check) {},
 		"answers_differ:v@x,v@y": func(_ *bench, before, after *record.Check) {
-			before.Answer = answer("2", 0)
+			before.Answer = answer("2")
 			after.Answer = before.Answer
 		},
-		"work_changed:v@y": func(_ *bench, _, after *record.Check) { after.Answer = answer("2", 0) },
-		"work_vanished:v@y": func(_ *bench, before, after *record.Check) {
-			before.Answer = answer("1", 50)
-			after.StoppedWriting = true
+		"work_changed:v@y":      func(_ *bench, _, after *record.Check) { after.Answer = answer("2") },
+		"writes_differ:v@x,v@y": func(_ *bench, before, _ *record.Check) { before.Work = &record.Work{Rows: 50} },
+		"commit_not_timed:v@y":  func(_ *bench, before, _ *record.Check) { before.Deferred = time.Second },
+		"preparation_timed:v@y": func(b *bench, before, _ *record.Check) {
+			before.Preparing = []int{0}
+			b.seen.Timings.Statements = map[record.Key][]record.Statement{
+				{Variant: "v", Build: "y"}: {{SQL: "create index on t (k)", Ns: 1}, {SQL: "table t", Ns: 3}},
+			}
+		},
+		"work_vanished:v@y": func(_ *bench, _, after *record.Check) {
+			after.Unsteady = &record.Unsteady{Vanishes: true}
 		},
 		"short_samples:v@y": func(_ *bench, before, _ *record.Check) {
 			before.RoundTrip = 5 * time.Millisecond
@@ -77,7 +84,11 @@ func TestDoubtsAboutTheWork(t *testing.T) {
 		if got := strings.Join(codes(run), " "); got != want || len(run.Warnings) != len(run.Diagnostics) {
 			t.Errorf("got %q, want %q; the warnings are %q", got, want, run.Warnings)
 		}
-		if voided := run.Results[1].Verdict == record.Unclear; voided != (want == "work_vanished:v@y") {
+		voiding := []string{"work_vanished:v@y", "commit_not_timed:v@y", "preparation_timed:v@y"}
+		if s := run.Results[1].Statements; s != nil && !agree(s[1].Ns, 0.75*1000*run.Results[1].Ns()) {
+			t.Errorf("the statements take %v", s)
+		}
+		if voided := run.Results[1].Verdict == record.Unclear; voided != slices.Contains(voiding, want) {
 			t.Errorf("with %q the verdict is %s", want, run.Results[1].Verdict)
 		}
 	}
@@ -105,7 +116,7 @@ func TestADoubtedBaselineVoidsItsContrasts(t *testing.T) {
 func TestAnswersThatMustBeEqual(t *testing.T) {
 	a := record.Key{Variant: "a"}
 	b := record.Key{Variant: "b"}
-	checks := record.Checks{a: {Answer: answer("1", 0)}, b: {Answer: answer("2", 0)}}
+	checks := record.Checks{a: {Answer: answer("1")}, b: {Answer: answer("2")}}
 	for _, policy := range []experiment.Answers{
 		experiment.MustBeEqual, experiment.ShouldBeEqual, experiment.MayDiffer,
 	} {

@@ -35,11 +35,16 @@ type Findings struct {
 	CountIsNews bool
 }
 
+// leading are the diagnostics that change what a verdict is about, even where they leave it.
+var leading = []record.Code{
+	record.SkippedBaseline, record.WritesDiffer, record.CommitNotTimed, record.PreparationTimed,
+}
+
 // Find ranks a run's results.
 func Find(run *record.Run) Findings {
 	f := Findings{Ladder: ladder(run)}
 	for _, d := range run.Diagnostics {
-		if d.Voids || d.Code == record.SkippedBaseline {
+		if d.Voids || slices.Contains(leading, d.Code) {
 			f.Alerts = append(f.Alerts, d)
 		}
 	}

@@ -51,7 +51,7 @@ func (b *bench) add(variant, build string, shape func(round int) float64, batch 
 		record.PointOf(b.header.Swept, params))
 	result := record.Result{Name: key.String(), Variant: variant, Server: build, Params: params, Units: 1000}
 	b.seen.Setup.Results = append(b.seen.Setup.Results, result)
-	b.seen.Before[key] = record.Check{Answer: answer("1", 0), Statements: 1, Repeat: 1}
+	b.seen.Before[key] = record.Check{Answer: answer("1"), Statements: 1, Repeat: 1}
 	for round := range rounds {
 		ns := 1e7 * shape(round) * math.Exp(0.02*b.rng.NormFloat64())
 		if round > 90 {
@@ -81,9 +81,9 @@ func (b *bench) run() *record.Run {
 	return run
 }
 
-func answer(value string, changed int64) *record.Answer {
+func answer(value string) *record.Answer {
 	const textOID = 25
-	a := &record.Answer{Changed: changed}
+	a := &record.Answer{}
 	a.Add([][]byte{[]byte(value)}, []uint32{textOID})
 	return a
 }

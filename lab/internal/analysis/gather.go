@@ -42,13 +42,9 @@ func (in *instances) add(result, format string, args ...any) {
 
 // diagnostic is nil without instances. format has a %s for the first few.
 func (in *instances) diagnostic(code record.Code, format, fix string) []record.Diagnostic {
-	const mostShown = 3
 	if len(in.results) == 0 {
 		return nil
 	}
-	shown := strings.Join(in.clauses[:min(len(in.clauses), mostShown)], "; ")
-	if more := len(in.clauses) - mostShown; more > 0 {
-		shown += fmt.Sprintf("; and %d more", more)
-	}
-	return []record.Diagnostic{{Code: code, Results: in.results, Text: fmt.Sprintf(format, shown), Fix: fix}}
+	text := fmt.Sprintf(format, record.Some(in.clauses, "; "))
+	return []record.Diagnostic{{Code: code, Results: in.results, Text: text, Fix: fix}}
 }

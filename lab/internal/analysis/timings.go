@@ -20,8 +20,8 @@ const (
 	notableRatioDrift = 0.05
 )
 
-// useReset is the fix for work that changes from one sample to the next.
-const useReset = "if a variant changes its own data, undo that before each sample with reset or --reset"
+// useRestore is the fix for work that changes from one sample to the next.
+const useRestore = "if a variant changes its own data, use --restore on, or undo that with reset or --reset"
 
 // timingDoubts returns what a summarized run's samples call for.
 func timingDoubts(run *record.Run, precision float64) []record.Diagnostic {
@@ -39,7 +39,7 @@ func timingDoubts(run *record.Run, precision float64) []record.Diagnostic {
 			"A cost that strikes only some samples, such as a checkpoint or a burst of other work, "+
 			"is not in the figures",
 			"see the raw samples"),
-		drifts.diagnostic(record.Drift, "Samples drifted steadily through the run: %s", useReset),
+		drifts.diagnostic(record.Drift, "Samples drifted steadily through the run: %s", useRestore),
 		missedPrecision(run, precision),
 	)
 }

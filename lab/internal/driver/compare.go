@@ -61,23 +61,14 @@ func runPlan(
 func observe(
 	ctx context.Context, s *session.Session, out *recorder, count bool,
 ) (seen record.Observed, err error) {
-	if seen.Setup, err = s.Prepare(ctx); err != nil {
-		return seen, err
-	}
-	if seen.Before, err = s.Check(ctx); err != nil {
+	if seen.Setup, seen.Before, err = s.Prepare(ctx); err != nil {
 		return seen, err
 	}
 	if err := analysis.RequireAnswers(out.analyze(seen).Keys(), out.rules, seen.Before); err != nil {
 		return seen, err
 	}
-	if seen.Timings, err = s.Time(ctx, watch(out, seen)); err != nil {
+	if seen, err = timeSteadily(ctx, s, out, seen); err != nil {
 		return seen, err
-	}
-	out.checkpoint(seen)
-	if worthRechecking(seen.Timings.Timing) {
-		if seen.After, err = s.Recheck(ctx, seen.Before); err != nil {
-			return seen, err
-		}
 	}
 	// A result that cannot be profiled can still be counted.
 	var countErr error
@@ -87,6 +78,26 @@ func observe(
 		seen.Counts, countErr = s.Count(ctx)
 	}
 	return seen, errors.Join(err, countErr, context.Cause(ctx))
+}
+
+// timeSteadily times, and does so again with fresh data if the work has changed by the end.
+func timeSteadily(
+	ctx context.Context, s *session.Session, out *recorder, seen record.Observed,
+) (_ record.Observed, err error) {
+	for again := true; again && err == nil; {
+		seen.After = nil
+		if seen.Timings, err = s.Time(ctx, watch(out, seen)); err != nil {
+			break
+		}
+		out.checkpoint(seen)
+		if !worthRechecking(seen.Timings.Timing) {
+			break
+		}
+		if seen.After, err = s.Check(ctx); err == nil {
+			again, err = s.Restore(ctx, seen.After)
+		}
+	}
+	return seen, err
 }
 
 // watch saves the timing pass as it goes, and stops it once it is precise enough.

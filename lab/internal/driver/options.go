@@ -47,6 +47,10 @@ func (o Options) check(plan *experiment.Plan) ([]build.Spec, error) {
 	if err := oneOf("--cache", o.Cache, record.Warm, record.Cold); err != nil {
 		return nil, err
 	}
+	err = oneOf("--restore", o.Choices.Restore, experiment.RestoreAuto, experiment.RestoreOn, experiment.RestoreOff)
+	if err != nil {
+		return nil, err
+	}
 	units := o.Choices.Units
 	negative := o.Time < 0 || o.Timeout < 0 || o.Precision < 0 || units < 0
 	if negative || math.IsNaN(units+o.Precision) || math.IsInf(units, 0) {
@@ -107,8 +111,13 @@ func (o Options) command(builds []*build.Build) string {
 	add("--baseline", o.Choices.Baseline)
 	add("--set", o.Choices.Set...)
 	add("--setting", o.Choices.Settings...)
-	add("--setup", o.Choices.Setup)
+	add("--setup", o.Choices.Setup...)
 	add("--reset", o.Choices.Reset)
+	add("--restore", string(o.Choices.Restore))
+	if o.Choices.Each {
+		words = append(words, "--each")
+	}
+	add("--unit", o.Choices.Unit)
 	if o.Choices.Units != 0 {
 		add("--units", strconv.FormatFloat(o.Choices.Units, 'f', -1, 64))
 	}

@@ -50,8 +50,11 @@ func newRecorder(plan *experiment.Plan, opts Options) (*recorder, error) {
 			Precision: opts.Precision,
 		},
 	}
-	for name, text := range plan.Files {
-		r.inputs = append(r.inputs, rundir.Text(name, text))
+	for name, content := range plan.Files {
+		r.inputs = append(r.inputs, rundir.File{Name: name, Write: func(w io.Writer) error {
+			_, err := io.Copy(w, io.NewSectionReader(content, 0, content.Size()))
+			return err
+		}})
 	}
 	var err error
 	if r.presence, err = cache.Announce(); err != nil {

@@ -19,10 +19,6 @@ const mostKept = 100_000
 
 // Answer is the last set of rows that a variant returned, in no order.
 type Answer struct {
-	// Changed counts the rows that were inserted, updated or deleted on the way.
-	// Differs does not look at it.
-	Changed int64
-
 	count  int
 	rows   [][]value // sorted; nil when count is over mostKept
 	digest uint64
@@ -41,7 +37,8 @@ type value struct {
 	kind   valueKind
 	text   string
 	number float64
-	single bool // a float4, which holds only about 7 digits
+	coarse float64 // number, as rough spells it
+	single bool    // a float4, which holds only about 7 digits
 }
 
 func readValue(raw []byte, oid uint32) value {
@@ -94,15 +91,36 @@ func (v value) equal(w value, tolerance float64) bool {
 	return order(v, w) == 0 || v.kind != null && w.kind != null && v.text == w.text
 }
 
+// rough spells a value so that nearly all that are equal within a tolerance spell alike.
+func (v value) rough() string {
+	const (
+		digits      = 6
+		nearlyWhole = 1e-9
+		// exactBelow is where a float's rounding errors reach its units.
+		exactBelow = 1e12
+	)
+	whole := math.Round(v.number)
+	switch {
+	case !v.isNumber():
+		return v.text
+	case v.kind == exactNumber && whole != 0:
+		integer, _, _ := strings.Cut(v.text, ".")
+		return integer
+	case math.Abs(v.number-whole) <= nearlyWhole*math.Abs(whole) && math.Abs(whole) < exactBelow:
+		return strconv.FormatInt(int64(whole), 10)
+	}
+	return strconv.FormatFloat(v.number, 'g', digits, 64)
+}
+
 // Add takes one row, as text with nil for NULL, and the OIDs of its columns' types.
 func (a *Answer) Add(raw [][]byte, types []uint32) {
 	row := make([]value, len(raw))
 	hash := fnv.New64a()
 	for i := range raw {
 		row[i] = readValue(raw[i], types[i])
-		spelling := row[i].text
-		if row[i].kind == roundedNumber && row[i].number != math.Trunc(row[i].number) {
-			spelling = strconv.FormatFloat(row[i].number, 'g', 6, 64)
+		spelling := row[i].rough()
+		if row[i].isNumber() {
+			row[i].coarse, _ = strconv.ParseFloat(spelling, 64)
 		}
 		_, _ = fmt.Fprintf(hash, "%t%d:%s", raw[i] == nil, len(spelling), spelling)
 	}
@@ -118,9 +136,21 @@ func (a *Answer) Add(raw [][]byte, types []uint32) {
 	}
 }
 
-// Sort must follow the last Add.
+// Sort must follow the last Add. A rounding error in one column must not outweigh the
+// next column, so the last digits count last.
 func (a *Answer) Sort() {
-	slices.SortFunc(a.rows, func(x, y []value) int { return slices.CompareFunc(x, y, order) })
+	roughly := func(v, w value) int {
+		if v.isNumber() && w.isNumber() {
+			return cmp.Compare(v.coarse, w.coarse)
+		}
+		return order(v, w)
+	}
+	slices.SortFunc(a.rows, func(x, y []value) int {
+		if by := slices.CompareFunc(x, y, roughly); by != 0 {
+			return by
+		}
+		return slices.CompareFunc(x, y, order)
+	})
 }
 
 // Differs says how b differs from a, as the two things to show. Both are empty
@@ -129,17 +159,56 @@ func (a *Answer) Differs(b *Answer, tolerance float64) (inA, inB string) {
 	if a.count != b.count || a.count > mostKept && a.digest != b.digest {
 		return a.String(), b.String()
 	}
-	for i := range a.rows {
-		if slices.EqualFunc(a.rows[i], b.rows[i], func(v, w value) bool { return v.equal(w, tolerance) }) {
-			continue
+	equal := func(v, w value) bool { return v.equal(w, tolerance) }
+	// Rows that are equal within the tolerance may still sort apart, so each of a's
+	// takes the first of b's that is left and fits.
+	left := slices.Clone(b.rows)
+	for i, row := range a.rows {
+		const farthest = 1000
+		near := left[:min(len(left), farthest)]
+		j := slices.IndexFunc(near, func(other []value) bool { return slices.EqualFunc(row, other, equal) })
+		if j < 0 {
+			inA, inB = showApart(row, left[0], equal)
+			if a.count == 1 {
+				return inA, inB
+			}
+			place := fmt.Sprintf(" (row %d of %d, sorted)", i+1, a.count)
+			return inA + place, inB + place
 		}
-		if a.count == 1 {
-			return showRow(a.rows[i]), showRow(b.rows[i])
-		}
-		place := fmt.Sprintf(" (row %d of %d, sorted)", i+1, a.count)
-		return showRow(a.rows[i]) + place, showRow(b.rows[i]) + place
+		copy(left[1:j+1], left[:j])
+		left = left[1:]
 	}
 	return "", ""
+}
+
+// showApart shows two rows that differ so that the difference can be seen.
+func showApart(a, b []value, equal func(v, w value) bool) (inA, inB string) {
+	if showRow(a) != showRow(b) {
+		return showRow(a), showRow(b)
+	}
+	if len(a) != len(b) {
+		return fmt.Sprintf("%d columns", len(a)), fmt.Sprintf("%d columns", len(b))
+	}
+	column := 0
+	for equal(a[column], b[column]) {
+		column++
+	}
+	same := 0
+	for x, y := a[column].text, b[column].text; same < min(len(x), len(y)) && x[same] == y[same]; {
+		same++
+	}
+	show := func(v value) string {
+		const context = 20
+		if v.kind == null {
+			return fmt.Sprintf("a null in column %d", column+1)
+		}
+		part := v.text[max(0, same-context):min(len(v.text), same+context)]
+		if part != v.text {
+			part = "..." + strings.ToValidUTF8(part, "") + "..."
+		}
+		return fmt.Sprintf("the text %q in column %d", part, column+1)
+	}
+	return show(a[column]), show(b[column])
 }
 
 // String gives a single row itself, and else a summary.

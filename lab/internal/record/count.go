@@ -10,6 +10,8 @@ type Count string
 const (
 	// Syscalls is the number of system calls of all kinds.
 	Syscalls Count = "syscalls"
+	// RowsWritten is the rows that were inserted, updated or deleted, at any depth.
+	RowsWritten Count = "rows_written"
 	// EverySyscall stands for all of them among the counts that are missing.
 	EverySyscall Count = "syscall"
 )

@@ -1,6 +1,10 @@
 package record
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
 
 // Diagnostic is a doubt about results. Reports list them under "Warnings".
 // Programs go by Code, as the wording may change.
@@ -34,6 +38,10 @@ const (
 	UnknownParameter Code = "unknown_parameter"
 	IdlePatch        Code = "idle_patch"
 	SkippedBaseline  Code = "skipped_baseline"
+	LeftOut          Code = "left_out"
+	NotVacuumed      Code = "not_vacuumed"
+	PreparationTimed Code = "preparation_timed"
+	StatementsSummed Code = "statements_summed"
 )
 
 // The codes about servers and the machine.
@@ -58,6 +66,12 @@ const (
 	WorkVanished  Code = "work_vanished"
 	NotCold       Code = "not_cold"
 	PartlyCounted Code = "partly_counted"
+
+	WritesDiffer      Code = "writes_differ"
+	CommitNotTimed    Code = "commit_not_timed"
+	SharedDataWritten Code = "shared_data_written"
+	SettingOverridden Code = "setting_overridden"
+	PlanUnsettled     Code = "plan_unsettled"
 )
 
 // The codes about timings.
@@ -157,4 +171,14 @@ func Names(keys ...Key) []string {
 		names[i] = key.String()
 	}
 	return names
+}
+
+// Some joins the first few of a diagnostic's instances, and counts the rest.
+func Some(instances []string, separator string) string {
+	const mostShown = 3
+	shown := strings.Join(instances[:min(len(instances), mostShown)], separator)
+	if more := len(instances) - mostShown; more > 0 {
+		shown += fmt.Sprintf("%sand %d more", separator, more)
+	}
+	return shown
 }

@@ -4,6 +4,8 @@ import (
 	"time"
 
 	"github.com/google/pprof/profile"
+	"golang.org/x/text/language"
+	"golang.org/x/text/message"
 )
 
 // Observed is the values that the passes have returned. That of a pass which has
@@ -31,7 +33,7 @@ type Setup struct {
 // Checks has a Check for each result.
 type Checks map[Key]Check
 
-// Check is what one untimed execution of a result showed.
+// Check is what a result's untimed executions showed.
 type Check struct {
 	Answer *Answer
 	Plan   Plan
@@ -41,14 +43,67 @@ type Check struct {
 	Statements, Repeat int
 	// WALInMemory is set if the timed part wrote WAL, and no disk is behind that.
 	WALInMemory bool
-	// StoppedWriting is set if it changed rows in an earlier check, and now none in many attempts.
-	StoppedWriting bool
+
+	// Work is that of its first sample. It is nil for a result that writes nothing.
+	Work *Work
+	// Unsteady is nil if its samples meet much the same data without being restored.
+	Unsteady *Unsteady
+	// Uncommitted is set if the timed part ends within a transaction, and Deferred is
+	// the time of the triggers that then wait for the commit.
+	Uncommitted bool
+	Deferred    time.Duration
+
+	// Settings are those that its scripts have set when the timed part begins, and
+	// Overridden names those among them that the experiment gives another value.
+	Settings   map[string]string
+	Overridden []string
+
+	// FromSQL and Marked are as in the plan's variant. Preparing indexes the timed
+	// statements that look like preparation, or like tidying up.
+	FromSQL, Marked bool
+	Preparing       []int
+}
+
+// Work is what the server counted in one sample, at any depth.
+type Work struct {
+	// Rows were inserted, updated or deleted in tables, and CatalogRows in the catalogs.
+	Rows, CatalogRows int64
+	// Blocks of tables and indexes were asked for.
+	Blocks int64
+}
+
+// RowsWritten is for one sample.
+func (c Check) RowsWritten() int64 {
+	if c.Work == nil {
+		return 0
+	}
+	return c.Work.Rows
+}
+
+// RowCount words a number of rows.
+func RowCount(n int64) string {
+	if n == 1 {
+		return "1 row"
+	}
+	return message.NewPrinter(language.English).Sprintf("%d rows", n)
+}
+
+// Unsteady is how one execution changes what the next ones do.
+type Unsteady struct {
+	// How follows the result's name in a sentence.
+	How string
+	// Vanishes is set if later ones have much less to do.
+	Vanishes bool
 }
 
 // Timings are the finished rounds of the timing pass.
 type Timings struct {
-	Timing      Timing
-	Samples     map[Key][]Sample
+	Timing  Timing
+	Samples map[Key][]Sample
+	// The next three have only the results that they apply to. A statement's time is for a whole sample.
+	Restores    map[Key]Restore
+	Primed      map[Key]Primed
+	Statements  map[Key][]Statement
 	Diagnostics []Diagnostic
 }
 

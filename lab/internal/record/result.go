@@ -37,6 +37,10 @@ type Result struct {
 	Server      string            `json:"server"`
 	Params      map[string]string `json:"params"`
 	Description string            `json:"description,omitempty"`
+	// Preparation is the beginning of the variant's own set-up, and Settings are those
+	// that scripts had set when its timed part began.
+	Preparation string            `json:"preparation,omitempty"`
+	Settings    map[string]string `json:"settings,omitempty"`
 	SQL         string            `json:"sql"`
 	Units       float64           `json:"units"` // work per sample
 	Answer      string            `json:"answer"`
@@ -55,6 +59,12 @@ type Result struct {
 	// PublishedRatio is that over the baseline variant's. Zero means none.
 	Published      float64 `json:"published,omitempty"`
 	PublishedRatio float64 `json:"published_ratio,omitempty"`
+
+	// Statements split the time of one execution, if that has several.
+	Statements []Statement `json:"statements,omitempty"`
+	// Restore is set if each sample got fresh data, and Primed if each followed an untimed one.
+	Restore *Restore `json:"restore,omitempty"`
+	Primed  *Primed  `json:"primed,omitempty"`
 
 	// Costs add up to NsPerUnit, largest first. Empty without a profile.
 	Costs []Cost `json:"costs,omitempty"`
@@ -75,6 +85,27 @@ type Result struct {
 	CountChanges map[Count]CountChange `json:"count_changes,omitempty"`
 
 	Samples []Sample `json:"samples"`
+}
+
+// Statement is one of those that a result times.
+type Statement struct {
+	SQL string  `json:"sql"`
+	Ns  float64 `json:"ns"`
+}
+
+// Restore is how a result got fresh data.
+type Restore struct {
+	// Reason follows the result's name in a sentence. It is empty if the result would
+	// have done without, and was restored for another's sake or by the user's choice.
+	Reason string `json:"reason,omitempty"`
+	// Ns is the untimed work for each sample.
+	Ns int64 `json:"ns"`
+}
+
+// Primed has a sample's times just after another result's, and just after its own.
+type Primed struct {
+	AfterOthersNs int64 `json:"after_others_ns"`
+	AloneNs       int64 `json:"alone_ns"`
 }
 
 // Sample is one timed execution. Results share Block and Round numbers, and

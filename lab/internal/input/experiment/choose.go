@@ -1,6 +1,7 @@
 package experiment
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -19,8 +20,9 @@ func (p *Plan) VariantNames() []string {
 	return names
 }
 
-// choose applies --variant, --baseline and --setting.
+// choose applies --variant, --baseline, --restore and --setting.
 func (p *Plan) choose(choices Choices) error {
+	p.Restore = cmp.Or(choices.Restore, p.Restore)
 	all := p.VariantNames()
 	chosen := slices.Clone(choices.Variants)
 	for i, name := range chosen {

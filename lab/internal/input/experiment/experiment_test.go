@@ -3,15 +3,12 @@ package experiment
 import (
 	"errors"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"splab/lab/experiments"
 	"splab/lab/internal/fault"
-	"splab/lab/internal/input/sqlscript"
 	"splab/lab/internal/record"
 )
 
@@ -82,7 +79,8 @@ func TestGrid(t *testing.T) {
 		p.Baseline != "b" {
 		t.Errorf("last case: %+v", last)
 	}
-	if got := last.Shared[1]; got.Place(0) != "x.toml:5" || !strings.Contains(got.Text, "'wide', '${kept}'") {
+	if got, _, _ := last.Setup[0].Pieces(); got[1].Place() != "x.toml:5" ||
+		!strings.Contains(got[1].Text, "'wide', '${kept}'") {
 		t.Errorf("set-up: %+v", got)
 	}
 	// A value given on the command line beats a choice's.
@@ -92,18 +90,15 @@ func TestGrid(t *testing.T) {
 	}
 }
 
-func TestOnlyLastingSetupIsolates(t *testing.T) {
-	p := plan(t, sweepFile, Choices{Set: []string{"mem=1MB"}})
-	if names(p) != "a b" {
+func TestVariantsShareTheStepsThatAreAlike(t *testing.T) {
+	p := plan(t, sweepFile, Choices{})
+	if names(p) != "a,mem=1MB b,mem=1MB a,mem=8MB b,mem=8MB" {
 		t.Fatalf("cases: %s", names(p))
 	}
-	a := p.Variants[0]
-	b := p.Variants[1]
-	if a.Isolated || a.Session.String() != "set work_mem = '1MB';\nprepare p as select 1" {
-		t.Errorf("a: %+v", a)
-	}
-	if !b.Isolated || b.Setup.String() != "set work_mem = '1MB';\ncreate index on t (x)" {
-		t.Errorf("b: %+v", b)
+	a := p.Variants[0].Setup
+	b := p.Variants[1].Setup
+	if a[0] != b[0] || a[1] == b[1] || !slices.Equal(a, p.Variants[2].Setup) || !a[1].SeemsToRead || b[1].SeemsToRead {
+		t.Errorf("a: %+v, b: %+v", a, b)
 	}
 	if p := plan(t, sweepFile, Choices{
 		Set: []string{"mem=1MB"}, Variants: []string{"a"}, Baseline: "c",
@@ -147,62 +142,6 @@ func TestMistakes(t *testing.T) {
 	}
 }
 
-func TestSQLFiles(t *testing.T) {
-	t.Chdir(t.TempDir())
-	for name, text := range map[string]string{
-		"s.sql":    "\\set n 5\n\\ir more.sql",
-		"more.sql": "create table t (a int);",
-		"old/q.sql": "set jit = off;\nbegin;\n\\timing on\ndelete from t where a = :n;\n\\timing off\n" +
-			"rollback;",
-		"new/q.sql": "select 1",
-	} {
-		if err := errors.Join(os.MkdirAll(filepath.Dir(name), 0o755),
-			os.WriteFile(name, []byte(text), 0o644)); err != nil {
-			t.Fatal(err)
-		}
-	}
-	p, err := Load(experiments.Files, []string{"old/q.sql", "new/q.sql", "new/q.sql"}, Choices{
-		Setup: "s.sql",
-	})
-	if err != nil {
-		t.Fatal(err)
-	}
-	if names(p) != "old-q new-q new-q-2" || p.Baseline != "old-q" || len(p.Files) != 4 {
-		t.Errorf("cases %s, baseline %s, files %v", names(p), p.Baseline, p.Files)
-	}
-	c := p.Variants[0]
-	got := []string{c.Shared.String(), c.Session.String(), c.Reset.String(), c.SQL.String(), c.After.String()}
-	want := []string{
-		"create table t (a int)", "set jit = off", "begin", "delete from t where a = 5", "rollback",
-	}
-	if !slices.Equal(got, want) {
-		t.Errorf("got %q", got)
-	}
-}
-
-func TestTidyingUpDoesNotUndoThePreparation(t *testing.T) {
-	const head = "create unique index i on t (a); prepare p as select 1;\n\\timing\n" +
-		"create table u as select * from t;\n"
-	divide := func(text string) (Variant, error) {
-		statements, err := (&sqlscript.Reader{}).Split("a.sql", 1, text)
-		if err != nil {
-			t.Fatal(err)
-		}
-		var c Variant
-		err = c.divide("a.sql", statements, sqlscript.Made{})
-		return c, err
-	}
-	if c, err := divide(head +
-		"\\timing\ndrop index if exists public.i; deallocate p; drop table u"); err != nil ||
-		c.After.String() != "drop table u" {
-		t.Errorf("after each sample: %q, %v", c.After, err)
-	}
-	if _, err := divide(head + "drop table u;\ndrop index if exists i"); err == nil ||
-		!strings.Contains(err.Error(), "a.sql:5: this removes") {
-		t.Errorf("a timed DROP gave %v", err)
-	}
-}
-
 func TestBuiltinsLoadCleanly(t *testing.T) {
 	for _, name := range Names(experiments.Files) {
 		p, err := Load(experiments.Files, []string{name}, Choices{Variants: []string{"all"}})
@@ -226,7 +165,7 @@ func FuzzFromTOML(f *testing.F) {
 		}
 		if err == nil &&
 			slices.ContainsFunc(p.Variants, func(c Variant) bool {
-				return len(c.SQL) == 0 || c.Units <= 0 || c.Repeat < 1
+				return len(c.written.sql) == 0 || c.Units <= 0 || c.Repeat < 1
 			}) {
 			t.Errorf("a case that cannot run: %+v", p.Variants)
 		}

@@ -66,7 +66,7 @@ func TestLimits(t *testing.T) {
 	if err := os.Truncate("x.sql", sqlscript.MostBytes+1); err != nil { // which takes no room
 		t.Fatal(err)
 	}
-	for path, want := range map[string]string{"x.sql": "limit of 1024 MiB", "/dev/zero": "not a text file"} {
+	for path, want := range map[string]string{"x.sql": "not a text file", "/dev/zero": "not a text file"} {
 		if _, err := Load(experiments.Files, []string{path}, Choices{}); !errors.Is(err, fault.ErrInput) ||
 			!strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", path, err, want)

@@ -3,6 +3,7 @@
 package experiment
 
 import (
+	"io"
 	"time"
 
 	"splab/lab/internal/input/sqlscript"
@@ -17,6 +18,17 @@ const (
 	MustBeEqual Answers = iota
 	ShouldBeEqual
 	MayDiffer
+)
+
+// Restore says when each sample gets fresh data.
+type Restore string
+
+// The values of --restore.
+const (
+	// RestoreAuto does so where one execution changes what the next one does.
+	RestoreAuto Restore = "auto"
+	RestoreOn   Restore = "on"
+	RestoreOff  Restore = "off"
 )
 
 // The ways to send a statement, named as in pgbench.
@@ -38,6 +50,7 @@ type Plan struct {
 	Answers            Answers
 	Tolerance          float64       // relative, for floats in answers
 	Time               time.Duration // zero when the file gives no budget
+	Restore            Restore       // empty when neither the file nor the command line says
 	Counts             bool
 	ShowCounts         []record.Count
 	Params, Swept      []string
@@ -50,8 +63,10 @@ type Plan struct {
 	// Variants has each variant at the first point of the sweep, then each at the next.
 	Variants    []Variant
 	Diagnostics []record.Diagnostic
+	// Variables names psql's that any script refers to.
+	Variables []string
 	// Files are the sources, by the name to save them under.
-	Files map[string]string
+	Files map[string]*io.SectionReader
 }
 
 // Variant is one way of doing the job, with the parameters of one point filled in.
@@ -69,17 +84,14 @@ type Variant struct {
 	// Settings are those that differ between sweep points.
 	Settings map[string]string
 
-	// Shared runs once in a database for all variants that have the same Shared.
-	Shared       sqlscript.Script
-	SharedDigest string // equal where Shared is
-	// Isolated variants get a copy of that database, and run Setup there.
-	Isolated bool
-	Setup    sqlscript.Script
-	Session  sqlscript.Script // on each connection
-	Reset    sqlscript.Script // untimed, before each sample
-	SQL      sqlscript.Script // timed
-	Check    sqlscript.Script // untimed; if there is one, its rows are the answer
-	After    sqlscript.Script // untimed, after each sample
+	// Setup makes its data, starting with Vars. What follows that comes from [Variant.Scripts].
+	Setup       []*Step
+	Vars        sqlscript.Vars
+	written     written
+	sharedReset int // how much of written.reset is --reset's
+	// FromSQL is set on a variant of a plain SQL file, and Marked if the user said
+	// which part of that to time.
+	FromSQL, Marked bool
 
 	Repeat   int // executions of SQL in a sample
 	Copies   int // of SQL in one message; 0 sends each statement alone
@@ -100,7 +112,11 @@ type Choices struct {
 	Baseline string
 	Set      []string // PARAM=V[,V...]
 	Settings []string // GUC=VALUE
-	// These three are for plain SQL files.
-	Setup, Reset string
-	Units        float64
+	Restore  Restore
+	// The rest are for plain SQL files.
+	Setup []string
+	Reset string
+	Each  bool
+	Units float64
+	Unit  string
 }

@@ -3,124 +3,276 @@ package experiment
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"splab/lab/internal/fault"
 	"splab/lab/internal/input/sqlscript"
+	"splab/lab/internal/record"
 )
 
-// fromSQL plans plain SQL files: each is a variant, and the first is the baseline.
-func (s *sources) fromSQL(paths []string, choices Choices) (*Plan, error) {
-	if len(choices.Set) > 0 {
-		return nil, fault.Inputf("--set is for an experiment's [params], " +
-			"which plain SQL files do not have; for a server setting use --setting, " +
-			"or write an experiment with `splab new NAME`")
-	}
-	if len(paths) > mostVariants {
-		return nil, fault.Inputf("%d files are more than the limit of %d variants; compare fewer at a time",
-			len(paths), mostVariants)
-	}
-	reader := &sqlscript.Reader{Include: s.include, Budget: &sqlscript.Budget{}}
-	setup, err := s.script(reader, choices.Setup)
-	if err != nil {
-		return nil, err
-	}
-	shared, err := newSharedSetup(setup)
-	if err != nil {
-		return nil, err
-	}
-	reset, err := s.script(reader, choices.Reset)
-	if err != nil {
-		return nil, err
-	}
-	names := variantNames(paths)
+// sqlFiles plans plain SQL files: each timed part is a variant, and the first is the baseline.
+type sqlFiles struct {
+	*files
+	survey
+	choices Choices
+	// surveyed has each step that has been read, as a sweep need not read it again
+	// where it does not use what is swept.
+	surveyed map[stepPlace][]surveyedStep
+}
+
+type stepPlace struct {
+	path     string
+	from, to int
+}
+
+type surveyedStep struct {
+	*Step
+	sure sqlscript.Vars // at its end
+}
+
+func (f *files) fromSQL(paths []string, choices Choices) (*Plan, error) {
+	s := &sqlFiles{files: f, choices: choices, surveyed: map[stepPlace][]surveyedStep{}}
+	s.uses = map[string]bool{}
+	stems := fileNames(paths)
 	plan := &Plan{
-		Name:      strings.Join(names[:min(2, len(names))], "-"),
+		Name:      strings.Join(stems[:min(2, len(stems))], "-"),
 		Title:     strings.Join(paths, " against "),
-		Unit:      defaultUnit,
-		Baseline:  names[0],
+		Unit:      cmp.Or(choices.Unit, defaultUnit),
 		Answers:   ShouldBeEqual,
 		Tolerance: defaultTolerance,
 	}
 	if choices.Units != 0 {
-		plan.Unit = "unit"
+		plan.Unit = cmp.Or(choices.Unit, "unit")
 	}
-	for i, path := range paths {
-		statements, err := s.script(reader.Fork(), path)
+	points, err := plan.sweepVariables(choices.Set)
+	if err != nil {
+		return nil, err
+	}
+	var sure []sqlscript.Vars
+	for _, p := range points {
+		variants, vars, err := s.atPoint(paths, stems, p)
 		if err != nil {
 			return nil, err
 		}
-		c := Variant{
-			Name:     names[i],
-			Params:   map[string]string{},
-			Settings: map[string]string{},
-			Units:    cmp.Or(choices.Units, 1),
-			Reset:    reset,
-			Repeat:   1,
-			Protocol: Simple,
+		for i := range variants {
+			variants[i].Point = record.PointOf(plan.Swept, p)
 		}
-		if err := c.divide(path, statements, shared.made); err != nil {
-			return nil, err
+		plan.Variants = append(plan.Variants, variants...)
+		sure = append(sure, vars...)
+		if len(plan.Variants) > mostResults {
+			return nil, fault.Inputf("there are more than the limit of %d results; give fewer values", mostResults)
 		}
-		if err := c.finish(shared); err != nil {
-			return nil, err
+	}
+	for _, name := range plan.Params {
+		if !s.uses[name] {
+			return nil, fault.Inputf("--set %s: no script uses the variable :%[1]s; "+
+				"for a server setting use --setting, or sweep it with: set %[1]s = :'%[1]s'", name)
 		}
-		plan.Variants = append(plan.Variants, c)
+	}
+	plan.Baseline = plan.Variants[0].Name
+	if err := plan.finish(s.survey, sure); err != nil {
+		return nil, err
 	}
 	return plan, plan.choose(choices)
 }
 
-// divide sorts a file's statements by where they stand to \timing. shared is
-// what the set-up of all files makes.
-func (v *Variant) divide(path string, statements sqlscript.Script, shared sqlscript.Made) error {
-	if len(statements) == 0 {
-		return fault.Inputf("%s has no SQL statement", path)
+// atPoint returns the variants, and for each the variables that are sure after its set-up.
+func (s *sqlFiles) atPoint(paths, stems []string, p point) ([]Variant, []sqlscript.Vars, error) {
+	s.given = sqlscript.Vars(p)
+	common := Variant{
+		Params:   p,
+		Vars:     s.given,
+		Units:    cmp.Or(s.choices.Units, 1),
+		Repeat:   1,
+		Protocol: Simple,
+		FromSQL:  true,
 	}
-	timed := func(s sqlscript.Statement) bool { return s.Timing }
-	untimed := func(s sqlscript.Statement) bool { return !s.Timing }
-	start := slices.IndexFunc(statements, timed)
-	end := len(statements)
-	if start < 0 {
-		start = 0
-	} else if n := slices.IndexFunc(statements[start:], untimed); n >= 0 {
-		end = start + n
+	vars, err := s.readShared(&common)
+	if err != nil {
+		return nil, nil, err
 	}
-	if again := slices.IndexFunc(statements[end:], timed); again >= 0 {
-		return fault.Inputf(
-			`%s: \timing is turned on a second time, but a file has one timed part; `+
-				`put each in a file of its own`,
-			statements[end+again].Place(0))
+	var variants []Variant
+	var sure []sqlscript.Vars
+	taken := map[string]bool{}
+	for i, path := range paths {
+		file, err := s.part(path, vars)
+		if err != nil {
+			return nil, nil, err
+		}
+		sections, marked, err := divide(file, s.choices.Each)
+		switch {
+		case err != nil:
+			return nil, nil, err
+		case len(sections) == 0:
+			return nil, nil, fault.Inputf("%s has no SQL statement to time", path)
+		case len(variants)+len(sections) > mostVariants:
+			return nil, nil, fault.Inputf("there are more than the limit of %d variants; compare fewer at a time",
+				mostVariants)
+		}
+		v := common
+		v.Marked = marked || s.choices.Each
+		own := vars
+		for n := range sections {
+			if own, err = s.readSection(&v, file, sections[:n+1], n == len(sections)-1, own); err != nil {
+				return nil, nil, err
+			}
+			v.Name = unique(sectionName(stems[i], len(paths), sections, n), taken)
+			v.Settings = map[string]string{}
+			variants = append(variants, v)
+			sure = append(sure, own)
+		}
 	}
-	// A transaction that is open when timing starts must be opened for each sample.
-	open := statements[:start].OpenTransaction()
-	v.Setup = statements[:open]
-	v.Reset = after(v.Reset, statements[open:start])
-	// What was made once cannot be dropped after each sample, and the database goes anyway.
-	own := v.Setup.Made()
-	eachSample := slices.Concat(v.Reset, statements[start:]).Made()
-	undoesSetup := func(s sqlscript.Statement) bool {
-		return (shared.UndoneBy(s) || own.UndoneBy(s)) && !eachSample.UndoneBy(s)
-	}
-	v.SQL = statements[start:end]
-	v.After = slices.DeleteFunc(slices.Clone(statements[end:]), undoesSetup)
-	i := slices.IndexFunc(v.SQL, undoesSetup)
-	if i >= 0 && !slices.ContainsFunc(statements[start:], rollsBack) {
-		return fault.Inputf(`%s: this removes what the set-up made, so only the first sample would have it; `+
-			`if it is tidying up, put a line \timing off before it`, v.SQL[i].Place(0))
-	}
-	v.Isolated = slices.ContainsFunc(slices.Concat(statements[open:end], v.After),
-		func(s sqlscript.Statement) bool { return s.BeginsAny("create", "alter", "drop") })
-	return nil
+	return variants, sure, nil
 }
 
-func rollsBack(s sqlscript.Statement) bool { return s.BeginsAny("rollback", "abort") }
+func (s *sqlFiles) part(path string, vars sqlscript.Vars) (sqlscript.Part, error) {
+	source, err := s.script(path)
+	return sqlscript.Part{Source: source, Files: s.files, Vars: vars}, err
+}
 
-// variantNames names results after their files. Files of one name are told
+// readShared gives v each --setup, and --reset.
+func (s *sqlFiles) readShared(v *Variant) (sqlscript.Vars, error) {
+	vars := s.given
+	for _, path := range s.choices.Setup {
+		step, err := s.archive(path)
+		if step == nil && err == nil {
+			var part sqlscript.Part
+			if part, err = s.part(path, vars); err == nil {
+				step, vars, err = s.stepOnce(part, true, vars)
+			}
+		}
+		if err != nil {
+			return nil, err
+		}
+		v.Setup = append(v.Setup, step)
+	}
+	if s.choices.Reset == "" {
+		return vars, nil
+	}
+	reset, err := s.part(s.choices.Reset, vars)
+	if err == nil {
+		v.written.reset, vars, err = s.pieces(reset)
+	}
+	v.sharedReset = len(v.written.reset)
+	return vars, err
+}
+
+// archive returns nil for a file that is no archive of pg_dump's.
+func (s *sqlFiles) archive(path string) (*Step, error) {
+	place := stepPlace{path: path, to: -1}
+	if known := s.surveyed[place]; known != nil {
+		return known[0].Step, nil
+	}
+	source := sqlscript.Source{Name: path}
+	if !exists(filepath.Join(path, "toc.dat")) {
+		var err error
+		if source, err = s.source(path); err != nil || !isArchive(source) {
+			return nil, err
+		}
+	}
+	step := &Step{Part: sqlscript.Part{Source: source}, Archive: true, Shared: true}
+	s.surveyed[place] = []surveyedStep{{Step: step}}
+	return step, nil
+}
+
+// stepOnce is step, for what an earlier point may have read. It returns vars with the step's own.
+func (s *sqlFiles) stepOnce(
+	part sqlscript.Part, shared bool, vars sqlscript.Vars,
+) (*Step, sqlscript.Vars, error) {
+	place := stepPlace{path: part.Name, from: part.From, to: part.To}
+	i := slices.IndexFunc(s.surveyed[place], func(known surveyedStep) bool {
+		differs := func(name string) bool { return known.Vars[name] != part.Vars[name] }
+		return known.Shared == shared && !slices.ContainsFunc(known.Uses, differs)
+	})
+	if i < 0 {
+		step, sure, err := s.step(part, shared)
+		if err != nil {
+			return nil, nil, err
+		}
+		i = len(s.surveyed[place])
+		s.surveyed[place] = append(s.surveyed[place], surveyedStep{Step: step, sure: sure})
+	}
+	known := s.surveyed[place][i]
+	vars = maps.Clone(vars)
+	for name, value := range known.sure {
+		if was, given := known.Vars[name]; !given || was != value {
+			vars[name] = value
+		}
+	}
+	return known.Step, vars, nil
+}
+
+// readSection moves v on to the last of sections. All that comes before it in the file
+// prepares it, as in psql, and that includes the earlier timed parts.
+func (s *sqlFiles) readSection(
+	v *Variant, file sqlscript.Part, sections []section, last bool, vars sqlscript.Vars,
+) (sqlscript.Vars, error) {
+	now := sections[len(sections)-1]
+	var err error
+	between := func(from, to int) sqlscript.Part {
+		part := file
+		part.From = from
+		part.To = to
+		return part
+	}
+	pieces := func(from, to int) (pieces []sqlscript.Piece) {
+		if err == nil && from != to {
+			pieces, _, err = s.pieces(between(from, to))
+		}
+		return pieces
+	}
+	from := 0
+	if len(sections) > 1 {
+		from = sections[len(sections)-2].open
+	}
+	if from < now.open {
+		var step *Step
+		if step, vars, err = s.stepOnce(between(from, now.open), false, vars); err != nil {
+			return nil, err
+		}
+		v.Setup = after(v.Setup, step)
+	}
+	// A transaction that is open when timing starts must be opened for each sample.
+	v.written.reset = after(v.written.reset[:v.sharedReset], pieces(now.open, now.start)...)
+	v.written.sql = pieces(now.start, now.end)
+	v.written.after = nil
+	if last {
+		v.written.after = pieces(now.end, 0)
+	} else if now.closer > 0 {
+		v.written.after = pieces(now.closer, now.closer+1)
+	}
+	return vars, err
+}
+
+// notInNames are the characters that join a result's name.
+var notInNames = strings.NewReplacer("@", "-", ",", "-", ":", "-")
+
+// sectionName is the file's name, where the file has only that section.
+func sectionName(file string, files int, sections []section, n int) string {
+	const longest = 40
+	if len(sections) == 1 {
+		return file
+	}
+	words := strings.FieldsFunc(sections[n].label, func(r rune) bool {
+		return r <= ' ' || strings.ContainsRune("@,:", r)
+	})
+	label := []rune(strings.Join(words, "-"))
+	name := strings.TrimRight(string(label[:min(len(label), longest)]), "-")
+	if name == "" || name == "all" {
+		name = fmt.Sprint("line-", sections[n].line)
+	}
+	if files > 1 {
+		return file + "-" + name
+	}
+	return name
+}
+
+// fileNames names results after their files. Files of one name are told
 // apart by their directories, and failing that by a number.
-func variantNames(paths []string) []string {
-	clean := strings.NewReplacer("@", "-", ",", "-", ":", "-")
+func fileNames(paths []string) []string {
 	directories := map[string]string{} // of the first file of each name
 	twins := map[string]bool{}
 	for _, path := range paths {
@@ -135,12 +287,17 @@ func variantNames(paths []string) []string {
 		if directory := filepath.Base(filepath.Dir(path)); twins[name] && directory != "." {
 			name = directory + "-" + name
 		}
-		name = clean.Replace(name)
-		names[i] = name
-		for n := 2; taken[names[i]]; n++ {
-			names[i] = fmt.Sprintf("%s-%d", name, n)
-		}
-		taken[names[i]] = true
+		names[i] = unique(notInNames.Replace(name), taken)
 	}
 	return names
+}
+
+// unique numbers a name that is taken, and takes it.
+func unique(name string, taken map[string]bool) string {
+	numbered := name
+	for n := 2; taken[numbered]; n++ {
+		numbered = fmt.Sprintf("%s-%d", name, n)
+	}
+	taken[numbered] = true
+	return numbered
 }

@@ -32,21 +32,9 @@ func (v *values) sweep(root *node, sets []string) (points []point) {
 	}
 	given := v.applySets(params, sets, taken)
 
-	points = []point{{}}
-	for _, name := range v.declared {
-		if len(slices.Compact(slices.Sorted(slices.Values(taken[name])))) < len(taken[name]) {
-			v.keep(fault.Inputf("the parameter %s has the same value twice in %s",
-				name, strings.Join(taken[name], ",")))
-		}
-		if len(points)*len(taken[name]) > mostPoints {
-			v.keep(fault.Inputf("the sweep has more than %d points; give fewer values", mostPoints))
-			return nil
-		}
-		if len(taken[name]) > 1 {
-			v.swept = append(v.swept, name)
-		}
-		points = cross(points, name, taken[name])
-	}
+	points, swept, err := grid(v.declared, taken)
+	v.keep(err)
+	v.swept = swept
 	fixed := map[string]bool{}
 	for _, name := range slices.Concat(given, v.swept) {
 		fixed[name] = true
@@ -55,6 +43,61 @@ func (v *values) sweep(root *node, sets []string) (points []point) {
 		v.applyChoice(name, v.table(choices.field(name)), points, fixed)
 	}
 	return points
+}
+
+// sweepVariables gives the points that --set makes for SQL files, whose parameters
+// are psql's variables.
+func (p *Plan) sweepVariables(sets []string) (points []point, err error) {
+	taken := map[string][]string{}
+	for _, set := range sets {
+		name, values, err := parseSet(set, p.Params)
+		if err != nil {
+			return nil, err
+		}
+		if slices.ContainsFunc(values[1:], thousands.MatchString) {
+			return nil, fault.Inputf("--set %s: commas separate a sweep's values, so write a million as 1000000", set)
+		}
+		p.Params = append(p.Params, name)
+		taken[name] = values
+	}
+	points, p.Swept, err = grid(p.Params, taken)
+	return points, err
+}
+
+var thousands = regexp.MustCompile(`^0\d\d$`)
+
+// parseSet reads one --set, which must not be for a name already given.
+func parseSet(set string, given []string) (name string, values []string, err error) {
+	name, text, ok := strings.Cut(set, "=")
+	switch name = strings.TrimSpace(name); {
+	case !ok:
+		return "", nil, fault.Inputf("--set %s: write it as PARAM=VALUE, or PARAM=V1,V2 for a sweep", set)
+	case slices.Contains(given, name):
+		return "", nil, fault.Inputf("--set %s is given twice; for a sweep write --set %[1]s=V1,V2", name)
+	}
+	for value := range strings.SplitSeq(strings.ReplaceAll(text, `\,`, "\x00"), ",") {
+		values = append(values, strings.TrimSpace(strings.ReplaceAll(value, "\x00", ",")))
+	}
+	return name, values, nil
+}
+
+// grid gives every mix of the values that the names take, and the names that take several.
+func grid(names []string, taken map[string][]string) (points []point, swept []string, err error) {
+	points = []point{{}}
+	for _, name := range names {
+		if len(slices.Compact(slices.Sorted(slices.Values(taken[name])))) < len(taken[name]) {
+			return nil, nil, fault.Inputf("the parameter %s has the same value twice in %s",
+				name, strings.Join(taken[name], ","))
+		}
+		if len(points)*len(taken[name]) > mostPoints {
+			return nil, nil, fault.Inputf("the sweep has more than %d points; give fewer values", mostPoints)
+		}
+		if len(taken[name]) > 1 {
+			swept = append(swept, name)
+		}
+		points = cross(points, name, taken[name])
+	}
+	return points, swept, nil
 }
 
 func cross(points []point, name string, values []string) []point {
@@ -78,23 +121,19 @@ func cross(points []point, name string, values []string) []point {
 // applySets puts the values of --set into taken, and returns the names given.
 func (v *values) applySets(params *node, sets []string, taken map[string][]string) (given []string) {
 	for _, set := range sets {
-		name, text, ok := strings.Cut(set, "=")
-		switch name = strings.TrimSpace(name); {
-		case !ok:
-			v.keep(fault.Inputf("--set %s: write it as PARAM=VALUE, or PARAM=V1,V2 for a sweep", set))
+		switch name, values, err := parseSet(set, given); {
+		case err != nil:
+			v.keep(err)
 		case len(v.declared) == 0:
 			v.keep(fault.Inputf("--set %s: %s has no [params]; for a server setting use --setting",
 				set, v.file))
 		case params.field(name) == nil:
 			v.keep(fault.Inputf("--set %s: %v", set, v.unknownParam(name)))
-		case slices.Contains(given, name):
-			v.keep(fault.Inputf("--set %s is given twice; for a sweep write --set %[1]s=V1,V2", name))
 		default:
 			given = append(given, name)
 			taken[name] = nil
-			for value := range strings.SplitSeq(strings.ReplaceAll(text, `\,`, "\x00"), ",") {
-				value, ok := likeDefault(strings.TrimSpace(strings.ReplaceAll(value, "\x00", ",")),
-					list(params.field(name))[0].kind)
+			for _, value := range values {
+				value, ok := likeDefault(value, list(params.field(name))[0].kind)
 				if !ok {
 					v.keep(fault.Inputf("--set %s: %q is not a number of the kind that %s takes; "+
 						"commas separate a sweep's values, so write a million as 1000000, 1_000_000 or 1e6",

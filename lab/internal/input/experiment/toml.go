@@ -2,6 +2,8 @@ package experiment
 
 import (
 	"cmp"
+	"fmt"
+	"io"
 	"regexp"
 	"slices"
 	"strings"
@@ -15,7 +17,7 @@ import (
 var (
 	topKeys = []string{"title", "notes", "unit", "units", "baseline", "focus", "answers", "tolerance", "time",
 		"warmup", "counts", "published_by", "setup", "session", "reset", "params", "choices", "settings",
-		"variant"}
+		"restore", "variant"}
 	variantKeys = []string{
 		"name", "description", "sql", "setup", "session", "reset", "check", "units", "rate", "repeat",
 		"copies", "warmup", "protocol", "random", "requires", "min_version", "optional", "published",
@@ -32,19 +34,20 @@ const defaultTolerance = 1e-9
 var variantName = regexp.MustCompile(`^[^@,:\x00-\x1f]+$`)
 
 // FromTOML plans the experiment in text. file is how messages name it, and
-// include, which may be nil, reads what its scripts include.
-func FromTOML(
-	file, text string, include func(from, name string) (string, string, error), choices Choices,
-) (*Plan, error) {
-	if choices.Setup != "" || choices.Reset != "" || choices.Units != 0 {
-		return nil, fault.Inputf("--setup, --reset and --units are for plain SQL files; "+
+// files, which may be nil, finds what its scripts name.
+func FromTOML(file, text string, files sqlscript.Files, choices Choices) (*Plan, error) {
+	if len(choices.Setup) > 0 || choices.Reset != "" || choices.Units != 0 || choices.Unit != "" {
+		return nil, fault.Inputf("--setup, --reset, --unit and --units are for plain SQL files; "+
 			"in %s use the keys of those names", file)
+	}
+	if choices.Each {
+		return nil, fault.Inputf("--each is for plain SQL files; in %s give each statement a [[variant]]", file)
 	}
 	root, err := parseDocument(file, text)
 	if err != nil {
 		return nil, err
 	}
-	v := &values{file: file}
+	v := &values{file: file, files: files, survey: survey{uses: map[string]bool{}}}
 	v.table(root, topKeys...)
 	points := v.sweep(root, choices.Set)
 	variants := v.variants(root)
@@ -60,16 +63,14 @@ func FromTOML(
 	plan.Name = stem(file)
 	plan.Params = v.declared
 	plan.Swept = v.swept
-	plan.Files = map[string]string{SavedName: text}
-	reader := &sqlscript.Reader{Include: include, Budget: &sqlscript.Budget{}}
-	setups := map[string]readSetup{} // by their text, which many points may share
+	plan.Files = map[string]*io.SectionReader{SavedName: inMemory([]byte(text))}
+	setups := setups{}
+	var sure []sqlscript.Vars
 	for _, p := range points {
 		v.params = p
-		text := v.filled(root.field("setup"))
-		if _, read := setups[text]; !read {
-			setups[text] = v.setup(reader.Fork(), root.field("setup"))
-		}
-		plan.Variants = append(plan.Variants, v.atPoint(root, variants, p, setups[text])...)
+		atPoint, vars := v.atPoint(root, variants, setups)
+		plan.Variants = append(plan.Variants, atPoint...)
+		sure = append(sure, vars...)
 	}
 	for _, variant := range variants {
 		if v.flag(variant.field("optional")) {
@@ -80,6 +81,9 @@ func FromTOML(
 		return nil, v.err
 	}
 	plan.Diagnostics = v.diagnostics
+	if err := plan.finish(v.survey, sure); err != nil {
+		return nil, err
+	}
 	return plan, plan.choose(choices)
 }
 
@@ -134,6 +138,9 @@ func (v *values) header(root *node, variants []*node) *Plan {
 	if v.oneOf(root.field("answers"), "policy", "equal", "any") == "any" {
 		plan.Answers = MayDiffer
 	}
+	if restore := root.field("restore"); restore != nil {
+		plan.Restore = Restore(v.oneOf(restore, "way to restore", "auto", "on", "off"))
+	}
 	if tolerance := root.field("tolerance"); tolerance != nil {
 		plan.Tolerance = v.number(tolerance)
 		if plan.Tolerance < 0 {
@@ -157,44 +164,58 @@ func (v *values) header(root *node, variants []*node) *Plan {
 	return plan
 }
 
-// readSetup is the top-level set-up, and a Reader with the variables that it set.
+// setups are those that have been read, by their place and text, which many points may share.
+type setups map[setupText]readSetup
+
+type setupText struct {
+	*node
+	text, vars string
+}
+
 type readSetup struct {
-	*sharedSetup
-	reader *sqlscript.Reader
+	steps []*Step
+	sure  sqlscript.Vars
 }
 
-func (v *values) setup(reader *sqlscript.Reader, n *node) readSetup {
-	shared, err := newSharedSetup(v.script(reader, n, nil))
-	v.keep(err)
-	return readSetup{shared, reader}
+func (s setups) read(v *values, n *node, vars *sqlscript.Vars, shared bool) []*Step {
+	if n == nil {
+		return nil
+	}
+	key := setupText{node: n, text: v.filled(n), vars: fmt.Sprint(*vars)}
+	if _, known := s[key]; !known {
+		steps := v.setup(n, vars, shared)
+		s[key] = readSetup{steps: steps, sure: *vars}
+	}
+	*vars = s[key].sure
+	return s[key].steps
 }
 
-// atPoint reads every variant at one point.
-func (v *values) atPoint(root *node, variants []*node, p point, shared readSetup) []Variant {
-	reader := shared.reader.Fork()
-	session := v.script(reader, root.field("session"), nil)
-	reset := v.script(reader, root.field("reset"), nil)
+// atPoint reads every variant at the present point, each with the variables that are
+// sure after its set-up.
+func (v *values) atPoint(root *node, variants []*node, setups setups) ([]Variant, []sqlscript.Vars) {
+	var vars sqlscript.Vars
+	setup := setups.read(v, root.field("setup"), &vars, true)
+	session := v.sent(root.field("session"), &vars, nil)
+	reset := v.sent(root.field("reset"), &vars, nil)
 	var atPoint []Variant
+	var sure []sqlscript.Vars
 	shareUnits := 0 // executions a sample, of the variants that take the top-level units
 	for _, variant := range variants {
 		if v.err != nil {
 			break
 		}
-		own := reader.Fork()
+		own := vars
 		c := Variant{
 			Name:        variant.field("name").text,
 			Description: strings.TrimSpace(v.filled(variant.field("description"))),
-			Point:       record.PointOf(v.swept, p),
-			Params:      p,
+			Point:       record.PointOf(v.swept, v.params),
+			Params:      v.params,
 			Published:   v.number(variant.field("published")),
 			Rate:        v.text(variant.field("rate")),
 			Requires:    v.texts(variant.field("requires")),
 			MinVersion:  int(v.whole(variant.field("min_version"), 1, 99)),
 			Settings:    map[string]string{},
-			Setup:       v.script(own, variant.field("setup"), nil),
-			Session:     after(session, v.script(own, variant.field("session"), nil)),
-			Reset:       after(reset, v.script(own, variant.field("reset"), nil)),
-			Check:       v.script(own, variant.field("check"), nil),
+			Setup:       after(setup, setups.read(v, variant.field("setup"), &own, false)...),
 			Repeat:      max(1, int(v.whole(variant.field("repeat"), 1, mostExecutions))),
 			Copies:      int(v.whole(variant.field("copies"), 1, mostExecutions)),
 			Warmup: int(v.whole(cmp.Or(variant.field("warmup"), root.field("warmup")), 1,
@@ -203,7 +224,11 @@ func (v *values) atPoint(root *node, variants []*node, p point, shared readSetup
 			Random:   v.random(variant.field("random")),
 		}
 		v.settings("", v.table(root.field("settings")), c.Settings)
-		c.SQL = v.script(own, variant.field("sql"), c.Random)
+		sure = append(sure, own)
+		c.written.session = after(session, v.sent(variant.field("session"), &own, nil)...)
+		c.written.reset = after(reset, v.sent(variant.field("reset"), &own, nil)...)
+		c.written.check = v.sent(variant.field("check"), &own, nil)
+		c.written.sql = v.sent(variant.field("sql"), &own, c.Random)
 		executions := c.Repeat * max(1, c.Copies)
 		c.Units = cmp.Or(v.positive(variant.field("units")), v.positive(root.field("units")),
 			float64(executions))
@@ -215,24 +240,31 @@ func (v *values) atPoint(root *node, variants []*node, p point, shared readSetup
 		case inherits && executions != shareUnits:
 			v.failf(variant, "units is the work of a whole sample, and %s runs its sql %d times a sample "+
 				"where another variant does %d; give it units of its own", c.Name, executions, shareUnits)
-		case partlyTimed(c.SQL):
+		case partlyTimed(c.written.sql):
 			v.failf(variant.field("sql"),
 				`all of sql is timed; move what \timing leaves out to setup, session or reset`)
-		case len(c.SQL) == 0:
+		case !slices.ContainsFunc(c.written.sql, sqlscript.Piece.Begun):
 			v.failf(variant.field("sql"), "the sql of %s has no statement", c.Name)
 		case c.Copies > 0 && c.Protocol != Simple:
 			v.failf(variant.field("copies"), "only the simple protocol can put copies in one message")
 		case executions > mostExecutions:
 			v.failf(variant, "repeat times copies must not be more than %d", mostExecutions)
 		}
-		v.keep(c.finish(shared.sharedSetup))
 		atPoint = append(atPoint, c)
 	}
-	return atPoint
+	return atPoint, sure
 }
 
-func partlyTimed(sql sqlscript.Script) bool {
-	return slices.ContainsFunc(sql, func(s sqlscript.Statement) bool { return s.Timing != sql[0].Timing })
+// partlyTimed reports whether \timing stands between two statements.
+func partlyTimed(sql []sqlscript.Piece) bool {
+	begun := false
+	for i, p := range sql {
+		if begun && p.Name == "timing" {
+			return slices.ContainsFunc(sql[i:], sqlscript.Piece.Begun)
+		}
+		begun = begun || p.Begun()
+	}
+	return false
 }
 
 // settings flattens a table, as TOML takes auto_explain.log_analyze for two keys.

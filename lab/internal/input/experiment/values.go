@@ -19,7 +19,9 @@ import (
 // values reads a document's nodes as typed values, with parameters filled in.
 // It keeps the first error, so that callers check once. A nil node gives zero.
 type values struct {
+	survey
 	file        string
+	files       sqlscript.Files
 	declared    []string // the parameters
 	swept       []string // those that take several values
 	params      map[string]string
@@ -171,14 +173,12 @@ func (v *values) whole(n *node, low, high float64) int64 {
 // ownBraces matches the languages in which ${name} means something.
 var ownBraces = regexp.MustCompile(`(?i)\bpl(perl|tcl|v8|js|sh)`)
 
-// script splits SQL, in which only the random names may stay as ${name}.
-func (v *values) script(reader *sqlscript.Reader, n *node, random []Random) sqlscript.Script {
-	if n == nil || v.err != nil {
-		return nil
-	}
+// script is SQL in which only the random names may stay as ${name}.
+func (v *values) script(n *node, vars sqlscript.Vars, random []Random) sqlscript.Part {
 	text := v.filled(n)
 	hasOwnBraces := sync.OnceValue(func() bool { return ownBraces.MatchString(text) })
-	reader.Placeholder = func(name string, quote byte) error {
+	part := sqlscript.Part{Source: sqlscript.Text(v.file, n.textLine, text), Files: v.files, Vars: vars}
+	part.Placeholder = func(name string, quote byte) error {
 		switch {
 		case slices.ContainsFunc(random, func(r Random) bool { return r.Name == name }):
 		case quote == 0, quote == '$' && v.nearParam(name) && !hasOwnBraces():
@@ -188,9 +188,30 @@ func (v *values) script(reader *sqlscript.Reader, n *node, random []Random) sqls
 		}
 		return nil
 	}
-	statements, err := reader.Split(v.file, n.textLine, text)
+	return part
+}
+
+// setup reads a script for psql, and moves vars on to its end.
+func (v *values) setup(n *node, vars *sqlscript.Vars, shared bool) []*Step {
+	if n == nil || v.err != nil {
+		return nil
+	}
+	step, sure, err := v.step(v.script(n, *vars, nil), shared)
 	v.keep(err)
-	return statements
+	step.Placeholder = nil // it has had its say
+	*vars = sure
+	return []*Step{step}
+}
+
+// sent reads a script that splab sends itself, and moves vars on to its end.
+func (v *values) sent(n *node, vars *sqlscript.Vars, random []Random) []sqlscript.Piece {
+	if n == nil || v.err != nil {
+		return nil
+	}
+	pieces, sure, err := v.pieces(v.script(n, *vars, random))
+	v.keep(err)
+	*vars = sure
+	return pieces
 }
 
 // nearParam reports whether name may be a parameter's, misspelt.

@@ -5,201 +5,208 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"splab/lab/internal/textfile"
 )
-
-// displayOnly are the psql commands that change only what psql shows.
-var displayOnly = []string{
-	"a", "C", "conninfo", "echo", "encoding", "f", "H", "o", "out", "p", "print", "pset",
-	"qecho", "restrict", "t", "T", "unrestrict", "warn", "x", "l", "l+", "sf", "sv", "z",
-}
-
-// instead says what to write for the commands that people are likely to try.
-var instead = map[string]string{
-	"c":       "leave it out, as splab makes its own database",
-	"connect": "leave it out, as splab makes its own database",
-	"copy":    "use COPY ... FROM stdin with the rows below it",
-	"gset":    "use \\set or a subquery",
-	"watch":   "leave it out, as splab repeats the statement itself",
-}
 
 var (
-	commandName   = regexp.MustCompile(`^\\([^\s\p{Zs}\\;]*)`)
-	quotedName    = regexp.MustCompile(`^"[^"\n]*"`)
-	pgbenchRandom = regexp.MustCompile(`^\(?random(_\w+)?\(.+\)`)
+	// longNames are the other spellings of commands.
+	longNames = map[string]string{
+		"include": "i", "include_relative": "i", "ir": "i", "quit": "q", "connect": "c", "reset": "r",
+		"gx": "g", "crosstabview": "g", "out": "o", "qecho": "echo", "warn": "echo",
+	}
+	// displays change only what psql shows, and so does any command that begins with d.
+	displays = []string{
+		"a", "C", "conninfo", "copyright", "echo", "errverbose", "f", "h", "H", "help", "html", "l", "l+", "list",
+		"o", "p", "print", "pset", "restrict", "sf", "sf+", "sv", "sv+", "t", "T", "unrestrict", "x", "z", "?",
+	}
+	// displayVariables do the same.
+	displayVariables = []string{"ECHO", "ECHO_HIDDEN", "QUIET", "SHOW_CONTEXT", "SINGLESTEP", "VERBOSITY"}
+	// senders end a statement, as a semicolon does.
+	senders = []string{"g", "gset", "gexec", "gdesc", "parse", "sendpipeline"}
+	// harmless reach nothing but the server, and need no attention.
+	harmless = []string{
+		"bind", "bind_named", "close_prepared", "startpipeline", "syncpipeline", "endpipeline", "flush",
+		"flushrequest", "getresults", "lo_list", "lo_unlink",
+	}
+	// instead says what to write for the other commands that people are likely to try.
+	instead = map[string]string{
+		"!":      "splab does not run shell commands; run that one first",
+		"cd":     "write the files' paths in full",
+		"getenv": "give the value with --set",
+		"prompt": "give the value with --set",
+		"sleep":  "it is pgbench's; use pg_sleep()",
+	}
+	commandName = regexp.MustCompile(`^\\([^\s\p{Zs}\\;]*)`)
 )
 
-const deepestInclude = 16
-
-// command carries out the backslash command at the start of s.rest.
-func (s *splitter) command() error {
-	if strings.HasPrefix(s.rest, `\;`) { // a semicolon that does not end the message
-		s.emit(";")
-		s.skip(2)
-		return nil
+// command reads the backslash command at the start of f.rest.
+func (f *file) command() error {
+	written := commandName.FindStringSubmatch(f.rest)[1]
+	f.rest = f.rest[1+len(written):]
+	c := f.here()
+	c.Kind = Command
+	c.Name = cmp.Or(longNames[written], written)
+	if c.Name == "copy" {
+		return f.copy(c)
 	}
-	name := commandName.FindStringSubmatch(s.rest)[1]
-	s.skip(1 + len(name))
-	if name == "" || slices.Contains(displayOnly, name) || name[0] == 'd' {
-		if name != "" {
-			s.skip(lineLength(s.rest))
+	var shell bool
+	c.Text, f.rest, shell = cutArguments(f.rest)
+	switch {
+	case c.Name == "":
+		return nil
+	case slices.Contains(displays, c.Name) || c.Name[0] == 'd':
+		return f.display(c, shell)
+	case shell:
+		return c.Errorf("splab does not run shell commands, in backquotes or after a pipe; " +
+			"write the value itself, or give it with --set")
+	case slices.Contains(senders, c.Name), c.Name == "watch":
+		return f.sender(c)
+	case c.Name == "timing", c.Name == "i", c.Name == "q" && len(f.conditions) == f.outer:
+		if err := f.endStatement(); err != nil { // people leave out the semicolon before these
+			return err
 		}
-		return nil
 	}
-	args, err := s.arguments()
-	if err != nil {
+	if err := f.emitSQL(false, false); err != nil {
 		return err
 	}
-	switch name {
-	case "g", "gx", "gexec":
-		s.now.Gexec = name == "gexec"
-		s.end()
-	case "q", "quit":
-		s.rest = ""
-	case "timing":
-		s.end() // people leave out the semicolon before it
-		return s.setTiming(args)
+	return f.control(c, written)
+}
+
+// control follows the commands that bear on how the rest is read.
+func (f *file) control(c Piece, written string) error {
+	switch c.Name {
+	case "timing", "c":
+	case "i":
+		return f.include(c)
+	case "q":
+		return f.leave(c)
 	case "set", "unset":
-		return s.set(name, args)
-	case "i", "ir", "include", "include_relative":
-		return s.include(name, args)
+		return f.set(c)
+	case "if", "elif", "else", "endif":
+		return f.branch(c)
+	case "encoding":
+		f.encoded = true
+	case "r":
+		f.forget()
+		f.continued = false
 	default:
-		advice, known := instead[name]
-		if !known {
-			advice = `splab knows \timing, \set, \unset, \i, \ir, \g and \gexec`
+		if !slices.Contains(harmless, c.Name) {
+			return c.Errorf(`the psql command \%s cannot be used here; %s`, written,
+				cmp.Or(instead[c.Name], "leave it out"))
 		}
-		return s.errorf(`the psql command \%s cannot be used here; %s`, name, advice)
+	}
+	return f.emit(c)
+}
+
+func (f *file) display(c Piece, shell bool) error {
+	if c.Name == "echo" {
+		f.echo = cmp.Or(undecorated(strings.ReplaceAll(c.Text, `\n`, " ")), f.echo)
+	}
+	switch {
+	case shell:
+		return f.remark(`the shell command in \%s is not run`, c.Name)
+	case c.Name == "o" && c.Text != "" && c.Text != "/dev/null":
+		return f.remark(`\o writes no file`)
 	}
 	return nil
 }
 
-// arguments consumes a command's arguments, which end with the line or at the
-// next backslash.
-func (s *splitter) arguments() ([]string, error) {
-	var args [][]byte
-	line := s.rest
-	for fresh := true; line != "" && line[0] != '\\' && line[0] != '\n'; {
-		piece, n := s.variable(line)
-		switch {
-		case s.Budget.exceeded() != nil:
-			return nil, s.errorf("%v", s.Budget.exceeded())
-		case n > 0:
-		case line[0] == ' ' || line[0] == '\t' || line[0] == '\r':
-			line = line[1:]
-			fresh = true
-			continue
-		case textfile.LeadingOddSpace(line) > 0:
-			line = line[textfile.LeadingOddSpace(line):]
-			fresh = true
-			continue
-		case fresh && strings.HasPrefix(line, "--"):
-			line = line[lineLength(line):]
-			continue
-		case line[0] == '`':
-			return nil, s.errorf("splab does not run shell commands in backquotes; write the value itself")
-		case line[0] == '\'':
-			piece, n = unquote(line)
-			if n == 0 {
-				return nil, s.errorf("the quoted text on this line has no closing '")
-			}
-		default:
-			piece = cmp.Or(quotedName.FindString(line), line[:1])
-			n = len(piece)
+func (f *file) sender(c Piece) error {
+	if c.Name == "watch" {
+		if err := f.remark(`\watch only ends its statement`); err != nil {
+			return err
 		}
-		if fresh {
-			args = append(args, nil)
-			fresh = false
-		}
-		args[len(args)-1] = append(args[len(args)-1], piece...)
-		line = line[n:]
+		c.Name = "g"
 	}
-	s.skip(len(s.rest) - len(line))
-	words := make([]string, len(args))
-	for i, arg := range args {
-		words[i] = string(arg)
+	if c.Name == "g" {
+		c.Text = "" // which says only where and how to show the rows
 	}
-	return words, nil
+	return f.send(&c)
 }
 
-// unquote reads a command's 'argument'. The length is 0 if it is not closed.
-func unquote(text string) (value string, length int) {
-	var out []byte
-	for i := 1; i < len(text) && text[i] != '\n'; i++ {
-		c := text[i]
-		switch {
-		case c == '\\' && i+1 < len(text) && text[i+1] != '\n':
-			i++
-			c = text[i]
-			if strings.IndexByte("ntrbf", c) >= 0 {
-				c = "\n\t\r\b\f"[strings.IndexByte("ntrbf", c)]
-			}
-		case c == '\'' && strings.HasPrefix(text[i+1:], "'"):
-			i++
-		case c == '\'':
-			return string(out), i + 1
-		}
-		out = append(out, c)
-	}
-	return "", 0
-}
-
-func (s *splitter) setTiming(args []string) error {
-	switch value := strings.ToLower(strings.TrimRight(strings.Join(args, ""), ";")); value {
-	case "":
-		s.timing = !s.timing
-	case "on", "true", "yes", "1":
-		s.timing = true
-	case "off", "false", "no", "0":
-		s.timing = false
-	default:
-		return s.errorf(`\timing takes on or off, not %q`, value)
-	}
-	return nil
-}
-
-// longestValue stops a few lines of \set a :a:a from filling memory.
-const longestValue = 1 << 20
-
-func (s *splitter) set(command string, args []string) error {
-	if len(args) == 0 {
+func (f *file) leave(c Piece) error {
+	switch {
+	case len(f.conditions) == f.outer:
+		f.quit = true
 		return nil
+	case f.depth > 0:
+		return c.Errorf(`splab cannot follow \q within \if in an included file; put the rest in \else`)
 	}
-	value := strings.Join(args[1:], "")
-	switch {
-	case command == "unset":
-		delete(s.Vars, args[0])
-	case pgbenchRandom.MatchString(value):
-		return s.errorf(
-			`this is pgbench's \set; for a new random value each time, ` +
-				`use the key "random" in an experiment file (see splab new)`)
-	case args[0] == "AUTOCOMMIT" && value != "on":
-		return s.errorf(`splab does not imitate \set AUTOCOMMIT; write BEGIN and COMMIT`)
-	case len(value) > longestValue:
-		return s.errorf("the value of %s is longer than %d bytes", args[0], longestValue)
-	default:
-		s.Vars[args[0]] = value
-	}
-	return nil
+	return f.emit(c)
 }
 
-func (s *splitter) include(command string, args []string) error {
-	switch {
-	case s.Include == nil:
-		return s.errorf(`\%s cannot be used here; paste the file's text instead`, command)
-	case len(args) != 1:
-		return s.errorf(`\%s takes one file name`, command)
-	case s.depth >= deepestInclude:
-		return s.errorf("files include each other more than %d deep", deepestInclude)
+func (f *file) branch(c Piece) error {
+	if c.Name == "if" {
+		f.conditions = append(f.conditions, f.line)
 	}
-	path, text, err := s.Include(s.file, args[0])
-	if err != nil {
-		return s.errorf("%v", err)
+	if len(f.conditions) == f.outer {
+		return c.Errorf(`this \%s has no \if`, c.Name)
 	}
-	s.Budget.includes++
-	s.depth++
-	included, err := s.Split(path, 1, text)
-	s.depth--
-	s.done = append(s.done, included...)
+	err := f.emit(c)
+	if c.Name == "endif" {
+		f.conditions = f.conditions[:len(f.conditions)-1]
+	}
 	return err
+}
+
+// pgbenchRandom matches a call that only pgbench's \set can make.
+var pgbenchRandom = regexp.MustCompile(`^[^']*\brandom(_\w+)?\s*\([^)]+\)`)
+
+// set keeps track of the variables whose values are sure.
+func (f *file) set(c Piece) error {
+	if pgbenchRandom.MatchString(c.Text) {
+		return c.Errorf(`this is pgbench's \set; for a new random value each time, ` +
+			`use the key "random" in an experiment file (see splab new)`)
+	}
+	name, err := f.Vars.assign(c, &f.expanded)
+	switch {
+	case err != nil:
+		return err
+	case name == "", slices.Contains(displayVariables, name):
+		return nil
+	case len(f.conditions) > 0:
+		delete(f.Vars, name)
+	}
+	return f.emit(c)
+}
+
+// These limits keep a few files that include each other from being read for ever.
+const (
+	deepestInclude = 16
+	mostIncludes   = 50_000
+)
+
+func (f *file) include(c Piece) error {
+	args, err := f.Vars.arguments(c, &f.expanded)
+	switch {
+	case err != nil:
+		return err
+	case f.Files == nil:
+		return c.Errorf(`\i cannot be used here; paste the file's text instead`)
+	case len(args) != 1:
+		return c.Errorf(`\i takes one file name`)
+	case f.depth >= deepestInclude:
+		return c.Errorf("files include each other more than %d deep", deepestInclude)
+	case f.includes >= mostIncludes:
+		return c.Errorf("files are included more than the limit of %d times; "+
+			"look for ones that include each other", mostIncludes)
+	}
+	source, err := f.Files.Script(f.name, strings.TrimSuffix(args[0], ";"))
+	switch {
+	case err != nil && reference.MatchString(args[0]):
+		return c.Errorf(`%v; splab reads files before psql runs, so give the variable with --set, `+
+			`or with \set outside \if`, err)
+	case err != nil && len(f.conditions) > 0:
+		return f.emit(c) // to fail only if its branch is taken
+	case err != nil:
+		return c.Errorf("%v", err)
+	}
+	if c.Variables() != nil { // which the including script is then known to use
+		if err := f.emit(Piece{Kind: Command, Name: "echo", Text: c.Text}); err != nil {
+			return err
+		}
+	}
+	f.includes++
+	f.depth++
+	defer func() { f.depth-- }()
+	return f.read(source)
 }

@@ -39,11 +39,19 @@ func (t *tally) addBackend(ctx context.Context, optional bool) error {
 	if err != nil {
 		return err
 	}
-	defer backend.Close()
+	defer func() { backend.Close() }()
 
 	for _, m := range meters {
 		if m.name == syscallMeter.name && optional && t.slowToTrace() {
 			continue
+		}
+		if backend.Spent() {
+			next, err := t.Open(ctx)
+			if err != nil {
+				return err
+			}
+			backend.Close()
+			backend = next
 		}
 		r, err := m.take(ctx, backend)
 		if err != nil {

@@ -28,7 +28,7 @@ type tick struct {
 func readTicks(ctx context.Context, conn *wire.Conn, sql string) ([]tick, error) {
 	var ticks []tick
 	var bad error
-	_, err := conn.Each(ctx, sql, func([]uint32) {}, func(values [][]byte) {
+	err := conn.Each(ctx, sql, func([]uint32) {}, func(values [][]byte) {
 		if t, err := parseTick(string(values[0])); err != nil {
 			bad = fmt.Errorf("sampler_ticks returned %.80q: %w", values[0], err)
 		} else {

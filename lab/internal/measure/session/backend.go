@@ -4,11 +4,8 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
-	"slices"
 	"time"
 
-	"splab/lab/internal/input/experiment"
-	"splab/lab/internal/input/sqlscript"
 	"splab/lab/internal/measure"
 	"splab/lab/internal/measure/counter"
 	"splab/lab/internal/record"
@@ -17,56 +14,59 @@ import (
 
 // backend is a result on one connection. It is a measure.Backend.
 type backend struct {
-	result     *result
-	conn       *wire.Conn
-	rng        *rand.Rand
-	requests   []wire.Request      // the next sample's
-	restore    string              // SQL that undoes a sample's SET and RESET, if it has any
-	relock     string              // SQL that takes the advisory locks of result.Session again
-	released   bool                // those locks are not held now
-	unfinished bool                // a sample has run, and result.After has not
-	notCold    []record.Diagnostic // why the caches could not always be emptied
+	result   *result
+	conn     *wire.Conn
+	scratch  string // the database that was restored for it, if any
+	rng      *rand.Rand
+	requests []wire.Request  // the next sample's
+	laps     []time.Duration // the last sample's, if it has several statements
+	ran      bool
+	relock   string // SQL that takes the advisory locks of result.Session again
+	released bool   // those locks are not held now
+	// unfinished is set from a sample until Finish, and followed if result.After has run meanwhile.
+	unfinished, followed bool
+	notCold              []record.Diagnostic // why the caches could not always be emptied
 }
 
-// open starts a backend on that CPU, not yet warmed.
-func (r *result) open(ctx context.Context, cpu int, seed uint64) (*backend, error) {
-	conn, err := r.connect(ctx)
+func (r *result) connectTo(ctx context.Context, database string, seed uint64) (*backend, error) {
+	conn, err := r.connect(ctx, database)
 	if err != nil {
 		return nil, err
 	}
-	b := &backend{result: r, conn: conn, rng: rand.New(rand.NewPCG(seed, 0))}
-	if err := b.begin(ctx); err != nil {
-		conn.Close()
+	return &backend{result: r, conn: conn, rng: rand.New(rand.NewPCG(seed, 0))}, nil
+}
+
+// open starts a backend on that CPU, not yet warmed.
+func (r *result) open(ctx context.Context, cpu int, seed uint64) (b *backend, err error) {
+	if r.restored {
+		b, err = r.freshBackend(ctx, seed)
+	} else {
+		b, err = r.connectTo(ctx, r.home().name, seed)
+	}
+	if err != nil {
 		return nil, err
 	}
-	conn.Pin(cpu)
+	if err := b.begin(ctx); err != nil {
+		b.Close()
+		return nil, err
+	}
+	b.conn.Pin(cpu)
 	return b, nil
 }
 
-// restoreSettings writes a statement that puts every setting back as it is now.
-const restoreSettings = `
-select format('select pg_catalog.set_config(name, was, false) from pg_catalog.pg_settings '
-              'join (values %s) v (name, was) using (name) where setting <> was',
-              string_agg(format('(%L, %L)', name, setting), ','))
-from pg_catalog.pg_settings
-where context in ('user', 'superuser')
-  and name not in ('transaction_isolation', 'transaction_read_only', 'transaction_deferrable')`
-
 // begin gives a new backend its session's state.
-func (b *backend) begin(ctx context.Context) (err error) {
-	r := b.result
-	if err := r.run(ctx, b.conn, r.Session); err != nil {
+func (b *backend) begin(ctx context.Context) error {
+	if err := b.result.site.Send(ctx, b.conn, b.result.Session); err != nil {
 		return err
 	}
 	if err := b.noteLocks(ctx); err != nil {
 		return err
 	}
-	if slices.Concat(r.SQL, r.After).ChangesSettings() {
-		if b.restore, err = b.conn.Value(ctx, restoreSettings); err != nil {
-			return err
-		}
-	}
-	preparations, err := r.preparations()
+	return b.parse(ctx)
+}
+
+func (b *backend) parse(ctx context.Context) error {
+	preparations, err := b.result.preparations()
 	if err == nil && preparations != nil {
 		_, err = b.play(ctx, preparations)
 	}
@@ -98,62 +98,25 @@ func (r *result) opener(seed int64) measure.Opener {
 	}
 }
 
-const (
-	// settledAfter is the execution at which the plan cache may first choose a generic plan.
-	settledAfter = 6
-	// The time that more warming is worth, without cached plans and with them.
-	shortWarmUp = 5 * time.Millisecond
-	longWarmUp  = time.Second
-)
-
-// warm runs untimed samples. One fills the backend's catalog caches and page
-// tables. More bring cached plans to their final form, and are worth some time
-// only if the variant may have such plans.
-func (b *backend) warm(ctx context.Context) error {
-	r := b.result
-	worth := shortWarmUp
-	untimed := []sqlscript.Script{r.Shared, r.Setup, r.Session}
-	if r.Protocol == experiment.Prepared || slices.ContainsFunc(untimed, cachesPlans) {
-		worth = longWarmUp
-	}
-	start := time.Now()
-	warm := func(samples int) bool {
-		if r.Warmup > 0 {
-			return samples >= r.Warmup
-		}
-		return samples > 0 && (samples*r.Repeat >= settledAfter || time.Since(start) > worth)
-	}
-	for samples := 0; !warm(samples); samples++ {
-		if _, err := measure.Sample(ctx, b); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func cachesPlans(statements sqlscript.Script) bool {
-	return slices.ContainsFunc(statements, func(s sqlscript.Statement) bool {
-		return s.Begins("prepare") || s.CreatesRoutine()
-	})
-}
-
 func (b *backend) Conn() *wire.Conn { return b.conn }
+func (b *backend) Spent() bool      { return b.scratch != "" && b.ran }
 
 func (b *backend) Reset(ctx context.Context) error {
+	r := b.result
 	if err := b.Finish(ctx); err != nil {
 		return err
 	}
 	if err := b.retakeLocks(ctx); err != nil {
 		return err
 	}
-	if err := b.result.run(ctx, b.conn, b.result.Reset); err != nil {
-		return err
+	err := r.site.Send(ctx, b.conn, r.Reset)
+	if err == nil && r.reparse {
+		err = b.parse(ctx)
 	}
-	var err error
-	if b.requests == nil || len(b.result.Random) > 0 {
-		b.requests, err = b.result.sample(b.rng)
+	if err == nil && (b.requests == nil || len(r.Random) > 0) {
+		b.requests, err = r.sample(b.rng)
 	}
-	if err != nil || !b.result.cold {
+	if err != nil || !r.cold {
 		return err
 	}
 	notCold, err := counter.EvictCaches(ctx, b.conn)
@@ -162,28 +125,35 @@ func (b *backend) Reset(ctx context.Context) error {
 }
 
 func (b *backend) Run(ctx context.Context) (time.Duration, error) {
-	took, err := b.play(ctx, b.requests)
+	played, err := b.play(ctx, b.requests)
+	b.laps = played.Laps
+	b.ran = true
 	b.unfinished = err == nil
-	return took, err
+	return played.Took, err
 }
 
-func (b *backend) play(ctx context.Context, requests []wire.Request) (time.Duration, error) {
-	limited, cancel := b.conn.Limit(ctx, b.result.timeout)
+func (b *backend) play(ctx context.Context, requests []wire.Request) (wire.Played, error) {
+	r := b.result
+	limited, cancel := b.conn.Limit(ctx, r.site.Timeout)
 	defer cancel()
-	played, err := b.conn.Play(limited, requests)
-	if err == nil {
-		return played.Took, nil
+	statements := len(r.SQL)
+	if r.Copies > 0 { // which are all one request
+		statements = 1
 	}
-	return 0, b.result.failed(ctx, b.result.SQL[played.Done%len(b.result.SQL)], withRepeatHint(err))
+	played, err := b.conn.PlayLaps(limited, requests, statements)
+	if err == nil {
+		return played, nil
+	}
+	return played, r.site.Failed(ctx, r.SQL[played.Done%len(r.SQL)], r.withRepeatHint(err))
 }
 
 // withRepeatHint explains the errors of SQL that can run only once.
-func withRepeatHint(err error) error {
-	if !wire.StateOf(err).IsDuplicate() {
+func (r *result) withRepeatHint(err error) error {
+	if !wire.StateOf(err).IsDuplicate() || r.first.Answer == nil && r.Repeat == 1 {
 		return err
 	}
 	return fmt.Errorf("%w\n  splab runs the timed SQL many times. In a SQL file, "+
-		"put what prepares before a line \\timing.\n  To undo each sample, use --reset FILE.sql, "+
+		"put what prepares before a line \\timing.\n  To undo each sample, use --restore on, --reset FILE.sql, "+
 		"or reset in an experiment file", err)
 }
 
@@ -193,20 +163,22 @@ func (b *backend) Finish(ctx context.Context) error {
 		return nil
 	}
 	b.unfinished = false
-	if err := b.result.run(ctx, b.conn, b.result.After); err != nil {
-		return err
-	}
-	if b.restore != "" {
-		if err := b.conn.Exec(ctx, b.restore); err != nil {
+	if !b.followed {
+		if err := b.result.site.Send(ctx, b.conn, b.result.After); err != nil {
 			return err
 		}
 	}
+	b.followed = false
 	return b.releaseLocks(ctx)
 }
 
 func (b *backend) Close() {
-	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
+	const patience = 3 * time.Second
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	_ = b.Finish(ctx) // if this fails, the next sample says so
 	b.conn.Close()
+	if b.scratch != "" {
+		_ = b.result.site.Server.DropDatabase(ctx, b.scratch) // which otherwise goes with the server
+	}
 }

@@ -1,26 +1,36 @@
 package session
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgproto3"
+	"github.com/jackc/pgx/v5/pgtype"
 
 	"splab/lab/internal/analysis/stats"
 	"splab/lab/internal/input/sqlscript"
 	"splab/lab/internal/record"
-	"splab/lab/internal/server/host"
 	"splab/lab/internal/server/wire"
 )
 
-// Check runs each result once, untimed.
+// Check runs each result once more, untimed, to see whether it still does what it first did.
+// It gives only answers and changes of work.
 func (s *Session) Check(ctx context.Context) (record.Checks, error) {
 	s.opts.Progress.Stage("checking answers")
 	checks := record.Checks{}
 	for _, r := range s.results {
-		check, err := r.check(ctx, s.opts.Seed)
+		check := record.Check{Answer: r.first.Answer}
+		var err error
+		if !r.restored && r.first.Work != nil {
+			check.Unsteady, err = r.reweigh(ctx, s.opts.Seed)
+		}
+		if !r.restored && err == nil {
+			check.Answer, err = r.recheck(ctx, s.opts.Seed)
+		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", r.key, err)
 		}
@@ -29,124 +39,78 @@ func (s *Session) Check(ctx context.Context) (record.Checks, error) {
 	return checks, nil
 }
 
-// Recheck is Check, for after other passes. A result that changed rows before and now
-// changes none is tried further, as it may choose its rows at random.
-func (s *Session) Recheck(ctx context.Context, before record.Checks) (record.Checks, error) {
-	checks, err := s.Check(ctx)
+// recheck draws the same random values for all results that get the same seed.
+func (r *result) recheck(ctx context.Context, seed int64) (answer *record.Answer, err error) {
+	b, err := r.open(ctx, wire.FreeCPU(), uint64(seed))
 	if err != nil {
 		return nil, err
 	}
-	for _, r := range s.results {
-		check := checks[r.key]
-		if before[r.key].Answer.Changed == 0 || check.Answer.Changed > 0 {
-			continue
-		}
-		if check.StoppedWriting, err = r.neverWrites(ctx, s.opts.Seed); err != nil {
-			return nil, fmt.Errorf("%s: %w", r.key, err)
-		}
-		checks[r.key] = check
-	}
-	return checks, nil
-}
-
-// writeAttempts miss a result that writes every other time in 1 run of 1,000.
-const writeAttempts = 10
-
-func (r *result) neverWrites(ctx context.Context, seed int64) (bool, error) {
-	for attempt := range int64(writeAttempts) {
-		check, err := r.check(ctx, seed+1+attempt)
-		if err != nil || check.Answer.Changed > 0 {
-			return false, err
-		}
-	}
-	return true, nil
-}
-
-// check draws the same random values for all results that get the same seed.
-func (r *result) check(ctx context.Context, seed int64) (record.Check, error) {
-	check := record.Check{Statements: len(r.SQL), Repeat: r.Repeat}
-	b, err := r.open(ctx, wire.FreeCPU(), uint64(seed))
-	if err != nil {
-		return check, err
-	}
 	defer b.Close()
-	values := r.draw(b.rng)
-	statements := slices.Clone(r.SQL)
-	for i := range statements {
-		statements[i].Text = r.literal(statements[i].Text, values)
-	}
 	if err := b.Reset(ctx); err != nil {
-		return check, err
-	}
-	walBefore, err := r.walInMemory(ctx)
-	if err != nil {
-		return check, err
+		return nil, err
 	}
 	if len(r.Check) == 0 {
-		check.Answer, err = b.answer(ctx, statements)
+		answer, err = b.answer(ctx, r.answerSQL(seed))
 	} else if _, err = b.Run(ctx); err == nil {
-		check.Answer, err = b.answer(ctx, r.Check)
+		answer, err = b.answer(ctx, r.Check)
 	}
 	b.unfinished = err == nil
-	if err != nil {
-		return check, err
-	}
-	walAfter, err := r.walInMemory(ctx)
-	if err != nil {
-		return check, err
-	}
-	check.WALInMemory = walAfter != walBefore
-	if err := b.Finish(ctx); err != nil {
-		return check, err
-	}
-	if check.RoundTrip, err = b.roundTrip(ctx); err != nil {
-		return check, err
-	}
-	check.Plan = b.explain(ctx, statements)
-	return check, context.Cause(ctx)
+	return answer, cmp.Or(err, b.Finish(ctx))
 }
 
-// walInMemory returns where the server's WAL ends, or "" if that is on a disk.
-// It asks on a connection of its own, as the result's may be within a transaction.
-func (r *result) walInMemory(ctx context.Context) (string, error) {
-	if !host.InMemory(r.server.Info().FileSystem) {
-		return "", nil
-	}
-	conn, err := r.server.Connect(ctx, "postgres")
+// reweigh finds a change that came too slowly to show in the trial, as when a queue runs dry.
+func (r *result) reweigh(ctx context.Context, seed int64) (*record.Unsteady, error) {
+	b, err := r.open(ctx, wire.FreeCPU(), uint64(seed)+1)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	defer conn.Close()
-	return conn.Value(ctx, "select pg_catalog.pg_current_wal_insert_lsn()")
+	defer b.Close()
+	observer, err := r.site.Server.Connect(ctx, r.home().name)
+	if err != nil {
+		return nil, err
+	}
+	defer observer.Close()
+	now, err := (&trial{backend: b, observer: observer}).execute(ctx, false)
+	return cmp.Or(r.habits().otherRows(r.steadyWork, now.work), otherBlocks(r.steadyWork, now.work)), err
 }
 
+// answer is the last set of rows that statements return.
 func (b *backend) answer(ctx context.Context, statements sqlscript.Script) (*record.Answer, error) {
+	r := b.result
 	answer := &record.Answer{}
-	var changed int64
 	for _, statement := range statements {
+		limited, cancel := b.conn.Limit(ctx, r.site.Timeout)
 		var err error
-		if statement.CopyIn || statement.Gexec || statement.Begins("explain") { // whose output holds times
-			err = b.result.runOne(ctx, b.conn, statement)
-		} else {
+		switch {
+		case statement.CopyIn, statement.Gexec, statement.Begins("explain"), // whose output holds times
+			statement.Begins("create", "extension"):
+			err = r.site.SendOne(ctx, b.conn, statement)
+		case statement.Begins("copy") && statement.Has("to", "stdout"):
+			answer = &record.Answer{}
+			err = b.conn.CopyOut(limited, statement.Text, copiedRows{answer})
+		default:
 			var types []uint32
-			limited, cancel := b.conn.Limit(ctx, b.result.timeout)
-			var rows int64
-			rows, err = b.conn.Each(limited, statement.Text,
-				func(columns []uint32) {
-					answer = &record.Answer{}
-					types = columns
-				},
-				func(row [][]byte) { answer.Add(row, types) })
-			cancel()
-			changed += rows
+			begin := func(columns []uint32) {
+				answer = &record.Answer{}
+				types = columns
+			}
+			err = b.conn.Each(limited, statement.Text, begin, func(row [][]byte) { answer.Add(row, types) })
 		}
+		cancel()
 		if err != nil {
-			return nil, b.result.failed(ctx, statement, withRepeatHint(err))
+			return nil, r.site.Failed(ctx, statement, r.withRepeatHint(err))
 		}
 	}
 	answer.Sort()
-	answer.Changed = changed
 	return answer, nil
+}
+
+// copiedRows takes each row of a COPY as one text.
+type copiedRows struct{ *record.Answer }
+
+func (c copiedRows) Write(row []byte) (int, error) {
+	c.Add([][]byte{slices.Clone(bytes.TrimSuffix(row, []byte("\n")))}, []uint32{pgtype.TextOID})
+	return len(row), nil
 }
 
 func (b *backend) roundTrip(ctx context.Context) (time.Duration, error) {
@@ -156,9 +120,11 @@ func (b *backend) roundTrip(ctx context.Context) (time.Duration, error) {
 	}
 	times := make([]time.Duration, 9)
 	for i := range times {
-		if times[i], err = b.play(ctx, []wire.Request{empty}); err != nil {
+		played, err := b.play(ctx, []wire.Request{empty})
+		if err != nil {
 			return 0, err
 		}
+		times[i] = played.Took
 	}
 	return stats.Median(times), nil
 }

@@ -19,10 +19,15 @@ func (s *Session) Count(ctx context.Context) (record.Counts, error) {
 		var results []counter.Result
 		for _, r := range group {
 			results = append(results, counter.Result{
-				Key: r.key, Server: r.server, Open: r.opener(s.opts.Seed),
+				Key: r.key, Server: r.site.Server, Open: r.opener(s.opts.Seed),
 			})
 		}
 		counted, err := counter.Collect(ctx, results...)
+		for _, r := range group {
+			if of, ok := counted[r.key]; ok && len(of.Repeats) > 0 {
+				of.Repeats[record.RowsWritten] = []float64{float64(r.first.RowsWritten())}
+			}
+		}
 		maps.Copy(counts, counted)
 		if err == nil {
 			continue
@@ -54,7 +59,7 @@ func restart(ctx context.Context, results []*result) error {
 		return context.Cause(ctx)
 	}
 	for _, r := range results {
-		if err := r.server.Restart(ctx); err != nil {
+		if err := r.site.Server.Restart(ctx); err != nil {
 			return err
 		}
 	}

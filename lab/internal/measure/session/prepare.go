@@ -10,38 +10,44 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"splab/lab/internal/fault"
 	"splab/lab/internal/input/experiment"
 	"splab/lab/internal/input/sqlscript"
+	"splab/lab/internal/measure/scripts"
 	"splab/lab/internal/record"
 	"splab/lab/internal/server/build"
 	"splab/lab/internal/server/cluster"
 	"splab/lab/internal/server/wire"
 )
 
-// Prepare loads the data on every server, and says what can be measured there.
+// Prepare loads the data on every server, and tries each variant there to learn what it
+// needs. It says what can be measured, and what the first executions showed.
 // It must be called once, before any pass.
-func (s *Session) Prepare(ctx context.Context) (record.Setup, error) {
+func (s *Session) Prepare(ctx context.Context) (record.Setup, record.Checks, error) {
 	var setup record.Setup
 	for _, srv := range s.servers {
-		skipped, err := s.prepareServer(ctx, srv)
+		skipped, diagnostics, err := s.prepareServer(ctx, srv)
 		if err != nil {
-			return setup, err
+			return setup, nil, cluster.WithLog(srv, err)
 		}
 		setup.Servers = append(setup.Servers, srv.Info())
 		setup.Skipped = append(setup.Skipped, skipped...)
-		setup.Diagnostics = append(setup.Diagnostics, srv.Diagnostics()...)
+		setup.Diagnostics = slices.Concat(setup.Diagnostics, srv.Diagnostics(), diagnostics)
 	}
 	if len(s.results) == 0 {
 		var reasons strings.Builder
 		for _, skip := range setup.Skipped {
 			fmt.Fprintf(&reasons, "\n  %s: %s", skip.Variant, skip.Reason)
 		}
-		return setup, fmt.Errorf("no variant can run here:%s", reasons.String())
+		return setup, nil, fmt.Errorf("no variant can run here:%s", reasons.String())
 	}
 	slices.SortStableFunc(s.results, func(a, b *result) int { return a.position - b.position })
+	if err := s.placeWriters(ctx); err != nil {
+		return setup, nil, err
+	}
+	checks := record.Checks{}
 	for _, r := range s.results {
 		setup.Results = append(setup.Results, r.describe())
+		checks[r.key] = r.first
 		if r.cold && (r.Repeat > 1 || r.Copies > 1) {
 			setup.Diagnostics = append(setup.Diagnostics, record.Diagnostic{
 				Code:    record.NotCold,
@@ -51,120 +57,127 @@ func (s *Session) Prepare(ctx context.Context) (record.Setup, error) {
 			})
 		}
 	}
-	return setup, nil
+	return setup, checks, nil
 }
 
 // prepareServer adds a result for each variant that srv can run, and returns the others.
-func (s *Session) prepareServer(ctx context.Context, srv cluster.Server) ([]record.Skipped, error) {
+//
+// A copy of large data is costly, so what seems only to read is tried on the data itself.
+// If it turns out to write, all is done again without that trust.
+func (s *Session) prepareServer(
+	ctx context.Context, srv cluster.Server,
+) ([]record.Skipped, []record.Diagnostic, error) {
 	if missing := srv.Extension(build.Probe); missing != nil && s.opts.Cold {
-		return nil, fmt.Errorf("--cache cold needs splab's extension: %w", missing)
+		return nil, nil, fmt.Errorf("--cache cold needs splab's extension: %w", missing)
 	}
-	s.opts.Progress.Stage("preparing data on " + srv.Info().Name)
-	made := databases{}
-	var ready []*result
+	at := &site{Sender: scripts.Sender{Server: srv, Timeout: s.opts.Timeout}, plan: s.plan}
+	results, skipped, err := s.prepareSite(ctx, at)
+	if errors.Is(err, errSpoiled) {
+		if err := at.dropAllBut(ctx); err != nil {
+			return nil, nil, err
+		}
+		at = &site{Sender: at.Sender, plan: s.plan, careful: true, ofRoles: at.ofRoles}
+		results, skipped, err = s.prepareSite(ctx, at)
+	}
+	s.sites = append(s.sites, at)
+	s.results = append(s.results, results...)
+	return skipped, at.diagnostics, err
+}
+
+func (s *Session) prepareSite(ctx context.Context, at *site) ([]*result, []record.Skipped, error) {
+	name := at.Server.Info().Name
+	s.opts.Progress.Stage("preparing data on " + name)
+	var all, ready []*result
 	var skipped []record.Skipped
+	paths := map[*result][]*stage{}
 	for position, variant := range s.plan.Variants {
 		r := &result{
 			Variant:  variant,
-			key:      record.AxisFor(len(s.servers)).Key(variant.Name, srv.Info().Name, variant.Point),
+			site:     at,
+			key:      record.AxisFor(len(s.servers)).Key(variant.Name, name, variant.Point),
 			position: position,
-			server:   srv,
-			timeout:  s.opts.Timeout,
 			cold:     s.opts.Cold,
 		}
-		skip, err := r.prepare(ctx, made)
-		switch {
+		all = append(all, r)
+		paths[r] = at.plant(&r.Variant)
+	}
+	for _, r := range all {
+		switch skip, err := r.prepare(ctx, paths[r]); {
 		case err != nil:
-			return nil, cluster.WithLog(srv, err)
+			return nil, nil, err
 		case skip == nil:
 			ready = append(ready, r)
 		case !slices.Contains(skipped, *skip):
 			skipped = append(skipped, *skip)
 		}
 	}
-	s.results = append(s.results, ready...)
-	if len(ready) == 0 || srv.Host() == nil {
-		return skipped, nil
+	if err := at.findUnvacuumed(ctx, ready); err != nil {
+		return nil, nil, err
 	}
-	// Otherwise the set-up's dirty pages would be written during the samples.
-	return skipped, cluster.WithLog(srv, ready[0].checkpoint(ctx))
+	s.opts.Progress.Stage("checking answers")
+	return ready, skipped, at.tryAll(ctx, ready, s.opts)
 }
 
-// recipe is what decides a database's content.
-type recipe struct {
-	settings string // which can shape the data
-	shared   string // the digest of the shared set-up
-	// variant and own, the digest of its set-up, are for a variant's own copy.
-	variant, own string
-}
-
-// databases are those of one server.
-type databases map[recipe]string
-
-// prepare gives r its database, or says why it cannot run.
-func (r *result) prepare(ctx context.Context, made databases) (*record.Skipped, error) {
+// prepare gives r its data and its scripts, or says why it cannot run.
+func (r *result) prepare(ctx context.Context, path []*stage) (*record.Skipped, error) {
 	if skip := r.unsupported(); skip != nil {
 		return skip, nil
 	}
-	from := recipe{settings: fmt.Sprint(r.Settings), shared: r.SharedDigest}
-	if err := r.useDatabase(ctx, made, from, r.Shared); err != nil {
-		return nil, err
-	}
-	for _, name := range r.Requires {
-		if skip, err := r.require(ctx, name); skip != nil || err != nil {
-			return skip, err
+	for i, at := range path {
+		if err := r.site.build(ctx, &r.Variant, path[:i+1]); err != nil {
+			return nil, err
+		}
+		r.data = at.data
+		lastShared := (i == 0 || at.step.Shared) && (i == len(path)-1 || !path[i+1].step.Shared)
+		if !lastShared {
+			continue
+		}
+		r.site.settled = true
+		for _, name := range r.Requires {
+			if skip, err := r.require(ctx, name); skip != nil || err != nil {
+				return skip, err
+			}
 		}
 	}
-	if !r.Isolated {
-		return nil, nil
+	return nil, r.readScripts(path[len(path)-1].left)
+}
+
+func (r *result) readScripts(left scripts.Left) (err error) {
+	vars := sqlscript.Vars{}
+	maps.Copy(vars, r.Vars)
+	maps.Copy(vars, left.Vars)
+	if r.Scripts, err = r.Variant.Scripts(vars); err != nil {
+		return err
 	}
-	from.variant = r.Name
-	from.own = r.Setup.Digest()
-	return nil, r.useDatabase(ctx, made, from, r.Setup)
+	own := slices.Concat(r.Session, r.Reset, r.SQL, r.Check, r.After)
+	r.custom = left.Custom
+	for _, statement := range own {
+		r.custom = scripts.WithCustom(r.custom, statement.Text)
+	}
+	r.preparation = r.excerpt()
+	r.undoes = len(r.Reset)+len(r.After) > 0
+	r.Session = slices.Concat(left.Session(), r.Session)
+	return r.site.Admit(own)
 }
 
 func (r *result) unsupported() *record.Skipped {
-	if info := r.server.Info(); info.Major() < r.MinVersion {
+	srv := r.site.Server
+	if info := srv.Info(); info.Major() < r.MinVersion {
 		return r.skip(record.Unsupported, fmt.Sprintf("needs PostgreSQL %d or later, and this is %s; %s",
 			r.MinVersion, info.Version, build.VersionAdvice(r.MinVersion)))
 	}
-	missing := r.server.Extension(build.SPITest)
+	missing := srv.Extension(build.SPITest)
 	switch {
 	case missing == nil || !slices.Contains(r.Requires, experiment.Extension):
 		return nil
-	case r.server.Host() == nil:
+	case srv.Host() == nil:
 		return r.skip(record.Unsupported, missing.Error())
 	}
 	return r.skip(record.BuildFailed, missing.Error())
 }
 
 func (r *result) skip(cause record.SkipCause, reason string) *record.Skipped {
-	return &record.Skipped{Variant: r.Name, Server: r.server.Info().Name, Reason: reason, Cause: cause}
-}
-
-// useDatabase moves r to the database of that recipe. A new one is a copy of the one
-// that r has so far, if any, in which setup has run.
-func (r *result) useDatabase(ctx context.Context, made databases, from recipe, setup sqlscript.Script) error {
-	if name, ok := made[from]; ok {
-		r.database = name
-		return nil
-	}
-	name, err := r.server.CreateDatabase(ctx, r.database)
-	if err != nil {
-		return err
-	}
-	made[from] = name
-	r.database = name
-	conn, err := r.connect(ctx)
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	// A set-up that calls random() then makes the same data on every server.
-	if err := conn.Exec(ctx, "select pg_catalog.setseed(0.5)"); err != nil {
-		return err
-	}
-	return r.run(ctx, conn, setup)
+	return &record.Skipped{Variant: r.Name, Server: r.site.Server.Info().Name, Reason: reason, Cause: cause}
 }
 
 // require creates an extension that r needs, or says how to get it.
@@ -172,7 +185,7 @@ func (r *result) require(ctx context.Context, name string) (*record.Skipped, err
 	if name == experiment.Extension {
 		return nil, nil
 	}
-	conn, err := r.server.Connect(ctx, r.database)
+	conn, err := r.site.Server.Connect(ctx, r.data.name)
 	if err != nil {
 		return nil, err
 	}
@@ -183,7 +196,7 @@ func (r *result) require(ctx context.Context, name string) (*record.Skipped, err
 		return nil, err
 	}
 	if len(available) == 0 {
-		advice := build.InstallAdvice(name, r.server.Info())
+		advice := build.InstallAdvice(name, r.site.Server.Info())
 		return r.skip(record.NotInstalled, fmt.Sprintf("this server has no %s; %s", name, advice)), nil
 	}
 	err = conn.Exec(ctx, "create extension if not exists "+pgx.Identifier{name}.Sanitize()+" cascade")
@@ -194,28 +207,52 @@ func (r *result) require(ctx context.Context, name string) (*record.Skipped, err
 	return nil, err
 }
 
-func (r *result) checkpoint(ctx context.Context) error {
-	conn, err := r.server.Connect(ctx, r.database)
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	return conn.Exec(ctx, "checkpoint")
-}
+// unvacuumed goes by the visibility map and pg_stats, as a copy of a database has no
+// cumulative statistics. The largest come first.
+const unvacuumed = `
+select name, case when vacuumed then 'analysed' when analyzed then 'vacuumed' else 'vacuumed or analysed' end
+from (select c.oid::regclass as name, pg_relation_size(c.oid) as size, pg_relation_size(c.oid, 'vm') > 0 as vacuumed,
+             exists (select from pg_stats where schemaname = nspname and tablename = relname) as analyzed
+      from pg_class c join pg_namespace n on n.oid = relnamespace
+      where c.oid >= 16384 and relkind in ('r', 'm') and relpersistence <> 't' and relnatts > 0
+        and c.oid not in (select objid from pg_depend where classid = 'pg_class'::regclass and deptype = 'e')
+      offset 0) t
+where size > 0 and not (vacuumed and analyzed) order by size desc, 1`
 
-// connect opens a backend with r's settings.
-func (r *result) connect(ctx context.Context) (*wire.Conn, error) {
-	conn, err := r.server.Connect(ctx, r.database)
-	if err != nil {
-		return nil, cluster.WithLog(r.server, err)
-	}
-	for _, name := range slices.Sorted(maps.Keys(r.Settings)) {
-		if err := conn.Set(ctx, name, r.Settings[name]); err != nil {
-			conn.Close()
-			return nil, fault.Inputf("only a setting that SET can change may vary in a sweep, "+
-				"and %s failed: %w",
-				name, err)
+func (s *site) findUnvacuumed(ctx context.Context, results []*result) error {
+	var seen []*database
+	var tables []string
+	for _, r := range results {
+		if slices.Contains(seen, r.data) || len(r.Setup) == 0 {
+			continue
+		}
+		seen = append(seen, r.data)
+		rows, err := s.ask(ctx, r.data.name, unvacuumed)
+		if err != nil {
+			return err
+		}
+		for _, row := range rows {
+			if clause := row[0] + " was never " + row[1]; !slices.Contains(tables, clause) {
+				tables = append(tables, clause)
+			}
 		}
 	}
-	return conn, nil
+	if tables != nil {
+		s.diagnostics = append(s.diagnostics, record.Diagnostic{
+			Code: record.NotVacuumed,
+			Text: "Plans and scans may be unlike those of a table in use: " + record.Some(tables, "; "),
+			Fix:  "unless that is the point, end the set-up with VACUUM ANALYZE",
+		})
+	}
+	return nil
+}
+
+// ask runs a query on a connection of its own.
+func (s *site) ask(ctx context.Context, database, sql string) ([][]string, error) {
+	conn, err := s.Server.Connect(ctx, database)
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close()
+	return conn.Ask(ctx, sql)
 }

@@ -54,7 +54,7 @@ func (p *profiling) run(ctx context.Context) error {
 	}
 	each := p.profileBudget()
 	for i, r := range p.results {
-		sampler := samplers[r.server]
+		sampler := samplers[r.site.Server]
 		if sampler == nil {
 			continue
 		}
@@ -101,14 +101,14 @@ func (p *profiling) recover(ctx context.Context, r *result, err error) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	err = cluster.WithLog(r.server, err)
+	err = cluster.WithLog(r.site.Server, err)
 	if p.opts.Sampler != profiler.Auto || wire.Failed(err) {
 		p.failures = append(p.failures, fmt.Errorf("profiling %s: %w", r.key, err))
 	} else {
 		p.warn(fmt.Sprintf("There is a timing but no profile for %s: %v", r.key, err), r.key)
 	}
 	// The server may have crashed, or a backend may still be running, with its locks.
-	return r.server.Restart(ctx)
+	return r.site.Server.Restart(ctx)
 }
 
 func (p *profiling) warn(text string, about ...record.Key) {

@@ -2,29 +2,56 @@ package session
 
 import (
 	"context"
-	"errors"
-	"fmt"
+	"maps"
+	"math/rand/v2"
 	"slices"
-	"time"
+	"strings"
 
+	"splab/lab/internal/fault"
 	"splab/lab/internal/input/experiment"
 	"splab/lab/internal/input/sqlscript"
 	"splab/lab/internal/record"
-	"splab/lab/internal/server/build"
 	"splab/lab/internal/server/cluster"
 	"splab/lab/internal/server/wire"
-	"splab/lab/internal/textfile"
 )
 
-// result is a variant on a server, with its database.
+// result is a variant on a server, with its data and all that its trial has taught.
 type result struct {
 	experiment.Variant
+	// Scripts come to hold splab's own statements too, which keep the session as it should be.
+	experiment.Scripts
+	site     *site
 	key      record.Key
-	position int // of the variant in the plan
-	server   cluster.Server
-	database string
-	timeout  time.Duration // as in Options
-	cold     bool          // as in Options
+	position int  // of the variant in the plan
+	cold     bool // as in Options
+
+	// data is as the set-up left it. A result that only reads runs there, one that
+	// writes in own, and one that is restored in a new copy each time.
+	data     *database
+	own      *database
+	restored bool
+	// touched is the pages that a writer's first execution had in shared buffers.
+	touched cluster.Pages
+
+	first record.Check
+	// steadyWork is that of a writer's last execution in its trial.
+	steadyWork record.Work
+	// suspect is set on a result that is tried on a copy, and so is closely watched.
+	suspect       bool
+	outlastsWipes bool // Reset has been made to
+	preparation   string
+	custom        []string // as in scripts.Left
+	undoes        bool     // the user gave something to run between samples
+	cachesPlans   bool
+	reparse       bool // the reset script discards the prepared protocol's statements
+}
+
+// home is where a result that is not restored runs.
+func (r *result) home() *database {
+	if r.own != nil {
+		return r.own
+	}
+	return r.data
 }
 
 // describe gives the result as it is saved, without any figures.
@@ -32,9 +59,10 @@ func (r *result) describe() record.Result {
 	return record.Result{
 		Name:        r.key.String(),
 		Variant:     r.Name,
-		Server:      r.server.Info().Name,
+		Server:      r.site.Server.Info().Name,
 		Params:      r.Params,
 		Description: r.Description,
+		Preparation: r.preparation,
 		SQL:         r.SQL.String(),
 		Units:       r.Units,
 		Rate:        r.Rate,
@@ -42,60 +70,44 @@ func (r *result) describe() record.Result {
 	}
 }
 
-// run executes a script, untimed.
-func (r *result) run(ctx context.Context, conn *wire.Conn, statements sqlscript.Script) error {
-	for _, statement := range statements {
-		if err := r.runOne(ctx, conn, statement); err != nil {
-			return r.failed(ctx, statement, err)
+// excerpt is the beginning of what only this variant runs before it is timed.
+func (r *result) excerpt() string {
+	const longest = 4 << 10
+	var text strings.Builder
+	for _, step := range r.Setup {
+		if !step.Shared && text.Len() < longest {
+			text.WriteString(step.Excerpt)
 		}
 	}
-	return nil
+	return strings.TrimSpace(text.String())
 }
 
-func (r *result) runOne(ctx context.Context, conn *wire.Conn, statement sqlscript.Statement) error {
-	ctx, cancel := conn.Limit(ctx, r.timeout)
-	defer cancel()
-	switch {
-	case statement.Begins("create", "extension") && slices.Contains(statement.Words, experiment.Extension) &&
-		r.server.Extension(build.SPITest) == nil:
-		return nil // its functions are there already
-	case statement.CopyIn:
-		return conn.Copy(ctx, statement.Text, statement.Data)
-	case !statement.Gexec:
-		return conn.Exec(ctx, statement.Text)
+// connect opens a backend with r's settings.
+func (r *result) connect(ctx context.Context, database string) (*wire.Conn, error) {
+	conn, err := r.site.Server.Connect(ctx, database)
+	if err != nil {
+		return nil, cluster.WithLog(r.site.Server, err)
 	}
-	rows, err := conn.Rows(ctx, statement.Text)
-	for _, sql := range slices.Concat(rows...) {
-		if err == nil {
-			err = conn.Exec(ctx, sql)
+	for _, name := range slices.Sorted(maps.Keys(r.Settings)) {
+		if err := conn.Set(ctx, name, r.Settings[name]); err != nil {
+			conn.Close()
+			return nil, fault.Inputf("only a setting that SET can change may vary in a sweep, and %s failed: %w",
+				name, err)
 		}
 	}
-	return err
+	return conn, nil
 }
 
-// failed gives an error its statement's place, and whatever else may explain it.
-func (r *result) failed(ctx context.Context, statement sqlscript.Statement, err error) error {
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	}
-	position := 0
-	if reported, ok := errors.AsType[*wire.SQLError](err); ok {
-		position = int(reported.Position)
-		err = r.withAdvice(statement, reported, err)
-	}
-	return fmt.Errorf("%s: %w", statement.Place(position), cluster.WithLog(r.server, err))
+// answerSQL is the same for all results that get the same seed.
+func (r *result) answerSQL(seed int64) sqlscript.Script {
+	return r.drawn(r.draw(rand.New(rand.NewPCG(uint64(seed), 3))))
 }
 
-func (r *result) withAdvice(statement sqlscript.Statement, reported *wire.SQLError, err error) error {
-	missing := r.server.Extension(build.SPITest)
-	switch state := wire.StateOf(reported); {
-	case state == wire.UndefinedFunction && missing != nil:
-		return fmt.Errorf("%w\n  If it is one of splab's functions: %w", err, missing)
-	case state == wire.ActiveTransaction && statement.Timing && statement.Begins("set"):
-		return fmt.Errorf("%w\n  splab may run a query of its own just before the timed part, "+
-			"so put this before \\timing", err)
-	case textfile.HasOddSpace(reported.Message): // which quotes the word that the server stumbled on
-		return fmt.Errorf("%w\n  The text has %s", err, textfile.OddSpaceAdvice)
+// drawn is the timed SQL with one execution's random values written in.
+func (r *result) drawn(values []string) sqlscript.Script {
+	statements := slices.Clone(r.SQL)
+	for i := range statements {
+		statements[i].Text = r.literal(statements[i].Text, values)
 	}
-	return err
+	return statements
 }

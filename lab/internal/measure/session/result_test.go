@@ -7,6 +7,7 @@ import (
 	"splab/lab/internal/input/experiment"
 	"splab/lab/internal/labtest"
 	"splab/lab/internal/measure/profiler"
+	"splab/lab/internal/measure/scripts"
 	"splab/lab/internal/measure/timing"
 	"splab/lab/internal/record"
 	"splab/lab/internal/server/cluster"
@@ -21,7 +22,7 @@ func sessionOn(t *testing.T, srv cluster.Server, text string) *Session {
 		t.Fatal(err)
 	}
 	s := &Session{plan: plan, servers: []cluster.Server{srv}, opts: Options{Sampler: profiler.Self}}
-	if setup, err := s.Prepare(t.Context()); err != nil || setup.Skipped != nil {
+	if setup, _, err := s.Prepare(t.Context()); err != nil || setup.Skipped != nil {
 		t.Fatal(err, setup.Skipped)
 	}
 	return s
@@ -56,15 +57,12 @@ func testPlans(t *testing.T, srv cluster.Server) {
 		session = '''set parallel_setup_cost = 0; set parallel_tuple_cost = 0;
 			set min_parallel_table_scan_size = 0'''
 		sql = 'select sum(k) from "Gather"'`)
-	checks, err := s.Check(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
-	for variant, want := range map[string]string{
-		"serial":   "Limit > Index Only Scan Backward using i",
-		"parallel": "Finalize Aggregate > Gather > Partial Aggregate > Parallel Seq Scan",
+	for i, want := range []string{
+		"Limit > Index Only Scan Backward using i",
+		"Finalize Aggregate > Gather > Partial Aggregate > Parallel Seq Scan",
 	} {
-		plan := checks[record.Key{Variant: variant}].Plan
+		variant := s.results[i].Name
+		plan := s.results[i].first.Plan
 		if plan.String() != want || plan.IsParallel() != (variant == "parallel") {
 			t.Errorf("%s has the plan %s; parallel: %t", variant, plan, plan.IsParallel())
 		}
@@ -78,14 +76,21 @@ func TestOnAServer(t *testing.T) {
 	t.Run("plans", func(t *testing.T) { testPlans(t, srv) })
 
 	t.Run("answers", func(t *testing.T) {
-		s := &backend{result: &result{server: srv}, conn: labtest.Connect(t, srv, labtest.Database(t, srv))}
+		s := &backend{
+			result: &result{site: &site{Sender: scripts.Sender{Server: srv}}},
+			conn:   labtest.Connect(t, srv, labtest.Database(t, srv)),
+		}
 		answer := func(sql string) *record.Answer {
 			plan, err := experiment.FromTOML("x.toml", "[[variant]]\nname = 'a'\nsql = '''"+sql+"\n'''", nil,
 				experiment.Choices{})
 			if err != nil {
 				t.Fatal(err)
 			}
-			a, err := s.answer(t.Context(), plan.Variants[0].SQL)
+			sent, err := plan.Variants[0].Scripts(nil)
+			if err != nil {
+				t.Fatal(err)
+			}
+			a, err := s.answer(t.Context(), sent.SQL)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -93,7 +98,12 @@ func TestOnAServer(t *testing.T) {
 		}
 		const many = "select i, i / 7.0::float8 from generate_series(1, 100001) i"
 		for pair, equal := range map[[2]string]bool{
-			{"select 0.1::float8 + 0.2", "select 0.3"}:                    true,
+			{"select 0.1::float8 + 0.2", "select 0.3"}:                                                             true,
+			{many, "select i::numeric(9, 2), i / 7.0 from generate_series(1, 100001) i"}:                           true,
+			{"select 0 from generate_series(0, 1e5)", "select '-0'::float8 from generate_series(0, 1e5)"}:          true,
+			{"values (0.3::float8, 'a'), (0.1::float8 + 0.2, 'b')", "values (0.1::float8 + 0.2, 'a'), (0.3, 'b')"}: true,
+			{"copy (values (1), (2)) to stdout", "copy (values (2), (1)) to stdout"}:                               true,
+			{"copy (values (1), (2)) to stdout", "copy (values (1), (3)) to stdout"}:                               false,
 			{"select 1.50", "select 1.5"}:                                 true,
 			{"select 2::int8", "select 2.0"}:                              true,
 			{"select 1 / 3::float4::float4", "select 1 / 3::float8"}:      true,
@@ -112,7 +122,7 @@ func TestOnAServer(t *testing.T) {
 			{"select repeat('a', 500)", "select repeat('a', 499) || 'b'"}: false,
 			{"select 'Infinity'::float8", "select '1e308'::float8"}:       false,
 		} {
-			if a, b := answer(pair[0]).Differs(answer(pair[1]), 1e-9); (a == "") != equal {
+			if a, b := answer(pair[0]).Differs(answer(pair[1]), 1e-9); (a == b) != equal || a == b && a != "" {
 				t.Errorf("%q: shown as %q and %q; want equal = %t", pair, a, b, equal)
 			}
 		}

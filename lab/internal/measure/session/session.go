@@ -1,6 +1,8 @@
 // Package session holds an experiment's servers and data, and runs the passes on them.
 //
-// [Start] brings the servers up and [Session.Prepare] loads the data. After that,
+// [Start] brings the servers up. [Session.Prepare] loads the data (stages.go) and tries each
+// variant (trial.go), to learn how to give all its samples the same data (restore.go) and
+// the same session (keeper.go). After that,
 // [Session.Check], [Session.Time], [Session.Profile] and [Session.Count] may be
 // called in any order, and again. Each opens backends of its own and returns what it
 // saw as a value, which the session does not keep.
@@ -37,6 +39,7 @@ type Session struct {
 	plan    *experiment.Plan
 	opts    Options
 	servers []cluster.Server
+	sites   []*site
 	// results are in the plan's order, with each variant's builds side by side.
 	results []*result
 }

@@ -3,13 +3,16 @@ package session
 import (
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"time"
 
+	"splab/lab/internal/analysis/stats"
 	"splab/lab/internal/measure"
 	"splab/lab/internal/measure/timing"
 	"splab/lab/internal/progress"
 	"splab/lab/internal/record"
+	"splab/lab/internal/server/build"
 	"splab/lab/internal/server/cluster"
 	"splab/lab/internal/server/wire"
 )
@@ -22,33 +25,49 @@ func (s *Session) Time(ctx context.Context, watch timing.Watch) (record.Timings,
 		s.opts.Progress.Tell(progress.News{Stage: "timing", Left: left, Total: s.opts.Budget + later})
 	}
 	tell(0)
-	b := &bench{session: s, restarted: s.serversToRestart()}
-	return timing.Rounds(ctx, b, timing.Schedule{
+	unseen, err := s.watchReaders(ctx)
+	if err != nil {
+		return record.Timings{}, err
+	}
+	b := &bench{session: s, restarted: s.serversToRestart(), asides: map[*result]*aside{}}
+	timings, err := timing.Rounds(ctx, b, timing.Schedule{
 		Budget: s.opts.Budget, Seed: s.opts.Seed, Now: time.Now, AfterRound: tell, Watch: watch,
 	})
+	b.addAsides(&timings)
+	if err != nil {
+		return timings, err
+	}
+	found, err := unseen()
+	timings.Diagnostics = append(timings.Diagnostics, found...)
+	return timings, err
 }
 
 // serversToRestart are those to restart before each block.
 //
 // Backends inherit their postmaster's address layout and shared memory, so fresh
 // backends alone do not share out that luck when results have data of their own, on
-// several servers or in several databases. A restart does, and also gives all data
-// the same start in shared buffers.
+// several servers or in several databases. A restart does. Without the probe it would
+// also empty shared buffers, which is too much to pay on a single server.
 func (s *Session) serversToRestart() []cluster.Server {
-	first := s.results[0]
-	apart := func(r *result) bool { return r.server != first.server || r.database != first.database }
-	if !slices.ContainsFunc(s.results, apart) {
-		return nil
-	}
-	return slices.DeleteFunc(slices.Clone(s.servers), func(srv cluster.Server) bool {
+	homes := map[*database]bool{}
+	servers := slices.DeleteFunc(slices.Clone(s.servers), func(srv cluster.Server) bool {
 		return s.firstOn(srv) == nil
 	})
+	for _, r := range s.results {
+		if !r.restored {
+			homes[r.home()] = true
+		}
+	}
+	if len(servers) > 1 || len(homes) > 1 && servers[0].Extension(build.Probe) == nil {
+		return servers
+	}
+	return nil
 }
 
 // firstOn returns the first result on a server, or nil if it has none.
 func (s *Session) firstOn(srv cluster.Server) *result {
 	for _, r := range s.results {
-		if r.server == srv {
+		if r.site.Server == srv {
 			return r
 		}
 	}
@@ -61,6 +80,48 @@ type bench struct {
 	restarted   []cluster.Server
 	cpu         int // that the present block's backends share
 	diagnostics []record.Diagnostic
+	asides      map[*result]*aside
+}
+
+// aside is what a result's samples showed besides their times.
+type aside struct {
+	restores []time.Duration
+	// laps has each statement's times in the latest samples.
+	laps [][]time.Duration
+	seen int
+}
+
+func (a *aside) addLaps(laps []time.Duration) {
+	const mostKept = 201
+	if a.laps == nil {
+		a.laps = make([][]time.Duration, len(laps))
+	}
+	for i, lap := range laps {
+		if a.seen < mostKept {
+			a.laps[i] = append(a.laps[i], lap)
+		} else {
+			a.laps[i][a.seen%mostKept] = lap
+		}
+	}
+	a.seen++
+}
+
+func (b *bench) addAsides(timings *record.Timings) {
+	timings.Restores = map[record.Key]record.Restore{}
+	timings.Statements = map[record.Key][]record.Statement{}
+	for r, a := range b.asides {
+		if a.restores != nil {
+			restore := record.Restore{Ns: stats.Median(a.restores).Nanoseconds()}
+			if r.first.Unsteady != nil {
+				restore.Reason = r.first.Unsteady.How
+			}
+			timings.Restores[r.key] = restore
+		}
+		for i, laps := range a.laps {
+			statement := record.Statement{SQL: r.SQL[i].Text, Ns: float64(stats.Median(laps))}
+			timings.Statements[r.key] = append(timings.Statements[r.key], statement)
+		}
+	}
 }
 
 func (b *bench) Keys() []record.Key {
@@ -73,6 +134,11 @@ func (b *bench) Keys() []record.Key {
 
 func (b *bench) Diagnostics() []record.Diagnostic { return b.diagnostics }
 
+func (b *bench) Repeatable(key record.Key) bool {
+	r := b.session.result(key)
+	return !r.restored && !r.cold
+}
+
 func (b *bench) Renew(ctx context.Context) error {
 	err := cluster.InParallel(b.restarted, func(srv cluster.Server) error { return srv.Restart(ctx) })
 	b.cpu = wire.FreeCPU()
@@ -80,24 +146,58 @@ func (b *bench) Renew(ctx context.Context) error {
 }
 
 func (b *bench) Open(ctx context.Context, key record.Key, seed uint64) (timing.Timer, error) {
-	opened, err := b.session.result(key).openWarm(ctx, b.cpu, seed)
+	r := b.session.result(key)
+	if b.asides[r] == nil {
+		b.asides[r] = &aside{}
+	}
+	if r.restored {
+		return restoringTimer{result: r, bench: b, rng: rand.New(rand.NewPCG(seed, 0))}, nil
+	}
+	opened, err := r.openWarm(ctx, b.cpu, seed)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", key, err)
 	}
 	return timer{backend: opened, bench: b}, nil
 }
 
-// timer is a backend that tells its bench of caches that stayed warm.
+// timer is a backend that tells its bench what it sees.
 type timer struct {
 	*backend
 	bench *bench
 }
 
 func (t timer) Time(ctx context.Context) (time.Duration, error) {
-	return measure.Sample(ctx, t.backend)
+	took, err := measure.Sample(ctx, t.backend)
+	if err == nil && t.laps != nil {
+		t.bench.asides[t.result].addLaps(t.laps)
+	}
+	return took, err
 }
 
 func (t timer) Close() {
 	t.backend.Close()
 	t.bench.diagnostics = record.Distinct(t.bench.diagnostics, t.notCold)
 }
+
+// restoringTimer has a backend only for the length of each sample.
+type restoringTimer struct {
+	result *result
+	bench  *bench
+	rng    *rand.Rand
+}
+
+func (t restoringTimer) Time(ctx context.Context) (time.Duration, error) {
+	start := time.Now()
+	opened, err := t.result.openWarm(ctx, t.bench.cpu, t.rng.Uint64())
+	if err != nil {
+		return 0, fmt.Errorf("%s: %w", t.result.key, err)
+	}
+	once := timer{backend: opened, bench: t.bench}
+	took, err := once.Time(ctx)
+	once.Close()
+	a := t.bench.asides[t.result]
+	a.restores = append(a.restores, time.Since(start)-took)
+	return took, err
+}
+
+func (restoringTimer) Close() {}

@@ -30,6 +30,8 @@ type Bench interface {
 	Renew(ctx context.Context) error
 	// Open starts a fresh backend for a result.
 	Open(ctx context.Context, key record.Key, seed uint64) (Timer, error)
+	// Repeatable reports whether a result's second sample in a row is as good as the first.
+	Repeatable(key record.Key) bool
 	// Diagnostics are the doubts about the blocks that have ended.
 	Diagnostics() []record.Diagnostic
 }
@@ -77,14 +79,26 @@ func Rounds(ctx context.Context, bench Bench, schedule Schedule) (record.Timings
 		start:     schedule.Now(),
 		timings:   record.Timings{Samples: map[record.Key][]record.Sample{}},
 		nextCheck: fewestToStop,
+		primer:    primer{twice: map[record.Key]bool{}, pairs: map[record.Key]map[int]pair{}},
 	}
+	for _, key := range p.keys {
+		if len(p.keys) == 1 || !bench.Repeatable(key) {
+			p.primer.twice[key] = false
+		}
+	}
+	err := p.run(ctx)
+	p.primer.decide(&p.timings)
+	return p.timings, err
+}
+
+func (p *pass) run(ctx context.Context) error {
 	timing := &p.timings.Timing
 	for block := 0; timing.StoppedBy == ""; block++ {
 		err := p.block(ctx, block)
 		timing.Seconds = p.elapsed().Seconds()
-		p.timings.Diagnostics = bench.Diagnostics()
+		p.timings.Diagnostics = p.bench.Diagnostics()
 		if err != nil {
-			return p.timings, err
+			return err
 		}
 		p.checkpoint()
 		switch {
@@ -94,7 +108,7 @@ func Rounds(ctx context.Context, bench Bench, schedule Schedule) (record.Timings
 			timing.StoppedBy = record.ByBudget
 		}
 	}
-	return p.timings, nil
+	return nil
 }
 
 type pass struct {
@@ -104,6 +118,8 @@ type pass struct {
 	rng     *rand.Rand
 	start   time.Time
 	timings record.Timings
+	primer  primer
+	last    record.Key // whose backend ran last
 	// opening and sampling are the time spent on each, which sets a block's length.
 	opening, sampling time.Duration
 
@@ -150,6 +166,7 @@ func (p *pass) block(ctx context.Context, block int) error {
 		}
 		defer timer.Close()
 		timers[p.keys[i]] = timer
+		p.last = p.keys[i]
 	}
 	p.opening += p.elapsed() - began
 	for round := 0; round == 0 || round < p.blockLength(block+1); round++ {
@@ -172,6 +189,20 @@ func (p *pass) blockLength(blocks int) int {
 	return int(max(1, min(wanted, max(affordable, worthOpening))))
 }
 
+func (p *pass) sample(ctx context.Context, key record.Key, timer Timer) (time.Duration, error) {
+	afterOther := p.last != key
+	p.last = key
+	first, err := timer.Time(ctx)
+	if err != nil || !p.primer.again(key, first) {
+		return first, err
+	}
+	second, err := timer.Time(ctx)
+	if err == nil {
+		p.primer.note(key, p.timings.Timing.Rounds, pair{first: first, second: second, afterOther: afterOther})
+	}
+	return second, err
+}
+
 // round keeps its samples only once it has them all.
 func (p *pass) round(ctx context.Context, block int, timers map[record.Key]Timer) error {
 	began := p.elapsed()
@@ -180,7 +211,7 @@ func (p *pass) round(ctx context.Context, block int, timers map[record.Key]Timer
 	for _, i := range p.rng.Perm(len(p.keys)) {
 		key := p.keys[i]
 		at := float64(p.elapsed().Round(time.Microsecond).Microseconds()) / 1e6
-		took, err := timers[key].Time(ctx)
+		took, err := p.sample(ctx, key, timers[key])
 		if err != nil {
 			return err
 		}
@@ -191,6 +222,9 @@ func (p *pass) round(ctx context.Context, block int, timers map[record.Key]Timer
 	}
 	timing.Rounds++
 	timing.Blocks = block + 1
+	if timing.Rounds == trialRounds {
+		p.primer.decide(&p.timings)
+	}
 	p.sampling += p.elapsed() - began
 	if p.AfterRound != nil {
 		p.AfterRound(p.elapsed())

@@ -26,10 +26,14 @@ type simulation struct {
 	samples int
 	failAt  int // the sample that fails; 0 for none
 	doubts  []record.Diagnostic
+	// refill is what the first result costs more after the other, which ran last.
+	refill time.Duration
+	last   record.Key
 }
 
 type simulatedBackend struct {
 	*simulation
+	key  record.Key
 	cost float64
 }
 
@@ -48,13 +52,16 @@ func (s *simulation) schedule(budget time.Duration) Schedule {
 func (s *simulation) Keys() []record.Key          { return keys }
 func (s *simulation) Renew(context.Context) error { return nil }
 
+func (s *simulation) Repeatable(record.Key) bool { return s.failAt == 0 }
+
 func (s *simulation) Diagnostics() []record.Diagnostic { return s.doubts }
 
 func (s *simulation) Open(_ context.Context, key record.Key, _ uint64) (Timer, error) {
 	result := slices.Index(keys, key)
 	s.open++
 	s.now = s.now.Add(3*time.Millisecond + s.costs[result])
-	return simulatedBackend{s, float64(s.costs[result]) * math.Exp(0.015*s.rng.NormFloat64())}, nil
+	s.last = key
+	return simulatedBackend{s, key, float64(s.costs[result]) * math.Exp(0.015*s.rng.NormFloat64())}, nil
 }
 
 func (b simulatedBackend) Close() { b.open-- }
@@ -69,6 +76,10 @@ func (b simulatedBackend) Time(context.Context) (time.Duration, error) {
 		b.burst = b.now.Add(time.Duration(b.rng.ExpFloat64() * float64(200*time.Millisecond)))
 	}
 	took := b.cost * math.Exp(b.drift+0.01*b.rng.NormFloat64())
+	if b.key == keys[0] && b.last != b.key {
+		took += float64(b.refill)
+	}
+	b.last = b.key
 	if b.now.Before(b.burst) {
 		took *= 1 + b.rng.ExpFloat64()
 	}
@@ -78,6 +89,18 @@ func (b simulatedBackend) Time(context.Context) (time.Duration, error) {
 
 func ratioOf(samples record.Timings) record.Estimate {
 	return *stats.Ratio(stats.Times(samples.Samples[keys[1]], 1), stats.Times(samples.Samples[keys[0]], 1))
+}
+
+func TestATimeThatDependsOnWhatRanBefore(t *testing.T) {
+	for refill, wantPrimed := range map[time.Duration]int{0: 0, 300 * time.Microsecond: 1} {
+		s := simulate(1, 300*time.Microsecond, 30*time.Millisecond)
+		s.refill = refill
+		timings, err := Rounds(t.Context(), s, s.schedule(5*time.Second))
+		if ratio := ratioOf(timings); err != nil || ratio.Low > 100 || ratio.High < 100 ||
+			len(timings.Primed) != wantPrimed {
+			t.Errorf("with %s to refill the caches: %+v, primed %v, %v", refill, ratio, timings.Primed, err)
+		}
+	}
 }
 
 func TestIntervalsCoverTheTruth(t *testing.T) {

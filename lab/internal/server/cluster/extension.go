@@ -52,24 +52,30 @@ func (c *private) installExtensions(ctx context.Context, status build.Status) er
 		}
 		library, err := toolchain.Compile(ctx, e, status)
 		if err == nil {
-			err = c.load(ctx, e, library)
+			err = c.load(ctx, e, library, "template1")
+		}
+		if err == nil && e.Name == build.Probe { // for Restart
+			err = c.load(ctx, e, nil, "postgres")
+			c.hasProbe = err == nil
 		}
 		c.missing[e.Name] = err
 	}
 	return context.Cause(ctx)
 }
 
-// load puts an extension's functions into the template of the scratch databases.
-func (c *private) load(ctx context.Context, e build.Extension, library []byte) error {
+// load puts an extension's functions into a database. Its library is nil if it is there already.
+func (c *private) load(ctx context.Context, e build.Extension, library []byte, database string) error {
 	file := path.Join(c.host.PlainDir(), e.Name+".so")
-	if err := c.host.WriteFile(ctx, file, library); err != nil {
-		return err
+	if library != nil {
+		if err := c.host.WriteFile(ctx, file, library); err != nil {
+			return err
+		}
 	}
 	sql, err := e.Script(file)
 	if err != nil {
 		return err
 	}
-	conn, err := c.Connect(ctx, "template1")
+	conn, err := c.Connect(ctx, database)
 	if err != nil {
 		return err
 	}

@@ -11,8 +11,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/jackc/pgx/v5"
-
 	"splab/lab/internal/process"
 	"splab/lab/internal/record"
 	"splab/lab/internal/server/build"
@@ -31,6 +29,8 @@ type private struct {
 	info       record.Server
 	postmaster *postmaster      // nil while stopped
 	missing    map[string]error // why each extension cannot be had; nil if it is there
+	hasProbe   bool             // in the database postgres
+	buffered   Pages            // before the last restart
 	databases  int
 	closed     bool
 }
@@ -120,27 +120,33 @@ func (c *private) CreateDatabase(ctx context.Context, template string) (string, 
 	defer conn.Close()
 	c.databases++
 	name := "splab_" + strconv.Itoa(c.databases)
-	sql := "create database " + name
 	if template == "" {
-		return name, conn.Exec(ctx, sql)
+		return name, conn.Exec(ctx, "create database "+name)
 	}
-	sql += " template " + pgx.Identifier{template}.Sanitize()
-	// This fills no WAL. A server that does not know the option has no other way.
-	err = conn.Exec(ctx, sql+" strategy file_copy")
-	if wire.StateOf(err) == wire.SyntaxError {
-		err = conn.Exec(ctx, sql)
+	return name, copyDatabase(ctx, conn, name, template, " strategy file_copy") // which fills no WAL
+}
+
+func (c *private) DropDatabase(ctx context.Context, name string) error {
+	conn, err := c.Connect(ctx, "postgres")
+	if err != nil {
+		return err
 	}
-	return name, err
+	defer conn.Close()
+	return dropDatabase(ctx, conn, name)
 }
 
 func (c *private) Restart(ctx context.Context) error {
+	c.noteBuffers(ctx)
 	limited, cancel := wire.Within(ctx, c.timeout, wire.LeastForOwnWork,
 		"the server has not stopped for a restart")
 	defer cancel()
 	if err := c.stop(limited, fastShutdown); err != nil {
 		return err
 	}
-	return c.start(ctx)
+	if err := c.start(ctx); err != nil {
+		return err
+	}
+	return c.reloadBuffers(ctx)
 }
 
 func (c *private) Close() error {

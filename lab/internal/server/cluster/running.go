@@ -1,11 +1,13 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -44,6 +46,10 @@ type running struct {
 	id        string
 	presence  *wire.Conn // idle; shows other splab processes that id is alive
 	databases []string
+	made      int // databases, dropped ones included
+	// found is what the server had at first, and creations are the statements that may add to it.
+	found     []sharedObject
+	creations []string
 }
 
 // reach connects to the running server that b names.
@@ -58,10 +64,11 @@ func reach(ctx context.Context, b *build.Build, opts Options) (Server, error) {
 	r := &running{
 		build:    b,
 		config:   config,
-		settings: opts.Settings,
+		settings: map[string]string{syncScans: "off"},
 		timeout:  opts.Timeout,
 		id:       "splab_" + strings.ToLower(rand.Text()[:10]),
 	}
+	maps.Copy(r.settings, opts.Settings)
 	config.RuntimeParams["application_name"] = r.id
 	config.RuntimeParams["client_encoding"] = "UTF8"
 	opts.Progress.Stage("connecting to " + b.Name)
@@ -74,6 +81,9 @@ func reach(ctx context.Context, b *build.Build, opts Options) (Server, error) {
 	maps.Copy(r.info.Settings, opts.Settings)
 	setIfKnown(ctx, r.presence, "idle_session_timeout", "0") // else this run would be taken for dead
 	r.dropAbandoned(ctx)
+	if r.found, err = listShared(ctx, r.presence); err != nil {
+		return nil, errors.Join(err, r.Close())
+	}
 	return r, nil
 }
 
@@ -138,17 +148,22 @@ func (r *running) Connect(ctx context.Context, database string) (*wire.Conn, err
 }
 
 func (r *running) CreateDatabase(ctx context.Context, template string) (string, error) {
-	name := fmt.Sprintf("%s_%d", r.id, len(r.databases)+1)
+	r.made++
+	name := fmt.Sprintf("%s_%d", r.id, r.made)
 	r.databases = append(r.databases, name) // first, as it may be made even if the call is interrupted
-	if template == "" {
-		template = "template0"
-	}
-	err := r.presence.Exec(ctx, "create database "+name+" template "+pgx.Identifier{template}.Sanitize())
-	if err != nil {
+	if err := copyDatabase(ctx, r.presence, name, cmp.Or(template, "template0"), ""); err != nil {
 		return "", fmt.Errorf("cannot make a scratch database on %s, for which the role needs CREATEDB: %w",
 			r.info.Spec, err)
 	}
 	return name, r.presence.Exec(ctx, "comment on database "+name+" is "+wire.Literal(scratchComment))
+}
+
+func (r *running) DropDatabase(ctx context.Context, name string) error {
+	if err := dropDatabase(ctx, r.presence, name); err != nil {
+		return err
+	}
+	r.databases = slices.DeleteFunc(r.databases, func(other string) bool { return other == name })
+	return nil
 }
 
 func (r *running) Close() error {
@@ -172,5 +187,5 @@ func (r *running) Close() error {
 		return fmt.Errorf("cannot drop %s on %s; the next run there will try again: %w",
 			strings.Join(r.databases, ", "), r.info.Spec, err)
 	}
-	return nil
+	return r.dropCreations(ctx, conn)
 }

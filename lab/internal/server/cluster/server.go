@@ -6,6 +6,7 @@ package cluster
 import (
 	"context"
 	"errors"
+	"os/exec"
 	"sync"
 	"time"
 
@@ -28,14 +29,25 @@ type Server interface {
 	// CreateDatabase makes a scratch database that Close removes, and returns
 	// its name. It is a copy of template, or else empty but for the build's extensions.
 	CreateDatabase(ctx context.Context, template string) (string, error)
+	// DropDatabase removes one sooner.
+	DropDatabase(ctx context.Context, name string) error
 	// Connect starts a fresh backend in a database made by CreateDatabase.
 	Connect(ctx context.Context, database string) (*wire.Conn, error)
+	// Client prepares one of PostgreSQL's client programs, the server's own if splab
+	// has that. It connects to database, unless that is empty.
+	Client(ctx context.Context, program, database string, args ...string) (*exec.Cmd, error)
+	// Lend returns the path at which a Client can read one of this machine's files or directories.
+	Lend(ctx context.Context, file string) (string, error)
+	// Admit must be shown the user's SQL before it runs. It refuses what would change
+	// a running server for good.
+	Admit(sql string) error
 	// Extension returns nil when scratch databases have the functions of the build's
 	// extension of that name, else the cause.
 	Extension(name string) error
 	// Host is where the backends run. It is nil for a server that splab did not start.
 	Host() host.Host
-	// Restart stops and starts the server. It does nothing when Host is nil.
+	// Restart stops and starts the server, and with the probe fills shared buffers as they
+	// were. It does nothing when Host is nil.
 	Restart(ctx context.Context) error
 	// Log returns the last lines of the server's log, if splab can read it.
 	Log() string

@@ -16,6 +16,10 @@ import (
 
 var settingName = regexp.MustCompile(`^[A-Za-z_][\w$]*(\.[A-Za-z_][\w$]*)*$`)
 
+// syncScans, when on, makes a scan start where the last one of its table stopped,
+// which may have been another variant's.
+const syncScans = "synchronize_seqscans"
+
 // ownSettings keep the cluster private and its log readable.
 var ownSettings = []string{"listen_addresses", "port", "unix_socket_directories", "data_directory",
 	"config_file", "hba_file", "external_pid_file", "include", "include_dir", "include_if_exists"}
@@ -49,6 +53,7 @@ func (c *private) configure(ctx context.Context, opts Options) error {
 		"timezone":            "GMT",
 		"log_timezone":        "GMT",
 		"log_checkpoints":     "off",
+		syncScans:             "off",
 	}
 	if strings.Contains(known, "\nio_method\t") {
 		defaults["io_method"] = "sync"

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 	"time"
@@ -109,12 +110,19 @@ func (c *Conn) Copy(ctx context.Context, sql, data string) error {
 	return explain(ctx, err)
 }
 
+// CopyOut runs a COPY ... TO STDOUT statement, and writes each row with one call.
+func (c *Conn) CopyOut(ctx context.Context, sql string, rows io.Writer) error {
+	ctx, cancel := c.Limit(ctx, c.timeout)
+	defer cancel()
+	_, err := c.pg.CopyTo(ctx, rows, sql)
+	return explain(ctx, err)
+}
+
 // Each runs sql, calls begin before each set of rows that it returns, and row
 // for each row. Values are text, nil for NULL, and valid only during the call.
-// It returns how many rows sql inserted, updated or deleted.
 func (c *Conn) Each(
 	ctx context.Context, sql string, begin func(types []uint32), row func(values [][]byte),
-) (changed int64, err error) {
+) error {
 	ctx, cancel := c.Limit(ctx, c.timeout)
 	defer cancel()
 	results := c.pg.Exec(ctx, sql)
@@ -130,20 +138,37 @@ func (c *Conn) Each(
 		for result.NextRow() {
 			row(result.Values())
 		}
-		if tag, _ := result.Close(); !tag.Select() { // results.Close gives the same error
-			changed += tag.RowsAffected()
-		}
+		_, _ = result.Close() // results.Close gives the same error
 	}
-	return changed, explain(ctx, results.Close())
+	return explain(ctx, results.Close())
 }
 
 // Rows returns the last set of rows that sql gives, as text, with "" for NULL.
 func (c *Conn) Rows(ctx context.Context, sql string) ([][]string, error) {
 	var rows [][]string
-	_, err := c.Each(ctx, sql, func([]uint32) { rows = nil }, func(values [][]byte) {
+	err := c.Each(ctx, sql, func([]uint32) { rows = nil }, func(values [][]byte) {
 		rows = append(rows, texts(values))
 	})
 	return rows, err
+}
+
+// NoJIT turns JIT off until the transaction ends. It keeps the value and the source that
+// the setting had in splab.jit and splab.jit_source.
+const NoJIT = `select pg_catalog.set_config('splab.jit', setting, true),
+	pg_catalog.set_config('splab.jit_source', source, true), pg_catalog.set_config(name, 'off', true)
+	from pg_catalog.pg_settings where name = 'jit'`
+
+// Ask is Rows, for a query of splab's within a user's session. A setting such as
+// enable_sort = off would make it look costly enough to spend a second on compiling.
+func (c *Conn) Ask(ctx context.Context, sql string) ([][]string, error) {
+	if err := c.Exec(ctx, ""); err != nil { // as Play does not keep track of transactions
+		return nil, err
+	}
+	sql = NoJIT + "; " + sql
+	if c.InTransaction() {
+		sql = "savepoint splab_ask; " + sql + "; rollback to splab_ask; release splab_ask"
+	}
+	return c.Rows(ctx, sql)
 }
 
 // Table is Rows with the columns' names, which are nil if no statement returns rows.

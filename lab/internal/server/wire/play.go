@@ -36,12 +36,23 @@ type Played struct {
 	Took time.Duration
 	// Done counts the requests that succeeded, and so indexes the one that failed.
 	Done int
+	// Laps splits Took among the statements, if PlayLaps was told of several.
+	Laps []time.Duration
 }
 
 // Play sends each request when the last has been answered, drops the rows, and
 // stops at the first error. The clock runs beside the server, from the first
 // byte sent to the last received.
 func (c *Conn) Play(ctx context.Context, requests []Request) (Played, error) {
+	return c.PlayLaps(ctx, requests, 1)
+}
+
+// PlayLaps is Play, for requests that send so many statements in turn, over and over.
+func (c *Conn) PlayLaps(ctx context.Context, requests []Request, statements int) (Played, error) {
+	var laps []time.Duration
+	if statements > 1 {
+		laps = make([]time.Duration, statements)
+	}
 	ctx, cancel := c.Limit(ctx, c.timeout)
 	defer cancel()
 	if err := c.pg.SyncConn(ctx); err != nil {
@@ -54,14 +65,14 @@ func (c *Conn) Play(ctx context.Context, requests []Request) (Played, error) {
 	var err error
 	switch c.via {
 	case OverRelay:
-		played, err = c.playRelayed(socket, requests)
+		played, err = c.playRelayed(socket, requests, laps)
 	case OverSocket:
 		err = blocking(socket.(*net.UnixConn), c.cpu, func(direct io.ReadWriter) (err error) {
-			played, err = c.play(direct, requests)
+			played, err = c.play(direct, requests, laps)
 			return err
 		})
 	default:
-		played, err = c.play(socket, requests)
+		played, err = c.play(socket, requests, laps)
 	}
 	return played, explain(ctx, err)
 }
@@ -79,15 +90,21 @@ func abort(socket net.Conn) {
 	_ = socket.Close()
 }
 
-func (c *Conn) play(socket io.ReadWriter, requests []Request) (Played, error) {
+func (c *Conn) play(socket io.ReadWriter, requests []Request, laps []time.Duration) (Played, error) {
 	c.in.reset(socket)
+	var lapped time.Duration
 	start := time.Now()
 	for i, request := range requests {
 		if err := c.exchange(socket, request); err != nil {
 			return Played{Done: i}, err
 		}
+		if laps != nil {
+			lap := time.Since(start) - lapped
+			laps[i%len(laps)] += lap
+			lapped += lap
+		}
 	}
-	return Played{time.Since(start), len(requests)}, nil
+	return Played{Took: time.Since(start), Done: len(requests), Laps: laps}, nil
 }
 
 // fitsSocket is what any socket takes without its other end reading.
@@ -124,16 +141,18 @@ func (c *Conn) exchange(socket io.ReadWriter, request Request) error {
 // numbers are big-endian.
 //
 // To the relay: int32 backend pid, int32 CPU to pin both to (negative for
-// none), then each request as an int32 length and its bytes. The relay plays
-// them as Conn.play does, and passes on nothing but an ErrorResponse.
+// none), int32 laps, then each request as an int32 length and its bytes. The relay
+// plays them as Conn.play does, and passes on nothing but an ErrorResponse.
 //
-// From the relay: int64 nanoseconds, int32 requests that succeeded.
+// From the relay: int64 nanoseconds, int32 requests that succeeded, and int64
+// nanoseconds for each lap.
 const relayMessage = '!'
 
-func (c *Conn) playRelayed(socket net.Conn, requests []Request) (Played, error) {
+func (c *Conn) playRelayed(socket net.Conn, requests []Request, laps []time.Duration) (Played, error) {
 	frame := []byte{relayMessage, 0, 0, 0, 0}
 	frame = binary.BigEndian.AppendUint32(frame, c.pg.PID())
 	frame = binary.BigEndian.AppendUint32(frame, uint32(int32(c.cpu)))
+	frame = binary.BigEndian.AppendUint32(frame, uint32(len(laps)))
 	for _, request := range requests {
 		frame = append(binary.BigEndian.AppendUint32(frame, uint32(len(request))), request...)
 	}
@@ -144,13 +163,17 @@ func (c *Conn) playRelayed(socket net.Conn, requests []Request) (Played, error) 
 	c.in.reset(socket)
 	reply, err := c.await(relayMessage)
 	const replyBytes = 8 + 4
-	if len(reply) < replyBytes {
+	if len(reply) < replyBytes+8*len(laps) {
 		if err == nil {
 			err = errors.New("the relay's reply is cut short")
 		}
 		return Played{}, err
 	}
-	return Played{time.Duration(binary.BigEndian.Uint64(reply)), int(binary.BigEndian.Uint32(reply[8:]))}, err
+	for i := range laps {
+		laps[i] = time.Duration(binary.BigEndian.Uint64(reply[replyBytes+8*i:]))
+	}
+	took := time.Duration(binary.BigEndian.Uint64(reply))
+	return Played{Took: took, Done: int(binary.BigEndian.Uint32(reply[8:])), Laps: laps}, err
 }
 
 // await reads up to a message of type last and returns its body, along with

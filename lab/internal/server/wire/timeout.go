@@ -50,13 +50,18 @@ func (c *Conn) Limit(ctx context.Context, timeout time.Duration) (context.Contex
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	timer := time.AfterFunc(timeout, func() {
-		cancel(fmt.Errorf("still running after %s%s; if it needs longer, %w",
-			timeout, c.describeWait(ctx), ErrTimeout))
+		cancel(c.Overdue(ctx, c.PID(), timeout))
 	})
 	return ctx, func() {
 		timer.Stop()
 		cancel(nil)
 	}
+}
+
+// Overdue is the error for a backend in c's database whose statement has outlasted timeout.
+func (c *Conn) Overdue(ctx context.Context, pid int, timeout time.Duration) error {
+	return fmt.Errorf("still running after %s%s; if it needs longer, %w",
+		timeout, c.describeWait(ctx, pid), ErrTimeout)
 }
 
 // waitQuery gives a backend's wait event and the first process that blocks it.
@@ -71,7 +76,7 @@ left join pg_stat_activity b on b.pid = (pg_blocking_pids(a.pid))[1]
 where a.wait_event is not null and a.pid = `
 
 // describeWait returns a clause for Limit's error, or "" for a backend that is working.
-func (c *Conn) describeWait(ctx context.Context) string {
+func (c *Conn) describeWait(ctx context.Context, pid int) string {
 	ctx, cancel := context.WithTimeout(ctx, lookAtWait)
 	defer cancel()
 	observer, err := Connect(ctx, c.config, c.via, 0)
@@ -79,7 +84,7 @@ func (c *Conn) describeWait(ctx context.Context) string {
 		return ", and the server takes no new connection"
 	}
 	defer observer.Close()
-	rows, err := observer.Rows(ctx, waitQuery+strconv.Itoa(c.PID()))
+	rows, err := observer.Rows(ctx, waitQuery+strconv.Itoa(pid))
 	if err != nil || len(rows) == 0 {
 		return ""
 	}

@@ -66,9 +66,9 @@ func (r *run) sentences() []doc.Lead {
 		sentences = r.lone()
 	}
 	if r.found.CountIsNews {
-		return append(r.countFindings(), sentences...)
+		return slices.Concat(r.countFindings(), sentences, r.restoring(), r.priming())
 	}
-	return append(sentences, r.countFindings()...)
+	return slices.Concat(sentences, r.countFindings(), r.restoring(), r.priming())
 }
 
 // finding joins a claim to its detail with a mark, such as a colon. The detail may be empty.

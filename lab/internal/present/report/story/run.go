@@ -31,6 +31,7 @@ func Run(saved *record.Run) doc.Doc {
 		Sections: []doc.Section{
 			{ID: "findings", Blocks: r.findings()},
 			{ID: "ladder", Title: "Time per " + r.Unit, Blocks: r.ladder()},
+			{ID: "statements", Title: "Time of each statement", Blocks: r.statements()},
 			{ID: "sweep", Title: "Sweep", Blocks: r.curves()},
 			{ID: "costs", Title: "Where the time goes", Blocks: r.costs()},
 			{ID: "gap", Title: "What makes the difference", Blocks: r.gaps()},

@@ -163,12 +163,14 @@ func (r *run) variants() []doc.Block {
 			continue
 		}
 		seen[res.Variant] = true
-		lines := strings.Split(strings.TrimSpace(strings.ReplaceAll(res.SQL, "\r\n", "\n")), "\n")
-		const limit = 40
-		if len(lines) > limit+1 {
-			lines = append(lines[:limit],
-				"-- and "+counted(len(lines)-limit, "more line")+", which run.json has")
+		var lines []string
+		if len(res.Settings) > 0 {
+			lines = append(lines, "-- with "+settings(res.Settings))
 		}
+		if res.Preparation != "" {
+			lines = append(append(lines, firstLines(res.Preparation, 10)...), `\timing`)
+		}
+		lines = append(lines, firstLines(res.SQL, 40)...)
 		blocks = append(blocks, doc.Listing{
 			Caption:  join(": ", r.named(res), res.Description),
 			Language: "sql",
@@ -176,6 +178,14 @@ func (r *run) variants() []doc.Block {
 		})
 	}
 	return blocks
+}
+
+func firstLines(sql string, limit int) []string {
+	lines := strings.Split(strings.TrimSpace(strings.ReplaceAll(sql, "\r\n", "\n")), "\n")
+	if len(lines) <= limit+1 {
+		return lines
+	}
+	return append(lines[:limit], "-- and "+counted(len(lines)-limit, "more line")+", which run.json has")
 }
 
 func join(separator string, parts ...string) string {

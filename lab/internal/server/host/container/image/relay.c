@@ -238,11 +238,17 @@ now_ns(void)
 static void
 play(const char *body, const char *end)
 {
-	char		reply[HEADER_SIZE + 12] = {PLAY_MESSAGE, 0, 0, 0, 16};
+	char		reply[HEADER_SIZE + 12] = {PLAY_MESSAGE};
+	uint32_t	lap_count = get_uint32(body + 8);
+	uint64_t   *laps = calloc(lap_count + 1, sizeof(uint64_t));
+	uint32_t	length = htobe32(sizeof(reply) - 1 + lap_count * sizeof(uint64_t));
 	uint32_t	done = 0;
 	uint64_t	start;
+	uint64_t	lapped;
 	uint64_t	took;
 
+	if (laps == NULL)
+		_exit(1);
 	pin(get_uint32(body), (int32_t) get_uint32(body + 4));
 	playing = true;
 	on_input(SIGIO);
@@ -251,8 +257,8 @@ play(const char *body, const char *end)
 	for (start = now_ns(); now_ns() - start < SETTLE_NS;)
 		sched_yield();
 
-	start = now_ns();
-	for (const char *request = body + 8; request < end; request += 4 + get_uint32(request))
+	start = lapped = now_ns();
+	for (const char *request = body + 12; request < end; request += 4 + get_uint32(request))
 	{
 		bool		ok;
 
@@ -265,15 +271,27 @@ play(const char *body, const char *end)
 		unsent_length = 0;
 		if (!ok)
 			break;
+		if (lap_count > 0)
+		{
+			uint64_t	now = now_ns();
+
+			laps[done % lap_count] += now - lapped;
+			lapped = now;
+		}
 		done++;
 	}
 	took = htobe64(now_ns() - start);
 	playing = false;
 
 	done = htobe32(done);
+	memcpy(reply + 1, &length, sizeof(length));
 	memcpy(reply + HEADER_SIZE, &took, sizeof(took));
 	memcpy(reply + HEADER_SIZE + sizeof(took), &done, sizeof(done));
 	write_all(STDOUT_FILENO, reply, sizeof(reply));
+	for (uint32_t i = 0; i < lap_count; i++)
+		laps[i] = htobe64(laps[i]);
+	write_all(STDOUT_FILENO, (const char *) laps, lap_count * sizeof(uint64_t));
+	free(laps);
 }
 
 /*

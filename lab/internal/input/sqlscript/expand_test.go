@@ -6,9 +6,17 @@ import (
 	"testing"
 )
 
+func expand(text string) (Script, error) {
+	pieces, _, err := Part{Source: Text("f.sql", 1, text)}.Pieces()
+	if err != nil {
+		return nil, err
+	}
+	return NewExpander(nil).Expand(pieces)
+}
+
 func split(t *testing.T, text string) Script {
 	t.Helper()
-	statements, err := (&Reader{}).Split("f.sql", 1, text)
+	statements, err := expand(text)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -44,7 +52,11 @@ var splits = map[string][]string{
 	"\\echo it's\n\\x on\n\\d+ t\nselect 1 \\g\nselect 2 \\; select 3;": {
 		"select 1", "select 2 ; select 3",
 	},
-	"select 1;\n\\q\nselect 2;": {"select 1"},
+	"select 1;\n\\q\nselect 2;":                                      {"select 1"},
+	"analyze t\n\\timing on\nselect 1\n\\timing off":                 {"analyze t", "select 1"},
+	"\\set a 1 -- one\n\\set b '2 + :a + :b'\nselect :b, :{?a}":      {"select 2 + 1 + :b, TRUE"},
+	"select 1 \\watch 0.1\rselect 2;\r":                              {"select 1", "select 2"},
+	"select 1\n\\if no\n+ 2\n\\elif y\n+ 3\n\\else\n+ 4\n\\endif\n;": {"select 1\n+ 3"},
 	"/*+ SeqScan(t) */ select 1": {
 		"/*+ SeqScan(t) */ select 1",
 	},
@@ -73,84 +85,56 @@ func TestCopyDataAndLines(t *testing.T) {
 
 func TestMistakesHaveAPlace(t *testing.T) {
 	for text, want := range map[string]string{
-		"select 1;\nselect 'a;\n":        "f.sql:2: the quoted text",
-		"\n\ndo $b$ x $$":                "f.sql:3: the quoted text that begins here has no closing $b$",
-		"/* a /* b */":                   "f.sql:1: the comment",
-		"\nselect (1;\nselect 2;":        "f.sql:2: the statement that begins here never ends",
-		"\\c other":                      "splab makes its own database",
-		"\\set x `rm -rf /`":             "does not run shell commands",
-		"\\set aid random(1, 100)":       "pgbench's",
-		"\\timing maybe":                 "takes on or off",
-		"select 1;\n\\if true\nselect 2": `f.sql:2: the psql command \if`,
+		"select 1;\nselect 'a;\n":             "f.sql:2: the quoted text",
+		"\n\ndo $b$ x $$":                     "f.sql:3: the quoted text that begins here has no closing $b$",
+		"/* a /* b */":                        "f.sql:1: the comment",
+		"\nselect (1;\nselect 2;":             "f.sql:2: the statement that begins here never ends",
+		"\\set x `rm -rf /`":                  "does not run shell commands",
+		"\\! rm x":                            "does not run shell commands",
+		"select 1 \\g | cat":                  "does not run shell commands",
+		"\\copy t from program 'cat x'":       "does not run shell commands",
+		"\\set x '\\\\! ls'\nselect 1 :x;":    "does not run shell commands",
+		"\\set aid random(1, 100)":            "pgbench's",
+		"\\set aid 1 + random(1, 100000)":     "pgbench's",
+		"select 1;\n\\if true\nselect 2":      `f.sql:2: this \if has no \endif`,
+		"\\if :x\n\\endif":                    `f.sql:1: \if takes true or false, not ":x"`,
+		"select 1 \\gset":                     "put it in --setup",
+		"select 1;\npostgres=# select 2;":     "f.sql:2: postgres=# is psql's prompt",
+		"my_db=*> select 2;":                  "f.sql:1: my_db=*> is psql's prompt",
+		"-- caf\xe9\nselect\n'caf\xe9';":      "f.sql:3: this line is neither UTF-8",
+		"copy t from stdin;\n1\n2\x00\n\\.\n": "line 3 holds a NUL",
 	} {
-		if _, err := (&Reader{}).Split("f.sql", 1, text); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := expand(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
 		}
 	}
 }
 
-func sessionPart(statements Script) (Script, error) {
-	var session Session
-	err := session.Add(statements)
-	return session.Part, err
-}
-
-func TestARoutineIsCheckedAgainstLaterTables(t *testing.T) {
-	var shared Session
-	err := shared.Add(split(t,
-		`create temp table other (); `+
-			`create procedure fill() as 'insert into "My rows" values (1)'; call fill()`))
-	if err != nil {
-		t.Fatal(err)
+func TestLabels(t *testing.T) {
+	pieces, _, err := Part{Source: Text("f.sql", 1, `-- == first ==
+		-- and more about it
+		select 1; -- not the next one's
+		select 2;
+		-- a comment
+		\echo '--- third ---'
+		select 3;
+		/* fourth */ select 4;`)}.Pieces()
+	var labels []string
+	for _, p := range pieces {
+		labels = append(labels, p.Label)
 	}
-	if _, err := shared.Further(split(t, `create temp table "My rows" (a int); call FILL()`)); err == nil {
-		t.Error("the call was taken to leave the new table alone")
-	}
-	if part, err := shared.Further(split(t, "call fill()")); err != nil || part != nil {
-		t.Errorf("one variant's table reached another: %v, %v", part, err)
+	if want := []string{"first", "", "third", "fourth"}; err != nil || !slices.Equal(labels, want) {
+		t.Errorf("got %q, %v", labels, err)
 	}
 }
 
-func TestSessionPart(t *testing.T) {
-	want := []string{
-		"set work_mem = '1MB'", "prepare p as select 1", "select set_config('jit', 'off', false)",
-		"create temp table scratch as select * from t", "insert into scratch select * from t",
-		"create index i on scratch (a)", "drop index i",
-		"analyze scratch", "create function pg_temp.f() returns int return 1",
-	}
-	once := "create table t (a int); begin; set local jit = on; commit; " +
-		"insert into t select * from scratch; " +
-		"create index on t (a);SELECT pg_catalog.set_config('search_path', '', false);"
-	part, err := sessionPart(split(t, strings.Join(want, ";")+";"+once))
-	if got := texts(part); !slices.Equal(got, want) || err != nil {
-		t.Errorf("got %q, %v", got, err)
-	}
-	for _, fill := range []string{"do $$ begin insert into s values (1); end $$", "call fill()"} {
-		_, err = sessionPart(split(t,
-			"create temp table s (a int); create procedure fill() as 'insert into s values (1)';\n"+fill))
-		if err == nil || !strings.Contains(err.Error(), "f.sql:2") {
-			t.Errorf("%s gave %v", fill, err)
-		}
-	}
-}
-
-func TestTimingEndsAStatement(t *testing.T) {
-	s := split(t, "analyze t\n\\timing on\nselect 1\n\\timing off")
-	if len(s) != 2 || s[0].Timing || !s[1].Timing {
-		t.Errorf("got %+v", s)
-	}
-}
-
-func FuzzSplit(f *testing.F) {
+func FuzzExpand(f *testing.F) {
 	for text := range splits {
 		f.Add(text)
 	}
+	f.Add("\\copy (select ')') to stdout\n\\copy t(a) from stdin csv\n1\n\\.\n\\c x\n\\r\n\\encoding utf8")
 	f.Fuzz(func(t *testing.T, text string) {
-		statements, err := (&Reader{}).Split("f.sql", 1, text)
-		if err != nil {
-			return
-		}
-		_, _ = sessionPart(statements)
+		statements, _ := expand(text)
 		for _, s := range statements {
 			if s.Text == "" || s.Line < 1 {
 				t.Errorf("an empty or unplaced statement: %+v", s)

@@ -1,0 +1,15 @@
+create table kept with (autovacuum_enabled = off) as select generate_series(1, 10000) k;
+create table dropped as table kept;
+select count(*) from kept join dropped using (k);
+
+-- The listed pages come back, but for those of a table that has gone since.
+select list_buffers(oid) as pages from pg_database where datname = current_database() \gset
+drop table dropped;
+select evict_buffers() \gset
+select load_buffers(:'pages', 0) >= pg_relation_size('kept') / current_setting('block_size')::int as loaded;
+select count_start('work');
+select count(*) from kept;
+select value as reads from count_stop() where name = 'buffer_reads';
+
+-- No database has this oid, so it has none of the files.
+select load_buffers(:'pages', 99);

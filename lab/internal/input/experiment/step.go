@@ -1,0 +1,121 @@
+package experiment
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"splab/lab/internal/input/sqlscript"
+)
+
+// Step is a script, or a part of one, that psql runs once to make the data. Variants
+// whose set-ups begin alike point to the same steps.
+type Step struct {
+	sqlscript.Part
+	// Archive is set if Part's source is for pg_restore. If it is a directory, it has no Open.
+	Archive bool
+	// Shared is set on a step that all variants have.
+	Shared bool
+	// SeemsToRead is set if every statement does.
+	SeemsToRead bool
+	// Uses names the variables that it refers to.
+	Uses []string
+	// Excerpt is its first statements, for the report.
+	Excerpt string
+
+	// runs is set if it gives variables their values only by being run.
+	runs bool
+}
+
+// ofPsql are the variables that psql itself sets, and that mean the same in any database.
+var ofPsql = []string{
+	"VERSION", "VERSION_NAME", "VERSION_NUM", "SERVER_VERSION_NAME", "SERVER_VERSION_NUM", "USER", "ENCODING",
+	"ROW_COUNT", "ERROR", "SQLSTATE", "LAST_ERROR_MESSAGE", "LAST_ERROR_SQLSTATE",
+}
+
+// IsPsqlVariable reports whether psql sets that variable itself.
+func IsPsqlVariable(name string) bool { return slices.Contains(ofPsql, name) }
+
+// survey reads scripts before any server starts, to refuse what cannot work and to
+// find the variables that they use.
+type survey struct {
+	// given are the variables of --set.
+	given sqlscript.Vars
+	uses  map[string]bool
+	// remarks are on what is not done as psql would do it.
+	remarks []string
+}
+
+const longestExcerpt = 4 << 10
+
+// step reads part, and returns the variables that are sure at its end.
+func (s *survey) step(part sqlscript.Part, shared bool) (*Step, sqlscript.Vars, error) {
+	step := &Step{Part: part, Shared: shared, SeemsToRead: true}
+	uses := map[string]bool{}
+	var excerpt strings.Builder
+	var open *sqlscript.Piece // a transaction's BEGIN
+	vars, err := part.Scan(func(p sqlscript.Piece) error {
+		for _, name := range p.Variables() {
+			uses[name] = true
+		}
+		step.runs = step.runs || p.Name == "gset" || p.Conditional
+		step.SeemsToRead = step.SeemsToRead && p.Name != "gexec" && (!p.Begun() || p.SeemsToRead())
+		if p.Kind == sqlscript.SQL && excerpt.Len() < longestExcerpt {
+			excerpt.WriteString(p.Text[:min(len(p.Text), longestExcerpt)] + ";\n")
+		}
+		if p.OpensTransaction() && !p.Conditional {
+			begin := p
+			open = &begin
+		} else if p.EndsTransaction() {
+			open = nil
+		}
+		return s.check(p, shared)
+	})
+	if err == nil && open != nil {
+		err = open.Errorf("the set-up never commits this transaction; add COMMIT")
+	}
+	step.Uses = slices.Sorted(maps.Keys(uses))
+	step.Excerpt = strings.ToValidUTF8(excerpt.String(), "")
+	maps.Copy(s.uses, uses)
+	return step, vars, err
+}
+
+// pieces reads a part that splab sends itself.
+func (s *survey) pieces(part sqlscript.Part) ([]sqlscript.Piece, sqlscript.Vars, error) {
+	pieces, vars, err := part.Pieces()
+	for _, p := range pieces {
+		for _, name := range p.Variables() {
+			s.uses[name] = true
+		}
+		if err == nil {
+			err = s.check(p, false)
+		}
+	}
+	return pieces, vars, err
+}
+
+// RoleSettingAdvice follows the place of a statement that gives a role a setting.
+const RoleSettingAdvice = "a role's settings belong to the whole server, and so would reach every variant; " +
+	"use SET"
+
+func (s *survey) check(p sqlscript.Piece, shared bool) error {
+	ofRole := p.Begins("alter", "role") || p.Begins("alter", "user") && !p.Has("mapping")
+	switch {
+	case p.Kind == sqlscript.Remark:
+		s.remarks = append(s.remarks, fmt.Sprintf("%s (%s)", p.Place(), p.Text))
+		return nil
+	case p.Begins("alter", "system"):
+		return p.Errorf("ALTER SYSTEM would reach every variant; use SET, or --setting for the whole server")
+	case ofRole && !shared && (p.Has("set") || p.Has("reset")) && !p.Has("in", "database"):
+		return p.Errorf("%s", RoleSettingAdvice)
+	case p.Name != "set" || p.Conditional:
+		return nil
+	}
+	name := strings.Fields(p.Text)[0]
+	if _, given := s.given[name]; given && !slices.Contains(p.Variables(), name) {
+		return p.Errorf(`this \set would undo --set %s; take it out, or make it a default: `+
+			`\if :{?%[1]s} \else \set %s \endif`, name, p.Text)
+	}
+	return nil
+}

@@ -1,0 +1,243 @@
+package scripts
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"splab/lab/internal/input/experiment"
+	"splab/lab/internal/input/sqlscript"
+	"splab/lab/internal/server/wire"
+)
+
+// feed writes psql's input: the step's pieces, each on lines of its own, between some of splab's.
+type feed struct {
+	Job
+	ctx context.Context // which lives as long as psql
+	out *bufio.Writer
+	// key surrounds what psql prints for splab. It is also that of \restrict, if restricts
+	// is set: psql then runs no command but those that were seen here, whatever a variable holds.
+	key       string
+	restricts bool
+
+	places  places
+	left    Left
+	leftOut leftOut
+	// copied has where \copy has put each file that it was to write.
+	copied map[string]string
+}
+
+var errPsqlGone = errors.New("psql has gone")
+
+func newFeed(ctx context.Context, j Job, stdin io.Writer) *feed {
+	return &feed{
+		Job:       j,
+		ctx:       ctx,
+		out:       bufio.NewWriterSize(stdin, 64<<10),
+		key:       rand.Text(),
+		restricts: j.canRestrict(ctx),
+		left:      j.Before,
+		copied:    map[string]string{},
+	}
+}
+
+// write takes whole lines. The writer keeps an error for Flush.
+func (f *feed) write(lines string) {
+	_, _ = f.out.WriteString(lines)
+	f.places.written += strings.Count(lines, "\n")
+}
+
+// command takes psql's commands, less the first backslash.
+func (f *feed) command(format string, args ...any) {
+	if f.restricts {
+		f.write(`\unrestrict ` + f.key + "\n")
+	}
+	f.write(`\` + fmt.Sprintf(format, args...) + "\n")
+	f.restrict()
+}
+
+func (f *feed) restrict() {
+	if f.restricts {
+		f.write(`\restrict ` + f.key + "\n")
+	}
+}
+
+func (f *feed) script(script sqlscript.Script) {
+	for _, statement := range script {
+		switch {
+		case statement.CopyIn:
+			f.write(statement.Text + ";\n" + strings.TrimSuffix(statement.Data, "\n"))
+			f.write(strings.Repeat("\n", min(1, len(statement.Data))) + "\\.\n")
+		case statement.Gexec:
+			f.write(statement.Text + "\n")
+			f.command("gexec")
+		default:
+			f.write(statement.Text + ";\n")
+		}
+	}
+}
+
+func (f *feed) all() error {
+	f.places.mark(sqlscript.Piece{File: f.Step.Name, Line: max(1, f.Step.Line)}, required)
+	f.restrict()
+	f.script(slices.Concat(f.opening(), f.Before.Session()))
+	for _, name := range slices.Sorted(maps.Keys(f.Vars)) {
+		if !experiment.IsPsqlVariable(name) {
+			f.command("set %s %s", sqlscript.Quote(name), sqlscript.Quote(f.Vars[name]))
+		}
+	}
+	_, err := f.part(f.ctx).Scan(func(p sqlscript.Piece) error {
+		if err := f.piece(p); err != nil {
+			return err
+		}
+		if _, err := f.out.Write(nil); err != nil {
+			return errPsqlGone
+		}
+		return nil
+	})
+	if err == nil {
+		f.ending()
+		_ = f.out.Flush() // fails only if psql has gone
+	}
+	return err
+}
+
+func (f *feed) piece(p sqlscript.Piece) error {
+	switch {
+	case p.Kind == sqlscript.SQL:
+		return f.statement(p)
+	case p.Kind == sqlscript.Rows:
+		f.write(p.Text)
+		if p.Ended {
+			f.write("\\.\n")
+		}
+		return nil
+	case p.Kind == sqlscript.Remark, p.Name == "timing", p.Name == "echo":
+		return nil
+	case !strings.HasPrefix(p.Name, "g"): // whose errors are its statement's
+		f.places.mark(p, required)
+	}
+	switch p.Name {
+	case "q":
+		f.ending()
+		f.command("q")
+	case "c":
+		return f.connect(p)
+	case "copy":
+		return f.copy(p)
+	default:
+		f.command("%s %s", p.Name, p.Text)
+	}
+	return nil
+}
+
+// connect begins a new session, as psql would, but in the same database.
+func (f *feed) connect(p sqlscript.Piece) error {
+	args := slices.DeleteFunc(strings.Fields(p.Text), func(arg string) bool {
+		return strings.HasPrefix(arg, "-reuse-previous")
+	})
+	if len(args) > 1 && args[1] != "-" && !strings.ContainsAny(args[0], `"'`) {
+		return p.Errorf(`splab stays on its own connection; in place of \c with a user, write SET ROLE`)
+	}
+	if len(args) > 0 && args[0] != "-" {
+		f.say(otherDatabase, p.Place()+` (\connect)`)
+	}
+	f.command("connect")
+	f.script(f.opening())
+	return nil
+}
+
+func (f *feed) copy(p sqlscript.Piece) error {
+	c := p.Copy
+	file := f.copied[c.Name]
+	var err error
+	switch {
+	case c.Name == "" && c.Out:
+		f.command("%s", c.With("stdout"))
+		return nil
+	case c.Name == "":
+		// The rows must come on the very next line.
+		f.script(sqlscript.Script{{Text: c.With("stdin")}})
+		return nil
+	case c.Out && f.Server.Host() == nil:
+		return p.Errorf(`splab writes none of your files; with a running server, leave out \copy to a file`)
+	case c.Out:
+		file = path.Join(f.Server.Host().Dir(), fmt.Sprint("copy-", f.key, f.places.written))
+		f.copied[c.Name] = file
+		f.say(scratchFile, p.Place())
+	case file != "":
+	case c.Path != "":
+		file, err = f.Server.Lend(f.ctx, c.Path)
+	case p.Conditional:
+		file = c.Name // for psql to miss, if the branch is taken
+	default:
+		return p.Errorf("cannot read %s: no such file, here or beside the script", c.Name)
+	}
+	if err != nil {
+		return p.Errorf("cannot read %s: %v", c.Name, err)
+	}
+	if strings.Contains(file, "\n") {
+		return p.Errorf("psql cannot read a file whose path has a line break")
+	}
+	f.command("%s", c.With("'"+strings.ReplaceAll(file, "'", "''")+"'"))
+	return nil
+}
+
+// The kinds of thing that psql prints for splab, besides each omission.
+const (
+	aVariable = "variable"
+	theState  = "state"
+)
+
+// print has psql print a kind, a name and a value. The last two are in psql's syntax.
+func (f *feed) print(kind, name, value string) {
+	f.command("echo %s'%s'", f.key+strings.Join([]string{sqlscript.Quote(kind), name, value}, f.key), f.key)
+}
+
+// say notes an omission, if psql gets as far as this.
+func (f *feed) say(kind omission, instance string) {
+	f.print(string(kind), sqlscript.Quote(instance), "")
+}
+
+// ending asks for the variables and the state of the session.
+func (f *feed) ending() {
+	for _, name := range f.Wanted {
+		if name != "DBNAME" { // which would be another database's by the time it is used
+			f.command("if :{?%s}", name)
+			f.print(aVariable, sqlscript.Quote(name), ":"+name)
+			f.command("endif")
+		}
+	}
+	f.command(`set AUTOCOMMIT on \set ON_ERROR_STOP on \r`)
+	f.write(wire.NoJIT + ` \; ` + stateSQL(f.left.Custom, nil) + "\n")
+	f.command("gset")
+	f.print(theState, "", ":splab_state")
+}
+
+// read takes what psql printed.
+func (f *feed) read(stdout string) (Left, error) {
+	vars := sqlscript.Vars{}
+	err := fmt.Errorf("%s: psql ended before the script did", f.Step.Name)
+	const fields = 4 // with what comes before the first key
+	for record := range slices.Chunk(strings.Split(stdout, f.key), fields) {
+		switch {
+		case len(record) < fields:
+		case record[1] == aVariable:
+			vars[record[2]] = record[3]
+		case record[1] == theState:
+			f.left.State, err = parseState(record[3])
+		default:
+			f.leftOut.add(omission(record[1]), cmp.Or(record[2], f.Step.Name))
+		}
+	}
+	f.left.Vars = f.changed(vars)
+	return f.left, err
+}

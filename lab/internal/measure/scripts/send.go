@@ -1,0 +1,114 @@
+package scripts
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"splab/lab/internal/fault"
+	"splab/lab/internal/input/experiment"
+	"splab/lab/internal/input/sqlscript"
+	"splab/lab/internal/server/build"
+	"splab/lab/internal/server/cluster"
+	"splab/lab/internal/server/wire"
+	"splab/lab/internal/textfile"
+)
+
+// Sender sends statements to one server.
+type Sender struct {
+	Server cluster.Server
+	// Timeout limits each statement. Zero means no limit.
+	Timeout time.Duration
+}
+
+// Own is a statement that splab wrote, to stand in for some of the user's.
+func Own(sql string) sqlscript.Statement {
+	return sqlscript.Statement{Text: sql, File: "(the session, as the scripts left it)", Line: 1}
+}
+
+// Admit shows scripts to the server, which may refuse them.
+func (s Sender) Admit(scripts ...sqlscript.Script) error {
+	for _, statement := range slices.Concat(scripts...) {
+		if statement.Begins("insert") { // whose text is data
+			continue
+		}
+		if err := s.Server.Admit(statement.Text); err != nil {
+			return fault.Inputf("%s: %w", statement.Place(0), err)
+		}
+	}
+	return nil
+}
+
+// Send runs a script, and drops its rows.
+func (s Sender) Send(ctx context.Context, conn *wire.Conn, script sqlscript.Script) error {
+	for _, statement := range script {
+		if err := s.SendOne(ctx, conn, statement); err != nil {
+			return s.Failed(ctx, statement, err)
+		}
+	}
+	return nil
+}
+
+// SendOne leaves it to the caller to give an error its place.
+func (s Sender) SendOne(ctx context.Context, conn *wire.Conn, statement sqlscript.Statement) error {
+	ctx, cancel := conn.Limit(ctx, s.Timeout)
+	defer cancel()
+	switch {
+	case s.isDone(statement.Words):
+		return nil
+	case statement.CopyIn:
+		return conn.Copy(ctx, statement.Text, statement.Data)
+	case !statement.Gexec:
+		return conn.Exec(ctx, statement.Text)
+	}
+	rows, err := conn.Rows(ctx, statement.Text)
+	for _, sql := range slices.Concat(rows...) {
+		if err == nil {
+			err = conn.Exec(ctx, sql)
+		}
+	}
+	return err
+}
+
+// isDone reports whether a statement creates splab's extension, whose functions are there already.
+func (s Sender) isDone(words sqlscript.Words) bool {
+	return words.Begins("create", "extension") && words.Has(experiment.Extension) &&
+		s.Server.Extension(build.SPITest) == nil
+}
+
+// Failed gives an error its statement's place, and whatever else may explain it.
+func (s Sender) Failed(ctx context.Context, statement sqlscript.Statement, err error) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	position := 0
+	if reported, ok := errors.AsType[*wire.SQLError](err); ok {
+		position = int(reported.Position)
+	}
+	if wire.StateOf(err) == wire.ActiveTransaction && statement.Begins("set") {
+		err = fmt.Errorf("%w\n  splab may run a query of its own just before the timed part, "+
+			"so put this before \\timing", err)
+	}
+	return fmt.Errorf("%s: %w", statement.Place(position), s.withAdvice(err, statement.Unset))
+}
+
+// withAdvice takes the names of what may be unset variables in the statement.
+func (s Sender) withAdvice(err error, unset []string) error {
+	reported, ok := errors.AsType[*wire.SQLError](err)
+	missing := s.Server.Extension(build.SPITest)
+	switch state := wire.StateOf(err); {
+	case !ok:
+	case state == wire.UndefinedFunction && missing != nil:
+		err = fmt.Errorf("%w\n  If it is one of splab's functions: %w", err, missing)
+	case state == wire.SyntaxError && len(unset) > 0:
+		err = fmt.Errorf("%w\n  The variable :%s is not set; give it with --set %[2]s=VALUE, or with \\set",
+			err, unset[0])
+	case state == wire.BadEncoding:
+		err = fault.Inputf("%w\n  To mend that, %s", err, sqlscript.EncodingAdvice)
+	case textfile.HasOddSpace(reported.Message): // which quotes the word that the server stumbled on
+		err = fmt.Errorf("%w\n  The text has %s", err, textfile.OddSpaceAdvice)
+	}
+	return cluster.WithLog(s.Server, err)
+}

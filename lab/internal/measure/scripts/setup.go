@@ -1,0 +1,157 @@
+// Package scripts runs the user's untimed scripts.
+//
+// A set-up goes to the server's own psql, a piece at a time, so it may be of any size.
+// It then leaves two things: the data, and a session that ends with psql. splab times on
+// many connections, so it asks the server what that session held, and [Left.Session]
+// gives each new one the same.
+//
+// Scripts that must run on the timed connection itself go through a [Sender].
+package scripts
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"splab/lab/internal/fault"
+	"splab/lab/internal/input/experiment"
+	"splab/lab/internal/input/sqlscript"
+	"splab/lab/internal/record"
+	"splab/lab/internal/server/cluster"
+)
+
+// Job is one step of a set-up, to be run in a database.
+type Job struct {
+	Sender
+	Database string
+	Step     *experiment.Step
+	// Before is what the earlier steps left, and Vars are the variables that psql starts with.
+	Before Left
+	Vars   sqlscript.Vars
+	// Wanted names the variables that later scripts use.
+	Wanted []string
+	// Settings are the experiment's, where the server does not have them by itself.
+	Settings Settings
+	// Seed makes random() give the same data on every server.
+	Seed float64
+}
+
+// Left is what the steps so far leave beside their data.
+type Left struct {
+	// Vars are the wanted variables that they set.
+	Vars sqlscript.Vars
+	State
+	// Custom names the settings of no module that they may have given, which no view lists.
+	Custom []string
+
+	loads, temporary sqlscript.Script
+}
+
+// Session gives a new connection what psql's had at the end.
+func (l Left) Session() sqlscript.Script {
+	script := slices.Concat(l.loads, Change(nil, l.Settings), l.temporary)
+	for _, prepared := range l.Prepared {
+		script = append(script, Own(prepared.SQL))
+	}
+	return script
+}
+
+// Run also returns what it left out.
+func (j Job) Run(ctx context.Context) (Left, []record.Diagnostic, error) {
+	left, leftOut, err := j.withPsql(ctx)
+	if errors.Is(err, cluster.ErrNoClient) && !j.Step.Archive {
+		left, err = j.withoutPsql(ctx, err)
+	}
+	if err != nil {
+		return left, nil, err
+	}
+	if left.InTransaction {
+		return left, nil, fault.Inputf("%s: the set-up never commits its last transaction; add COMMIT",
+			j.Step.Name)
+	}
+	// pg_dump empties the search path, and its other settings too are only for loading.
+	if path, set := left.Settings["search_path"]; set && (path == "" || path == `""`) {
+		maps.DeleteFunc(left.Settings, func(name, _ string) bool { return slices.Contains(ofPgDump, name) })
+		maps.Insert(left.Settings, j.Before.Settings.Only(ofPgDump))
+	}
+	if j.Step.Shared {
+		delete(left.Settings, "client_encoding") // which is that file's, not the variants'
+	}
+	left.temporary = nil
+	if len(left.Temporary) > 0 {
+		left.temporary, err = j.learnTemporary(ctx, left)
+	}
+	return left, leftOut, err
+}
+
+var ofPgDump = []string{
+	"search_path", "row_security", "check_function_bodies", "client_min_messages", "xmloption",
+	"statement_timeout", "lock_timeout", "idle_in_transaction_session_timeout", "transaction_timeout",
+	"standard_conforming_strings", "default_tablespace", "default_table_access_method", "session_authorization",
+}
+
+// opening is what a new session needs, whatever the earlier steps did.
+func (j Job) opening() sqlscript.Script {
+	return append(Change(nil, j.Settings), Own(fmt.Sprintf("select pg_catalog.setseed(%v)", j.Seed)))
+}
+
+// statements are the step's, as far as they can be known without psql.
+func (j Job) statements(expander *sqlscript.Expander) (sqlscript.Script, error) {
+	pieces, _, err := j.Step.Pieces()
+	if err != nil {
+		return nil, err
+	}
+	return expander.Expand(pieces)
+}
+
+// withoutPsql is for a machine that has only a URL. It does all that an Expander can.
+func (j Job) withoutPsql(ctx context.Context, why error) (Left, error) {
+	left := j.Before
+	expander := sqlscript.NewExpander(j.Vars)
+	script, err := j.statements(expander)
+	if err != nil {
+		return left, errors.Join(err, why)
+	}
+	left.Vars = j.changed(expander.Vars)
+	for _, statement := range script {
+		left.note(statement)
+	}
+	if err := j.Admit(script); err != nil {
+		return left, err
+	}
+	conn, err := j.Server.Connect(ctx, j.Database)
+	if err != nil {
+		return left, err
+	}
+	defer conn.Close()
+	if err := j.Send(ctx, conn, slices.Concat(j.opening(), j.Before.Session(), script)); err != nil {
+		return left, err
+	}
+	left.State, err = ReadState(ctx, conn, left.Custom, nil)
+	return left, err
+}
+
+// changed gives the variables that any step so far has set. The others may differ
+// between the points that share this step.
+func (j Job) changed(now sqlscript.Vars) sqlscript.Vars {
+	changed := sqlscript.Vars{}
+	for name, value := range now {
+		_, earlier := j.Before.Vars[name]
+		if was, given := j.Vars[name]; earlier || !given || was != value {
+			changed[name] = value
+		}
+	}
+	return changed
+}
+
+// note keeps what the server cannot be asked about a statement.
+func (l *Left) note(statement sqlscript.Statement) {
+	if statement.Begins("load") {
+		l.loads = append(slices.Clip(l.loads), statement)
+	}
+	if !statement.Begins("insert") {
+		l.Custom = WithCustom(l.Custom, statement.Text)
+	}
+}

@@ -1,0 +1,229 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"splab/lab/internal/fault"
+	"splab/lab/internal/input/experiment"
+	"splab/lab/internal/input/sqlscript"
+	"splab/lab/internal/measure/scripts"
+	"splab/lab/internal/record"
+	"splab/lab/internal/server/cluster"
+)
+
+// The set-ups of all variants form a tree of steps, as they begin alike. A step runs in
+// its parent's database if nothing else needs that, or if it only reads. Otherwise it
+// runs in a copy.
+
+// stage is the data after some steps.
+type stage struct {
+	step     *experiment.Step // nil at the root
+	children map[stepKey]*stage
+	// uses counts the children, and the variants whose set-ups end here.
+	uses int
+
+	// These are set once it has been built.
+	data *database
+	left scripts.Left
+	// alone says that no other stage or variant needs data, but those that follow from this one.
+	alone bool
+}
+
+// stepKey has all that decides what a step makes of its parent's data.
+type stepKey struct {
+	step   *experiment.Step
+	values string
+}
+
+// database is one on a server, with what its set-up left in shared buffers.
+type database struct {
+	name  string
+	pages cluster.Pages
+}
+
+// errSpoiled says that what seemed only to read has written to data that others need.
+var errSpoiled = errors.New("the shared data was written to")
+
+// site is one server's data.
+type site struct {
+	scripts.Sender
+	plan *experiment.Plan
+	// careful is set once errSpoiled has come up. Nothing is then taken to only read.
+	careful bool
+
+	top       stage // whose children are the roots
+	databases []string
+	// ofRoles is the settings that roles have on the whole server, and settled says
+	// that the first variant's shared set-up, which may change them, is done.
+	ofRoles     string
+	settled     bool
+	diagnostics []record.Diagnostic
+}
+
+// plant adds a variant to the tree, and returns its stages.
+func (s *site) plant(v *experiment.Variant) []*stage {
+	at := s.top.child(stepKey{values: fmt.Sprint(v.Settings)}) // as settings can shape the data
+	path := []*stage{at}
+	for _, step := range v.Setup {
+		used := maps.Collect(scripts.Settings(v.Vars).Only(step.Uses))
+		at = at.child(stepKey{step: step, values: fmt.Sprint(used)})
+		path = append(path, at)
+	}
+	at.uses++
+	return path
+}
+
+func (s *stage) child(key stepKey) *stage {
+	if s.children == nil {
+		s.children = map[stepKey]*stage{}
+	}
+	if s.children[key] == nil {
+		s.children[key] = &stage{step: key.step}
+		s.uses++
+	}
+	return s.children[key]
+}
+
+// build runs the step of the last of path, unless it has run.
+func (s *site) build(ctx context.Context, v *experiment.Variant, path []*stage) (err error) {
+	at := path[len(path)-1]
+	if at.data != nil {
+		return nil
+	}
+	if at.step == nil {
+		at.data = &database{}
+		at.alone = true
+		at.data.name, err = s.create(ctx, "")
+		return err
+	}
+	parent := path[len(path)-2]
+	inPlace := parent.alone && parent.uses == 1
+	borrowed := !inPlace && at.step.SeemsToRead && !s.careful
+	at.data = parent.data
+	at.alone = !borrowed
+	if !inPlace && !borrowed {
+		if at.data, err = s.copy(ctx, parent.data); err != nil {
+			return err
+		}
+	}
+	wrote, err := s.watchWrites(ctx, at.data.name, func() error { return s.runStep(ctx, v, path) })
+	switch {
+	case err != nil:
+		return err
+	case borrowed && wrote.transaction:
+		return errSpoiled
+	}
+	return s.checkRoles(ctx, at.data.name, at.step.Name, at.step.Shared && !s.settled)
+}
+
+func (s *site) runStep(ctx context.Context, v *experiment.Variant, path []*stage) error {
+	at := path[len(path)-1]
+	job := scripts.Job{
+		Sender:   s.Sender,
+		Database: at.data.name,
+		Step:     at.step,
+		Before:   path[len(path)-2].left,
+		Vars:     sqlscript.Vars{},
+		Wanted:   s.plan.Variables,
+		Settings: scripts.Settings{},
+		Seed:     0.5 / float64(len(path)-1), // so that two files do not draw the same numbers
+	}
+	for _, vars := range []sqlscript.Vars{at.step.Vars, v.Vars, job.Before.Vars} {
+		maps.Copy(job.Vars, vars)
+	}
+	if s.Server.Host() == nil {
+		maps.Copy(job.Settings, s.plan.Settings)
+	}
+	maps.Copy(job.Settings, v.Settings)
+	left, leftOut, err := job.Run(ctx)
+	if err != nil {
+		return err
+	}
+	if at.step.Shared { // a SET there is for loading, and the experiment's settings are for timing
+		maps.DeleteFunc(left.Settings, func(name, _ string) bool { return slices.Contains(s.claimed(v), name) })
+	}
+	at.left = left
+	s.diagnostics = append(s.diagnostics, leftOut...)
+	return s.notePages(ctx, at.data)
+}
+
+// claimed names the settings that the report gives for a variant.
+func (s *site) claimed(v *experiment.Variant) []string {
+	return slices.Concat(slices.Sorted(maps.Keys(s.plan.Settings)), slices.Sorted(maps.Keys(v.Settings)))
+}
+
+func (s *site) notePages(ctx context.Context, d *database) error {
+	conn, err := s.Server.Connect(ctx, d.name)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	d.pages, err = cluster.BufferedPages(ctx, s.Server, conn)
+	return err
+}
+
+func (s *site) create(ctx context.Context, template string) (string, error) {
+	name, err := s.Server.CreateDatabase(ctx, template)
+	if err == nil {
+		s.databases = append(s.databases, name)
+	}
+	return name, err
+}
+
+// copy also gives the new database the other's share of the buffers.
+func (s *site) copy(ctx context.Context, from *database) (*database, error) {
+	name, err := s.create(ctx, from.name)
+	if err != nil {
+		return nil, err
+	}
+	conn, err := s.Server.Connect(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close()
+	return &database{name: name, pages: from.pages}, from.pages.Load(ctx, conn)
+}
+
+func (s *site) drop(ctx context.Context, name string) error {
+	s.databases = slices.DeleteFunc(s.databases, func(other string) bool { return other == name })
+	return s.Server.DropDatabase(ctx, name)
+}
+
+// dropAllBut frees the disk and the buffers of what is no longer needed.
+func (s *site) dropAllBut(ctx context.Context, needed ...string) error {
+	for _, name := range slices.Clone(s.databases) {
+		if slices.Contains(needed, name) {
+			continue
+		}
+		if err := s.drop(ctx, name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+const settingsOfRoles = `select coalesce(string_agg(setrole || ' ' || setconfig::text, ',' order by setrole), '')
+	from pg_catalog.pg_db_role_setting where setdatabase = 0`
+
+// checkRoles finds an ALTER ROLE ... SET at any depth. A running server has refused it
+// already, and others may change its roles.
+func (s *site) checkRoles(ctx context.Context, database, culprit string, allowed bool) error {
+	if s.Server.Host() == nil {
+		return nil
+	}
+	conn, err := s.Server.Connect(ctx, database)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	now, err := conn.Value(ctx, settingsOfRoles)
+	if err == nil && now != s.ofRoles && !allowed {
+		return fault.Inputf("%s runs ALTER ROLE, but %s", culprit, experiment.RoleSettingAdvice)
+	}
+	s.ofRoles = now
+	return err
+}

@@ -1,0 +1,240 @@
+package session
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"splab/lab/experiments"
+	"splab/lab/internal/input/experiment"
+	"splab/lab/internal/labtest"
+	"splab/lab/internal/measure"
+	"splab/lab/internal/measure/timing"
+	"splab/lab/internal/record"
+	"splab/lab/internal/server/cluster"
+)
+
+// prepared is a session on SQL files, and what preparing it showed.
+type prepared struct {
+	*Session
+	t      *testing.T
+	setup  record.Setup
+	checks record.Checks
+}
+
+// prepareSQL takes a set-up, a reset script, and variants, which it names a, b, c and so on.
+func prepareSQL(
+	t *testing.T, srv cluster.Server, choices experiment.Choices, setup, reset string, variants ...string,
+) (prepared, error) {
+	t.Helper()
+	t.Chdir(t.TempDir())
+	write := func(name, text string) string {
+		if err := os.WriteFile(name, []byte(text), 0o644); err != nil {
+			t.Fatal(err)
+		}
+		return name
+	}
+	choices.Setup = []string{write("setup.sql", setup)}
+	choices.Reset = write("reset.sql", reset)
+	var files []string
+	for i, text := range variants {
+		files = append(files, write(fmt.Sprintf("%c.sql", 'a'+i), text))
+	}
+	plan, err := experiment.Load(experiments.Files, files, choices)
+	if err != nil {
+		t.Fatal(err)
+	}
+	p := prepared{Session: &Session{plan: plan, servers: []cluster.Server{srv}}, t: t}
+	p.setup, p.checks, err = p.Prepare(t.Context())
+	return p, err
+}
+
+func mustPrepare(t *testing.T, srv cluster.Server, setup, reset string, variants ...string) prepared {
+	t.Helper()
+	p, err := prepareSQL(t, srv, experiment.Choices{}, setup, reset, variants...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return p
+}
+
+// beforeASample gives the value of sql where a later sample of that result would begin.
+func (p prepared) beforeASample(result int, sql string) string {
+	p.t.Helper()
+	ctx := p.t.Context()
+	b, err := p.results[result].openWarm(ctx, -1, 1)
+	if err != nil {
+		p.t.Fatal(err)
+	}
+	defer b.Close()
+	if !p.results[result].restored {
+		_, err = measure.Sample(ctx, b)
+	}
+	if err == nil {
+		err = b.Reset(ctx)
+	}
+	if err != nil {
+		p.t.Fatal(err)
+	}
+	value, err := b.conn.Value(ctx, sql)
+	if err != nil {
+		p.t.Fatal(err)
+	}
+	return value
+}
+
+const table = `create table t as select i id, i % 10 k from generate_series(1, 20000) i; create index on t (id);
+	create table log (a int); vacuum analyze;
+	create procedure purge() language plpgsql as $$ begin delete from t where k < 5; commit; end $$;
+	create function note(n int) returns int language sql as
+		'insert into log select generate_series(1, n); select 1';`
+
+func TestTrials(t *testing.T) {
+	srv := labtest.Server(t, "local")
+	for name, test := range map[string]func(*testing.T, cluster.Server){
+		"what needs fresh data":         testUnsteady,
+		"a writer that looks harmless":  testHiddenWriter,
+		"work that runs out":            testSlowChange,
+		"sessions stay as reported":     testKeeper,
+		"buffers outlast a restart":     testBuffers,
+		"a role's settings are refused": testRoleSettings,
+	} {
+		t.Run(name, func(t *testing.T) { test(t, srv) })
+	}
+}
+
+func testUnsteady(t *testing.T, srv cluster.Server) {
+	cases := []struct{ sql, how string }{
+		{"call purge()", "first wrote 10,000 rows, and later 0"},
+		{"explain analyze delete from t where id = 5", "first wrote 1 row, and later 0"},
+		{"create index i on t (k)", "can run only once"},
+		{"create index on t (k)", "took its tables and indexes from 0 kB"},
+		{"delete from t where k < 5;\n\\timing\nvacuum t", "first used"},
+		{"reindex table t", "changes the catalogs"},
+		{"begin;\n\\timing\nupdate t set k = 1;\n\\timing\nrollback", "took its tables and indexes from"},
+		{"update t set k = k + 1 where id = 7", ""},
+		{"truncate log; select note(5000)", ""},
+		{"do $$ begin perform count(*) from t; end $$", ""},
+	}
+	var variants []string
+	for _, c := range cases {
+		variants = append(variants, c.sql)
+	}
+	p := mustPrepare(t, srv, table, "", variants...)
+	for i, c := range cases {
+		got := p.results[i].first.Unsteady
+		if (got == nil) != (c.how == "") || got != nil && !strings.HasPrefix(got.How, c.how) {
+			t.Errorf("%s: got %+v, want %q", c.sql, got, c.how)
+		}
+		if reads := i == len(cases)-1; p.results[i].restored == reads {
+			t.Errorf("%s: restored is %t", c.sql, reads)
+		}
+	}
+	for _, i := range []int{0, 0, 1, 2, len(cases) - 1} {
+		if got := p.beforeASample(i, "select (count(*), to_regclass('i')) from t"); got != "(20000,)" {
+			t.Errorf("%s meets %s", cases[i].sql, got)
+		}
+	}
+}
+
+func testHiddenWriter(t *testing.T, srv cluster.Server) {
+	p := mustPrepare(t, srv, table+`create table p (id int primary key); insert into p select id from t;
+		create table c (id int references p deferrable initially deferred);`, "",
+		"select count(*) from log", "select note(3)",
+		"begin;\n\\timing\ninsert into c select generate_series(1, 100);\n\\timing\nrollback; truncate c",
+		"create index i on t (k); prepare q as select 1;\n\\timing\nexecute q;\n\\timing\ndrop index i; deallocate q")
+	writer := p.results[1]
+	if writer.first.RowsWritten() != 3 || writer.restored || writer.own == nil {
+		t.Errorf("the writer has %+v", writer.first)
+	}
+	if p.beforeASample(1, "select count(*) > 0 from log") != "t" || p.beforeASample(0, "select count(*) from log") != "0" {
+		t.Error("the writer's rows are not in its own database alone")
+	}
+	if check := p.results[2].first; !check.Uncommitted || check.Deferred == 0 {
+		t.Errorf("a deferred check gave %+v", check)
+	}
+	if tidy := p.results[3]; tidy.restored || len(tidy.After) > 0 || p.beforeASample(3, "select 'i'::regclass") != "i" {
+		t.Errorf("tidying up left %+v", tidy.After)
+	}
+}
+
+func testSlowChange(t *testing.T, srv cluster.Server) {
+	p := mustPrepare(t, srv, "create table queue as select generate_series(1, 50) id", "",
+		"delete from queue where id in (select id from queue limit 10)")
+	if _, err := p.Time(t.Context(), timing.Watch{}); err != nil || p.results[0].restored {
+		t.Fatal(err, p.results[0].first)
+	}
+	after, err := p.Check(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	if again, err := p.Restore(t.Context(), after); !again || err != nil ||
+		p.beforeASample(0, "select count(*) from queue") != "50" {
+		t.Errorf("after %+v: %t, %v", after, again, err)
+	}
+}
+
+func testKeeper(t *testing.T, srv cluster.Server) {
+	const state = `select (current_user, current_setting('work_mem'), current_setting('enable_sort'),
+		coalesce(current_setting('my.mark', true), ''), (select count(*) from pg_prepared_statements))`
+	const setup = `create role guest; set work_mem = '5MB'; prepare q as select 1;
+		create function mark() returns text language sql as $$ select set_config('my.mark', 'x', false) $$`
+	for _, reset := range []string{"discard all", "reset all; deallocate all", "do $$ begin reset all; end $$"} {
+		p := mustPrepare(t, srv, setup, reset, "set enable_sort = off;\n\\timing\nexecute q")
+		if got := p.beforeASample(0, state); got != "(postgres,5MB,off,\"\",1)" {
+			t.Errorf("after %s: %s", reset, got)
+		}
+	}
+	p := mustPrepare(t, srv, setup, "", "select mark(); reset work_mem; set role guest",
+		"select 1;\n\\timing\nselect 2;\n\\timing\nset session authorization guest")
+	for i := range p.results {
+		if got := p.beforeASample(i, state); got != "(postgres,5MB,on,\"\",1)" {
+			t.Errorf("after a sample of %s: %s", p.results[i].Name, got)
+		}
+	}
+
+	const sweep = "params.m = ['64kB', '64MB']\nsettings.work_mem = '${m}'\n"
+	const variant = "\nvariant = [{name = 'a', sql = 'select 1'}]"
+	for _, key := range []string{`setup = "set work_mem = '1GB'"`, `session = "set work_mem = '1GB'"`,
+		`reset = "discard all"`} {
+		p := prepared{Session: sessionOn(t, srv, sweep+key+variant), t: t}
+		for i, r := range p.results {
+			if got := p.beforeASample(i, "show work_mem"); got != r.Params["m"] {
+				t.Errorf("with %s, %s runs at %s", key, r.key, got)
+			}
+		}
+	}
+	timed := sessionOn(t, srv, sweep+`variant = [{name = 'a', sql = "set work_mem = '1GB'; select 1"}]`)
+	if doubts := record.NewDoubts(timed.sites[0].diagnostics...); !doubts.Voids("a,m=64kB") {
+		t.Errorf("a timed SET of what is swept gave %v", doubts)
+	}
+}
+
+func testBuffers(t *testing.T, srv cluster.Server) {
+	p := mustPrepare(t, srv, table+"select count(*) from t", "", "select 1", "create table z ();\n\\timing\nselect 1")
+	if err := srv.Restart(t.Context()); err != nil || len(p.serversToRestart()) != 1 {
+		t.Fatal(err, p.serversToRestart())
+	}
+	for i := range p.results {
+		plan := p.beforeASample(i, "explain (analyze, buffers, format yaml) select count(*) from t where k < 5")
+		reads := slices.IndexFunc(strings.Split(plan, "\n"), func(line string) bool {
+			return strings.Contains(line, "Shared Read Blocks")
+		})
+		if line := strings.Split(plan, "\n")[reads]; !strings.HasSuffix(line, ": 0") {
+			t.Errorf("%s has %s", p.results[i].Name, line)
+		}
+	}
+}
+
+func testRoleSettings(t *testing.T, srv cluster.Server) {
+	_, err := prepareSQL(t, srv, experiment.Choices{}, "create role other", "", "select 1",
+		"do $$ begin alter role other set jit = off; end $$;\n\\timing\nselect 1")
+	if err == nil || !strings.Contains(err.Error(), "use SET") {
+		t.Errorf("got %v", err)
+	}
+	if err := labtest.Connect(t, srv, "postgres").Exec(t.Context(), "drop role other"); err != nil {
+		t.Fatal(err)
+	}
+}
