@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"os"
 	"os/exec"
 	"strings"
 	"syscall"
@@ -70,4 +72,28 @@ func LastLines(log string, n int) string {
 		}
 	}
 	return "  " + strings.Join(lines, "\n  ")
+}
+
+// Start starts cmd, and returns its standard input, which the caller must close.
+//
+// That is a socket. A full pipe would wake its writer for each page that is read, and a
+// socket does so only when much of it is free, which matters for a large input.
+func Start(cmd *exec.Cmd) (io.WriteCloser, error) {
+	syscall.ForkLock.RLock() // so that no other program inherits an end
+	ends, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err == nil {
+		syscall.CloseOnExec(ends[0])
+		syscall.CloseOnExec(ends[1])
+	}
+	syscall.ForkLock.RUnlock()
+	if err != nil {
+		return nil, err
+	}
+	ours := os.NewFile(uintptr(ends[0]), "input")
+	theirs := os.NewFile(uintptr(ends[1]), "input")
+	cmd.Stdin = theirs
+	if err := errors.Join(cmd.Start(), theirs.Close()); err != nil {
+		return nil, errors.Join(err, ours.Close())
+	}
+	return ours, nil
 }

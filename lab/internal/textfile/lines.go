@@ -6,30 +6,56 @@ import (
 	"io"
 )
 
-// longestLine is PostgreSQL's own limit on a statement or a row.
-const longestLine = 1 << 30
-
 // Lines reads text of any size a line at a time, without the line ends: LF, CRLF,
 // or CR in a file that has no others. Its error is ErrNUL for what is not text.
-func Lines(r io.Reader) *bufio.Scanner {
-	const window = 64 << 10
-	buffered := bufio.NewReaderSize(NewReader(r), window)
-	head, _ := buffered.Peek(window) // the scanner meets any error again
-	end := byte('\n')
+type Lines struct {
+	*bufio.Scanner
+	// Until, while it is set, lets Scan give many lines at once, with LF between them.
+	// A line that begins with it still comes alone.
+	Until string
+	end   byte
+}
+
+// NewLines starts to read r.
+func NewLines(r io.Reader) *Lines {
+	const (
+		window      = 64 << 10
+		longestLine = 1 << 30 // PostgreSQL's own limit on a statement or a row
+	)
+	text := bufio.NewReaderSize(NewReader(bufio.NewReaderSize(r, window)), window)
+	l := &Lines{Scanner: bufio.NewScanner(text), end: '\n'}
+	head, _ := text.Peek(window) // the scanner meets any error again
 	if !bytes.Contains(head, []byte("\n")) && bytes.Contains(head[:max(0, len(head)-1)], []byte("\r")) {
-		end = '\r'
+		l.end = '\r'
 	}
-	lines := bufio.NewScanner(buffered)
-	lines.Buffer(make([]byte, window), longestLine)
-	lines.Split(func(data []byte, atEOF bool) (int, []byte, error) {
-		line, rest, ended := bytes.Cut(data, []byte{end})
-		switch {
-		case bytes.IndexByte(line, 0) >= 0:
-			return 0, nil, ErrNUL
-		case len(data) == 0, !ended && !atEOF:
-			return 0, nil, nil
+	l.Buffer(make([]byte, window), longestLine)
+	l.Split(l.split)
+	return l
+}
+
+func (l *Lines) split(data []byte, atEOF bool) (int, []byte, error) {
+	if l.Until != "" && !bytes.HasPrefix(data, []byte(l.Until)) {
+		end := bytes.Index(data, []byte("\n"+l.Until))
+		if end < 0 {
+			end = bytes.LastIndexByte(data, '\n')
 		}
-		return len(data) - len(rest), bytes.TrimSuffix(line, []byte("\r")), nil
-	})
-	return lines
+		if end >= 0 && bytes.IndexByte(data[:end], 0) < 0 {
+			return end + 1, withoutCR(data[:end]), nil
+		}
+	}
+	line, rest, ended := bytes.Cut(data, []byte{l.end})
+	switch {
+	case bytes.IndexByte(line, 0) >= 0:
+		return 0, nil, ErrNUL
+	case len(data) == 0, !ended && !atEOF:
+		return 0, nil, nil
+	}
+	return len(data) - len(rest), withoutCR(line), nil
+}
+
+func withoutCR(lines []byte) []byte {
+	if bytes.IndexByte(lines, '\r') < 0 {
+		return lines
+	}
+	return bytes.ReplaceAll(bytes.TrimSuffix(lines, []byte("\r")), []byte("\r\n"), []byte("\n"))
 }

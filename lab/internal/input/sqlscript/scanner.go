@@ -1,7 +1,6 @@
 package sqlscript
 
 import (
-	"bufio"
 	"cmp"
 	"errors"
 	"fmt"
@@ -34,7 +33,7 @@ type file struct {
 	*scanner
 	lexer
 	name       string
-	lines      *bufio.Scanner
+	lines      *textfile.Lines
 	continued  bool // a command has interrupted the statement
 	firstLine  int  // of that statement
 	outer      int  // how many of conditions belong to the files that include this one
@@ -47,7 +46,7 @@ func (s *scanner) read(source Source) error {
 	if err != nil {
 		return err
 	}
-	f := &file{scanner: s, name: source.Name, lines: textfile.Lines(in), outer: len(s.conditions)}
+	f := &file{scanner: s, name: source.Name, lines: textfile.NewLines(in), outer: len(s.conditions)}
 	f.line = source.Line - 1
 	if s.Placeholder != nil {
 		f.lexer.placeholder = f.checkPlaceholders
@@ -234,30 +233,24 @@ func (f *file) send(command *Piece) error {
 
 // rows reads the lines after this one, up to \. or the end of the file.
 func (f *file) rows() error {
-	const chunk = 256 << 10
-	var data []byte
-	first := f.line + 1
+	const marker = `\.`
+	f.lines.Until = marker
+	defer func() { f.lines.Until = "" }()
 	for f.lines.Scan() {
-		f.line++
-		line := f.lines.Bytes()
-		if len(line) >= 2 && line[0] == '\\' && line[1] == '.' && strings.TrimSpace(string(line)) == `\.` {
+		rows := Piece{Kind: Rows, Line: f.line + 1, Text: string(f.lines.Bytes()) + "\n"}
+		f.line += strings.Count(rows.Text, "\n")
+		if strings.HasPrefix(rows.Text, marker) && strings.TrimSpace(rows.Text) == marker {
 			break
 		}
-		data = append(append(data, line...), '\n')
-		if len(data) < chunk {
-			continue
-		}
-		if err := f.emit(Piece{Kind: Rows, Line: first, Text: string(data)}); err != nil {
+		if err := f.emit(rows); err != nil {
 			return err
 		}
-		data = data[:0]
-		first = f.line + 1
 	}
 	if f.lines.Err() != nil {
 		f.quit = true // so that rows which are cut short are not ended
 		return nil
 	}
-	return f.emit(Piece{Kind: Rows, Line: first, Text: string(data), Ended: true})
+	return f.emit(Piece{Kind: Rows, Ended: true})
 }
 
 func (f *file) remark(format string, args ...any) error {

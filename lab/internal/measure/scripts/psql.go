@@ -35,14 +35,11 @@ func (j Job) withPsql(ctx context.Context) (Left, []record.Diagnostic, error) {
 	psql.Stdout = &stdout
 	stderr, toStderr := io.Pipe()
 	psql.Stderr = toStderr
-	stdin, err := psql.StdinPipe()
+	stdin, err := process.Start(psql)
 	if err != nil {
-		return Left{}, nil, err
-	}
-	f := newFeed(running, j, stdin)
-	if err := psql.Start(); err != nil {
 		return Left{}, nil, fmt.Errorf("cannot start psql: %w", err)
 	}
+	f := newFeed(running, j, stdin)
 	var failures []failure
 	var helpers sync.WaitGroup
 	helpers.Go(func() { failures = readFailures(stderr) })

@@ -79,12 +79,14 @@ func (l lab) loadText(text string) (Left, string, error) {
 	return l.load("s.sql", time.Second)
 }
 
-func TestSetUps(t *testing.T) {
+func TestSetUps(t *testing.T) { testSetUps(t, "local") }
+
+func testSetUps(t *testing.T, spec string) {
 	corpus, err := txtar.ParseFile("testdata/corpus.txtar")
 	if err != nil {
 		t.Fatal(err)
 	}
-	srv := labtest.Server(t, "local")
+	srv := labtest.Server(t, spec)
 	database := labtest.Database(t, srv)
 	t.Chdir(t.TempDir())
 	for name, test := range map[string]func(lab){

@@ -4,6 +4,9 @@ package container_test
 
 import (
 	"bufio"
+	"encoding/json"
+	"errors"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -12,6 +15,8 @@ import (
 	"syscall"
 	"testing"
 
+	"splab/lab/internal/labtest"
+	"splab/lab/internal/record"
 	"splab/lab/internal/server/cluster"
 	"splab/lab/internal/server/host/container"
 )
@@ -45,6 +50,37 @@ func succeed(t *testing.T, cmd *exec.Cmd) string {
 		t.Fatalf("%s: %v\n%s", cmd, err, out)
 	}
 	return string(out)
+}
+
+// The container's psql and pg_restore cannot see this machine's files, and its relay holds the clock.
+func TestSlowContainerTakesTheUsersFiles(t *testing.T) {
+	image := need(t, postgresImage)
+	cmd := splab(t, "compare", "q.sql", "--setup", "dump", "--setup", "fill.sql", "--pg", "docker:"+image,
+		"--time", "1ms", "--profile", "off", "--format", "json")
+	local := labtest.Server(t, "local")
+	database := labtest.Database(t, local)
+	dump, err := local.Client(t.Context(), "pg_dump", database, "--format=d", "--table=t", "--file",
+		filepath.Join(cmd.Dir, "dump"))
+	err = errors.Join(err, labtest.Connect(t, local, database).Exec(t.Context(), "create table t as select 1 as a"))
+	for name, text := range map[string]string{
+		"rows.csv": "20\n300\n",
+		"fill.sql": `\copy t from rows.csv`,
+		"q.sql":    "select pg_sleep(0.2); with d as (delete from t returning a) select sum(a) from d",
+	} {
+		err = errors.Join(err, os.WriteFile(filepath.Join(cmd.Dir, name), []byte(text), 0o644))
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	succeed(t, dump)
+	var run record.Run
+	if err := json.Unmarshal(need(t, cmd.Output), &run); err != nil {
+		t.Fatal(err)
+	}
+	if got := run.Results[0]; got.Answer != "321" || got.Restore == nil || len(got.Statements) != 2 ||
+		got.Statements[1].Ns <= 0 || got.Statements[0].Ns <= got.Statements[1].Ns {
+		t.Errorf("got %+v", got)
+	}
 }
 
 func TestSlowContainerEndsWithSplab(t *testing.T) {
