@@ -27,8 +27,8 @@ type Backend interface {
 	// Finish ends a sample, and with it any locks. Call it, unobserved, before
 	// another Backend runs.
 	Finish(ctx context.Context) error
-	// Spent reports whether its data is used up, so that the next sample needs another Backend.
-	Spent() bool
+	// SingleUse reports whether one sample uses up its data, so that the next needs another Backend.
+	SingleUse() bool
 	Close()
 }
 

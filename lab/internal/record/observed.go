@@ -68,6 +68,8 @@ type Check struct {
 type Work struct {
 	// Rows were inserted, updated or deleted in tables, and CatalogRows in the catalogs.
 	Rows, CatalogRows int64
+	// Inserted is that part of Rows.
+	Inserted int64
 	// Blocks of tables and indexes were asked for.
 	Blocks int64
 }

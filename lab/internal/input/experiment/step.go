@@ -95,10 +95,6 @@ func (s *survey) pieces(part sqlscript.Part) ([]sqlscript.Piece, sqlscript.Vars,
 	return pieces, vars, err
 }
 
-// RoleSettingAdvice follows the place of a statement that gives a role a setting.
-const RoleSettingAdvice = "a role's settings belong to the whole server, and so would reach every variant; " +
-	"use SET"
-
 func (s *survey) check(p sqlscript.Piece, shared bool) error {
 	ofRole := p.Begins("alter", "role") || p.Begins("alter", "user") && !p.Has("mapping")
 	switch {
@@ -108,7 +104,7 @@ func (s *survey) check(p sqlscript.Piece, shared bool) error {
 	case p.Begins("alter", "system"):
 		return p.Errorf("ALTER SYSTEM would reach every variant; use SET, or --setting for the whole server")
 	case ofRole && !shared && (p.Has("set") || p.Has("reset")) && !p.Has("in", "database"):
-		return p.Errorf("%s", RoleSettingAdvice)
+		return p.Errorf("a role's settings belong to the whole server, and so would reach every variant; use SET")
 	case p.Name != "set" || p.Conditional:
 		return nil
 	}

@@ -41,11 +41,11 @@ func (t *tally) addBackend(ctx context.Context, optional bool) error {
 	}
 	defer func() { backend.Close() }()
 
-	for _, m := range meters {
+	for i, m := range meters {
 		if m.name == syscallMeter.name && optional && t.slowToTrace() {
 			continue
 		}
-		if backend.Spent() {
+		if i > 0 && backend.SingleUse() {
 			next, err := t.Open(ctx)
 			if err != nil {
 				return err

@@ -19,6 +19,8 @@ const (
 	maxSamples = 12000
 
 	maxBackends = 6
+	// maxSingleUse is for backends that give one sample each. All hold their own data at once.
+	maxSingleUse = 24
 )
 
 // job is the backends of one recording, and the time that they share.
@@ -34,7 +36,7 @@ type job struct {
 func newJob(ctx context.Context, host host.Host, open measure.Opener, budget time.Duration) (*job, error) {
 	j := &job{host: host, budget: budget}
 	start := time.Now()
-	for n := 0; n < 2 || n < 4 && j.warmUp < budget || n < maxBackends && j.warmUp < budget/4; n++ {
+	for j.wantsAnother() {
 		backend, err := open(ctx)
 		if err != nil {
 			j.close()
@@ -44,6 +46,19 @@ func newJob(ctx context.Context, host host.Host, open measure.Opener, budget tim
 		j.warmUp = time.Since(start)
 	}
 	return j, nil
+}
+
+func (j *job) wantsAnother() bool {
+	switch n := len(j.backends); {
+	case n < 2:
+		return true
+	case n < 4:
+		return j.warmUp < j.budget
+	case j.backends[0].SingleUse():
+		return n < maxSingleUse && j.warmUp < j.budget/2
+	default:
+		return n < maxBackends && j.warmUp < j.budget/4
+	}
 }
 
 func (j *job) close() {
@@ -110,7 +125,7 @@ func (j *job) repeat(ctx context.Context, backend measure.Backend, g gate) ([]ru
 		}
 		// Stop at the whole number of runs that comes nearest.
 		spent := time.Since(start)
-		if backend.Spent() || spent+spent/time.Duration(2*len(runs)) >= j.budget/time.Duration(len(j.backends)) {
+		if backend.SingleUse() || spent+spent/time.Duration(2*len(runs)) >= j.budget/time.Duration(len(j.backends)) {
 			return runs, nil
 		}
 	}

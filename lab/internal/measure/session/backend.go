@@ -16,13 +16,12 @@ import (
 type backend struct {
 	result   *result
 	conn     *wire.Conn
-	scratch  string // the database that was restored for it, if any
+	dropData func() // nil unless a database was restored for it
 	rng      *rand.Rand
 	requests []wire.Request  // the next sample's
 	laps     []time.Duration // the last sample's, if it has several statements
-	ran      bool
-	relock   string // SQL that takes the advisory locks of result.Session again
-	released bool   // those locks are not held now
+	relock   string          // SQL that takes the advisory locks of result.Session again
+	released bool            // those locks are not held now
 	// unfinished is set from a sample until Finish, and followed if result.After has run meanwhile.
 	unfinished, followed bool
 	notCold              []record.Diagnostic // why the caches could not always be emptied
@@ -99,7 +98,7 @@ func (r *result) opener(seed int64) measure.Opener {
 }
 
 func (b *backend) Conn() *wire.Conn { return b.conn }
-func (b *backend) Spent() bool      { return b.scratch != "" && b.ran }
+func (b *backend) SingleUse() bool  { return b.dropData != nil }
 
 func (b *backend) Reset(ctx context.Context) error {
 	r := b.result
@@ -127,7 +126,6 @@ func (b *backend) Reset(ctx context.Context) error {
 func (b *backend) Run(ctx context.Context) (time.Duration, error) {
 	played, err := b.play(ctx, b.requests)
 	b.laps = played.Laps
-	b.ran = true
 	b.unfinished = err == nil
 	return played.Took, err
 }
@@ -178,7 +176,7 @@ func (b *backend) Close() {
 	defer cancel()
 	_ = b.Finish(ctx) // if this fails, the next sample says so
 	b.conn.Close()
-	if b.scratch != "" {
-		_ = b.result.site.Server.DropDatabase(ctx, b.scratch) // which otherwise goes with the server
+	if b.dropData != nil {
+		b.dropData()
 	}
 }

@@ -50,8 +50,8 @@ const idleWAL = 256
 
 func (w writes) any() bool { return w.transaction || w.wal > idleWAL }
 
-// watchWrites runs work, which must leave no transaction open.
-func (s *site) watchWrites(ctx context.Context, database string, work func() error) (writes, error) {
+// mustNotWrite runs work, and returns errSpoiled if a transaction wrote meanwhile.
+func (s *site) mustNotWrite(ctx context.Context, database string, work func() error) error {
 	read := func() (position, error) {
 		observer, err := s.Server.Connect(ctx, database) // and go again, as work may copy the database
 		if err != nil {
@@ -65,19 +65,23 @@ func (s *site) watchWrites(ctx context.Context, database string, work func() err
 		err = work()
 	}
 	if err != nil {
-		return writes{}, err
+		return err
 	}
 	after, err := read()
-	return after.since(before), err
+	if err == nil && after.since(before).transaction {
+		return errSpoiled
+	}
+	return err
 }
 
 // tally is what has been done to each relation of a database so far, by oid.
 type tally map[string]relation
 
 type relation struct {
-	name                string // empty for all of TOAST, whose names hold oids
-	catalog             bool
-	rows, blocks, bytes int64
+	name           string // empty for all of TOAST, whose names hold oids
+	catalog        bool
+	rows, inserted int64
+	blocks, bytes  int64
 }
 
 // tallies adds what this backend has not yet reported to what all have, so that the sum
@@ -89,7 +93,8 @@ select oid, case when relnamespace <> 'pg_toast'::regnamespace then oid::regclas
          pg_stat_get_tuples_updated(oid) + pg_stat_get_xact_tuples_updated(oid) +
          pg_stat_get_tuples_deleted(oid) + pg_stat_get_xact_tuples_deleted(oid) else 0 end,
        pg_stat_get_blocks_fetched(oid) + pg_stat_get_xact_blocks_fetched(oid),
-       case when oid >= 16384 then pg_relation_size(oid) end
+       case when oid >= 16384 then pg_relation_size(oid) end,
+       case when relkind in ('r', 'm') then pg_stat_get_tuples_inserted(oid) + pg_stat_get_xact_tuples_inserted(oid) end
 from pg_catalog.pg_class
 where not relisshared and (relkind = 'r' or oid >= 16384 and relkind in ('m', 'i', 't'))
   and not pg_is_other_temp_schema(relnamespace)`
@@ -109,11 +114,12 @@ func (s *site) readTally(ctx context.Context, conn *wire.Conn) (tally, error) {
 	t := tally{}
 	for _, row := range rows {
 		t[row[0]] = relation{
-			name:    row[1],
-			catalog: row[2] == "t",
-			rows:    integer(row[3]),
-			blocks:  integer(row[4]),
-			bytes:   integer(row[5]),
+			name:     row[1],
+			catalog:  row[2] == "t",
+			rows:     integer(row[3]),
+			blocks:   integer(row[4]),
+			bytes:    integer(row[5]),
+			inserted: integer(row[6]),
 		}
 	}
 	return t, err
@@ -129,6 +135,7 @@ func (t tally) since(earlier tally) record.Work {
 			continue
 		}
 		work.Rows += rows
+		work.Inserted += max(0, now.inserted-earlier[oid].inserted)
 		work.Blocks += max(0, now.blocks-earlier[oid].blocks)
 	}
 	return work

@@ -76,7 +76,7 @@ func (s *Session) prepareServer(
 		if err := at.dropAllBut(ctx); err != nil {
 			return nil, nil, err
 		}
-		at = &site{Sender: at.Sender, plan: s.plan, careful: true, ofRoles: at.ofRoles}
+		at = &site{Sender: at.Sender, plan: s.plan, careful: true}
 		results, skipped, err = s.prepareSite(ctx, at)
 	}
 	s.sites = append(s.sites, at)

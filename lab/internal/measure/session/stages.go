@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 
-	"splab/lab/internal/fault"
 	"splab/lab/internal/input/experiment"
 	"splab/lab/internal/input/sqlscript"
 	"splab/lab/internal/measure/scripts"
@@ -57,9 +56,9 @@ type site struct {
 
 	top       stage // whose children are the roots
 	databases []string
-	// ofRoles is the settings that roles have on the whole server, and settled says
-	// that the first variant's shared set-up, which may change them, is done.
-	ofRoles     string
+	// roles describes each, and settled says that the first variant's shared set-up,
+	// which may change them, is done.
+	roles       map[string]string
 	settled     bool
 	diagnostics []record.Diagnostic
 }
@@ -97,8 +96,10 @@ func (s *site) build(ctx context.Context, v *experiment.Variant, path []*stage) 
 	if at.step == nil {
 		at.data = &database{}
 		at.alone = true
-		at.data.name, err = s.create(ctx, "")
-		return err
+		if at.data.name, err = s.create(ctx, ""); err != nil {
+			return err
+		}
+		return s.checkRoles(ctx, "", true)
 	}
 	parent := path[len(path)-2]
 	inPlace := parent.alone && parent.uses == 1
@@ -110,14 +111,15 @@ func (s *site) build(ctx context.Context, v *experiment.Variant, path []*stage) 
 			return err
 		}
 	}
-	wrote, err := s.watchWrites(ctx, at.data.name, func() error { return s.runStep(ctx, v, path) })
-	switch {
-	case err != nil:
-		return err
-	case borrowed && wrote.transaction:
-		return errSpoiled
+	if borrowed {
+		err = s.mustNotWrite(ctx, at.data.name, func() error { return s.runStep(ctx, v, path) })
+	} else {
+		err = s.runStep(ctx, v, path)
 	}
-	return s.checkRoles(ctx, at.data.name, at.step.Name, at.step.Shared && !s.settled)
+	if err != nil {
+		return err
+	}
+	return s.checkRoles(ctx, at.step.Name, at.step.Shared && !s.settled)
 }
 
 func (s *site) runStep(ctx context.Context, v *experiment.Variant, path []*stage) error {
@@ -204,26 +206,4 @@ func (s *site) dropAllBut(ctx context.Context, needed ...string) error {
 		}
 	}
 	return nil
-}
-
-const settingsOfRoles = `select coalesce(string_agg(setrole || ' ' || setconfig::text, ',' order by setrole), '')
-	from pg_catalog.pg_db_role_setting where setdatabase = 0`
-
-// checkRoles finds an ALTER ROLE ... SET at any depth. A running server has refused it
-// already, and others may change its roles.
-func (s *site) checkRoles(ctx context.Context, database, culprit string, allowed bool) error {
-	if s.Server.Host() == nil {
-		return nil
-	}
-	conn, err := s.Server.Connect(ctx, database)
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	now, err := conn.Value(ctx, settingsOfRoles)
-	if err == nil && now != s.ofRoles && !allowed {
-		return fault.Inputf("%s runs ALTER ROLE, but %s", culprit, experiment.RoleSettingAdvice)
-	}
-	s.ofRoles = now
-	return err
 }

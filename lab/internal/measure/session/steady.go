@@ -60,13 +60,18 @@ func (h habits) otherRows(first, later record.Work) *record.Unsteady {
 	if h.random {
 		few = fewRandomRows
 	}
-	if !unlike(first.Rows, later.Rows, unlikeRows, few) {
-		return nil
+	switch {
+	case unlike(first.Rows, later.Rows, unlikeRows, few):
+		return &record.Unsteady{
+			Vanishes: later.Rows <= first.Rows/2,
+			How:      fmt.Sprintf("first wrote %s, and later %d", record.RowCount(first.Rows), later.Rows),
+		}
+	case unlike(first.Inserted, later.Inserted, unlikeRows, few): // as when an upsert finds its own rows
+		return &record.Unsteady{
+			How: fmt.Sprintf("first inserted %s, and later %d", record.RowCount(first.Inserted), later.Inserted),
+		}
 	}
-	return &record.Unsteady{
-		Vanishes: later.Rows < first.Rows/2 || later.Rows == 0,
-		How:      fmt.Sprintf("first wrote %s, and later %d", record.RowCount(first.Rows), later.Rows),
-	}
+	return nil
 }
 
 func otherBlocks(first, later record.Work) *record.Unsteady {

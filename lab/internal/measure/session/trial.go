@@ -33,7 +33,7 @@ func (s *site) tryAll(ctx context.Context, results []*result, opts Options) erro
 				err = r.try(ctx, r.data, opts)
 			}
 			if err == nil {
-				err = s.checkRoles(ctx, r.data.name, r.Name, false)
+				err = s.checkRoles(ctx, r.Name, false)
 			}
 			if err != nil {
 				return fmt.Errorf("%s: %w", r.key, err)

@@ -26,7 +26,7 @@ type prepared struct {
 
 // prepareSQL takes a set-up, a reset script, and variants, which it names a, b, c and so on.
 func prepareSQL(
-	t *testing.T, srv cluster.Server, choices experiment.Choices, setup, reset string, variants ...string,
+	t *testing.T, srv cluster.Server, setup, reset string, variants ...string,
 ) (prepared, error) {
 	t.Helper()
 	t.Chdir(t.TempDir())
@@ -36,8 +36,7 @@ func prepareSQL(
 		}
 		return name
 	}
-	choices.Setup = []string{write("setup.sql", setup)}
-	choices.Reset = write("reset.sql", reset)
+	choices := experiment.Choices{Setup: []string{write("setup.sql", setup)}, Reset: write("reset.sql", reset)}
 	var files []string
 	for i, text := range variants {
 		files = append(files, write(fmt.Sprintf("%c.sql", 'a'+i), text))
@@ -53,7 +52,7 @@ func prepareSQL(
 
 func mustPrepare(t *testing.T, srv cluster.Server, setup, reset string, variants ...string) prepared {
 	t.Helper()
-	p, err := prepareSQL(t, srv, experiment.Choices{}, setup, reset, variants...)
+	p, err := prepareSQL(t, srv, setup, reset, variants...)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -86,7 +85,7 @@ func (p prepared) beforeASample(result int, sql string) string {
 }
 
 const table = `create table t as select i id, i % 10 k from generate_series(1, 20000) i; create index on t (id);
-	create table log (a int); vacuum analyze;
+	create table log (a int); create table keyed (a int unique); vacuum analyze;
 	create procedure purge() language plpgsql as $$ begin delete from t where k < 5; commit; end $$;
 	create function note(n int) returns int language sql as
 		'insert into log select generate_series(1, n); select 1';`
@@ -112,6 +111,7 @@ func testUnsteady(t *testing.T, srv cluster.Server) {
 		{"create index i on t (k)", "can run only once"},
 		{"create index on t (k)", "took its tables and indexes from 0 kB"},
 		{"delete from t where k < 5;\n\\timing\nvacuum t", "first used"},
+		{"insert into keyed values (1) on conflict (a) do update set a = 1", "first inserted 1 row, and later 0"},
 		{"reindex table t", "changes the catalogs"},
 		{"begin;\n\\timing\nupdate t set k = 1;\n\\timing\nrollback", "took its tables and indexes from"},
 		{"update t set k = k + 1 where id = 7", ""},
@@ -229,10 +229,11 @@ func testBuffers(t *testing.T, srv cluster.Server) {
 }
 
 func testRoleSettings(t *testing.T, srv cluster.Server) {
-	_, err := prepareSQL(t, srv, experiment.Choices{}, "create role other", "", "select 1",
-		"do $$ begin alter role other set jit = off; end $$;\n\\timing\nselect 1")
-	if err == nil || !strings.Contains(err.Error(), "use SET") {
-		t.Errorf("got %v", err)
+	for _, change := range []string{"do $$ begin alter role other set jit = off; end $$", "alter role other bypassrls"} {
+		_, err := prepareSQL(t, srv, "create role other", "", "select 1", change+";\n\\timing\nselect 1")
+		if err == nil || !strings.Contains(err.Error(), "b.sql changes the role other") {
+			t.Errorf("%s: got %v", change, err)
+		}
 	}
 	if err := labtest.Connect(t, srv, "postgres").Exec(t.Context(), "drop role other"); err != nil {
 		t.Fatal(err)

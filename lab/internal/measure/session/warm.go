@@ -64,7 +64,8 @@ func (b *backend) rehearse(ctx context.Context) error {
 	if work == nil || work.Rows == 0 || work.Rows > mostRehearsed || work.CatalogRows > 0 || r.undoes ||
 		slices.ContainsFunc(statements, outlastsRollback) {
 		b.explain(ctx, statements)
-		return b.conn.Exec(ctx, "load 'plpgsql'")
+		_ = b.conn.Exec(ctx, "do 'begin end'") // which loads PL/pgSQL, where there is any
+		return nil
 	}
 	if err := b.conn.Exec(ctx, "begin"); err != nil {
 		return err
