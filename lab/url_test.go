@@ -163,11 +163,12 @@ func testLeftAsFound(t *testing.T, value func(sql string) string) {
 			t.Errorf("%s: %v, %+v", setup, err, run)
 		}
 	}
-	works(`create role app; alter role app login; select 'create database made' \gexec
+	works(`select 'alter system'; create role app; alter role app login; select 'create database made' \gexec
 		alter database postgres set jit = off; drop database postgres; ` + table + "alter table t owner to postgres")
 	for _, setup := range []string{
 		"alter role current_user set jit = off", "do $$ begin alter role tester password 'x'; end $$",
-		"drop role if exists new, postgres", "grant pg_monitor to tester",
+		"drop role if exists new, postgres", "grant app, pg_monitor to tester", "comment on role tester is ''",
+		`select format('create role %I', 'r' || 1) \gexec`,
 	} {
 		if _, err := compare(setup); !errors.Is(err, ErrInput) || !strings.Contains(err.Error(), "setup.sql:1") {
 			t.Errorf("%s: %v", setup, err)

@@ -81,14 +81,15 @@ func voiding(diagnostics []record.Diagnostic, voids bool) []record.Diagnostic {
 // changedWork finds results whose samples did not all meet the same data. One whose
 // work mostly vanished was timed doing something else.
 func changedWork(run *record.Run, rules Rules, seen record.Observed) []record.Diagnostic {
-	var changed, vanished instances
+	var changed, vanished, repeated instances
 	for i, key := range run.Keys() {
-		if run.Results[i].Restore != nil {
-			continue
-		}
 		first := seen.Before[key]
 		last := seen.After[key]
 		switch unsteady := cmp.Or(first.Unsteady, last.Unsteady); {
+		case run.Results[i].Restore != nil:
+			if first.Identical && first.Unsteady != nil && first.Unsteady.Vanishes {
+				repeated.add(key.String(), "%s", unsteady.How)
+			}
 		case unsteady != nil && unsteady.Vanishes:
 			vanished.add(key.String(), "%s", unsteady.How)
 		case unsteady != nil:
@@ -102,6 +103,8 @@ func changedWork(run *record.Run, rules Rules, seen record.Observed) []record.Di
 	const text = "The work changed during the run: %s"
 	return slices.Concat(
 		voiding(vanished.diagnostic(record.WorkVanished, text+", so there is no verdict", useRestore), true),
+		voiding(repeated.diagnostic(record.WorkVanished, "The data is restored only between samples, and a sample "+
+			"repeats work that runs out: %s, so there is no verdict", "take out repeat and copies"), true),
 		changed.diagnostic(record.WorkChanged, text, useRestore))
 }
 

@@ -41,6 +41,8 @@ type Check struct {
 	RoundTrip time.Duration
 	// Statements is how many one execution has, and Repeat how many executions make a sample.
 	Statements, Repeat int
+	// Identical is set if a sample is the very same execution several times.
+	Identical bool
 	// WALInMemory is set if the timed part wrote WAL, and no disk is behind that.
 	WALInMemory bool
 

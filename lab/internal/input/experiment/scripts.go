@@ -24,6 +24,12 @@ type written struct{ session, reset, sql, check, after []sqlscript.Piece }
 // Scripts fills in the variables that the set-up left.
 func (v *Variant) Scripts(vars sqlscript.Vars) (Scripts, error) {
 	var s Scripts
+	if value, set := vars["AUTOCOMMIT"]; set {
+		if on, _ := sqlscript.Truth(value); !on {
+			return s, fault.Inputf(`%s: \set AUTOCOMMIT off does not reach the timed part; write BEGIN and COMMIT`,
+				v.Name)
+		}
+	}
 	var err error
 	expander := sqlscript.NewExpander(vars)
 	expand := func(pieces []sqlscript.Piece) (script sqlscript.Script) {

@@ -87,7 +87,8 @@ func (d *divider) statement(p sqlscript.Piece) error {
 	if d.each {
 		d.end()
 	}
-	prepares := p.SetsSession() || p.OpensTransaction() || p.EndsTransaction()
+	prepares := p.SetsSession() || p.OpensTransaction() || p.EndsTransaction() ||
+		p.BeginsAny("savepoint", "release", "rollback")
 	if d.each && d.timing && !prepares {
 		if p.Conditional {
 			return p.Errorf(`--each cannot take a statement out of \if; put \timing after the \endif`)

@@ -121,6 +121,7 @@ func TestMistakesInSQLFiles(t *testing.T) {
 		{"\\set rows 5\nselect :rows", "rows=1,2", `f.sql:1: this \set would undo --set rows`},
 		{"alter user me set jit = off;\n\\timing\nselect 1", "", "f.sql:1: a role's settings"},
 		{"\\if true\n\\timing\n\\endif\nselect 1", "", `f.sql:2: splab cannot follow \timing within \if`},
+		{"\\set AUTOCOMMIT off\n\\timing\nselect 1", "", "write BEGIN and COMMIT"},
 		{"\\timing maybe", "", "takes on or off"},
 		{"select 'a' \\gexec", "", `\gexec cannot be timed`},
 		{"PGDMP\x01\x0e\x00", "", "give it as --setup"},

@@ -75,6 +75,9 @@ func (s *survey) step(part sqlscript.Part, shared bool) (*Step, sqlscript.Vars, 
 	if err == nil && open != nil {
 		err = open.Errorf("the set-up never commits this transaction; add COMMIT")
 	}
+	if shared {
+		maps.DeleteFunc(vars, func(name, _ string) bool { return slices.Contains(sqlscript.Modes, name) })
+	}
 	step.Uses = slices.Sorted(maps.Keys(uses))
 	step.Excerpt = strings.ToValidUTF8(excerpt.String(), "")
 	maps.Copy(s.uses, uses)

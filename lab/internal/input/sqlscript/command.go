@@ -30,6 +30,7 @@ var (
 	// instead says what to write for the other commands that people are likely to try.
 	instead = map[string]string{
 		"!":      "splab does not run shell commands; run that one first",
+		".":      "it ends the rows of a COPY ... FROM stdin, and none comes before it",
 		"cd":     "write the files' paths in full",
 		"getenv": "give the value with --set",
 		"prompt": "give the value with --set",

@@ -14,6 +14,9 @@ import (
 // Vars are psql's variables.
 type Vars map[string]string
 
+// Modes are the variables that change how psql runs a script. They hold for one file.
+var Modes = []string{"AUTOCOMMIT", "ON_ERROR_STOP", "ON_ERROR_ROLLBACK"}
+
 // These limits keep a few lines of \set a :a:a from filling memory.
 const (
 	longestValue = 1 << 20

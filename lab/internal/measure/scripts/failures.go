@@ -82,7 +82,7 @@ type failure struct {
 }
 
 var (
-	heading     = regexp.MustCompile(`^psql:(?:<stdin>:(\d+):)? (.*)`)
+	heading     = regexp.MustCompile(`^psql:(?:<stdin>:(\d+):| error:| fatal:) (.*)`)
 	fromServer  = regexp.MustCompile(`^(\S+):  ([0-9A-Z]{5}): (.*)`)
 	field       = regexp.MustCompile(`^(?:LINE (\d+): |([A-Z][A-Z ]+):  )(.*)`)
 	unsetAtMark = regexp.MustCompile(`^:['"]?([\w\pL]+)`)

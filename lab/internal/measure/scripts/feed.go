@@ -29,6 +29,7 @@ type feed struct {
 	restricts bool
 
 	places  places
+	last    sqlscript.Statement
 	left    Left
 	leftOut leftOut
 	// copied has where \copy has put each file that it was to write.
@@ -129,6 +130,10 @@ func (f *feed) piece(p sqlscript.Piece) error {
 	case "q":
 		f.ending()
 		f.command("q")
+	case "gexec":
+		f.last.Gexec = true
+		f.command("gexec")
+		return f.Admit(sqlscript.Script{f.last})
 	case "c":
 		return f.connect(p)
 	case "copy":
@@ -194,12 +199,13 @@ func (f *feed) copy(p sqlscript.Piece) error {
 // The kinds of thing that psql prints for splab, besides each omission.
 const (
 	aVariable = "variable"
+	aLibrary  = "library"
 	theState  = "state"
 )
 
 // print has psql print a kind, a name and a value. The last two are in psql's syntax.
 func (f *feed) print(kind, name, value string) {
-	f.command("echo %s'%s'", f.key+strings.Join([]string{sqlscript.Quote(kind), name, value}, f.key), f.key)
+	f.command("echo %s%s", f.key+strings.Join([]string{sqlscript.Quote(kind), name, value}, f.key), `\\ \echo `+f.key)
 }
 
 // say notes an omission, if psql gets as far as this.
@@ -209,7 +215,8 @@ func (f *feed) say(kind omission, instance string) {
 
 // ending asks for the variables and the state of the session.
 func (f *feed) ending() {
-	for _, name := range f.Wanted {
+	f.places.mark(sqlscript.Piece{File: "after " + f.Step.Name + ", in splab's own query", Line: 1}, required)
+	for _, name := range slices.Concat(f.Wanted, sqlscript.Modes) {
 		if name != "DBNAME" { // which would be another database's by the time it is used
 			f.command("if :{?%s}", name)
 			f.print(aVariable, sqlscript.Quote(name), ":"+name)
@@ -217,7 +224,11 @@ func (f *feed) ending() {
 		}
 	}
 	f.command(`set AUTOCOMMIT on \set ON_ERROR_STOP on \r`)
-	f.write(wire.NoJIT + ` \; ` + stateSQL(f.left.Custom, nil) + "\n")
+	f.write("select pg_catalog.pg_my_temp_schema() <> 0 as splab_temporary\n")
+	f.command(`gset \if :splab_temporary`)
+	f.write(digestTemporary + ";\n")
+	f.command("endif")
+	f.write(wire.Unhindered + ` \; ` + stateSQL(f.left.Custom, nil) + "\n")
 	f.command("gset")
 	f.print(theState, "", ":splab_state")
 }
@@ -228,10 +239,16 @@ func (f *feed) read(stdout string) (Left, error) {
 	err := fmt.Errorf("%s: psql ended before the script did", f.Step.Name)
 	const fields = 4 // with what comes before the first key
 	for record := range slices.Chunk(strings.Split(stdout, f.key), fields) {
+		if len(record) < fields {
+			break
+		}
+		record[3] = strings.TrimSuffix(record[3], "\n")
 		switch {
-		case len(record) < fields:
 		case record[1] == aVariable:
 			vars[record[2]] = record[3]
+		case record[1] == aLibrary:
+			library := strings.Trim(strings.TrimSpace(record[3]), "'")
+			f.left.loads = append(slices.Clip(f.left.loads), Own("load "+wire.Literal(library)))
 		case record[1] == theState:
 			f.left.State, err = parseState(record[3])
 		default:

@@ -34,6 +34,8 @@ type Job struct {
 	Wanted []string
 	// Settings are the experiment's, where the server does not have them by itself.
 	Settings Settings
+	// Claimed names all of the experiment's settings. A shared step's SET of one is only for loading.
+	Claimed []string
 	// Seed makes random() give the same data on every server.
 	Seed float64
 }
@@ -45,6 +47,8 @@ type Left struct {
 	State
 	// Custom names the settings of no module that they may have given, which no view lists.
 	Custom []string
+	// Lost names the temporary objects that a new session does not get.
+	Lost []string
 
 	loads, temporary sqlscript.Script
 }
@@ -71,19 +75,30 @@ func (j Job) Run(ctx context.Context) (Left, []record.Diagnostic, error) {
 		return left, nil, fault.Inputf("%s: the set-up never commits its last transaction; add COMMIT",
 			j.Step.Name)
 	}
-	// pg_dump empties the search path, and its other settings too are only for loading.
-	if path, set := left.Settings["search_path"]; set && (path == "" || path == `""`) {
-		maps.DeleteFunc(left.Settings, func(name, _ string) bool { return slices.Contains(ofPgDump, name) })
-		maps.Insert(left.Settings, j.Before.Settings.Only(ofPgDump))
-	}
+	left.Settings = j.lasting(left.Settings)
 	if j.Step.Shared {
-		delete(left.Settings, "client_encoding") // which is that file's, not the variants'
+		maps.DeleteFunc(left.Vars, func(name, _ string) bool { return slices.Contains(sqlscript.Modes, name) })
 	}
 	left.temporary = nil
 	if len(left.Temporary) > 0 {
-		left.temporary, err = j.learnTemporary(ctx, left)
+		err = j.learnTemporary(ctx, &left)
 	}
 	return left, leftOut, err
+}
+
+// lasting leaves out the settings that were only for loading the data.
+func (j Job) lasting(settings Settings) Settings {
+	// pg_dump is known by its empty search path.
+	if path, set := settings["search_path"]; set && (path == "" || path == `""`) {
+		maps.DeleteFunc(settings, func(name, _ string) bool { return slices.Contains(ofPgDump, name) })
+		maps.Insert(settings, j.Before.Settings.Only(ofPgDump))
+	}
+	if j.Step.Shared {
+		maps.DeleteFunc(settings, func(name, _ string) bool {
+			return name == "client_encoding" || slices.Contains(j.Claimed, name)
+		})
+	}
+	return settings
 }
 
 var ofPgDump = []string{
@@ -93,8 +108,10 @@ var ofPgDump = []string{
 }
 
 // opening is what a new session needs, whatever the earlier steps did.
-func (j Job) opening() sqlscript.Script {
-	return append(Change(nil, j.Settings), Own(fmt.Sprintf("select pg_catalog.setseed(%v)", j.Seed)))
+func (j Job) opening() sqlscript.Script { return append(Change(nil, j.Settings), j.seed()) }
+
+func (j Job) seed() sqlscript.Statement {
+	return Own(fmt.Sprintf("select pg_catalog.setseed(%v)", j.Seed))
 }
 
 // statements are the step's, as far as they can be known without psql.
@@ -116,7 +133,10 @@ func (j Job) withoutPsql(ctx context.Context, why error) (Left, error) {
 	}
 	left.Vars = j.changed(expander.Vars)
 	for _, statement := range script {
-		left.note(statement)
+		left.noteCustom(statement)
+		if statement.Begins("load") {
+			left.loads = append(slices.Clip(left.loads), statement)
+		}
 	}
 	if err := j.Admit(script); err != nil {
 		return left, err
@@ -127,6 +147,9 @@ func (j Job) withoutPsql(ctx context.Context, why error) (Left, error) {
 	}
 	defer conn.Close()
 	if err := j.Send(ctx, conn, slices.Concat(j.opening(), j.Before.Session(), script)); err != nil {
+		return left, err
+	}
+	if err := conn.Exec(ctx, digestTemporary); err != nil {
 		return left, err
 	}
 	left.State, err = ReadState(ctx, conn, left.Custom, nil)
@@ -146,12 +169,8 @@ func (j Job) changed(now sqlscript.Vars) sqlscript.Vars {
 	return changed
 }
 
-// note keeps what the server cannot be asked about a statement.
-func (l *Left) note(statement sqlscript.Statement) {
-	if statement.Begins("load") {
-		l.loads = append(slices.Clip(l.loads), statement)
-	}
-	if !statement.Begins("insert") {
+func (l *Left) noteCustom(statement sqlscript.Statement) {
+	if !statement.Begins("insert") { // whose text is data
 		l.Custom = WithCustom(l.Custom, statement.Text)
 	}
 }

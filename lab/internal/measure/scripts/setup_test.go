@@ -242,10 +242,22 @@ func testSessions(l lab) {
 		l.Errorf("got %q and %v", got, left.Vars)
 	}
 	l.conn.Close()
-	_, _, err = l.loadText("create temp table s (a int);\n" +
-		"do $$ begin insert into s values (1); insert into log values (1); end $$")
-	if err == nil || !strings.Contains(err.Error(), "s.sql:2") {
-		l.Errorf("a statement that cannot be repeated gave %v", err)
+	left, _, err = l.loadText(`create schema a; create table a.log as select 'of a' as v;
+		\set lib auto_explain
+		load :'lib';
+		\if false
+		load 'none';
+		\endif
+		set search_path = a; create temp table kept as table log; reset search_path;
+		create temp sequence n; select setval('n', 7);
+		create temp table stale as table log; update log set v = 'new';`)
+	l.must(err)
+	l.conn = labtest.Connect(l, l.srv, l.database)
+	l.must(Sender{Server: l.srv}.Send(l.Context(), l.conn, left.Session()))
+	again := l.value("select (v, nextval('n'), to_regclass('stale'), count(*)) from kept, pg_settings " +
+		"where name = 'auto_explain.log_analyze' group by v")
+	if again != `("of a",8,,1)` || left.CheckLost("q", "table kept") != nil || left.CheckLost("q", "table stale") == nil {
+		l.Errorf("got %s, having lost %q", again, left.Lost)
 	}
 }
 

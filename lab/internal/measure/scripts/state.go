@@ -43,7 +43,10 @@ type Prepared struct{ Name, SQL string }
 
 // Temporary is a relation or a routine in the session's own schema.
 type Temporary struct {
-	Name               string
+	Name string
+	// Kind is "table" or "sequence" for one that has a Digest of its contents, as of
+	// the last digestTemporary.
+	Kind, Digest       string
 	Bytes              int64
 	Analyzed, Vacuumed bool
 }
@@ -64,10 +67,10 @@ func WithCustom(names []string, sql string) []string {
 }
 
 // stateQuery gives a State as JSON in hex, which no client encoding alters. Objects from
-// 16384 on are not PostgreSQL's own. It follows wire.NoJIT, which it must see through.
+// 16384 on are not PostgreSQL's own. It follows wire.Unhindered, which it must see through.
 const stateQuery = `
 with known as (
-  select name, case name when 'jit' then current_setting('splab.jit_source') else source end as source
+  select name, coalesce(nullif(current_setting('splab.source_of_' || name, true), ''), source) as source
   from pg_settings),
 custom (name) as (
   select unnest(%s) union
@@ -76,7 +79,7 @@ given (name) as (
   select name from known where source = 'session'
     and name not in ('transaction_isolation', 'transaction_read_only', 'transaction_deferrable')
   union select name from custom
-    where name not in (select lower(name) from known) and current_setting(name, true) <> ''
+    where name not in (select lower(name) from known) and current_setting(name, true) is not null
   union select 'role' where current_setting('role') <> 'none'
   union select 'session_authorization' from pg_stat_activity
     where pid = pg_backend_pid() and usename <> session_user)
@@ -87,19 +90,34 @@ select encode(convert_to(json_build_object(
   'Prepared', array(select json_build_object('Name', name, 'SQL', statement) from pg_prepared_statements
                     where from_sql order by prepare_time),
   'Temporary', array(
-    select json_build_object('Name', name, 'Bytes', bytes, 'Analyzed', analyzed, 'Vacuumed', vacuumed) from (
-      select relname, pg_relation_size(oid),
+    select json_build_object('Name', name, 'Bytes', bytes, 'Analyzed', analyzed, 'Vacuumed', vacuumed,
+             'Kind', kind, 'Digest', nullif(current_setting('splab.digests', true), '')::json ->> name) from (
+      select relname, case relkind when 'S' then 'sequence' else 'table' end, pg_relation_size(oid),
              exists (select from pg_stats where tablename = relname and schemaname ~ '^pg_temp'
                      and to_regnamespace(schemaname::text) = relnamespace),
              relkind = 'r' and pg_relation_size(oid, 'vm') > 0
       from pg_class where relnamespace = pg_my_temp_schema()
-      union all select proname, 0, false, false from pg_proc where pronamespace = pg_my_temp_schema()
-      union all select typname, 0, false, false from pg_type
+      union all select proname, '', 0, false, false from pg_proc where pronamespace = pg_my_temp_schema()
+      union all select typname, '', 0, false, false from pg_type
         where typnamespace = pg_my_temp_schema() and typtype in ('d', 'e', 'r')
-    ) o (name, bytes, analyzed, vacuumed) where pg_my_temp_schema() <> 0 order by name),
+    ) o (name, kind, bytes, analyzed, vacuumed) where pg_my_temp_schema() <> 0 order by name),
   'InTransaction', now() <> statement_timestamp())::text, 'UTF8'), 'hex') as splab_state`
 
-const shown = "current_setting(case name when 'jit' then 'splab.jit' else name end, true)"
+// digestTemporary reads all temporary tables, which is too slow to be part of stateQuery.
+const digestTemporary = `do $$
+declare r record; digest text; digests jsonb := '{}';
+begin
+  for r in select oid::regclass as id, relname, relkind from pg_catalog.pg_class
+           where relnamespace = pg_my_temp_schema() and relkind in ('r', 'S') and has_table_privilege(oid, 'select')
+  loop
+    execute format(case r.relkind when 'S' then 'select last_value from %s'
+                   else 'select (count(*), sum(hashtext((t.*)::text))) from only %s t' end, r.id) into digest;
+    digests := digests || jsonb_build_object(r.relname, digest);
+  end loop;
+  perform set_config('splab.digests', digests::text, false);
+end $$`
+
+const shown = "coalesce(nullif(current_setting('splab.value_of_' || name, true), ''), current_setting(name, true))"
 
 func stateSQL(custom, watched []string) string {
 	return fmt.Sprintf(stateQuery, textArray(custom), wire.Literal(customName), textArray(watched))

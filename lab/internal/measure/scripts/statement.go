@@ -32,7 +32,8 @@ func needOf(p sqlscript.Piece) need {
 	case p.Continued || !p.Ended:
 		return required
 	case p.BeginsAny("grant", "revoke"), p.Begins("alter") && p.Has("owner", "to"),
-		p.Begins("alter", "default", "privileges"), p.InDump && p.Begins("create", "policy"):
+		p.Begins("alter", "default", "privileges"), p.InDump && (p.Begins("create", "policy") || p.Begins("create", "user", "mapping") ||
+			p.Begins("alter", "role") && p.Has("in", "database")):
 		return ownership
 	case p.Begins("create", "role"), p.Begins("create", "user") && !p.Has("mapping"):
 		return newRole
@@ -78,7 +79,8 @@ func (f *feed) statement(p sqlscript.Piece) error {
 		text = "select"
 	}
 	statement := sqlscript.Statement{Text: text, File: p.File, Line: p.Line, Words: p.Words}
-	f.left.note(statement)
+	f.left.noteCustom(statement)
+	f.last = statement
 	// A dump only defines its routines, whatever they would do.
 	if !p.InDump || !p.Has("function") && !p.Has("procedure") {
 		if err := f.Admit(sqlscript.Script{statement}); err != nil {
@@ -96,6 +98,9 @@ func (f *feed) statement(p sqlscript.Piece) error {
 		f.write(";")
 	}
 	f.write("\n")
+	if p.Begins("load") && p.Ended && !p.Continued { // which no view lists
+		f.print(aLibrary, "", strings.TrimSpace(strings.ReplaceAll(text[len("load"):], "\n", " ")))
+	}
 	if needs != required {
 		f.command(`set ON_ERROR_STOP :splab_stop \set ON_ERROR_ROLLBACK :splab_undo`)
 	}

@@ -17,8 +17,8 @@ import (
 
 // Temporary objects end with psql, so each connection must make them again. The statements
 // that do so are found by trial, in a copy of the database. Any that names such an object
-// is run, and is kept if the server says that it wrote nothing else. The objects must then
-// be as psql left them.
+// is run, and is kept if the server says that it wrote nothing else. An object that then
+// differs from psql's, as when the table that it was made from has changed since, is lost.
 
 // temporaryNames are those of the session's own objects, and of the routines that mention any.
 const temporaryNames = `
@@ -38,62 +38,91 @@ select txid_current_if_assigned() is not null, coalesce(bool_or(own), false), co
 from pg_locks, lateral (select relation = any (%s::oid[] || (` + temporaryRelations + `)) as own) o
 where pid = pg_backend_pid() and relation >= 16384 and mode not in ('AccessShareLock', 'RowShareLock')`
 
-// learnTemporary returns the statements, of all steps so far, that make left's temporary objects.
-func (j Job) learnTemporary(ctx context.Context, left Left) (script sqlscript.Script, err error) {
+// learnTemporary gives left the statements, of all steps so far, that make its temporary objects.
+func (j Job) learnTemporary(ctx context.Context, left *Left) (err error) {
 	expander := sqlscript.NewExpander(j.Vars)
 	expander.Learned = left.Vars
 	candidates, err := j.statements(expander)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	database, err := j.Server.CreateDatabase(ctx, j.Database)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer func() { err = errors.Join(err, j.Server.DropDatabase(ctx, database)) }()
 	conn, err := j.Server.Connect(ctx, database)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer conn.Close()
-	script = slices.Clone(j.Before.temporary)
-	if err := j.Send(ctx, conn, slices.Concat(left.loads, Change(nil, left.Settings), script)); err != nil {
-		return nil, err
+	t := &temporaryTrial{Job: j, conn: conn, custom: left.Custom, final: left.Settings, now: j.Before.Settings}
+	if err := j.Send(ctx, conn, slices.Concat(j.opening(), j.Before.Session(), left.loads)); err != nil {
+		return err
 	}
-	var mentions *regexp.Regexp
+	t.keep(j.Before.temporary...) // which end with the settings that they began with
+	t.keep(j.seed())
 	for _, statement := range candidates {
-		if mentions == nil {
-			if mentions, err = mentionsTemporary(ctx, conn); err != nil {
-				return nil, err
-			}
-		}
-		if !mayMakeTemporary(statement, mentions) {
-			continue
-		}
-		keep, err := j.tryTemporary(ctx, conn, statement)
-		if err != nil {
-			return nil, err
-		}
-		if keep {
-			script = append(script, statement)
-			mentions = nil
+		if err := t.try(ctx, statement); err != nil {
+			return err
 		}
 	}
-	now, err := ReadState(ctx, conn, nil, nil)
-	if err != nil {
-		return nil, err
+	if err := conn.Exec(ctx, digestTemporary); err != nil {
+		return err
 	}
-	rest, err := j.finishTemporary(left.Temporary, now.Temporary)
-	return append(script, rest...), err
+	made, err := ReadState(ctx, conn, nil, nil)
+	t.finish(left, made.Temporary)
+	return err
+}
+
+// temporaryTrial is a session that goes through a step's statements again.
+type temporaryTrial struct {
+	Job
+	conn   *wire.Conn
+	custom []string
+	// now are the settings at the present statement, and final those that each connection will have.
+	now, final Settings
+	mentions   *regexp.Regexp // nil when the objects have changed
+	kept       sqlscript.Script
+}
+
+// keep has statements run with the settings of their time, such as the search path.
+func (t *temporaryTrial) keep(statements ...sqlscript.Statement) {
+	if len(statements) > 0 {
+		t.kept = slices.Concat(t.kept, Change(t.final, t.now), statements, Change(t.now, t.final))
+		t.mentions = nil
+	}
+}
+
+func (t *temporaryTrial) try(ctx context.Context, statement sqlscript.Statement) (err error) {
+	if statement.BeginsAny("set", "reset") {
+		_ = t.SendOne(ctx, t.conn, statement) // which may have failed in psql too
+		state, err := ReadState(ctx, t.conn, t.custom, nil)
+		t.now = t.lasting(state.Settings)
+		return err
+	}
+	if t.mentions == nil {
+		if t.mentions, err = mentionsTemporary(ctx, t.conn); err != nil {
+			return err
+		}
+	}
+	if !mayMakeTemporary(statement, t.mentions) {
+		return nil
+	}
+	keep, err := t.tryTemporary(ctx, t.conn, statement)
+	if keep {
+		t.keep(statement)
+	}
+	return err
 }
 
 func mentionsTemporary(ctx context.Context, conn *wire.Conn) (*regexp.Regexp, error) {
 	rows, err := conn.Ask(ctx, temporaryNames)
 	names := []string{"temp", "temporary", "pg_temp"}
 	for _, row := range rows {
-		names = append(names, regexp.QuoteMeta(row[0]))
+		names = append(names, row[0])
 	}
-	return regexp.MustCompile(`(?i)(^|\W)(` + strings.Join(names, "|") + `)($|\W)`), err
+	return wordsPattern(names...), err
 }
 
 func mayMakeTemporary(s sqlscript.Statement, mentions *regexp.Regexp) bool {
@@ -122,35 +151,61 @@ func (j Job) tryTemporary(ctx context.Context, conn *wire.Conn, statement sqlscr
 	wrote := rows[0][0] == "t"
 	temporary := rows[0][1] == "t"
 	lasting := rows[0][2] == "t"
-	switch {
-	case wrote && !lasting:
+	if (wrote || temporary) && !lasting {
 		return true, conn.Exec(ctx, "commit")
-	case temporary && lasting && !statement.Begins("analyze"):
-		return false, fault.Inputf("%s: %s, and this statement writes to those and to others; "+
-			"make them ordinary tables", statement.Place(0), manyConnections)
 	}
 	return false, conn.Exec(ctx, "rollback")
 }
 
-const manyConnections = "splab uses many connections, each of which must make the temporary tables again"
+// volatile matches what gives other values each time, whatever splab does.
+var volatile = regexp.MustCompile(`(?i)random|now\(|current_time|localtime|_timestamp\(|uuid`)
 
-// finishTemporary compares what the trial made with what psql left. It returns what
-// is still to do, as VACUUM and ANALYZE need name no table.
-func (j Job) finishTemporary(want, got []Temporary) (rest sqlscript.Script, err error) {
+// finish compares what the trial made with what psql left. What is unlike is dropped, so
+// that nothing can use it unawares.
+func (t *temporaryTrial) finish(left *Left, made []Temporary) {
 	const slack = 0.1 // for values of random length
-	for _, wanted := range want {
-		i := slices.IndexFunc(got, func(t Temporary) bool { return t.Name == wanted.Name })
-		if i < 0 || float64(max(got[i].Bytes, wanted.Bytes))*(1-slack) > float64(min(got[i].Bytes, wanted.Bytes)) {
-			return nil, fault.Inputf("%s: %s, and cannot tell which statements make %s; make it an ordinary table",
-				j.Step.Name, manyConnections, wanted.Name)
+	byChance := slices.ContainsFunc(t.kept, func(s sqlscript.Statement) bool { return volatile.MatchString(s.Text) })
+	left.temporary = t.kept
+	for _, want := range left.Temporary {
+		left.Lost = slices.DeleteFunc(slices.Clone(left.Lost), func(name string) bool { return name == want.Name })
+		i := slices.IndexFunc(made, func(o Temporary) bool { return o.Name == want.Name })
+		if i < 0 {
+			left.Lost = append(slices.Clip(left.Lost), want.Name)
+			continue
 		}
-		name := pgx.Identifier{"pg_temp", wanted.Name}.Sanitize()
-		if wanted.Vacuumed && !got[i].Vacuumed {
-			rest = append(rest, Own("vacuum "+name))
+		got := made[i]
+		name := pgx.Identifier{"pg_temp", want.Name}.Sanitize()
+		alike := got.Digest == want.Digest ||
+			byChance && float64(max(got.Bytes, want.Bytes))*(1-slack) <= float64(min(got.Bytes, want.Bytes))
+		if !alike {
+			left.Lost = append(slices.Clip(left.Lost), want.Name)
+			left.temporary = append(left.temporary, Own("drop "+want.Kind+" if exists "+name+" cascade"))
 		}
-		if wanted.Analyzed && !got[i].Analyzed {
-			rest = append(rest, Own("analyze "+name))
+		// VACUUM and ANALYZE need name no table.
+		if alike && want.Vacuumed && !got.Vacuumed {
+			left.temporary = append(left.temporary, Own("vacuum "+name))
+		}
+		if alike && want.Analyzed && !got.Analyzed {
+			left.temporary = append(left.temporary, Own("analyze "+name))
 		}
 	}
-	return rest, nil
+}
+
+// CheckLost refuses SQL that names a temporary object which could not be made again.
+func (l Left) CheckLost(variant, sql string) error {
+	for _, name := range l.Lost {
+		if wordsPattern(name).MatchString(sql) {
+			return fault.Inputf("%s uses the temporary %s. splab has many connections, and repeating the "+
+				"statements that name it does not give each the same; make it an ordinary table", variant, name)
+		}
+	}
+	return nil
+}
+
+func wordsPattern(words ...string) *regexp.Regexp {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = regexp.QuoteMeta(word)
+	}
+	return regexp.MustCompile(`(?i)(^|\W)(` + strings.Join(quoted, "|") + `)($|\W)`)
 }

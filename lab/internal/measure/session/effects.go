@@ -35,20 +35,20 @@ func integer(text string) int64 {
 
 // writes is the way between two positions.
 type writes struct {
-	// transaction is set if one wrote anything, even if it was rolled back.
-	transaction bool
+	// transactions are those that wrote anything and have ended, even if by rolling back.
+	transactions int64
 	// wal is in bytes. VACUUM writes it without a transaction, and so may a query that prunes pages.
 	wal int64
 }
 
 func (p position) since(earlier position) writes {
-	return writes{transaction: p.transactions != earlier.transactions, wal: p.wal - earlier.wal}
+	return writes{transactions: p.transactions - earlier.transactions, wal: p.wal - earlier.wal}
 }
 
 // idleWAL is above what a server writes by itself within an execution.
 const idleWAL = 256
 
-func (w writes) any() bool { return w.transaction || w.wal > idleWAL }
+func (w writes) any() bool { return w.transactions > 0 || w.wal > idleWAL }
 
 // mustNotWrite runs work, and returns errSpoiled if a transaction wrote meanwhile.
 func (s *site) mustNotWrite(ctx context.Context, database string, work func() error) error {
@@ -68,7 +68,7 @@ func (s *site) mustNotWrite(ctx context.Context, database string, work func() er
 		return err
 	}
 	after, err := read()
-	if err == nil && after.since(before).transaction {
+	if err == nil && after.since(before).transactions > 0 {
 		return errSpoiled
 	}
 	return err

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"splab/lab/internal/input/experiment"
 	"splab/lab/internal/input/sqlscript"
@@ -76,7 +77,11 @@ func (k *keeper) mend(ctx context.Context, script *sqlscript.Script, had scripts
 	}
 	want := scripts.Settings{}
 	maps.Copy(want, had)
-	maps.Copy(want, state.Settings)
+	for name, value := range state.Settings {
+		if wiped := value == "" && strings.Contains(name, "."); !wiped || had[name] == "" { // a custom one is emptied
+			want[name] = value
+		}
+	}
 	for _, name := range k.sweptAway(state) {
 		if _, given := state.Settings[name]; given {
 			k.doubt(false, "A script sets %s, which is swept, so splab sets it back to each point's value", name)

@@ -155,7 +155,10 @@ func (r *result) readScripts(left scripts.Left) (err error) {
 		r.custom = scripts.WithCustom(r.custom, statement.Text)
 	}
 	r.preparation = r.excerpt()
-	r.undoes = len(r.Reset)+len(r.After) > 0
+	r.surrounded = len(r.Reset)+len(r.After) > 0
+	if err := left.CheckLost(r.Name, own.String()); err != nil {
+		return err
+	}
 	r.Session = slices.Concat(left.Session(), r.Session)
 	return r.site.Admit(own)
 }

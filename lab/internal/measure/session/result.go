@@ -41,7 +41,7 @@ type result struct {
 	outlastsWipes bool // Reset has been made to
 	preparation   string
 	custom        []string // as in scripts.Left
-	undoes        bool     // the user gave something to run between samples
+	surrounded    bool     // the user gave something to run between samples
 	cachesPlans   bool
 	reparse       bool // the reset script discards the prepared protocol's statements
 }

@@ -132,6 +132,7 @@ func (s *site) runStep(ctx context.Context, v *experiment.Variant, path []*stage
 		Vars:     sqlscript.Vars{},
 		Wanted:   s.plan.Variables,
 		Settings: scripts.Settings{},
+		Claimed:  s.claimed(v),
 		Seed:     0.5 / float64(len(path)-1), // so that two files do not draw the same numbers
 	}
 	for _, vars := range []sqlscript.Vars{at.step.Vars, v.Vars, job.Before.Vars} {
@@ -144,9 +145,6 @@ func (s *site) runStep(ctx context.Context, v *experiment.Variant, path []*stage
 	left, leftOut, err := job.Run(ctx)
 	if err != nil {
 		return err
-	}
-	if at.step.Shared { // a SET there is for loading, and the experiment's settings are for timing
-		maps.DeleteFunc(left.Settings, func(name, _ string) bool { return slices.Contains(s.claimed(v), name) })
 	}
 	at.left = left
 	s.diagnostics = append(s.diagnostics, leftOut...)

@@ -12,6 +12,8 @@ const (
 	unlikeRows, fewRandomRows = 0.1, 30
 	unlikeBlocks, fewBlocks   = 0.25, 50
 	unlikeSize, fewBytes      = 0.01, 32 << 10
+	// fewCatalogRows is more than a session's first temporary table adds.
+	fewCatalogRows = 3
 )
 
 func unlike(a, b int64, share float64, few int64) bool {
@@ -23,9 +25,6 @@ func unlike(a, b int64, share float64, few int64) bool {
 type habits struct {
 	// random is set if each draws values of its own.
 	random bool
-	// undoes is set if the user's scripts put things back. The first execution may then
-	// still grow an index or a table, to the size that it keeps.
-	undoes bool
 }
 
 // unsteady compares the last of some executions, one after the other, with the first.
@@ -36,23 +35,37 @@ func (h habits) unsteady(executions []execution) *record.Unsteady {
 	if found := h.otherRows(first.work, last.work); found != nil {
 		return found
 	}
-	if h.undoes || first.work.CatalogRows > 0 && first.work.Rows > 0 { // as TRUNCATE or DROP before a load does
-		first = executions[1]
+	if first.work.CatalogRows >= 2*last.work.CatalogRows+fewCatalogRows {
+		return &record.Unsteady{Vanishes: true, How: "changes the catalogs only the first time"}
 	}
-	if found := otherBlocks(first.work, last.work); found != nil {
-		return found
-	}
-	if then, now := last.before.resized(first.before); unlike(then, now, unlikeSize, fewBytes) {
-		return &record.Unsteady{
-			Vanishes: now < then,
-			How:      fmt.Sprintf("took its tables and indexes from %d kB to %d kB", then>>10, now>>10),
-		}
+	// A script around the timed part wrote, or rolled it back.
+	undone := first.all.transactions > first.timed.transactions
+	// Rows that are put back, or loaded after a TRUNCATE or a DROP, may still grow a table
+	// or an index once, to the size that it then keeps.
+	growsOnce := first.work.Rows > 0 && (undone || first.work.CatalogRows > 0)
+	found := otherData(first, last)
+	if found != nil && growsOnce && !found.Vanishes {
+		found = otherData(executions[1], last)
 	}
 	// Such as CLUSTER or REINDEX, whose later executions find the job done.
-	if !h.undoes && first.work.CatalogRows > 0 && first.work.Rows == 0 {
+	if found == nil && !undone && first.work.CatalogRows > 0 && first.work.Rows == 0 {
 		return &record.Unsteady{How: "changes the catalogs"}
 	}
-	return nil
+	return found
+}
+
+func otherData(first, later execution) *record.Unsteady {
+	if found := otherBlocks(first.work, later.work); found != nil {
+		return found
+	}
+	then, now := later.before.resized(first.before)
+	if !unlike(then, now, unlikeSize, fewBytes) {
+		return nil
+	}
+	return &record.Unsteady{
+		Vanishes: now < then,
+		How:      fmt.Sprintf("took its tables and indexes from %d kB to %d kB", then>>10, now>>10),
+	}
 }
 
 func (h habits) otherRows(first, later record.Work) *record.Unsteady {

@@ -79,7 +79,7 @@ func (t *trial) leaveOutTidying(ctx context.Context) error {
 		return err
 	}
 	r.After = kept
-	r.undoes = len(r.Reset)+len(r.After) > 0
+	r.surrounded = len(r.Reset)+len(r.After) > 0
 	r.site.diagnostics = append(r.site.diagnostics, record.Diagnostic{
 		Code: record.LeftOut,
 		Text: fmt.Sprintf("What tidies up is left out, as later samples need what it removes: %s.",

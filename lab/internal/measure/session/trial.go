@@ -88,10 +88,12 @@ type execution struct {
 	timed, all writes
 	before     tally
 	work       record.Work
+	after      tally
 }
 
 func (r *result) try(ctx context.Context, in *database, opts Options) error {
 	r.first = record.Check{Statements: len(r.SQL), Repeat: r.Repeat, FromSQL: r.FromSQL, Marked: r.Marked}
+	r.first.Identical = r.Repeat*max(1, r.Copies) > 1 && len(r.Random) == 0
 	observer, err := r.site.Server.Connect(ctx, in.name)
 	if err != nil {
 		return err
@@ -134,7 +136,6 @@ func (r *result) try(ctx context.Context, in *database, opts Options) error {
 func (t *trial) execute(ctx context.Context, first bool) (e execution, err error) {
 	r := t.result
 	var positions [4]position
-	var after tally
 	mark := func(i int) func() error {
 		return func() (err error) {
 			positions[i], err = readPosition(ctx, t.observer)
@@ -143,7 +144,7 @@ func (t *trial) execute(ctx context.Context, first bool) (e execution, err error
 	}
 	count := func(into *tally) func() error {
 		return func() (err error) {
-			if r.suspect && (into == &after || t.mayAsk()) {
+			if r.suspect && (into == &e.after || t.mayAsk()) {
 				*into, err = r.site.readTally(ctx, t.conn)
 			}
 			return err
@@ -175,7 +176,7 @@ func (t *trial) execute(ctx context.Context, first bool) (e execution, err error
 		steps = append(steps, count(&e.before))
 	}
 	steps = append(steps, func() error { return t.Reset(ctx) }, once(t.keeper.afterReset),
-		count(&e.before), mark(1), run, mark(2), count(&after),
+		count(&e.before), mark(1), run, mark(2), count(&e.after),
 		once(t.afterFirstRun), func() error { return t.Finish(ctx) }, once(t.keeper.afterSample), mark(3))
 	for _, step := range steps {
 		if err := step(); err != nil {
@@ -184,7 +185,7 @@ func (t *trial) execute(ctx context.Context, first bool) (e execution, err error
 	}
 	e.timed = positions[2].since(positions[1])
 	e.all = positions[3].since(positions[0])
-	e.work = after.since(e.before)
+	e.work = e.after.since(e.before)
 	return e, nil
 }
 
@@ -210,7 +211,7 @@ func (t *trial) afterFirstRun(ctx context.Context) (err error) {
 
 // confirmReader returns errSpoiled for a query that has written after all.
 func (t *trial) confirmReader(ctx context.Context, first execution) error {
-	if first.all.transaction {
+	if first.all.transactions > 0 {
 		return errSpoiled
 	}
 	if !first.all.any() {
@@ -233,6 +234,9 @@ func (t *trial) weighWriter(ctx context.Context, first execution) (err error) {
 	if r.touched, err = cluster.BufferedPages(ctx, r.site.Server, t.observer); err != nil {
 		return err
 	}
+	if t.check.Unsteady, err = t.plainlyUnsteady(ctx, first); err != nil {
+		return err
+	}
 	executions := []execution{first}
 	const enough = 3
 	for len(executions) < enough && t.check.Unsteady == nil {
@@ -252,7 +256,26 @@ func (t *trial) weighWriter(ctx context.Context, first execution) (err error) {
 	return nil
 }
 
-func (r *result) habits() habits { return habits{random: len(r.Random) > 0, undoes: r.undoes} }
+// plainlyUnsteady finds what no later execution would show.
+func (t *trial) plainlyUnsteady(ctx context.Context, first execution) (*record.Unsteady, error) {
+	counting, err := t.conn.Value(ctx, "show track_counts")
+	if err != nil {
+		return nil, err
+	}
+	if counting == "off" {
+		return &record.Unsteady{How: "writes, and with track_counts off nothing says what"}, nil
+	}
+	if first.work.Rows > 0 || len(t.result.After) == 0 {
+		return nil, nil
+	}
+	now, err := t.result.site.readTally(ctx, t.conn)
+	if err != nil || now.since(first.after).Rows == 0 {
+		return nil, err
+	}
+	return &record.Unsteady{Vanishes: true, How: "is followed by statements that change its data"}, nil
+}
+
+func (r *result) habits() habits { return habits{random: len(r.Random) > 0} }
 
 // mayAsk is false where a query of splab's would make the timed part fail.
 func (b *backend) mayAsk() bool {

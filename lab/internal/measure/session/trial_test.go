@@ -113,6 +113,11 @@ func testUnsteady(t *testing.T, srv cluster.Server) {
 		{"delete from t where k < 5;\n\\timing\nvacuum t", "first used"},
 		{"insert into keyed values (1) on conflict (a) do update set a = 1", "first inserted 1 row, and later 0"},
 		{"reindex table t", "changes the catalogs"},
+		{"\\timing\ncluster t using t_id_idx;\n\\timing\nselect 1", "changes the catalogs"},
+		{"create index if not exists i on t (k); insert into log values (1)", "changes the catalogs only the first"},
+		{"\\timing\nselect count(*) from t;\n\\timing\ndelete from t", "is followed by statements"},
+		{"set track_counts = off;\n\\timing\ncall purge()", "writes, and with track_counts off"},
+		{"begin;\n\\timing\nupdate t set k = 1;\n\\timing\nrollback; vacuum t", ""},
 		{"begin;\n\\timing\nupdate t set k = 1;\n\\timing\nrollback", "took its tables and indexes from"},
 		{"update t set k = k + 1 where id = 7", ""},
 		{"truncate log; select note(5000)", ""},
@@ -193,6 +198,12 @@ func testKeeper(t *testing.T, srv cluster.Server) {
 		if got := p.beforeASample(i, state); got != "(postgres,5MB,on,\"\",1)" {
 			t.Errorf("after a sample of %s: %s", p.results[i].Name, got)
 		}
+	}
+
+	p = mustPrepare(t, srv, "set my.empty = ''; set jit = on; set statement_timeout = '1h'", "", "select 1")
+	if got := fmt.Sprint(p.results[0].first.Settings); got != "map[jit:on statement_timeout:1h]" ||
+		p.beforeASample(0, "select current_setting('my.empty')") != "" {
+		t.Errorf("the settings are %s", got)
 	}
 
 	const sweep = "params.m = ['64kB', '64MB']\nsettings.work_mem = '${m}'\n"

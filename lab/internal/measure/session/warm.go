@@ -61,7 +61,7 @@ func (b *backend) rehearse(ctx context.Context) error {
 	}
 	statements := r.drawn(r.draw(b.rng))
 	work := r.first.Work
-	if work == nil || work.Rows == 0 || work.Rows > mostRehearsed || work.CatalogRows > 0 || r.undoes ||
+	if work == nil || work.Rows == 0 || work.Rows > mostRehearsed || work.CatalogRows > 0 || r.surrounded ||
 		slices.ContainsFunc(statements, outlastsRollback) {
 		b.explain(ctx, statements)
 		_ = b.conn.Exec(ctx, "do 'begin end'") // which loads PL/pgSQL, where there is any

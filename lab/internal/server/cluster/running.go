@@ -47,7 +47,7 @@ type running struct {
 	presence  *wire.Conn // idle; shows other splab processes that id is alive
 	databases []string
 	made      int // databases, dropped ones included
-	// found is what the server had at first, and creations are the statements that may add to it.
+	// found is what the server had at first, and creations name what scripts may have added.
 	found     []sharedObject
 	creations []string
 }

@@ -152,11 +152,11 @@ func (c *Conn) Rows(ctx context.Context, sql string) ([][]string, error) {
 	return rows, err
 }
 
-// NoJIT turns JIT off until the transaction ends. It keeps the value and the source that
-// the setting had in splab.jit and splab.jit_source.
-const NoJIT = `select pg_catalog.set_config('splab.jit', setting, true),
-	pg_catalog.set_config('splab.jit_source', source, true), pg_catalog.set_config(name, 'off', true)
-	from pg_catalog.pg_settings where name = 'jit'`
+// Unhindered turns off JIT and the statement timeout until the transaction ends. It keeps
+// what each setting was in splab.value_of_NAME and splab.source_of_NAME.
+const Unhindered = `select pg_catalog.set_config('splab.value_of_' || name, pg_catalog.current_setting(name), true),
+	pg_catalog.set_config('splab.source_of_' || name, source, true), pg_catalog.set_config(name, '0', true)
+	from pg_catalog.pg_settings where name in ('jit', 'statement_timeout')`
 
 // Ask is Rows, for a query of splab's within a user's session. A setting such as
 // enable_sort = off would make it look costly enough to spend a second on compiling.
@@ -164,7 +164,7 @@ func (c *Conn) Ask(ctx context.Context, sql string) ([][]string, error) {
 	if err := c.Exec(ctx, ""); err != nil { // as Play does not keep track of transactions
 		return nil, err
 	}
-	sql = NoJIT + "; " + sql
+	sql = Unhindered + "; " + sql
 	if c.InTransaction() {
 		sql = "savepoint splab_ask; " + sql + "; rollback to splab_ask; release splab_ask"
 	}
