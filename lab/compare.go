@@ -43,7 +43,9 @@ type Options struct {
 }
 
 func (o Options) setups() []string {
-	return slices.DeleteFunc(append([]string{o.Setup}, o.MoreSetup...), func(path string) bool { return path == "" })
+	return slices.DeleteFunc(append([]string{o.Setup}, o.MoreSetup...), func(path string) bool {
+		return path == ""
+	})
 }
 
 // Compare runs an experiment, saves the run, and leaves nothing running.

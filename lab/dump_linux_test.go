@@ -49,7 +49,8 @@ func BenchmarkLoadingADump(b *testing.B) {
 				b.Fatal(err)
 			}
 			debug.FreeOSMemory()
-			if err := os.WriteFile("/proc/self/clear_refs", []byte("5"), 0); err != nil { // the peak starts anew
+			// the peak starts anew
+			if err := os.WriteFile("/proc/self/clear_refs", []byte("5"), 0); err != nil {
 				b.Fatal(err)
 			}
 			trials := map[string]int{"copy": 7, "inserts": 1}[name]
@@ -58,7 +59,8 @@ func BenchmarkLoadingADump(b *testing.B) {
 				ratios = append(ratios, splabLoads(b).Seconds()/psqlLoads(b).Seconds())
 			}
 			status, _ := os.ReadFile("/proc/self/status")
-			kilobytes, _ := strconv.ParseFloat(string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]), 64)
+			kilobytes, _ := strconv.ParseFloat(
+				string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]), 64)
 			b.Logf("%.2f", ratios)
 			b.ReportMetric(stats.Median(ratios), "x-psql")
 			b.ReportMetric(kilobytes/1024, "MB")
@@ -93,7 +95,8 @@ func psqlLoads(b *testing.B) time.Duration {
 		b.Fatal(err)
 	}
 	start := time.Now()
-	psql, err := srv.Client(b.Context(), "psql", labtest.Database(b, srv), "--no-psqlrc", "--quiet", "--file", path)
+	psql, err := srv.Client(b.Context(), "psql", labtest.Database(b, srv), "--no-psqlrc", "--quiet", "--file",
+		path)
 	if err == nil {
 		_, err = process.Combined(b.Context(), psql)
 	}

@@ -149,11 +149,15 @@ func testLeftAsFound(t *testing.T, value func(sql string) string) {
 	before := value(outside)
 	compare := func(setup string) (*Run, error) {
 		if err := errors.Join(os.WriteFile("setup.sql", []byte(setup), 0o600),
-			os.WriteFile("q.sql", []byte("delete from t returning current_setting('work_mem')"), 0o600)); err != nil {
+			os.WriteFile("q.sql", []byte("delete from t returning current_setting('work_mem')"),
+				0o600)); err != nil {
 			t.Fatal(err)
 		}
 		return Compare(t.Context(), Options{
-			Experiment: []string{"q.sql"}, Setup: "setup.sql", Servers: []string{"postgres://"}, Time: time.Millisecond,
+			Experiment: []string{"q.sql"},
+			Setup:      "setup.sql",
+			Servers:    []string{"postgres://"},
+			Time:       time.Millisecond,
 		})
 	}
 	const table = "create table t as select 1; set work_mem = '6MB';\n"
@@ -164,13 +168,16 @@ func testLeftAsFound(t *testing.T, value func(sql string) string) {
 		}
 	}
 	works(`select 'alter system'; create role app; alter role app login; select 'create database made' \gexec
-		alter database postgres set jit = off; drop database postgres; ` + table + "alter table t owner to postgres")
+		alter database postgres set jit = off; drop database postgres; ` + table +
+		"alter table t owner to postgres")
 	for _, setup := range []string{
 		"alter role current_user set jit = off", "do $$ begin alter role tester password 'x'; end $$",
-		"drop role if exists new, postgres", "grant app, pg_monitor to tester", "comment on role tester is ''",
+		"drop role if exists new, postgres", "grant app, pg_monitor to tester",
+		"comment on role tester is ''",
 		`select format('create role %I', 'r' || 1) \gexec`,
 	} {
-		if _, err := compare(setup); !errors.Is(err, ErrInput) || !strings.Contains(err.Error(), "setup.sql:1") {
+		if _, err := compare(setup); !errors.Is(err, ErrInput) ||
+			!strings.Contains(err.Error(), "setup.sql:1") {
 			t.Errorf("%s: %v", setup, err)
 		}
 	}

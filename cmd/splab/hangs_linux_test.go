@@ -17,7 +17,8 @@ var lockFiles = map[string]string{
 	"takes.sql": "select count(*) from pg_advisory_lock(1), generate_series(1, 1000)",
 	// Only a backend's third execution takes this one, so no trial shows it.
 	"later.sql": `select case when n = 3 then pg_advisory_lock(1) end
-		from (select length(set_config('my' || '.runs', concat(current_setting('my.runs', true), 'x'), false))) r (n)`,
+		from (select length(set_config('my' || '.runs',
+			concat(current_setting('my.runs', true), 'x'), false))) r (n)`,
 	"holds.sql": `select pg_advisory_lock(-1), pg_advisory_lock_shared(-2, 3);`,
 	"held.toml": `session = "\\i holds.sql"
 		[[variant]]

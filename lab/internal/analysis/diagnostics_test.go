@@ -42,9 +42,11 @@ func TestDoubtsAboutTheWork(t *testing.T) {
 			before.Answer = answer("2")
 			after.Answer = before.Answer
 		},
-		"work_changed:v@y":      func(_ *bench, _, after *record.Check) { after.Answer = answer("2") },
-		"writes_differ:v@x,v@y": func(_ *bench, before, _ *record.Check) { before.Work = &record.Work{Rows: 50} },
-		"commit_not_timed:v@y":  func(_ *bench, before, _ *record.Check) { before.Deferred = time.Second },
+		"work_changed:v@y": func(_ *bench, _, after *record.Check) { after.Answer = answer("2") },
+		"writes_differ:v@x,v@y": func(_ *bench, before, _ *record.Check) {
+			before.Work = &record.Work{Rows: 50}
+		},
+		"commit_not_timed:v@y": func(_ *bench, before, _ *record.Check) { before.Deferred = time.Second },
 		"preparation_timed:v@y": func(b *bench, before, _ *record.Check) {
 			before.Preparing = []int{0}
 			b.seen.Timings.Statements = map[record.Key][]record.Statement{

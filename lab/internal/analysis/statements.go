@@ -54,7 +54,8 @@ func timedStatements(run *record.Run, checks record.Checks) []record.Diagnostic 
 		if share > muchPreparation && !checks[key].Marked && len(run.Results) > 1 {
 			found = &much
 		}
-		found.add(key.String(), "times `%s`%s, which is %s of its time", Abridge(preparing[0].SQL, longestQuoted),
+		found.add(key.String(), "times `%s`%s, which is %s of its time",
+			Abridge(preparing[0].SQL, longestQuoted),
 			andMore(len(preparing)-1), percent(share))
 	}
 	const (
@@ -94,8 +95,9 @@ func summed(run *record.Run, checks record.Checks) []record.Diagnostic {
 	}
 	return []record.Diagnostic{{
 		Code: record.StatementsSummed,
-		Text: fmt.Sprintf("The time of %s is that of %d statements together", lone.Variant, len(lone.Statements)),
-		Fix:  "to compare them with each other, add --each",
+		Text: fmt.Sprintf("The time of %s is that of %d statements together",
+			lone.Variant, len(lone.Statements)),
+		Fix: "to compare them with each other, add --each",
 	}}
 }
 

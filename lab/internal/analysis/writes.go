@@ -31,7 +31,8 @@ func compareWrites(run *record.Run, rules Rules, checks record.Checks) []record.
 		perUnit := []float64{float64(inBase) / base.Units, float64(inNew) / result.Units}
 		meant := rules.Answers == experiment.MayDiffer && c.Axis() == record.Variants
 		if !meant && math.Abs(perUnit[0]-perUnit[1]) > likeWrites*slices.Max(perUnit) {
-			rows.addContrast(c, "%s changes %s, and %s %s", c.Base, rowsOrNone(inBase), c.New, rowsOrNone(inNew))
+			rows.addContrast(c, "%s changes %s, and %s %s",
+				c.Base, rowsOrNone(inBase), c.New, rowsOrNone(inNew))
 		}
 		for _, sides := range [][2]record.Key{{c.Base, c.New}, {c.New, c.Base}} {
 			if inBase > 0 && inNew > 0 && checks[sides[0]].Uncommitted && !checks[sides[1]].Uncommitted {
@@ -103,8 +104,9 @@ func changedWork(run *record.Run, rules Rules, seen record.Observed) []record.Di
 	const text = "The work changed during the run: %s"
 	return slices.Concat(
 		voiding(vanished.diagnostic(record.WorkVanished, text+", so there is no verdict", useRestore), true),
-		voiding(repeated.diagnostic(record.WorkVanished, "The data is restored only between samples, and a sample "+
-			"repeats work that runs out: %s, so there is no verdict", "take out repeat and copies"), true),
+		voiding(repeated.diagnostic(record.WorkVanished, "The data is restored only between samples, "+
+			"and a sample repeats work that runs out: %s, so there is no verdict",
+			"take out repeat and copies"), true),
 		changed.diagnostic(record.WorkChanged, text, useRestore))
 }
 

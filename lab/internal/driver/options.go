@@ -47,7 +47,8 @@ func (o Options) check(plan *experiment.Plan) ([]build.Spec, error) {
 	if err := oneOf("--cache", o.Cache, record.Warm, record.Cold); err != nil {
 		return nil, err
 	}
-	err = oneOf("--restore", o.Choices.Restore, experiment.RestoreAuto, experiment.RestoreOn, experiment.RestoreOff)
+	err = oneOf("--restore", o.Choices.Restore, experiment.RestoreAuto, experiment.RestoreOn,
+		experiment.RestoreOff)
 	if err != nil {
 		return nil, err
 	}

@@ -97,7 +97,8 @@ func TestVariantsShareTheStepsThatAreAlike(t *testing.T) {
 	}
 	a := p.Variants[0].Setup
 	b := p.Variants[1].Setup
-	if a[0] != b[0] || a[1] == b[1] || !slices.Equal(a, p.Variants[2].Setup) || !a[1].SeemsToRead || b[1].SeemsToRead {
+	if a[0] != b[0] || a[1] == b[1] || !slices.Equal(a, p.Variants[2].Setup) || !a[1].SeemsToRead ||
+		b[1].SeemsToRead {
 		t.Errorf("a: %+v, b: %+v", a, b)
 	}
 	if p := plan(t, sweepFile, Choices{

@@ -26,7 +26,8 @@ func (v *Variant) Scripts(vars sqlscript.Vars) (Scripts, error) {
 	var s Scripts
 	if value, set := vars["AUTOCOMMIT"]; set {
 		if on, _ := sqlscript.Truth(value); !on {
-			return s, fault.Inputf(`%s: \set AUTOCOMMIT off does not reach the timed part; write BEGIN and COMMIT`,
+			return s, fault.Inputf(
+				`%s: \set AUTOCOMMIT off does not reach the timed part; write BEGIN and COMMIT`,
 				v.Name)
 		}
 	}

@@ -63,7 +63,8 @@ func (f *files) fromSQL(paths []string, choices Choices) (*Plan, error) {
 		plan.Variants = append(plan.Variants, variants...)
 		sure = append(sure, vars...)
 		if len(plan.Variants) > mostResults {
-			return nil, fault.Inputf("there are more than the limit of %d results; give fewer values", mostResults)
+			return nil, fault.Inputf("there are more than the limit of %d results; give fewer values",
+				mostResults)
 		}
 	}
 	for _, name := range plan.Params {
@@ -109,7 +110,8 @@ func (s *sqlFiles) atPoint(paths, stems []string, p point) ([]Variant, []sqlscri
 		case len(sections) == 0:
 			return nil, nil, fault.Inputf("%s has no SQL statement to time", path)
 		case len(variants)+len(sections) > mostVariants:
-			return nil, nil, fault.Inputf("there are more than the limit of %d variants; compare fewer at a time",
+			return nil, nil, fault.Inputf("there are more than the limit of %d variants; "+
+				"compare fewer at a time",
 				mostVariants)
 		}
 		v := common

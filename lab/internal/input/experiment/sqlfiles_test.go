@@ -58,7 +58,8 @@ func TestSQLFiles(t *testing.T) {
 		len(p.Variants[1].Setup) != 2 {
 		t.Errorf("cases %s, baseline %s, files %v", names(p), p.Baseline, p.Files)
 	}
-	if got := parts(t, p.Variants[0]); got != "set jit = off; | begin | delete from t where a = 5 | rollback" {
+	got := parts(t, p.Variants[0])
+	if got != "set jit = off; | begin | delete from t where a = 5 | rollback" {
 		t.Errorf("got %q", got)
 	}
 }
@@ -69,12 +70,19 @@ func TestOneFileOfSeveralVariants(t *testing.T) {
 		each bool
 		want []string
 	}{
-		{"-- the data\nd;\n\\timing\na;\n\\timing\n-- with an index\ni;\n\\timing\nb; c;\n\\timing\nz", false, []string{
-			"line-4: d; | | a |", "with-an-index: d; a; i; | | b; c | z",
-		}},
-		{"d;\n\\timing on\n\\echo one, two\na;\n-- hash\nset x = 1;\nb;\nc \\gset\n\\echo one two\ne", true, []string{
-			"one-two: d; | | a |", "hash: d; a; set x = 1; | | b |", "one-two-2: d; a; set x = 1; b; c; | | e |",
-		}},
+		{
+			"-- the data\nd;\n\\timing\na;\n\\timing\n-- with an index\ni;\n\\timing\nb; c;\n\\timing\nz",
+			false, []string{
+				"line-4: d; | | a |", "with-an-index: d; a; i; | | b; c | z",
+			},
+		},
+		{
+			"d;\n\\timing on\n\\echo one, two\na;\n-- hash\nset x = 1;\nb;\nc \\gset\n\\echo one two\ne",
+			true, []string{
+				"one-two: d; | | a |", "hash: d; a; set x = 1; | | b |",
+				"one-two-2: d; a; set x = 1; b; c; | | e |",
+			},
+		},
 		{"begin;\na;\nb;\nrollback;\nc;", true, []string{
 			"line-2: | begin | a | rollback", "line-3: | begin; a | b | rollback",
 			"line-5: begin; a; b; rollback; | | c |",
@@ -98,8 +106,11 @@ func TestOneFileOfSeveralVariants(t *testing.T) {
 
 func TestASweepOfVariablesReadsOnlyWhatUsesThem(t *testing.T) {
 	inDirectory(t, map[string]string{
-		"dump.sql": "create table t ()", "fill.sql": "\\i :size.sql", "s.sql": "select 1", "l.sql": "select 2",
-		"q.sql": "\\if :{?k} \\else \\set k 0 \\endif\nselect :k",
+		"dump.sql": "create table t ()",
+		"fill.sql": "\\i :size.sql",
+		"s.sql":    "select 1",
+		"l.sql":    "select 2",
+		"q.sql":    "\\if :{?k} \\else \\set k 0 \\endif\nselect :k",
 	})
 	p, err := Load(experiments.Files, []string{"q.sql"}, Choices{
 		Setup: []string{"dump.sql", "fill.sql"}, Set: []string{"size=s,l", "k=1,2"},

@@ -107,7 +107,8 @@ func (s *survey) check(p sqlscript.Piece, shared bool) error {
 	case p.Begins("alter", "system"):
 		return p.Errorf("ALTER SYSTEM would reach every variant; use SET, or --setting for the whole server")
 	case ofRole && !shared && (p.Has("set") || p.Has("reset")) && !p.Has("in", "database"):
-		return p.Errorf("a role's settings belong to the whole server, and so would reach every variant; use SET")
+		return p.Errorf("a role's settings belong to the whole server, " +
+			"and so would reach every variant; use SET")
 	case p.Name != "set" || p.Conditional:
 		return nil
 	}

@@ -55,7 +55,8 @@ func (p *Plan) sweepVariables(sets []string) (points []point, err error) {
 			return nil, err
 		}
 		if slices.ContainsFunc(values[1:], thousands.MatchString) {
-			return nil, fault.Inputf("--set %s: commas separate a sweep's values, so write a million as 1000000", set)
+			return nil, fault.Inputf("--set %s: commas separate a sweep's values, "+
+				"so write a million as 1000000", set)
 		}
 		p.Params = append(p.Params, name)
 		taken[name] = values

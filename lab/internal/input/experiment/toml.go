@@ -41,7 +41,8 @@ func FromTOML(file, text string, files sqlscript.Files, choices Choices) (*Plan,
 			"in %s use the keys of those names", file)
 	}
 	if choices.Each {
-		return nil, fault.Inputf("--each is for plain SQL files; in %s give each statement a [[variant]]", file)
+		return nil, fault.Inputf("--each is for plain SQL files; in %s give each statement a [[variant]]",
+			file)
 	}
 	root, err := parseDocument(file, text)
 	if err != nil {

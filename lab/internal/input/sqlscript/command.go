@@ -15,8 +15,10 @@ var (
 	}
 	// displays change only what psql shows, and so does any command that begins with d.
 	displays = []string{
-		"a", "C", "conninfo", "copyright", "echo", "errverbose", "f", "h", "H", "help", "html", "l", "l+", "list",
-		"o", "p", "print", "pset", "restrict", "sf", "sf+", "sv", "sv+", "t", "T", "unrestrict", "x", "z", "?",
+		"a", "C", "conninfo", "copyright", "echo", "errverbose", "f", "h", "H", "help", "html", "l", "l+",
+		"list",
+		"o", "p", "print", "pset", "restrict", "sf", "sf+", "sv", "sv+", "t", "T", "unrestrict", "x", "z",
+		"?",
 	}
 	// displayVariables do the same.
 	displayVariables = []string{"ECHO", "ECHO_HIDDEN", "QUIET", "SHOW_CONTEXT", "SINGLESTEP", "VERBOSITY"}

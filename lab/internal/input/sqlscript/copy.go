@@ -56,7 +56,8 @@ func (f *file) copy(c Piece) error {
 	c.Words = Words{"copy"}
 	switch name := c.Copy.Name; strings.ToLower(name) {
 	case "program":
-		return c.Errorf("splab does not run shell commands; save the program's output, and copy from that file")
+		return c.Errorf("splab does not run shell commands; save the program's output, " +
+			"and copy from that file")
 	case "pstdin":
 		return c.Errorf("splab has no input to copy from; name a file")
 	case "stdin", "stdout", "pstdout":

@@ -108,7 +108,8 @@ func (e *Expander) branch(p Piece) error {
 		}
 		holds, ok := Truth(strings.Join(args, " "))
 		if !ok {
-			return p.Errorf(`\%s takes true or false, not %q; a variable gets its value from --set, \set or \gset`,
+			return p.Errorf(
+				`\%s takes true or false, not %q; a variable gets its value from --set, \set or \gset`,
 				p.Name, strings.Join(args, " "))
 		}
 		if holds {
@@ -133,7 +134,8 @@ func (e *Expander) command(c Piece) error {
 		return e.sendAgain(c.Name == "gexec")
 	case "encoding":
 		if c.Text != "" {
-			e.done = append(e.done, c.statement("set client_encoding to '"+strings.Trim(c.Text, "'")+"'", "set"))
+			e.done = append(e.done,
+				c.statement("set client_encoding to '"+strings.Trim(c.Text, "'")+"'", "set"))
 		}
 	case "copy":
 		return e.copy(c)
@@ -141,7 +143,8 @@ func (e *Expander) command(c Piece) error {
 		return c.Errorf("cannot read %s", c.Text)
 	default:
 		if e.Learned == nil {
-			return c.Errorf(`\%s is left to psql, which runs only set-ups; put it in --setup, or before \timing`,
+			return c.Errorf(
+				`\%s is left to psql, which runs only set-ups; put it in --setup, or before \timing`,
 				c.Name)
 		}
 		e.buffer = Statement{}

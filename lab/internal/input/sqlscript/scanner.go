@@ -49,7 +49,7 @@ func (s *scanner) read(source Source) error {
 	f := &file{scanner: s, name: source.Name, lines: textfile.NewLines(in), outer: len(s.conditions)}
 	f.line = source.Line - 1
 	if s.Placeholder != nil {
-		f.lexer.placeholder = f.checkPlaceholders
+		f.placeholder = f.checkPlaceholders
 	}
 	err = f.readLines()
 	closeErr := in.Close()

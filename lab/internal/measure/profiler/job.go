@@ -125,7 +125,8 @@ func (j *job) repeat(ctx context.Context, backend measure.Backend, g gate) ([]ru
 		}
 		// Stop at the whole number of runs that comes nearest.
 		spent := time.Since(start)
-		if backend.SingleUse() || spent+spent/time.Duration(2*len(runs)) >= j.budget/time.Duration(len(j.backends)) {
+		if backend.SingleUse() ||
+			spent+spent/time.Duration(2*len(runs)) >= j.budget/time.Duration(len(j.backends)) {
 			return runs, nil
 		}
 	}

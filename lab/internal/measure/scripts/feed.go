@@ -2,7 +2,6 @@ package scripts
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -15,7 +14,6 @@ import (
 
 	"splab/lab/internal/input/experiment"
 	"splab/lab/internal/input/sqlscript"
-	"splab/lab/internal/server/wire"
 )
 
 // feed writes psql's input: the step's pieces, each on lines of its own, between some of splab's.
@@ -194,67 +192,4 @@ func (f *feed) copy(p sqlscript.Piece) error {
 	}
 	f.command("%s", c.With("'"+strings.ReplaceAll(file, "'", "''")+"'"))
 	return nil
-}
-
-// The kinds of thing that psql prints for splab, besides each omission.
-const (
-	aVariable = "variable"
-	aLibrary  = "library"
-	theState  = "state"
-)
-
-// print has psql print a kind, a name and a value. The last two are in psql's syntax.
-func (f *feed) print(kind, name, value string) {
-	f.command("echo %s%s", f.key+strings.Join([]string{sqlscript.Quote(kind), name, value}, f.key), `\\ \echo `+f.key)
-}
-
-// say notes an omission, if psql gets as far as this.
-func (f *feed) say(kind omission, instance string) {
-	f.print(string(kind), sqlscript.Quote(instance), "")
-}
-
-// ending asks for the variables and the state of the session.
-func (f *feed) ending() {
-	f.places.mark(sqlscript.Piece{File: "after " + f.Step.Name + ", in splab's own query", Line: 1}, required)
-	for _, name := range slices.Concat(f.Wanted, sqlscript.Modes) {
-		if name != "DBNAME" { // which would be another database's by the time it is used
-			f.command("if :{?%s}", name)
-			f.print(aVariable, sqlscript.Quote(name), ":"+name)
-			f.command("endif")
-		}
-	}
-	f.command(`set AUTOCOMMIT on \set ON_ERROR_STOP on \r`)
-	f.write("select pg_catalog.pg_my_temp_schema() <> 0 as splab_temporary\n")
-	f.command(`gset \if :splab_temporary`)
-	f.write(digestTemporary + ";\n")
-	f.command("endif")
-	f.write(wire.Unhindered + ` \; ` + stateSQL(f.left.Custom, nil) + "\n")
-	f.command("gset")
-	f.print(theState, "", ":splab_state")
-}
-
-// read takes what psql printed.
-func (f *feed) read(stdout string) (Left, error) {
-	vars := sqlscript.Vars{}
-	err := fmt.Errorf("%s: psql ended before the script did", f.Step.Name)
-	const fields = 4 // with what comes before the first key
-	for record := range slices.Chunk(strings.Split(stdout, f.key), fields) {
-		if len(record) < fields {
-			break
-		}
-		record[3] = strings.TrimSuffix(record[3], "\n")
-		switch {
-		case record[1] == aVariable:
-			vars[record[2]] = record[3]
-		case record[1] == aLibrary:
-			library := strings.Trim(strings.TrimSpace(record[3]), "'")
-			f.left.loads = append(slices.Clip(f.left.loads), Own("load "+wire.Literal(library)))
-		case record[1] == theState:
-			f.left.State, err = parseState(record[3])
-		default:
-			f.leftOut.add(omission(record[1]), cmp.Or(record[2], f.Step.Name))
-		}
-	}
-	f.left.Vars = f.changed(vars)
-	return f.left, err
 }

@@ -31,7 +31,8 @@ func Own(sql string) sqlscript.Statement {
 // Admit shows scripts to the server, which may refuse them.
 func (s Sender) Admit(scripts ...sqlscript.Script) error {
 	for _, statement := range slices.Concat(scripts...) {
-		onlyData := statement.BeginsAny("select", "with", "values", "explain", "insert", "update", "delete", "merge")
+		onlyData := statement.BeginsAny("select", "with", "values", "explain", "insert", "update", "delete",
+			"merge")
 		if onlyData && !statement.Gexec {
 			continue
 		}

@@ -56,6 +56,9 @@ type Left struct {
 // Session gives a new connection what psql's had at the end.
 func (l Left) Session() sqlscript.Script {
 	script := slices.Concat(l.loads, Change(nil, l.Settings), l.temporary)
+	if len(l.temporary) > 0 { // which are made from a fixed seed
+		script = append(script, Own("select pg_catalog.setseed(1.0 / pg_catalog.pg_backend_pid())"))
+	}
 	for _, prepared := range l.Prepared {
 		script = append(script, Own(prepared.SQL))
 	}
@@ -77,7 +80,9 @@ func (j Job) Run(ctx context.Context) (Left, []record.Diagnostic, error) {
 	}
 	left.Settings = j.lasting(left.Settings)
 	if j.Step.Shared {
-		maps.DeleteFunc(left.Vars, func(name, _ string) bool { return slices.Contains(sqlscript.Modes, name) })
+		maps.DeleteFunc(left.Vars, func(name, _ string) bool {
+			return slices.Contains(sqlscript.Modes, name)
+		})
 	}
 	left.temporary = nil
 	if len(left.Temporary) > 0 {
@@ -104,7 +109,8 @@ func (j Job) lasting(settings Settings) Settings {
 var ofPgDump = []string{
 	"search_path", "row_security", "check_function_bodies", "client_min_messages", "xmloption",
 	"statement_timeout", "lock_timeout", "idle_in_transaction_session_timeout", "transaction_timeout",
-	"standard_conforming_strings", "default_tablespace", "default_table_access_method", "session_authorization",
+	"standard_conforming_strings", "default_tablespace", "default_table_access_method",
+	"session_authorization",
 }
 
 // opening is what a new session needs, whatever the earlier steps did.

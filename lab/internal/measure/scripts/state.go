@@ -86,7 +86,8 @@ given (name) as (
 select encode(convert_to(json_build_object(
   'Settings', (select json_object_agg(lower(name), ` + shown + `) from given),
   'Watched', (select json_object_agg(name, ` + shown + `) from unnest(%s) name),
-  'Stored', array(select lower(name) from known where source in ('database', 'user', 'database user', 'global')),
+  'Stored', array(select lower(name) from known
+                  where source in ('database', 'user', 'database user', 'global')),
   'Prepared', array(select json_build_object('Name', name, 'SQL', statement) from pg_prepared_statements
                     where from_sql order by prepare_time),
   'Temporary', array(
@@ -108,7 +109,8 @@ const digestTemporary = `do $$
 declare r record; digest text; digests jsonb := '{}';
 begin
   for r in select oid::regclass as id, relname, relkind from pg_catalog.pg_class
-           where relnamespace = pg_my_temp_schema() and relkind in ('r', 'S') and has_table_privilege(oid, 'select')
+           where relnamespace = pg_my_temp_schema() and relkind in ('r', 'S')
+             and has_table_privilege(oid, 'select')
   loop
     execute format(case r.relkind when 'S' then 'select last_value from %s'
                    else 'select (count(*), sum(hashtext((t.*)::text))) from only %s t' end, r.id) into digest;
@@ -117,7 +119,8 @@ begin
   perform set_config('splab.digests', digests::text, false);
 end $$`
 
-const shown = "coalesce(nullif(current_setting('splab.value_of_' || name, true), ''), current_setting(name, true))"
+const shown = "coalesce(nullif(current_setting('splab.value_of_' || name, true), ''), " +
+	"current_setting(name, true))"
 
 func stateSQL(custom, watched []string) string {
 	return fmt.Sprintf(stateQuery, textArray(custom), wire.Literal(customName), textArray(watched))

@@ -32,7 +32,8 @@ func needOf(p sqlscript.Piece) need {
 	case p.Continued || !p.Ended:
 		return required
 	case p.BeginsAny("grant", "revoke"), p.Begins("alter") && p.Has("owner", "to"),
-		p.Begins("alter", "default", "privileges"), p.InDump && (p.Begins("create", "policy") || p.Begins("create", "user", "mapping") ||
+		p.Begins("alter", "default", "privileges"),
+		p.InDump && (p.Begins("create", "policy") || p.Begins("create", "user", "mapping") ||
 			p.Begins("alter", "role") && p.Has("in", "database")):
 		return ownership
 	case p.Begins("create", "role"), p.Begins("create", "user") && !p.Has("mapping"):
@@ -58,7 +59,8 @@ func (n need) allows(state wire.State) omission {
 
 var (
 	databaseSetting = regexp.MustCompile(
-		`(?is)^(alter\s+(?:(?:role|user)\s+\S+\s+in\s+)?database\s+)(?::?"(?:[^"]|"")+"|\S+)(\s+(?:re)?set\s)`)
+		`(?is)^(alter\s+(?:(?:role|user)\s+\S+\s+in\s+)?database\s+)` +
+			`(?::?"(?:[^"]|"")+"|\S+)(\s+(?:re)?set\s)`)
 	// ofDatabase are the statements about a database as a whole, by their second word.
 	ofDatabase = []string{"database", "subscription"}
 )
@@ -73,7 +75,8 @@ func (f *feed) statement(p sqlscript.Piece) error {
 	case p.Begins("alter") && databaseSetting.MatchString(text) && !p.Has("set", "tablespace"):
 		text = databaseSetting.ReplaceAllString(text, "${1}"+f.Database+"${2}")
 	case aboutDatabase:
-		f.say(otherDatabase, fmt.Sprintf("%s (%s)", p.Place(), strings.ToUpper(strings.Join(p.Words[:2], " "))))
+		f.say(otherDatabase,
+			fmt.Sprintf("%s (%s)", p.Place(), strings.ToUpper(strings.Join(p.Words[:2], " "))))
 		text = "select"
 	case f.isDone(p.Words):
 		text = "select"
@@ -145,7 +148,9 @@ func (l *leftOut) diagnostics() []record.Diagnostic {
 		if fixes[kind] == "" {
 			text += "."
 		}
-		diagnostics = append(diagnostics, record.Diagnostic{Code: record.LeftOut, Text: text, Fix: fixes[kind]})
+		diagnostics = append(diagnostics, record.Diagnostic{
+			Code: record.LeftOut, Text: text, Fix: fixes[kind],
+		})
 	}
 	return diagnostics
 }

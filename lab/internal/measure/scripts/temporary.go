@@ -34,7 +34,8 @@ const temporaryRelations = "select array(select oid from pg_class where relpersi
 // written says whether the transaction wrote at all, and to which kinds of relation. Its
 // argument is the temporary ones from before, as it may have dropped some.
 const written = `
-select txid_current_if_assigned() is not null, coalesce(bool_or(own), false), coalesce(bool_or(not own), false)
+select txid_current_if_assigned() is not null,
+       coalesce(bool_or(own), false), coalesce(bool_or(not own), false)
 from pg_locks, lateral (select relation = any (%s::oid[] || (` + temporaryRelations + `)) as own) o
 where pid = pg_backend_pid() and relation >= 16384 and mode not in ('AccessShareLock', 'RowShareLock')`
 
@@ -56,7 +57,9 @@ func (j Job) learnTemporary(ctx context.Context, left *Left) (err error) {
 		return err
 	}
 	defer conn.Close()
-	t := &temporaryTrial{Job: j, conn: conn, custom: left.Custom, final: left.Settings, now: j.Before.Settings}
+	t := &temporaryTrial{
+		Job: j, conn: conn, custom: left.Custom, final: left.Settings, now: j.Before.Settings,
+	}
 	if err := j.Send(ctx, conn, slices.Concat(j.opening(), j.Before.Session(), left.loads)); err != nil {
 		return err
 	}
@@ -164,10 +167,14 @@ var volatile = regexp.MustCompile(`(?i)random|now\(|current_time|localtime|_time
 // that nothing can use it unawares.
 func (t *temporaryTrial) finish(left *Left, made []Temporary) {
 	const slack = 0.1 // for values of random length
-	byChance := slices.ContainsFunc(t.kept, func(s sqlscript.Statement) bool { return volatile.MatchString(s.Text) })
+	byChance := slices.ContainsFunc(t.kept, func(s sqlscript.Statement) bool {
+		return volatile.MatchString(s.Text)
+	})
 	left.temporary = t.kept
 	for _, want := range left.Temporary {
-		left.Lost = slices.DeleteFunc(slices.Clone(left.Lost), func(name string) bool { return name == want.Name })
+		left.Lost = slices.DeleteFunc(slices.Clone(left.Lost), func(name string) bool {
+			return name == want.Name
+		})
 		i := slices.IndexFunc(made, func(o Temporary) bool { return o.Name == want.Name })
 		if i < 0 {
 			left.Lost = append(slices.Clip(left.Lost), want.Name)
@@ -196,7 +203,8 @@ func (l Left) CheckLost(variant, sql string) error {
 	for _, name := range l.Lost {
 		if wordsPattern(name).MatchString(sql) {
 			return fault.Inputf("%s uses the temporary %s. splab has many connections, and repeating the "+
-				"statements that name it does not give each the same; make it an ordinary table", variant, name)
+				"statements that name it does not give each the same; make it an ordinary table", variant,
+				name)
 		}
 	}
 	return nil

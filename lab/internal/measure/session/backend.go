@@ -151,8 +151,8 @@ func (r *result) withRepeatHint(err error) error {
 		return err
 	}
 	return fmt.Errorf("%w\n  splab runs the timed SQL many times. In a SQL file, "+
-		"put what prepares before a line \\timing.\n  To undo each sample, use --restore on, --reset FILE.sql, "+
-		"or reset in an experiment file", err)
+		"put what prepares before a line \\timing.\n  To undo each sample, use --restore on, "+
+		"--reset FILE.sql, or reset in an experiment file", err)
 }
 
 // Finish runs what must follow a sample, if it has not yet run.

@@ -50,6 +50,18 @@ const idleWAL = 256
 
 func (w writes) any() bool { return w.transactions > 0 || w.wal > idleWAL }
 
+func watchWrites(ctx context.Context, observer *wire.Conn, work func() error) (writes, error) {
+	before, err := readPosition(ctx, observer)
+	if err == nil {
+		err = work()
+	}
+	if err != nil {
+		return writes{}, err
+	}
+	after, err := readPosition(ctx, observer)
+	return after.since(before), err
+}
+
 // mustNotWrite runs work, and returns errSpoiled if a transaction wrote meanwhile.
 func (s *site) mustNotWrite(ctx context.Context, database string, work func() error) error {
 	read := func() (position, error) {
@@ -94,7 +106,8 @@ select oid, case when relnamespace <> 'pg_toast'::regnamespace then oid::regclas
          pg_stat_get_tuples_deleted(oid) + pg_stat_get_xact_tuples_deleted(oid) else 0 end,
        pg_stat_get_blocks_fetched(oid) + pg_stat_get_xact_blocks_fetched(oid),
        case when oid >= 16384 then pg_relation_size(oid) end,
-       case when relkind in ('r', 'm') then pg_stat_get_tuples_inserted(oid) + pg_stat_get_xact_tuples_inserted(oid) end
+       case when relkind in ('r', 'm') then
+         pg_stat_get_tuples_inserted(oid) + pg_stat_get_xact_tuples_inserted(oid) end
 from pg_catalog.pg_class
 where not relisshared and (relkind = 'r' or oid >= 16384 and relkind in ('m', 'i', 't'))
   and not pg_is_other_temp_schema(relnamespace)`

@@ -61,6 +61,7 @@ func (k *keeper) begin(ctx context.Context) (err error) {
 		}
 	}
 	k.ready = k.begun
+	k.noteSettings()
 	if !r.outlastsWipes {
 		k.outlastWipes()
 	}
@@ -70,7 +71,9 @@ func (k *keeper) begin(ctx context.Context) (err error) {
 
 // mend sets again, at the end of a script, what it has lost of had, and any swept
 // setting that it has changed. It returns the state after that.
-func (k *keeper) mend(ctx context.Context, script *sqlscript.Script, had scripts.Settings) (scripts.State, error) {
+func (k *keeper) mend(
+	ctx context.Context, script *sqlscript.Script, had scripts.Settings,
+) (scripts.State, error) {
 	state, err := k.read(ctx)
 	if err != nil {
 		return state, err
@@ -78,13 +81,15 @@ func (k *keeper) mend(ctx context.Context, script *sqlscript.Script, had scripts
 	want := scripts.Settings{}
 	maps.Copy(want, had)
 	for name, value := range state.Settings {
-		if wiped := value == "" && strings.Contains(name, "."); !wiped || had[name] == "" { // a custom one is emptied
+		// a custom one is emptied
+		if wiped := value == "" && strings.Contains(name, "."); !wiped || had[name] == "" {
 			want[name] = value
 		}
 	}
 	for _, name := range k.sweptAway(state) {
 		if _, given := state.Settings[name]; given {
-			k.doubt(false, "A script sets %s, which is swept, so splab sets it back to each point's value", name)
+			k.doubt(false, "A script sets %s, which is swept, so splab sets it back to each point's value",
+				name)
 		}
 		want[name] = k.fresh.Watched[name]
 	}
@@ -151,11 +156,19 @@ func (k *keeper) identity() scripts.Settings {
 
 func (k *keeper) afterReset(ctx context.Context) (err error) {
 	r := k.result
-	if len(r.Reset) > 0 && k.mayAsk() {
+	if len(r.Reset) > 0 {
 		if k.ready, err = k.mend(ctx, &r.Reset, k.begun.Settings); err != nil {
 			return err
 		}
 	}
+	k.noteSettings()
+	return nil
+}
+
+// noteSettings keeps those with which the timed part begins, where they are the scripts' doing.
+func (k *keeper) noteSettings() {
+	r := k.result
+	r.first.Overridden = nil
 	r.first.Settings = maps.Clone(k.ready.Settings)
 	maps.DeleteFunc(r.first.Settings, func(name, value string) bool {
 		_, swept := r.Settings[name]
@@ -166,7 +179,6 @@ func (k *keeper) afterReset(ctx context.Context) (err error) {
 			r.first.Overridden = append(r.first.Overridden, name)
 		}
 	}
-	return nil
 }
 
 func (k *keeper) afterRun(ctx context.Context) error {

@@ -7,8 +7,8 @@ import (
 	"splab/lab/internal/record"
 )
 
-const rowsWritten = `select coalesce(sum(n_tup_ins + n_tup_upd + n_tup_del), 0) from pg_catalog.pg_stat_user_tables
-	where schemaname !~ '^pg_temp'`
+const rowsWritten = `select coalesce(sum(n_tup_ins + n_tup_upd + n_tup_del), 0)
+	from pg_catalog.pg_stat_user_tables where schemaname !~ '^pg_temp'`
 
 // watchReaders is for a result that wrote nothing in its trial, but writes now and then.
 // The function that it returns finds the databases of readers that have been written to since.
@@ -44,8 +44,9 @@ func (s *Session) watchReaders(ctx context.Context) (func() ([]record.Diagnostic
 				found = append(found, record.Diagnostic{
 					Code:    record.SharedDataWritten,
 					Results: record.Names(keys...),
-					Text: fmt.Sprintf("Nothing wrote when it was first tried, but the data of %s had %s written "+
-						"during the run", record.Some(record.Names(keys...), ", "), record.RowCount(written)),
+					Text: fmt.Sprintf("Nothing wrote when it was first tried, "+
+						"but the data of %s had %s written during the run",
+						record.Some(record.Names(keys...), ", "), record.RowCount(written)),
 					Fix:   "use --restore on",
 					Voids: len(keys) > 1,
 				})

@@ -117,7 +117,8 @@ func (r *result) freshBackend(ctx context.Context, seed uint64) (*backend, error
 	if err != nil {
 		return nil, err
 	}
-	b.dropData = func() { _ = r.site.Server.DropDatabase(ctx, name) } // if that fails, it goes with the server
+	// if that fails, it goes with the server
+	b.dropData = func() { _ = r.site.Server.DropDatabase(ctx, name) }
 	if err := r.loadPages(ctx, b.conn); err != nil {
 		b.Close()
 		return nil, err

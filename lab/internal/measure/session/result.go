@@ -91,7 +91,8 @@ func (r *result) connect(ctx context.Context, database string) (*wire.Conn, erro
 	for _, name := range slices.Sorted(maps.Keys(r.Settings)) {
 		if err := conn.Set(ctx, name, r.Settings[name]); err != nil {
 			conn.Close()
-			return nil, fault.Inputf("only a setting that SET can change may vary in a sweep, and %s failed: %w",
+			return nil, fault.Inputf("only a setting that SET can change may vary in a sweep, "+
+				"and %s failed: %w",
 				name, err)
 		}
 	}

@@ -98,31 +98,37 @@ func TestOnAServer(t *testing.T) {
 		}
 		const many = "select i, i / 7.0::float8 from generate_series(1, 100001) i"
 		for pair, equal := range map[[2]string]bool{
-			{"select 0.1::float8 + 0.2", "select 0.3"}:                                                             true,
-			{many, "select i::numeric(9, 2), i / 7.0 from generate_series(1, 100001) i"}:                           true,
-			{"select 0 from generate_series(0, 1e5)", "select '-0'::float8 from generate_series(0, 1e5)"}:          true,
-			{"values (0.3::float8, 'a'), (0.1::float8 + 0.2, 'b')", "values (0.1::float8 + 0.2, 'a'), (0.3, 'b')"}: true,
-			{"copy (values (1), (2)) to stdout", "copy (values (2), (1)) to stdout"}:                               true,
-			{"copy (values (1), (2)) to stdout", "copy (values (1), (3)) to stdout"}:                               false,
-			{"select 1.50", "select 1.5"}:                                 true,
-			{"select 2::int8", "select 2.0"}:                              true,
-			{"select 1 / 3::float4::float4", "select 1 / 3::float8"}:      true,
-			{"values (1), (2)", "values (2), (1)"}:                        true,
-			{"select 9; select 1", "select 1; set jit = off"}:             true,
-			{"select 'NaN'::float8", "select 'NaN'::float8"}:              true,
-			{many, many + " order by i desc"}:                             true,
-			{many, strings.Replace(many, "7.0", "7.1", 1)}:                false,
-			{"select 1.0::float8", "select 1.00001::float8"}:              false,
-			{"select 9007199254740992", "select 9007199254740993"}:        false,
-			{"select null", "select 'NULL'"}:                              false,
-			{"select null::int", "select 0"}:                              false,
-			{"select '1.0'", "select '1.00'"}:                             false,
-			{"values (1), (1), (2)", "values (1), (2), (2)"}:              false,
-			{"select 1", "select 1 where false"}:                          false,
-			{"select repeat('a', 500)", "select repeat('a', 499) || 'b'"}: false,
-			{"select 'Infinity'::float8", "select '1e308'::float8"}:       false,
+			{"select 0.1::float8 + 0.2", "select 0.3"}:                                   true,
+			{many, "select i::numeric(9, 2), i / 7.0 from generate_series(1, 100001) i"}: true,
+			{
+				"select 0 from generate_series(0, 1e5)", "select '-0'::float8 from generate_series(0, 1e5)",
+			}: true,
+			{
+				"values (0.3::float8, 'a'), (0.1::float8 + 0.2, 'b')",
+				"values (0.1::float8 + 0.2, 'a'), (0.3, 'b')",
+			}: true,
+			{"copy (values (1), (2)) to stdout", "copy (values (2), (1)) to stdout"}: true,
+			{"copy (values (1), (2)) to stdout", "copy (values (1), (3)) to stdout"}: false,
+			{"select 1.50", "select 1.5"}:                                            true,
+			{"select 2::int8", "select 2.0"}:                                         true,
+			{"select 1 / 3::float4::float4", "select 1 / 3::float8"}:                 true,
+			{"values (1), (2)", "values (2), (1)"}:                                   true,
+			{"select 9; select 1", "select 1; set jit = off"}:                        true,
+			{"select 'NaN'::float8", "select 'NaN'::float8"}:                         true,
+			{many, many + " order by i desc"}:                                        true,
+			{many, strings.Replace(many, "7.0", "7.1", 1)}:                           false,
+			{"select 1.0::float8", "select 1.00001::float8"}:                         false,
+			{"select 9007199254740992", "select 9007199254740993"}:                   false,
+			{"select null", "select 'NULL'"}:                                         false,
+			{"select null::int", "select 0"}:                                         false,
+			{"select '1.0'", "select '1.00'"}:                                        false,
+			{"values (1), (1), (2)", "values (1), (2), (2)"}:                         false,
+			{"select 1", "select 1 where false"}:                                     false,
+			{"select repeat('a', 500)", "select repeat('a', 499) || 'b'"}:            false,
+			{"select 'Infinity'::float8", "select '1e308'::float8"}:                  false,
 		} {
-			if a, b := answer(pair[0]).Differs(answer(pair[1]), 1e-9); (a == b) != equal || a == b && a != "" {
+			if a, b := answer(pair[0]).Differs(answer(pair[1]), 1e-9); (a == b) != equal ||
+				a == b && a != "" {
 				t.Errorf("%q: shown as %q and %q; want equal = %t", pair, a, b, equal)
 			}
 		}

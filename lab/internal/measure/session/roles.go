@@ -10,9 +10,11 @@ import (
 // memberships change nothing.
 const roles = `
 select rolname, (rolsuper, rolinherit, rolbypassrls, rolconfig, array(
-         select roleid::regrole::text from pg_auth_members where member = r.oid and not rolsuper order by 1))::text
+         select roleid::regrole::text from pg_auth_members
+         where member = r.oid and not rolsuper order by 1))::text
 from pg_roles r
-union all select 'all', array(select setconfig::text from pg_db_role_setting where setdatabase = 0 and setrole = 0)::text`
+union all select 'all', array(
+  select setconfig::text from pg_db_role_setting where setdatabase = 0 and setrole = 0)::text`
 
 // checkRoles finds a change, at any depth, to a role that other variants have too. A running
 // server has refused it already, and there others may change the roles.
@@ -27,8 +29,9 @@ func (s *site) checkRoles(ctx context.Context, culprit string, allowed bool) err
 		name := row[0]
 		s.roles[name] = row[1]
 		if before, known := was[name]; known && before != row[1] && !allowed {
-			return fault.Inputf("%s changes the role %s, which belongs to the whole server, and so that would "+
-				"reach every variant; use SET for a setting, or make a second role", culprit, name)
+			return fault.Inputf("%s changes the role %s, which belongs to the whole server, "+
+				"and so that would reach every variant; use SET for a setting, or make a second role",
+				culprit, name)
 		}
 	}
 	return err

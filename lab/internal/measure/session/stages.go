@@ -205,3 +205,13 @@ func (s *site) dropAllBut(ctx context.Context, needed ...string) error {
 	}
 	return nil
 }
+
+// ask runs a query on a connection of its own.
+func (s *site) ask(ctx context.Context, database, sql string) ([][]string, error) {
+	conn, err := s.Server.Connect(ctx, database)
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close()
+	return conn.Ask(ctx, sql)
+}

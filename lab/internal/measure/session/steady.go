@@ -81,7 +81,8 @@ func (h habits) otherRows(first, later record.Work) *record.Unsteady {
 		}
 	case unlike(first.Inserted, later.Inserted, unlikeRows, few): // as when an upsert finds its own rows
 		return &record.Unsteady{
-			How: fmt.Sprintf("first inserted %s, and later %d", record.RowCount(first.Inserted), later.Inserted),
+			How: fmt.Sprintf("first inserted %s, and later %d",
+				record.RowCount(first.Inserted), later.Inserted),
 		}
 	}
 	return nil

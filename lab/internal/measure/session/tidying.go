@@ -14,7 +14,8 @@ import (
 
 // objects names what a script may drop.
 const objects = `
-select 'relation ' || oid::regclass from pg_class where oid >= 16384 and relnamespace <> 'pg_toast'::regnamespace
+select 'relation ' || oid::regclass from pg_class
+  where oid >= 16384 and relnamespace <> 'pg_toast'::regnamespace
 union all select 'routine ' || oid::regprocedure from pg_proc where oid >= 16384
 union all select 'type ' || oid::regtype from pg_type where oid >= 16384 and typrelid = 0
 union all select 'schema ' || nspname from pg_namespace where oid >= 16384
@@ -24,7 +25,8 @@ union all select 'statistics ' || stxname from pg_statistic_ext
 union all select 'prepared ' || name from pg_prepared_statements where from_sql`
 
 func mayTidy(s sqlscript.Statement) bool {
-	return s.BeginsAny("drop", "deallocate") || s.Begins("discard", "all") || s.Begins("alter") && s.Has("drop")
+	return s.BeginsAny("drop", "deallocate") || s.Begins("discard", "all") ||
+		s.Begins("alter") && s.Has("drop")
 }
 
 // listObjects returns nil for a result that has nothing to tidy with.

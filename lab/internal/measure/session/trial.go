@@ -45,7 +45,8 @@ func (s *site) tryAll(ctx context.Context, results []*result, opts Options) erro
 
 func (r *result) mayWrite() bool {
 	writes := func(s sqlscript.Statement) bool { return s.Gexec || !s.SeemsToRead() }
-	return r.site.careful || r.suspect || slices.ContainsFunc(slices.Concat(r.Reset, r.SQL, r.Check, r.After), writes)
+	return r.site.careful || r.suspect ||
+		slices.ContainsFunc(slices.Concat(r.Reset, r.SQL, r.Check, r.After), writes)
 }
 
 // errTidies says that a trial has changed the scripts, and must begin again on fresh data.
@@ -79,16 +80,6 @@ type trial struct {
 	keeper   keeper
 	check    *record.Check
 	seed     int64
-}
-
-// execution is what one of them did. Its tally and work are known only on a copy.
-type execution struct {
-	took time.Duration
-	// timed is the timed part's, and all is with the scripts around it.
-	timed, all writes
-	before     tally
-	work       record.Work
-	after      tally
 }
 
 func (r *result) try(ctx context.Context, in *database, opts Options) error {
@@ -131,84 +122,6 @@ func (r *result) try(ctx context.Context, in *database, opts Options) error {
 	return t.settlePlans(ctx, first.took, opts.Budget)
 }
 
-// execute runs one sample with the scripts around it. The first time, it takes the answer
-// and watches the session.
-func (t *trial) execute(ctx context.Context, first bool) (e execution, err error) {
-	r := t.result
-	var positions [4]position
-	mark := func(i int) func() error {
-		return func() (err error) {
-			positions[i], err = readPosition(ctx, t.observer)
-			return err
-		}
-	}
-	count := func(into *tally) func() error {
-		return func() (err error) {
-			if r.suspect && (into == &e.after || t.mayAsk()) {
-				*into, err = r.site.readTally(ctx, t.conn)
-			}
-			return err
-		}
-	}
-	once := func(step func(context.Context) error) func() error {
-		return func() error {
-			if !first {
-				return nil
-			}
-			return step(ctx)
-		}
-	}
-	// Where a sample is many executions, a writer's answer must wait for fresh data.
-	byRows := first && len(r.Check) == 0 && (!r.suspect || r.Repeat*max(1, r.Copies) == 1)
-	run := func() (err error) {
-		if !byRows {
-			e.took, err = t.Run(ctx)
-			return err
-		}
-		start := time.Now()
-		t.check.Answer, err = t.answer(ctx, r.answerSQL(t.seed))
-		e.took = time.Since(start) * time.Duration(r.Repeat*max(1, r.Copies))
-		t.unfinished = err == nil
-		return err
-	}
-	steps := []func() error{mark(0)}
-	if r.suspect && r.SQL[0].Begins("set", "transaction") { // after which mayAsk would not
-		steps = append(steps, count(&e.before))
-	}
-	steps = append(steps, func() error { return t.Reset(ctx) }, once(t.keeper.afterReset),
-		count(&e.before), mark(1), run, mark(2), count(&e.after),
-		once(t.afterFirstRun), func() error { return t.Finish(ctx) }, once(t.keeper.afterSample), mark(3))
-	for _, step := range steps {
-		if err := step(); err != nil {
-			return e, err
-		}
-	}
-	e.timed = positions[2].since(positions[1])
-	e.all = positions[3].since(positions[0])
-	e.work = e.after.since(e.before)
-	return e, nil
-}
-
-// afterFirstRun comes between the first timed part and the scripts that follow it.
-func (t *trial) afterFirstRun(ctx context.Context) (err error) {
-	r := t.result
-	if err := t.keeper.afterRun(ctx); err != nil {
-		return err
-	}
-	if r.suspect && t.conn.InTransaction() {
-		t.check.Uncommitted = true
-		if t.check.Deferred, err = t.deferred(ctx); err != nil {
-			return err
-		}
-	}
-	if len(r.Check) > 0 {
-		if t.check.Answer, err = t.answer(ctx, r.Check); err != nil {
-			return err
-		}
-	}
-	return t.leaveOutTidying(ctx)
-}
-
 // confirmReader returns errSpoiled for a query that has written after all.
 func (t *trial) confirmReader(ctx context.Context, first execution) error {
 	if first.all.transactions > 0 {
@@ -243,7 +156,9 @@ func (t *trial) weighWriter(ctx context.Context, first execution) (err error) {
 		next, err := t.execute(ctx, false)
 		if reported, ok := errors.AsType[*wire.SQLError](err); ok && !reported.IsServerTrouble() &&
 			r.site.plan.Restore != experiment.RestoreOff {
-			t.check.Unsteady = &record.Unsteady{Vanishes: true, How: "can run only once (" + reported.Message + ")"}
+			t.check.Unsteady = &record.Unsteady{
+				Vanishes: true, How: "can run only once (" + reported.Message + ")",
+			}
 			t.unfinished = false
 			return t.conn.Exec(ctx, "rollback")
 		} else if err != nil {
@@ -276,29 +191,3 @@ func (t *trial) plainlyUnsteady(ctx context.Context, first execution) (*record.U
 }
 
 func (r *result) habits() habits { return habits{random: len(r.Random) > 0} }
-
-// mayAsk is false where a query of splab's would make the timed part fail.
-func (b *backend) mayAsk() bool {
-	return !b.conn.InTransaction() || !b.result.SQL[0].Begins("set", "transaction")
-}
-
-// preparing lists the timed statements of a SQL file that look like preparation for a
-// query among them, or like tidying up after it.
-func (r *result) preparing() []int {
-	isQuery := func(s sqlscript.Statement) bool {
-		return s.BeginsAny("select", "with", "table", "values", "explain", "execute", "insert", "update",
-			"delete", "merge", "copy", "call", "do")
-	}
-	if !r.FromSQL || !slices.ContainsFunc(r.SQL, isQuery) {
-		return nil
-	}
-	var found []int
-	for i, s := range r.SQL {
-		before := s.BeginsAny("create", "alter", "drop", "analyze", "analyse", "vacuum", "cluster", "set",
-			"prepare", "load") && !s.Begins("set", "transaction") && !s.Begins("set", "constraints")
-		if before && slices.ContainsFunc(r.SQL[i:], isQuery) || s.Begins("drop") {
-			found = append(found, i)
-		}
-	}
-	return found
-}

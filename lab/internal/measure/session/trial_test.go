@@ -36,7 +36,9 @@ func prepareSQL(
 		}
 		return name
 	}
-	choices := experiment.Choices{Setup: []string{write("setup.sql", setup)}, Reset: write("reset.sql", reset)}
+	choices := experiment.Choices{
+		Setup: []string{write("setup.sql", setup)}, Reset: write("reset.sql", reset),
+	}
 	var files []string
 	for i, text := range variants {
 		files = append(files, write(fmt.Sprintf("%c.sql", 'a'+i), text))
@@ -84,7 +86,8 @@ func (p prepared) beforeASample(result int, sql string) string {
 	return value
 }
 
-const table = `create table t as select i id, i % 10 k from generate_series(1, 20000) i; create index on t (id);
+const table = `create table t as select i id, i % 10 k from generate_series(1, 20000) i;
+	create index on t (id);
 	create table log (a int); create table keyed (a int unique); vacuum analyze;
 	create procedure purge() language plpgsql as $$ begin delete from t where k < 5; commit; end $$;
 	create function note(n int) returns int language sql as
@@ -111,10 +114,16 @@ func testUnsteady(t *testing.T, srv cluster.Server) {
 		{"create index i on t (k)", "can run only once"},
 		{"create index on t (k)", "took its tables and indexes from 0 kB"},
 		{"delete from t where k < 5;\n\\timing\nvacuum t", "first used"},
-		{"insert into keyed values (1) on conflict (a) do update set a = 1", "first inserted 1 row, and later 0"},
+		{
+			"insert into keyed values (1) on conflict (a) do update set a = 1",
+			"first inserted 1 row, and later 0",
+		},
 		{"reindex table t", "changes the catalogs"},
 		{"\\timing\ncluster t using t_id_idx;\n\\timing\nselect 1", "changes the catalogs"},
-		{"create index if not exists i on t (k); insert into log values (1)", "changes the catalogs only the first"},
+		{
+			"create index if not exists i on t (k); insert into log values (1)",
+			"changes the catalogs only the first",
+		},
 		{"\\timing\nselect count(*) from t;\n\\timing\ndelete from t", "is followed by statements"},
 		{"set track_counts = off;\n\\timing\ncall purge()", "writes, and with track_counts off"},
 		{"begin;\n\\timing\nupdate t set k = 1;\n\\timing\nrollback; vacuum t", ""},
@@ -149,18 +158,21 @@ func testHiddenWriter(t *testing.T, srv cluster.Server) {
 		create table c (id int references p deferrable initially deferred);`, "",
 		"select count(*) from log", "select note(3)",
 		"begin;\n\\timing\ninsert into c select generate_series(1, 100);\n\\timing\nrollback; truncate c",
-		"create index i on t (k); prepare q as select 1;\n\\timing\nexecute q;\n\\timing\ndrop index i; deallocate q")
+		"create index i on t (k); prepare q as select 1;\n\\timing\nexecute q;\n\\timing\ndrop index i; "+
+			"deallocate q")
 	writer := p.results[1]
 	if writer.first.RowsWritten() != 3 || writer.restored || writer.own == nil {
 		t.Errorf("the writer has %+v", writer.first)
 	}
-	if p.beforeASample(1, "select count(*) > 0 from log") != "t" || p.beforeASample(0, "select count(*) from log") != "0" {
+	if p.beforeASample(1, "select count(*) > 0 from log") != "t" ||
+		p.beforeASample(0, "select count(*) from log") != "0" {
 		t.Error("the writer's rows are not in its own database alone")
 	}
 	if check := p.results[2].first; !check.Uncommitted || check.Deferred == 0 {
 		t.Errorf("a deferred check gave %+v", check)
 	}
-	if tidy := p.results[3]; tidy.restored || len(tidy.After) > 0 || p.beforeASample(3, "select 'i'::regclass") != "i" {
+	tidy := p.results[3]
+	if tidy.restored || len(tidy.After) > 0 || p.beforeASample(3, "select 'i'::regclass") != "i" {
 		t.Errorf("tidying up left %+v", tidy.After)
 	}
 }
@@ -186,7 +198,9 @@ func testKeeper(t *testing.T, srv cluster.Server) {
 		coalesce(current_setting('my.mark', true), ''), (select count(*) from pg_prepared_statements))`
 	const setup = `create role guest; set work_mem = '5MB'; prepare q as select 1;
 		create function mark() returns text language sql as $$ select set_config('my.mark', 'x', false) $$`
-	for _, reset := range []string{"discard all", "reset all; deallocate all", "do $$ begin reset all; end $$"} {
+	for _, reset := range []string{
+		"discard all", "reset all; deallocate all", "do $$ begin reset all; end $$",
+	} {
 		p := mustPrepare(t, srv, setup, reset, "set enable_sort = off;\n\\timing\nexecute q")
 		if got := p.beforeASample(0, state); got != "(postgres,5MB,off,\"\",1)" {
 			t.Errorf("after %s: %s", reset, got)
@@ -224,12 +238,14 @@ func testKeeper(t *testing.T, srv cluster.Server) {
 }
 
 func testBuffers(t *testing.T, srv cluster.Server) {
-	p := mustPrepare(t, srv, table+"select count(*) from t", "", "select 1", "create table z ();\n\\timing\nselect 1")
+	p := mustPrepare(t, srv, table+"select count(*) from t", "", "select 1",
+		"create table z ();\n\\timing\nselect 1")
 	if err := srv.Restart(t.Context()); err != nil || len(p.serversToRestart()) != 1 {
 		t.Fatal(err, p.serversToRestart())
 	}
 	for i := range p.results {
-		plan := p.beforeASample(i, "explain (analyze, buffers, format yaml) select count(*) from t where k < 5")
+		plan := p.beforeASample(i,
+			"explain (analyze, buffers, format yaml) select count(*) from t where k < 5")
 		reads := slices.IndexFunc(strings.Split(plan, "\n"), func(line string) bool {
 			return strings.Contains(line, "Shared Read Blocks")
 		})
@@ -240,7 +256,9 @@ func testBuffers(t *testing.T, srv cluster.Server) {
 }
 
 func testRoleSettings(t *testing.T, srv cluster.Server) {
-	for _, change := range []string{"do $$ begin alter role other set jit = off; end $$", "alter role other bypassrls"} {
+	for _, change := range []string{
+		"do $$ begin alter role other set jit = off; end $$", "alter role other bypassrls",
+	} {
 		_, err := prepareSQL(t, srv, "create role other", "", "select 1", change+";\n\\timing\nselect 1")
 		if err == nil || !strings.Contains(err.Error(), "b.sql changes the role other") {
 			t.Errorf("%s: got %v", change, err)

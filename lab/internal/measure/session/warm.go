@@ -105,8 +105,8 @@ func (t *trial) settlePlans(ctx context.Context, took, budget time.Duration) err
 		r.site.diagnostics = append(r.site.diagnostics, record.Diagnostic{
 			Code:    record.PlanUnsettled,
 			Results: record.Names(r.key),
-			Text: "The warm-up ended before the plan cache settled: a prepared statement, or one in a function, " +
-				"may take a generic plan from its sixth execution on",
+			Text: "The warm-up ended before the plan cache settled: a prepared statement, " +
+				"or one in a function, may take a generic plan from its sixth execution on",
 			Fix: "to time that, raise --time to six samples' worth, or use warmup = 6 in an experiment file",
 		})
 		return nil

@@ -198,7 +198,9 @@ func (p *pass) sample(ctx context.Context, key record.Key, timer Timer) (time.Du
 	}
 	second, err := timer.Time(ctx)
 	if err == nil {
-		p.primer.note(key, p.timings.Timing.Rounds, pair{first: first, second: second, afterOther: afterOther})
+		p.primer.note(key, p.timings.Timing.Rounds, pair{
+			first: first, second: second, afterOther: afterOther,
+		})
 	}
 	return second, err
 }

@@ -38,7 +38,8 @@ func (p Pages) load(ctx context.Context, conn *wire.Conn, database string) error
 	if p == "" {
 		return nil
 	}
-	return conn.Exec(ctx, "select splab.load_buffers(pg_catalog.decode('"+string(p)+"', 'hex'), "+database+")")
+	return conn.Exec(ctx,
+		"select splab.load_buffers(pg_catalog.decode('"+string(p)+"', 'hex'), "+database+")")
 }
 
 // noteBuffers keeps the last list that it could make, as the server may have crashed.

@@ -24,7 +24,8 @@ func copyDatabase(ctx context.Context, admin *wire.Conn, name, template, options
 	}
 	// FROM CURRENT takes a list such as search_path as it is, where SET would quote it again.
 	statements, err := admin.Rows(ctx, `
-		select format('select pg_catalog.set_config(%L, %L, true); alter %s database `+name+` set %1$I from current',
+		select format('select pg_catalog.set_config(%L, %L, true); alter %s database `+name+
+		` set %1$I from current',
 		              split_part(c, '=', 1), substr(c, strpos(c, '=') + 1),
 		              'role ' || nullif(setrole, 0)::regrole || ' in')
 		from pg_db_role_setting join pg_database d on d.oid = setdatabase, unnest(setconfig) c

@@ -24,8 +24,10 @@ const (
 
 // These match within DO and \gexec too, where a name may be worked out as they run.
 var (
-	changesShared = regexp.MustCompile(`(?i)\b((?:alter|drop|comment\s+on)\s+(?:role|user|group|tablespace|database)|` +
-		`(?:drop|reassign)\s+owned\s+by)\s+(?:if\s+exists\s+)?(` + sqlNames + `)?(\s+in\s+database\s+\S+)?`)
+	changesShared = regexp.MustCompile(
+		`(?i)\b((?:alter|drop|comment\s+on)\s+(?:role|user|group|tablespace|database)|` +
+			`(?:drop|reassign)\s+owned\s+by)\s+(?:if\s+exists\s+)?(` + sqlNames +
+			`)?(\s+in\s+database\s+\S+)?`)
 	outlives = regexp.MustCompile(
 		`(?i)\b(create\s+(tablespace|subscription)|alter\s+system|on\s+(parameter|tablespace))\b`)
 	createsShared = regexp.MustCompile(
@@ -60,11 +62,14 @@ func (r *running) Admit(sql string) error {
 		return fmt.Errorf("`%s` would change %s beyond splab's own databases; take it out, or use --pg local",
 			strings.Join(strings.Fields(statement), " "), r.info.Spec)
 	}
-	anyWasThere := func(names string) bool { return slices.ContainsFunc(strings.Split(names, ","), r.wasThere) }
+	anyWasThere := func(names string) bool {
+		return slices.ContainsFunc(strings.Split(names, ","), r.wasThere)
+	}
 	for _, m := range changesShared.FindAllStringSubmatch(sql, -1) {
 		// ALTER DATABASE with a name worked out as it runs is how scripts reach their own.
-		ownDatabase := strings.Contains(m[3], r.id) || m[2] == "" && strings.Contains(sql, "current_database()") &&
-			slices.Equal(strings.Fields(strings.ToLower(m[1])), []string{"alter", "database"})
+		ownDatabase := strings.Contains(m[3], r.id) ||
+			m[2] == "" && strings.Contains(sql, "current_database()") &&
+				slices.Equal(strings.Fields(strings.ToLower(m[1])), []string{"alter", "database"})
 		if !ownDatabase && anyWasThere(m[2]) {
 			return refuse(m[0])
 		}
@@ -79,7 +84,8 @@ func (r *running) Admit(sql string) error {
 	}
 	for _, m := range createsShared.FindAllStringSubmatch(sql, -1) {
 		if m[1] == "" || m[2] != "" {
-			return fmt.Errorf("splab must drop what `%s` makes on %s; write its name in full, or use --pg local",
+			return fmt.Errorf("splab must drop what `%s` makes on %s; write its name in full, "+
+				"or use --pg local",
 				strings.TrimSpace(m[0]), r.info.Spec)
 		}
 		r.creations = append(r.creations, sqlFold(m[1]))

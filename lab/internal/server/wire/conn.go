@@ -154,7 +154,8 @@ func (c *Conn) Rows(ctx context.Context, sql string) ([][]string, error) {
 
 // Unhindered turns off JIT and the statement timeout until the transaction ends. It keeps
 // what each setting was in splab.value_of_NAME and splab.source_of_NAME.
-const Unhindered = `select pg_catalog.set_config('splab.value_of_' || name, pg_catalog.current_setting(name), true),
+const Unhindered = `select
+	pg_catalog.set_config('splab.value_of_' || name, pg_catalog.current_setting(name), true),
 	pg_catalog.set_config('splab.source_of_' || name, source, true), pg_catalog.set_config(name, '0', true)
 	from pg_catalog.pg_settings where name in ('jit', 'statement_timeout')`
 

@@ -48,7 +48,10 @@ func (r *run) priming() []doc.Lead {
 			float64(min(res.Primed.AfterOthersNs, res.Primed.AloneNs))
 	}
 	most := slices.MaxFunc(primed, func(a, b *record.Result) int { return cmp.Compare(factor(a), factor(b)) })
-	return []doc.Lead{finding("Each sample of "+several(names(primed), mostNamed)+" followed an untimed one", ":",
-		fmt.Sprintf("%s took %s just after another result, and %s after itself", most.Name,
-			number.Duration(float64(most.Primed.AfterOthersNs)), number.Duration(float64(most.Primed.AloneNs))))}
+	return []doc.Lead{
+		finding("Each sample of "+several(names(primed), mostNamed)+" followed an untimed one", ":",
+			fmt.Sprintf("%s took %s just after another result, and %s after itself", most.Name,
+				number.Duration(float64(most.Primed.AfterOthersNs)),
+				number.Duration(float64(most.Primed.AloneNs)))),
+	}
 }

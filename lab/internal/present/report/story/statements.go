@@ -48,7 +48,9 @@ func (r *run) statements() []doc.Block {
 
 // slowestStatements keeps them in order, and sums up the quickest of a long list.
 func slowestStatements(all []record.Statement) (shown []record.Statement, total float64) {
-	bySpeed := slices.SortedFunc(slices.Values(all), func(a, b record.Statement) int { return cmp.Compare(b.Ns, a.Ns) })
+	bySpeed := slices.SortedFunc(slices.Values(all), func(a, b record.Statement) int {
+		return cmp.Compare(b.Ns, a.Ns)
+	})
 	var rest float64
 	for _, s := range all {
 		total += s.Ns

@@ -61,7 +61,8 @@ func TestSlowContainerTakesTheUsersFiles(t *testing.T) {
 	database := labtest.Database(t, local)
 	dump, err := local.Client(t.Context(), "pg_dump", database, "--format=d", "--table=t", "--file",
 		filepath.Join(cmd.Dir, "dump"))
-	err = errors.Join(err, labtest.Connect(t, local, database).Exec(t.Context(), "create table t as select 1 as a"))
+	err = errors.Join(err,
+		labtest.Connect(t, local, database).Exec(t.Context(), "create table t as select 1 as a"))
 	for name, text := range map[string]string{
 		"rows.csv": "20\n300\n",
 		"fill.sql": `\copy t from rows.csv`,

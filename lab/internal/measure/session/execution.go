@@ -1,0 +1,117 @@
+package session
+
+import (
+	"context"
+	"time"
+
+	"splab/lab/internal/record"
+)
+
+// execution is one sample of a trial, and what the server says that it did.
+type execution struct {
+	// first is set on the one that gives the answer, and in which the session is watched.
+	first bool
+	took  time.Duration
+	// timed is the timed part's, and all is with the scripts around it.
+	timed, all writes
+	// These are known only for a result that is tried on a copy.
+	before, after tally
+	work          record.Work
+}
+
+func (t *trial) execute(ctx context.Context, first bool) (execution, error) {
+	e := execution{first: first}
+	var err error
+	e.all, err = watchWrites(ctx, t.observer, func() error {
+		if err := t.beforeRun(ctx, &e); err != nil {
+			return err
+		}
+		if e.timed, err = watchWrites(ctx, t.observer, func() error { return t.run(ctx, &e) }); err != nil {
+			return err
+		}
+		return t.afterRun(ctx, &e)
+	})
+	return e, err
+}
+
+func (t *trial) beforeRun(ctx context.Context, e *execution) (err error) {
+	if !t.result.mayAskFirst() {
+		if e.before, err = t.tally(ctx); err != nil {
+			return err
+		}
+		return t.Reset(ctx)
+	}
+	if err := t.Reset(ctx); err != nil {
+		return err
+	}
+	if e.first {
+		if err := t.keeper.afterReset(ctx); err != nil {
+			return err
+		}
+	}
+	e.before, err = t.tally(ctx)
+	return err
+}
+
+// mayAskFirst is false if a query of splab's, just before the timed part, could make that fail.
+func (r *result) mayAskFirst() bool { return !r.SQL[0].Begins("set", "transaction") }
+
+func (t *trial) tally(ctx context.Context) (tally, error) {
+	if !t.result.suspect {
+		return nil, nil
+	}
+	return t.result.site.readTally(ctx, t.conn)
+}
+
+// run takes the answer on the way, if it can. Where a sample is many executions, a writer's
+// must wait for fresh data.
+func (t *trial) run(ctx context.Context, e *execution) (err error) {
+	r := t.result
+	executions := r.Repeat * max(1, r.Copies)
+	if !e.first || len(r.Check) > 0 || r.suspect && executions > 1 {
+		e.took, err = t.Run(ctx)
+		return err
+	}
+	start := time.Now()
+	t.check.Answer, err = t.answer(ctx, r.answerSQL(t.seed))
+	e.took = time.Since(start) * time.Duration(executions)
+	t.unfinished = err == nil
+	return err
+}
+
+func (t *trial) afterRun(ctx context.Context, e *execution) (err error) {
+	if e.after, err = t.tally(ctx); err != nil {
+		return err
+	}
+	e.work = e.after.since(e.before)
+	if !e.first {
+		return t.Finish(ctx)
+	}
+	if err := t.afterFirstRun(ctx); err != nil {
+		return err
+	}
+	if err := t.Finish(ctx); err != nil {
+		return err
+	}
+	return t.keeper.afterSample(ctx)
+}
+
+// afterFirstRun comes between the first timed part and the scripts that follow it.
+func (t *trial) afterFirstRun(ctx context.Context) (err error) {
+	r := t.result
+	if err := t.keeper.afterRun(ctx); err != nil {
+		return err
+	}
+	if r.suspect && t.conn.InTransaction() {
+		t.check.Uncommitted = true
+		if t.check.Deferred, err = t.deferred(ctx); err != nil {
+			return err
+		}
+	}
+	if len(r.Check) > 0 {
+		if t.check.Answer, err = t.answer(ctx, r.Check); err != nil {
+			return err
+		}
+	}
+	return t.leaveOutTidying(ctx)
+}
