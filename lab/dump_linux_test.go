@@ -53,7 +53,7 @@ func BenchmarkLoadingADump(b *testing.B) {
 			if err := os.WriteFile("/proc/self/clear_refs", []byte("5"), 0); err != nil {
 				b.Fatal(err)
 			}
-			trials := map[string]int{"copy": 7, "inserts": 1}[name]
+			trials := map[string]int{"copy": 11, "inserts": 1}[name]
 			var ratios []float64
 			for range trials {
 				ratios = append(ratios, splabLoads(b).Seconds()/psqlLoads(b).Seconds())

@@ -23,6 +23,9 @@ type files struct {
 	saved  map[string]*io.SectionReader // by the name to save them under
 }
 
+// small files are held in memory, and saved. Writing a large one would disturb the samples.
+const small = 8 << 20
+
 func newFiles() *files {
 	return &files{opened: map[string]*io.SectionReader{}, saved: map[string]*io.SectionReader{}}
 }
@@ -49,7 +52,7 @@ func (f *files) open(path string) (*io.SectionReader, error) {
 	for n := 2; f.saved[name] != nil; n++ {
 		name = fmt.Sprintf("experiment/%d-%s", n, filepath.Base(path))
 	}
-	if content.Size() <= sqlscript.MostBytes {
+	if content.Size() <= small {
 		f.saved[name] = content
 	}
 	return content, nil
@@ -64,7 +67,6 @@ func unreadable(path string, err error) error {
 
 // hold keeps a small file in memory, and a large one open until it is garbage.
 func hold(path string) (*io.SectionReader, error) {
-	const small = 8 << 20
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err

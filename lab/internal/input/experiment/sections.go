@@ -33,6 +33,7 @@ type divider struct {
 
 // divide reports, as marked, whether \timing chose the sections.
 func divide(file sqlscript.Part, each bool) (sections []section, marked bool, err error) {
+	file.WithoutRows = true
 	for _, whole := range []bool{false, true} {
 		d := divider{each: each, whole: whole, timing: whole, open: -1}
 		if whole && !each {

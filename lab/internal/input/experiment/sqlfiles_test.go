@@ -87,6 +87,9 @@ func TestOneFileOfSeveralVariants(t *testing.T) {
 			"line-2: | begin | a | rollback", "line-3: | begin; a | b | rollback",
 			"line-5: begin; a; b; rollback; | | c |",
 		}},
+		{"copy s from stdin;\n1\n\\.\n\\timing\ncopy t from stdin;\n2\n\\.\n\\timing\nz", false, []string{
+			`f: copy s from stdin; | | copy t from stdin; 2 \. | z`,
+		}},
 		{"a; b;\n\\timing", false, []string{"f: | | a; b |"}},
 	} {
 		inDirectory(t, map[string]string{"f.sql": c.text})

@@ -55,6 +55,7 @@ func (s *survey) step(part sqlscript.Part, shared bool) (*Step, sqlscript.Vars, 
 	uses := map[string]bool{}
 	var excerpt strings.Builder
 	var open *sqlscript.Piece // a transaction's BEGIN
+	part.WithoutRows = true
 	vars, err := part.Scan(func(p sqlscript.Piece) error {
 		for _, name := range p.Variables() {
 			uses[name] = true

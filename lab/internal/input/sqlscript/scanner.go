@@ -1,6 +1,7 @@
 package sqlscript
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -237,12 +238,15 @@ func (f *file) rows() error {
 	f.lines.Until = marker
 	defer func() { f.lines.Until = "" }()
 	for f.lines.Scan() {
-		rows := Piece{Kind: Rows, Line: f.line + 1, Text: string(f.lines.Bytes()) + "\n"}
-		f.line += strings.Count(rows.Text, "\n")
-		if strings.HasPrefix(rows.Text, marker) && strings.TrimSpace(rows.Text) == marker {
+		lines := f.lines.Bytes()
+		f.line += bytes.Count(lines, []byte("\n")) + 1
+		if bytes.HasPrefix(lines, []byte(marker)) && string(bytes.TrimSpace(lines)) == marker {
 			break
 		}
-		if err := f.emit(rows); err != nil {
+		if f.WithoutRows {
+			continue
+		}
+		if err := f.emit(Piece{Kind: Rows, Text: string(lines) + "\n"}); err != nil {
 			return err
 		}
 	}

@@ -39,7 +39,9 @@ type Part struct {
 	// Placeholder, if set, is told of each ${name} outside comments, and of the
 	// quote that it stands in: 0, '\'', '"' or '$'.
 	Placeholder func(name string, quote byte) error
-	// From and To count pieces. A zero To stands for the end.
+	// WithoutRows gives only the last, empty piece of each COPY's rows, which is quicker.
+	WithoutRows bool
+	// From and To count pieces as WithoutRows gives them. A zero To stands for the end.
 	From, To int
 }
 
@@ -54,6 +56,12 @@ func (p Part) Scan(each func(Piece) error) (Vars, error) {
 	maps.Copy(s.Vars, p.Vars)
 	count := 0
 	s.each = func(piece Piece) error {
+		if piece.Kind == Rows && !piece.Ended {
+			if count < p.From {
+				return nil
+			}
+			return each(piece)
+		}
 		count++
 		if count <= p.From {
 			return nil

@@ -90,7 +90,6 @@ func testSetUps(t *testing.T, spec string) {
 		t.Fatal(err)
 	}
 	srv := labtest.Server(t, spec)
-	database := labtest.Database(t, srv)
 	t.Chdir(t.TempDir())
 	for name, test := range map[string]func(lab){
 		"do what psql does": func(l lab) { testCorpus(l, corpus) },
@@ -99,6 +98,7 @@ func testSetUps(t *testing.T, spec string) {
 		"leave a session":   testSessions,
 	} {
 		t.Run(name, func(t *testing.T) {
+			database := labtest.Database(t, srv)
 			test(lab{T: t, srv: srv, database: database, conn: labtest.Connect(t, srv, database)})
 		})
 	}
