@@ -103,7 +103,8 @@ func (s *site) build(ctx context.Context, v *experiment.Variant, path []*stage) 
 	}
 	parent := path[len(path)-2]
 	inPlace := parent.alone && parent.uses == 1
-	borrowed := !inPlace && at.step.SeemsToRead && !s.careful
+	// Making the temporary tables again would look like writing.
+	borrowed := !inPlace && at.step.SeemsToRead && !s.careful && len(parent.left.Temporary) == 0
 	at.data = parent.data
 	at.alone = !borrowed
 	if !inPlace && !borrowed {

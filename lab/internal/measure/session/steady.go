@@ -62,10 +62,10 @@ func otherData(first, later execution) *record.Unsteady {
 	if !unlike(then, now, unlikeSize, fewBytes) {
 		return nil
 	}
-	return &record.Unsteady{
-		Vanishes: now < then,
-		How:      fmt.Sprintf("took its tables and indexes from %d kB to %d kB", then>>10, now>>10),
+	if now < then {
+		return &record.Unsteady{Vanishes: true, How: fmt.Sprintf("shrank its data by %d kB", (then-now)>>10)}
 	}
+	return &record.Unsteady{How: fmt.Sprintf("grew its data by %d kB", (now-then)>>10)}
 }
 
 func (h habits) otherRows(first, later record.Work) *record.Unsteady {

@@ -112,7 +112,7 @@ func testUnsteady(t *testing.T, srv cluster.Server) {
 		{"call purge()", "first wrote 10,000 rows, and later 0"},
 		{"explain analyze delete from t where id = 5", "first wrote 1 row, and later 0"},
 		{"create index i on t (k)", "can run only once"},
-		{"create index on t (k)", "took its tables and indexes from 0 kB"},
+		{"create index on t (k)", "grew its data by"},
 		{"delete from t where k < 5;\n\\timing\nvacuum t", "first used"},
 		{
 			"insert into keyed values (1) on conflict (a) do update set a = 1",
@@ -127,7 +127,7 @@ func testUnsteady(t *testing.T, srv cluster.Server) {
 		{"\\timing\nselect count(*) from t;\n\\timing\ndelete from t", "is followed by statements"},
 		{"set track_counts = off;\n\\timing\ncall purge()", "writes, and with track_counts off"},
 		{"begin;\n\\timing\nupdate t set k = 1;\n\\timing\nrollback; vacuum t", ""},
-		{"begin;\n\\timing\nupdate t set k = 1;\n\\timing\nrollback", "took its tables and indexes from"},
+		{"begin;\n\\timing\nupdate t set k = 1;\n\\timing\nrollback", "grew its data by"},
 		{"update t set k = k + 1 where id = 7", ""},
 		{"truncate log; select note(5000)", ""},
 		{"do $$ begin perform count(*) from t; end $$", ""},

@@ -27,7 +27,7 @@ func (r *run) restoring() []doc.Lead {
 	if restored == nil {
 		return nil
 	}
-	what := fmt.Sprintf("The data of %s was restored before each sample, which took up to %s, untimed",
+	what := fmt.Sprintf("The data of %s was restored before each sample, untimed, in about %s",
 		several(restored, mostNamed), number.Duration(slices.Max(costs)))
 	if reasons == nil {
 		return []doc.Lead{claim(what)}
