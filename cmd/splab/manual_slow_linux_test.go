@@ -13,6 +13,8 @@ const readersFiles = `
 echo 'create table t as select generate_series(1, 20000) a' >tables.sql
 echo 'select count(*) from t where a % 2 = 0' >old.sql
 echo 'select count(*) from t where a & 1 = 0' >new.sql
+printf '%s;\n' "$(cat old.sql)" "$(cat new.sql)" >queries.sql
+cp tables.sql shop.dump
 cp x.patch fix.patch
 cp x.patch v2-0001-faster-spi.patch
 git -C postgres checkout --quiet .
