@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"time"
 
@@ -174,25 +175,27 @@ func (t tally) resized(earlier tally) (then, now int64) {
 	return then, now
 }
 
-// leastDeferred is well above the round trip that measures it.
-const leastDeferred = 300 * time.Microsecond
-
-// deferred times the triggers that wait for the open transaction's commit, and leaves them waiting.
+// deferred times the triggers that wait for the open transaction's commit, and leaves them
+// waiting. It gives 0 unless they always outlast the round trip that measures them.
 func (b *backend) deferred(ctx context.Context) (time.Duration, error) {
-	const attempts = 3 // as one may be held up by chance
-	var least time.Duration
-	for attempt := range attempts {
+	const attempts = 5 // as one may be held up by chance
+	fire := func() time.Duration {
+		start := time.Now()
+		_ = b.conn.Exec(ctx, "set constraints all immediate") // a check that fails was left too
+		return time.Since(start)
+	}
+	var costs []time.Duration
+	for range attempts {
 		if err := b.conn.Exec(ctx, "savepoint splab"); err != nil {
 			return 0, err
 		}
-		start := time.Now()
-		_ = b.conn.Exec(ctx, "set constraints all immediate") // a check that fails was left too
-		if took := time.Since(start); attempt == 0 || took < least {
-			least = took
-		}
-		if err := b.conn.Exec(ctx, "rollback to splab; release splab"); err != nil || least < leastDeferred {
+		withTriggers := fire()
+		roundTrip := fire()
+		cost := withTriggers - roundTrip
+		if err := b.conn.Exec(ctx, "rollback to splab; release splab"); err != nil || cost < roundTrip {
 			return 0, err
 		}
+		costs = append(costs, cost)
 	}
-	return least, nil
+	return slices.Min(costs), nil
 }

@@ -157,9 +157,10 @@ func testHiddenWriter(t *testing.T, srv cluster.Server) {
 	p := mustPrepare(t, srv, table+`create table p (id int primary key); insert into p select id from t;
 		create table c (id int references p deferrable initially deferred);`, "",
 		"select count(*) from log", "select note(3)",
-		"begin;\n\\timing\ninsert into c select generate_series(1, 100);\n\\timing\nrollback; truncate c",
+		"begin;\n\\timing\ninsert into c select generate_series(1, 20000);\n\\timing\nrollback; truncate c",
 		"create index i on t (k); prepare q as select 1;\n\\timing\nexecute q;\n\\timing\ndrop index i; "+
-			"deallocate q")
+			"deallocate q",
+		"begin;\n\\timing\ninsert into log values (1);\n\\timing\nrollback; truncate log")
 	writer := p.results[1]
 	if writer.first.RowsWritten() != 3 || writer.restored || writer.own == nil {
 		t.Errorf("the writer has %+v", writer.first)
@@ -170,6 +171,9 @@ func testHiddenWriter(t *testing.T, srv cluster.Server) {
 	}
 	if check := p.results[2].first; !check.Uncommitted || check.Deferred == 0 {
 		t.Errorf("a deferred check gave %+v", check)
+	}
+	if check := p.results[4].first; !check.Uncommitted || check.Deferred != 0 {
+		t.Errorf("an insert that defers nothing gave %+v", check)
 	}
 	tidy := p.results[3]
 	if tidy.restored || len(tidy.After) > 0 || p.beforeASample(3, "select 'i'::regclass") != "i" {
