@@ -53,3 +53,17 @@ func TestSlowManual(t *testing.T) {
 		})
 	}
 }
+
+func TestSlowExperimentsPage(t *testing.T) {
+	t.Parallel()
+	page := readPage(t, "docs/experiments.md")
+	if len(page.files) == 0 || len(page.commands) == 0 {
+		t.Fatal("the page has no examples")
+	}
+	for _, command := range page.commands {
+		t.Run(command, func(t *testing.T) {
+			t.Parallel()
+			newSandbox(t, page.files).runExample(command)
+		})
+	}
+}

@@ -1,3 +1,5 @@
+//go:build slow
+
 package main
 
 import (
@@ -85,19 +87,5 @@ func (s *sandbox) runExample(command string) {
 		if strings.Contains(p.output.String(), fault) {
 			s.t.Errorf("the output has %q:\n%s", fault, p.output)
 		}
-	}
-}
-
-func TestExperimentsPage(t *testing.T) {
-	t.Parallel()
-	page := readPage(t, "docs/experiments.md")
-	if len(page.files) == 0 || len(page.commands) == 0 {
-		t.Fatal("the page has no examples")
-	}
-	for _, command := range page.commands {
-		t.Run(command, func(t *testing.T) {
-			t.Parallel()
-			newSandbox(t, page.files).runExample(command)
-		})
 	}
 }
