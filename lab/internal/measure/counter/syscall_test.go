@@ -102,8 +102,9 @@ func (f fixture) testAgainstStrace(t *testing.T) {
 		}
 	}
 	// These depend on the clock or on the heap's history, under either tool.
+	// A backend calls epoll_ctl when it first has to wait for its client.
 	for _, name := range strings.Fields("brk mmap munmap setitimer rt_sigreturn recvfrom epoll_wait " +
-		"epoll_pwait") {
+		"epoll_pwait epoll_ctl") {
 		delete(want, record.Count("syscall."+name))
 	}
 	if f.srv.Info().VersionNum < 150000 {
