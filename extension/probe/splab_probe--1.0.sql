@@ -45,3 +45,14 @@ CREATE FUNCTION sampler_ticks(OUT periods int, OUT cpu_ns bigint, OUT off_cpu_ns
                               OUT stack bigint[])
 RETURNS SETOF record
 AS 'MODULE_PATHNAME' LANGUAGE C;
+
+-- Runs so many requests, from the next one on, only within a window of each period
+-- of the kernel's clock. A window as long as the period leaves them whole.
+CREATE FUNCTION turns_start(period_us int, offset_us int, length_us int, requests int) RETURNS void
+AS 'MODULE_PATHNAME' LANGUAGE C STRICT;
+
+-- What those requests used within their windows. Of the pages that they asked for,
+-- pages_read were not yet in shared buffers. The peak is the whole backend's.
+CREATE FUNCTION turns_stop(OUT cpu_ns bigint, OUT waited_ns bigint, OUT parallel bool,
+                           OUT pages_read bigint, OUT pages_used bigint, OUT peak_rss_bytes bigint)
+AS 'MODULE_PATHNAME' LANGUAGE C;

@@ -13,6 +13,8 @@ select count_stop();
 select sampler_start(1000, 8192);
 select sampler_stop();
 select sampler_ticks();
+select turns_start(1000, 0, 1000, 1);
+select turns_stop();
 select evict_buffers();
 select evict_files();
 select list_buffers(0);

@@ -16,29 +16,11 @@
 
 #ifdef SAMPLER_SUPPORTED
 
-#include <sys/resource.h>
-#include <sys/syscall.h>
-#include <time.h>
-#include <unistd.h>
-
 #include "access/xact.h"
 #include "storage/ipc.h"
 
+#include "clocks.h"
 #include "probe.h"
-
-#ifndef sigev_notify_thread_id
-#define sigev_notify_thread_id _sigev_un._tid
-#endif
-
-#define NANOS_PER_SECOND INT64CONST(1000000000)
-
-typedef struct Clocks
-{
-	int64		wall_ns;
-	int64		cpu_ns;
-	long		sleeps;
-	long		faults;
-} Clocks;
 
 static TickBuffer *volatile buffer; /* NULL unless armed */
 static timer_t timer;
@@ -50,39 +32,6 @@ static bool ticked;				/* since the first statement arrived */
 
 static TimestampTz armed_at;	/* when the arming statement arrived */
 static TickBuffer at_end;		/* the buffer when the last statement ended */
-
-static int64
-read_clock(clockid_t clock)
-{
-	struct timespec now;
-
-	clock_gettime(clock, &now);
-	return now.tv_sec * NANOS_PER_SECOND + now.tv_nsec;
-}
-
-static Clocks
-read_clocks(void)
-{
-	struct rusage usage;
-
-	getrusage(RUSAGE_THREAD, &usage);
-	return (Clocks)
-	{
-		.wall_ns = read_clock(CLOCK_MONOTONIC),
-		.cpu_ns = read_clock(CLOCK_THREAD_CPUTIME_ID),
-		.sleeps = usage.ru_nvcsw,
-		.faults = usage.ru_minflt + usage.ru_majflt,
-	};
-}
-
-/* One firing at a time, so that a slow handler cannot starve the backend. */
-static void
-set_timer(void)
-{
-	struct itimerspec once = {.it_value = {due / NANOS_PER_SECOND, due % NANOS_PER_SECOND}};
-
-	timer_settime(timer, TIMER_ABSTIME, &once, NULL);
-}
 
 /* Has a statement arrived since the one that armed the timer? */
 static bool
@@ -136,7 +85,7 @@ handle_tick(int signo, siginfo_t *info, void *context)
 		previous.wall_ns += spent;
 		previous.cpu_ns += spent;
 		due += periods * period + spent;
-		set_timer();
+		set_timer(timer, due);
 		overhead = late + read_clock(CLOCK_MONOTONIC) - now.wall_ns;
 	}
 	errno = save_errno;
@@ -199,16 +148,8 @@ sampler_running(void)
 void
 sampler_arm(TickBuffer *into, int64 period_ns)
 {
-	struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGPROF};
-
 	install_handler();
-
-	/* A procedural language may have started threads; leave them alone. */
-	event.sigev_notify_thread_id = syscall(SYS_gettid);
-	if (timer_create(CLOCK_MONOTONIC, &event, &timer) != 0)
-		ereport(ERROR,
-				(errcode(ERRCODE_INSUFFICIENT_RESOURCES),
-				 errmsg("could not create the sampler's timer: %m")));
+	timer = create_timer(SIGPROF);
 	sampler_unwind_begin();
 
 	armed_at = GetCurrentStatementStartTimestamp();
@@ -221,7 +162,7 @@ sampler_arm(TickBuffer *into, int64 period_ns)
 	due = (previous.wall_ns / period + 1) * period;
 	buffer = into;
 	probe_watch_requests(&watcher);
-	set_timer();
+	set_timer(timer, due);
 }
 
 /* Stop the timer and forget the ticks since the last statement ended. */
