@@ -28,27 +28,56 @@ type Removed struct {
 	Bytes int64
 }
 
-// Clean removes every entry, whole or half built, and no other file. Call it
-// through Alone.
-func Clean() ([]Removed, error) {
+// Entries lists the directories of a kind's entries, whole or half built.
+func Entries(kind string) ([]string, error) {
+	locks, err := lockFiles(kind)
+	var dirs []string
+	for _, lock := range locks {
+		if dir, ok := entryOf(lock); ok {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs, err
+}
+
+// lockFiles takes a pattern of kinds.
+func lockFiles(kinds string) ([]string, error) {
 	root, err := Dir()
 	if err != nil {
 		return nil, err
 	}
-	locks, err := fs.Glob(os.DirFS(root), "*/?*"+lockSuffix)
+	locks, err := fs.Glob(os.DirFS(root), kinds+"/?*"+lockSuffix)
+	for i, lock := range locks {
+		locks[i] = filepath.Join(root, lock)
+	}
+	return locks, err
+}
+
+func entryOf(lock string) (dir string, exists bool) {
+	dir = strings.TrimSuffix(lock, lockSuffix)
+	info, err := os.Lstat(dir)
+	return dir, err == nil && info.IsDir() && filepath.Clean(dir) == dir
+}
+
+// remove takes an entry's mark first, so that a half-removed one is not taken as whole.
+func remove(dir string) error {
+	_ = os.Remove(filepath.Join(dir, doneFile))
+	return os.RemoveAll(dir)
+}
+
+// Clean removes every entry, whole or half built, and no other file. Call it
+// through Alone.
+func Clean() ([]Removed, error) {
+	locks, err := lockFiles("*")
 	if err != nil {
 		return nil, err
 	}
 	var removed []Removed
 	seen := map[uint64]bool{}
 	for _, lock := range locks {
-		lock = filepath.Join(root, lock)
-		dir := strings.TrimSuffix(lock, lockSuffix)
-		if info, err := os.Lstat(dir); err == nil && info.IsDir() && filepath.Clean(dir) == dir {
+		if dir, ok := entryOf(lock); ok {
 			bytes := size(dir, seen)
-			// The mark goes first, so that a half-removed entry is not taken as whole.
-			_ = os.Remove(filepath.Join(dir, doneFile))
-			if err := os.RemoveAll(dir); err != nil {
+			if err := remove(dir); err != nil {
 				return removed, err
 			}
 			removed = append(removed, Removed{dir, bytes})

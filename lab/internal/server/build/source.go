@@ -17,7 +17,7 @@ type source struct {
 	tree    sourceTree // with the patches applied
 	tools   buildTools
 	workDir string // for build directories, logs and scratch files
-	bin     string // once it is built
+	prefix  string // once it is built
 }
 
 var unfitForMake = regexp.MustCompile(`[\s"'$:;#%&|()<>*?\\` + "`]")
@@ -31,7 +31,7 @@ func (b *Build) pinSource(ctx context.Context, taken snapshots) error {
 	if err != nil {
 		return err
 	}
-	workDir, err := cache.WorkDir("source", "work")
+	workDir, err := cache.WorkDir(sourceKind, workKey)
 	if err != nil {
 		return err
 	}
@@ -77,28 +77,29 @@ func (b *Build) addPatch(ctx context.Context, file string) error {
 }
 
 func (s *source) install(ctx context.Context, name string, status Status) (Installation, error) {
-	if s.bin == "" {
+	if s.prefix == "" {
 		prefix, err := s.compile(ctx, name, status)
 		if err != nil {
 			return Installation{}, err
 		}
-		s.bin = filepath.Join(prefix, "bin")
+		cache.Touch(prefix)
+		s.prefix = prefix
 		s.tree = nil // some hundred megabytes
 	}
-	installed := Installation{Bin: s.bin}
+	installed := Installation{Bin: filepath.Join(s.prefix, "bin")}
 	if runtime.GOOS == "darwin" {
 		// There a program names its libpq by the path in the build directory, which
 		// later builds replace. This has each copy load its own.
-		installed.Env = []string{"DYLD_LIBRARY_PATH=" + filepath.Join(filepath.Dir(s.bin), "lib")}
+		installed.Env = []string{"DYLD_LIBRARY_PATH=" + filepath.Join(s.prefix, "lib")}
 	}
 	return installed, nil
 }
 
 // compile returns the installation's prefix. A build is known by the content of its
-// files, however the user came to name them.
+// files, however the user came to name them. Entries of releases that saved no kit have other keys.
 func (s *source) compile(ctx context.Context, name string, status Status) (string, error) {
-	key := cache.Key(s.tools.identity, s.tree.digest(func(string) bool { return true }))
-	return cache.Entry(ctx, "source", key, func(prefix string) error {
+	key := cache.Key(kitDir, s.tools.identity, s.tree.digest(func(string) bool { return true }))
+	return cache.Entry(ctx, sourceKind, key, func(prefix string) error {
 		d := &buildDir{
 			dir:    filepath.Join(s.workDir, cache.Key(s.tools.identity, s.tree.digest(shapesWholeBuild))),
 			log:    filepath.Join(s.workDir, key+".log"),

@@ -67,6 +67,9 @@ func (d *buildDir) build(ctx context.Context, tree sourceTree, prefix string) er
 	if err := d.sync(tree); err != nil {
 		return err
 	}
+	if err := d.forgetLinks(); err != nil {
+		return err
+	}
 	err := d.compile(ctx)
 	if !d.killed {
 		err = errors.Join(err, os.Remove(d.path("busy")))
@@ -75,7 +78,10 @@ func (d *buildDir) build(ctx context.Context, tree sourceTree, prefix string) er
 		return err
 	}
 	// PostgreSQL finds its files relative to its programs, so a copy works.
-	return os.CopyFS(prefix, os.DirFS(d.path("pgsql")))
+	if err := os.CopyFS(prefix, os.DirFS(d.path("pgsql"))); err != nil {
+		return err
+	}
+	return d.saveKit(prefix)
 }
 
 func (d *buildDir) compile(ctx context.Context) error {

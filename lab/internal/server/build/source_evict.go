@@ -1,0 +1,42 @@
+package build
+
+import (
+	"os"
+	"path/filepath"
+	"time"
+
+	"splab/lab/internal/cache"
+)
+
+// The cache has an entry of this kind for each source build, and one for their build directories.
+const (
+	sourceKind = "source"
+	workKey    = "work"
+)
+
+// SourceBytes is as much as source builds may keep in the cache: about eight with their layouts.
+const SourceBytes = 4 << 30
+
+// Evict removes the source builds and build directories that were used longest ago, until the rest
+// fit in limit. It keeps any that has been used since that time. Call it through cache.Alone.
+func Evict(limit int64, since time.Time) error {
+	entries, err := cache.Entries(sourceKind)
+	if err != nil {
+		return err
+	}
+	var dirs []string
+	for _, entry := range entries {
+		if filepath.Base(entry) != workKey {
+			dirs = append(dirs, entry)
+			continue
+		}
+		within, err := os.ReadDir(entry)
+		if err != nil {
+			return err
+		}
+		for _, file := range within {
+			dirs = append(dirs, filepath.Join(entry, file.Name()))
+		}
+	}
+	return cache.Evict(dirs, limit, since)
+}
