@@ -10,12 +10,15 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"testing"
 	"time"
 
 	"splab/internal/testenv"
+	"splab/lab/internal/analysis/stats"
 	"splab/lab/internal/labtest"
+	"splab/lab/internal/record"
 )
 
 // These benchmarks give the figures of docs/accuracy.md. Run them with make bench.
@@ -23,9 +26,10 @@ import (
 const (
 	accuracyServer = "conda:18"
 	trialTime      = 10 * time.Second
-	// scanRows makes the query take about 10 ms.
-	scanRows  = 300_000
+	// scanRows makes the one query take about 10 ms, and the other about 1 s.
+	scanRows  = 200_000
 	scanQuery = "select sum(x * x) from t"
+	longQuery = "select sum(sqrt(i::numeric)) from t, generate_series(1, 12)"
 )
 
 var scanSettings = []string{"max_parallel_workers_per_gather=0", "jit=off"}
@@ -49,11 +53,12 @@ func writeFiles(tb testing.TB, files map[string]string) {
 	}
 }
 
-func scanFiles(b *testing.B) {
+// queryFiles writes a.sql, b.sql and their setup.sql.
+func queryFiles(b *testing.B, first, second string) {
 	labtest.Need(b, accuracyServer)
 	writeFiles(b, map[string]string{
-		"a.sql":     scanQuery,
-		"b.sql":     scanQuery,
+		"a.sql":     first,
+		"b.sql":     second,
 		"setup.sql": scanSetup(scanRows) + "; vacuum freeze analyze t",
 	})
 }
@@ -88,24 +93,39 @@ func rmsPercent(ratios []float64) float64 {
 	return 100 * math.Sqrt(sum/float64(len(ratios)))
 }
 
-// BenchmarkAgainstOtherTools lets three tools take turns at comparing a query with itself.
+// BenchmarkAgainstOtherTools lets the tools take turns at comparing a query with itself.
 func BenchmarkAgainstOtherTools(b *testing.B) {
 	if _, err := exec.LookPath("hyperfine"); err != nil {
 		testenv.Missing(b, "hyperfine")
 	}
-	scanFiles(b)
-	rival := newRivals(b)
-	var ours, hyperfine, pgbench []float64
-	for range trials(12) {
-		ours = append(ours, trial(b, 1, "a.sql", "b.sql").Ratio.Value)
-		hyperfine = append(hyperfine, rival.hyperfine())
-		pgbench = append(pgbench, rival.pgbench())
+	for _, c := range []struct{ name, query string }{{"short", scanQuery}, {"long", longQuery}} {
+		b.Run(c.name, func(b *testing.B) {
+			queryFiles(b, c.query, c.query)
+			rival := newRivals(b)
+			var ours, hyperfine, pgbench []float64
+			var seconds, sampleNs float64
+			runs := trials(12)
+			for range runs {
+				result := trial(b, 1, "a.sql", "b.sql")
+				ours = append(ours, result.Ratio.Value)
+				seconds += result.run.Timing.Seconds
+				sampleNs += result.NsPerUnit.Value
+				pgbench = append(pgbench, rival.pgbench())
+				if c.name == "short" {
+					hyperfine = append(hyperfine, rival.hyperfine())
+				}
+			}
+			b.Logf("splab %.4f\nhyperfine %.4f\npgbench %.4f", ours, hyperfine, pgbench)
+			b.ReportMetric(sampleNs/1e6/float64(runs), "query-ms")
+			b.ReportMetric(seconds/float64(runs), "splab-s")
+			b.ReportMetric(rmsPercent(ours), "splab-rms-%")
+			b.ReportMetric(rmsPercent(pgbench), "pgbench-rms-%")
+			b.ReportMetric(rmsPercent(pgbench)/rmsPercent(ours), "times-below-pgbench")
+			if hyperfine != nil {
+				b.ReportMetric(rmsPercent(hyperfine), "hyperfine-rms-%")
+			}
+		})
 	}
-	b.Logf("splab %.4f\nhyperfine %.4f\npgbench %.4f", ours, hyperfine, pgbench)
-	b.ReportMetric(rmsPercent(ours), "splab-rms-%")
-	b.ReportMetric(rmsPercent(hyperfine), "hyperfine-rms-%")
-	b.ReportMetric(rmsPercent(pgbench), "pgbench-rms-%")
-	b.ReportMetric(min(rmsPercent(hyperfine), rmsPercent(pgbench))/rmsPercent(ours), "times-better")
 }
 
 // rivals runs the other tools against a server like those that splab starts.
@@ -184,31 +204,41 @@ func BenchmarkIdenticalVariants(b *testing.B) {
 		{"two-servers-bursty", 2, []string{"a.sql"}, true},
 	} {
 		b.Run(c.name, func(b *testing.B) {
-			scanFiles(b)
+			queryFiles(b, scanQuery, scanQuery)
 			if c.bursts {
 				burstyLoad(b)
 			}
-			var ratios []float64
-			var called, covered, width float64
+			var outcome outcomes
 			for range trials(20) {
-				r := trial(b, c.servers, c.files...)
-				ratios = append(ratios, r.Ratio.Value)
-				width += 50 * (r.Ratio.High - r.Ratio.Low)
-				if r.Verdict == "slower" || r.Verdict == "faster" {
-					called++
-				}
-				if r.Ratio.Low <= 1 && 1 <= r.Ratio.High {
-					covered++
-				}
+				outcome = append(outcome, trial(b, c.servers, c.files...))
 			}
-			b.Logf("%.4f", ratios)
-			b.ReportMetric(float64(len(ratios)), "runs")
-			b.ReportMetric(called, "false-verdicts")
-			b.ReportMetric(covered, "covered")
-			b.ReportMetric(rmsPercent(ratios), "rms-%")
-			b.ReportMetric(width/float64(len(ratios)), "margin-%")
+			outcome.report(b, 1)
 		})
 	}
+}
+
+// outcomes are results whose true ratio is known.
+type outcomes []Result
+
+func (o outcomes) report(b *testing.B, truth float64) {
+	var errors, margins []float64
+	counts := map[string]float64{}
+	for _, r := range o {
+		errors = append(errors, r.Ratio.Value/truth)
+		margins = append(margins, 50*(r.Ratio.High-r.Ratio.Low)/r.Ratio.Value)
+		counts[r.Verdict]++
+		if r.Ratio.Low <= truth && truth <= r.Ratio.High {
+			counts["covered"]++
+		}
+	}
+	b.Logf("over the truth: %.4f\nmargins: %.1f", errors, margins)
+	b.ReportMetric(float64(len(o)), "results")
+	for _, name := range []string{"slower", "faster", "covered"} {
+		b.ReportMetric(counts[name], name)
+	}
+	b.ReportMetric(rmsPercent(errors), "rms-%")
+	b.ReportMetric(stats.Median(margins), "median-margin-%")
+	b.ReportMetric(slices.Max(margins), "widest-margin-%")
 }
 
 // burstyLoad keeps two threads busy about a third of the time, in bursts of
@@ -235,52 +265,111 @@ func burstyLoad(b *testing.B) {
 func BenchmarkPlantedTwoPercent(b *testing.B) {
 	labtest.Need(b, accuracyServer)
 	const sum = "select sum(i) from (select generate_series(1, %d) i) s"
-	writeFiles(b, map[string]string{
-		"a.sql": fmt.Sprintf(sum, 500_000), "b.sql": fmt.Sprintf(sum, 510_000), "setup.sql": "",
-	})
-	runs := trials(10)
-	var slower, ratio float64
-	for range runs {
-		r := trial(b, 1, "a.sql", "b.sql")
-		ratio += r.Ratio.Value
-		if r.Verdict == "slower" {
-			slower++
-		}
+	for _, c := range []struct {
+		name string
+		rows int
+	}{{"short", 500_000}, {"long", 10_000_000}} {
+		b.Run(c.name, func(b *testing.B) {
+			queryFiles(b, fmt.Sprintf(sum, c.rows), fmt.Sprintf(sum, c.rows*102/100))
+			var outcome outcomes
+			for range trials(10) {
+				outcome = append(outcome, trial(b, 1, "a.sql", "b.sql"))
+			}
+			outcome.report(b, 1.02)
+		})
 	}
-	b.ReportMetric(float64(runs), "runs")
-	b.ReportMetric(slower, "called-slower")
-	b.ReportMetric(ratio/float64(runs), "mean-ratio")
 }
 
-// BenchmarkDefaultRun times `splab compare` with a warm cache. splab's own time
-// is all that is outside the timing and profiling budgets.
+// BenchmarkSlicedAgainstWhole times pairs that evict each other from the CPU's caches, with
+// default flags and with --slice off.
+func BenchmarkSlicedAgainstWhole(b *testing.B) {
+	const setup = `create table t as select i, i::float8 x, (i::bigint * 2654435761 % 1000003)::int k
+		from generate_series(1, 1000000) i; create index on t (i); vacuum freeze analyze t`
+	for _, c := range []struct{ name, a, b string }{
+		{
+			"lookups-against-scan", "select sum(x * x) from t, generate_series(1, 6)",
+			"select sum((select x from t u where u.i = t.k)) from t where i <= 250000",
+		},
+		{
+			"join-against-loop", "do $$ declare s float8 := 0; begin for i in 1..12000000 loop s := s + i; end loop; end $$",
+			"select count(*) from t a join t b on a.k = b.i",
+		},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			labtest.Need(b, accuracyServer)
+			writeFiles(b, map[string]string{"a.sql": c.a, "b.sql": c.b, "setup.sql": setup})
+			compare := func(slice string, budget time.Duration) Result {
+				run, err := Compare(b.Context(), Options{
+					Experiment: []string{"a.sql", "b.sql"}, Setup: "setup.sql", Servers: []string{accuracyServer},
+					Settings: append(scanSettings, "work_mem=256MB"), Profile: "off", Slice: slice, Time: budget,
+				})
+				must(b, err)
+				return run.Results()[1]
+			}
+			whole := compare("off", 80*time.Second)
+			b.Logf("whole: %.3f, at %.0f ms", whole.Ratio, whole.NsPerUnit.Value/1e6)
+			var outcome outcomes
+			var sliced, met float64
+			for range trials(4) {
+				r := compare("auto", 0)
+				outcome = append(outcome, r)
+				if r.saved().TimingMethod == record.Sliced {
+					sliced++
+				}
+				if truth := whole.Ratio.Value; math.Abs(r.Ratio.Value/truth-1) <= 0.03 ||
+					r.Ratio.Low <= truth && truth <= r.Ratio.High {
+					met++
+				}
+			}
+			outcome.report(b, whole.Ratio.Value)
+			b.ReportMetric(sliced, "stayed-sliced")
+			b.ReportMetric(met, "within-3%-or-covered")
+		})
+	}
+}
+
+// BenchmarkDefaultRun times `splab compare` with a warm cache. The forecast is
+// the first that the progress line gives, and the margins leave out a result that sat out rounds.
 func BenchmarkDefaultRun(b *testing.B) {
 	for _, spec := range []string{"local", accuracyServer} {
 		b.Run(spec, func(b *testing.B) {
 			must(b, labtest.Server(b, spec).Close())
 			writeFiles(b, nil)
-			var budgets time.Duration
+			var forecast time.Duration
+			var told time.Time
 			start := time.Now()
 			run, err := Compare(b.Context(), Options{
-				Servers: []string{spec}, Progress: func(p Progress) { budgets = max(budgets, p.Total) },
+				Servers: []string{spec},
+				Progress: func(p Progress) {
+					if forecast == 0 {
+						forecast = p.Left
+						told = time.Now()
+					}
+				},
 			})
 			must(b, err)
 			b.ReportMetric(time.Since(start).Seconds(), "total-s")
-			b.ReportMetric((time.Since(start) - budgets).Seconds(), "own-s")
-			var margin, unexplained float64
+			b.ReportMetric(time.Since(told).Seconds()/forecast.Seconds(), "over-forecast")
+			var margins []float64
+			var unexplained float64
 			for _, result := range run.saved.Run.Results {
 				var share float64
 				for _, cost := range result.Costs {
+					if result.Name == "spi" && cost.Category == "allocset" {
+						b.ReportMetric(100*stats.Margin(*cost.NsPerUnit), "spi-allocation-margin-%")
+					}
 					if cost.Category == "other" || cost.Category == "unnamed" {
 						share += cost.Share
 					}
 				}
 				unexplained = max(unexplained, share)
-				if result.Ratio != nil {
-					margin = max(margin, result.Ratio.High/result.Ratio.Value-1)
+				if result.Ratio != nil && !result.Rationed {
+					margins = append(margins, 100*stats.Margin(*result.Ratio))
 				}
 			}
-			b.ReportMetric(100*margin, "widest-margin-%")
+			b.Logf("margins: %.1f", margins)
+			b.ReportMetric(stats.Median(margins), "median-margin-%")
+			b.ReportMetric(slices.Max(margins), "widest-margin-%")
 			b.ReportMetric(100*unexplained, "most-other-unnamed-%")
 		})
 	}

@@ -35,6 +35,8 @@ type Options struct {
 	Profile   string        // --profile; empty for "auto"
 	Counts    bool          // --counts
 	Cache     string        // --cache; empty for "warm"
+	Layouts   int           // --layouts; zero for a number that suits Time
+	Slice     string        // --slice; empty for "auto"
 	Seed      int64         // --seed; zero for a random one
 	Out       string        // --out
 
@@ -78,6 +80,8 @@ func Compare(ctx context.Context, opts Options) (*Run, error) {
 		Profile:   profiler.Mode(opts.Profile),
 		Counts:    opts.Counts,
 		Cache:     record.Cache(opts.Cache),
+		Layouts:   opts.Layouts,
+		Slice:     driver.Slice(opts.Slice),
 		Seed:      opts.Seed,
 		Out:       opts.Out,
 		Progress:  newsFor(opts.Progress),

@@ -1,6 +1,6 @@
 //go:build slow
 
-package lab_test
+package lab
 
 import (
 	"bytes"
@@ -16,7 +16,6 @@ import (
 	"time"
 
 	"splab/internal/testenv"
-	"splab/lab"
 	"splab/lab/internal/cache"
 	"splab/lab/internal/record"
 )
@@ -26,16 +25,17 @@ import (
 func TestSlowPlantedDelay(t *testing.T) {
 	const function = "SPI_cursor_fetch"
 	tree := debianSource(t)
-	patch := plantDelay(t, tree, function)
+	patch := plant(t, tree, "src/backend/executor/spi.c", function, "", spin)
 	if os.Getenv("SPLAB_CACHE") == "" {
 		t.Setenv("SPLAB_CACHE", openTempDir(t))
 	}
-	run, err := lab.Compare(t.Context(), lab.Options{
+	run, err := Compare(t.Context(), Options{
 		Servers:  []string{"base=src:" + tree, "patched=src:" + tree + "+" + patch},
 		Variants: []string{"core", "spi"},
 		Baseline: "core",
 		Set:      []string{"rows=100000"},
-		Time:     20 * time.Second,
+		Time:     8 * time.Second,
+		Layouts:  6,
 		Out:      filepath.Join(t.TempDir(), "run"),
 	})
 	if err != nil {
@@ -60,13 +60,18 @@ func TestSlowPlantedDelay(t *testing.T) {
 		base.Configure != patched.Configure {
 		t.Errorf("the builds are not alike and optimised: %+v and %+v", base, patched)
 	}
+	if base.Layouts != 6 || patched.Layouts != 6 {
+		t.Errorf("%d and %d layouts: %v", base.Layouts, patched.Layouts, saved.Diagnostics)
+	}
 	spi := saved.Result("spi@patched")
 	core := saved.Result("core@patched")
 	if spi.Verdict != record.Slower || spi.Ratio.Value < 1.5 {
 		t.Errorf("spi is %s, at %+v", spi.Verdict, spi.Ratio)
 	}
-	// A patch moves other code in the binary, which can really cost a few percent,
-	// and one 95% interval in twenty misses. Neither comes near the delay.
+	if layout := spi.Samples[len(spi.Samples)-1].Layout; layout == 0 {
+		t.Error("the samples do not say which layout they ran in")
+	}
+	// One 95% interval in twenty misses, but by nothing like the delay.
 	if core.Ratio.Low > 1.15 {
 		t.Errorf("core is %s, at %+v", core.Verdict, core.Ratio)
 	}
@@ -78,39 +83,32 @@ func TestSlowPlantedDelay(t *testing.T) {
 	}
 }
 
-// plantDelay writes a patch that makes a function of spi.c spin first. Each
-// multiplication waits for the last, so no CPU can hide them.
-func plantDelay(t *testing.T, tree, function string) string {
-	const file = "src/backend/executor/spi.c"
+// spin makes a function wait first. Each multiplication waits for the last, so no CPU can hide them.
+const spin = `volatile unsigned int delay = 1; for (int i = 0; i < 300; i++) delay = delay * delay + 1;`
+
+// plant writes a patch that puts a line before the definition of a function, and one at its start.
+func plant(t testing.TB, tree, file, function, before, within string) string {
 	source, err := os.ReadFile(filepath.Join(tree, file))
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
 	lines := strings.Split(string(source), "\n")
-	at := slices.IndexFunc(lines, func(line string) bool { return strings.HasPrefix(line, function+"(") })
-	if at < 0 || lines[at+1] != "{" {
+	name := slices.IndexFunc(lines, func(line string) bool { return strings.HasPrefix(line, function+"(") })
+	if name < 0 {
 		t.Fatalf("%s has no %s", file, function)
 	}
-	patch := filepath.Join(t.TempDir(), "delay.patch")
-	text := fmt.Sprintf(`--- a/%s
-+++ b/%[1]s
-@@ -%[2]d,3 +%[2]d,7 @@
- %[3]s
- {
-+	volatile unsigned int delay = 1;
-+
-+	for (int i = 0; i < 300; i++)
-+		delay = delay * delay + 1;
- %[4]s
-`, file, at+1, lines[at], lines[at+2])
-	if err := os.WriteFile(patch, []byte(text), 0o644); err != nil {
-		t.Fatal(err)
-	}
+	body := name + slices.Index(lines[name:], "{") + 1
+	kept := func(lines []string) string { return " " + strings.Join(lines, "\n ") + "\n" }
+	first := name - 2 // the line before the return type
+	length := body + 1 - first
+	patch := filepath.Join(t.TempDir(), function+".patch")
+	text := fmt.Sprintf("--- a/%s\n+++ b/%[1]s\n@@ -%d,%d +%[2]d,%[4]d @@\n", file, first+1, length, length+2) +
+		kept(lines[first:name-1]) + "+" + before + "\n" + kept(lines[name-1:body]) + "+" + within + "\n" +
+		kept(lines[body:body+1])
+	must(t, os.WriteFile(patch, []byte(text), 0o644))
 	return patch
 }
 
 // openTempDir can be entered by the user that root's servers run as.
-func openTempDir(t *testing.T) string {
+func openTempDir(t testing.TB) string {
 	dir, err := os.MkdirTemp("", "splab-test-")
 	if err == nil {
 		t.Cleanup(func() { _ = os.RemoveAll(dir) })
@@ -124,7 +122,7 @@ func openTempDir(t *testing.T) string {
 
 // debianSource returns the unpacked source package of the distribution's
 // PostgreSQL, which it keeps in splab's cache.
-func debianSource(t *testing.T) string {
+func debianSource(t testing.TB) string {
 	for _, program := range []string{"apt-get", "dpkg-source", "git", "make", "bison", "flex"} {
 		if _, err := exec.LookPath(program); err != nil {
 			testenv.Missing(t, program)
@@ -151,7 +149,7 @@ var (
 
 // fetchSource gives apt a state of its own, with a deb-src twin of each of the
 // distribution's sources, so that the machine's apt stays as it is.
-func fetchSource(t *testing.T, dir string) error {
+func fetchSource(t testing.TB, dir string) error {
 	state := t.TempDir()
 	for _, name := range []string{"parts", "lists/partial"} {
 		if err := os.MkdirAll(filepath.Join(state, name), 0o755); err != nil {

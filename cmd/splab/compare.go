@@ -84,6 +84,9 @@ Without --pg, splab takes the first that works of local, Docker and conda; on ma
 	choiceFlag(cmd, &opts.Profile, "profile", "the sampler", "auto", "perf", "self", "off")
 	flags.BoolVar(&opts.Counts, "counts", false, "also count system calls, memory, buffers, plans and more")
 	choiceFlag(cmd, &opts.Cache, "cache", "the caches at each sample", "warm", "cold")
+	flags.IntVar(&opts.Layouts, "layouts", 0,
+		"time each source build in `N` link layouts; 1 is the build as linked (default: by --time)")
+	choiceFlag(cmd, &opts.Slice, "slice", "long samples take turns on the CPU", "auto", "off")
 	flags.Var(&limit, "fail-if-slower",
 		"exit 3 if a whole interval is more than this above its baseline, and 1 if a variant is lost")
 	flags.Int64Var(&opts.Seed, "seed", 0, "seed the order of samples and the random values with `N`")

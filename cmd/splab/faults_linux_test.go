@@ -3,6 +3,7 @@ package main
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -92,6 +93,26 @@ func TestKilledSplabTakesItsServer(t *testing.T) {
 	s.wantIncomplete("run")
 	s.start("compare", "a.sql", "--pg", "local", "--time", "1ms", "--profile", "off").wait(exitDone)
 	s.wantNothingLeft()
+}
+
+// Half of the time each backend is asleep between its turns.
+func TestKilledSplabLeavesNoBackendAsleep(t *testing.T) {
+	t.Parallel()
+	const long = "select sum(i) from (select generate_series(1, 6000000) i) s"
+	s := newSandbox(t, map[string]string{"a.sql": long, "b.sql": long})
+	p := s.start("compare", "a.sql", "b.sql", "--pg", "local", "--time", "1h", "--out", "run")
+	p.until("a backend between two turns", func() bool {
+		return p.hasEnded() || slices.ContainsFunc(s.processes(), isBetweenTurns)
+	})
+	check(t, p.cmd.Process.Kill())
+	p.until("the server to go", func() bool { return p.hasEnded() && s.processes() == nil })
+}
+
+// isBetweenTurns takes a line of sandbox.processes.
+func isBetweenTurns(process string) bool {
+	cwd, title, _ := strings.Cut(process, " ")
+	waitsIn, _ := os.ReadFile(filepath.Join(filepath.Dir(cwd), "wchan"))
+	return strings.Contains(title, "SELECT") && strings.Contains(string(waitsIn), "nanosleep")
 }
 
 func TestBackendFaults(t *testing.T) {

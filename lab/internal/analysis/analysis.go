@@ -3,6 +3,7 @@
 //
 //	contrast.go   which result is measured against which
 //	summary.go    times, ratios and verdicts
+//	chance.go     changes that chance could explain: among many results, or by code layout
 //	costs.go      profiles and counts, by way of package attribute
 //	fairness.go   doubts about the servers
 //	checks.go     doubts about the work: answers, plans, short samples
@@ -63,7 +64,9 @@ func Analyze(header record.Run, rules Rules, seen record.Observed) *record.Run {
 	}
 	setBaselines(run, Contrasts(run.Keys(), run.Axis(), rules.Baseline))
 	run.Skipped = weighSkipped(run, seen.Setup.Skipped, rules)
-	summarize(run)
+	addMethods(run, seen.Timings)
+	summarize(run, seen.Timings.Whole)
+	aboutMany := allowForMany(run)
 	addStatements(run, seen)
 	aboutProfiles := addCosts(run, seen)
 	aboutCounts := addCounts(run, seen.Counts)
@@ -78,6 +81,8 @@ func Analyze(header record.Run, rules Rules, seen record.Observed) *record.Run {
 		timedStatements(run, seen.Before),
 		seen.Timings.Diagnostics,
 		timingDoubts(run, rules.Precision),
+		aboutMany,
+		layoutDoubts(run),
 		workDoubts(run, rules, seen),
 		aboutProfiles,
 		aboutCounts,

@@ -38,6 +38,7 @@ type Findings struct {
 // leading are the diagnostics that change what a verdict is about, even where they leave it.
 var leading = []record.Code{
 	record.SkippedBaseline, record.WritesDiffer, record.CommitNotTimed, record.PreparationTimed,
+	record.CodeLayout,
 }
 
 // Find ranks a run's results.

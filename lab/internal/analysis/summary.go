@@ -10,14 +10,43 @@ import (
 
 func timesOf(result *record.Result) stats.Blocks { return stats.Times(result.Samples, result.Units) }
 
+// pairedTimes are from the rounds that both were in.
+func pairedTimes(base, result *record.Result) (own, bases stats.Blocks) {
+	a, b := stats.Shared(result.Samples, base.Samples)
+	return stats.Times(a, result.Units), stats.Times(b, base.Units)
+}
+
+// pairedRatio is nil if the two share too few rounds.
+func pairedRatio(base, result *record.Result) *record.Estimate {
+	ratio := stats.Ratio(pairedTimes(base, result))
+	if ratio != nil {
+		own, bases := stats.Shared(result.Samples, base.Samples)
+		*ratio = stats.AllowForSlices(*ratio, own, bases)
+	}
+	return ratio
+}
+
+// ownTime takes the lower of a sliced result's two times, as both err upwards: sliced samples
+// refill the CPU's caches at each turn, and its whole ones are a new backend's first.
+func ownTime(result *record.Result, samples, whole []record.Sample) *record.Estimate {
+	time := stats.Times(samples, result.Units).Estimate()
+	if wholeTime := stats.Times(whole, result.Units).Estimate(); time != nil && wholeTime != nil &&
+		wholeTime.Value < time.Value {
+		*time = stats.Recentre(*time, wholeTime.Value)
+	}
+	return time
+}
+
 // summarize gives each result its time, and its ratio and verdict if it has a baseline.
-func summarize(run *record.Run) {
-	for i := range run.Results {
-		run.Results[i].NsPerUnit = timesOf(&run.Results[i]).Estimate()
+// whole has the whole samples of those that were sliced.
+func summarize(run *record.Run, whole map[record.Key][]record.Sample) {
+	calm := calmSamples(run)
+	for i, key := range run.Keys() {
+		run.Results[i].NsPerUnit = ownTime(&run.Results[i], calm[i], whole[key])
 	}
 	for _, c := range run.Contrasts() {
 		base, result := run.Sides(c)
-		result.Ratio = stats.Ratio(timesOf(result), timesOf(base))
+		result.Ratio = pairedRatio(base, result)
 		if result.Ratio == nil {
 			continue
 		}
@@ -48,10 +77,8 @@ func Pair(run *record.Run, base, result *record.Result) (Paired, bool) {
 		return Paired{Ratio: *result.Ratio, Verdict: result.Verdict}, true
 	case base.Baseline == result.Name && base.Ratio != nil:
 		ratio = base.Ratio.Reciprocal()
-	case !slices.EqualFunc(base.Samples, result.Samples, sameRound):
-		return Paired{}, false
 	default:
-		paired := stats.Ratio(timesOf(result), timesOf(base))
+		paired := pairedRatio(base, result)
 		if paired == nil {
 			return Paired{}, false
 		}
@@ -63,29 +90,66 @@ func Pair(run *record.Run, base, result *record.Result) (Paired, bool) {
 	return Paired{Ratio: ratio, Verdict: stats.Judge(ratio)}, true
 }
 
-func sameRound(a, b record.Sample) bool { return a.Block == b.Block && a.Round == b.Round }
-
-// Widest returns the result with the widest interval, and its margin. Ratios are what
-// counts, or times in a run that has no ratio. Without either, the margin is infinite.
-func Widest(run *record.Run) (name string, margin float64) {
-	for _, estimateOf := range []func(record.Result) *record.Estimate{
-		func(r record.Result) *record.Estimate { return r.Ratio },
-		func(r record.Result) *record.Estimate { return r.NsPerUnit },
-	} {
-		for _, result := range run.Results {
-			if e := estimateOf(result); e != nil && (name == "" || stats.Margin(*e) > margin) {
-				name = result.Name
-				margin = stats.Margin(*e)
-			}
+// addMethods says how each result was timed.
+func addMethods(run *record.Run, timings record.Timings) {
+	for i, key := range run.Keys() {
+		result := &run.Results[i]
+		result.TimingMethod = record.Whole
+		if len(result.Samples) > 0 && result.Samples[0].SliceNs > 0 {
+			result.TimingMethod = record.Sliced
 		}
-		if name != "" {
-			return name, margin
-		}
+		result.NotSliced = timings.NotSliced[key]
+		result.Rationed = timings.Rationed[key]
 	}
-	return "", math.Inf(1)
+	for _, c := range run.Contrasts() {
+		base, result := run.Sides(c)
+		own, bases := stats.Shared(timings.Whole[c.New], timings.Whole[c.Base])
+		result.WholeRatio = stats.Ratio(stats.Times(own, result.Units), stats.Times(bases, base.Units))
+	}
 }
 
-// Block is the samples that one backend gave.
+// Widest returns the result with the widest interval, and its margin. Without any, that is infinite.
+func Widest(run *record.Run) (name string, margin float64) {
+	return widestOf(run, func(record.Result) bool { return true })
+}
+
+func widestOf(run *record.Run, counts func(record.Result) bool) (name string, widest float64) {
+	for _, result := range run.Results {
+		if margin, ok := marginOf(run, result); ok && counts(result) && (name == "" || margin > widest) {
+			name = result.Name
+			widest = margin
+		}
+	}
+	if name == "" {
+		return "", math.Inf(1)
+	}
+	return name, widest
+}
+
+// marginOf is that of a result's ratio, or of its time in a run that has no ratio.
+func marginOf(run *record.Run, result record.Result) (margin float64, ok bool) {
+	estimate := result.Ratio
+	if !slices.ContainsFunc(run.Results, func(r record.Result) bool { return r.Ratio != nil }) {
+		estimate = result.NsPerUnit
+	}
+	if estimate == nil {
+		return 0, false
+	}
+	return stats.Margin(*estimate), true
+}
+
+// Imprecise lists the results whose margin is above precision.
+func Imprecise(run *record.Run, precision float64) []record.Key {
+	var keys []record.Key
+	for i, key := range run.Keys() {
+		if margin, ok := marginOf(run, run.Results[i]); ok && margin > precision {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
+// Block is the samples that one backend gave, or one link layout.
 type Block struct {
 	Samples int
 	// NsPerUnit is their median.

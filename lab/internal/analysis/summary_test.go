@@ -3,6 +3,7 @@ package analysis
 import (
 	"fmt"
 	"math"
+	"slices"
 	"testing"
 
 	"splab/lab/internal/record"
@@ -35,7 +36,7 @@ func TestTimesGapsAndRatiosAgree(t *testing.T) {
 					seed, base.Ns(), result.Ns(), result.Ratio.Value, costs, result.Gap.Total.Delta.Value,
 					changes)
 			}
-			own := timesOf(result).Estimate()
+			own := ownTime(result, calmSamples(run)[slices.Index(run.Keys(), c.New)], nil)
 			if result.NsPerUnit.Low > own.Low || result.NsPerUnit.High < own.High {
 				t.Errorf("seed %d: %+v is tighter than its own samples allow, %+v",
 					seed, *result.NsPerUnit, *own)

@@ -28,7 +28,7 @@ func timingDoubts(run *record.Run, precision float64) []record.Diagnostic {
 	var means, drifts instances
 	for i := range run.Results {
 		if result := &run.Results[i]; result.NsPerUnit != nil {
-			base := run.Result(result.Baseline)
+			base := BaselineOf(run, result)
 			checkMean(&means, base, result)
 			checkDrift(&drifts, base, result)
 		}
@@ -44,18 +44,22 @@ func timingDoubts(run *record.Run, precision float64) []record.Diagnostic {
 	)
 }
 
+// noise passes over a result that was given few rounds, if those were enough for a verdict.
 func noise(run *record.Run) []record.Diagnostic {
-	name, margin := Widest(run)
+	name, margin := widestOf(run, func(r record.Result) bool { return !r.Rationed || !r.Verdict.IsChange() })
 	if name == "" || margin <= noisyMargin {
 		return nil
 	}
 	fix := "quieten the machine or raise --time"
-	if run.Timing.Blocks < stats.FewestToDoubt {
+	result := run.Result(name)
+	if blocks := len(timesOf(result)); blocks < len(inOrder(result.Samples)) {
+		fix = fmt.Sprintf("only %d link layouts were timed, so raise --layouts and --time", blocks)
+	} else if blocks < stats.FewestToDoubt {
 		fix = fmt.Sprintf("only %d sets of backends were timed, so raise --time or make the samples shorter",
-			run.Timing.Blocks)
+			blocks)
 	}
 	what := "time"
-	if run.Result(name).Ratio != nil {
+	if result.Ratio != nil {
 		what = "ratio"
 	}
 	text := fmt.Sprintf("The timings are noisy: the %s of %s is known only to ±%.1f%%",
@@ -75,30 +79,34 @@ func missedPrecision(run *record.Run, precision float64) []record.Diagnostic {
 	}
 }
 
+// inOrder is for figures that do not depend on the units.
+func inOrder(samples []record.Sample) stats.Blocks { return stats.TimesInOrder(samples, 1) }
+
 // checkMean and checkDrift take a nil base for a result that has none.
 func checkMean(found *instances, base, result *record.Result) {
 	if base != nil {
 		typical := result.Ratio.Value
-		if mean, differs := stats.MeanRatio(timesOf(result), timesOf(base), typical); differs {
+		own, bases := pairedTimes(base, result)
+		if mean, differs := stats.MeanRatio(own, bases, typical); differs {
 			found.add(result.Name, "is %.2fx its baseline on average, but typically %.2fx", mean, typical)
 			return
 		}
 	}
-	if excess := timesOf(result).MeanExcess(); excess > notableExcess {
+	if excess := inOrder(result.Samples).MeanExcess(); excess > notableExcess {
 		found.add(result.Name, "takes %.0f%% longer on average", 100*excess)
 	}
 }
 
 func checkDrift(found *instances, base, result *record.Result) {
-	own := timesOf(result)
-	if change, steady := own.Trend(); steady && math.Abs(math.Log(change)) > notableDrift {
+	if change, steady := inOrder(result.Samples).Trend(); steady && math.Abs(math.Log(change)) > notableDrift {
 		found.add(result.Name, "changed by %+.0f%%", 100*(change-1))
 		return
 	}
 	if base == nil {
 		return
 	}
-	if change, steady := own.TrendAgainst(timesOf(base)); steady &&
+	own, bases := stats.Shared(result.Samples, base.Samples)
+	if change, steady := inOrder(own).TrendAgainst(inOrder(bases)); steady &&
 		math.Abs(math.Log(change)) > notableRatioDrift {
 		found.add(result.Name, "changed by %+.0f%% against its baseline", 100*(change-1))
 	}

@@ -5,6 +5,8 @@ package driver
 import (
 	"context"
 	"errors"
+	"slices"
+	"time"
 
 	"splab/lab/experiments"
 	"splab/lab/internal/analysis"
@@ -12,6 +14,7 @@ import (
 	"splab/lab/internal/input/experiment"
 	"splab/lab/internal/measure/session"
 	"splab/lab/internal/measure/timing"
+	"splab/lab/internal/progress"
 	"splab/lab/internal/record"
 	"splab/lab/internal/server/build"
 	"splab/lab/internal/server/cluster"
@@ -72,7 +75,7 @@ func observe(
 	}
 	// A result that cannot be profiled can still be counted.
 	var countErr error
-	seen.Profiles, err = s.Profile(ctx)
+	seen.Profiles, err = s.Profile(ctx, analysis.ProfileNeeds(out.analyze(seen)))
 	out.checkpoint(seen)
 	if count && ctx.Err() == nil {
 		seen.Counts, countErr = s.Count(ctx)
@@ -106,11 +109,13 @@ func watch(out *recorder, seen record.Observed) timing.Watch {
 		seen.Timings = timings
 		return seen
 	}
-	w := timing.Watch{Checkpoint: func(timings record.Timings) { out.checkpoint(with(timings)) }}
+	w := timing.Watch{
+		Contrasts:  out.analyze(with(record.Timings{})).Contrasts(),
+		Checkpoint: func(timings record.Timings) { out.checkpoint(with(timings)) },
+	}
 	if out.rules.Precision > 0 {
-		w.Precise = func(timings record.Timings) bool {
-			_, margin := analysis.Widest(out.analyze(with(timings)))
-			return margin <= out.rules.Precision
+		w.Imprecise = func(timings record.Timings) []record.Key {
+			return analysis.Imprecise(out.analyze(with(timings)), out.rules.Precision)
 		}
 	}
 	return w
@@ -141,7 +146,7 @@ func loadPlan(ctx context.Context, opts Options) (*experiment.Plan, error) {
 }
 
 // pinBuilds checks the options and pins the builds that they name. Until leave is
-// called, `splab clean` keeps off the cache that those are in.
+// called, `splab clean` keeps off the cache that those are in. leave then trims that cache.
 func pinBuilds(ctx context.Context, plan *experiment.Plan, opts Options) ([]*build.Build, func(), error) {
 	specs, err := opts.check(plan)
 	if err != nil {
@@ -151,10 +156,25 @@ func pinBuilds(ctx context.Context, plan *experiment.Plan, opts Options) ([]*bui
 	if err != nil {
 		return nil, nil, err
 	}
+	began := time.Now()
 	builds, err := build.Pin(ctx, specs, opts.Progress.Stage)
 	if err != nil {
 		presence.Leave()
 		return nil, nil, err
 	}
-	return builds, presence.Leave, nil
+	leave := func() {
+		presence.Leave()
+		if slices.ContainsFunc(specs, isSource) {
+			evictBuilds(began, opts.Progress)
+		}
+	}
+	return builds, leave, nil
+}
+
+// evictBuilds leaves the work to a later run if another splab may be using the cache.
+func evictBuilds(inUseSince time.Time, news progress.Func) {
+	_, err := cache.Alone(func() error { return build.Evict(build.SourceBytes, inUseSince) })
+	if err != nil {
+		news.Notef("Old source builds could not be removed from the cache: %v", err)
+	}
 }

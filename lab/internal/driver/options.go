@@ -30,10 +30,23 @@ type Options struct {
 	Profile    profiler.Mode
 	Counts     bool
 	Cache      record.Cache
+	Layouts    int
+	Slice      Slice
 	Seed       int64
 	Out        string
 	Progress   progress.Func
 }
+
+// Slice is a value of --slice.
+type Slice string
+
+const (
+	sliceAuto Slice = "auto"
+	sliceOff  Slice = "off"
+)
+
+// mostLayouts take about 10 GB for each build.
+const mostLayouts = 1000
 
 // defaultTime is the budget when neither the options nor the experiment give one.
 const defaultTime = 20 * time.Second
@@ -52,6 +65,12 @@ func (o Options) check(plan *experiment.Plan) ([]build.Spec, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := oneOf("--slice", o.Slice, sliceAuto, sliceOff); err != nil {
+		return nil, err
+	}
+	if o.Layouts < 0 || o.Layouts > mostLayouts {
+		return nil, fault.Inputf("--layouts must be from 1 to %d", mostLayouts)
+	}
 	units := o.Choices.Units
 	negative := o.Time < 0 || o.Timeout < 0 || o.Precision < 0 || units < 0
 	if negative || math.IsNaN(units+o.Precision) || math.IsInf(units, 0) {
@@ -63,6 +82,9 @@ func (o Options) check(plan *experiment.Plan) ([]build.Spec, error) {
 		}
 	}
 	specs, err := build.ParseAll(o.Servers)
+	if err == nil && o.Layouts > 1 && !slices.ContainsFunc(specs, isSource) {
+		return nil, fault.Inputf("--layouts needs a server that splab builds; give --pg src:DIR")
+	}
 	for _, spec := range specs {
 		if spec.Kind == record.URL && o.Cache == record.Cold {
 			return nil, fault.Inputf("--cache cold needs a server that splab starts, and %s is a running one",
@@ -71,6 +93,8 @@ func (o Options) check(plan *experiment.Plan) ([]build.Spec, error) {
 	}
 	return specs, err
 }
+
+func isSource(spec build.Spec) bool { return spec.Kind == record.Source }
 
 // oneOf also takes an empty value, which stands for the default.
 func oneOf[T ~string](flag string, value T, valid ...T) error {
@@ -90,6 +114,8 @@ func (o Options) session(plan *experiment.Plan, seed int64) session.Options {
 		Timeout:  o.Timeout,
 		Sampler:  cmp.Or(o.Profile, profiler.Auto),
 		Cold:     o.Cache == record.Cold,
+		Layouts:  o.Layouts,
+		Whole:    o.Slice == sliceOff,
 		Seed:     seed,
 		Progress: o.Progress,
 	}
@@ -133,6 +159,12 @@ func (o Options) command(builds []*build.Build) string {
 	}
 	if o.Cache != record.Warm {
 		add("--cache", string(o.Cache))
+	}
+	if o.Layouts != 0 {
+		add("--layouts", strconv.Itoa(o.Layouts))
+	}
+	if o.Slice != sliceAuto {
+		add("--slice", string(o.Slice))
 	}
 	if o.Counts {
 		words = append(words, "--counts")

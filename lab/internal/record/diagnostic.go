@@ -56,6 +56,8 @@ const (
 	ClosedTMPDIR    Code = "closed_tmpdir"
 	WALInMemory     Code = "wal_in_memory"
 	AnotherRun      Code = "another_run"
+	CodeLayout      Code = "code_layout"
+	NoLayouts       Code = "no_layouts"
 )
 
 // The codes about the work that was timed.
@@ -81,6 +83,7 @@ const (
 	MeanDiffers     Code = "mean_differs"
 	Drift           Code = "drift"
 	ShortSamples    Code = "short_samples"
+	ManyResults     Code = "many_results"
 )
 
 // The codes about one profile.

@@ -104,9 +104,15 @@ type Unsteady struct {
 type Timings struct {
 	Timing  Timing
 	Samples map[Key][]Sample
-	// The next three have only the results that they apply to. A statement's time is for a whole sample.
-	Restores    map[Key]Restore
-	Primed      map[Key]Primed
+	// The maps below have only the results that they apply to.
+
+	// Whole has the whole samples that sliced ones are checked against, one for each block.
+	Whole     map[Key][]Sample
+	NotSliced map[Key]string
+	Rationed  map[Key]bool
+	Restores  map[Key]Restore
+	Primed    map[Key]Primed
+	// A statement's time is for all its executions in a sample.
 	Statements  map[Key][]Statement
 	Diagnostics []Diagnostic
 }

@@ -60,6 +60,15 @@ type Result struct {
 	Published      float64 `json:"published,omitempty"`
 	PublishedRatio float64 `json:"published_ratio,omitempty"`
 
+	// TimingMethod is empty in runs that were saved before it was kept, where all were Whole.
+	TimingMethod TimingMethod `json:"timing_method,omitempty"`
+	// WholeRatio is the check on a sliced result: its Ratio from whole samples.
+	WholeRatio *Estimate `json:"whole_ratio,omitempty"`
+	// NotSliced says why samples that were long enough to be sliced were not.
+	NotSliced string `json:"not_sliced,omitempty"`
+	// Rationed is set if it sat out rounds so that quicker results had more of them.
+	Rationed bool `json:"rationed,omitempty"`
+
 	// Statements split the time of one execution, if that has several.
 	Statements []Statement `json:"statements,omitempty"`
 	// Restore is set if each sample got fresh data, and Primed if each followed an untimed one.
@@ -87,6 +96,17 @@ type Result struct {
 	Samples []Sample `json:"samples"`
 }
 
+// TimingMethod is how a result's samples were taken.
+type TimingMethod string
+
+// The methods.
+const (
+	// Whole samples run from start to end, with nothing else running.
+	Whole TimingMethod = "whole"
+	// Sliced samples take turns on one CPU with those that they are compared with.
+	Sliced TimingMethod = "sliced"
+)
+
 // Statement is one of those that a result times.
 type Statement struct {
 	SQL string  `json:"sql"`
@@ -109,12 +129,16 @@ type Primed struct {
 }
 
 // Sample is one timed execution. Results share Block and Round numbers, and
-// Round counts on from one block to the next.
+// Round counts on from one block to the next. A result need not be in every round.
 type Sample struct {
 	Block int     `json:"block"`
 	Round int     `json:"round"`
 	At    float64 `json:"at"` // seconds since the timing pass began
 	Ns    int64   `json:"ns"` // for the whole sample, not per unit
+	// Layout is the link layout that the block ran in, from 1. It is 0 for builds as linked.
+	Layout int `json:"layout,omitempty"`
+	// SliceNs is the length of the shortest turn in its round, or 0 for a whole sample.
+	SliceNs int64 `json:"slice_ns,omitempty"`
 }
 
 // Ns is the time per unit, or zero if there is none.

@@ -1,8 +1,8 @@
 // Package stats turns samples into estimates. It is pure, and knows nothing of runs.
 //
 // All work is on logarithms, as a machine that slows down multiplies times. Samples
-// in a block share their backends, so only blocks count as independent. Intervals
-// are 95%.
+// in a block share their backends, so only blocks count as independent, or link layouts
+// where those vary. Intervals are 95%.
 //
 // A time is [Blocks.Estimate]. With x₁ ≤ … ≤ xₙ the blocks' median log times,
 // g = ⌊0.2n⌋ (0 when n < 8) and h = n − 2g:
@@ -39,20 +39,51 @@ const (
 	negligible = 0.01
 )
 
-// Blocks holds positive values, grouped by the block that gave them.
+// Blocks holds positive values, grouped so that the groups are independent.
 type Blocks [][]float64
 
-// Times gives each sample's nanoseconds per unit.
+// Times gives each sample's nanoseconds per unit. The blocks of one link layout share its
+// luck, so they count as one.
 func Times(samples []record.Sample, units float64) Blocks {
+	return grouped(samples, units, func(s record.Sample) int { return cmp.Or(-s.Layout, s.Block) })
+}
+
+// TimesInOrder is Times with every block apart, for following them through the run.
+func TimesInOrder(samples []record.Sample, units float64) Blocks {
+	return grouped(samples, units, func(s record.Sample) int { return s.Block })
+}
+
+func grouped(samples []record.Sample, units float64, groupOf func(record.Sample) int) Blocks {
 	var blocks Blocks
-	for i, s := range samples {
-		if i == 0 || s.Block != samples[i-1].Block {
+	places := map[int]int{}
+	for _, s := range samples {
+		place, met := places[groupOf(s)]
+		if !met {
+			place = len(blocks)
+			places[groupOf(s)] = place
 			blocks = append(blocks, nil)
 		}
-		last := len(blocks) - 1
-		blocks[last] = append(blocks[last], float64(max(1, s.Ns))/units)
+		blocks[place] = append(blocks[place], float64(max(1, s.Ns))/units)
 	}
 	return blocks
+}
+
+// Shared keeps the samples of the rounds that both results were in.
+func Shared(a, b []record.Sample) (inA, inB []record.Sample) {
+	for len(a) > 0 && len(b) > 0 {
+		switch {
+		case a[0].Round < b[0].Round:
+			a = a[1:]
+		case a[0].Round > b[0].Round:
+			b = b[1:]
+		default:
+			inA = append(inA, a[0])
+			inB = append(inB, b[0])
+			a = a[1:]
+			b = b[1:]
+		}
+	}
+	return inA, inB
 }
 
 // over divides each of b's times by base's from the same round.
@@ -91,10 +122,7 @@ func (b Blocks) Estimate() *record.Estimate {
 	}
 	logs := b.logMedians()
 	slices.Sort(logs)
-	cut := 0
-	if n >= fewestToTrim {
-		cut = int(trim * float64(n))
-	}
+	cut := trimmed(n)
 	kept := n - 2*cut
 	centre := moremath.Mean(logs[cut : n-cut])
 	for i := range cut {
@@ -104,6 +132,14 @@ func (b Blocks) Estimate() *record.Estimate {
 	standardError := math.Sqrt(moremath.Variance(logs) * float64(n-1) / float64(kept*(kept-1)))
 	half := TQuantile(kept-1) * standardError
 	return fromLogs(centre, centre-half, centre+half)
+}
+
+// trimmed is how many of n blocks each end loses.
+func trimmed(n int) int {
+	if n < fewestToTrim {
+		return 0
+	}
+	return int(trim * float64(n))
 }
 
 func fromLogs(value, low, high float64) *record.Estimate {

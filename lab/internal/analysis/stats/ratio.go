@@ -15,6 +15,10 @@ const (
 	fewestToWeigh = 15
 	// leastScatter keeps the scales positive when all blocks agree exactly.
 	leastScatter = 1e-6
+	// slowdownWeight is how many times a slowdown counts in a round's scale, where the log
+	// ratio of slowed rounds is surely fullSensitivity or more from that of the others.
+	slowdownWeight  = 3
+	fullSensitivity = 0.02
 	// resolution is how closely a log ratio is solved for.
 	resolution = 1e-7
 )
@@ -87,9 +91,15 @@ func score(block []round, logRatio float64) float64 {
 // scaledRounds gives each round its σ: how much the times moved around it, plus the
 // median absolute deviation of the blocks' median log ratios. Neither depends on the
 // size of the ratio, so no ratio is favoured.
+//
+// A busy machine slows unlike work unequally, so that the ratio has two values, and a mix
+// of them changes from run to run. As far as the samples show that, σ also grows with the
+// slowdown around a round, and the estimate is that for the machine at its full speed.
 func scaledRounds(a, b Blocks) [][]round {
 	ratios := a.over(b)
 	scatter := max(medianDeviation(ratios.logMedians()), leastScatter)
+	slowed := slowdowns(a, b)
+	weight := slowdownWeight * min(1, sensitivity(ratios, slowed)/fullSensitivity)
 	blocks := make([][]round, len(ratios))
 	movements := []float64{0}
 	for i, block := range ratios {
@@ -98,7 +108,7 @@ func scaledRounds(a, b Blocks) [][]round {
 			if len(block) > 1 {
 				moved := movement(a[i], b[i], j)
 				movements = append(movements, moved)
-				scale += moved
+				scale += moved + weight*slowed[i][j]
 			}
 			blocks[i] = append(blocks[i], round{logRatio: math.Log(ratio), scale: scale})
 		}

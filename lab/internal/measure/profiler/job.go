@@ -18,7 +18,10 @@ const (
 	// maxSamples bounds a recording's size: a long one is sampled more slowly.
 	maxSamples = 12000
 
-	maxBackends = 6
+	// One backend cannot show how backends differ, and two show it poorly.
+	minBackends   = 2
+	usualBackends = 4
+	maxBackends   = 6
 	// maxSingleUse is for backends that give one sample each. All hold their own data at once.
 	maxSingleUse = 24
 )
@@ -31,8 +34,8 @@ type job struct {
 	warmUp   time.Duration // of all backends; each ran at least one sample
 }
 
-// newJob opens backends: at least two, since one cannot show how backends
-// differ, and more while warming them costs little beside the budget.
+// newJob opens backends: more than the least while warming them costs little
+// beside the budget.
 func newJob(ctx context.Context, host host.Host, open measure.Opener, budget time.Duration) (*job, error) {
 	j := &job{host: host, budget: budget}
 	start := time.Now()
@@ -50,15 +53,23 @@ func newJob(ctx context.Context, host host.Host, open measure.Opener, budget tim
 
 func (j *job) wantsAnother() bool {
 	switch n := len(j.backends); {
-	case n < 2:
+	case n < minBackends:
 		return true
-	case n < 4:
+	case n < usualBackends:
 		return j.warmUp < j.budget
 	case j.backends[0].SingleUse():
 		return n < maxSingleUse && j.warmUp < j.budget/2
 	default:
 		return n < maxBackends && j.warmUp < j.budget/4
 	}
+}
+
+// Forecast is about how long a recording takes, given the times of a backend's warm-up and of a sample.
+func Forecast(budget, warmUp, sample time.Duration) time.Duration {
+	backends := min(max(minBackends, budget/max(warmUp, 1)+1), usualBackends)
+	recording := max(budget, backends*sample)
+	// Starting a sampler takes a moment, and reading its stacks a part of the time that they cover.
+	return backends*warmUp + 300*time.Millisecond + recording + recording/6
 }
 
 func (j *job) close() {

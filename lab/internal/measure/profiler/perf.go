@@ -65,11 +65,35 @@ func (p *perf) record(ctx context.Context, j *job) (*recording, error) {
 		// A low max_stack_depth may refuse it, and anything worse will recur.
 		_ = backend.Conn().Exec(ctx, touchStack)
 	}
-	r, cut, err := p.recordWith(ctx, j, usualStack)
-	if err == nil && cut > mostCut {
+	stack, err := p.firstStack(ctx, j)
+	if err != nil {
+		return nil, err
+	}
+	r, cut, err := p.recordWith(ctx, j, stack)
+	if err == nil && cut > mostCut && stack < mostStack {
 		r, _, err = p.recordWith(ctx, j, mostStack)
 	}
 	return r, err
+}
+
+// firstStack is how much of each stack to copy at the first attempt. A long job is tried briefly,
+// so that it is not recorded twice, and one that uses up its data cannot be.
+func (p *perf) firstStack(ctx context.Context, j *job) (int, error) {
+	const (
+		longJob = 3 * time.Second
+		brief   = 300 * time.Millisecond
+	)
+	if j.backends[0].SingleUse() {
+		return mostStack, nil
+	}
+	if j.budget < longJob || j.warmUp > longJob/2 {
+		return usualStack, nil
+	}
+	_, cut, err := p.recordWith(ctx, &job{host: j.host, backends: j.backends, budget: brief}, usualStack)
+	if cut > mostCut {
+		return mostStack, err
+	}
+	return usualStack, err
 }
 
 // recordWith also returns the share of stacks that were too deep to fit.

@@ -78,7 +78,11 @@ func (r *result) openWarm(ctx context.Context, cpu int, seed uint64) (*backend, 
 	if err != nil {
 		return nil, err
 	}
-	if err := b.warm(ctx); err != nil {
+	sample := func() error {
+		_, err := measure.Sample(ctx, b)
+		return err
+	}
+	if err := b.warm(ctx, sample); err != nil {
 		b.Close()
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 
 	"splab/lab/internal/measure/counter"
 	"splab/lab/internal/record"
+	"splab/lab/internal/server/build"
 )
 
 // Count is the counting pass. It goes on after a variant that fails, so it returns
@@ -59,7 +60,7 @@ func restart(ctx context.Context, results []*result) error {
 		return context.Cause(ctx)
 	}
 	for _, r := range results {
-		if err := r.site.Server.Restart(ctx); err != nil {
+		if err := r.site.Server.Restart(ctx, build.AsLinked); err != nil {
 			return err
 		}
 	}

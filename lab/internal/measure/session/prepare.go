@@ -44,6 +44,9 @@ func (s *Session) Prepare(ctx context.Context) (record.Setup, record.Checks, err
 	if err := s.placeWriters(ctx); err != nil {
 		return setup, nil, err
 	}
+	if err := s.linkLayouts(ctx, &setup); err != nil {
+		return setup, nil, err
+	}
 	checks := record.Checks{}
 	for _, r := range s.results {
 		setup.Results = append(setup.Results, r.describe())

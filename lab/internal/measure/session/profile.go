@@ -9,6 +9,7 @@ import (
 	"splab/lab/internal/measure/profiler"
 	"splab/lab/internal/progress"
 	"splab/lab/internal/record"
+	"splab/lab/internal/server/build"
 	"splab/lab/internal/server/cluster"
 	"splab/lab/internal/server/wire"
 )
@@ -19,23 +20,38 @@ const (
 	longestProfile  = 10 * time.Second
 )
 
-// profileBudget is the time to profile each result for. The pass takes a little
+// Needs gives some results more than one share of the profiling pass.
+type Needs map[record.Key]float64
+
+// profileBudget is the time to profile a result for. The pass takes a little
 // less than timing did, unless that would leave too few stacks.
-func (s *Session) profileBudget() time.Duration {
-	if s.opts.Sampler == profiler.Off {
-		return 0
+func (s *Session) profileBudget(r *result, needs Needs) time.Duration {
+	shares := float64(len(s.results))
+	for _, need := range needs {
+		shares += need - 1
 	}
-	evenShare := s.opts.Budget * 4 / 5 / time.Duration(len(s.results))
-	return max(shortestProfile, min(evenShare, s.opts.Budget/4, longestProfile))
+	own := time.Duration(float64(s.opts.Budget*4/5) * max(1, needs[r.key]) / shares)
+	return max(shortestProfile, min(own, s.opts.Budget/4, longestProfile))
+}
+
+// profilingTime is about how long it takes to profile those results.
+func (s *Session) profilingTime(results []*result, needs Needs) (total time.Duration) {
+	for _, r := range results {
+		if s.opts.Sampler != profiler.Off && r.site.Server.Host() != nil {
+			warmUp := r.took * time.Duration(r.warmUpSamples())
+			total += profiler.Forecast(s.profileBudget(r, needs), warmUp, r.took)
+		}
+	}
+	return total
 }
 
 // Profile is the profiling pass. It goes on after a result that fails, so it
 // returns the other profiles even with an error.
-func (s *Session) Profile(ctx context.Context) (record.Profiles, error) {
+func (s *Session) Profile(ctx context.Context, needs Needs) (record.Profiles, error) {
 	if s.opts.Sampler == profiler.Off {
 		return record.Profiles{}, nil
 	}
-	p := profiling{Session: s, profiles: record.Profiles{Of: map[record.Key]record.Profiled{}}}
+	p := profiling{Session: s, needs: needs, profiles: record.Profiles{Of: map[record.Key]record.Profiled{}}}
 	err := p.run(ctx)
 	return p.profiles, errors.Join(append(p.failures, err)...)
 }
@@ -43,6 +59,7 @@ func (s *Session) Profile(ctx context.Context) (record.Profiles, error) {
 // profiling is one run of the pass.
 type profiling struct {
 	*Session
+	needs    Needs
 	profiles record.Profiles
 	failures []error
 }
@@ -52,7 +69,6 @@ func (p *profiling) run(ctx context.Context) error {
 	for _, srv := range p.servers {
 		samplers[srv] = p.startSampler(ctx, srv)
 	}
-	each := p.profileBudget()
 	for i, r := range p.results {
 		sampler := samplers[r.site.Server]
 		if sampler == nil {
@@ -60,10 +76,10 @@ func (p *profiling) run(ctx context.Context) error {
 		}
 		p.opts.Progress.Tell(progress.News{
 			Stage: "profiling " + r.key.String(),
-			Left:  each * time.Duration(len(p.results)-i),
-			Total: p.opts.Budget + each*time.Duration(len(p.results)),
+			Left:  p.profilingTime(p.results[i:], p.needs),
+			Total: p.timed + p.profilingTime(p.results, p.needs),
 		})
-		recorded, err := sampler.Record(ctx, r.opener(p.opts.Seed), each)
+		recorded, err := sampler.Record(ctx, r.opener(p.opts.Seed), p.profileBudget(r, p.needs))
 		if err == nil {
 			p.profiles.Of[r.key] = record.Profiled{Profile: recorded, Sampler: string(sampler.Mode())}
 		} else if err := p.recover(ctx, r, err); err != nil {
@@ -108,7 +124,7 @@ func (p *profiling) recover(ctx context.Context, r *result, err error) error {
 		p.warn(fmt.Sprintf("There is a timing but no profile for %s: %v", r.key, err), r.key)
 	}
 	// The server may have crashed, or a backend may still be running, with its locks.
-	return r.site.Server.Restart(ctx)
+	return r.site.Server.Restart(ctx, build.AsLinked)
 }
 
 func (p *profiling) warn(text string, about ...record.Key) {

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"time"
 
 	"splab/lab/internal/fault"
 	"splab/lab/internal/input/experiment"
@@ -34,6 +35,11 @@ type result struct {
 	touched cluster.Pages
 
 	first record.Check
+	// A sample takes between took and firstTook, which supposes that each of its executions
+	// is as slow as the very first. The timing pass makes took exact.
+	took, firstTook time.Duration
+	// noTurns says why its backends cannot take turns, if its samples are long.
+	noTurns string
 	// steadyWork is that of a writer's last execution in its trial.
 	steadyWork record.Work
 	// suspect is set on a result that is tried on a copy, and so is closely watched.

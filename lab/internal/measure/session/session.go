@@ -29,7 +29,11 @@ type Options struct {
 	Timeout time.Duration
 	Sampler profiler.Mode
 	// Cold empties the caches before each sample.
-	Cold     bool
+	Cold bool
+	// Layouts is how many each source build is timed in, or zero for a number that suits Budget.
+	Layouts int
+	// Whole keeps long samples from being sliced.
+	Whole    bool
 	Seed     int64
 	Progress progress.Func
 }
@@ -42,6 +46,10 @@ type Session struct {
 	sites   []*site
 	// results are in the plan's order, with each variant's builds side by side.
 	results []*result
+	// relinked are the servers that have layouts.
+	relinked []cluster.Server
+	// timed is how long the last timing pass took.
+	timed time.Duration
 }
 
 // Start brings up a server for each build, or without any, the first that works.

@@ -58,8 +58,10 @@ type site struct {
 	databases []string
 	// roles describes each, and settled says that the first variant's shared set-up,
 	// which may change them, is done.
-	roles       map[string]string
-	settled     bool
+	roles   map[string]string
+	settled bool
+	// mapped names the files that the trials' backends had in memory, as /proc does.
+	mapped      string
 	diagnostics []record.Diagnostic
 }
 

@@ -10,7 +10,6 @@ import (
 	"splab/lab/internal/analysis/stats"
 	"splab/lab/internal/measure"
 	"splab/lab/internal/measure/timing"
-	"splab/lab/internal/progress"
 	"splab/lab/internal/record"
 	"splab/lab/internal/server/build"
 	"splab/lab/internal/server/cluster"
@@ -19,21 +18,22 @@ import (
 
 // Time is the timing pass. It returns the finished rounds even with an error.
 func (s *Session) Time(ctx context.Context, watch timing.Watch) (record.Timings, error) {
-	later := s.profileBudget() * time.Duration(len(s.results))
-	tell := func(elapsed time.Duration) {
-		left := max(0, s.opts.Budget-elapsed) + later
-		s.opts.Progress.Tell(progress.News{Stage: "timing", Left: left, Total: s.opts.Budget + later})
-	}
-	tell(0)
+	expected := forecast{Session: s}
+	expected.start()
 	unseen, err := s.watchReaders(ctx)
 	if err != nil {
 		return record.Timings{}, err
 	}
 	b := &bench{session: s, restarted: s.serversToRestart(), asides: map[*result]*aside{}}
 	timings, err := timing.Rounds(ctx, b, timing.Schedule{
-		Budget: s.opts.Budget, Seed: s.opts.Seed, Now: time.Now, AfterRound: tell, Watch: watch,
+		Budget: s.opts.Budget, Seed: s.opts.Seed, Now: time.Now, Restarts: len(b.restarted) > 0,
+		AfterRound: expected.tell, Watch: watch,
 	})
 	b.addAsides(&timings)
+	s.noteTimes(timings)
+	if err == nil { // the other passes need the debug information, which layouts lack
+		err = s.restart(ctx, s.relinked, build.AsLinked)
+	}
 	if err != nil {
 		return timings, err
 	}
@@ -42,26 +42,46 @@ func (s *Session) Time(ctx context.Context, watch timing.Watch) (record.Timings,
 	return timings, err
 }
 
+// noteTimes replaces the trials' rough times.
+func (s *Session) noteTimes(timings record.Timings) {
+	s.timed = time.Duration(timings.Timing.Seconds * float64(time.Second))
+	for _, r := range s.results {
+		if samples := timings.Samples[r.key]; len(samples) > 0 {
+			r.took = time.Duration(samples[len(samples)-1].Ns)
+		}
+	}
+}
+
 // serversToRestart are those to restart before each block.
 //
 // Backends inherit their postmaster's address layout and shared memory, so fresh
 // backends alone do not share out that luck when results have data of their own, on
-// several servers or in several databases. A restart does. Without the probe it would
-// also empty shared buffers, which is too much to pay on a single server.
+// several servers or in several databases. A restart does. It also changes the layout.
 func (s *Session) serversToRestart() []cluster.Server {
 	homes := map[*database]bool{}
-	servers := slices.DeleteFunc(slices.Clone(s.servers), func(srv cluster.Server) bool {
-		return s.firstOn(srv) == nil
-	})
+	servers := s.serversInUse()
 	for _, r := range s.results {
 		if !r.restored {
 			homes[r.home()] = true
 		}
 	}
-	if len(servers) > 1 || len(homes) > 1 && servers[0].Extension(build.Probe) == nil {
+	if len(servers) > 1 || len(s.relinked) > 0 || len(homes) > 1 && s.mayRestart() {
 		return servers
 	}
 	return nil
+}
+
+func (s *Session) serversInUse() []cluster.Server {
+	return slices.DeleteFunc(slices.Clone(s.servers), func(srv cluster.Server) bool {
+		return s.firstOn(srv) == nil
+	})
+}
+
+// mayRestart is false for a single server without the probe. A restart would empty its
+// shared buffers, which is too much to pay there.
+func (s *Session) mayRestart() bool {
+	servers := s.serversInUse()
+	return len(servers) > 1 || servers[0].Extension(build.Probe) == nil
 }
 
 // firstOn returns the first result on a server, or nil if it has none.
@@ -78,6 +98,7 @@ func (s *Session) firstOn(srv cluster.Server) *result {
 type bench struct {
 	session     *Session
 	restarted   []cluster.Server
+	layout      int // of the present block
 	cpu         int // that the present block's backends share
 	diagnostics []record.Diagnostic
 	asides      map[*result]*aside
@@ -139,10 +160,13 @@ func (b *bench) Repeatable(key record.Key) bool {
 	return !r.restored && !r.cold
 }
 
-func (b *bench) Renew(ctx context.Context) error {
-	err := cluster.InParallel(b.restarted, func(srv cluster.Server) error { return srv.Restart(ctx) })
+func (b *bench) Renew(ctx context.Context) (int, error) {
+	if len(b.session.relinked) > 0 {
+		b.layout = b.layout%b.session.layouts() + 1
+	}
+	err := b.session.restart(ctx, b.restarted, b.layout)
 	b.cpu = wire.FreeCPU()
-	return err
+	return b.layout, err
 }
 
 func (b *bench) Open(ctx context.Context, key record.Key, seed uint64) (timing.Timer, error) {
@@ -153,11 +177,19 @@ func (b *bench) Open(ctx context.Context, key record.Key, seed uint64) (timing.T
 	if r.restored {
 		return restoringTimer{result: r, bench: b, rng: rand.New(rand.NewPCG(seed, 0))}, nil
 	}
-	opened, err := r.openWarm(ctx, b.cpu, seed)
+	opened, err := b.open(ctx, r, seed)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", key, err)
 	}
-	return timer{backend: opened, bench: b}, nil
+	return opened, nil
+}
+
+func (b *bench) open(ctx context.Context, r *result, seed uint64) (timing.Timer, error) {
+	if b.isLong(r) && b.Unsliceable(r.key) == "" {
+		return b.openSlicer(ctx, r, seed)
+	}
+	opened, err := r.openWarm(ctx, b.cpu, seed)
+	return timer{backend: opened, bench: b}, err
 }
 
 // timer is a backend that tells its bench what it sees.

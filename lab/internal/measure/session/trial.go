@@ -9,6 +9,7 @@ import (
 
 	"splab/lab/internal/input/experiment"
 	"splab/lab/internal/input/sqlscript"
+	"splab/lab/internal/measure/timing"
 	"splab/lab/internal/record"
 	"splab/lab/internal/server/cluster"
 	"splab/lab/internal/server/host"
@@ -119,6 +120,14 @@ func (r *result) try(ctx context.Context, in *database, opts Options) error {
 	}
 	r.first.Plan = b.explain(ctx, r.answerSQL(opts.Seed))
 	r.first.Preparing = r.preparing()
+	r.site.noteModules(ctx, b.conn)
+	r.firstTook = first.took
+	r.took = first.took / time.Duration(r.Repeat*max(1, r.Copies))
+	if first.took >= timing.ShortestSliced {
+		if err := t.tryTurns(ctx); err != nil {
+			return err
+		}
+	}
 	return t.settlePlans(ctx, first.took, opts.Budget)
 }
 

@@ -13,6 +13,7 @@ import (
 	"splab/lab/internal/measure"
 	"splab/lab/internal/measure/timing"
 	"splab/lab/internal/record"
+	"splab/lab/internal/server/build"
 	"splab/lab/internal/server/cluster"
 )
 
@@ -244,7 +245,7 @@ func testKeeper(t *testing.T, srv cluster.Server) {
 func testBuffers(t *testing.T, srv cluster.Server) {
 	p := mustPrepare(t, srv, table+"select count(*) from t", "", "select 1",
 		"create table z ();\n\\timing\nselect 1")
-	if err := srv.Restart(t.Context()); err != nil || len(p.serversToRestart()) != 1 {
+	if err := srv.Restart(t.Context(), build.AsLinked); err != nil || len(p.serversToRestart()) != 1 {
 		t.Fatal(err, p.serversToRestart())
 	}
 	for i := range p.results {

@@ -25,7 +25,7 @@ const (
 // warm runs untimed samples. One fills the backend's catalog caches and page
 // tables. More bring cached plans to their final form, and are worth some time
 // only if the variant may have such plans.
-func (b *backend) warm(ctx context.Context) error {
+func (b *backend) warm(ctx context.Context, sample func() error) error {
 	r := b.result
 	if r.restored {
 		return b.rehearse(ctx)
@@ -42,7 +42,7 @@ func (b *backend) warm(ctx context.Context) error {
 		return samples > 0 && (samples*r.Repeat >= settledAfter || time.Since(start) > worth)
 	}
 	for samples := 0; !warm(samples); samples++ {
-		if _, err := measure.Sample(ctx, b); err != nil {
+		if err := sample(); err != nil {
 			return err
 		}
 	}

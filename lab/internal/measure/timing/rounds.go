@@ -1,9 +1,15 @@
 // Package timing takes samples in paired rounds.
 //
-// A round takes one sample of every result, in random order, so that whatever the
+// A round takes one sample of each result, in random order, so that whatever the
 // machine is doing strikes them all alike. A block is a few rounds on one set of
 // backends. Each backend has its own luck in memory, which only a new one changes,
 // so blocks are what is independent, and their number sets the precision.
+//
+//	rounds.go   blocks and rounds
+//	budget.go   how long a block is, and when the pass ends
+//	share.go    which results sit out a block, so that the time goes where it is needed
+//	slicer.go   long samples that take turns on the CPU; slicechecks.go checks that
+//	primer.go   short samples that depend on what ran before
 //
 // The clock and the backends are injected, so that tests can simulate a machine.
 // docs/method.md gives the reasons for the figures here.
@@ -11,7 +17,9 @@ package timing
 
 import (
 	"context"
+	"errors"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"splab/lab/internal/record"
@@ -26,64 +34,65 @@ type Timer interface {
 // Bench is what Rounds measures.
 type Bench interface {
 	Keys() []record.Key
-	// Renew readies the servers for a block.
-	Renew(ctx context.Context) error
-	// Open starts a fresh backend for a result.
+	// Renew readies the servers for a block, and returns its link layout, or 0.
+	Renew(ctx context.Context) (layout int, err error)
+	// Open starts a fresh backend for a result. It is a Slicer if the result may be sliced.
 	Open(ctx context.Context, key record.Key, seed uint64) (Timer, error)
 	// Repeatable reports whether a result's second sample in a row is as good as the first.
 	Repeatable(key record.Key) bool
+	// Unsliceable says why a result with long samples gets no Slicer, as words that
+	// follow its name. It is empty for any other.
+	Unsliceable(key record.Key) string
 	// Diagnostics are the doubts about the blocks that have ended.
 	Diagnostics() []record.Diagnostic
 }
 
-// Schedule says how long to measure.
+// Schedule says what to compare, and for how long.
 type Schedule struct {
 	Budget time.Duration
 	Seed   int64
 	Now    func() time.Time
-	// AfterRound may be nil.
-	AfterRound func(elapsed time.Duration)
+	// Restarts says that Renew restarts servers.
+	Restarts bool
+	// AfterRound is told how long the pass has taken, and how much longer it will. It may be nil.
+	AfterRound func(elapsed, left time.Duration)
 	Watch
 }
 
-// Watch looks at the rounds so far, between blocks. Either function may be nil.
+// Watch is what the pass needs of the analysis.
 type Watch struct {
-	// Checkpoint is called every few seconds.
+	Contrasts []record.Contrast
+	// Checkpoint is called every few seconds, between blocks. It may be nil.
 	Checkpoint func(record.Timings)
-	// Precise stops the pass by returning true.
-	Precise func(record.Timings) bool
+	// Imprecise lists the results that need more samples. The others sit out, and the
+	// pass ends when there are none. It is nil if no precision was asked for.
+	Imprecise func(record.Timings) []record.Key
 }
 
-const (
-	// fewestBlocks is run whatever the budget, so that there is an interval.
-	fewestBlocks = 3
-	// fewestToStop keeps a few lucky blocks from passing for precision.
-	fewestToStop = 10
-	// wantedBlocks makes blocks shorter when the budget is tight, since the
-	// interval's width rests on their number.
-	wantedBlocks = 12
-	usualRounds  = 5
-	mostRounds   = 99
-	// checkpointEvery bounds what kill -9 can lose.
-	checkpointEvery = 2 * time.Second
-)
+// checkpointEvery bounds what kill -9 can lose.
+const checkpointEvery = 2 * time.Second
 
 // Rounds times bench until the budget is spent or the results are precise
 // enough. It returns the finished rounds even with an error.
 func Rounds(ctx context.Context, bench Bench, schedule Schedule) (record.Timings, error) {
 	p := pass{
-		Schedule:  schedule,
-		bench:     bench,
-		keys:      bench.Keys(),
-		rng:       rand.New(rand.NewPCG(uint64(schedule.Seed), 2)),
-		start:     schedule.Now(),
-		timings:   record.Timings{Samples: map[record.Key][]record.Sample{}},
+		Schedule: schedule,
+		bench:    bench,
+		rng:      rand.New(rand.NewPCG(uint64(schedule.Seed), 2)),
+		start:    schedule.Now(),
+		timings: record.Timings{
+			Samples:   map[record.Key][]record.Sample{},
+			Whole:     map[record.Key][]record.Sample{},
+			NotSliced: map[record.Key]string{},
+			Rationed:  map[record.Key]bool{},
+		},
 		nextCheck: fewestToStop,
 		primer:    primer{twice: map[record.Key]bool{}, pairs: map[record.Key]map[int]pair{}},
 	}
-	for _, key := range p.keys {
-		if len(p.keys) == 1 || !bench.Repeatable(key) {
-			p.primer.twice[key] = false
+	p.results, p.groups = arrange(bench.Keys(), schedule.Contrasts)
+	for _, r := range p.results {
+		if len(p.results) == 1 || !bench.Repeatable(r.key) {
+			p.primer.twice[r.key] = false
 		}
 	}
 	err := p.run(ctx)
@@ -91,43 +100,39 @@ func Rounds(ctx context.Context, bench Bench, schedule Schedule) (record.Timings
 	return p.timings, err
 }
 
-func (p *pass) run(ctx context.Context) error {
-	timing := &p.timings.Timing
-	for block := 0; timing.StoppedBy == ""; block++ {
-		err := p.block(ctx, block)
-		timing.Seconds = p.elapsed().Seconds()
-		p.timings.Diagnostics = p.bench.Diagnostics()
-		if err != nil {
-			return err
-		}
-		p.checkpoint()
-		switch {
-		case p.precise():
-			timing.StoppedBy = record.ByPrecision
-		case p.spent():
-			timing.StoppedBy = record.ByBudget
-		}
-	}
-	return nil
-}
-
 type pass struct {
 	Schedule
 	bench   Bench
-	keys    []record.Key
+	results []*result
+	groups  []*group
 	rng     *rand.Rand
 	start   time.Time
 	timings record.Timings
 	primer  primer
-	last    record.Key // whose backend ran last
-	// opening and sampling are the time spent on each, which sets a block's length.
-	opening, sampling time.Duration
+	last    *result // whose backend ran last
 
+	renewing       spending
 	nextCheckpoint time.Duration
 	nextCheck      int // of the precision, in blocks
 }
 
 func (p *pass) elapsed() time.Duration { return p.Now().Sub(p.start) }
+
+func (p *pass) run(ctx context.Context) error {
+	timing := &p.timings.Timing
+	for timing.StoppedBy == "" {
+		err := p.block(ctx)
+		timing.Seconds = p.elapsed().Seconds()
+		p.timings.Diagnostics = p.bench.Diagnostics()
+		if err != nil {
+			return err
+		}
+		p.checkSlices()
+		p.checkpoint()
+		timing.StoppedBy = p.reasonToStop()
+	}
+	return nil
+}
 
 func (p *pass) checkpoint() {
 	if p.Checkpoint != nil && p.elapsed() >= p.nextCheckpoint {
@@ -136,100 +141,137 @@ func (p *pass) checkpoint() {
 	}
 }
 
-// precise asks after each 5% more blocks, so that asking stays a small part of the work.
-func (p *pass) precise() bool {
-	blocks := p.timings.Timing.Blocks
-	if p.Precise == nil || blocks < p.nextCheck {
-		return false
-	}
-	p.nextCheck = blocks + blocks/20 + 1
-	return p.Precise(p.timings)
+// block is one set of backends.
+type block struct {
+	number, layout int
+	// present are the results of the next round.
+	present []*result
+	timers  map[*result]Timer
 }
 
-// spent reports whether less than half of another block fits the budget.
-func (p *pass) spent() bool {
-	blocks := p.timings.Timing.Blocks
-	usualBlock := p.elapsed() / time.Duration(blocks)
-	return blocks >= fewestBlocks && p.elapsed()+usualBlock/2 >= p.Budget
-}
-
-func (p *pass) block(ctx context.Context, block int) error {
+func (p *pass) block(ctx context.Context) (err error) {
+	b := &block{number: p.timings.Timing.Blocks, present: p.admit(), timers: map[*result]Timer{}}
 	began := p.elapsed()
-	if err := p.bench.Renew(ctx); err != nil {
+	if b.layout, err = p.bench.Renew(ctx); err != nil {
 		return err
 	}
-	timers := map[record.Key]Timer{}
-	for _, i := range p.rng.Perm(len(p.keys)) {
-		timer, err := p.bench.Open(ctx, p.keys[i], p.rng.Uint64())
+	p.renewing.add(p.elapsed() - began)
+	for _, r := range shuffled(p.rng, b.present) {
+		began := p.elapsed()
+		timer, err := p.bench.Open(ctx, r.key, p.rng.Uint64())
 		if err != nil {
 			return err
 		}
 		defer timer.Close()
-		timers[p.keys[i]] = timer
-		p.last = p.keys[i]
+		b.timers[r] = timer
+		p.last = r
+		r.opening.add(p.elapsed() - began)
 	}
-	p.opening += p.elapsed() - began
-	for round := 0; round == 0 || round < p.blockLength(block+1); round++ {
-		if err := p.round(ctx, block, timers); err != nil {
+	p.chooseSlices(b)
+	return p.rounds(ctx, b)
+}
+
+func (p *pass) rounds(ctx context.Context, b *block) error {
+	for done := 0; done == 0 || done < p.blockLength(b.present); done++ {
+		err := p.round(ctx, b)
+		if errors.Is(err, errSpoiled) {
+			return nil
+		}
+		if err != nil {
 			return err
+		}
+		if done == 0 {
+			p.ration()
+			b.present = p.staying(b.present)
+		}
+		if p.AfterRound != nil {
+			p.AfterRound(p.elapsed(), p.left())
 		}
 	}
 	return nil
 }
 
-// blockLength is a few rounds; more if opening backends would otherwise take
-// over a third of the time, and fewer if too few blocks would fit the budget.
-func (p *pass) blockLength(blocks int) int {
-	open := p.opening.Seconds() / float64(blocks)
-	round := max(p.sampling.Seconds()/float64(p.timings.Timing.Rounds), 1e-9)
-	wanted := min(max(usualRounds, 2*open/round), mostRounds)
-	affordable := (p.Budget.Seconds()/wantedBlocks - open) / round
-	// However tight the budget, timing should get as long as opening took.
-	worthOpening := min(open/round, (p.Budget.Seconds()/fewestBlocks-open)/round)
-	return int(max(1, min(wanted, max(affordable, worthOpening))))
+// round keeps its samples only once it has them all.
+func (p *pass) round(ctx context.Context, b *block) error {
+	timing := &p.timings.Timing
+	taken := make(map[*result]record.Sample, len(b.present))
+	for _, together := range p.order(b.present) {
+		sample := record.Sample{
+			Block:  b.number,
+			Round:  timing.Rounds,
+			At:     float64(p.elapsed().Round(time.Microsecond).Microseconds()) / 1e6,
+			Layout: b.layout,
+		}
+		take := p.takeWhole
+		if g := together[0].group; g.sliced {
+			take = p.takeSliced
+			sample.SliceNs = g.slice.Nanoseconds()
+		}
+		times, err := take(ctx, b, together)
+		if err != nil {
+			return err
+		}
+		for i, r := range together {
+			sample.Ns = times[i].Nanoseconds()
+			taken[r] = sample
+		}
+	}
+	for r, sample := range taken {
+		r.keep(sample, &p.timings)
+	}
+	timing.Rounds++
+	timing.Blocks = b.number + 1
+	if timing.Rounds == trialRounds {
+		p.primer.decide(&p.timings)
+	}
+	return nil
 }
 
-func (p *pass) sample(ctx context.Context, key record.Key, timer Timer) (time.Duration, error) {
-	afterOther := p.last != key
-	p.last = key
+// order gives a round's results in the order in which they run: a sliced group at once, and
+// any other result alone. Those of a group follow each other, as the machine has then had
+// the least time to change between them.
+func (p *pass) order(present []*result) [][]*result {
+	byGroup := map[*group][]*result{}
+	for _, r := range shuffled(p.rng, present) {
+		byGroup[r.group] = append(byGroup[r.group], r)
+	}
+	var order [][]*result
+	for _, g := range shuffled(p.rng, p.groups) {
+		together := 1
+		if g.sliced {
+			together = len(present)
+		}
+		order = slices.AppendSeq(order, slices.Chunk(byGroup[g], together))
+	}
+	return order
+}
+
+func (p *pass) takeWhole(ctx context.Context, b *block, alone []*result) ([]time.Duration, error) {
+	r := alone[0]
+	began := p.elapsed()
+	took, err := p.primed(ctx, r, b.timers[r])
+	r.sampling.add(p.elapsed() - began)
+	return []time.Duration{took}, err
+}
+
+func (p *pass) primed(ctx context.Context, r *result, timer Timer) (time.Duration, error) {
+	afterOther := p.last != r
+	p.last = r
 	first, err := timer.Time(ctx)
-	if err != nil || !p.primer.again(key, first) {
+	if err != nil || !p.primer.again(r.key, first) {
 		return first, err
 	}
 	second, err := timer.Time(ctx)
 	if err == nil {
-		p.primer.note(key, p.timings.Timing.Rounds, pair{
+		p.primer.note(r.key, p.timings.Timing.Rounds, pair{
 			first: first, second: second, afterOther: afterOther,
 		})
 	}
 	return second, err
 }
 
-// round keeps its samples only once it has them all.
-func (p *pass) round(ctx context.Context, block int, timers map[record.Key]Timer) error {
-	began := p.elapsed()
-	timing := &p.timings.Timing
-	taken := make(map[record.Key]record.Sample, len(p.keys))
-	for _, i := range p.rng.Perm(len(p.keys)) {
-		key := p.keys[i]
-		at := float64(p.elapsed().Round(time.Microsecond).Microseconds()) / 1e6
-		took, err := p.sample(ctx, key, timers[key])
-		if err != nil {
-			return err
-		}
-		taken[key] = record.Sample{Block: block, Round: timing.Rounds, At: at, Ns: took.Nanoseconds()}
-	}
-	for key, sample := range taken {
-		p.timings.Samples[key] = append(p.timings.Samples[key], sample)
-	}
-	timing.Rounds++
-	timing.Blocks = block + 1
-	if timing.Rounds == trialRounds {
-		p.primer.decide(&p.timings)
-	}
-	p.sampling += p.elapsed() - began
-	if p.AfterRound != nil {
-		p.AfterRound(p.elapsed())
-	}
-	return nil
+func shuffled[T any](rng *rand.Rand, items []T) []T {
+	items = slices.Clone(items)
+	rng.Shuffle(len(items), func(i, j int) { items[i], items[j] = items[j], items[i] })
+	return items
 }

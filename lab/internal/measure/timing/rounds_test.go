@@ -1,95 +1,15 @@
 package timing
 
 import (
-	"context"
 	"errors"
 	"math"
-	"math/rand/v2"
 	"reflect"
-	"slices"
 	"testing"
 	"time"
 
 	"splab/lab/internal/analysis/stats"
 	"splab/lab/internal/record"
 )
-
-// simulation is a machine with a fake clock. Its speed wanders, bursts of other
-// work come and go, and each backend has its own luck.
-type simulation struct {
-	rng     *rand.Rand
-	costs   []time.Duration
-	now     time.Time
-	drift   float64   // log of the machine's slowness
-	burst   time.Time // when the present burst ends
-	open    int
-	samples int
-	failAt  int // the sample that fails; 0 for none
-	doubts  []record.Diagnostic
-	// refill is what the first result costs more after the other, which ran last.
-	refill time.Duration
-	last   record.Key
-}
-
-type simulatedBackend struct {
-	*simulation
-	key  record.Key
-	cost float64
-}
-
-var keys = []record.Key{{Variant: "base"}, {Variant: "new"}}
-
-var errPlanted = errors.New("planted")
-
-func simulate(seed int64, costs ...time.Duration) *simulation {
-	return &simulation{rng: rand.New(rand.NewPCG(uint64(seed), 9)), costs: costs}
-}
-
-func (s *simulation) schedule(budget time.Duration) Schedule {
-	return Schedule{Budget: budget, Seed: 7, Now: func() time.Time { return s.now }}
-}
-
-func (s *simulation) Keys() []record.Key          { return keys }
-func (s *simulation) Renew(context.Context) error { return nil }
-
-func (s *simulation) Repeatable(record.Key) bool { return s.failAt == 0 }
-
-func (s *simulation) Diagnostics() []record.Diagnostic { return s.doubts }
-
-func (s *simulation) Open(_ context.Context, key record.Key, _ uint64) (Timer, error) {
-	result := slices.Index(keys, key)
-	s.open++
-	s.now = s.now.Add(3*time.Millisecond + s.costs[result])
-	s.last = key
-	return simulatedBackend{s, key, float64(s.costs[result]) * math.Exp(0.015*s.rng.NormFloat64())}, nil
-}
-
-func (b simulatedBackend) Close() { b.open-- }
-
-func (b simulatedBackend) Time(context.Context) (time.Duration, error) {
-	b.samples++
-	if b.samples == b.failAt {
-		return 0, errPlanted
-	}
-	b.drift = 0.998*b.drift + 0.01*b.rng.NormFloat64()
-	if b.rng.Float64() < 0.01 {
-		b.burst = b.now.Add(time.Duration(b.rng.ExpFloat64() * float64(200*time.Millisecond)))
-	}
-	took := b.cost * math.Exp(b.drift+0.01*b.rng.NormFloat64())
-	if b.key == keys[0] && b.last != b.key {
-		took += float64(b.refill)
-	}
-	b.last = b.key
-	if b.now.Before(b.burst) {
-		took *= 1 + b.rng.ExpFloat64()
-	}
-	b.now = b.now.Add(time.Duration(took))
-	return time.Duration(took), nil
-}
-
-func ratioOf(samples record.Timings) record.Estimate {
-	return *stats.Ratio(stats.Times(samples.Samples[keys[1]], 1), stats.Times(samples.Samples[keys[0]], 1))
-}
 
 func TestATimeThatDependsOnWhatRanBefore(t *testing.T) {
 	for refill, wantPrimed := range map[time.Duration]int{0: 0, 300 * time.Microsecond: 1} {
@@ -99,50 +19,6 @@ func TestATimeThatDependsOnWhatRanBefore(t *testing.T) {
 		if ratio := ratioOf(timings); err != nil || ratio.Low > 100 || ratio.High < 100 ||
 			len(timings.Primed) != wantPrimed {
 			t.Errorf("with %s to refill the caches: %+v, primed %v, %v", refill, ratio, timings.Primed, err)
-		}
-	}
-}
-
-func TestIntervalsCoverTheTruth(t *testing.T) {
-	const runs = 1000
-	for _, c := range []struct {
-		budget time.Duration
-		ratio  float64
-	}{
-		{500 * time.Millisecond, 1},
-		{2 * time.Second, 1},
-		{10 * time.Second, 1},
-		{10 * time.Second, 1.02},
-		{10 * time.Second, 3},
-	} {
-		covered := 0
-		verdicts := map[record.Verdict]int{}
-		for seed := range int64(runs) {
-			s := simulate(seed, 10*time.Millisecond, time.Duration(c.ratio*float64(10*time.Millisecond)))
-			schedule := s.schedule(c.budget)
-			schedule.Seed = seed
-			samples, err := Rounds(t.Context(), s, schedule)
-			if err != nil {
-				t.Fatal(err)
-			}
-			ratio := ratioOf(samples)
-			if ratio.Low <= c.ratio && c.ratio <= ratio.High {
-				covered++
-			}
-			verdicts[stats.Judge(ratio)]++
-		}
-		t.Logf("%v, ratio %v: %.1f%% covered, %v", c.budget, c.ratio, 100*float64(covered)/runs, verdicts)
-		if covered < runs*93/100 || covered > runs*98/100 {
-			t.Errorf("%v, ratio %v: %d of %d intervals hold the truth, want 93 to 98%%",
-				c.budget, c.ratio, covered, runs)
-		}
-		// Where intervals are wider than 1%, each miss is a verdict, which the coverage bounds.
-		called := verdicts[record.Slower] + verdicts[record.Faster]
-		if c.ratio == 1 && c.budget > time.Second && called > runs/20 {
-			t.Errorf("%v: identical variants were called different in %d of %d runs", c.budget, called, runs)
-		}
-		if c.ratio > 1 && verdicts[record.Slower] < runs*9/10 {
-			t.Errorf("ratio %v: %v", c.ratio, verdicts)
 		}
 	}
 }
@@ -189,14 +65,19 @@ func TestCheckpointsHaveTheDiagnostics(t *testing.T) {
 
 func TestRoundsEnd(t *testing.T) {
 	s := simulate(1, time.Minute, time.Minute)
-	if samples, _ := Rounds(t.Context(), s, s.schedule(time.Second)); samples.Timing.Blocks != fewestBlocks ||
-		samples.Timing.Rounds != fewestBlocks {
+	if samples, _ := Rounds(t.Context(), s, s.schedule(time.Second)); samples.Timing.Blocks != FewestBlocks ||
+		samples.Timing.Rounds != FewestBlocks {
 		t.Errorf("samples longer than the budget: %+v", samples.Timing)
 	}
 
 	s = simulate(1, time.Millisecond, time.Millisecond)
 	schedule := s.schedule(time.Hour)
-	schedule.Precise = func(samples record.Timings) bool { return samples.Timing.Blocks == 12 }
+	schedule.Imprecise = func(samples record.Timings) []record.Key {
+		if samples.Timing.Blocks == 12 {
+			return nil
+		}
+		return keys[1:2]
+	}
 	if samples, _ := Rounds(t.Context(), s, schedule); samples.Timing.Blocks != 12 ||
 		samples.Timing.StoppedBy != "precision" {
 		t.Errorf("precise after 12 blocks: %+v", samples.Timing)
@@ -208,5 +89,44 @@ func TestRoundsEnd(t *testing.T) {
 	if !errors.Is(err, errPlanted) || len(samples.Samples[keys[0]]) != 7 ||
 		len(samples.Samples[keys[1]]) != 7 || s.open != 0 {
 		t.Errorf("a failure in round 8: %v, %+v, %d backends left", err, samples.Timing, s.open)
+	}
+}
+
+func TestASlowResultLeavesTimeForTheRest(t *testing.T) {
+	const ms = time.Millisecond
+	s := simulate(1, 8*ms, 25*ms, 3*ms, 12*ms, 500*ms)
+	timings, err := Rounds(t.Context(), s, s.schedule(20*time.Second))
+	slow := timings.Samples[keys[4]]
+	if err != nil || len(timings.Rationed) != 1 || !timings.Rationed[keys[4]] || len(slow) < FewestBlocks {
+		t.Fatalf("rationed %v, with %d samples: %v", timings.Rationed, len(slow), err)
+	}
+	// With all in every round there would be 30.
+	if rounds := len(timings.Samples[keys[1]]); rounds != timings.Timing.Rounds || rounds < 120 {
+		t.Errorf("the others had %d of %d rounds", rounds, timings.Timing.Rounds)
+	}
+	if own, _ := stats.Shared(slow, timings.Samples[keys[0]]); len(own) != len(slow) || timings.Timing.Seconds > 20.5 {
+		t.Errorf("%d of %d slow samples have a baseline, in %.1f s", len(own), len(slow), timings.Timing.Seconds)
+	}
+}
+
+func TestAPreciseResultSitsOut(t *testing.T) {
+	s := simulate(1, time.Millisecond, time.Millisecond, time.Millisecond)
+	schedule := s.schedule(2 * time.Second)
+	schedule.Imprecise = func(record.Timings) []record.Key { return keys[2:3] }
+	timings, _ := Rounds(t.Context(), s, schedule)
+	count := func(i int) int { return len(timings.Samples[keys[i]]) }
+	if count(0) != count(2) || 3*count(1) > count(2) || timings.Timing.StoppedBy != record.ByBudget {
+		t.Errorf("%d, %d and %d samples: %+v", count(0), count(1), count(2), timings.Timing)
+	}
+}
+
+func TestTheTimeLeftIncludesWhatIsOwed(t *testing.T) {
+	s := simulate(1, time.Minute, time.Minute)
+	schedule := s.schedule(time.Second)
+	var expected []time.Duration
+	schedule.AfterRound = func(elapsed, left time.Duration) { expected = append(expected, elapsed+left) }
+	timings, _ := Rounds(t.Context(), s, schedule)
+	if off := expected[0].Seconds()/timings.Timing.Seconds - 1; math.Abs(off) > 0.1 {
+		t.Errorf("expected %v, and took %.0f s", expected, timings.Timing.Seconds)
 	}
 }

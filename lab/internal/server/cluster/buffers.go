@@ -56,15 +56,3 @@ func (c *private) noteBuffers(ctx context.Context) {
 		c.buffered = pages
 	}
 }
-
-func (c *private) reloadBuffers(ctx context.Context) error {
-	if c.buffered == "" {
-		return nil
-	}
-	conn, err := c.Connect(ctx, "postgres")
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
-	return c.buffered.load(ctx, conn, allDatabases)
-}

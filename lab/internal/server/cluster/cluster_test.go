@@ -13,6 +13,7 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"splab/lab/internal/labtest"
+	"splab/lab/internal/server/build"
 	"splab/lab/internal/server/wire"
 )
 
@@ -76,7 +77,7 @@ func TestPrivateCluster(t *testing.T) {
 				t.Errorf("Play past its deadline: %v", err)
 			}
 
-			if err := srv.Restart(ctx); err != nil {
+			if err := srv.Restart(ctx, build.AsLinked); err != nil {
 				t.Fatal(err)
 			}
 			twin, err := srv.CreateDatabase(ctx, database)

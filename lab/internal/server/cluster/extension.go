@@ -90,5 +90,5 @@ func (c *private) load(ctx context.Context, e build.Extension, library []byte, d
 		return failed
 	}
 	failed.Details = "it crashes the backend. `splab clean` has it built again."
-	return errors.Join(failed, c.Restart(ctx)) // a crash ends the whole server
+	return errors.Join(failed, c.Restart(ctx, build.AsLinked)) // a crash ends the whole server
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"splab/lab/internal/fault"
+	"splab/lab/internal/server/build"
 	"splab/lab/internal/server/host"
 	"splab/lab/internal/server/wire"
 )
@@ -101,33 +102,33 @@ func (p *postmaster) kill(signal string) {
 		strconv.FormatInt(pid, 10)).Run()
 }
 
-// start runs the postmaster and waits until it takes connections.
-func (c *private) start(ctx context.Context) error {
+// start runs the postmaster, and returns its first connection, to the database postgres.
+// That one is slow to open, as it rebuilds the catalog caches, so it is worth using.
+func (c *private) start(ctx context.Context, layout int) (*wire.Conn, error) {
+	postgres := c.program("postgres")
+	if layout != build.AsLinked {
+		postgres = c.build.Postgres(layout)
+	}
 	p, err := launch(c.host, c.logPath(),
-		c.program("postgres"), "-D", c.dataDir(), "-p", wire.Port, "-c", "listen_addresses=", "-k",
-		c.host.PlainDir())
+		postgres, "-D", c.dataDir(), "-p", wire.Port, "-c", "listen_addresses=", "-k", c.host.PlainDir())
 	if err != nil {
-		return fmt.Errorf("cannot start the server: %w", err)
+		return nil, fmt.Errorf("cannot start the server: %w", err)
 	}
 	c.postmaster = p
 	deadline := time.After(2 * time.Minute)
 	for {
 		conn, err := c.Connect(ctx, "postgres")
-		if err == nil {
-			conn.Close()
-			return nil
-		}
-		if errors.Is(err, wire.ErrTimeout) {
-			return err
+		if err == nil || errors.Is(err, wire.ErrTimeout) {
+			return conn, err
 		}
 		select {
 		case <-ctx.Done():
-			return context.Cause(ctx)
+			return nil, context.Cause(ctx)
 		case <-deadline:
-			return fmt.Errorf("the server takes no connections: %w\n%s", err, c.Log())
+			return nil, fmt.Errorf("the server takes no connections: %w\n%s", err, c.Log())
 		case <-p.exited:
-			return c.whyNotStarted(ctx)
-		case <-time.After(5 * time.Millisecond):
+			return nil, c.whyNotStarted(ctx)
+		case <-time.After(2 * time.Millisecond):
 		}
 	}
 }

@@ -43,10 +43,7 @@ func (c *private) create(ctx context.Context, opts Options) error {
 	if err := c.configure(ctx, opts); err != nil {
 		return err
 	}
-	if err := c.start(ctx); err != nil {
-		return err
-	}
-	conn, err := c.Connect(ctx, "postgres")
+	conn, err := c.start(ctx, build.AsLinked)
 	if err != nil {
 		return err
 	}
@@ -135,7 +132,7 @@ func (c *private) DropDatabase(ctx context.Context, name string) error {
 	return dropDatabase(ctx, conn, name)
 }
 
-func (c *private) Restart(ctx context.Context) error {
+func (c *private) Restart(ctx context.Context, layout int) error {
 	c.noteBuffers(ctx)
 	limited, cancel := wire.Within(ctx, c.timeout, wire.LeastForOwnWork,
 		"the server has not stopped for a restart")
@@ -143,10 +140,12 @@ func (c *private) Restart(ctx context.Context) error {
 	if err := c.stop(limited, fastShutdown); err != nil {
 		return err
 	}
-	if err := c.start(ctx); err != nil {
+	conn, err := c.start(ctx, layout)
+	if err != nil {
 		return err
 	}
-	return c.reloadBuffers(ctx)
+	defer conn.Close()
+	return c.buffered.load(ctx, conn, allDatabases)
 }
 
 func (c *private) Close() error {

@@ -112,12 +112,12 @@ func setIfKnown(ctx context.Context, conn *wire.Conn, name, value string) {
 			wire.Literal(name))
 }
 
-func (r *running) Build() *build.Build              { return r.build }
-func (r *running) Diagnostics() []record.Diagnostic { return nil }
-func (r *running) Info() record.Server              { return r.info }
-func (r *running) Host() host.Host                  { return nil }
-func (r *running) Restart(context.Context) error    { return nil }
-func (r *running) Log() string                      { return "" }
+func (r *running) Build() *build.Build                { return r.build }
+func (r *running) Diagnostics() []record.Diagnostic   { return nil }
+func (r *running) Info() record.Server                { return r.info }
+func (r *running) Host() host.Host                    { return nil }
+func (r *running) Restart(context.Context, int) error { return nil }
+func (r *running) Log() string                        { return "" }
 
 func (r *running) Extension(string) error {
 	return errors.New("splab does not load its extension into a running server; use --pg local, " +

@@ -47,8 +47,9 @@ type Server interface {
 	// Host is where the backends run. It is nil for a server that splab did not start.
 	Host() host.Host
 	// Restart stops and starts the server, and with the probe fills shared buffers as they
-	// were. It does nothing when Host is nil.
-	Restart(ctx context.Context) error
+	// were. layout is build.AsLinked, or one that Build.Link has made. It does nothing
+	// when Host is nil.
+	Restart(ctx context.Context, layout int) error
 	// Log returns the last lines of the server's log, if splab can read it.
 	Log() string
 	// Close stops and removes everything that was made for this server.

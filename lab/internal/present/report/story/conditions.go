@@ -37,9 +37,7 @@ func (r *run) restoring() []doc.Lead {
 
 // priming says which results ran twice for each sample, by the one that most needed it.
 func (r *run) priming() []doc.Lead {
-	primed := slices.DeleteFunc(slices.Clone(r.found.Ladder), func(res *record.Result) bool {
-		return res.Primed == nil
-	})
+	primed := r.resultsWith(func(res *record.Result) bool { return res.Primed != nil })
 	if len(primed) == 0 {
 		return nil
 	}
@@ -54,4 +52,60 @@ func (r *run) priming() []doc.Lead {
 				number.Duration(float64(most.Primed.AfterOthersNs)),
 				number.Duration(float64(most.Primed.AloneNs)))),
 	}
+}
+
+// conditions are all that was done to time the results, beyond what the user wrote.
+func (r *run) conditions() []doc.Lead {
+	return slices.Concat(r.restoring(), r.priming(), r.slicing(), r.notSliced(), r.rationing())
+}
+
+func (r *run) resultsWith(test func(*record.Result) bool) []*record.Result {
+	return slices.DeleteFunc(slices.Clone(r.found.Ladder), func(res *record.Result) bool { return !test(res) })
+}
+
+// slicing says which results took turns, with the check on the first of their ratios.
+func (r *run) slicing() []doc.Lead {
+	sliced := r.resultsWith(func(res *record.Result) bool { return res.TimingMethod == record.Sliced })
+	if len(sliced) == 0 {
+		return nil
+	}
+	what := "The samples of " + several(names(sliced), mostNamed) + " were sliced, taking turns on one CPU"
+	for _, res := range r.found.Compared {
+		if res.WholeRatio != nil {
+			value, interval := number.Ratio(*res.WholeRatio)
+			return []doc.Lead{finding(what, ".", fmt.Sprintf(
+				"As a check, whole samples gave %s for %s (95%% interval %s)", value, res.Name, interval))}
+		}
+	}
+	return []doc.Lead{claim(what)}
+}
+
+// notSliced gives the reasons where slicing might have settled a verdict.
+func (r *run) notSliced() []doc.Lead {
+	reasons := notSlicedReasons(r.found.Unclear)
+	if reasons == "" {
+		return nil
+	}
+	return []doc.Lead{finding("Long samples were timed whole, which is less precise than slicing them", ":", reasons)}
+}
+
+func notSlicedReasons(results []*record.Result) string {
+	var reasons []string
+	for _, res := range results {
+		if res.NotSliced != "" && !slices.Contains(reasons, res.NotSliced) {
+			reasons = append(reasons, res.NotSliced)
+		}
+	}
+	return record.Some(reasons, "; ")
+}
+
+// rationing says which results were in few rounds.
+func (r *run) rationing() []doc.Lead {
+	rationed := r.resultsWith(func(res *record.Result) bool { return res.Rationed })
+	if len(rationed) == 0 {
+		return nil
+	}
+	fewest := slices.MinFunc(rationed, func(a, b *record.Result) int { return len(a.Samples) - len(b.Samples) })
+	return []doc.Lead{finding(several(names(rationed), mostNamed)+" sat out rounds, to leave time for quicker results",
+		":", fmt.Sprintf("%s was in %d of the %d", fewest.Name, len(fewest.Samples), r.Timing.Rounds))}
 }

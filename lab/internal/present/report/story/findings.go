@@ -66,9 +66,9 @@ func (r *run) sentences() []doc.Lead {
 		sentences = r.lone()
 	}
 	if r.found.CountIsNews {
-		return slices.Concat(r.countFindings(), sentences, r.restoring(), r.priming())
+		return slices.Concat(r.countFindings(), sentences, r.conditions())
 	}
-	return slices.Concat(sentences, r.countFindings(), r.restoring(), r.priming())
+	return slices.Concat(sentences, r.countFindings(), r.conditions())
 }
 
 // finding joins a claim to its detail with a mark, such as a colon. The detail may be empty.

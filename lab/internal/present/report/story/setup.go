@@ -63,11 +63,13 @@ func (r *run) setup() []doc.Block {
 		}
 		compared("CFLAGS", func(s record.Server) string { return compilerFlags(s.CFlags) })
 		compared("Configure", func(s record.Server) string { return configureOptions(s.Configure) })
+		compared("Link layouts", layouts)
 		compared("File system", func(s record.Server) string { return s.FileSystem })
 		compared("Settings", func(s record.Server) string { return settings(s.Settings) })
 	}
 	add("Parameters", strings.Join(r.fixedParams(), ", "))
 	add("Timing", r.method())
+	add("Not sliced", notSlicedReasons(r.found.Ladder))
 	add("Profiles", r.samplers())
 	if !r.Started.IsZero() {
 		add("Measured", fmt.Sprintf("%s by splab %s, seed %d",
@@ -91,6 +93,16 @@ func (r *run) setup() []doc.Block {
 	return blocks
 }
 
+func layouts(s record.Server) string {
+	switch s.Layouts {
+	case 0:
+		return ""
+	case 1:
+		return "only the build as linked"
+	}
+	return fmt.Sprintf("%d, another at each restart", s.Layouts)
+}
+
 func (r *run) method() string {
 	t := r.Timing
 	return join(", ",
@@ -98,7 +110,7 @@ func (r *run) method() string {
 		number.Fixed(t.Seconds, 1)+" s",
 		unlessBlank("%s cache", string(t.Cache)),
 		unlessBlank("stopped by %s", string(t.StoppedBy)),
-	) + ". A round runs everything once, in random order. Ratios are taken within rounds. Intervals are 95%."
+	) + ". A round runs each of its results once, in random order. Ratios are taken within rounds. Intervals are 95%."
 }
 
 func unlessBlank(format, value string) string {

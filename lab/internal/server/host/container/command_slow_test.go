@@ -84,6 +84,24 @@ func TestSlowContainerTakesTheUsersFiles(t *testing.T) {
 	}
 }
 
+// The two containers share nothing but the kernel's clock.
+func TestSlowContainersTakeTurns(t *testing.T) {
+	server := "docker:" + need(t, postgresImage)
+	cmd := splab(t, "compare", "q.sql", "--pg", server, "--pg", server, "--time", "1ms", "--profile", "off",
+		"--format", "json")
+	const long = "select sum(i) from (select generate_series(1, 6000000) i) s"
+	if err := os.WriteFile(filepath.Join(cmd.Dir, "q.sql"), []byte(long), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	var run record.Run
+	if err := json.Unmarshal(need(t, cmd.Output), &run); err != nil {
+		t.Fatal(err)
+	}
+	if got := run.Results[1]; got.TimingMethod != record.Sliced || got.Ratio.Value < 0.8 || got.Ratio.Value > 1.25 {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestSlowContainerEndsWithSplab(t *testing.T) {
 	image := need(t, postgresImage)
 	for _, test := range []struct {

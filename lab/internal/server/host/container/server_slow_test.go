@@ -105,7 +105,7 @@ func TestSlowContainerServer(t *testing.T) {
 	t.Run("relay", func(t *testing.T) { testRelay(t, srv, database) })
 	t.Run("counts", func(t *testing.T) { testCounts(t, srv, database) })
 
-	if err := srv.Restart(t.Context()); err != nil {
+	if err := srv.Restart(t.Context(), build.AsLinked); err != nil {
 		t.Fatal(err)
 	}
 	norm, err := labtest.Connect(t, srv, database).Value(t.Context(), "select core_norm('t', 'x')")

@@ -1,0 +1,77 @@
+package analysis
+
+import (
+	"fmt"
+	"math"
+
+	"splab/lab/internal/analysis/stats"
+	"splab/lab/internal/record"
+)
+
+// allowForMany takes the verdict from each change that is no larger than chance would
+// give among so many contrasts, and says so.
+func allowForMany(run *record.Run) []record.Diagnostic {
+	var results []*record.Result
+	var chances []float64
+	for _, c := range run.Contrasts() {
+		if base, result := run.Sides(c); result.Ratio != nil {
+			times, _ := pairedTimes(base, result)
+			results = append(results, result)
+			chances = append(chances, stats.Chance(*result.Ratio, len(times)))
+		}
+	}
+	var lucky []string
+	for i, standsOut := range stats.StandOut(chances) {
+		if result := results[i]; !standsOut && result.Verdict.IsChange() && len(results) > 1 {
+			result.Verdict = record.Unclear
+			lucky = append(lucky, result.Name)
+		}
+	}
+	if lucky == nil {
+		return nil
+	}
+	return []record.Diagnostic{{
+		Code:    record.ManyResults,
+		Results: lucky,
+		Text: fmt.Sprintf("One 95%% interval in 20 misses, and this run has %d. Chance could so explain "+
+			"the difference of %s, where the verdict is therefore unclear", len(results),
+			record.Some(lucky, ", ")),
+		Fix: "time just those again, with --variant, or raise --time",
+	}}
+}
+
+// layoutEffect is the log of the most that code layout alone has been seen to do; see docs/accuracy.md.
+const layoutEffect = 0.08
+
+// layoutDoubts finds the small changes between builds whose layouts were not varied.
+func layoutDoubts(run *record.Run) []record.Diagnostic {
+	servers := map[string]record.Server{}
+	for _, s := range run.Servers {
+		servers[s.Name] = s
+	}
+	var small instances
+	fix := "to rule that out, build both with --pg src:..., and leave --layouts to splab"
+	for _, c := range run.Contrasts() {
+		base, result := run.Sides(c)
+		if c.Axis() != record.Builds || !result.Verdict.IsChange() ||
+			!haveFixedLayouts(servers[base.Server], servers[result.Server]) {
+			continue
+		}
+		if nearest := min(math.Abs(math.Log(result.Ratio.Low)), math.Abs(math.Log(result.Ratio.High))); nearest <
+			layoutEffect {
+			small.add(result.Name, "is %.1f%% %s", 100*math.Abs(result.Ratio.Value-1), result.Verdict)
+		}
+	}
+	return small.diagnostic(record.CodeLayout, "Code layout alone could explain this: %s. "+
+		"Where the linker happens to put functions can change a time by a few percent, "+
+		"and it was not varied", fix)
+}
+
+// haveFixedLayouts is false for one packaged program on both sides, which has no other layout
+// to differ from. Source builds with one program may still differ in a module.
+func haveFixedLayouts(a, b record.Server) bool {
+	if a.BuildID != "" && a.BuildID == b.BuildID && a.Kind != record.Source {
+		return false
+	}
+	return a.Layouts <= 1 || b.Layouts <= 1
+}

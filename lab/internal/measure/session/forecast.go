@@ -1,0 +1,44 @@
+package session
+
+import (
+	"time"
+
+	"splab/lab/internal/measure/timing"
+	"splab/lab/internal/progress"
+)
+
+// forecast tells the user how long the timing pass, and the profiling after it, will take.
+type forecast struct {
+	*Session
+	warned bool
+}
+
+// start goes by the trials.
+func (f *forecast) start() {
+	var block time.Duration
+	for _, r := range f.results {
+		block += r.took * time.Duration(1+r.warmUpSamples())
+	}
+	f.tell(0, max(f.opts.Budget, timing.FewestBlocks*block))
+}
+
+// warmUpSamples is the least that a new backend runs.
+func (r *result) warmUpSamples() int {
+	if r.restored {
+		return 0
+	}
+	return max(1, r.Warmup)
+}
+
+func (f *forecast) tell(elapsed, left time.Duration) {
+	const leastOverrun = 3 * time.Second
+	budget := f.opts.Budget
+	if overrun := elapsed + left - budget; overrun > max(budget/4, leastOverrun) && !f.warned {
+		f.warned = true
+		f.opts.Progress.Notef("Timing will take about %s, which is more than the %s of --time: "+
+			"an interval needs %d samples of each result, each on a freshly warmed backend.",
+			(elapsed + left).Round(time.Second), budget, timing.FewestBlocks)
+	}
+	later := f.profilingTime(f.results, nil)
+	f.opts.Progress.Tell(progress.News{Stage: "timing", Left: left + later, Total: elapsed + left + later})
+}

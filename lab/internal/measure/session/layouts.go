@@ -1,0 +1,84 @@
+package session
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+
+	"splab/lab/internal/record"
+	"splab/lab/internal/server/build"
+	"splab/lab/internal/server/cluster"
+	"splab/lab/internal/server/wire"
+)
+
+// The bounds on the default number of layouts, which is one for each second of the budget.
+// More would hardly be run, and each takes time to link and room in the cache.
+const (
+	fewestLayouts = 8
+	mostLayouts   = 48
+)
+
+// layouts is the number for each source build.
+func (s *Session) layouts() int {
+	if s.opts.Layouts > 0 {
+		return s.opts.Layouts
+	}
+	return min(max(fewestLayouts, int(s.opts.Budget.Seconds())), mostLayouts)
+}
+
+// noteModules remembers what a backend of a source build has loaded. Only Linux says.
+func (s *site) noteModules(ctx context.Context, conn *wire.Conn) {
+	if s.Server.Build().Kind != record.Source {
+		return
+	}
+	maps, _ := s.Server.Host().ReadFile(ctx, fmt.Sprintf("/proc/%d/maps", conn.PID()))
+	s.mapped += string(maps)
+}
+
+// usesModule always counts PL/pgSQL, which a variant may reach only now and then.
+func (s *site) usesModule(file string) bool {
+	return strings.HasPrefix(file, "plpgsql.") || strings.Contains(s.mapped, "/"+file+"\n")
+}
+
+// linkLayouts follows the trials, which show the modules that matter.
+func (s *Session) linkLayouts(ctx context.Context, setup *record.Setup) error {
+	for i, at := range s.sites {
+		b := at.Server.Build()
+		if b.Kind != record.Source {
+			continue
+		}
+		setup.Servers[i].Layouts = 1
+		if s.layouts() == 1 || s.firstOn(at.Server) == nil || !s.mayRestart() {
+			continue
+		}
+		err := b.Link(ctx, s.layouts(), at.usesModule, s.opts.Progress.Stage)
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		if err != nil {
+			setup.Diagnostics = append(setup.Diagnostics, record.Diagnostic{
+				Code: record.NoLayouts,
+				Text: fmt.Sprintf("%s was timed only as it was first linked: %v", b.Name, err),
+			})
+			continue
+		}
+		setup.Servers[i].Layouts = s.layouts()
+		s.relinked = append(s.relinked, at.Server)
+	}
+	return nil
+}
+
+// restart runs that layout on those of the servers that have layouts.
+func (s *Session) restart(ctx context.Context, servers []cluster.Server, layout int) error {
+	// Whichever goes first gets the memory that was freed first, so that is left to chance.
+	servers = slices.Clone(servers)
+	rand.Shuffle(len(servers), func(i, j int) { servers[i], servers[j] = servers[j], servers[i] })
+	return cluster.InParallel(servers, func(srv cluster.Server) error {
+		if slices.Contains(s.relinked, srv) {
+			return srv.Restart(ctx, layout)
+		}
+		return srv.Restart(ctx, build.AsLinked)
+	})
+}
