@@ -291,7 +291,8 @@ func BenchmarkSlicedAgainstWhole(b *testing.B) {
 			"select sum((select x from t u where u.i = t.k)) from t where i <= 250000",
 		},
 		{
-			"join-against-loop", "do $$ declare s float8 := 0; begin for i in 1..12000000 loop s := s + i; end loop; end $$",
+			"join-against-loop",
+			"do $$ declare s float8 := 0; begin for i in 1..12000000 loop s := s + i; end loop; end $$",
 			"select count(*) from t a join t b on a.k = b.i",
 		},
 	} {
@@ -300,8 +301,13 @@ func BenchmarkSlicedAgainstWhole(b *testing.B) {
 			writeFiles(b, map[string]string{"a.sql": c.a, "b.sql": c.b, "setup.sql": setup})
 			compare := func(slice string, budget time.Duration) Result {
 				run, err := Compare(b.Context(), Options{
-					Experiment: []string{"a.sql", "b.sql"}, Setup: "setup.sql", Servers: []string{accuracyServer},
-					Settings: append(scanSettings, "work_mem=256MB"), Profile: "off", Slice: slice, Time: budget,
+					Experiment: []string{"a.sql", "b.sql"},
+					Setup:      "setup.sql",
+					Servers:    []string{accuracyServer},
+					Settings:   append(scanSettings, "work_mem=256MB"),
+					Profile:    "off",
+					Slice:      slice,
+					Time:       budget,
 				})
 				must(b, err)
 				return run.Results()[1]

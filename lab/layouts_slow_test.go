@@ -22,11 +22,14 @@ var harmlessPatches = []struct {
 	{"src/backend/access/brin/brin_bloom.c", "brin_bloom_union", 1000},
 }
 
+const neverCalled = `void never_called(void); void never_called(void) { __asm__(".skip %d"); }`
+
 // These two make every query wait, at its end, for 3% of the time that it has taken.
 const (
 	threePercent = `static void three_percent(instr_time *began) { instr_time spent; double due = 0; ` +
 		`do { INSTR_TIME_SET_CURRENT(spent); INSTR_TIME_SUBTRACT(spent, *began); ` +
-		`if (due == 0) due = 1.03 * INSTR_TIME_GET_DOUBLE(spent); } while (INSTR_TIME_GET_DOUBLE(spent) < due); }`
+		`if (due == 0) due = 1.03 * INSTR_TIME_GET_DOUBLE(spent); } ` +
+		`while (INSTR_TIME_GET_DOUBLE(spent) < due); }`
 	beginThreePercent = `instr_time began __attribute__((cleanup(three_percent))); ` +
 		`int begun pg_attribute_unused() = (INSTR_TIME_SET_CURRENT(began), 0);`
 )
@@ -44,7 +47,7 @@ func BenchmarkPatches(b *testing.B) {
 		b.Run(c.name, func(b *testing.B) {
 			var outcome outcomes
 			for _, h := range harmlessPatches[:min(trials(len(harmlessPatches)), len(harmlessPatches))] {
-				unused := fmt.Sprintf(`void never_called(void); void never_called(void) { __asm__(".skip %d"); }`, h.bytes)
+				unused := fmt.Sprintf(neverCalled, h.bytes)
 				patch := plant(b, tree, h.file, h.function, unused, "")
 				run, err := Compare(b.Context(), Options{
 					Servers:  []string{"base=src:" + tree, "patched=src:" + tree + "+" + patch + c.also},

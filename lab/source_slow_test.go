@@ -100,7 +100,8 @@ func plant(t testing.TB, tree, file, function, before, within string) string {
 	first := name - 2 // the line before the return type
 	length := body + 1 - first
 	patch := filepath.Join(t.TempDir(), function+".patch")
-	text := fmt.Sprintf("--- a/%s\n+++ b/%[1]s\n@@ -%d,%d +%[2]d,%[4]d @@\n", file, first+1, length, length+2) +
+	text := fmt.Sprintf("--- a/%s\n+++ b/%[1]s\n@@ -%d,%d +%[2]d,%[4]d @@\n",
+		file, first+1, length, length+2) +
 		kept(lines[first:name-1]) + "+" + before + "\n" + kept(lines[name-1:body]) + "+" + within + "\n" +
 		kept(lines[body:body+1])
 	must(t, os.WriteFile(patch, []byte(text), 0o644))

@@ -98,7 +98,7 @@ func TestKilledSplabTakesItsServer(t *testing.T) {
 // Half of the time each backend is asleep between its turns.
 func TestKilledSplabLeavesNoBackendAsleep(t *testing.T) {
 	t.Parallel()
-	const long = "select sum(i) from (select generate_series(1, 6000000) i) s"
+	const long = "select sum(i) from (select generate_series(1, 4000000) i) s"
 	s := newSandbox(t, map[string]string{"a.sql": long, "b.sql": long})
 	p := s.start("compare", "a.sql", "b.sql", "--pg", "local", "--time", "1h", "--out", "run")
 	p.until("a backend between two turns", func() bool {

@@ -11,8 +11,8 @@ import (
 
 // A shared machine has a full speed and slower ones, and its share of each changes from run
 // to run. A time over all samples follows that share. One over the samples that were taken
-// at full speed does not. Whether a sample was is read from those just before and after it,
-// never from itself, so work that varies of its own accord keeps its typical time.
+// at full speed does not. Whether a sample was is read from other results' samples just
+// before and after it, so work that varies of its own accord keeps its typical time.
 
 const (
 	// longestCalm is the sample in which the speed is as likely as not to change.
@@ -39,9 +39,18 @@ func calmSamples(run *record.Run) [][]record.Sample {
 	}
 	slices.SortStableFunc(all, func(a, b witness) int { return cmp.Compare(a.At, b.At) })
 	calm := make([][]record.Sample, len(run.Results))
-	for i := 1; i < len(all)-1; i++ {
-		if !all[i-1].slowed && !all[i+1].slowed {
-			calm[all[i].result] = append(calm[all[i].result], all[i].Sample)
+	for i, w := range all {
+		// A result follows itself only from the end of one round to the start of the next.
+		isCalm := func(step int) bool {
+			for _, j := range []int{i + step, i + 2*step} {
+				if j >= 0 && j < len(all) && all[j].result != w.result {
+					return !all[j].slowed
+				}
+			}
+			return false
+		}
+		if isCalm(-1) && isCalm(1) {
+			calm[w.result] = append(calm[w.result], w.Sample)
 		}
 	}
 	for i := range run.Results {
@@ -51,4 +60,16 @@ func calmSamples(run *record.Run) [][]record.Sample {
 		}
 	}
 	return calm
+}
+
+// Slowed is by what fraction a result's time over all its samples is above the one that the run
+// gives it, where that is enough to be missed by someone who checks it. Otherwise it is zero.
+func Slowed(result *record.Result) float64 {
+	const notable = 0.1
+	overall := timesOf(result).Estimate()
+	if overall == nil || result.NsPerUnit == nil || result.TimingMethod != record.Whole ||
+		overall.Value < (1+notable)*result.Ns() {
+		return 0
+	}
+	return overall.Value/result.Ns() - 1
 }

@@ -31,6 +31,9 @@ func TestFiguresAreThoseOfTheCalmMachine(t *testing.T) {
 	if got := run.Results[1]; math.Abs(run.Results[0].Ns()/1e4-1) > 0.02 || math.Abs(got.Ratio.Value/3-1) > 0.03 {
 		t.Errorf("the baseline takes %+v, and the ratio is %+v", run.Results[0].NsPerUnit, got.Ratio)
 	}
+	if slowed := Slowed(&run.Results[0]); slowed < 0.2 {
+		t.Errorf("all its samples are said to take %v more", slowed)
+	}
 }
 
 func TestWorkThatVariesKeepsItsTypicalTime(t *testing.T) {
@@ -58,5 +61,13 @@ func TestASlicedTimeIsNoLongerThanAWholeOne(t *testing.T) {
 	if got.TimingMethod != record.Sliced || !agree(got.WholeRatio.Value, 1) || math.Abs(got.Ns()-1e6) > 1 ||
 		got.NsPerUnit.High < 1.19e6 {
 		t.Errorf("got %s, %+v, with whole samples at %+v", got.TimingMethod, got.NsPerUnit, got.WholeRatio)
+	}
+}
+
+func TestASlowStretchOfOneResultIsItsOwn(t *testing.T) {
+	b := newBench(1, "pg")
+	b.inTurn(b.add("alone", "pg", steady(1)))
+	if got := b.run().Results[0]; got.Ns() < 1.2e4 || Slowed(&got) != 0 {
+		t.Errorf("with 1.6 times as long for over half of the run, got %+v", got.NsPerUnit)
 	}
 }

@@ -57,8 +57,8 @@ func layoutDoubts(run *record.Run) []record.Diagnostic {
 			!haveFixedLayouts(servers[base.Server], servers[result.Server]) {
 			continue
 		}
-		if nearest := min(math.Abs(math.Log(result.Ratio.Low)), math.Abs(math.Log(result.Ratio.High))); nearest <
-			layoutEffect {
+		nearest := min(math.Abs(math.Log(result.Ratio.Low)), math.Abs(math.Log(result.Ratio.High)))
+		if nearest < layoutEffect {
 			small.add(result.Name, "is %.1f%% %s", 100*math.Abs(result.Ratio.Value-1), result.Verdict)
 		}
 	}

@@ -34,6 +34,12 @@ func TestNoWinnerAmongFiftyAlike(t *testing.T) {
 		}
 		if strings.Contains(strings.Join(codes(run), " "), "many_results:q") {
 			withheld++
+			for i := range run.Results[:50] {
+				if back, _ := Pair(run, &run.Results[i], &run.Results[0]); i > 0 && back.Verdict.IsChange() &&
+					!run.Results[i].Verdict.IsChange() {
+					t.Errorf("seed %d: turned round, %s is %s", seed, run.Results[i].Name, back.Verdict)
+				}
+			}
 		}
 		if verdict := run.Result("slow").Verdict; verdict != record.Slower {
 			t.Errorf("seed %d: a real 20%% is %s", seed, verdict)

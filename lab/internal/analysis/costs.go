@@ -24,12 +24,17 @@ func SourceOf(run *record.Run, result *record.Result, p *profile.Profile) attrib
 // Gap splits the difference between any two results of a run, given their profiles.
 func Gap(run *record.Run, base, result *record.Result, baseProfile, newProfile *profile.Profile) record.Diff {
 	var ratio *record.Estimate
-	if paired, ok := Pair(run, base, result); ok {
+	paired, ok := Pair(run, base, result)
+	if ok {
 		// The gap is between the times as saved, even in a run whose ratios do not link them.
 		linked := stats.Recentre(paired.Ratio, result.Ns()/base.Ns())
 		ratio = &linked
 	}
-	return attribute.Diff(SourceOf(run, base, baseProfile), SourceOf(run, result, newProfile), ratio)
+	gap := attribute.Diff(SourceOf(run, base, baseProfile), SourceOf(run, result, newProfile), ratio)
+	if ok && !paired.Verdict.IsChange() {
+		gap.Total.Significant = false
+	}
+	return gap
 }
 
 // addCosts gives the profiled results their costs and gaps, and returns the doubts about those.

@@ -57,6 +57,22 @@ func summarize(run *record.Run, whole map[record.Key][]record.Sample) {
 	}
 }
 
+// countLayouts replaces the number that was linked, as a short run gets through fewer.
+func countLayouts(run *record.Run) {
+	ran := map[int]bool{}
+	for _, result := range run.Results {
+		for _, sample := range result.Samples {
+			ran[sample.Layout] = true
+		}
+	}
+	run.Servers = slices.Clone(run.Servers)
+	for i := range run.Servers {
+		if len(ran) > 1 && run.Servers[i].Layouts > 1 {
+			run.Servers[i].Layouts = len(ran)
+		}
+	}
+}
+
 // Paired is one result's time over another's.
 type Paired struct {
 	Ratio   record.Estimate
@@ -77,6 +93,9 @@ func Pair(run *record.Run, base, result *record.Result) (Paired, bool) {
 		return Paired{Ratio: *result.Ratio, Verdict: result.Verdict}, true
 	case base.Baseline == result.Name && base.Ratio != nil:
 		ratio = base.Ratio.Reciprocal()
+		if base.Verdict == record.Unclear { // perhaps for a reason that the interval does not show
+			return Paired{Ratio: ratio, Verdict: record.Unclear}, true
+		}
 	default:
 		paired := pairedRatio(base, result)
 		if paired == nil {
@@ -101,6 +120,7 @@ func addMethods(run *record.Run, timings record.Timings) {
 		result.NotSliced = timings.NotSliced[key]
 		result.Rationed = timings.Rationed[key]
 	}
+	countLayouts(run)
 	for _, c := range run.Contrasts() {
 		base, result := run.Sides(c)
 		own, bases := stats.Shared(timings.Whole[c.New], timings.Whole[c.Base])

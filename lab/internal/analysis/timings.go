@@ -98,7 +98,8 @@ func checkMean(found *instances, base, result *record.Result) {
 }
 
 func checkDrift(found *instances, base, result *record.Result) {
-	if change, steady := inOrder(result.Samples).Trend(); steady && math.Abs(math.Log(change)) > notableDrift {
+	if change, steady := inOrder(result.Samples).Trend(); steady &&
+		math.Abs(math.Log(change)) > notableDrift {
 		found.add(result.Name, "changed by %+.0f%%", 100*(change-1))
 		return
 	}

@@ -31,6 +31,13 @@ func Evict(paths []string, limit int64, since time.Time) error {
 		if total <= limit || !touched[path].Before(since) {
 			continue
 		}
+		if _, err := os.Stat(path + lockSuffix); err != nil {
+			// Only an entry has a mark of being whole, so half of anything else must not keep its name.
+			if err := os.Rename(path, path+".evicted"); err != nil {
+				return err
+			}
+			path += ".evicted"
+		}
 		if err := remove(path); err != nil {
 			return err
 		}

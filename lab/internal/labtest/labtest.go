@@ -4,7 +4,6 @@ package labtest
 import (
 	"context"
 	"errors"
-	"fmt"
 	"testing"
 	"time"
 
@@ -118,23 +117,4 @@ func (s backend) Close()                       { s.conn.Close() }
 func (s backend) Run(ctx context.Context) (time.Duration, error) {
 	played, err := s.conn.Play(ctx, []wire.Request{s.request})
 	return played.Took, err
-}
-
-// WorkOf gives a query that keeps srv's CPU busy for at least so long, in little memory.
-func WorkOf(t testing.TB, srv cluster.Server, least time.Duration) string {
-	t.Helper()
-	const (
-		query = "select sum(i) from (select generate_series(1, %d) i) s"
-		rows  = 100_000
-	)
-	conn := Connect(t, srv, "postgres")
-	quickest := time.Hour
-	for range 9 {
-		start := time.Now()
-		if err := conn.Exec(t.Context(), fmt.Sprintf(query, rows)); err != nil {
-			t.Fatal(err)
-		}
-		quickest = min(quickest, time.Since(start))
-	}
-	return fmt.Sprintf(query, rows*int64(least/quickest+1))
 }

@@ -13,19 +13,28 @@ import (
 	"splab/lab/internal/server/wire"
 )
 
-// The bounds on the default number of layouts, which is one for each second of the budget.
-// More would hardly be run, and each takes time to link and room in the cache.
-const (
-	fewestLayouts = 8
-	mostLayouts   = 48
-)
+// fewestLayouts bounds their default number, which is one for each second of the budget.
+// More would hardly be run, and each takes time to link.
+const fewestLayouts = 8
 
 // layouts is the number for each source build.
 func (s *Session) layouts() int {
 	if s.opts.Layouts > 0 {
 		return s.opts.Layouts
 	}
-	return min(max(fewestLayouts, int(s.opts.Budget.Seconds())), mostLayouts)
+	return min(max(fewestLayouts, int(s.opts.Budget.Seconds())), build.KeptLayouts)
+}
+
+// layoutOrder follows the seed, so that short runs do not all meet the same few.
+func (s *Session) layoutOrder() []int {
+	if len(s.relinked) == 0 {
+		return nil
+	}
+	order := rand.New(rand.NewPCG(uint64(s.opts.Seed), 4)).Perm(s.layouts())
+	for i := range order {
+		order[i]++
+	}
+	return order
 }
 
 // noteModules remembers what a backend of a source build has loaded. Only Linux says.

@@ -35,9 +35,8 @@ type result struct {
 	touched cluster.Pages
 
 	first record.Check
-	// A sample takes between took and firstTook, which supposes that each of its executions
-	// is as slow as the very first. The timing pass makes took exact.
-	took, firstTook time.Duration
+	// took is a sample's time in the trial, until the timing pass gives a better one.
+	took time.Duration
 	// noTurns says why its backends cannot take turns, if its samples are long.
 	noTurns string
 	// steadyWork is that of a writer's last execution in its trial.

@@ -43,7 +43,7 @@ func (t *trial) tryTurns(ctx context.Context) error {
 
 // isLong goes by the trial, and so may be true of a result that turns out quicker.
 func (b *bench) isLong(r *result) bool {
-	return !b.session.opts.Whole && r.firstTook >= timing.ShortestSliced
+	return !b.session.opts.Whole && r.took >= timing.ShortestSliced
 }
 
 func (b *bench) Unsliceable(key record.Key) string {
@@ -98,6 +98,9 @@ func (s *slicer) Slice(ctx context.Context, window timing.Window) (timing.Usage,
 	used, err := s.sampleWithin(ctx, window)
 	if err != nil {
 		s.conn.Close() // or the others might wait for ever for its locks
+		if reported, ok := errors.AsType[*wire.SQLError](err); ok && !reported.IsServerTrouble() {
+			return used, fmt.Errorf("%w (%s)", timing.ErrBeside, reported.Message)
+		}
 		return used, err
 	}
 	if s.wholeLaps != nil {

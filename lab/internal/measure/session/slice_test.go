@@ -10,25 +10,34 @@ import (
 	"splab/lab/internal/measure/timing"
 	"splab/lab/internal/record"
 	"splab/lab/internal/server/cluster"
+	"splab/lab/internal/server/wire"
 )
 
-// testSlicing times pairs that are long enough to be sliced, of which only one may be.
-func testSlicing(t *testing.T, srv cluster.Server) {
-	work := labtest.WorkOf(t, srv, 2*timing.ShortestSliced)
+// longWork gives a query that is long enough to be sliced, even if the machine doubles its speed.
+func longWork(t *testing.T, srv cluster.Server) string {
+	const (
+		query = "select sum(i) from (select generate_series(1, %d) i) s"
+		rows  = 100_000
+	)
+	conn := labtest.Connect(t, srv, "postgres")
+	quickest := time.Hour
+	for range 9 {
+		used, err := takeTurns(t.Context(), conn, wholeWindow, 1, func() error {
+			return conn.Exec(t.Context(), fmt.Sprintf(query, rows))
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		quickest = min(quickest, used.CPU)
+	}
+	return fmt.Sprintf(query, rows*int64(2*timing.ShortestSliced/quickest+1))
+}
+
+// testSlicing times two pairs with samples that are long enough to be sliced.
+func testSlicing(t *testing.T, srv cluster.Server, work string) {
 	locking := "select pg_advisory_lock(1);" + work // which waits only beside another
-	for _, c := range []struct{ setup, a, b, want string }{
-		{"", work, work, ""},
-		{"", work, "select pg_sleep(0.15)", "b waited for"},
-		{"", locking, locking, "waited for"},
-		{"create table t (a int)", work, "begin; insert into t values (1); rollback;" + work, "b writes"},
-		{
-			fmt.Sprintf(`create table t as select generate_series(1, 1000); create function f() returns void
-				language plpgsql as $$ begin perform (%s), count(*) from t; end $$;
-				set parallel_setup_cost = 0; set min_parallel_table_scan_size = 0`, work),
-			work, "select f()", "b has parallel workers",
-		},
-	} {
-		p := mustPrepare(t, srv, c.setup, "", c.a, c.b)
+	for sql, want := range map[string]string{work: "", locking: "waited for"} {
+		p := mustPrepare(t, srv, "", "", sql, sql)
 		contrast := record.Contrast{Base: p.results[0].key, New: p.results[1].key}
 		timings, err := p.Time(t.Context(), timing.Watch{Contrasts: []record.Contrast{contrast}})
 		if err != nil {
@@ -36,11 +45,31 @@ func testSlicing(t *testing.T, srv cluster.Server) {
 		}
 		sample := timings.Samples[contrast.New][0]
 		reason := timings.NotSliced[contrast.New]
-		if sliced := sample.SliceNs > 0; sliced != (c.want == "") || !strings.Contains(reason, c.want) {
-			t.Errorf("%s: sliced is %v, as %q; want %q", c.b, sliced, reason, c.want)
+		if sliced := sample.SliceNs > 0; sliced != (want == "") || !strings.Contains(reason, want) {
+			t.Errorf("%s: sliced is %v, as %q; want %q", sql, sliced, reason, want)
 		}
 		if time.Duration(sample.Ns) < timing.ShortestSliced/2 {
-			t.Errorf("%s: the sample took only %d ns", c.b, sample.Ns)
+			t.Errorf("%s: the sample took only %d ns", sql, sample.Ns)
 		}
+	}
+}
+
+func testWhatCannotBeSliced(t *testing.T, srv cluster.Server, work string) {
+	p := mustPrepare(t, srv, "create table t (a int)", "",
+		"select generate_series(1, 1000000)", "select pg_sleep(0.15)",
+		"begin; insert into t values (1); rollback;"+work)
+	b := &bench{session: p.Session, asides: map[*result]*aside{}, cpu: wire.FreeCPU()}
+	for _, r := range p.results[:2] {
+		s, err := b.openSlicer(t.Context(), r, 1)
+		if err != nil {
+			t.Fatal(err)
+		}
+		s.Close()
+		if used := s.WarmUp(); used.Waited < used.Time()/50 {
+			t.Errorf("%s, which waits, used %+v", r.SQL, used)
+		}
+	}
+	if got := b.Unsliceable(p.results[2].key); got != "writes" {
+		t.Errorf("a writer %q", got)
 	}
 }

@@ -24,7 +24,9 @@ func (s *Session) Time(ctx context.Context, watch timing.Watch) (record.Timings,
 	if err != nil {
 		return record.Timings{}, err
 	}
-	b := &bench{session: s, restarted: s.serversToRestart(), asides: map[*result]*aside{}}
+	b := &bench{
+		session: s, restarted: s.serversToRestart(), layouts: s.layoutOrder(), asides: map[*result]*aside{},
+	}
 	timings, err := timing.Rounds(ctx, b, timing.Schedule{
 		Budget: s.opts.Budget, Seed: s.opts.Seed, Now: time.Now, Restarts: len(b.restarted) > 0,
 		AfterRound: expected.tell, Watch: watch,
@@ -98,8 +100,8 @@ func (s *Session) firstOn(srv cluster.Server) *result {
 type bench struct {
 	session     *Session
 	restarted   []cluster.Server
-	layout      int // of the present block
-	cpu         int // that the present block's backends share
+	layouts     []int // in the order in which they come next
+	cpu         int   // that the present block's backends share
 	diagnostics []record.Diagnostic
 	asides      map[*result]*aside
 }
@@ -161,12 +163,14 @@ func (b *bench) Repeatable(key record.Key) bool {
 }
 
 func (b *bench) Renew(ctx context.Context) (int, error) {
-	if len(b.session.relinked) > 0 {
-		b.layout = b.layout%b.session.layouts() + 1
+	layout := build.AsLinked
+	if len(b.layouts) > 0 {
+		layout = b.layouts[0]
+		b.layouts = append(b.layouts[1:], layout)
 	}
-	err := b.session.restart(ctx, b.restarted, b.layout)
+	err := b.session.restart(ctx, b.restarted, layout)
 	b.cpu = wire.FreeCPU()
-	return b.layout, err
+	return layout, err
 }
 
 func (b *bench) Open(ctx context.Context, key record.Key, seed uint64) (timing.Timer, error) {

@@ -9,6 +9,7 @@ import (
 
 	"splab/lab/internal/input/experiment"
 	"splab/lab/internal/input/sqlscript"
+	"splab/lab/internal/measure"
 	"splab/lab/internal/measure/timing"
 	"splab/lab/internal/record"
 	"splab/lab/internal/server/cluster"
@@ -121,14 +122,24 @@ func (r *result) try(ctx context.Context, in *database, opts Options) error {
 	r.first.Plan = b.explain(ctx, r.answerSQL(opts.Seed))
 	r.first.Preparing = r.preparing()
 	r.site.noteModules(ctx, b.conn)
-	r.firstTook = first.took
-	r.took = first.took / time.Duration(r.Repeat*max(1, r.Copies))
-	if first.took >= timing.ShortestSliced {
+	if r.took, err = t.sampleTime(ctx, first); err != nil {
+		return err
+	}
+	if r.took >= timing.ShortestSliced {
 		if err := t.tryTurns(ctx); err != nil {
 			return err
 		}
 	}
 	return t.settlePlans(ctx, first.took, opts.Budget)
+}
+
+// sampleTime runs a reader again if its first time is one execution's, multiplied up.
+func (t *trial) sampleTime(ctx context.Context, first execution) (time.Duration, error) {
+	r := t.result
+	if r.suspect || len(r.Check) > 0 || r.Repeat*max(1, r.Copies) == 1 {
+		return first.took, nil
+	}
+	return measure.Sample(ctx, t.backend)
 }
 
 // confirmReader returns errSpoiled for a query that has written after all.

@@ -39,7 +39,8 @@ func (c trials) run(t *testing.T) (covered int, verdicts map[record.Verdict]int)
 		}
 		verdicts[stats.Judge(ratio)]++
 	}
-	t.Logf("%s, %v, ratio %v: %.1f%% covered, %v", c.name, c.budget, c.ratio, 100*float64(covered)/runs, verdicts)
+	t.Logf("%s, %v, ratio %v: %.1f%% covered, %v",
+		c.name, c.budget, c.ratio, 100*float64(covered)/runs, verdicts)
 	return covered, verdicts
 }
 
@@ -77,8 +78,8 @@ func TestIntervalsCoverTheTruth(t *testing.T) {
 // No estimator can see a luck that lasts the whole run, which is why it must be drawn again.
 func TestALastingLuckDefeatsTheIntervals(t *testing.T) {
 	for _, c := range []trials{
-		{"two servers, never restarted", 5 * time.Second, 1, onServers(false, 1, 0)},
-		{"one layout", 5 * time.Second, 1, onServers(true, 1, 0.015)},
+		{"two servers, never restarted", 2 * time.Second, 1, onServers(false, 1, 0)},
+		{"one layout", 3 * time.Second, 1, onServers(true, 1, 0.015)},
 	} {
 		if covered, _ := c.run(t); covered > runs*3/4 {
 			t.Errorf("%s: %d of %d intervals hold the truth, so the luck is too small to test anything",

@@ -111,9 +111,11 @@ type pass struct {
 	primer  primer
 	last    *result // whose backend ran last
 
-	renewing       spending
-	nextCheckpoint time.Duration
-	nextCheck      int // of the precision, in blocks
+	// The numbers of the next block and round. Timing counts only those that have samples.
+	nextBlock, nextRound int
+	renewing             spending
+	nextCheckpoint       time.Duration
+	nextCheck            int // of the precision, in blocks
 }
 
 func (p *pass) elapsed() time.Duration { return p.Now().Sub(p.start) }
@@ -150,7 +152,7 @@ type block struct {
 }
 
 func (p *pass) block(ctx context.Context) (err error) {
-	b := &block{number: p.timings.Timing.Blocks, present: p.admit(), timers: map[*result]Timer{}}
+	b := &block{number: p.nextBlock, present: p.admit(), timers: map[*result]Timer{}}
 	began := p.elapsed()
 	if b.layout, err = p.bench.Renew(ctx); err != nil {
 		return err
@@ -198,7 +200,7 @@ func (p *pass) round(ctx context.Context, b *block) error {
 	for _, together := range p.order(b.present) {
 		sample := record.Sample{
 			Block:  b.number,
-			Round:  timing.Rounds,
+			Round:  p.nextRound,
 			At:     float64(p.elapsed().Round(time.Microsecond).Microseconds()) / 1e6,
 			Layout: b.layout,
 		}
@@ -220,8 +222,12 @@ func (p *pass) round(ctx context.Context, b *block) error {
 		r.keep(sample, &p.timings)
 	}
 	timing.Rounds++
-	timing.Blocks = b.number + 1
-	if timing.Rounds == trialRounds {
+	p.nextRound++
+	if p.nextBlock == b.number {
+		timing.Blocks++
+		p.nextBlock++
+	}
+	if p.nextRound == trialRounds {
 		p.primer.decide(&p.timings)
 	}
 	return nil
@@ -263,7 +269,7 @@ func (p *pass) primed(ctx context.Context, r *result, timer Timer) (time.Duratio
 	}
 	second, err := timer.Time(ctx)
 	if err == nil {
-		p.primer.note(r.key, p.timings.Timing.Rounds, pair{
+		p.primer.note(r.key, p.nextRound, pair{
 			first: first, second: second, afterOther: afterOther,
 		})
 	}

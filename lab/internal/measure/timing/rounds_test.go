@@ -104,8 +104,10 @@ func TestASlowResultLeavesTimeForTheRest(t *testing.T) {
 	if rounds := len(timings.Samples[keys[1]]); rounds != timings.Timing.Rounds || rounds < 120 {
 		t.Errorf("the others had %d of %d rounds", rounds, timings.Timing.Rounds)
 	}
-	if own, _ := stats.Shared(slow, timings.Samples[keys[0]]); len(own) != len(slow) || timings.Timing.Seconds > 20.5 {
-		t.Errorf("%d of %d slow samples have a baseline, in %.1f s", len(own), len(slow), timings.Timing.Seconds)
+	own, _ := stats.Shared(slow, timings.Samples[keys[0]])
+	if len(own) != len(slow) || timings.Timing.Seconds > 20.5 {
+		t.Errorf("%d of %d slow samples have a baseline, in %.1f s",
+			len(own), len(slow), timings.Timing.Seconds)
 	}
 }
 

@@ -91,7 +91,9 @@ func (s *simulation) onServers(restarts bool, layouts int, layoutSpread float64)
 }
 
 func (s *simulation) schedule(budget time.Duration) Schedule {
-	schedule := Schedule{Budget: budget, Seed: 7, Now: func() time.Time { return s.now }, Restarts: s.restarts}
+	schedule := Schedule{
+		Budget: budget, Seed: 7, Now: func() time.Time { return s.now }, Restarts: s.restarts,
+	}
 	for _, key := range s.Keys()[1:] {
 		schedule.Contrasts = append(schedule.Contrasts, record.Contrast{Base: keys[0], New: key})
 	}

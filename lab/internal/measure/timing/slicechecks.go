@@ -41,8 +41,8 @@ func near(a, b int64, slack float64) bool {
 
 // sliceObjection is why a sliced sample was not the job that a whole one is, or "".
 func sliceObjection(whole, sliced Usage, err error) string {
-	if err != nil { // if that is not for running beside another, it will come again
-		return "failed beside the others"
+	if err != nil {
+		return err.Error()
 	}
 	if !near(sliced.PagesRead, whole.PagesRead, fewPagesPerSecond*whole.Time().Seconds()) {
 		return fmt.Sprintf("read %d pages into shared buffers beside the others, and %d alone",

@@ -3,6 +3,7 @@ package timing
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -28,7 +29,7 @@ const (
 	// shortestUnlike is the same for long slices.
 	shortestUnlike = 10 * longSlice
 	// likeWholeTimes is the factor within which two single whole samples may differ by chance.
-	likeWholeTimes = 1.4
+	likeWholeTimes = 1.8
 )
 
 // Slicer is a Timer whose backend can take turns.
@@ -37,8 +38,13 @@ type Slicer interface {
 	// WarmUp is the last of the whole samples that warmed it.
 	WarmUp() Usage
 	// Slice takes a sample that runs only within the window. Several are called at once.
+	// An error that may come only of that wraps ErrBeside.
 	Slice(ctx context.Context, window Window) (Usage, error)
 }
+
+// ErrBeside marks the error of a statement, such as a deadlock. If that was not for running
+// beside another, it will come again in a whole sample.
+var ErrBeside = errors.New("failed beside the others")
 
 // Window is a part of every period of the clock.
 type Window struct{ Period, Offset, Length time.Duration }
@@ -64,6 +70,8 @@ type slicing struct {
 	// slice is the shortest turn in this block. The others count the blocks so far.
 	slice                   time.Duration
 	shortBlocks, longBlocks int
+	// spoiled counts the rounds that were dropped.
+	spoiled int
 }
 
 func (s *slicing) nextSlice() {
@@ -96,7 +104,7 @@ func (p *pass) chooseSlices(b *block) {
 			if slicer, present := b.timers[r].(Slicer); present {
 				p.timings.Whole[r.key] = append(p.timings.Whole[r.key], record.Sample{
 					Block:  b.number,
-					Round:  p.timings.Timing.Rounds,
+					Round:  g.shortBlocks + g.longBlocks,
 					Ns:     slicer.WarmUp().Time().Nanoseconds(),
 					Layout: b.layout,
 				})
@@ -132,7 +140,8 @@ func (p *pass) decideSlicing(b *block, g *group) {
 		return
 	}
 	g.alike = !slices.ContainsFunc(warmUps, func(u Usage) bool { return !u.isLike(warmUps[0]) })
-	g.sliced = g.alike || !slices.ContainsFunc(warmUps, func(u Usage) bool { return u.Time() < shortestUnlike })
+	short := slices.ContainsFunc(warmUps, func(u Usage) bool { return u.Time() < shortestUnlike })
+	g.sliced = g.alike || !short
 }
 
 // fallBack has a group timed whole from the start.
@@ -144,6 +153,25 @@ func (p *pass) fallBack(g *group, reason string) {
 		delete(p.timings.Samples, r.key)
 		delete(p.timings.Whole, r.key)
 		p.timings.NotSliced[r.key] = reason
+	}
+	blocks := map[int]bool{}
+	rounds := map[int]bool{}
+	for _, samples := range p.timings.Samples {
+		for _, s := range samples {
+			blocks[s.Block] = true
+			rounds[s.Round] = true
+		}
+	}
+	p.timings.Timing.Blocks = len(blocks)
+	p.timings.Timing.Rounds = len(rounds)
+}
+
+// spoil notes a round that is dropped. A rare one is the machine's doing, and not worth all the others.
+func (p *pass) spoil(g *group, reason string) {
+	const keptForEach = 4
+	g.spoiled++
+	if keptForEach*g.spoiled > len(p.timings.Samples[g.base.key]) {
+		p.fallBack(g, reason)
 	}
 }
 
@@ -161,6 +189,11 @@ func (p *pass) takeSliced(ctx context.Context, b *block, together []*result) ([]
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
+	for i, err := range errs {
+		if err != nil && !errors.Is(err, ErrBeside) {
+			return nil, fmt.Errorf("%s: %w", together[i].key, err)
+		}
+	}
 	p.last = nil
 	times := make([]time.Duration, len(together))
 	for i, r := range together {
@@ -168,7 +201,7 @@ func (p *pass) takeSliced(ctx context.Context, b *block, together []*result) ([]
 		r.sampling.add(time.Duration(share * float64(p.elapsed()-began)))
 		times[i] = used[i].Time()
 		if objection := sliceObjection(b.timers[r].(Slicer).WarmUp(), used[i], errs[i]); objection != "" {
-			p.fallBack(r.group, r.key.String()+" "+objection)
+			p.spoil(r.group, r.key.String()+" "+objection)
 			return nil, errSpoiled
 		}
 	}
@@ -202,7 +235,8 @@ func (p *pass) expectedRatio(b *block, r *result) float64 {
 	if own, bases := stats.Shared(p.timings.Samples[r.key], p.timings.Samples[base.key]); len(own) > 0 {
 		return medianRatio(own, bases)
 	}
-	ratio := b.timers[r].(Slicer).WarmUp().Time().Seconds() / b.timers[base].(Slicer).WarmUp().Time().Seconds()
+	whole := func(r *result) float64 { return b.timers[r].(Slicer).WarmUp().Time().Seconds() }
+	ratio := whole(r) / whole(base)
 	if max(ratio, 1/ratio) < likeWholeTimes {
 		return 1
 	}

@@ -1,6 +1,7 @@
 package timing
 
 import (
+	"errors"
 	"math"
 	"strings"
 	"testing"
@@ -66,7 +67,7 @@ func TestSlicingFallsBack(t *testing.T) {
 		"new has parallel workers": func(u *turns) { u.usage = second(Usage{Parallel: true}, nil, false) },
 		"new waited for 9%":        func(u *turns) { u.usage = second(waits, nil, false) },
 		"new waited":               func(u *turns) { u.usage = second(waits, nil, true) },
-		"new failed":               func(u *turns) { u.usage = second(Usage{}, errPlanted, true) },
+		"new failed":               func(u *turns) { u.usage = second(Usage{}, ErrBeside, true) },
 		"new read 50000 pages":     func(u *turns) { u.usage = second(Usage{PagesRead: 50_000}, nil, true) },
 		"shorter turns moved": func(u *turns) {
 			u.usage = unlike
@@ -85,10 +86,40 @@ func TestSlicingFallsBack(t *testing.T) {
 			continue
 		}
 		samples := timings.Samples[keys[1]]
+		if timings.Timing.Rounds != len(samples) {
+			t.Errorf("%s: %d rounds are counted, of which %d are kept",
+				reason, timings.Timing.Rounds, len(samples))
+		}
 		if samples[0].SliceNs != 0 || samples[len(samples)-1].Block-samples[0].Block+1 < FewestBlocks ||
 			len(timings.Whole) > 0 {
 			t.Errorf("%s: sliced samples are kept, or too few are whole: %+v", reason, samples)
 		}
+	}
+}
+
+func TestOneWaitCostsOneRound(t *testing.T) {
+	s := simulate(1, time.Second, time.Second)
+	calls := 0
+	s.usage = func(_ int, sliced bool) (Usage, error) {
+		if sliced {
+			calls++
+		}
+		if sliced && calls == 15 {
+			return Usage{Waited: time.Second}, nil
+		}
+		return Usage{}, nil
+	}
+	timings, err := Rounds(t.Context(), s, s.schedule(time.Minute))
+	if err != nil || len(timings.NotSliced) > 0 || timings.Timing.Rounds != calls/2-1 {
+		t.Errorf("%d rounds of %d are kept: %v, %v", timings.Timing.Rounds, calls/2, timings.NotSliced, err)
+	}
+}
+
+func TestACrashWhileSlicedEndsThePass(t *testing.T) {
+	s := simulate(1, time.Second, time.Second)
+	s.usage = second(Usage{}, errPlanted, true)
+	if _, err := Rounds(t.Context(), s, s.schedule(time.Minute)); !errors.Is(err, errPlanted) || s.open != 0 {
+		t.Errorf("got %v, with %d backends left", err, s.open)
 	}
 }
 

@@ -17,6 +17,9 @@ const (
 // SourceBytes is as much as source builds may keep in the cache: about eight with their layouts.
 const SourceBytes = 4 << 30
 
+// KeptLayouts is how many of a build's layouts outlast the run that linked them.
+const KeptLayouts = 48
+
 // Evict removes the source builds and build directories that were used longest ago, until the rest
 // fit in limit. It keeps any that has been used since that time. Call it through cache.Alone.
 func Evict(limit int64, since time.Time) error {
@@ -27,6 +30,9 @@ func Evict(limit int64, since time.Time) error {
 	var dirs []string
 	for _, entry := range entries {
 		if filepath.Base(entry) != workKey {
+			if err := (&source{prefix: entry}).trimLayouts(); err != nil {
+				return err
+			}
 			dirs = append(dirs, entry)
 			continue
 		}
@@ -39,4 +45,15 @@ func Evict(limit int64, since time.Time) error {
 		}
 	}
 	return cache.Evict(dirs, limit, since)
+}
+
+func (s *source) trimLayouts() error {
+	for layout := KeptLayouts + 1; ; layout++ {
+		if _, err := os.Stat(s.layoutDir(layout)); err != nil {
+			return nil //nolint:nilerr // there are no more
+		}
+		if err := os.RemoveAll(s.layoutDir(layout)); err != nil {
+			return err
+		}
+	}
 }

@@ -113,7 +113,9 @@ func (d *buildDir) links() ([]link, error) {
 			installed = filepath.Join("lib", name)
 		}
 		if commands[name] != nil && d.has(filepath.Join("pgsql", installed)) {
-			links = append(links, link{Dir: filepath.Dir(output), Installed: installed, Words: commands[name]})
+			links = append(links, link{
+				Dir: filepath.Dir(output), Installed: installed, Words: commands[name],
+			})
 		}
 	}
 	return links, nil

@@ -82,7 +82,8 @@ func TestLayouts(t *testing.T) {
 		lib := filepath.Join(b.source.layoutDir(layout), "lib")
 		module, _ := os.ReadFile(filepath.Join(lib, "used.so"))
 		modules[string(module)] = true
-		if target, _ := os.Readlink(filepath.Join(lib, "unused.so")); !strings.HasPrefix(target, b.source.prefix) {
+		target, _ := os.Readlink(filepath.Join(lib, "unused.so"))
+		if !strings.HasPrefix(target, b.source.prefix) {
 			t.Errorf("the module that is not wanted leads to %q", target)
 		}
 	}
@@ -133,23 +134,27 @@ func TestEvictionKeepsWhatWasUsedLast(t *testing.T) {
 		t.Fatal(err)
 	}
 	f.write("src/a.c", "1"+strings.Repeat(" ", 1<<20))
+	surplus := (&source{prefix: prefixes[0]}).layoutDir(KeptLayouts + 1)
+	if err := os.MkdirAll(surplus, 0o755); err != nil {
+		t.Fatal(err)
+	}
 	began := time.Now().Add(-time.Minute)
 	f.install("")
 	kept := func(limit int64) (kept []bool) {
 		if err := Evict(limit, began); err != nil {
 			t.Fatal(err)
 		}
-		for _, dir := range append(slices.Clone(prefixes), theirs) {
+		for _, dir := range append(slices.Clone(prefixes), theirs, surplus) {
 			_, err := os.Stat(dir)
 			kept = append(kept, err == nil)
 		}
 		return kept
 	}
 	// Each build takes 2 MB with its kit, and the build directory 3.
-	if got := kept(8 << 20); !slices.Equal(got, []bool{true, false, true, true}) {
+	if got := kept(8 << 20); !slices.Equal(got, []bool{true, false, true, true, false}) {
 		t.Errorf("within 8 MB: %v", got)
 	}
-	if got := kept(0); !slices.Equal(got, []bool{true, false, false, true}) {
+	if got := kept(0); !slices.Equal(got, []bool{true, false, false, true, false}) {
 		t.Errorf("within nothing: %v", got)
 	}
 }

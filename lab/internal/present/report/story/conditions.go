@@ -60,7 +60,9 @@ func (r *run) conditions() []doc.Lead {
 }
 
 func (r *run) resultsWith(test func(*record.Result) bool) []*record.Result {
-	return slices.DeleteFunc(slices.Clone(r.found.Ladder), func(res *record.Result) bool { return !test(res) })
+	return slices.DeleteFunc(slices.Clone(r.found.Ladder), func(res *record.Result) bool {
+		return !test(res)
+	})
 }
 
 // slicing says which results took turns, with the check on the first of their ratios.
@@ -86,7 +88,9 @@ func (r *run) notSliced() []doc.Lead {
 	if reasons == "" {
 		return nil
 	}
-	return []doc.Lead{finding("Long samples were timed whole, which is less precise than slicing them", ":", reasons)}
+	return []doc.Lead{
+		finding("Long samples were timed whole, which is less precise than slicing them", ":", reasons),
+	}
 }
 
 func notSlicedReasons(results []*record.Result) string {
@@ -105,7 +109,10 @@ func (r *run) rationing() []doc.Lead {
 	if len(rationed) == 0 {
 		return nil
 	}
-	fewest := slices.MinFunc(rationed, func(a, b *record.Result) int { return len(a.Samples) - len(b.Samples) })
-	return []doc.Lead{finding(several(names(rationed), mostNamed)+" sat out rounds, to leave time for quicker results",
-		":", fmt.Sprintf("%s was in %d of the %d", fewest.Name, len(fewest.Samples), r.Timing.Rounds))}
+	fewest := slices.MinFunc(rationed, func(a, b *record.Result) int {
+		return len(a.Samples) - len(b.Samples)
+	})
+	what := several(names(rationed), mostNamed) + " sat out rounds, to leave time for quicker results"
+	detail := fmt.Sprintf("%s was in %d of the %d", fewest.Name, len(fewest.Samples), r.Timing.Rounds)
+	return []doc.Lead{finding(what, ":", detail)}
 }

@@ -2,6 +2,7 @@ package story
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -107,6 +108,14 @@ func (r *run) ladderNotes() []doc.Block {
 	if has(func(res *record.Result) bool { return res.NsPerUnit == nil }) {
 		blocks = append(blocks,
 			doc.Note("n/a: too few samples for an estimate, which takes two sets of backends."))
+	}
+	slowed := r.resultsWith(func(res *record.Result) bool {
+		return res.Baseline == "" && analysis.Slowed(res) > 0
+	})
+	if len(slowed) > 0 {
+		blocks = append(blocks, doc.Note(fmt.Sprintf(
+			"Times are from when the machine was at its full speed. Overall, %s took %.0f%% longer.",
+			slowed[0].Name, 100*analysis.Slowed(slowed[0]))))
 	}
 	if !has(func(res *record.Result) bool { return res.PublishedRatio > 0 && res.PublishedRatio != 1 }) {
 		return blocks

@@ -110,7 +110,8 @@ func (r *run) method() string {
 		number.Fixed(t.Seconds, 1)+" s",
 		unlessBlank("%s cache", string(t.Cache)),
 		unlessBlank("stopped by %s", string(t.StoppedBy)),
-	) + ". A round runs each of its results once, in random order. Ratios are taken within rounds. Intervals are 95%."
+	) + ". A round runs each of its results once, in random order. " +
+		"Ratios are taken within rounds. Intervals are 95%."
 }
 
 func unlessBlank(format, value string) string {

@@ -97,7 +97,8 @@ func TestSlowContainersTakeTurns(t *testing.T) {
 	if err := json.Unmarshal(need(t, cmd.Output), &run); err != nil {
 		t.Fatal(err)
 	}
-	if got := run.Results[1]; got.TimingMethod != record.Sliced || got.Ratio.Value < 0.8 || got.Ratio.Value > 1.25 {
+	got := run.Results[1]
+	if got.TimingMethod != record.Sliced || got.Ratio.Value < 0.8 || got.Ratio.Value > 1.25 {
 		t.Errorf("got %+v", got)
 	}
 }
