@@ -15,10 +15,11 @@ test:
 	@scripts/install.sh test
 	SPLAB_TEST_SUDO=yes $(GO) test ./...
 
-# Every supported version, containers, a source build and the lessons.
+# Every supported version, containers, a source build and the lessons. The container tests
+# are long and mostly use one core, so they go first, beside the others.
 test-slow:
 	@scripts/install.sh slow
-	$(GO) test -tags slow -run '^TestSlow' -timeout 60m ./...
+	$(GO) test -tags slow -run '^TestSlow' -timeout 60m ./lab/internal/server/host/container ./...
 	GO=$(GO) scripts/test-on-19.sh
 
 lint:

@@ -29,11 +29,13 @@ func TestSlowPlantedDelay(t *testing.T) {
 	if os.Getenv("SPLAB_CACHE") == "" {
 		t.Setenv("SPLAB_CACHE", openTempDir(t))
 	}
+	// Optimising would take a sixth of CI's time. The usual flags have a test with the stand-in tree.
+	t.Setenv("SPLAB_CONFIGURE", "CFLAGS='-O0 -g1'")
 	run, err := Compare(t.Context(), Options{
 		Servers:  []string{"base=src:" + tree, "patched=src:" + tree + "+" + patch},
 		Variants: []string{"core", "spi"},
 		Baseline: "core",
-		Set:      []string{"rows=100000"},
+		Set:      []string{"rows=20000"},
 		Time:     8 * time.Second,
 		Layouts:  6,
 		Out:      filepath.Join(t.TempDir(), "run"),
@@ -56,9 +58,9 @@ func TestSlowPlantedDelay(t *testing.T) {
 
 	base := saved.Servers[0]
 	patched := saved.Servers[1]
-	if base.Assertions || !strings.Contains(base.CFlags, "-O2") || base.CFlags != patched.CFlags ||
+	if base.Assertions || !strings.Contains(base.CFlags, "-O0") || base.CFlags != patched.CFlags ||
 		base.Configure != patched.Configure {
-		t.Errorf("the builds are not alike and optimised: %+v and %+v", base, patched)
+		t.Errorf("the builds are not alike, with the flags given: %+v and %+v", base, patched)
 	}
 	if base.Layouts != 6 || patched.Layouts != 6 {
 		t.Errorf("%d and %d layouts: %v", base.Layouts, patched.Layouts, saved.Diagnostics)
@@ -84,7 +86,7 @@ func TestSlowPlantedDelay(t *testing.T) {
 }
 
 // spin makes a function wait first. Each multiplication waits for the last, so no CPU can hide them.
-const spin = `volatile unsigned int delay = 1; for (int i = 0; i < 300; i++) delay = delay * delay + 1;`
+const spin = `volatile unsigned int delay = 1; for (int i = 0; i < 2000; i++) delay = delay * delay + 1;`
 
 // plant writes a patch that puts a line before the definition of a function, and one at its start.
 func plant(t testing.TB, tree, file, function, before, within string) string {

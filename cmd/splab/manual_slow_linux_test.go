@@ -47,6 +47,9 @@ func TestSlowManual(t *testing.T) {
 					continue
 				}
 				done[scaledDown(command)] = true
+				if path == "docs/threads.md" && strings.HasPrefix(command, "splab compare") {
+					command += " --profile self" // perf would add minutes for its many results
+				}
 				t.Log(command)
 				s.runExample(strings.ReplaceAll(command, "~/", s.dir+"/"))
 			}

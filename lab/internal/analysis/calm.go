@@ -55,7 +55,8 @@ func calmSamples(run *record.Run) [][]record.Sample {
 	}
 	for i := range run.Results {
 		result := &run.Results[i]
-		if len(stats.Times(calm[i], 1)) < fewestCalmBlocks || MedianSample(result)*result.Units > longestCalm {
+		if len(stats.Times(calm[i], 1)) < fewestCalmBlocks ||
+			MedianSample(result)*result.Units > longestCalm {
 			calm[i] = result.Samples
 		}
 	}

@@ -28,7 +28,8 @@ func TestFiguresAreThoseOfTheCalmMachine(t *testing.T) {
 	})
 	b.inTurn(base, other)
 	run := b.run()
-	if got := run.Results[1]; math.Abs(run.Results[0].Ns()/1e4-1) > 0.02 || math.Abs(got.Ratio.Value/3-1) > 0.03 {
+	got := run.Results[1]
+	if math.Abs(run.Results[0].Ns()/1e4-1) > 0.02 || math.Abs(got.Ratio.Value/3-1) > 0.03 {
 		t.Errorf("the baseline takes %+v, and the ratio is %+v", run.Results[0].NsPerUnit, got.Ratio)
 	}
 	if slowed := Slowed(&run.Results[0]); slowed < 0.2 {

@@ -109,6 +109,8 @@ func AllowForSlices(ratio record.Estimate, a, b []record.Sample) record.Estimate
 	centre := math.Log(ratio.Value) + unsliced - pooled
 	arm := math.Log(ratio.High/ratio.Low) / 2 * math.Sqrt(float64(len(short)+len(long))/float64(len(long)))
 	return record.Estimate{
-		Value: ratio.Value, Low: min(ratio.Low, math.Exp(centre-arm)), High: max(ratio.High, math.Exp(centre+arm)),
+		Value: ratio.Value,
+		Low:   min(ratio.Low, math.Exp(centre-arm)),
+		High:  max(ratio.High, math.Exp(centre+arm)),
 	}
 }

@@ -41,8 +41,10 @@ func (p *pass) ration() {
 	}
 	_, usual := stats.Middle(all)
 	for r, need := range needs {
-		// Once rationed, it stays so: near the limit it would otherwise come and go.
-		if rate := need / usual; rate < rationedBelow || r.rate < 1 {
+		switch rate := need / usual; {
+		case rate >= 1:
+			r.rate = 1
+		case rate < rationedBelow, r.rate < 1: // near the limit it would otherwise come and go
 			r.rate = min(rate, rationedBelow)
 		}
 	}
