@@ -23,7 +23,6 @@ typedef struct Clocks
 	int64		wall_ns;
 	int64		cpu_ns;
 	long		sleeps;
-	long		preemptions;
 	long		faults;
 } Clocks;
 
@@ -47,7 +46,6 @@ read_clocks(void)
 		.wall_ns = read_clock(CLOCK_MONOTONIC),
 		.cpu_ns = read_clock(CLOCK_THREAD_CPUTIME_ID),
 		.sleeps = usage.ru_nvcsw,
-		.preemptions = usage.ru_nivcsw,
 		.faults = usage.ru_minflt + usage.ru_majflt,
 	};
 }

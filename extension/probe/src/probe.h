@@ -31,4 +31,7 @@ typedef struct RequestWatcher
 extern void probe_watch_requests(RequestWatcher *watcher);
 extern void probe_unwatch_requests(RequestWatcher *watcher);
 
+/* To the client, since the first watcher came. */
+extern volatile uint64 probe_messages_sent;
+
 #endif							/* SPLAB_PROBE_H */

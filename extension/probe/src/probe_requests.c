@@ -26,6 +26,8 @@ typedef struct ClientSocket ClientSocket;
 
 #define READY_FOR_QUERY 'Z'
 
+volatile uint64 probe_messages_sent;
+
 static RequestWatcher *watchers;
 
 static const PQcommMethods *real_methods;
@@ -37,6 +39,7 @@ static bool awaiting_flush;
 static int
 watch_putmessage(char type, const char *data, size_t len)
 {
+	probe_messages_sent++;
 	if (type == READY_FOR_QUERY)
 	{
 		for (RequestWatcher *w = watchers; w != NULL; w = w->next)

@@ -21,6 +21,7 @@ PG_FUNCTION_INFO_V1(turns_stop);
 
 #ifdef __linux__
 
+#include <fcntl.h>
 #include <poll.h>
 
 #include "access/xact.h"
@@ -35,11 +36,8 @@ PG_FUNCTION_INFO_V1(turns_stop);
 /* How much longer a backend runs when it is in no state to sleep. */
 #define GRACE_NS INT64CONST(50000)
 
-/*
- * Other processes preempt a backend now and then. So many times in one turn, it
- * is the client, which shares the CPU, reading rows or sending requests.
- */
-#define CLIENT_PREEMPTIONS 16
+/* With so many messages in one turn, the client needs its share of the CPU to read them. */
+#define MANY_MESSAGES 16
 
 static enum
 {
@@ -55,6 +53,9 @@ static int64 offset;
 static int64 length;
 static int32 requests_left;
 static Clocks turn_began;
+static int64 queued_before;
+static uint64 messages_before;
+static int	schedstat = -1;
 static BufferUsage buffers_before;
 
 /* What turns_stop() returns. */
@@ -63,6 +64,16 @@ static int64 waited_ns;
 static bool parallel;
 static int64 pages_read;
 static int64 pages_used;
+
+/* How long this thread has been ready to run while others ran, or 0 if the kernel does not say. */
+static int64
+read_queued_ns(void)
+{
+	char		text[64] = "";
+	const char *field = pread(schedstat, text, sizeof(text) - 1, 0) > 0 ? strchr(text, ' ') : NULL;
+
+	return field != NULL ? strtoll(field, NULL, 10) : 0;
+}
 
 /* Sleep until the window opens, unless it is open, and set the timer for its end. */
 static void
@@ -80,6 +91,8 @@ begin_turn(void)
 		while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL) == EINTR)
 			continue;
 	}
+	queued_before = read_queued_ns();
+	messages_before = probe_messages_sent;
 	turn_began = read_clocks();
 	set_timer(timer, Max(opens + length, turn_began.wall_ns + GRACE_NS));
 }
@@ -90,11 +103,13 @@ end_turn(void)
 {
 	Clocks		now = read_clocks();
 	int64		ran = now.cpu_ns - turn_began.cpu_ns;
+	int64		off_cpu = now.wall_ns - turn_began.wall_ns - ran;
 
 	cpu_ns += ran;
-	if (now.sleeps > turn_began.sleeps ||
-		now.preemptions - turn_began.preemptions >= CLIENT_PREEMPTIONS)
-		waited_ns += Max(now.wall_ns - turn_began.wall_ns - ran, 0);
+	if (probe_messages_sent - messages_before >= MANY_MESSAGES)
+		waited_ns += Max(off_cpu, 0);
+	else if (now.sleeps > turn_began.sleeps)
+		waited_ns += Max(off_cpu - (read_queued_ns() - queued_before), 0);
 }
 
 static void
@@ -178,6 +193,8 @@ turns_start(PG_FUNCTION_ARGS)
 				 errmsg("a window must last %d us and lie within its period, for at least one request",
 						MIN_WINDOW_US)));
 
+	if (schedstat < 0)
+		schedstat = open("/proc/thread-self/schedstat", O_RDONLY | O_CLOEXEC);
 	sigaction(TURN_SIGNAL, &action, NULL);
 	timer = create_timer(TURN_SIGNAL);
 	period = period_us * INT64CONST(1000);

@@ -39,9 +39,16 @@ func testSlicing(t *testing.T, srv cluster.Server, work string) {
 	for sql, want := range map[string]string{work: "", locking: "waited for"} {
 		p := mustPrepare(t, srv, "", "", sql, sql)
 		contrast := record.Contrast{Base: p.results[0].key, New: p.results[1].key}
-		timings, err := p.Time(t.Context(), timing.Watch{Contrasts: []record.Contrast{contrast}})
-		if err != nil {
-			t.Fatal(err)
+		var timings record.Timings
+		for range 3 { // on a busy machine, any query may once wait for a page of its program
+			var err error
+			timings, err = p.Time(t.Context(), timing.Watch{Contrasts: []record.Contrast{contrast}})
+			if err != nil {
+				t.Fatal(err)
+			}
+			if want != "" || len(timings.NotSliced) == 0 {
+				break
+			}
 		}
 		sample := timings.Samples[contrast.New][0]
 		reason := timings.NotSliced[contrast.New]

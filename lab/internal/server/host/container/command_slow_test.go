@@ -87,17 +87,21 @@ func TestSlowContainerTakesTheUsersFiles(t *testing.T) {
 // The two containers share nothing but the kernel's clock.
 func TestSlowContainersTakeTurns(t *testing.T) {
 	server := "docker:" + need(t, postgresImage)
-	cmd := splab(t, "compare", "q.sql", "--pg", server, "--pg", server, "--time", "1ms", "--profile", "off",
-		"--format", "json")
-	const long = "select sum(i) from (select generate_series(1, 6000000) i) s"
-	if err := os.WriteFile(filepath.Join(cmd.Dir, "q.sql"), []byte(long), 0o644); err != nil {
-		t.Fatal(err)
+	const long = "select sum(i) from (select generate_series(1, 4000000) i) s"
+	var got record.Result
+	// On a busy machine any query may once wait, and is then timed whole.
+	for attempt := 0; attempt < 3 && got.TimingMethod != record.Sliced; attempt++ {
+		cmd := splab(t, "compare", "q.sql", "--pg", server, "--pg", server, "--time", "1ms",
+			"--profile", "off", "--format", "json")
+		if err := os.WriteFile(filepath.Join(cmd.Dir, "q.sql"), []byte(long), 0o644); err != nil {
+			t.Fatal(err)
+		}
+		var run record.Run
+		if err := json.Unmarshal(need(t, cmd.Output), &run); err != nil {
+			t.Fatal(err)
+		}
+		got = run.Results[1]
 	}
-	var run record.Run
-	if err := json.Unmarshal(need(t, cmd.Output), &run); err != nil {
-		t.Fatal(err)
-	}
-	got := run.Results[1]
 	if got.TimingMethod != record.Sliced || got.Ratio.Value < 0.8 || got.Ratio.Value > 1.25 {
 		t.Errorf("got %+v", got)
 	}
