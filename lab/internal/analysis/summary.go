@@ -18,9 +18,14 @@ func pairedTimes(base, result *record.Result) (own, bases stats.Blocks) {
 
 // pairedRatio is nil if the two share too few rounds.
 func pairedRatio(base, result *record.Result) *record.Estimate {
-	ratio := stats.Ratio(pairedTimes(base, result))
+	return ratioOfSamples(base, result, base.Samples, result.Samples)
+}
+
+// ratioOfSamples is pairedRatio from any samples of the two.
+func ratioOfSamples(base, result *record.Result, bases, own []record.Sample) *record.Estimate {
+	own, bases = stats.Shared(own, bases)
+	ratio := stats.Ratio(stats.Times(own, result.Units), stats.Times(bases, base.Units))
 	if ratio != nil {
-		own, bases := stats.Shared(result.Samples, base.Samples)
 		*ratio = stats.AllowForSlices(*ratio, own, bases)
 	}
 	return ratio
@@ -123,8 +128,7 @@ func addMethods(run *record.Run, timings record.Timings) {
 	countLayouts(run)
 	for _, c := range run.Contrasts() {
 		base, result := run.Sides(c)
-		own, bases := stats.Shared(timings.Whole[c.New], timings.Whole[c.Base])
-		result.WholeRatio = stats.Ratio(stats.Times(own, result.Units), stats.Times(bases, base.Units))
+		result.WholeRatio = ratioOfSamples(base, result, timings.Whole[c.Base], timings.Whole[c.New])
 	}
 }
 

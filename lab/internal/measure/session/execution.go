@@ -67,7 +67,7 @@ func (t *trial) tally(ctx context.Context) (tally, error) {
 // must wait for fresh data.
 func (t *trial) run(ctx context.Context, e *execution) (err error) {
 	r := t.result
-	executions := r.Repeat * max(1, r.Copies)
+	executions := r.executions()
 	if !e.first || len(r.Check) > 0 || r.suspect && executions > 1 {
 		e.took, err = t.Run(ctx)
 		return err

@@ -51,6 +51,9 @@ type result struct {
 	reparse       bool // the reset script discards the prepared protocol's statements
 }
 
+// executions is how many make a sample.
+func (r *result) executions() int { return r.Repeat * max(1, r.Copies) }
+
 // home is where a result that is not restored runs.
 func (r *result) home() *database {
 	if r.own != nil {

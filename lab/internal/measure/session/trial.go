@@ -86,7 +86,7 @@ type trial struct {
 
 func (r *result) try(ctx context.Context, in *database, opts Options) error {
 	r.first = record.Check{Statements: len(r.SQL), Repeat: r.Repeat, FromSQL: r.FromSQL, Marked: r.Marked}
-	r.first.Identical = r.Repeat*max(1, r.Copies) > 1 && len(r.Random) == 0
+	r.first.Identical = r.executions() > 1 && len(r.Random) == 0
 	observer, err := r.site.Server.Connect(ctx, in.name)
 	if err != nil {
 		return err
@@ -136,7 +136,7 @@ func (r *result) try(ctx context.Context, in *database, opts Options) error {
 // sampleTime runs a reader again if its first time is one execution's, multiplied up.
 func (t *trial) sampleTime(ctx context.Context, first execution) (time.Duration, error) {
 	r := t.result
-	if r.suspect || len(r.Check) > 0 || r.Repeat*max(1, r.Copies) == 1 {
+	if r.suspect || len(r.Check) > 0 || r.executions() == 1 {
 		return first.took, nil
 	}
 	return measure.Sample(ctx, t.backend)
