@@ -17,6 +17,7 @@ type Options struct {
 	// Experiment is a built-in's name, one TOML file, or SQL files.
 	Experiment []string
 	Servers    []string // --pg
+	Extensions []string // --extension
 	Variants   []string // --variant
 	Baseline   string   // --baseline
 	Set        []string // --set
@@ -73,18 +74,19 @@ func Compare(ctx context.Context, opts Options) (*Run, error) {
 			Unit:     opts.Unit,
 			Units:    opts.Units,
 		},
-		Servers:   opts.Servers,
-		Time:      opts.Time,
-		Precision: opts.Precision,
-		Timeout:   opts.Timeout,
-		Profile:   profiler.Mode(opts.Profile),
-		Counts:    opts.Counts,
-		Cache:     record.Cache(opts.Cache),
-		Layouts:   opts.Layouts,
-		Slice:     driver.Slice(opts.Slice),
-		Seed:      opts.Seed,
-		Out:       opts.Out,
-		Progress:  newsFor(opts.Progress),
+		Servers:    opts.Servers,
+		Extensions: opts.Extensions,
+		Time:       opts.Time,
+		Precision:  opts.Precision,
+		Timeout:    opts.Timeout,
+		Profile:    profiler.Mode(opts.Profile),
+		Counts:     opts.Counts,
+		Cache:      record.Cache(opts.Cache),
+		Layouts:    opts.Layouts,
+		Slice:      driver.Slice(opts.Slice),
+		Seed:       opts.Seed,
+		Out:        opts.Out,
+		Progress:   newsFor(opts.Progress),
 	})
 	if saved == nil {
 		return nil, err

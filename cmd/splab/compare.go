@@ -32,6 +32,7 @@ Without --pg, splab takes the first that works of local, Docker and conda; on ma
   splab compare --variant sql,spi-batch --set batch=1,10,100,1000
   splab compare old.sql new.sql --setup tables.sql
   splab compare queries.sql --each --setup shop.dump --set customer=7,42
+  splab compare bench.sql --extension old=.@HEAD --extension new=.
   splab compare call --pg old=conda:13 --pg new=conda:14
   splab compare --pg base=src:postgres@master --pg patched=src:postgres@master+x.patch \
       --fail-if-slower 2%`,
@@ -64,6 +65,8 @@ Without --pg, splab takes the first that works of local, Docker and conda; on ma
 	flags.SortFlags = false
 	flags.StringArrayVar(&opts.Servers, "pg", nil,
 		"a server, as `[NAME=]SERVER`; with several, the first is the baseline")
+	flags.StringArrayVar(&opts.Extensions, "extension", nil,
+		"build a PGXS extension for each server, from `[NAME=]DIR[@REV]`; the same one twice is compared")
 	flags.StringSliceVar(&opts.Variants, "variant", nil, "the variants to run, as `A,B` or all")
 	flags.StringVar(&opts.Baseline, "baseline", "", "the `VARIANT` that the others are compared with")
 	flags.StringArrayVar(&opts.Set, "set", nil,
@@ -85,7 +88,7 @@ Without --pg, splab takes the first that works of local, Docker and conda; on ma
 	flags.BoolVar(&opts.Counts, "counts", false, "also count system calls, memory, buffers, plans and more")
 	choiceFlag(cmd, &opts.Cache, "cache", "the caches at each sample", "warm", "cold")
 	flags.IntVar(&opts.Layouts, "layouts", 0,
-		"time each source build in `N` link layouts; 1 is the build as linked (default: by --time)")
+		"time source builds and extensions in `N` link layouts; 1 is as linked (default: by --time)")
 	choiceFlag(cmd, &opts.Slice, "slice", "long samples take turns on the CPU", "auto", "off")
 	flags.Var(&limit, "fail-if-slower",
 		"exit 3 if a whole interval is more than this above its baseline, and 1 if a variant is lost")

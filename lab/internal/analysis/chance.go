@@ -3,6 +3,7 @@ package analysis
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"splab/lab/internal/analysis/stats"
 	"splab/lab/internal/record"
@@ -51,6 +52,9 @@ func layoutDoubts(run *record.Run) []record.Diagnostic {
 	}
 	var small instances
 	fix := "to rule that out, build both with --pg src:..., and leave --layouts to splab"
+	if len(run.Servers) > 1 && run.Servers[0].Spec == run.Servers[1].Spec && run.Servers[0].Extensions != nil {
+		fix = "to rule that out, leave --layouts to splab"
+	}
 	for _, c := range run.Contrasts() {
 		base, result := run.Sides(c)
 		if c.Axis() != record.Builds || !result.Verdict.IsChange() ||
@@ -70,6 +74,10 @@ func layoutDoubts(run *record.Run) []record.Diagnostic {
 // haveFixedLayouts is false for one packaged program on both sides, which has no other layout
 // to differ from. Source builds with one program may still differ in a module.
 func haveFixedLayouts(a, b record.Server) bool {
+	asLinked := func(e record.Extension) bool { return e.Layouts == 1 }
+	if !sameExtensions(a, b) && slices.ContainsFunc(slices.Concat(a.Extensions, b.Extensions), asLinked) {
+		return true
+	}
 	if a.BuildID != "" && a.BuildID == b.BuildID && a.Kind != record.Source {
 		return false
 	}

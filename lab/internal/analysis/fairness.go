@@ -17,16 +17,10 @@ func Fairness(servers []record.Server) []record.Diagnostic {
 	for i, s := range servers {
 		diagnostics = append(diagnostics, unlikeProduction(s)...)
 		twin := slices.IndexFunc(servers[:i], func(other record.Server) bool {
-			return other.BuildID == s.BuildID
+			return other.BuildID == s.BuildID && sameExtensions(other, s)
 		})
 		if twin >= 0 && s.BuildID != "" {
-			diagnostics = append(diagnostics, record.Diagnostic{
-				Code: record.SameBinary,
-				Text: fmt.Sprintf("%s and %s run the same binary (postgres has one build id in both). "+
-					"Any difference between them is noise, unless a file beside it, such as plpgsql.so, "+
-					"differs.",
-					servers[twin].Name, s.Name),
-			})
+			diagnostics = append(diagnostics, sameBinary(servers[twin], s))
 		}
 		if differences := unfair(servers[0], s); differences != nil {
 			diagnostics = append(diagnostics, record.Diagnostic{
@@ -38,6 +32,32 @@ func Fairness(servers []record.Server) []record.Diagnostic {
 	}
 	return diagnostics
 }
+
+func sameExtensions(a, b record.Server) bool {
+	return slices.EqualFunc(a.Extensions, b.Extensions, func(a, b record.Extension) bool {
+		return a.BuildID == b.BuildID
+	})
+}
+
+func sameBinary(a, b record.Server) record.Diagnostic {
+	if len(a.Extensions) > 0 && a.Spec == b.Spec {
+		return record.Diagnostic{
+			Code: record.SameBinary,
+			Text: fmt.Sprintf("%s and %s run the same server, and their extensions built to the same files, "+
+				"so any difference between them is noise", a.Name, b.Name),
+			Fix: "check what --extension names",
+		}
+	}
+	return record.Diagnostic{
+		Code: record.SameBinary,
+		Text: fmt.Sprintf("%s and %s run the same binary (postgres has one build id in both). "+
+			"Any difference between them is noise, unless a file beside it, such as plpgsql.so, differs.",
+			a.Name, b.Name),
+	}
+}
+
+// unoptimised are the levels below that of packaged servers.
+var unoptimised = []string{"-O0", "-Og", "-O", "-O1"}
 
 func unlikeProduction(s record.Server) []record.Diagnostic {
 	var diagnostics []record.Diagnostic
@@ -52,9 +72,15 @@ func unlikeProduction(s record.Server) []record.Diagnostic {
 	case level == "" && s.CFlags != "":
 		add(record.NotOptimised, "does not say how it was optimised, as with Meson's builds",
 			"check that its buildtype is release or debugoptimized")
-	case slices.Contains([]string{"-O0", "-Og", "-O", "-O1"}, level):
+	case slices.Contains(unoptimised, level):
 		add(record.NotOptimised, "is not an optimised build ("+level+")",
 			"rebuild it with -O2, or use --pg src:DIR")
+	}
+	for _, e := range s.Extensions {
+		level := lastLevel(e.CFlags, "-O0")
+		if e.CFlags != "" && slices.Contains(unoptimised, level) && level != optimisation(s) {
+			add(record.NotOptimised, "has "+e.Name+" built with "+level, "take that out of its Makefile")
+		}
 	}
 	return diagnostics
 }
@@ -63,11 +89,15 @@ func unlikeProduction(s record.Server) []record.Diagnostic {
 // that is not known. Meson leaves the flag out of what the server reports, and
 // is known by having no configure line: without arguments, configure takes -O2.
 func optimisation(s record.Server) string {
-	level := ""
-	if s.Configure != "" {
-		level = "-O0"
+	if s.Configure == "" {
+		return lastLevel(s.CFlags, "")
 	}
-	for flag := range strings.FieldsSeq(s.CFlags) {
+	return lastLevel(s.CFlags, "-O0")
+}
+
+// lastLevel returns level if cflags set none.
+func lastLevel(cflags, level string) string {
+	for flag := range strings.FieldsSeq(cflags) {
 		if strings.HasPrefix(flag, "-O") {
 			level = flag
 		}

@@ -32,6 +32,9 @@ func Compare(ctx context.Context, opts Options) (*Saved, error) {
 		return nil, err
 	}
 	defer leave()
+	if opts.revisions, err = build.PinExtensions(ctx, opts.Extensions); err != nil {
+		return nil, err
+	}
 	return runPlan(ctx, plan, builds, opts)
 }
 
@@ -164,7 +167,7 @@ func pinBuilds(ctx context.Context, plan *experiment.Plan, opts Options) ([]*bui
 	}
 	leave := func() {
 		presence.Leave()
-		if slices.ContainsFunc(specs, isSource) {
+		if slices.ContainsFunc(specs, isSource) || len(opts.Extensions) > 0 {
 			evictBuilds(began, opts.Progress)
 		}
 	}
@@ -173,8 +176,11 @@ func pinBuilds(ctx context.Context, plan *experiment.Plan, opts Options) ([]*bui
 
 // evictBuilds leaves the work to a later run if another splab may be using the cache.
 func evictBuilds(inUseSince time.Time, news progress.Func) {
-	_, err := cache.Alone(func() error { return build.Evict(build.SourceBytes, inUseSince) })
+	_, err := cache.Alone(func() error {
+		return errors.Join(build.Evict(build.SourceBytes, inUseSince),
+			build.EvictExtensions(build.ExtensionBytes, inUseSince))
+	})
 	if err != nil {
-		news.Notef("Old source builds could not be removed from the cache: %v", err)
+		news.Notef("Old builds could not be removed from the cache: %v", err)
 	}
 }

@@ -24,6 +24,7 @@ type Options struct {
 	Experiment []string
 	Choices    experiment.Choices
 	Servers    []string
+	Extensions []string
 	Time       time.Duration
 	Precision  float64
 	Timeout    time.Duration
@@ -35,6 +36,9 @@ type Options struct {
 	Seed       int64
 	Out        string
 	Progress   progress.Func
+
+	// revisions are the Extensions, once they are pinned.
+	revisions []build.Revision
 }
 
 // Slice is a value of --slice.
@@ -82,13 +86,17 @@ func (o Options) check(plan *experiment.Plan) ([]build.Spec, error) {
 		}
 	}
 	specs, err := build.ParseAll(o.Servers)
-	if err == nil && o.Layouts > 1 && !slices.ContainsFunc(specs, isSource) {
-		return nil, fault.Inputf("--layouts needs a server that splab builds; give --pg src:DIR")
+	if err == nil && o.Layouts > 1 && !slices.ContainsFunc(specs, isSource) && len(o.Extensions) == 0 {
+		return nil, fault.Inputf("--layouts needs code that splab builds; give --pg src:DIR or --extension DIR")
 	}
 	for _, spec := range specs {
 		if spec.Kind == record.URL && o.Cache == record.Cold {
 			return nil, fault.Inputf("--cache cold needs a server that splab starts, and %s is a running one",
 				spec.Text)
+		}
+		if spec.Kind == record.URL && len(o.Extensions) > 0 {
+			return nil, fault.Inputf("--extension needs a server that splab starts, and %s is a running one; "+
+				"install the extension there yourself, or use --pg local", spec.Text)
 		}
 	}
 	return specs, err
@@ -110,14 +118,15 @@ func oneOf[T ~string](flag string, value T, valid ...T) error {
 
 func (o Options) session(plan *experiment.Plan, seed int64) session.Options {
 	return session.Options{
-		Budget:   cmp.Or(o.Time, plan.Time, defaultTime),
-		Timeout:  o.Timeout,
-		Sampler:  cmp.Or(o.Profile, profiler.Auto),
-		Cold:     o.Cache == record.Cold,
-		Layouts:  o.Layouts,
-		Whole:    o.Slice == sliceOff,
-		Seed:     seed,
-		Progress: o.Progress,
+		Budget:    cmp.Or(o.Time, plan.Time, defaultTime),
+		Timeout:   o.Timeout,
+		Sampler:   cmp.Or(o.Profile, profiler.Auto),
+		Cold:      o.Cache == record.Cold,
+		Revisions: o.revisions,
+		Layouts:   o.Layouts,
+		Whole:     o.Slice == sliceOff,
+		Seed:      seed,
+		Progress:  o.Progress,
 	}
 }
 
@@ -131,9 +140,12 @@ func (o Options) command(builds []*build.Build) string {
 			}
 		}
 	}
-	for _, b := range builds {
-		add("--pg", b.Argument())
+	for i, b := range builds {
+		if i == 0 || b.Spec != builds[i-1].Spec { // each revision has a build of its own
+			add("--pg", b.Argument())
+		}
 	}
+	add("--extension", o.Extensions...)
 	add("--variant", strings.Join(o.Choices.Variants, ","))
 	add("--baseline", o.Choices.Baseline)
 	add("--set", o.Choices.Set...)

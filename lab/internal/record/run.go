@@ -1,6 +1,7 @@
 package record
 
 import (
+	"slices"
 	"strings"
 	"time"
 )
@@ -138,6 +139,13 @@ type Server struct {
 	Layouts int `json:"layouts,omitempty"`
 	// FileSystem is the type of the one that the cluster was on, such as "ext4".
 	FileSystem string `json:"filesystem,omitempty"`
+	// Extensions are those that --extension put into it.
+	Extensions []Extension `json:"extensions,omitempty"`
+}
+
+// HasLayouts reports whether any of its code was run in several link layouts.
+func (s Server) HasLayouts() bool {
+	return s.Layouts > 1 || slices.ContainsFunc(s.Extensions, func(e Extension) bool { return e.Layouts > 1 })
 }
 
 // ServerKind is where a server comes from.

@@ -156,6 +156,9 @@ func (p *failureParser) more(line string) {
 		p.shown = line
 	default:
 		p.field = map[string]*string{"DETAIL": &p.Detail, "HINT": &p.Hint, "CONTEXT": &p.Where}[m[2]]
+		if m[2] == "LOCATION" {
+			p.Routine, _, _ = strings.Cut(m[3], ",")
+		}
 		if m[2] == "QUERY" {
 			p.line = 0 // which was of that query, not of the script's statement
 		}

@@ -17,7 +17,7 @@ import (
 // More would hardly be run, and each takes time to link.
 const fewestLayouts = 8
 
-// layouts is the number for each source build.
+// layouts is the number for each build that has them.
 func (s *Session) layouts() int {
 	if s.opts.Layouts > 0 {
 		return s.opts.Layouts
@@ -51,30 +51,35 @@ func (s *site) usesModule(file string) bool {
 	return strings.HasPrefix(file, "plpgsql.") || strings.Contains(s.mapped, "/"+file+"\n")
 }
 
+// wantsLayouts is false for an extension that is compared with nothing built apart from it,
+// unless the user asks: restarts would cost more than they tell.
+func (s *Session) wantsLayouts(srv cluster.Server) bool {
+	b := srv.Build()
+	varied := b.Kind == record.Source || len(b.Given()) > 0 && (len(s.servers) > 1 || s.opts.Layouts > 1)
+	return varied && s.layouts() > 1 && s.firstOn(srv) != nil && s.mayRestart()
+}
+
 // linkLayouts follows the trials, which show the modules that matter.
 func (s *Session) linkLayouts(ctx context.Context, setup *record.Setup) error {
 	for i, at := range s.sites {
-		b := at.Server.Build()
-		if b.Kind != record.Source {
+		if !s.wantsLayouts(at.Server) {
 			continue
 		}
-		setup.Servers[i].Layouts = 1
-		if s.layouts() == 1 || s.firstOn(at.Server) == nil || !s.mayRestart() {
-			continue
-		}
-		err := b.Link(ctx, s.layouts(), at.usesModule, s.opts.Progress.Stage)
+		err := at.Server.Link(ctx, s.layouts(), at.usesModule, s.opts.Progress.Stage)
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
+		info := at.Server.Info()
 		if err != nil {
 			setup.Diagnostics = append(setup.Diagnostics, record.Diagnostic{
 				Code: record.NoLayouts,
-				Text: fmt.Sprintf("%s was timed only as it was first linked: %v", b.Name, err),
+				Text: fmt.Sprintf("%s was timed only as it was first linked: %v", info.Name, err),
 			})
-			continue
 		}
-		setup.Servers[i].Layouts = s.layouts()
-		s.relinked = append(s.relinked, at.Server)
+		setup.Servers[i] = info
+		if info.HasLayouts() {
+			s.relinked = append(s.relinked, at.Server)
+		}
 	}
 	return nil
 }

@@ -30,7 +30,10 @@ type Options struct {
 	Sampler profiler.Mode
 	// Cold empties the caches before each sample.
 	Cold bool
-	// Layouts is how many each source build is timed in, or zero for a number that suits Budget.
+	// Revisions are those of the user's extensions. Each build runs once with each.
+	Revisions []build.Revision
+	// Layouts is how many each source build or compared extension is timed in, or zero for a
+	// number that suits Budget.
 	Layouts int
 	// Whole keeps long samples from being sliced.
 	Whole    bool
@@ -52,7 +55,7 @@ type Session struct {
 	timed time.Duration
 }
 
-// Start brings up a server for each build, or without any, the first that works.
+// Start brings up a server for each build and revision. Without builds, it takes the first that works.
 // Even with an error it returns a session, which holds the servers that did start.
 func Start(
 	ctx context.Context, plan *experiment.Plan, builds []*build.Build, opts Options,
@@ -65,19 +68,27 @@ func Start(
 		Perf:        opts.Sampler == profiler.Perf,
 		Progress:    opts.Progress,
 	}
+	revisions := opts.Revisions
+	if len(revisions) == 0 {
+		revisions = []build.Revision{{}}
+	}
 	if len(builds) == 0 {
-		srv, err := cluster.StartDefault(ctx, serverOptions)
+		srv, err := cluster.StartDefault(ctx, revisions[0], serverOptions)
 		if err != nil {
 			return s, err
 		}
 		s.servers = append(s.servers, srv)
+		builds = []*build.Build{srv.Build()}
+		revisions = revisions[1:]
 	}
 	for _, b := range builds {
-		srv, err := cluster.Start(ctx, b, serverOptions)
-		if err != nil {
-			return s, err
+		for _, revision := range revisions {
+			srv, err := cluster.Start(ctx, b.With(revision, len(builds) > 1), serverOptions)
+			if err != nil {
+				return s, err
+			}
+			s.servers = append(s.servers, srv)
 		}
-		s.servers = append(s.servers, srv)
 	}
 	return s, nil
 }
@@ -85,7 +96,7 @@ func Start(
 // Servers are in the order of their builds.
 func (s *Session) Servers() []cluster.Server { return s.servers }
 
-// Builds are those that Start was given, or the one that it chose.
+// Builds are those of the servers.
 func (s *Session) Builds() []*build.Build {
 	builds := make([]*build.Build, len(s.servers))
 	for i, srv := range s.servers {

@@ -4,7 +4,8 @@
 // A --pg argument is parsed into a [Spec], which only names things. [Pin] reads them
 // and gives a [Build], which nothing that happens later can change. [Build.Install]
 // then does the slow work, through the cache, and a [Toolchain] compiles extensions
-// against the result. Nothing here starts a server.
+// against the result. The user's are pinned likewise, by [PinExtensions], and run in an
+// [Overlay], which leaves the installation as it is. Nothing here starts a server.
 package build
 
 import (
@@ -20,6 +21,8 @@ const OldestMajor = 12
 // Build is one PostgreSQL with its extensions.
 type Build struct {
 	Spec
+	// Name is the Spec's, unless the run compares revisions of an extension.
+	Name string
 	// Commit is the one that a source build begins from, if git knows the tree.
 	// Modified says that the working tree differs from it.
 	Commit   string
@@ -48,7 +51,7 @@ func Pin(ctx context.Context, specs []Spec, status Status) ([]*Build, error) {
 	taken := snapshots{}
 	builds := make([]*Build, len(specs))
 	for i, spec := range specs {
-		builds[i] = &Build{Spec: spec, Extensions: ownExtensions()}
+		builds[i] = &Build{Spec: spec, Name: spec.Name, Extensions: ownExtensions()}
 		if spec.Kind != record.Source {
 			continue
 		}
@@ -65,6 +68,9 @@ func (b *Build) Describe() record.Server {
 	info := record.Server{Name: b.Name, Spec: b.Text, Kind: b.Kind, Commit: b.Commit, Modified: b.Modified}
 	for _, patch := range b.Patches {
 		info.Patches = append(info.Patches, patch.File)
+	}
+	if b.Kind == record.Source {
+		info.Layouts = 1
 	}
 	return info
 }

@@ -1,48 +1,101 @@
-# Unpacks the modules' sources from standard input, and builds one with PGXS.
-# $1 is the server's bin directory, $2 a new directory, and $3 the module's place in it.
+# Unpacks an extension's sources from standard input, builds it with PGXS, and packs the outcome.
+# $1 is the server's bin directory, $2 a new directory, $3 the Makefile's place among the
+# sources, and $4 what stands for $2 in the log and in debug information.
 set -e
-export SPLAB_BIN="$1" SPLAB_PREFIX="$(dirname "$("$1/pg_config" --bindir)")" SPLAB_LINK="$2/prefix"
-work=$2 module=$3
-mkdir "$work"
+export SPLAB_BIN="$1" SPLAB_WORK="$2" SPLAB_PREFIX= SPLAB_INSTALL= COPYFILE_DISABLE=1
+work=$2 module=$3 alias=$4
+mkdir "$work" "$work/src" "$work/bin"
 cd "$work"
-tar -xf -
+tar -xf - -C src
+
+# Flags go into a copy of PGXS. On make's command line they would silence the Makefile's own.
+pgxs=$("$SPLAB_BIN/pg_config" --pgxs)
+cp -RL "${pgxs%/src/makefiles/pgxs.mk}" pgxs
+chmod -R u+w pgxs
+global=$work/pgxs/src/Makefile.global
+assign() {
+	sed "s|^$1[[:space:]]*=.*|$1 = $2|" "$global" >"$global.new"
+	mv "$global.new" "$global"
+}
 
 # PGXS repeats the server's own compiler and flags. That fails when the compiler
 # is not here (conda) or the paths have spaces, so then cc gets PostgreSQL's
 # usual flags and the installation is reached through a link.
+prefix=$(dirname "$("$SPLAB_BIN/pg_config" --bindir)")
 cc=$("$SPLAB_BIN/pg_config" --cc)
-case "$SPLAB_PREFIX$SPLAB_BIN" in *[!A-Za-z0-9/._+@-]*) cc=false ;; esac
+case "$prefix$SPLAB_BIN" in *[!A-Za-z0-9/._+@-]*) cc=false ;; esac
 if $cc --version >/dev/null 2>&1; then
-	set -- PG_CONFIG="$SPLAB_BIN/pg_config"
 	# Meson keeps the optimisation level out of pg_config, and has no configure line.
 	case "$("$SPLAB_BIN/pg_config" --configure): $("$SPLAB_BIN/pg_config" --cflags)" in
 	:*" -O"*) ;;
-	:*) set -- "$@" PG_CFLAGS='-O2 -g' ;;
+	:*) printf '%s += -O2\n' CFLAGS CXXFLAGS >>"$global" ;;
 	esac
 else
-	ln -s "$SPLAB_PREFIX" prefix
+	SPLAB_PREFIX=$prefix
+	ln -s "$prefix" prefix
 	# Some conda builds' headers want an xlocale.h, which glibc no longer has.
 	mkdir compat
 	echo '#include <locale.h>' >compat/xlocale.h
-	cat >pg_config <<'END'
-#!/bin/sh
-value=$("$SPLAB_BIN/pg_config" "$@") || exit
-case $value in "$SPLAB_PREFIX"*) value=$SPLAB_LINK${value#"$SPLAB_PREFIX"} ;; esac
-printf '%s\n' "$value"
-END
-	chmod +x pg_config
-	set -- PG_CONFIG="$work/pg_config" CC=cc LDFLAGS= rpath= \
-		CFLAGS='-O2 -g -fPIC -fno-strict-aliasing -fwrapv' \
-		CPPFLAGS="-D_GNU_SOURCE -I$work/prefix/include -idirafter $work/compat"
+	assign CC cc
+	assign CXX c++
+	assign CFLAGS '-O2 -fPIC -fno-strict-aliasing -fwrapv'
+	assign CXXFLAGS '-O2 -fPIC -fno-strict-aliasing -fwrapv'
+	assign CPPFLAGS "-D_GNU_SOURCE -I$work/prefix/include -idirafter $work/compat"
+	assign LDFLAGS '$(LDFLAGS_INTERNAL)'
+	echo 'rpath =' >>"$global"
 fi
+printf "%s += -g2 -fdebug-prefix-map=$work=$alias\n" CFLAGS CXXFLAGS >>"$global"
 
+# The server's builder may have had these somewhere else.
+for tool in AR=ar AWK=awk BISON=bison FLEX=flex PERL=perl PYTHON=python3 MKDIR_P='mkdir -p' install_bin=install; do
+	program=$(sed -n "s/^${tool%=*}[[:space:]]*=[[:space:]]*\([^[:space:]]*\).*/\1/p" "$global")
+	command -v "$program" >/dev/null 2>&1 || assign "${tool%=*}" "${tool#*=}"
+done
+
+cat >bin/pg_config <<'END'
+#!/bin/sh
+for option; do
+	value=$("$SPLAB_BIN/pg_config" "$option") || exit
+	case $option$SPLAB_INSTALL in
+	--pgxs*) value=$SPLAB_WORK/pgxs/src/makefiles/pgxs.mk ;;
+	--pkglibdir?*) value=$SPLAB_INSTALL/lib ;;
+	--sharedir?*) value=$SPLAB_INSTALL/share ;;
+	--bindir?*) value=$SPLAB_INSTALL/bin ;;
+	*) case $value in "${SPLAB_PREFIX:-none}"*) value=$SPLAB_WORK/prefix${value#"$SPLAB_PREFIX"} ;; esac ;;
+	esac
+	printf '%s\n' "$value"
+done
+END
+chmod +x bin/pg_config
+
+# Makefiles find the server in each of these ways.
+export PATH="$work/bin:$PATH"
+set -- PG_CONFIG="$work/bin/pg_config" PGXS="$(pg_config --pgxs)" USE_PGXS=1 with_llvm=no
 # On macOS the server remembers its builder's SDK, which this machine may not have.
 if sdk=$(xcrun --show-sdk-path 2>/dev/null); then
 	set -- "$@" PG_SYSROOT="$sdk"
 fi
 
-cd "$module"
-make -s -j4 with_llvm=no "$@"
-for library in *.dylib; do
-	if [ -f "$library" ]; then cp "$library" "${library%.dylib}.so"; fi
-done
+cd "src/$module"
+# What an earlier build generated is for another server, or from other sources.
+make "$@" clean >/dev/null 2>&1 || true
+# A second try, one job at a time, gets past missing dependencies, and has its errors in order.
+if ! make -j4 "$@" all >"$work/parallel.log" 2>&1 && ! make "$@" all >"$work/serial.log" 2>&1; then
+	cat "$work/serial.log"
+	exit 1
+fi
+
+# A rule that forgets DESTDIR must not reach the installation, so pg_config leads here too.
+SPLAB_INSTALL=$work/install
+mkdir -p "$work/stage$work" "$SPLAB_INSTALL/bin" "$SPLAB_INSTALL/lib" "$SPLAB_INSTALL/share/extension"
+ln -s "$SPLAB_INSTALL" "$work/stage$SPLAB_INSTALL"
+# Procedural languages make a header from this, so make looks for it.
+cp -p "$("$SPLAB_BIN/pg_config" --sharedir)/errcodes.txt" "$SPLAB_INSTALL/share" 2>/dev/null || true
+make "$@" DESTDIR="$work/stage" install
+rm -f "$SPLAB_INSTALL/share/errcodes.txt"
+
+cd "$work"
+cat ./*.log | sed "s|$work|$alias|g" >make.txt
+rm -rf ./*.log bin pgxs stage install/bin
+tar -cf "$work.tar" .
+rm -rf "$work"

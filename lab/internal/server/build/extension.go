@@ -1,13 +1,14 @@
 package build
 
 import (
-	"fmt"
 	"io/fs"
 	"path"
-	"regexp"
+	"slices"
 	"strings"
+	"sync"
 
 	"splab/extension"
+	"splab/lab/internal/record"
 )
 
 // The names of splab's own extensions.
@@ -18,37 +19,91 @@ const (
 	Probe = "splab_probe"
 )
 
-// Extension is a C extension that builds with PGXS. Each is built and loaded by
+// Extension is an extension that builds with PGXS. Each is built and loaded by
 // itself, so that a patch which breaks one costs nothing of another.
 type Extension struct {
 	Name string
-	// Sources has its Makefile in Dir, and whatever that includes from above.
-	Sources fs.FS
-	Dir     string
-	// Schema is where its functions go.
+	// Schema is where splab puts the functions of its own extensions, in every database.
+	// It is empty for the others, which are left to CREATE EXTENSION.
 	Schema string
+	// Given is nil unless the user gave it with --extension.
+	Given *record.Extension
+
+	// sources has its Makefile in dir, and whatever that includes from above.
+	sources sourceTree
+	dir     string
 }
 
-func ownExtensions() []Extension {
+var ownExtensions = sync.OnceValue(func() []Extension {
+	sources := sourceTree{}
+	// Embedded files are always read.
+	_ = fs.WalkDir(extension.Sources, ".", func(name string, entry fs.DirEntry, _ error) error {
+		if data, err := fs.ReadFile(extension.Sources, name); err == nil {
+			sources[name] = newSourceFile(data, entry.Type())
+		}
+		return nil
+	})
 	return []Extension{
-		{Name: SPITest, Sources: extension.Sources, Dir: ".", Schema: "public"},
-		{Name: Probe, Sources: extension.Sources, Dir: "probe", Schema: "splab"},
+		{Name: SPITest, Schema: "public", sources: sources, dir: "."},
+		{Name: Probe, Schema: "splab", sources: sources, dir: "probe"},
 	}
+})
+
+// Revision is the user's extensions as they go into one build.
+type Revision struct {
+	// Name is empty unless it is compared with another.
+	Name       string
+	Extensions []Extension
 }
 
-var psqlCommand = regexp.MustCompile(`(?m)^\\.*$`)
-
-// Script gives SQL that creates the extension's functions from the library at that
-// path. CREATE EXTENSION would need files in the installation.
-func (e Extension) Script(library string) (string, error) {
-	script, err := fs.ReadFile(e.Sources, path.Join(e.Dir, e.Name+"--1.0.sql"))
-	if err != nil {
-		return "", err
+// With gives the build that also has those extensions. One with the name of splab's own
+// takes its place. amongServers says that the run has other builds than b.
+func (b *Build) With(r Revision, amongServers bool) *Build {
+	with := *b
+	with.Extensions = slices.Clone(ownExtensions())
+	for _, e := range r.Extensions {
+		own := slices.IndexFunc(with.Extensions, func(other Extension) bool { return other.Name == e.Name })
+		if own < 0 {
+			with.Extensions = append(with.Extensions, e)
+			continue
+		}
+		e.Schema = with.Extensions[own].Schema
+		with.Extensions[own] = e
 	}
-	const inSchema = "create schema if not exists %s; grant usage on schema %[1]s to public; " +
-		"set local search_path = %[1]s;\n"
-	sql := strings.ReplaceAll(psqlCommand.ReplaceAllString(string(script), ""), "MODULE_PATHNAME", library)
-	return fmt.Sprintf(inSchema, e.Schema) + sql, nil
+	switch {
+	case r.Name != "" && amongServers:
+		with.Name = b.Spec.Name + "+" + r.Name
+	case r.Name != "":
+		with.Name = r.Name
+	}
+	return &with
+}
+
+// Given lists the user's extensions.
+func (b *Build) Given() []Extension {
+	return slices.DeleteFunc(slices.Clone(b.Extensions), func(e Extension) bool { return e.Given == nil })
+}
+
+// buildAlias stands for the directory that the extension was built in, which is another each time.
+func (e Extension) buildAlias() string { return "/splab-build/" + e.Name }
+
+// SourceFile finds a file that debug information names, among those that the build was made from.
+func (b *Build) SourceFile(name string) (record.SourceFile, bool) {
+	for _, e := range b.Extensions {
+		within, ok := strings.CutPrefix(name, e.buildAlias()+"/src/")
+		if !ok {
+			continue
+		}
+		file := record.SourceFile{Name: within, Text: e.sources[within].data, InExtension: e.Name != Probe}
+		if e.Given == nil || len(b.Given()) > 1 {
+			file.Name = path.Join(e.Name, within)
+		}
+		return file, true
+	}
+	if b.source == nil {
+		return record.SourceFile{}, false
+	}
+	return b.source.file(name)
 }
 
 // ExtensionError says that an extension does not compile or load. Its text is only

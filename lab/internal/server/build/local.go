@@ -120,7 +120,10 @@ func localMajor(ctx context.Context, bin string) int {
 	return MajorVersion(string(out))
 }
 
-var versionLine = regexp.MustCompile(`\) (\d+)`)
+var versionLine = regexp.MustCompile(`\) ((\d+)\S*)`)
+
+// Version reads the output of postgres --version; "" if it is something else.
+func Version(line string) string { return append(versionLine.FindStringSubmatch(line), "", "")[1] }
 
 // MajorVersion reads the output of postgres --version; 0 if it is something else.
 func MajorVersion(line string) int {
@@ -128,6 +131,6 @@ func MajorVersion(line string) int {
 	if m == nil {
 		return 0
 	}
-	major, _ := strconv.Atoi(m[1])
+	major, _ := strconv.Atoi(m[2])
 	return major
 }

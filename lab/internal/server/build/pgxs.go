@@ -1,15 +1,14 @@
 package build
 
 import (
-	"archive/tar"
 	"bytes"
 	"context"
 	_ "embed" // for the build script
 	"fmt"
-	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -58,17 +57,17 @@ func FindToolchain(ctx context.Context, h host.Host, bin string, server record.S
 	return &Toolchain{host: h, bin: bin, server: server, identity: identity}, nil
 }
 
-// Compile returns an extension's shared library, from the cache if it is whole there.
-func (t *Toolchain) Compile(ctx context.Context, e Extension, status Status) ([]byte, error) {
-	sources, err := archive(e.Sources)
-	if err != nil {
-		return nil, err
-	}
-	key := cache.Key(e.Name, t.identity, buildScript, string(sources))
-	return cache.File(ctx, "extension", key, func() ([]byte, error) {
+// Compile builds an extension, or takes it from the cache if it is whole there.
+func (t *Toolchain) Compile(ctx context.Context, e Extension, status Status) (*Compiled, error) {
+	key := cache.Key(e.Name, t.identity, buildScript, e.sources.digest(everyFile))
+	archive, err := cache.File(ctx, extensionKind, key, func() ([]byte, error) {
 		status("building " + e.Name + " for PostgreSQL " + t.server.Version)
+		sources, err := e.sources.archive()
+		if err != nil {
+			return nil, err
+		}
 		work := path.Join(t.host.PlainDir(), "build-"+e.Name)
-		cmd := t.host.Command(ctx, "sh", "-c", buildScript, "sh", t.bin, work, e.Dir)
+		cmd := t.host.Command(ctx, "sh", "-c", buildScript, "sh", t.bin, work, e.dir, e.buildAlias())
 		cmd.Stdin = bytes.NewReader(sources)
 		log, err := cmd.CombinedOutput()
 		switch {
@@ -77,19 +76,30 @@ func (t *Toolchain) Compile(ctx context.Context, e Extension, status Status) ([]
 		case err != nil:
 			return nil, t.compileFailure(e, key, string(log))
 		}
-		return t.host.ReadFile(ctx, path.Join(work, e.Dir, e.Name+".so"))
+		return t.host.ReadFile(ctx, work+".tar")
 	})
+	if err != nil {
+		return nil, err
+	}
+	files, err := readArchive(archive, everyFile)
+	return &Compiled{Extension: e, archive: archive, files: files}, err
 }
 
-// compileFailure keeps the whole log in the cache, and quotes its first error.
+// compileFailure keeps the whole log in the cache. It quotes the first errors in the user's
+// code, and only one in splab's, as that goes into a report.
 func (t *Toolchain) compileFailure(e Extension, key, log string) error {
-	logs, err := cache.WorkDir("extension", "logs")
+	logs, err := cache.WorkDir(extensionKind, logsKey)
 	if err != nil {
 		return err
 	}
 	file := filepath.Join(logs, e.Name+"-"+key+".log")
 	if err := os.WriteFile(file, []byte(log), 0o644); err != nil {
 		return err
+	}
+	if e.Given != nil {
+		failed := &ExtensionError{Summary: fmt.Sprintf("%s (%s) does not build against PostgreSQL %s (%s)",
+			e.Name, e.Given.Spec, t.server.Version, t.server.Spec)}
+		return fmt.Errorf("%w:\n%s\nThe full log is %s%s", failed, firstErrors(log), file, outsideAdvice(log))
 	}
 	lines := strings.Split(strings.TrimSpace(log), "\n")
 	first := max(0, slices.IndexFunc(lines, errorLine.MatchString))
@@ -99,26 +109,11 @@ func (t *Toolchain) compileFailure(e Extension, key, log string) error {
 	}
 }
 
-// archive is not tar's AddFS, which would keep an embedded directory read-only.
-func archive(sources fs.FS) ([]byte, error) {
-	var archive bytes.Buffer
-	w := tar.NewWriter(&archive)
-	err := fs.WalkDir(sources, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		data, err := fs.ReadFile(sources, name)
-		if err != nil {
-			return err
-		}
-		if err := w.WriteHeader(&tar.Header{Name: name, Mode: 0o644, Size: int64(len(data))}); err != nil {
-			return err
-		}
-		_, err = w.Write(data)
-		return err
-	})
-	if err == nil {
-		err = w.Close()
+var missingAbove = regexp.MustCompile(`\.\./\S+: No such file|No rule to make target .\.\./`)
+
+func outsideAdvice(log string) string {
+	if !missingAbove.MatchString(log) {
+		return ""
 	}
-	return archive.Bytes(), err
+	return "\nThe build sees only the extension's directory; bring in what lies above it by a symbolic link."
 }

@@ -3,9 +3,13 @@ package build
 import (
 	"context"
 	"fmt"
+	"maps"
+	"path"
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
+	"strings"
 
 	"splab/lab/internal/cache"
 	"splab/lab/internal/fault"
@@ -14,7 +18,7 @@ import (
 
 // source is all the inputs of a source build.
 type source struct {
-	tree    sourceTree // with the patches applied
+	tree    sourceTree // with the patches applied; once it is built, only its code
 	tools   buildTools
 	workDir string // for build directories, logs and scratch files
 	prefix  string // once it is built
@@ -83,8 +87,9 @@ func (s *source) install(ctx context.Context, name string, status Status) (Insta
 			return Installation{}, err
 		}
 		cache.Touch(prefix)
+		s.tree = maps.Clone(s.tree) // another build may begin from the same snapshot
 		s.prefix = prefix
-		s.tree = nil // some hundred megabytes
+		maps.DeleteFunc(s.tree, func(name string, _ sourceFile) bool { return !isCode(name) })
 	}
 	installed := Installation{Bin: filepath.Join(s.prefix, "bin")}
 	if runtime.GOOS == "darwin" {
@@ -98,7 +103,7 @@ func (s *source) install(ctx context.Context, name string, status Status) (Insta
 // compile returns the installation's prefix. A build is known by the content of its
 // files, however the user came to name them. Entries of releases that saved no kit have other keys.
 func (s *source) compile(ctx context.Context, name string, status Status) (string, error) {
-	key := cache.Key(kitDir, s.tools.identity, s.tree.digest(func(string) bool { return true }))
+	key := cache.Key(kitDir, s.tools.identity, s.tree.digest(everyFile))
 	return cache.Entry(ctx, sourceKind, key, func(prefix string) error {
 		d := &buildDir{
 			dir:    filepath.Join(s.workDir, cache.Key(s.tools.identity, s.tree.digest(shapesWholeBuild))),
@@ -109,4 +114,16 @@ func (s *source) compile(ctx context.Context, name string, status Status) (strin
 		}
 		return d.build(ctx, s.tree, prefix)
 	})
+}
+
+// isCode keeps what a profile's lines may be in, of a tree of some hundred megabytes.
+func isCode(name string) bool {
+	return slices.Contains([]string{".c", ".h", ".y", ".l", ".cpp"}, path.Ext(name))
+}
+
+// file takes the path that a file had in the build directory. One that make generated has no text.
+func (s *source) file(name string) (record.SourceFile, bool) {
+	inWorkDir, ok := strings.CutPrefix(name, s.workDir+"/")
+	_, within, inTree := strings.Cut(inWorkDir, "/tree/")
+	return record.SourceFile{Name: within, Text: s.tree[within].data}, ok && inTree
 }

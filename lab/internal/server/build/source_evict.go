@@ -14,6 +14,24 @@ const (
 	workKey    = "work"
 )
 
+// It has one of this kind for each build of an extension, and one for the logs of those that failed.
+const (
+	extensionKind = "extension"
+	logsKey       = "logs"
+)
+
+// ExtensionBytes is as much as the builds of extensions may keep in the cache. Each edit makes one more.
+const ExtensionBytes = 1 << 30
+
+// EvictExtensions is Evict for those. It goes by when they were built, which is quickly done again.
+func EvictExtensions(limit int64, since time.Time) error {
+	entries, err := cache.Entries(extensionKind)
+	if err != nil {
+		return err
+	}
+	return cache.Evict(entries, limit, since)
+}
+
 // SourceBytes is as much as source builds may keep in the cache: about eight with their layouts.
 const SourceBytes = 4 << 30
 

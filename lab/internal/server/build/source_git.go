@@ -1,12 +1,9 @@
 package build
 
 import (
-	"archive/tar"
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -55,28 +52,13 @@ func resolveRevision(ctx context.Context, dir, rev string) (string, error) {
 	return strings.TrimSpace(string(commit)), nil
 }
 
-// readCommit reads dir as it is in a commit.
-func readCommit(ctx context.Context, dir, commit string) (sourceTree, error) {
+// readCommit reads those of dir's files in a commit that keep accepts.
+func readCommit(ctx context.Context, dir, commit string, keep func(name string) bool) (sourceTree, error) {
 	archive, err := runGit(ctx, dir, "archive", "--format=tar", commit)
 	if err != nil {
 		return nil, fmt.Errorf("git cannot read %s in %s: %w", commit, dir, err)
 	}
-	tree := sourceTree{}
-	for r := tar.NewReader(bytes.NewReader(archive)); ; {
-		entry, err := r.Next()
-		if errors.Is(err, io.EOF) {
-			return tree, nil
-		} else if err != nil {
-			return nil, err
-		}
-		if entry.Typeflag == tar.TypeReg && isBuilt(entry.Name) {
-			data := make([]byte, entry.Size)
-			if _, err := io.ReadFull(r, data); err != nil {
-				return nil, err
-			}
-			tree[entry.Name] = newSourceFile(data, entry.FileInfo().Mode())
-		}
-	}
+	return readArchive(archive, keep)
 }
 
 // readWorkingTree reads dir as it is, less the output of any build made there.

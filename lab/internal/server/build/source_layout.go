@@ -29,9 +29,12 @@ import (
 // AsLinked stands for the installation itself. Other layouts are numbered from 1.
 const AsLinked = 0
 
-// Postgres is the server's program in a layout that Link has made.
-func (b *Build) Postgres(layout int) string {
-	return filepath.Join(b.source.layoutDir(layout), "bin", "postgres")
+// LayoutDir is a source build's installation, as it was linked or in a layout that Link has made.
+func (b *Build) LayoutDir(layout int) string {
+	if layout == AsLinked {
+		return b.source.prefix
+	}
+	return b.source.layoutDir(layout)
 }
 
 func (s *source) layoutDir(layout int) string {
@@ -81,13 +84,8 @@ func (s *source) linkLayout(ctx context.Context, layout int, links []link) error
 	if err := s.mirror(dir); err != nil {
 		return err
 	}
-	// An order alone would leave a module of one file where it is. Functions are aligned
-	// to 16 bytes, and only the place within a page outlasts address randomisation.
-	const alignment, page = 16, 4096
-	skipped := alignment * (1 + rand.New(rand.NewPCG(uint64(layout), 0)).IntN(page/alignment))
-	padding := filepath.Join(dir, "padding.c")
-	text := fmt.Sprintf(`__asm__(".text\n.skip %d");`+"\n", skipped)
-	if err := os.WriteFile(padding, []byte(text), 0o644); err != nil {
+	padding := filepath.Join(dir, paddingFile)
+	if err := os.WriteFile(padding, []byte(paddingFor(layout)), 0o644); err != nil {
 		return err
 	}
 	for _, l := range links {
@@ -105,6 +103,17 @@ func (s *source) linkLayout(ctx context.Context, layout int, links []link) error
 		}
 	}
 	return nil
+}
+
+const paddingFile = "padding.c"
+
+// paddingFor is C that moves the code after it, as an order alone would leave a module of one
+// file where it is. Functions are aligned to 16 bytes, and only the place within a page outlasts
+// address randomisation.
+func paddingFor(layout int) string {
+	const alignment, page = 16, 4096
+	skipped := alignment * (1 + rand.New(rand.NewPCG(uint64(layout), 0)).IntN(page/alignment))
+	return fmt.Sprintf(`__asm__(".text\n.skip %d");`+"\n", skipped)
 }
 
 // mirror gives a layout's directory what it lacks of the installation's libraries and data.

@@ -73,8 +73,8 @@ func TestLayouts(t *testing.T) {
 	distances := map[string]bool{}
 	modules := map[string]bool{}
 	for layout := 1; layout <= layouts; layout++ {
-		distance, err := exec.Command(b.Postgres(layout)).Output()
-		same, _ := exec.Command(next.Postgres(layout)).Output()
+		distance, err := exec.Command(b.LayoutDir(layout) + "/bin/postgres").Output()
+		same, _ := exec.Command(next.LayoutDir(layout) + "/bin/postgres").Output()
 		if err != nil || string(distance) != string(same) {
 			t.Fatalf("layout %d of the two builds prints %q and %q: %v", layout, distance, same, err)
 		}

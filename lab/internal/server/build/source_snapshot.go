@@ -33,7 +33,7 @@ func (taken snapshots) of(ctx context.Context, r revision, scratch string) (snap
 	if r.rev == "" {
 		s, err = taken.ofWorkingTree(ctx, r.dir, scratch)
 	} else if s.commit, err = resolveRevision(ctx, r.dir, r.rev); err == nil {
-		s.tree, err = readCommit(ctx, r.dir, s.commit)
+		s.tree, err = readCommit(ctx, r.dir, s.commit, isBuilt)
 	}
 	if err != nil {
 		return s, err

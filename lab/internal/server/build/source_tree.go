@@ -39,6 +39,8 @@ func newSourceFile(data []byte, mode fs.FileMode) sourceFile {
 	return sourceFile{data, executable, fmt.Sprintf("%x %t", sha256.Sum256(data), executable)}
 }
 
+func everyFile(string) bool { return true }
+
 func isBuilt(name string) bool {
 	return filepath.IsLocal(name) && slices.ContainsFunc(builtPaths, func(built string) bool {
 		return name == built || strings.HasPrefix(name, built+"/")
@@ -59,10 +61,12 @@ func shapesWholeBuild(name string) bool {
 	}
 }
 
+func (t sourceTree) names() []string { return slices.Sorted(maps.Keys(t)) }
+
 // digest identifies the files that counts accepts.
 func (t sourceTree) digest(counts func(name string) bool) string {
 	var parts []string
-	for _, name := range slices.Sorted(maps.Keys(t)) {
+	for _, name := range t.names() {
 		if counts(name) {
 			parts = append(parts, name, t[name].sum)
 		}
@@ -106,17 +110,20 @@ func (t sourceTree) load(dir, name string) error {
 	return err
 }
 
+func (f sourceFile) mode() fs.FileMode {
+	if f.executable {
+		return 0o755
+	}
+	return 0o644
+}
+
 // write makes the file anew, in case the build has left a link in its place.
 func (f sourceFile) write(file string) error {
-	mode := fs.FileMode(0o644)
-	if f.executable {
-		mode = 0o755
-	}
 	if err := os.RemoveAll(file); err != nil {
 		return err
 	}
 	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
 		return err
 	}
-	return os.WriteFile(file, f.data, mode)
+	return os.WriteFile(file, f.data, f.mode())
 }

@@ -31,13 +31,20 @@ func candidates(goos string) []candidate {
 	return []candidate{docker, local, conda}
 }
 
-// StartDefault starts the first candidate that comes up with its extensions.
-// Failing that, a server without them can still time SQL.
-func StartDefault(ctx context.Context, opts Options) (Server, error) {
+// StartDefault starts the first candidate that comes up with the user's extensions and splab's.
+// Failing that, a server without splab's can still time SQL.
+func StartDefault(ctx context.Context, with build.Revision, opts Options) (Server, error) {
 	var tried []string
 	var fallback *build.Build
 	for _, c := range candidates(runtime.GOOS) {
-		srv, err := StartSpec(ctx, c.spec, opts)
+		builds, err := build.Pin(ctx, []build.Spec{c.spec}, opts.Progress.Stage)
+		if err != nil {
+			return nil, err
+		}
+		srv, err := Start(ctx, builds[0].With(with, false), opts)
+		if _, inUsersCode := errors.AsType[*build.ExtensionError](err); inUsersCode {
+			return nil, err
+		}
 		if err == nil {
 			err = MissingExtension(srv)
 			if err == nil {
@@ -58,6 +65,6 @@ func StartDefault(ctx context.Context, opts Options) (Server, error) {
 		return nil, fmt.Errorf("none of %s gave a server; `splab doctor` shows how to get one",
 			strings.Join(tried, ", "))
 	}
-	opts.Progress.Notef("Using %s after all, without the extension, as nothing else works.", fallback.Name)
+	opts.Progress.Notef("Using %s after all, without the extension, as nothing else works.", fallback.Spec.Name)
 	return Start(ctx, fallback, opts)
 }

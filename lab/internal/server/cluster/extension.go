@@ -41,21 +41,71 @@ func ExtensionFailures(srv Server) []record.Diagnostic {
 	return failures
 }
 
-// installExtensions notes why any cannot be had, which does not stop the server.
-func (c *private) installExtensions(ctx context.Context, status build.Status) error {
+// compileExtensions comes before the first start, which may preload one of the user's. Without
+// those there is nothing to run. For splab's own it only notes why any cannot be had.
+func (c *private) compileExtensions(ctx context.Context, status build.Status) error {
 	c.missing = map[string]error{}
 	toolchain, noToolchain := build.FindToolchain(ctx, c.host, c.bin, c.info)
+	var given []*build.Compiled
 	for _, e := range c.build.Extensions {
-		if noToolchain != nil {
-			c.missing[e.Name] = noToolchain
+		var compiled *build.Compiled
+		err := noToolchain
+		if err == nil {
+			compiled, err = toolchain.Compile(ctx, e, status)
+		}
+		c.missing[e.Name] = err
+		switch {
+		case err != nil && e.Given != nil:
+			return err
+		case err != nil:
+			continue
+		case e.Given != nil:
+			given = append(given, compiled)
+		}
+		c.compiled = append(c.compiled, compiled)
+	}
+	if len(given) == 0 {
+		return context.Cause(ctx)
+	}
+	var err error
+	c.overlay, err = toolchain.NewOverlay(ctx, given)
+	return err
+}
+
+// checkOverlay makes sure that an installed version of an extension is not timed in place of the user's.
+func (c *private) checkOverlay(ctx context.Context, conn *wire.Conn) error {
+	if c.overlay == nil {
+		return nil
+	}
+	rows, err := conn.Rows(ctx, "select setting from pg_config() where name in ('PKGLIBDIR', 'SHAREDIR') order by name")
+	if err != nil {
+		return err
+	}
+	for i, dir := range []string{c.overlay.Lib, c.overlay.Share} {
+		// The server may name it with its links resolved.
+		if c.host.Command(ctx, "sh", "-c", `test "$0" -ef "$1"`, rows[i][0], dir).Run() != nil {
+			return fmt.Errorf("%s looks for extensions in %s even when it is moved, and splab writes nothing "+
+				"there; use another server, such as --pg conda:18", c.build.Text, rows[i][0])
+		}
+	}
+	return nil
+}
+
+// loadExtensions gives every database the functions of splab's own, or notes why it cannot.
+func (c *private) loadExtensions(ctx context.Context) error {
+	for _, e := range c.compiled {
+		if e.Given != nil {
+			c.info.Extensions = append(c.info.Extensions, e.Describe())
+		}
+		if e.Schema == "" {
 			continue
 		}
-		library, err := toolchain.Compile(ctx, e, status)
+		library, err := c.placeLibrary(ctx, e)
 		if err == nil {
 			err = c.load(ctx, e, library, "template1")
 		}
 		if err == nil && e.Name == build.Probe { // for Restart
-			err = c.load(ctx, e, nil, "postgres")
+			err = c.load(ctx, e, library, "postgres")
 			c.hasProbe = err == nil
 		}
 		c.missing[e.Name] = err
@@ -63,24 +113,23 @@ func (c *private) installExtensions(ctx context.Context, status build.Status) er
 	return context.Cause(ctx)
 }
 
-// load puts an extension's functions into a database. Its library is nil if it is there already.
-func (c *private) load(ctx context.Context, e build.Extension, library []byte, database string) error {
+// placeLibrary returns the path from which the server can load an extension's module.
+func (c *private) placeLibrary(ctx context.Context, e *build.Compiled) (string, error) {
+	if e.Given != nil {
+		return "$libdir/" + e.Name, nil
+	}
 	file := path.Join(c.host.PlainDir(), e.Name+".so")
-	if library != nil {
-		if err := c.host.WriteFile(ctx, file, library); err != nil {
-			return err
-		}
-	}
-	sql, err := e.Script(file)
-	if err != nil {
-		return err
-	}
+	return file, c.host.WriteFile(ctx, file, e.Library())
+}
+
+// load puts an extension's functions into a database.
+func (c *private) load(ctx context.Context, e *build.Compiled, library, database string) error {
 	conn, err := c.Connect(ctx, database)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	if err = conn.Exec(ctx, sql); err == nil {
+	if err = conn.Exec(ctx, e.Script(library)); err == nil {
 		return nil
 	}
 	failed := &build.ExtensionError{Summary: fmt.Sprintf("%s does not load into %s", e.Name, c.info.Name)}

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"splab/lab/internal/fault"
-	"splab/lab/internal/server/build"
 	"splab/lab/internal/server/host"
 	"splab/lab/internal/server/wire"
 )
@@ -105,9 +104,9 @@ func (p *postmaster) kill(signal string) {
 // start runs the postmaster, and returns its first connection, to the database postgres.
 // That one is slow to open, as it rebuilds the catalog caches, so it is worth using.
 func (c *private) start(ctx context.Context, layout int) (*wire.Conn, error) {
-	postgres := c.program("postgres")
-	if layout != build.AsLinked {
-		postgres = c.build.Postgres(layout)
+	postgres, err := c.postgresIn(ctx, layout)
+	if err != nil {
+		return nil, err
 	}
 	p, err := launch(c.host, c.logPath(),
 		postgres, "-D", c.dataDir(), "-p", wire.Port, "-c", "listen_addresses=", "-k", c.host.PlainDir())

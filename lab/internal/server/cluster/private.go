@@ -29,8 +29,10 @@ type private struct {
 	info       record.Server
 	postmaster *postmaster      // nil while stopped
 	missing    map[string]error // why each extension cannot be had; nil if it is there
-	hasProbe   bool             // in the database postgres
-	buffered   Pages            // before the last restart
+	compiled   []*build.Compiled
+	overlay    *build.Overlay // nil without extensions of the user's
+	hasProbe   bool           // in the database postgres
+	buffered   Pages          // before the last restart
 	databases  int
 	closed     bool
 }
@@ -43,6 +45,10 @@ func (c *private) create(ctx context.Context, opts Options) error {
 	if err := c.configure(ctx, opts); err != nil {
 		return err
 	}
+	if err := c.compileExtensions(ctx, opts.Progress.Stage); err != nil {
+		return err
+	}
+	opts.Progress.Stage("starting " + c.build.Name)
 	conn, err := c.start(ctx, build.AsLinked)
 	if err != nil {
 		return err
@@ -51,11 +57,14 @@ func (c *private) create(ctx context.Context, opts Options) error {
 	if c.info, err = describe(ctx, conn, c.build); err != nil {
 		return err
 	}
+	if err := c.checkOverlay(ctx, conn); err != nil {
+		return err
+	}
 	c.info.FileSystem = c.host.FileSystem(ctx)
 	if program, err := c.host.ReadFile(ctx, c.program("postgres")); err == nil { // it may be only executable
 		c.info.BuildID = buildID(program)
 	}
-	return c.installExtensions(ctx, opts.Progress.Stage)
+	return c.loadExtensions(ctx)
 }
 
 func (c *private) initdb(ctx context.Context, opts Options) error {
@@ -67,7 +76,11 @@ func (c *private) initdb(ctx context.Context, opts Options) error {
 		return fmt.Errorf("%s is %q, but splab needs %d or later; try --pg conda:18",
 			c.build.Text, version, build.OldestMajor)
 	}
-	opts.Progress.Stage("starting " + c.build.Name)
+	// This much is for messages, until the server can be asked.
+	c.info = c.build.Describe()
+	c.info.Version = build.Version(version)
+	c.info.VersionNum = build.MajorVersion(version) * 10000
+	opts.Progress.Stage("making a cluster for " + c.build.Name)
 	args := []string{"--pgdata", c.dataDir(), "--username", wire.Superuser, "--auth", "trust",
 		"--encoding", "UTF8", "--locale", "C", "--no-sync"}
 	// The option came in the middle of a cycle, so the version cannot tell.

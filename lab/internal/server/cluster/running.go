@@ -119,6 +119,8 @@ func (r *running) Host() host.Host                    { return nil }
 func (r *running) Restart(context.Context, int) error { return nil }
 func (r *running) Log() string                        { return "" }
 
+func (r *running) Link(context.Context, int, func(string) bool, build.Status) error { return nil }
+
 func (r *running) Extension(string) error {
 	return errors.New("splab does not load its extension into a running server; use --pg local, " +
 		"conda:18 or docker:18")

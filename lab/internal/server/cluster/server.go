@@ -46,8 +46,11 @@ type Server interface {
 	Extension(name string) error
 	// Host is where the backends run. It is nil for a server that splab did not start.
 	Host() host.Host
+	// Link makes so many link layouts of a source build, with the modules for which wanted is
+	// true, and of the user's extensions. Info then says which have them, even after an error.
+	Link(ctx context.Context, layouts int, wanted func(module string) bool, status build.Status) error
 	// Restart stops and starts the server, and with the probe fills shared buffers as they
-	// were. layout is build.AsLinked, or one that Build.Link has made. It does nothing
+	// were. layout is build.AsLinked, or one that Link has made. It does nothing
 	// when Host is nil.
 	Restart(ctx context.Context, layout int) error
 	// Log returns the last lines of the server's log, if splab can read it.

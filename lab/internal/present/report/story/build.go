@@ -47,12 +47,16 @@ func configureOptions(options string) string {
 	return strings.Join(kept, " ")
 }
 
+func revision(commit string, modified bool) string {
+	if modified {
+		return join(" + ", commit, "uncommitted changes")
+	}
+	return commit
+}
+
 // source says what a server was built from, with its commit written as given.
 func source(s record.Server, commit string) string {
-	parts := []string{commit}
-	if s.Modified {
-		parts = append(parts, "uncommitted changes")
-	}
+	parts := []string{revision(commit, s.Modified)}
 	for _, patch := range s.Patches {
 		parts = append(parts, filepath.Base(patch))
 	}

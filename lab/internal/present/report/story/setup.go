@@ -63,7 +63,20 @@ func (r *run) setup() []doc.Block {
 		}
 		compared("CFLAGS", func(s record.Server) string { return compilerFlags(s.CFlags) })
 		compared("Configure", func(s record.Server) string { return configureOptions(s.Configure) })
-		compared("Link layouts", layouts)
+		compared("Link layouts", func(s record.Server) string { return layouts(s.Layouts) })
+		for k, e := range s.Extensions {
+			add("Extension", join(", ", e.Name+" from "+e.Spec, revision(e.Commit, e.Modified)))
+			ofExtension := func(name string, of func(record.Extension) string) {
+				compared(name, func(s record.Server) string {
+					if k >= len(s.Extensions) {
+						return ""
+					}
+					return of(s.Extensions[k])
+				})
+			}
+			ofExtension("Its CFLAGS", func(e record.Extension) string { return e.CFlags })
+			ofExtension("Its layouts", func(e record.Extension) string { return layouts(e.Layouts) })
+		}
 		compared("File system", func(s record.Server) string { return s.FileSystem })
 		compared("Settings", func(s record.Server) string { return settings(s.Settings) })
 	}
@@ -93,14 +106,14 @@ func (r *run) setup() []doc.Block {
 	return blocks
 }
 
-func layouts(s record.Server) string {
-	switch s.Layouts {
+func layouts(n int) string {
+	switch n {
 	case 0:
 		return ""
 	case 1:
 		return "only the build as linked"
 	}
-	return fmt.Sprintf("%d, another at each restart", s.Layouts)
+	return fmt.Sprintf("%d, another at each restart", n)
 }
 
 func (r *run) method() string {

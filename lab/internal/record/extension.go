@@ -1,0 +1,26 @@
+package record
+
+// Extension is one of the user's, as it was built for a server.
+type Extension struct {
+	Name string `json:"name"`
+	Spec string `json:"spec"` // as given to --extension, less its NAME=
+	// Commit and Modified are as for a server's source.
+	Commit   string `json:"commit,omitempty"`
+	Modified bool   `json:"modified,omitempty"`
+	// BuildID is a digest of the files that it installs.
+	BuildID string `json:"build_id"`
+	// CFlags are those that shaped the code of its first C file.
+	CFlags string `json:"cflags,omitempty"`
+	// Layouts is how many link layouts of its modules were run in turn. It is 0 without modules.
+	Layouts int `json:"layouts,omitempty"`
+}
+
+// SourceFile is a file that a build was compiled from.
+type SourceFile struct {
+	// Name is its path from the top of its tree.
+	Name string
+	// Text is nil for one that the build generated.
+	Text []byte
+	// InExtension is false for the server's own.
+	InExtension bool
+}

@@ -1,0 +1,59 @@
+package build
+
+import (
+	"archive/tar"
+	"bytes"
+	"errors"
+	"io"
+	"path"
+)
+
+// archive packs the tree for tar. Its files all have one date, so make goes by its rules alone.
+func (t sourceTree) archive() ([]byte, error) {
+	var archive bytes.Buffer
+	w := tar.NewWriter(&archive)
+	for _, name := range t.names() {
+		file := t[name]
+		header := tar.Header{Name: name, Mode: int64(file.mode()), Size: int64(len(file.data))}
+		if err := w.WriteHeader(&header); err != nil {
+			return nil, err
+		}
+		if _, err := w.Write(file.data); err != nil {
+			return nil, err
+		}
+	}
+	err := w.Close()
+	return archive.Bytes(), err
+}
+
+// readArchive gives the files that keep accepts. A link to another of them is a copy.
+func readArchive(archive []byte, keep func(name string) bool) (sourceTree, error) {
+	tree := sourceTree{}
+	links := map[string]string{}
+	r := tar.NewReader(bytes.NewReader(archive))
+	for {
+		entry, err := r.Next()
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, err
+		}
+		switch name := path.Clean(entry.Name); {
+		case !keep(name):
+		case entry.Typeflag == tar.TypeSymlink:
+			links[name] = path.Join(path.Dir(name), entry.Linkname)
+		case entry.Typeflag == tar.TypeReg:
+			data := make([]byte, entry.Size)
+			if _, err := io.ReadFull(r, data); err != nil {
+				return nil, err
+			}
+			tree[name] = newSourceFile(data, entry.FileInfo().Mode())
+		}
+	}
+	for name, target := range links {
+		if file, ok := tree[target]; ok && links[target] == "" {
+			tree[name] = file
+		}
+	}
+	return tree, nil
+}
