@@ -9,3 +9,11 @@ import "embed"
 //go:embed Makefile config/* *.control *.sql src/*.[ch]
 //go:embed probe/Makefile probe/config/* probe/*.control probe/*.sql probe/src/*.[ch]
 var Sources embed.FS
+
+// Template holds, under template/, what `splab new --extension` starts from.
+//
+//go:embed template/Makefile template/*.c template/*.control template/*.sql template/*.toml
+var Template embed.FS
+
+// TemplateName stands there for the new extension's.
+const TemplateName = "my_extension"

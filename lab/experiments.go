@@ -34,3 +34,7 @@ func Experiments() ([]Experiment, error) {
 
 // NewExperiment writes a commented experiment to NAME.toml, and returns that path.
 func NewExperiment(name string) (string, error) { return experiment.WriteTemplate(name) }
+
+// NewExtension writes a small PGXS extension into a new directory, and returns the path of an
+// experiment on it there.
+func NewExtension(dir string) (string, error) { return experiment.WriteExtension(dir) }

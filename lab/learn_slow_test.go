@@ -25,7 +25,7 @@ func testLessons(t *testing.T, servers ...string) {
 		"ladder":            {"heap_getnextslot", "call path in spi", "call path in core", "allocation"},
 		"life-of-a-row":     {"SPI TupTable", "ExecutorState", "call path in spi"},
 		"fetch-size":        {"1000001 8192 bytes", "call path in plpgsql", "fetch-all"},
-		"palloc-and-memcpy": {"pfree(step 1)", "10000 78 MB", "call path in wide"},
+		"palloc-and-memcpy": {"pfree(step 1)", "10000 78 MB", "call path in wide", "row takes 5.0", "calls/row"},
 		"snapshots": {
 			"0, 0, 0", "n ─ 0 1 2", "not allowed in a non-volatile function", "call path in volatile",
 		},

@@ -27,7 +27,7 @@ GOLANGCI_LINT_CACHE=$PWD/bin/golangci-lint-cache "$tools/bin/golangci-lint" run
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cp -R extension "$work"
-for module in extension extension/probe; do
+for module in extension extension/probe extension/template; do
 	make -s -C "$work/$module" clean >/dev/null
 	make -s -j2 -C "$work/$module" with_llvm=no COPT=-Werror
 done

@@ -18,6 +18,7 @@ when both have times, else in CPU time or shares. Changes within noise are folde
 
 ` + profileHelp,
 		Example: `  splab diff :sql :spi
+  splab diff :sum@old :sum@new --by source
   splab diff splab-runs/20261201-093000-norm:spi splab-runs/20261202-101500-norm:spi
   splab diff before.data after.data --format email`,
 		Args: profileArgs(2,

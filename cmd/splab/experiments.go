@@ -60,12 +60,19 @@ func listLine(text *strings.Builder, label string, items []string) {
 }
 
 func newCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:     "new NAME",
-		Short:   "Write a commented experiment to start from",
-		Example: "  splab new my-question\n  splab compare my-question.toml",
-		Args:    cobra.ExactArgs(1),
+	var withExtension bool
+	cmd := &cobra.Command{
+		Use:   "new NAME",
+		Short: "Write a commented experiment, or an extension, to start from",
+		Example: `  splab new my-question
+  splab compare my-question.toml
+  splab new words --extension
+  splab compare words/words.toml --extension words`,
+		Args: cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
+			if withExtension {
+				return newExtension(args[0])
+			}
 			path, err := lab.NewExperiment(args[0])
 			if err == nil {
 				_, err = fmt.Fprintf(os.Stdout, "Wrote %s. Run it with: splab compare %[1]s\n", path)
@@ -73,6 +80,18 @@ func newCommand() *cobra.Command {
 			return err
 		},
 	}
+	cmd.Flags().BoolVar(&withExtension, "extension", false,
+		"write a directory with a small C extension and its experiment")
+	return cmd
+}
+
+func newExtension(dir string) error {
+	path, err := lab.NewExtension(dir)
+	if err == nil {
+		_, err = fmt.Fprintf(os.Stdout, "Wrote an extension and its experiment in %s. "+
+			"Run it with: splab compare %s --extension %[1]s\n", dir, path)
+	}
+	return err
 }
 
 func completeExperiments(

@@ -23,6 +23,8 @@ func explainCommand() *cobra.Command {
 		Short: "Split one profile by category and function",
 		Long:  "Split one profile by category and function.\n\n" + profileHelp,
 		Example: `  splab explain :spi
+  splab explain :spi --by allocation
+  splab explain :spi --by call --under SPI_cursor_fetch
   splab explain perf.data --format html > profile.html
   perf script | splab explain - --event cycles`,
 		Args: profileArgs(1, "give one profile: a file, - for standard input, or RUN:RESULT"),
@@ -38,6 +40,11 @@ func profileFlags(cmd *cobra.Command, opts *lab.ProfileOptions) {
 	choiceFlag(cmd, &opts.Format, "format", "one of", lab.ProfileFormats()...)
 	cmd.Flags().StringVar(&opts.Event, "event", "",
 		"the `EVENT` to read from a file that has several, such as cycles")
+	cmd.Flags().StringVar(&opts.By, "by", "",
+		"split by a `VIEW`: call (a tree), source (lines of C) or allocation (needs a run with --counts)")
+	complete(cmd, "by",
+		cobra.FixedCompletions([]string{"call", "source", "allocation"}, cobra.ShellCompDirectiveNoFileComp))
+	cmd.Flags().StringVar(&opts.Under, "under", "", "keep only a `FUNCTION` and what it calls")
 	opts.Color = useColor()
 	opts.Warn = func(warning string) { fmt.Fprintln(os.Stderr, "splab: warning:", warning) }
 }

@@ -3,13 +3,18 @@
 -- Every function here checks for a superuser itself, so a GRANT opens nothing.
 
 -- Counts what the requests between these two calls do, and nothing of the calls
--- themselves. meter is 'work', 'cpu' or 'syscall'.
+-- themselves. meter is 'work', 'cpu', 'memory' or 'syscall'.
 CREATE FUNCTION count_start(meter text) RETURNS void
 AS 'MODULE_PATHNAME' LANGUAGE C STRICT;
 
 -- A row with no value is a count that could not be had, and note says why.
 -- A row with no name is a warning.
 CREATE FUNCTION count_stop(OUT name text, OUT value bigint, OUT note text)
+RETURNS SETOF record
+AS 'MODULE_PATHNAME' LANGUAGE C;
+
+-- Splits the 'memory' meter's last window by the innermost frames that asked.
+CREATE FUNCTION count_callers(OUT is_copy bool, OUT calls bigint, OUT bytes bigint, OUT stack bigint[])
 RETURNS SETOF record
 AS 'MODULE_PATHNAME' LANGUAGE C;
 

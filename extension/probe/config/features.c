@@ -93,3 +93,27 @@ test(BufferDesc *buffer)
 #ifdef HAVE_VARATT_H
 #include "varatt.h"
 #endif
+
+/* 17 */
+#ifdef HAVE_ALLOC_FLAGS
+#include "utils/memutils.h"
+int			test = sizeof(TopMemoryContext->methods->alloc(NULL, 0, 0));
+#endif
+
+/* Until 16. */
+#ifdef HAVE_REALLOC_CONTEXT
+#include "utils/memutils.h"
+SAME_TYPE(__typeof__(TopMemoryContext->methods->realloc), void *(*) (MemoryContext, void *, Size));
+#endif
+
+/* 15 */
+#ifdef HAVE_GENERATION_SIZES
+#include "utils/memutils.h"
+int			test = sizeof(GenerationContextCreate(NULL, NULL, 0, 0, 0));
+#endif
+
+/* 17 */
+#ifdef HAVE_BUMP_CONTEXT
+#include "utils/memutils.h"
+int			test = sizeof(&BumpContextCreate);
+#endif

@@ -11,6 +11,7 @@
  */
 #include "postgres.h"
 
+#include "access/session.h"
 #include "fmgr.h"
 #include "funcapi.h"
 #include "miscadmin.h"
@@ -20,14 +21,14 @@
 #include "count.h"
 #include "probe.h"
 
-static const Meter *const meters[] = {&work_meter, &cpu_meter, &syscall_meter};
+static const Meter *const meters[] = {&work_meter, &cpu_meter, &memory_meter, &syscall_meter};
 
 static const Meter *running;	/* NULL between windows */
 static bool window_open;
 static Reading before;
 static Reading after;
 
-static ReturnSetInfo *output;	/* valid only within count_stop() */
+static ReturnSetInfo *output;	/* valid only within the function that began it */
 
 static void
 read_meter(void)
@@ -51,7 +52,7 @@ find_meter(const char *name)
 	ereport(ERROR,
 			(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 			 errmsg("unknown meter \"%s\"", name),
-			 errhint("The meters are \"work\", \"cpu\" and \"syscall\".")));
+			 errhint("The meters are \"work\", \"cpu\", \"memory\" and \"syscall\".")));
 	return NULL;				/* keep compiler quiet */
 }
 
@@ -77,6 +78,12 @@ count_start(PG_FUNCTION_ARGS)
 	PG_RETURN_VOID();
 }
 
+void
+count_put_row(Datum *values, bool *nulls)
+{
+	tuplestore_putvalues(output->setResult, output->setDesc, values, nulls);
+}
+
 /* Adds a row of (name, value, note). A NULL pointer becomes an SQL null. */
 static void
 emit_row(const char *name, const int64 *value, const char *note)
@@ -90,7 +97,7 @@ emit_row(const char *name, const int64 *value, const char *note)
 		values[1] = Int64GetDatum(*value);
 	if (note != NULL)
 		values[2] = CStringGetTextDatum(note);
-	tuplestore_putvalues(output->setResult, output->setDesc, values, nulls);
+	count_put_row(values, nulls);
 }
 
 void
@@ -111,9 +118,20 @@ count_emit_warning(const char *warning)
 	emit_row(NULL, NULL, warning);
 }
 
+void
+count_warn_of_parallel_workers(void)
+{
+	/* A backend makes this segment when it first asks for workers. */
+	if (CurrentSession != NULL && CurrentSession->segment != NULL)
+		count_emit_warning("the backend used parallel workers; their buffers and WAL are counted, "
+						   "but not their system calls, memory, copies, instructions or executor runs; "
+						   "to count everything, add --setting max_parallel_workers_per_gather=0 "
+						   "--setting max_parallel_maintenance_workers=0");
+}
+
 /* Does what InitMaterializedSRF() does from PostgreSQL 15 on. */
-static void
-begin_output(FunctionCallInfo fcinfo)
+void
+count_begin_rows(FunctionCallInfo fcinfo)
 {
 	MemoryContext caller;
 
@@ -148,7 +166,7 @@ count_stop(PG_FUNCTION_ARGS)
 	probe_unwatch_requests(&watcher);
 	running = NULL;
 	meter->stop();
-	begin_output(fcinfo);
+	count_begin_rows(fcinfo);
 	meter->report(&before, &after);
 	return (Datum) 0;
 }

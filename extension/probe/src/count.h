@@ -5,6 +5,8 @@
 #ifndef SPLAB_COUNT_H
 #define SPLAB_COUNT_H
 
+#include "fmgr.h"
+
 /* Room for one counter per system call number, on every port but MIPS. */
 #define COUNT_SLOTS 1024
 
@@ -32,12 +34,18 @@ typedef struct Meter
 
 extern const Meter work_meter;
 extern const Meter cpu_meter;
+extern const Meter memory_meter;
 extern const Meter syscall_meter;
 
 /* For use by report: each adds one row to the result of count_stop(). */
 extern void count_emit(const char *name, int64 value);
 extern void count_emit_missing(const char *name, const char *reason);
 extern void count_emit_warning(const char *warning);
+extern void count_warn_of_parallel_workers(void);
+
+/* For any function that returns a set of rows. */
+extern void count_begin_rows(FunctionCallInfo fcinfo);
+extern void count_put_row(Datum *values, bool *nulls);
 
 /* Totals since the hooks were installed; see count_hooks.c. */
 typedef struct HookTotals

@@ -9,7 +9,6 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "access/session.h"
 #include "executor/instrument.h"
 #include "utils/guc.h"
 
@@ -119,13 +118,7 @@ warn_of_other_processes(int64 buffer_reads)
 {
 	const char *io_method = GetConfigOption("io_method", true, false);
 
-	/* A backend makes this segment when it first asks for workers. */
-	if (CurrentSession != NULL && CurrentSession->segment != NULL)
-		count_emit_warning("the backend used parallel workers; their buffers and WAL are counted, "
-						   "but not their system calls, memory, instructions or executor runs; "
-						   "to count everything, add --setting max_parallel_workers_per_gather=0 "
-						   "--setting max_parallel_maintenance_workers=0");
-
+	count_warn_of_parallel_workers();
 	if (buffer_reads > 0 && io_method != NULL && strcmp(io_method, "worker") == 0)
 		count_emit_warning("I/O workers may have read blocks for the backend, and their system calls "
 						   "are not counted; to count everything, add --setting io_method=sync");

@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/google/pprof/profile"
@@ -18,11 +19,42 @@ func largest[T any](rows []T) []T { return rows[:min(mostFunctions, len(rows))] 
 
 // SourceOf is a result's profile with its time.
 func SourceOf(run *record.Run, result *record.Result, p *profile.Profile) attribute.Source {
-	return attribute.Source{Name: result.Name, Profile: p, NsPerUnit: result.NsPerUnit, Unit: run.Unit}
+	return attribute.Source{
+		Name: result.Name, Profile: p, NsPerUnit: result.NsPerUnit, Unit: run.Unit,
+		Requests: RequestsPerUnit(result),
+	}
+}
+
+// RequestsPerUnit is nil for a result whose allocations were not counted.
+func RequestsPerUnit(result *record.Result) []record.Request {
+	if _, counted := result.Count(record.Allocations); !counted {
+		return nil
+	}
+	requests := append([]record.Request{}, result.Requests...)
+	for i := range requests {
+		requests[i].Calls /= cmp.Or(result.Units, 1)
+		requests[i].Bytes /= cmp.Or(result.Units, 1)
+	}
+	return requests
+}
+
+// Askers gives those who asked for a cost's work, the costliest first. They have
+// amounts if the category is counted, and was.
+func Askers(requests []record.Request, cost record.Cost) []record.Row {
+	rows := attribute.Askers(requests, cost.Category, cost.Callers)
+	if requests == nil || cost.Category != record.Allocating && cost.Category != record.Copying {
+		for i := range rows {
+			rows[i].Amount = nil
+		}
+	}
+	slices.SortStableFunc(rows, func(a, b record.Row) int { return cmp.Compare(b.Share, a.Share) })
+	return rows
 }
 
 // Gap splits the difference between any two results of a run, given their profiles.
-func Gap(run *record.Run, base, result *record.Result, baseProfile, newProfile *profile.Profile) record.Diff {
+func Gap(
+	run *record.Run, base, result *record.Result, baseProfile, newProfile *profile.Profile, view record.View,
+) record.Diff {
 	var ratio *record.Estimate
 	paired, ok := Pair(run, base, result)
 	if ok {
@@ -30,11 +62,24 @@ func Gap(run *record.Run, base, result *record.Result, baseProfile, newProfile *
 		linked := stats.Recentre(paired.Ratio, result.Ns()/base.Ns())
 		ratio = &linked
 	}
-	gap := attribute.Diff(SourceOf(run, base, baseProfile), SourceOf(run, result, newProfile), ratio)
+	gap := attribute.DiffBy(SourceOf(run, base, baseProfile), SourceOf(run, result, newProfile), ratio, view)
 	if ok && !paired.Verdict.IsChange() {
 		gap.Total.Significant = false
+		gap.Causes = nil
 	}
 	return gap
+}
+
+var bySource = record.View{By: record.BySource}
+
+// hasExtensions goes by the first server, as all have the user's extensions or none has.
+func hasExtensions(run *record.Run) bool {
+	return len(run.Servers) > 0 && run.Servers[0].Extensions != nil
+}
+
+// ownLines keeps the largest rows that are lines of an extension.
+func ownLines[T any](rows []T, detail func(T) record.Detail) []T {
+	return largest(slices.DeleteFunc(rows, func(row T) bool { return !detail(row).InExtension }))
 }
 
 // addCosts gives the profiled results their costs and gaps, and returns the doubts about those.
@@ -50,6 +95,10 @@ func addCosts(run *record.Run, seen record.Observed) []record.Diagnostic {
 		result := &run.Results[i]
 		explained := attribute.Explain(SourceOf(run, result, profiled.Profile))
 		result.Costs = explained.Costs
+		if hasExtensions(run) {
+			result.Lines = ownLines(attribute.ExplainBy(SourceOf(run, result, profiled.Profile), bySource).Rows,
+				func(row record.Row) record.Detail { return row.Detail })
+		}
 		result.Functions = largest(explained.Functions)
 		result.Sampler = profiled.Sampler
 		result.ProfileSamples = explained.Samples
@@ -67,7 +116,12 @@ func addCosts(run *record.Run, seen record.Observed) []record.Diagnostic {
 		baseProfile, newProfile := profiles[c.Base].Profile, profiles[c.New].Profile
 		if baseProfile != nil && newProfile != nil {
 			base, result := run.Sides(c)
-			gap := Gap(run, base, result, baseProfile, newProfile)
+			gap := Gap(run, base, result, baseProfile, newProfile, record.View{})
+			if hasExtensions(run) && c.Axis() == record.Builds {
+				gap.View = bySource
+				gap.Rows = ownLines(Gap(run, base, result, baseProfile, newProfile, bySource).Rows,
+					func(row record.RowChange) record.Detail { return row.Detail })
+			}
 			gap.Functions = largest(gap.Functions)
 			gap.Callers = largest(gap.Callers)
 			result.Gap = &gap
@@ -96,6 +150,10 @@ func addCounts(run *record.Run, counts record.Counts) []record.Diagnostic {
 		result.Counts = map[record.Count]float64{}
 		for name, repeats := range counted.Repeats {
 			result.Counts[name] = stats.Median(repeats)
+		}
+		if counted.Allocations != nil {
+			result.Requests = slices.Concat(attribute.Requests(counted.Allocations, record.Allocating),
+				attribute.Requests(counted.Copies, record.Copying))
 		}
 		result.CountsMissing = counted.Missing
 		doubts.add(result.Name, counted.Diagnostics...)

@@ -51,7 +51,7 @@ func runPlan(
 	s, err := session.Start(ctx, plan, builds, opts.session(plan, out.header.Seed))
 	if err == nil {
 		out.noteBuilds(s.Builds())
-		seen, err = observe(ctx, s, out, opts.Counts || plan.Counts)
+		seen, err = observe(ctx, s, out, countingFor(plan, opts))
 	}
 	if err != nil && seen.Timings.Timing.Rounds == 0 {
 		for _, srv := range s.Servers() {
@@ -63,9 +63,30 @@ func runPlan(
 	return saved, errors.Join(err, closeErr)
 }
 
+// counting is how much the counting pass takes.
+type counting int
+
+const (
+	countNothing counting = iota
+	countMemory
+	countAll
+)
+
+// countingFor spares an experiment that asks only about memory the other meters, which take longer.
+func countingFor(plan *experiment.Plan, opts Options) counting {
+	isOther := func(c record.Count) bool { return !c.IsOfMemory() }
+	switch {
+	case !opts.Counts && !plan.Counts:
+		return countNothing
+	case opts.Counts || len(plan.ShowCounts) == 0 || slices.ContainsFunc(plan.ShowCounts, isOther):
+		return countAll
+	}
+	return countMemory
+}
+
 // observe runs the passes. It returns what they saw even with an error.
 func observe(
-	ctx context.Context, s *session.Session, out *recorder, count bool,
+	ctx context.Context, s *session.Session, out *recorder, count counting,
 ) (seen record.Observed, err error) {
 	if seen.Setup, seen.Before, err = s.Prepare(ctx); err != nil {
 		return seen, err
@@ -80,8 +101,8 @@ func observe(
 	var countErr error
 	seen.Profiles, err = s.Profile(ctx, analysis.ProfileNeeds(out.analyze(seen)))
 	out.checkpoint(seen)
-	if count && ctx.Err() == nil {
-		seen.Counts, countErr = s.Count(ctx)
+	if count != countNothing && ctx.Err() == nil {
+		seen.Counts, countErr = s.Count(ctx, count == countMemory)
 	}
 	return seen, errors.Join(err, countErr, context.Cause(ctx))
 }

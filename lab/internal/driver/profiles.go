@@ -1,12 +1,15 @@
 package driver
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/google/pprof/profile"
 
 	"splab/lab/internal/analysis"
 	"splab/lab/internal/analysis/attribute"
@@ -21,6 +24,8 @@ import (
 type ProfileOptions struct {
 	Format string
 	Event  string
+	By     string
+	Under  string
 	Color  bool
 	Stdin  io.Reader
 	Warn   func(warning string)
@@ -29,23 +34,44 @@ type ProfileOptions struct {
 // stdinName stands for standard input.
 const stdinName = "-"
 
-// Explain writes one profile by category and function.
+// view checks the options, before a profile is read.
+func (o ProfileOptions) view() (record.View, error) {
+	view := record.View{By: record.Split(o.By), Under: o.Under}
+	if view.Under != "" {
+		view.By = cmp.Or(view.By, record.ByCall)
+	}
+	if err := oneOf("--by", view.By, record.Splits...); err != nil {
+		return view, err
+	}
+	if view.By == record.ByAllocation && view.Under != "" {
+		return view, fault.Inputf("allocations are counted by who asked, and not by whole stack, " +
+			"so --under goes only with --by call or --by source")
+	}
+	return view, report.CheckProfileFormat(o.Format, view)
+}
+
+// Explain writes one profile by category and function, or in another view.
 func Explain(ctx context.Context, w io.Writer, name string, opts ProfileOptions) error {
-	if err := report.CheckProfileFormat(opts.Format); err != nil {
+	view, err := opts.view()
+	if err != nil {
 		return err
 	}
 	loaded, err := loadProfile(ctx, name, opts)
 	if err != nil {
 		return err
 	}
-	e := attribute.Explain(loaded.Source)
+	if err := attribute.CheckView(view, loaded.Source); err != nil {
+		return err
+	}
+	e := attribute.ExplainBy(loaded.Source, view)
 	opts.warn(e.Doubts)
 	return report.Explanation(w, opts.Format, e, loaded.Profile, report.Options{Color: opts.Color})
 }
 
 // Diff writes how one profile differs from another.
 func Diff(ctx context.Context, w io.Writer, baseName, newName string, opts ProfileOptions) error {
-	if err := report.CheckProfileFormat(opts.Format); err != nil {
+	view, err := opts.view()
+	if err != nil {
 		return err
 	}
 	if baseName == stdinName && newName == stdinName {
@@ -59,11 +85,14 @@ func Diff(ctx context.Context, w io.Writer, baseName, newName string, opts Profi
 	if err != nil {
 		return err
 	}
+	if err := attribute.CheckView(view, base.Source, new.Source); err != nil {
+		return err
+	}
 	var d record.Diff
 	if base.saved != nil && new.saved != nil && base.saved.isAlso(new.saved) {
-		d = analysis.Gap(base.saved.Run, base.result, new.result, base.Profile, new.Profile)
+		d = analysis.Gap(base.saved.Run, base.result, new.result, base.Profile, new.Profile, view)
 	} else {
-		d = attribute.Diff(base.Source, new.Source, nil)
+		d = attribute.DiffBy(base.Source, new.Source, nil, view)
 	}
 	opts.warn(d.Doubts)
 	return report.Diff(w, opts.Format, d, base.Profile, new.Profile, report.Options{Color: opts.Color})
@@ -88,7 +117,7 @@ type loadedProfile struct {
 // loadProfile reads a file, standard input, or RUN:RESULT.
 func loadProfile(ctx context.Context, name string, opts ProfileOptions) (loadedProfile, error) {
 	if dir, result, ok := rundir.SplitResult(name); ok {
-		return loadResult(dir, result)
+		return loadResult(dir, result, record.Split(opts.By))
 	}
 	loaded := loadedProfile{Source: attribute.Source{Name: name}}
 	var err error
@@ -130,7 +159,7 @@ func interruptibleReader(ctx context.Context, r io.Reader) io.ReadCloser {
 	return out
 }
 
-func loadResult(dir, name string) (loadedProfile, error) {
+func loadResult(dir, name string, by record.Split) (loadedProfile, error) {
 	saved, err := Open(dir)
 	if err != nil {
 		return loadedProfile{}, err
@@ -139,7 +168,10 @@ func loadResult(dir, name string) (loadedProfile, error) {
 	if err != nil {
 		return loadedProfile{}, err
 	}
-	p, err := saved.Profile(result)
+	p := &profile.Profile{} // counts need none
+	if by != record.ByAllocation || result.Profile != "" {
+		p, err = saved.Profile(result)
+	}
 	source := analysis.SourceOf(saved.Run, result, p)
 	source.Name = filepath.Clean(saved.Dir) + ":" + result.Name
 	return loadedProfile{Source: source, saved: saved, result: result}, err

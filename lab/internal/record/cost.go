@@ -37,6 +37,12 @@ type Explanation struct {
 	NsPerUnit *Estimate  `json:"ns_per_unit,omitempty"`
 	Costs     []Cost     `json:"costs"`
 	Functions []Function `json:"functions"`
+	// Requests are per unit, and nil unless allocations were counted. JSON has them only by allocation.
+	Requests []Request `json:"-"`
+	// Rows are those of the View, largest first. By allocation, Copies has the rows of memcpy.
+	View
+	Rows   []Row `json:"rows,omitzero"`
+	Copies []Row `json:"copies,omitzero"`
 	Doubts
 }
 
@@ -54,6 +60,12 @@ type Diff struct {
 	Functions  []Change `json:"functions"`
 	// Callers splits each category's change by who asked for the work.
 	Callers []Change `json:"callers"`
+	// Causes are the deepest calls that hold much of the total's change, the outermost first.
+	Causes []Cause `json:"causes,omitempty"`
+	// View, Rows and Copies are as in an Explanation.
+	View
+	Rows   []RowChange `json:"rows,omitzero"`
+	Copies []RowChange `json:"copies,omitzero"`
 	Doubts
 }
 

@@ -1,6 +1,9 @@
 package record
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // Count names something that is counted, such as "buffer_hits" or "syscall.read".
 // The names come from splab_probe and from experiment files, so the set is open,
@@ -12,9 +15,21 @@ const (
 	Syscalls Count = "syscalls"
 	// RowsWritten is the rows that were inserted, updated or deleted, at any depth.
 	RowsWritten Count = "rows_written"
+	// Allocations and the rest are the counts of memory.
+	Allocations     Count = "allocations"
+	AllocatedBytes  Count = "allocated_bytes"
+	ContextsCreated Count = "contexts_created"
+	MemcpyCalls     Count = "memcpy_calls"
+	MemcpyBytes     Count = "memcpy_bytes"
 	// EverySyscall stands for all of them among the counts that are missing.
 	EverySyscall Count = "syscall"
 )
+
+// MemoryCounts come from one sample, and cost little to take.
+var MemoryCounts = []Count{Allocations, AllocatedBytes, ContextsCreated, MemcpyCalls, MemcpyBytes}
+
+// IsOfMemory reports whether c is among MemoryCounts.
+func (c Count) IsOfMemory() bool { return slices.Contains(MemoryCounts, c) }
 
 // IsSyscall reports whether c counts one system call.
 func (c Count) IsSyscall() bool { return strings.HasPrefix(string(c), string(EverySyscall)+".") }

@@ -94,6 +94,7 @@ const (
 	LostStacks     Code = "lost_stacks"
 	BrokenStacks   Code = "broken_stacks"
 	NoSymbols      Code = "no_symbols"
+	NoLines        Code = "no_lines"
 	Uncategorised  Code = "uncategorised"
 	BusyMachine    Code = "busy_machine"
 	SleepsCut      Code = "sleeps_cut"

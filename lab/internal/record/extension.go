@@ -14,13 +14,3 @@ type Extension struct {
 	// Layouts is how many link layouts of its modules were run in turn. It is 0 without modules.
 	Layouts int `json:"layouts,omitempty"`
 }
-
-// SourceFile is a file that a build was compiled from.
-type SourceFile struct {
-	// Name is its path from the top of its tree.
-	Name string
-	// Text is nil for one that the build generated.
-	Text []byte
-	// InExtension is false for the server's own.
-	InExtension bool
-}

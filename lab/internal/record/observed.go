@@ -140,6 +140,9 @@ type Counted struct {
 	Repeats map[Count][]float64
 	// Missing gives the reason for each count that could not be had.
 	Missing map[Count]string
+	// Allocations and Copies have the innermost frames that asked, on a backend whose counts are
+	// typical. Each stack's values are its calls and its bytes. They are nil if those are missing.
+	Allocations, Copies *profile.Profile
 	// Diagnostics tell of work that the counts leave out.
 	Diagnostics []Diagnostic
 }

@@ -91,6 +91,9 @@ func addComment(p *profile.Profile, comment string) {
 // NoteSampler marks p as a recording of splab's own.
 func NoteSampler(p *profile.Profile, sampler string) { addComment(p, samplerComment+sampler) }
 
+// IsOwnRecording reports whether NoteSampler has marked p.
+func IsOwnRecording(p *profile.Profile) bool { return comments(p, samplerComment) != nil }
+
 // NoteEvent keeps the name of the event that p was read for, such as "cpu-clock:u".
 func NoteEvent(p *profile.Profile, event string) { addComment(p, eventComment+event) }
 
@@ -121,7 +124,7 @@ func steersTerminal(r rune) bool { return unicode.IsControl(r) && !unicode.IsSpa
 // UpgradeProfile gives both clocks to a recording that splab saved with one. There
 // the type "cpu" holds wall time, and a stack that waited ends in Waiting.
 func UpgradeProfile(p *profile.Profile) {
-	if comments(p, samplerComment) == nil || len(p.SampleType) != 2 || Column(p, CPUType) != 1 {
+	if !IsOwnRecording(p) || len(p.SampleType) != 2 || Column(p, CPUType) != 1 {
 		return
 	}
 	p.SampleType = BothClocks()

@@ -79,6 +79,8 @@ type Result struct {
 	Costs []Cost `json:"costs,omitempty"`
 	// Functions are the hottest, by time spent in the function itself.
 	Functions []Function `json:"functions,omitempty"`
+	// Lines are the costliest of the user's extensions, each with what it calls.
+	Lines []Row `json:"lines,omitempty"`
 	// Gap splits the difference from the baseline, when both have a profile.
 	Gap *Diff `json:"gap,omitempty"`
 	// Profile is a slash-separated path inside the run's directory.
@@ -90,6 +92,8 @@ type Result struct {
 	// its reason in CountsMissing, where EverySyscall stands for all system calls.
 	Counts        map[Count]float64 `json:"counts,omitempty"`
 	CountsMissing map[Count]string  `json:"counts_missing,omitempty"`
+	// Requests split one sample's allocations and copies by who asked, the most calls first.
+	Requests []Request `json:"requests,omitempty"`
 	// CountChanges compares counts per unit with the baseline's, across servers.
 	CountChanges map[Count]CountChange `json:"count_changes,omitempty"`
 

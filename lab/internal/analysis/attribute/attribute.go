@@ -17,6 +17,9 @@
 // [Diff] compares two profiles row by row. It marks a change only if that is more than
 // sampling, the usual scatter between recordings and the machine's drift can explain,
 // at a threshold that allows for the number of rows. docs/categories.md has the method.
+//
+// Some rows hold a call's whole time, and so overlap: those of a tree of calls, and the causes
+// of a gap. [ExplainBy] and [DiffBy] add such a view, or one by line of C or by allocation.
 package attribute
 
 import (
@@ -31,6 +34,8 @@ type Source struct {
 	Profile   *profile.Profile
 	NsPerUnit *record.Estimate // wall time; nil when none is known
 	Unit      string           // singular, such as "row"
+	// Requests are per unit, and nil unless allocations were counted.
+	Requests []record.Request
 }
 
 func (s Source) isTimed() bool { return s.NsPerUnit != nil && s.NsPerUnit.Value > 0 }

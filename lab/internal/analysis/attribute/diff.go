@@ -15,12 +15,18 @@ import (
 // Diff returns how new differs from base. ratio is new's time over base's when they
 // were timed in the same rounds, and otherwise nil.
 func Diff(base, new Source, ratio *record.Estimate) record.Diff {
+	return DiffBy(base, new, ratio, record.View{})
+}
+
+// DiffBy also gives the rows of a view, unless that is zero.
+func DiffBy(base, new Source, ratio *record.Estimate, view record.View) record.Diff {
 	unit, diagnostics := chooseUnit(base, new)
 	names := newMatcher(base.Profile, new.Profile)
 	b := newTotals(base.Profile, unit.Clock(), names.of, usualLabels)
 	n := newTotals(new.Profile, unit.Clock(), names.of, usualLabels)
 	c := &comparison{base: newNoise(b), new: newNoise(n), tested: b.stacks > 0 && n.stacks > 0, drift: 1}
-	diagnostics = slices.Concat(diagnoseNamed(base, b), diagnoseNamed(new, n), diagnostics,
+	diagnostics = slices.Concat(named(base, diagnose(base.Profile, b)), named(new, diagnose(new.Profile, n)),
+		diagnostics,
 		c.setTotals(unit, base, new, ratio))
 	if !c.tested {
 		diagnostics = append(diagnostics, record.Diagnostic{
@@ -43,12 +49,15 @@ func Diff(base, new Source, ratio *record.Estimate) record.Diff {
 	diagnostics = append(diagnostics, names.doubtUnmatched(d)...)
 	diagnostics = append(diagnostics, doubtUnlisted(d)...)
 	d.Doubts = record.NewDoubts(diagnostics...)
+	d.Causes = c.causes(d.Total, names.of)
+	if view.By != "" {
+		c.diff(&d, base, new, names.of, view)
+	}
 	return d
 }
 
-// diagnoseNamed is diagnose for one of two profiles.
-func diagnoseNamed(source Source, t *totals) []record.Diagnostic {
-	found := diagnose(source.Profile, t)
+// named says which of two profiles some doubts are about.
+func named(source Source, found []record.Diagnostic) []record.Diagnostic {
 	for i := range found {
 		found[i].Text = source.Name + ": " + found[i].Text
 	}

@@ -17,7 +17,10 @@ var usualLabels = []Label{ByCategory, ByFunction, ByCaller}
 
 // Explain splits a profile's wall time by category and by function, largest first.
 // The shares of each add up to 1, and their times to source.NsPerUnit.
-func Explain(source Source) record.Explanation {
+func Explain(source Source) record.Explanation { return ExplainBy(source, record.View{}) }
+
+// ExplainBy also gives the rows of a view, unless that is zero.
+func ExplainBy(source Source, view record.View) record.Explanation {
 	t := NewTally(source, record.Wall, usualLabels...)
 	e := record.Explanation{
 		Source:    source.Name,
@@ -25,32 +28,30 @@ func Explain(source Source) record.Explanation {
 		Samples:   t.stacks,
 		Costs:     []record.Cost{},
 		Functions: []record.Function{},
+		Requests:  source.Requests,
 		Doubts:    record.NewDoubts(diagnose(source.Profile, t.totals)...),
 	}
 	if source.NsPerUnit != nil {
 		e.Unit = source.Unit
 		e.NsPerUnit = source.NsPerUnit
 	}
-	callers := map[string][]record.Caller{}
-	for _, r := range t.Breakdown(ByCaller) {
-		if len(callers[r.Category]) < maxCallers {
-			caller := record.Caller{Name: record.Symbol(r.Name), Share: r.Share, NsPerUnit: r.NsPerUnit}
-			callers[r.Category] = append(callers[r.Category], caller)
-		}
-	}
 	for _, r := range t.Breakdown(ByCategory) {
+		callers := t.callers(r.Name)
 		e.Costs = append(e.Costs, record.Cost{
 			Category:  r.Name,
 			Share:     r.Share,
 			NsPerUnit: r.NsPerUnit,
 			Inferred:  r.Inferred,
-			Callers:   callers[r.Name],
+			Callers:   callers[:min(len(callers), maxCallers)],
 		})
 	}
 	for _, r := range t.Breakdown(ByFunction) {
 		e.Functions = append(e.Functions, record.Function{
 			Name: record.Symbol(r.Name), Category: r.Category, Share: r.Share, NsPerUnit: r.NsPerUnit,
 		})
+	}
+	if view.By != "" {
+		t.explain(&e, source, view)
 	}
 	return e
 }

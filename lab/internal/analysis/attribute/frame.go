@@ -15,14 +15,21 @@ type function struct {
 	identity string
 	merged   string // for a nameless function, a name without its address
 	category string
-	inferred bool // the category rests on a guess at what the function is
-	inModule bool // the profile says which file holds it
-	root     bool // every whole stack of a server process has such a frame
+	inferred bool   // the category rests on a guess at what the function is
+	inModule bool   // the profile says which file holds it
+	meaning  string // in plain words, if it is a well-known entry point
+	root     bool   // every whole stack of a server process has such a frame
 }
 
-// frame is a function at one place in one stack.
-type frame struct {
+// site is a place in a function. Its line is zero if the profile has none.
+type site struct {
 	*function
+	line record.Line
+}
+
+// frame is a site in one stack.
+type frame struct {
+	site
 	charged string // the category, once callers are considered
 	guessed bool
 }
@@ -40,6 +47,7 @@ func (r *rules) describe(symbol, path string) *function {
 	}
 	f.portable = portable(f.name)
 	f.identity = identity(f.name)
+	f.meaning = r.meanings.match(f.identity)
 	f.root = strings.HasSuffix(f.name, "Main") || f.name == "main"
 
 	byModule := r.modules.match(module)
@@ -102,7 +110,9 @@ func (r *rules) isModuleInBrackets(name string) bool {
 // walker turns samples into stacks of charged frames.
 type walker struct {
 	rules     *rules
-	locations map[*profile.Location][]*function // outermost first
+	locations map[*profile.Location][]site // outermost first
+	// inlined is false to count an inlined call as part of its caller.
+	inlined   bool
 	functions map[functionKey]*function
 	stack     []frame
 }
@@ -110,10 +120,13 @@ type walker struct {
 // functionKey is a function's name and its module's path, as a profile has them.
 type functionKey struct{ name, path string }
 
-func newWalker() *walker {
+// newWalker passes over the inlined calls of splab's own recordings. Only some builds tell of
+// them, and a function must be the same row in all.
+func newWalker(p *profile.Profile) *walker {
 	return &walker{
+		inlined:   !record.IsOwnRecording(p),
 		rules:     builtin(),
-		locations: map[*profile.Location][]*function{},
+		locations: map[*profile.Location][]site{},
 		functions: map[functionKey]*function{},
 	}
 }
@@ -127,13 +140,13 @@ func (w *walker) walk(s *profile.Sample) []frame {
 		}
 	}
 	if len(w.stack) == 0 {
-		w.push(w.function("", ""))
+		w.push(site{function: w.function("", "")})
 	}
 	return w.stack
 }
 
-func (w *walker) push(f *function) {
-	next := frame{function: f, charged: f.category, guessed: f.inferred}
+func (w *walker) push(f site) {
+	next := frame{site: f, charged: f.category, guessed: f.inferred}
 	var caller frame
 	if len(w.stack) > 0 {
 		caller = w.stack[len(w.stack)-1]
@@ -154,7 +167,7 @@ func (w *walker) push(f *function) {
 	w.stack = append(w.stack, next)
 }
 
-func (w *walker) at(l *profile.Location) []*function {
+func (w *walker) at(l *profile.Location) []site {
 	if known, ok := w.locations[l]; ok || l == nil {
 		return known
 	}
@@ -162,9 +175,9 @@ func (w *walker) at(l *profile.Location) []*function {
 	if l.Mapping != nil {
 		path = l.Mapping.File
 	}
-	var found []*function
+	var found []site
 	for i := len(l.Line) - 1; i >= 0; i-- {
-		if l.Line[i].Function == nil {
+		if l.Line[i].Function == nil || len(found) > 0 && !w.inlined {
 			continue
 		}
 		f := w.function(l.Line[i].Function.Name, path)
@@ -173,10 +186,10 @@ func (w *walker) at(l *profile.Location) []*function {
 			inlined.category = support
 			f = &inlined
 		}
-		found = append(found, f)
+		found = append(found, site{f, record.Line{File: l.Line[i].Function.Filename, Number: l.Line[i].Line}})
 	}
 	if found == nil {
-		found = append(found, w.function("", path))
+		found = append(found, site{function: w.function("", path)})
 	}
 	w.locations[l] = found
 	return found
@@ -191,12 +204,13 @@ func (w *walker) function(name, path string) *function {
 }
 
 // callerOf returns the nearest function outside the leaf's category, passing over
-// wrappers such as lappend or read, or nil when the stack does not reach one.
+// wrappers such as lappend, palloc0 or read, or nil when the stack does not reach one.
 func callerOf(stack []frame) *function {
 	leaf := stack[len(stack)-1]
 	for i := len(stack) - 2; i >= 0; i-- {
 		f := stack[i]
-		wrapper := f.category == support || leaf.charged == waiting && f.charged == kernel
+		wrapper := f.category == support || leaf.charged == waiting && f.charged == kernel ||
+			leaf.charged == memcpy && f.charged == allocset
 		if f.charged != leaf.charged && !wrapper {
 			return f.function
 		}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"splab/lab/internal/record"
 )
 
 // Category is a part of the server, or a kind of time, that costs are charged to.
@@ -20,8 +22,8 @@ type Category struct {
 
 // The categories that the code treats specially.
 const (
-	allocset = "allocset"
-	memcpy   = "memcpy"
+	allocset = record.Allocating
+	memcpy   = record.Copying
 	support  = "support" // charged to its caller when there is one
 	kernel   = "kernel"
 	waiting  = "waiting"
@@ -63,6 +65,7 @@ type rules struct {
 	categories []Category
 	functions  patterns
 	modules    patterns
+	meanings   patterns // which lead to a meaning, not to a category
 }
 
 // parseRules reads the format described at the top of rules.txt.
@@ -81,6 +84,9 @@ var hexColour = regexp.MustCompile(`^#[0-9a-f]{6}$`)
 func (r *rules) parseLine(line string) error {
 	if line == "" || line[0] == '#' {
 		return nil
+	}
+	if entry, ok := strings.CutPrefix(line, "@"); ok {
+		return r.parseMeaning(entry)
 	}
 	if heading, ok := strings.CutPrefix(line, "="); ok {
 		parts := strings.Split(heading, "|")
@@ -105,6 +111,19 @@ func (r *rules) parseLine(line string) error {
 	}
 	for word := range strings.FieldsSeq(line) {
 		if err := set.add(word, r.categories[len(r.categories)-1].ID); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *rules) parseMeaning(entry string) error {
+	names, meaning, ok := strings.Cut(entry, "|")
+	if meaning = strings.TrimSpace(meaning); !ok || meaning == "" {
+		return fmt.Errorf("want \"@ PATTERN ... | meaning\", got %q", entry)
+	}
+	for name := range strings.FieldsSeq(names) {
+		if err := r.meanings.add(name, meaning); err != nil {
 			return err
 		}
 	}

@@ -56,7 +56,7 @@ func stacksNamed(p *profile.Profile, clock record.Clock, names naming) []Stack {
 	var stacks []Stack
 	var key []byte
 	index := map[string]int{}
-	w := newWalker()
+	w := newWalker(p)
 	column := clock.Column(p)
 	for _, s := range p.Sample {
 		weight := weightOf(s, column)

@@ -12,6 +12,9 @@ import (
 
 // totals is a profile's weights, added up by some labels.
 type totals struct {
+	profile *profile.Profile
+	clock   record.Clock
+
 	all  row
 	by   map[Label]table
 	wall float64 // the whole weight by the wall clock, whichever clock the rest is by
@@ -40,14 +43,14 @@ type row struct {
 const serverModule = "postgres"
 
 func newTotals(p *profile.Profile, clock record.Clock, names naming, labels []Label) *totals {
-	t := &totals{by: map[Label]table{}}
+	t := &totals{profile: p, clock: clock, by: map[Label]table{}}
 	for _, label := range labels {
 		t.by[label] = table{}
 	}
 	counts := record.Column(p, record.StacksType)
 	wall := record.Wall.Column(p)
 	column := clock.Column(p)
-	w := newWalker()
+	w := newWalker(p)
 	for _, s := range p.Sample {
 		t.wall += weightOf(s, wall)
 		weight := weightOf(s, column)
@@ -75,11 +78,37 @@ func weightOf(s *profile.Sample, column int) float64 {
 	return float64(max(s.Value[column], 0))
 }
 
-func (t *totals) add(s *profile.Sample, stack []frame, weight float64, names naming) {
-	var backend int64
+func backendOf(s *profile.Sample) int64 {
 	if label := s.NumLabel[record.BackendLabel]; len(label) > 0 {
-		backend = label[0]
+		return label[0]
 	}
+	return 0
+}
+
+// grouping puts a stack of some weight into any number of rows, by calling add for each.
+type grouping func(stack []frame, weight float64, add func(key rowKey, shown string))
+
+// group adds the stacks up in one more way. With inlined, each inlined call is a frame.
+func (t *totals) group(by Label, inlined bool, rowsOf grouping) {
+	rows := table{}
+	t.by[by] = rows
+	column := t.clock.Column(t.profile)
+	w := newWalker(t.profile)
+	w.inlined = w.inlined || inlined
+	for _, s := range t.profile.Sample {
+		weight := weightOf(s, column)
+		if weight == 0 {
+			continue
+		}
+		stack := w.walk(s)
+		rowsOf(stack, weight, func(key rowKey, shown string) {
+			rows.row(key, shown).add(stack[len(stack)-1], backendOf(s), weight)
+		})
+	}
+}
+
+func (t *totals) add(s *profile.Sample, stack []frame, weight float64, names naming) {
+	backend := backendOf(s)
 	leaf := stack[len(stack)-1]
 	t.all.add(leaf, backend, weight)
 	for label, rows := range t.by {

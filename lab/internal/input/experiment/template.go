@@ -24,11 +24,17 @@ func WriteTemplate(name string) (string, error) {
 		return "", fault.Inputf("give the experiment a name, as in: splab new my-question")
 	}
 	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o666)
-	if errors.Is(err, fs.ErrExist) {
-		return "", fault.Inputf("%s exists, and splab overwrites nothing; choose another name", path)
-	} else if err != nil {
-		return "", fault.Input(err)
+	if err != nil {
+		return "", refuseToOverwrite(path, err)
 	}
 	_, err = file.Write(template)
 	return path, errors.Join(err, file.Close())
+}
+
+// refuseToOverwrite words the failure to make something new.
+func refuseToOverwrite(path string, err error) error {
+	if errors.Is(err, fs.ErrExist) {
+		return fault.Inputf("%s exists, and splab overwrites nothing; choose another name", path)
+	}
+	return fault.Input(err)
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"splab/lab/internal/measure"
+	"splab/lab/internal/measure/symbol"
 	"splab/lab/internal/record"
 	"splab/lab/internal/server/cluster"
 )
@@ -19,6 +20,8 @@ type Result struct {
 	Key    record.Key
 	Server cluster.Server
 	Open   measure.Opener
+	// Symbols names the callers. Results on one server can share it, or leave it nil.
+	Symbols *symbol.Resolver
 }
 
 // Times and memory differ from one process to the next, so every repeat has a
@@ -34,13 +37,19 @@ const (
 // belong in one call, where they take turns, so that a change in the machine's
 // speed is not taken for a difference between them.
 func Collect(ctx context.Context, results ...Result) (record.Counts, error) {
-	return collect(ctx, results, mostBackends)
+	return collect(ctx, results, meters, mostBackends)
 }
 
-func collect(ctx context.Context, results []Result, backends int) (record.Counts, error) {
+// CollectMemory is Collect for allocations and copies alone. Those hardly differ from one backend
+// to the next, so it takes only as many as a comparison needs.
+func CollectMemory(ctx context.Context, results ...Result) (record.Counts, error) {
+	return collect(ctx, results, []meter{memoryMeter}, min(len(results), 2))
+}
+
+func collect(ctx context.Context, results []Result, meters []meter, backends int) (record.Counts, error) {
 	var tallies, turns []*tally
 	for _, result := range results {
-		t := newTally(result)
+		t := newTally(result, meters)
 		tallies = append(tallies, t)
 		turns = append(turns, t)
 	}
@@ -62,7 +71,11 @@ func collect(ctx context.Context, results []Result, backends int) (record.Counts
 
 	counts := record.Counts{}
 	for _, t := range tallies {
-		counts[t.Key] = t.counted()
+		counted, err := t.counted(ctx)
+		if err != nil {
+			return nil, err
+		}
+		counts[t.Key] = counted
 	}
 	return counts, nil
 }

@@ -64,12 +64,13 @@ func (f fixture) testOnlyTheSample(t *testing.T) {
 func (f fixture) testTurns(t *testing.T) {
 	var order string
 	result := func(name, sql string) Result {
-		return Result{record.Key{Variant: name}, f.srv, func(ctx context.Context) (measure.Backend, error) {
-			order += name
-			return labtest.Opener(f.srv, f.database, sql)(ctx)
-		}}
+		return Result{Key: record.Key{Variant: name}, Server: f.srv,
+			Open: func(ctx context.Context) (measure.Backend, error) {
+				order += name
+				return labtest.Opener(f.srv, f.database, sql)(ctx)
+			}}
 	}
-	got, err := collect(t.Context(), []Result{result("a", "select 1"), result("b", "select 1; select 2")}, 2)
+	got, err := collect(t.Context(), []Result{result("a", "select 1"), result("b", "select 1; select 2")}, meters, 2)
 	if err != nil {
 		t.Fatal(err)
 	}

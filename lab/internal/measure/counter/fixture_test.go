@@ -81,7 +81,7 @@ func (f fixture) count(t *testing.T, sql string, reset resetFunc) counted {
 		}
 		return resetting{backend, reset}, nil
 	}
-	results, err := collect(t.Context(), []Result{{Server: f.srv, Open: open}}, 1)
+	results, err := collect(t.Context(), []Result{{Server: f.srv, Open: open}}, meters, 1)
 	if err != nil {
 		t.Fatal(err)
 	}

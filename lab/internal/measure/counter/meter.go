@@ -24,12 +24,13 @@ var (
 		"wal_bytes", "wal_records", "statements_parsed", "statements_planned", "executor_starts",
 		"executor_runs", "transactions", "subtransactions", "planning_ns", "execution_ns",
 	}}
+	memoryMeter  = meter{"memory", record.MemoryCounts}
 	syscallMeter = meter{"syscall", []record.Count{record.EverySyscall}}
 
 	// meters are in the order in which they must run: "work" leaves hooks in
-	// the backend, whose instructions "cpu" would count, and "syscall" forks
-	// it, after which "work" would count copy-on-write faults.
-	meters = []meter{cpuMeter, workMeter, syscallMeter}
+	// the backend, whose instructions "cpu" would count, and "memory" and
+	// "syscall" leave it pages and copy-on-write faults that "work" would count.
+	meters = []meter{cpuMeter, workMeter, memoryMeter, syscallMeter}
 )
 
 // settle lets the backend go back to sleep before a sample, as it has when
@@ -42,6 +43,7 @@ type reading struct {
 	counts      map[record.Count]float64
 	missing     map[record.Count]string
 	diagnostics []record.Diagnostic
+	callers     callers // of the memory meter
 }
 
 // take runs the meter over one sample.

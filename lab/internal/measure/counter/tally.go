@@ -1,9 +1,11 @@
 package counter
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
+	"splab/lab/internal/measure/symbol"
 	"splab/lab/internal/record"
 	"splab/lab/internal/server/build"
 )
@@ -15,12 +17,13 @@ const manySyscalls = 20_000
 // A tally gathers one result's readings.
 type tally struct {
 	Result
+	meters   []meter
 	obstacle string               // why nothing can be counted, if so
 	readings map[string][]reading // by meter
 }
 
-func newTally(result Result) *tally {
-	t := &tally{Result: result, readings: map[string][]reading{}}
+func newTally(result Result, meters []meter) *tally {
+	t := &tally{Result: result, meters: meters, readings: map[string][]reading{}}
 	if result.Server.Host() == nil {
 		t.obstacle = "splab only times a server that it did not start; use --pg local, conda:N or docker:N"
 	} else if err := result.Server.Extension(build.Probe); err != nil {
@@ -41,7 +44,7 @@ func (t *tally) addBackend(ctx context.Context, optional bool) error {
 	}
 	defer func() { backend.Close() }()
 
-	for i, m := range meters {
+	for i, m := range t.meters {
 		if m.name == syscallMeter.name && optional && t.slowToTrace() {
 			continue
 		}
@@ -54,6 +57,9 @@ func (t *tally) addBackend(ctx context.Context, optional bool) error {
 			backend = next
 		}
 		r, err := m.take(ctx, backend)
+		if _, counted := r.counts[record.Allocations]; counted && err == nil {
+			r.callers, err = readCallers(ctx, t.Server.Host(), backend.Conn())
+		}
 		if err != nil {
 			return err
 		}
@@ -68,9 +74,9 @@ func (t *tally) slowToTrace() bool {
 	})
 }
 
-func (t *tally) counted() record.Counted {
+func (t *tally) counted(ctx context.Context) (record.Counted, error) {
 	r := record.Counted{Repeats: map[record.Count][]float64{}, Missing: map[record.Count]string{}}
-	for _, m := range meters {
+	for _, m := range t.meters {
 		merge(&r, t.readings[m.name])
 		if t.obstacle != "" {
 			for _, name := range m.counts {
@@ -78,7 +84,24 @@ func (t *tally) counted() record.Counted {
 			}
 		}
 	}
-	return r
+	typical := t.typicalCallers()
+	if typical.allocations == nil {
+		return r, nil
+	}
+	r.Allocations = typical.allocations
+	r.Copies = typical.copies
+	return r, typical.name(ctx, cmp.Or(t.Symbols, symbol.New(t.Server.Host())))
+}
+
+// typicalCallers are those of the backend with the median number of allocations.
+func (t *tally) typicalCallers() callers {
+	readings := slices.SortedFunc(slices.Values(t.readings[memoryMeter.name]), func(a, b reading) int {
+		return cmp.Compare(a.counts[record.Allocations], b.counts[record.Allocations])
+	})
+	if len(readings) == 0 {
+		return callers{}
+	}
+	return readings[len(readings)/2].callers
 }
 
 // merge adds the readings of one meter. A count is missing only if no reading

@@ -6,6 +6,7 @@ import (
 
 	"github.com/google/pprof/profile"
 
+	"splab/lab/internal/measure/symbol"
 	"splab/lab/internal/record"
 )
 
@@ -19,14 +20,14 @@ type locations struct {
 func newLocations() *locations { return &locations{ProfileBuilder: record.NewProfileBuilder()} }
 
 // at returns the location of an address in a backend.
-func (l *locations) at(space addressSpace, address uint64) *profile.Location {
+func (l *locations) at(space symbol.AddressSpace, address uint64) *profile.Location {
 	if !l.hasProgram && len(space) > 0 {
 		// pprof takes the first mapping for the program, and the kernel's may have come before.
 		l.Mapping(space[0])
 		slices.Reverse(l.Profile.Mapping)
 		l.hasProgram = true
 	}
-	if r, ok := space.find(address); ok {
+	if r, ok := space.Find(address); ok {
 		return l.Location(record.Place{Region: r, Address: address})
 	}
 	return l.unknown()
@@ -34,8 +35,8 @@ func (l *locations) at(space addressSpace, address uint64) *profile.Location {
 
 // running is at for an address known to be code. One that is no longer mapped
 // was JIT-compiled, and freed when its query ended.
-func (l *locations) running(space addressSpace, address uint64) *profile.Location {
-	if _, mapped := space.find(address); !mapped && address != 0 {
+func (l *locations) running(space symbol.AddressSpace, address uint64) *profile.Location {
+	if _, mapped := space.Find(address); !mapped && address != 0 {
 		return l.Location(record.Place{Name: record.Generated})
 	}
 	return l.at(space, address)

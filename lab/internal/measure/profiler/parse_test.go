@@ -4,6 +4,8 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+
+	"splab/lab/internal/measure/symbol"
 )
 
 const testMaps = `00400000-00480000 r--p 00000000 fe:00 12 /my pg (15)/postgres
@@ -26,12 +28,12 @@ const testScript = `  812 100.000001000: PERF_RECORD_SWITCH IN
 `
 
 func TestParseMaps(t *testing.T) {
-	want := addressSpace{
+	want := symbol.AddressSpace{
 		{Start: 0x480000, Limit: 0x900000, Offset: 0x80000, File: "/my pg (15)/postgres"},
 		{Start: 0x7f0000000000, Limit: 0x7f0000001000, Offset: 0, File: ""},
 		{Start: 0x7f1000026000, Limit: 0x7f100017b000, Offset: 0x26000, File: "/lib/libc.so.6"},
 	}
-	if got := parseMaps(testMaps); !reflect.DeepEqual(got, want) {
+	if got := symbol.ParseMaps(testMaps); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
@@ -45,7 +47,7 @@ func TestOffsetsAndAddressesGiveOneStack(t *testing.T) {
 			t.Fatalf("got %+v", s)
 		}
 		r := eventReader{
-			recording: &recording{locations: newLocations()}, script: s, space: parseMaps(testMaps),
+			recording: &recording{locations: newLocations()}, script: s, space: symbol.ParseMaps(testMaps),
 		}
 		var got []uint64
 		for _, l := range r.stack(s.events[812][1].stack) {
@@ -70,7 +72,7 @@ func FuzzParseScript(f *testing.F) {
 		r := eventReader{
 			recording: &recording{locations: newLocations(), period: basePeriod},
 			script:    s,
-			space:     parseMaps(maps),
+			space:     symbol.ParseMaps(maps),
 		}
 		var hits int
 		for _, events := range s.events {

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"splab/lab/internal/measure/symbol"
 	"splab/lab/internal/record"
 	"splab/lab/internal/server/host"
 	"splab/lab/internal/server/wire"
@@ -129,7 +130,7 @@ func (p *perf) recordWith(ctx context.Context, j *job, stack int) (*recording, f
 	}
 	for i, backend := range j.backends {
 		pid := backend.Conn().PID()
-		space, err := readAddressSpace(ctx, j.host, pid)
+		space, err := symbol.ReadAddressSpace(ctx, j.host, pid)
 		if err != nil {
 			return nil, 0, err
 		}

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"splab/lab/internal/measure/symbol"
 	"splab/lab/internal/record"
 
 	"github.com/google/pprof/profile"
@@ -14,7 +15,7 @@ import (
 type eventReader struct {
 	*recording
 	script *script
-	space  addressSpace
+	space  symbol.AddressSpace
 	// switchCost is the part of each gap that is perf's own doing.
 	switchCost time.Duration
 }
@@ -114,7 +115,7 @@ func (r *eventReader) stack(frames []*scriptFrame) []*profile.Location {
 		case r.script.absolute || f.Address>>32 != 0:
 			stack = append(stack, r.at(r.space, f.Address))
 		default:
-			stack = append(stack, r.at(r.space, r.space.address(f.Module, f.Address)))
+			stack = append(stack, r.at(r.space, r.space.Address(f.Module, f.Address)))
 		}
 	}
 	if len(stack) == 0 {

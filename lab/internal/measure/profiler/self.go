@@ -10,6 +10,7 @@ import (
 
 	"splab/lab/internal/analysis/stats"
 	"splab/lab/internal/measure"
+	"splab/lab/internal/measure/symbol"
 	"splab/lab/internal/record"
 	"splab/lab/internal/server/wire"
 )
@@ -36,7 +37,7 @@ func (s *self) record(ctx context.Context, j *job) (*recording, error) {
 		if err != nil {
 			return nil, err
 		}
-		space, err := readAddressSpace(ctx, j.host, backend.Conn().PID())
+		space, err := symbol.ReadAddressSpace(ctx, j.host, backend.Conn().PID())
 		if err != nil {
 			return nil, err
 		}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"splab/lab/internal/measure/symbol"
 	"splab/lab/internal/server/wire"
 
 	"github.com/google/pprof/profile"
@@ -72,7 +73,7 @@ func parseTick(row string) (tick, error) {
 // running code is never blamed for a sleep that came before it.
 type tickReader struct {
 	*recording
-	space addressSpace
+	space symbol.AddressSpace
 	// asleep is the time that the clocks have shown, and no tick has yet been counted for.
 	asleep time.Duration
 }

@@ -6,13 +6,23 @@ import (
 	"maps"
 
 	"splab/lab/internal/measure/counter"
+	"splab/lab/internal/measure/symbol"
 	"splab/lab/internal/record"
 	"splab/lab/internal/server/build"
+	"splab/lab/internal/server/cluster"
 )
 
-// Count is the counting pass. It goes on after a variant that fails, so it returns
-// the other counts even with an error.
-func (s *Session) Count(ctx context.Context) (record.Counts, error) {
+// Count is the counting pass, of everything or of memory alone. It goes on after a variant
+// that fails, so it returns the other counts even with an error.
+func (s *Session) Count(ctx context.Context, onlyMemory bool) (record.Counts, error) {
+	collect := counter.Collect
+	if onlyMemory {
+		collect = counter.CollectMemory
+	}
+	symbols := map[cluster.Server]*symbol.Resolver{}
+	for _, srv := range s.servers {
+		symbols[srv] = symbol.New(srv.Host())
+	}
 	counts := record.Counts{}
 	var failures []error
 	for _, group := range s.acrossBuilds() {
@@ -20,12 +30,12 @@ func (s *Session) Count(ctx context.Context) (record.Counts, error) {
 		var results []counter.Result
 		for _, r := range group {
 			results = append(results, counter.Result{
-				Key: r.key, Server: r.site.Server, Open: r.opener(s.opts.Seed),
+				Key: r.key, Server: r.site.Server, Open: r.opener(s.opts.Seed), Symbols: symbols[r.site.Server],
 			})
 		}
-		counted, err := counter.Collect(ctx, results...)
+		counted, err := collect(ctx, results...)
 		for _, r := range group {
-			if of, ok := counted[r.key]; ok && len(of.Repeats) > 0 {
+			if of, ok := counted[r.key]; ok && len(of.Repeats) > 0 && !onlyMemory {
 				of.Repeats[record.RowsWritten] = []float64{float64(r.first.RowsWritten())}
 			}
 		}

@@ -38,6 +38,7 @@ func (m *module) readELF(ctx context.Context, files Files, file string, data []b
 	}
 	m.buildID = img.buildID()
 	m.hasNote = m.buildID != ""
+	m.debug = readDebugInfo(img)
 
 	symbols := img.ownSymbols()
 	if symbols == nil {

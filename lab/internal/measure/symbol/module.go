@@ -20,6 +20,7 @@ type module struct {
 	hasNote   bool // buildID is the linker's, not a digest of the file
 	segments  []segment
 	functions []function // sorted by start, which is unique
+	debug     *debugInfo // nil without any
 	warnings  []string
 }
 
@@ -63,14 +64,20 @@ func (m *module) find(address uint64) int {
 	return i
 }
 
-// nameAt names the code at an offset in the file.
-func (m *module) nameAt(offset uint64) string {
+// linkAddress is that of the code at an offset in the file, or 0.
+func (m *module) linkAddress(offset uint64) uint64 {
 	for _, s := range m.segments {
 		if offset >= s.offset && offset-s.offset < s.size {
-			if i := m.find(offset - s.offset + s.address); i >= 0 {
-				return m.spell(m.functions[i])
-			}
+			return offset - s.offset + s.address
 		}
+	}
+	return 0
+}
+
+// nameAt names the code at a link-time address.
+func (m *module) nameAt(address uint64) string {
+	if i := m.find(address); i >= 0 {
+		return m.spell(m.functions[i])
 	}
 	return record.Unknown
 }

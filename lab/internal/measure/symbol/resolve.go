@@ -1,6 +1,6 @@
 // Package symbol names the addresses in a profile. It reads symbol tables and
 // separate debug files, and where a build has neither, infers what it can and
-// marks it as record.Symbol describes.
+// marks it as record.Symbol describes. A binary's own DWARF adds lines of C.
 package symbol
 
 import (
@@ -21,6 +21,9 @@ type Files interface {
 
 // Resolver reads each module once and keeps its table of functions.
 type Resolver struct {
+	// Sources, if it is set, gives lines their text.
+	Sources Sources
+
 	files   Files
 	modules map[string]loaded
 }
@@ -35,52 +38,56 @@ func New(files Files) *Resolver {
 	return &Resolver{files: files, modules: map[string]loaded{}}
 }
 
-// Resolve gives a Line to every Location of p that has none. Return addresses
-// must already point into the call instruction. A module that cannot be read
-// leaves its frames unknown and a diagnostic in p; the only
-// error is that of ctx.
+// Resolve gives Lines to every Location of p that has none: its function, and with debug
+// information its line and the calls inlined there. Return addresses must already point
+// into the call instruction. A module that cannot be read leaves its frames unknown and a
+// diagnostic in p; the only error is that of ctx.
 func (r *Resolver) Resolve(ctx context.Context, p *profile.Profile) error {
-	functions := map[string]*profile.Function{}
-	var lastID uint64
-	for _, f := range p.Function {
-		functions[f.Name] = f
-		lastID = max(lastID, f.ID)
-	}
+	a := newAnnotation(p, r.Sources)
 	for _, l := range p.Location {
 		if len(l.Line) > 0 {
 			continue
 		}
-		name := r.name(ctx, p, l)
+		frames := []sourceFrame{{}}
+		mod, name := r.moduleOf(ctx, p, l)
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if functions[name] == nil {
-			lastID++
-			functions[name] = &profile.Function{ID: lastID, Name: name, SystemName: name}
-			p.Function = append(p.Function, functions[name])
+		if mod != nil {
+			address := mod.linkAddress(l.Address - l.Mapping.Start + l.Mapping.Offset)
+			name = mod.nameAt(address)
+			if mod.debug != nil {
+				frames = mod.debug.framesAt(address)
+				a.callees[l] = mod.debug.calleeAt(address)
+			}
 		}
-		l.Line = []profile.Line{{Function: functions[name]}}
+		frames[len(frames)-1].function = name
+		for _, frame := range frames {
+			l.Line = append(l.Line, a.line(frame))
+		}
 		if l.Mapping != nil {
 			l.Mapping.HasFunctions = true // or pprof would look for the binary again
 		}
 	}
+	a.restoreTailCallers()
 	return nil
 }
 
-func (r *Resolver) name(ctx context.Context, p *profile.Profile, l *profile.Location) string {
+// moduleOf returns the module that holds l, or else a name that stands in for its function.
+func (r *Resolver) moduleOf(ctx context.Context, p *profile.Profile, l *profile.Location) (*module, string) {
 	m := l.Mapping
 	switch {
 	case m == nil || l.Address < m.Start:
-		return record.Unknown
+		return nil, record.Unknown
 	case strings.HasPrefix(m.File, "[kernel"):
-		return record.Kernel
+		return nil, record.Kernel
 	case m.File == "[vdso]":
-		return "[vdso]" // part of the kernel's image, in no file; it only reads clocks
+		return nil, "[vdso]" // part of the kernel's image, in no file; it only reads clocks
 	case m.File == "" || m.File == "//anon" || strings.HasPrefix(m.File, "[anon") ||
 		strings.HasPrefix(path.Base(m.File), "perf-") && strings.HasSuffix(m.File, ".map"):
-		return record.Generated
+		return nil, record.Generated
 	case m.File[0] == '[':
-		return record.Unknown
+		return nil, record.Unknown
 	}
 	mod, err := r.module(ctx, m.File)
 	if err == nil && m.BuildID != "" && mod.hasNote && !strings.HasPrefix(m.BuildID, mod.buildID) {
@@ -88,7 +95,7 @@ func (r *Resolver) name(ctx context.Context, p *profile.Profile, l *profile.Loca
 	}
 	if err != nil {
 		warn(p, fmt.Sprintf("functions in %s have no names: %v", m.File, err))
-		return record.Unknown
+		return nil, record.Unknown
 	}
 	if m.BuildID == "" {
 		m.BuildID = mod.buildID
@@ -96,7 +103,7 @@ func (r *Resolver) name(ctx context.Context, p *profile.Profile, l *profile.Loca
 	for _, text := range mod.warnings {
 		warn(p, text)
 	}
-	return mod.nameAt(l.Address - m.Start + m.Offset)
+	return mod, ""
 }
 
 func (r *Resolver) module(ctx context.Context, file string) (*module, error) {

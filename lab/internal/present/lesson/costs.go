@@ -100,7 +100,7 @@ func (s *session) gap(a, b string) (string, error) {
 	if profiles[a] == nil || profiles[b] == nil {
 		return "", nil
 	}
-	diff := analysis.Gap(run, run.Result(b), run.Result(a), profiles[b], profiles[a])
+	diff := analysis.Gap(run, run.Result(b), run.Result(a), profiles[b], profiles[a], record.View{})
 	var parts []string
 	for _, change := range diff.Categories {
 		if change.Significant && change.Delta.Value > 0 && len(parts) < mostCategories {
@@ -132,18 +132,42 @@ func (s *session) callers(variant, id string) (string, error) {
 		return noProfile, nil
 	}
 	scale := scaleOf(*result)
-	t := doc.Table{Columns: []doc.Column{
-		{Title: "asked for " + category.Label}, doc.NumberColumn(scale.Heading(s.measured.Run.Unit)),
-	}}
-	for _, caller := range cost(result, id).Callers {
-		if caller.NsPerUnit != nil && len(t.Rows) < mostCallers {
-			cells := []doc.Cell{code(string(caller.Name)), timeCell(scale, caller.NsPerUnit.Value)}
-			t.Rows = append(t.Rows, doc.Row{Cells: cells})
+	unit := s.measured.Run.Unit
+	spent := cost(result, id)
+	spent.Category = id
+	askers := analysis.Askers(analysis.RequestsPerUnit(result), spent)
+	t := doc.Table{Columns: []doc.Column{{Title: "asked for " + category.Label}}}
+	if len(askers) > 0 && askers[0].Amount != nil {
+		t.Columns = append(t.Columns, doc.NumberColumn("calls/"+unit), doc.NumberColumn("bytes/"+unit))
+	}
+	t.Columns = append(t.Columns, doc.NumberColumn(scale.Heading(unit)))
+	for i, asker := range askers {
+		// A call for each unit is part of the story even if no stack caught it.
+		const everyUnit = 0.5
+		if (asker.Share == 0 || i >= mostCallers) && (asker.Amount == nil || asker.Calls < everyUnit) {
+			continue
 		}
+		cells := []doc.Cell{code(asker.Name)}
+		if asker.Amount != nil {
+			cells = append(cells, doc.Cell{Text: number.Count(asker.Calls)}, doc.Cell{Text: number.Count(asker.Bytes)})
+		}
+		t.Rows = append(t.Rows, doc.Row{Cells: append(cells, timeCell(scale, asker.Share*result.Ns()))})
 	}
 	if len(t.Rows) == 0 {
 		return remark(fmt.Sprintf("The profile of %s has no stack in %s.",
 			name(variant), category.Label)), nil
 	}
 	return s.embed(t), nil
+}
+
+// count is one of a variant's counts, per unit.
+func (s *session) count(variant, name string) (string, error) {
+	result, err := s.result(variant)
+	if err != nil {
+		return "", err
+	}
+	if value, known := result.CountPerUnit(record.Count(name)); known {
+		return number.Count(value), nil
+	}
+	return "", nil
 }

@@ -98,6 +98,8 @@ func (s *session) actions() template.FuncMap {
 		// Profiles
 		"costs": s.costs, "costlier": s.costlier, "gap": s.gap, "callers": s.callers,
 		"inside": s.inside, "path": s.path,
+		// Counts
+		"count": s.count,
 	}
 }
 

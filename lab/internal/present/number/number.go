@@ -56,6 +56,14 @@ func Amount(v float64) string {
 	return Fixed(v, DecimalsFor(v, 3))
 }
 
+// Count is Amount for a table in which a tiny fraction is as good as none.
+func Count(v float64) string {
+	if v > 0 && v < 0.001 {
+		return "<0.001"
+	}
+	return Amount(v)
+}
+
 // Size prints bytes in the units that PostgreSQL uses, which are powers of 1024.
 func Size(v float64) string {
 	units := []string{"B", "kB", "MB", "GB", "TB"}

@@ -76,6 +76,9 @@ func runCSV(w io.Writer, run *record.Run, _ Profiles, _ Options) error {
 }
 
 func explanationCSV(w io.Writer, e record.Explanation, _ *profile.Profile, _ Options) error {
+	if e.By != "" {
+		return rowsCSV(w, e)
+	}
 	rows := [][]string{
 		{"kind", "name", "category", "share", "ns_per_unit", "ns_per_unit_low", "ns_per_unit_high"},
 	}
@@ -98,24 +101,16 @@ func explanationCSV(w io.Writer, e record.Explanation, _ *profile.Profile, _ Opt
 }
 
 func diffCSV(w io.Writer, d profileDiff, _ Options) error {
-	rows := [][]string{
-		{
-			"kind", "name", "category", "unit", "base", "new", "delta", "delta_low", "delta_high",
-			"significant",
-		},
+	if d.By != "" {
+		return rowChangesCSV(w, d.Diff)
 	}
+	rows := [][]string{append([]string{"kind", "name", "category"}, changeHeader...)}
 	add := func(kind string, changes ...record.Change) {
 		for _, c := range changes {
 			if kind == "category" {
 				c.Category = c.Name
 			}
-			significant := ""
-			if d.Tested {
-				significant = strconv.FormatBool(c.Significant)
-			}
-			rows = append(rows, append(inert(kind, c.Name, c.Category, d.Unit.String()),
-				decimal(c.Base), decimal(c.New), decimal(c.Delta.Value),
-				optional(c.Delta.Low, d.Tested), optional(c.Delta.High, d.Tested), significant))
+			rows = append(rows, append(inert(kind, c.Name, c.Category), changeFields(d.Diff, c)...))
 		}
 	}
 	add("total", d.Total)
@@ -123,6 +118,17 @@ func diffCSV(w io.Writer, d profileDiff, _ Options) error {
 	add("function", d.Functions...)
 	add("caller", d.Callers...)
 	return csv.NewWriter(w).WriteAll(rows)
+}
+
+var changeHeader = []string{"unit", "base", "new", "delta", "delta_low", "delta_high", "significant"}
+
+func changeFields(d record.Diff, c record.Change) []string {
+	significant := ""
+	if d.Tested {
+		significant = strconv.FormatBool(c.Significant)
+	}
+	return append(inert(d.Unit.String()), decimal(c.Base), decimal(c.New), decimal(c.Delta.Value),
+		optional(c.Delta.Low, d.Tested), optional(c.Delta.High, d.Tested), significant)
 }
 
 // inert puts an apostrophe before text that a spreadsheet would run as a

@@ -36,6 +36,8 @@ type format struct {
 	diff        func(io.Writer, profileDiff, Options) error
 	// bare marks a format that has no place for warnings.
 	bare bool
+	// whole marks one that has the stacks themselves, and so no view of them.
+	whole bool
 }
 
 // profileDiff is a diff and the two profiles that it compares.
@@ -55,8 +57,8 @@ var formats = []format{
 	{name: "json", run: runJSON, explanation: explanationJSON, diff: diffJSON},
 	{name: "csv", run: runCSV, explanation: explanationCSV, diff: diffCSV, bare: true},
 	{name: "benchstat", run: writeBenchstat, bare: true},
-	{name: "pprof", explanation: writeProfile, diff: writeDiffProfile, bare: true},
-	{name: "folded", explanation: writeFolded, diff: writeDiffFolded, bare: true},
+	{name: "pprof", explanation: writeProfile, diff: writeDiffProfile, bare: true, whole: true},
+	{name: "folded", explanation: writeFolded, diff: writeDiffFolded, bare: true, whole: true},
 }
 
 // laidOut is a format that is one layout of the story.
@@ -101,8 +103,12 @@ func find(name string, valid []string) (format, error) {
 }
 
 // CheckProfileFormat refuses what Explanation and Diff would, before a profile is read.
-func CheckProfileFormat(name string) error {
-	_, err := find(name, ProfileFormats())
+func CheckProfileFormat(name string, view record.View) error {
+	f, err := find(name, ProfileFormats())
+	if f.whole && view.By != "" {
+		return fault.Inputf("the format %s has whole stacks, and so takes no --by or --under; "+
+			"for rows, use json or csv", name)
+	}
 	return err
 }
 

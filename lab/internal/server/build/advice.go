@@ -32,6 +32,10 @@ func InstallAdvice(extension string, info record.Server) string {
 	switch {
 	case info.Kind == record.Source && language.option != "":
 		return "build it too, with SPLAB_CONFIGURE=" + language.option
+	case !known && (info.Kind == record.Source || info.Kind == record.Docker || info.InDevelopment()):
+		return "give its source with --extension DIR"
+	case !known && info.Kind == record.URL:
+		return "install it there (on Debian or Ubuntu, look for a package such as " + deb + ")"
 	case info.Kind == record.Source:
 		return "it is not part of this source tree, so it needs a packaged server"
 	case info.Kind == record.Docker:
@@ -41,7 +45,8 @@ func InstallAdvice(extension string, info record.Server) string {
 	case info.InDevelopment():
 		return "build it against this server and install it there"
 	case !known:
-		return "install it there (on Debian or Ubuntu, look for a package such as " + deb + ")"
+		return "give its source with --extension DIR, or install it there (on Debian or Ubuntu, " +
+			"look for a package such as " + deb + ")"
 	case info.Kind == record.Conda:
 		return fmt.Sprintf("use --pg docker:%d, or --pg local with the Debian or Ubuntu package %s",
 			info.Major(), deb)

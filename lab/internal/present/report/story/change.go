@@ -122,6 +122,14 @@ func changeCells(d record.Diff, s number.Scale, c record.Change) []doc.Cell {
 	return cells
 }
 
+func changeBar(c record.Change) doc.Cell {
+	return doc.Cell{
+		Tone:     deltaTone(c.Delta.Value),
+		Category: c.Category,
+		Bar:      &doc.Bar{To: c.Delta.Value, Low: c.Delta.Low, High: c.Delta.High},
+	}
+}
+
 var changeColumns = []doc.Column{
 	doc.NumberColumn("base"), doc.NumberColumn("new"), doc.NumberColumn("change"),
 	doc.NumberColumn("95% interval"),
@@ -217,14 +225,9 @@ func changeTable(d record.Diff, noun string, changes []record.Change, limit int)
 		} else if c.New == 0 {
 			mark = quiet("vanished")
 		}
-		bar := doc.Cell{
-			Tone:     deltaTone(c.Delta.Value),
-			Category: c.Category,
-			Bar:      &doc.Bar{To: c.Delta.Value, Low: c.Delta.Low, High: c.Delta.High},
-		}
 		t.Rows = append(t.Rows, doc.Row{
 			Cells: slices.Concat([]doc.Cell{function(record.Symbol(c.Name)), swatch(c.Category)},
-				changeCells(d, s, c), []doc.Cell{mark, bar}),
+				changeCells(d, s, c), []doc.Cell{mark, changeBar(c)}),
 		})
 	}
 	t = tidy(t.FitBars())

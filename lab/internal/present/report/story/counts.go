@@ -90,6 +90,9 @@ func (r *run) counts() []doc.Block {
 	if slices.ContainsFunc(shown, record.Count.IsTime) {
 		notes = append(notes, "Times here come from the few samples that were counted, and are rough.")
 	}
+	if slices.Contains(shown, record.MemcpyCalls) || slices.Contains(zero, record.MemcpyCalls) {
+		notes = append(notes, inlinedNote)
+	}
 	if len(zero) > 0 {
 		notes = append(notes, "Zero throughout: "+and(zero)+".")
 	}

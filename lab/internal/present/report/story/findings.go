@@ -155,16 +155,23 @@ func (r *run) difference(res *record.Result) doc.Lead {
 		categories = mostCategories
 	}
 	parts := accounts(*gap, number.Duration, categories)
-	var byFunction string
-	functions := movers(*gap, number.Duration, mostFunctions)
-	if functions != "" && (r.acrossBuilds() || parts == "") {
-		byFunction = ". By function: " + functions
+	details := []string{cmp.Or(parts, "the profiles single out no category")}
+	if res == r.found.Focus || r.acrossBuilds() || slices.ContainsFunc(gap.Causes, hasMeaning) {
+		details = append(details, causes(*gap))
+	}
+	if res == r.found.Focus || r.acrossBuilds() {
+		details = append(details, r.byLine(res))
+	}
+	if r.acrossBuilds() || parts == "" {
+		details = append(details, unlessBlank("By function: %s", movers(*gap, number.Duration, mostFunctions)))
 	}
 	if parts == "" {
-		return finding(costs, ";", "the profiles single out no category"+byFunction)
+		return finding(costs, ";", join(". ", details...))
 	}
-	return finding(costs, ":", parts+byFunction)
+	return finding(costs, ":", join(". ", details...))
 }
+
+func hasMeaning(c record.Cause) bool { return c.Meaning != "" }
 
 // unexplained is difference without profiles.
 func (r *run) unexplained(res *record.Result) doc.Lead {
@@ -196,7 +203,7 @@ func (r *run) lone() []doc.Lead {
 		if res.Rate != "" {
 			takes += ", which is " + perSecond(res) + " " + res.Rate
 		}
-		sentences = append(sentences, finding(takes, ":", largestCosts(res.Costs)))
+		sentences = append(sentences, finding(takes, ":", join(". ", largestCosts(res.Costs), r.byLine(res))))
 	}
 	return sentences
 }

@@ -35,6 +35,7 @@ func Run(saved *record.Run) doc.Doc {
 			{ID: "sweep", Title: "Sweep", Blocks: r.curves()},
 			{ID: "costs", Title: "Where the time goes", Blocks: r.costs()},
 			{ID: "gap", Title: "What makes the difference", Blocks: r.gaps()},
+			{ID: "lines", Title: "Lines of the extension", Blocks: r.lines()},
 			{ID: "callers", Title: "Who asked for the work", Blocks: r.callers()},
 			{ID: "counts", Title: "Counts per " + r.Unit, Blocks: r.counts()},
 			{ID: "flames", Title: "Flame graph", Menu: "Flame graph", Blocks: r.flames()},

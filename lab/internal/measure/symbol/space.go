@@ -1,4 +1,4 @@
-package profiler
+package symbol
 
 import (
 	"context"
@@ -8,28 +8,28 @@ import (
 	"strings"
 
 	"splab/lab/internal/record"
-	"splab/lab/internal/server/host"
 )
 
-// addressSpace is a process's executable memory, lowest first. JIT-compiled code has no File.
-type addressSpace []record.Region
+// AddressSpace is a process's executable memory, lowest first. JIT-compiled code has no File.
+type AddressSpace []record.Region
 
-// readAddressSpace is best called after a backend has run, when it has loaded
+// ReadAddressSpace is best called after a backend has run, when it has loaded
 // all that it needs.
-func readAddressSpace(ctx context.Context, host host.Host, pid int) (addressSpace, error) {
-	text, err := host.ReadFile(ctx, fmt.Sprintf("/proc/%d/maps", pid))
+func ReadAddressSpace(ctx context.Context, files Files, pid int) (AddressSpace, error) {
+	text, err := files.ReadFile(ctx, fmt.Sprintf("/proc/%d/maps", pid))
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the backend's memory map: %w", err)
 	}
-	return parseMaps(string(text)), nil
+	return ParseMaps(string(text)), nil
 }
 
 // mapsLine is in proc_pid_maps(5): range, permissions, offset, device, inode, path.
 // pprof has a parser too, but it cuts a path at its first space.
 var mapsLine = regexp.MustCompile(`^([0-9a-f]{1,16})-([0-9a-f]{1,16}) ..x. ([0-9a-f]{1,16}) \S+ \d+ *(.*)$`)
 
-func parseMaps(text string) addressSpace {
-	var space addressSpace
+// ParseMaps reads /proc/PID/maps.
+func ParseMaps(text string) AddressSpace {
+	var space AddressSpace
 	for line := range strings.SplitSeq(text, "\n") {
 		m := mapsLine.FindStringSubmatch(line)
 		if m == nil {
@@ -46,7 +46,8 @@ func parseMaps(text string) addressSpace {
 	return space
 }
 
-func (s addressSpace) find(address uint64) (record.Region, bool) {
+// Find returns the region that holds an address.
+func (s AddressSpace) Find(address uint64) (record.Region, bool) {
 	for _, r := range s {
 		if r.Start <= address && address < r.Limit {
 			return r, true
@@ -55,8 +56,8 @@ func (s addressSpace) find(address uint64) (record.Region, bool) {
 	return record.Region{}, false
 }
 
-// address returns where an offset in a file is mapped, or zero.
-func (s addressSpace) address(file string, offset uint64) uint64 {
+// Address returns where an offset in a file is mapped, or zero.
+func (s AddressSpace) Address(file string, offset uint64) uint64 {
 	for _, r := range s {
 		if r.File == file && r.Offset <= offset && offset-r.Offset < r.Limit-r.Start {
 			return r.Start + offset - r.Offset

@@ -1,0 +1,162 @@
+package attribute
+
+import (
+	"cmp"
+	"slices"
+
+	"splab/lab/internal/record"
+)
+
+// The parts of a gap that make a call its cause: any call, and one whose meaning is known.
+const (
+	mostOfGap = 0.5
+	muchOfGap = 0.25
+)
+
+const (
+	mostKnownCauses = 3
+	// everywhere is the share of both profiles above which a call, such as PortalRun, explains nothing.
+	everywhere = 0.9
+)
+
+// byCause has a row for each function, and one for each meaning, with the time in and below it.
+const byCause Label = "cause"
+
+// ofMeaning is the category in the key of a meaning's row.
+const ofMeaning = "meaning"
+
+// reach is what the stacks of one profile show of a row besides its weight.
+type reach struct {
+	depth   float64            // the sum over its stacks, each times its weight
+	entries map[string]float64 // the weight by the function through which they enter it
+}
+
+// groupCauses counts a stack once in a row, at its outermost frame there.
+func groupCauses(t *totals, names naming) map[rowKey]*reach {
+	reaches := map[rowKey]*reach{}
+	seen := map[rowKey]bool{}
+	t.group(byCause, false, func(stack []frame, weight float64, add func(rowKey, string)) {
+		clear(seen)
+		for depth, f := range stack {
+			name, shown := names(f.function)
+			key := rowKey{name: name}
+			if f.meaning != "" {
+				key = rowKey{category: ofMeaning, name: f.meaning}
+			}
+			if seen[key] || f.meaning == "" && !mayBeCause(f) {
+				continue
+			}
+			seen[key] = true
+			add(key, shown)
+			if reaches[key] == nil {
+				reaches[key] = &reach{entries: map[string]float64{}}
+			}
+			reaches[key].depth += weight * float64(depth)
+			reaches[key].entries[shown] += weight
+		}
+	})
+	return reaches
+}
+
+// mayBeCause leaves out what has no name to look up, and what its category already names.
+func mayBeCause(f frame) bool {
+	_, nameless := record.Symbol(f.name).Nameless()
+	return !nameless && f.name[0] != '[' &&
+		!slices.Contains([]string{allocset, memcpy, kernel, waiting, unnamed}, f.charged)
+}
+
+type candidate struct {
+	record.Cause
+	depth float64
+}
+
+// causes finds the deepest calls that hold most of a gap, and the well-known ones that hold much.
+func (c *comparison) causes(total record.Change, names naming) []record.Cause {
+	gap := total.Delta.Value
+	if gap == 0 || c.tested && !total.Significant {
+		return nil
+	}
+	inBase := groupCauses(c.base.totals, names)
+	reaches, slower := groupCauses(c.new.totals, names), c.new
+	if gap < 0 {
+		reaches = inBase
+		slower = c.base
+	}
+	z := threshold(c.testable(byCause))
+	var known, others []candidate
+	for _, key := range c.keys(byCause) {
+		b := c.base.by[byCause][key]
+		n := c.new.by[byCause][key]
+		change := c.compare(b, n, z)
+		share := min(c.arisen(b, n)/gap, change.Delta.Value/gap, 1)
+		if share < muchOfGap || c.tested && !change.Significant ||
+			min(c.base.share(b), c.new.share(n)) >= everywhere {
+			continue
+		}
+		weight := slower.by[byCause][key].weight
+		found := candidate{
+			Cause: record.Cause{Functions: reaches[key].mainEntries(weight), Share: share},
+			depth: reaches[key].depth / weight,
+		}
+		if key.category == ofMeaning {
+			found.Meaning = key.name
+			known = append(known, found)
+		} else if share >= mostOfGap {
+			others = append(others, found)
+		}
+	}
+	return chooseCauses(known, others)
+}
+
+// arisen is how much of the gap arose under a row. Work that was only moved there, as when a
+// function is renamed or no longer inlined, leaves its category as it was. So a row is credited,
+// in each category, with no more than the change in that category as a whole.
+func (c *comparison) arisen(b, n *row) (sum float64) {
+	in := func(side noise, r *row, category string, total float64) float64 {
+		if r == nil {
+			return 0
+		}
+		return r.byCategory[category] / side.all.weight * total
+	}
+	for _, key := range c.keys(ByCategory) {
+		change := func(b, n *row) float64 {
+			return in(c.new, n, key.category, c.newTotal) - in(c.base, b, key.category, c.baseTotal)
+		}
+		whole := change(&c.base.all, &c.new.all)
+		sum += min(max(change(b, n), min(whole, 0)), max(whole, 0))
+	}
+	return sum
+}
+
+func (r *reach) mainEntries(weight float64) (functions []record.Symbol) {
+	const notable = 0.2
+	for i, name := range heaviestFirst(r.entries) {
+		if i == 0 || r.entries[name] >= notable*weight {
+			functions = append(functions, record.Symbol(name))
+		}
+	}
+	return functions
+}
+
+// chooseCauses prefers calls that can be put in plain words. The deepest of the others is named
+// only if none of those holds most of the gap.
+func chooseCauses(known, others []candidate) []record.Cause {
+	holdsMost := func(c candidate) bool { return c.Share >= mostOfGap }
+	byDepth := func(a, b candidate) int { return cmp.Compare(a.depth, b.depth) }
+	slices.SortStableFunc(known, func(a, b candidate) int {
+		if holdsMost(a) && holdsMost(b) {
+			return byDepth(b, a)
+		}
+		return cmp.Compare(b.Share, a.Share)
+	})
+	chosen := known[:min(len(known), mostKnownCauses)]
+	if len(others) > 0 && !slices.ContainsFunc(chosen, holdsMost) {
+		chosen = append(chosen, slices.MaxFunc(others, byDepth))
+	}
+	slices.SortStableFunc(chosen, byDepth)
+	var causes []record.Cause
+	for _, c := range chosen {
+		causes = append(causes, c.Cause)
+	}
+	return causes
+}

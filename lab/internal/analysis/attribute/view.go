@@ -1,0 +1,128 @@
+package attribute
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/google/pprof/profile"
+
+	"splab/lab/internal/fault"
+	"splab/lab/internal/record"
+)
+
+// splitter is a view that is worked out from stacks. One serves all the profiles that
+// are compared, so that their rows have the same keys.
+type splitter interface {
+	group(t *totals, by Label)
+	detail(key rowKey) record.Detail
+	// keep chooses among the rows, whose weights are fractions of a profile.
+	keep(weights map[rowKey]float64) map[rowKey]bool
+}
+
+func newSplitter(view record.View, names naming, profiles ...*profile.Profile) splitter {
+	if view.By == record.BySource {
+		return newSourceLines(view.Under, profiles)
+	}
+	return &callTree{under: view.Under, names: names, ids: map[call]int{}, rows: map[rowKey]record.Detail{}}
+}
+
+// below cuts a stack at its outermost call of a function, and is empty without one.
+func below(stack []frame, function string) []frame {
+	if function == "" {
+		return stack
+	}
+	wanted := identity(undecorated(function))
+	first := slices.IndexFunc(stack, func(f frame) bool { return f.identity == wanted })
+	if first < 0 {
+		return nil
+	}
+	return stack[first:]
+}
+
+// CheckView refuses a view that would have nothing to show of those sources.
+func CheckView(view record.View, sources ...Source) error {
+	var seen []string
+	for _, source := range sources {
+		if view.By == record.ByAllocation && source.Requests == nil {
+			return fault.Inputf("%s has no counts of allocations; they come only with a run of "+
+				"`splab compare --counts` on a server that splab starts", source.Name)
+		}
+		w := newWalker(source.Profile)
+		w.inlined = w.inlined || view.By == record.BySource
+		for _, l := range source.Profile.Location {
+			for _, f := range w.at(l) {
+				seen = append(seen, f.identity)
+			}
+		}
+	}
+	if view.Under == "" || slices.Contains(seen, identity(undecorated(view.Under))) {
+		return nil
+	}
+	const mostSuggested = 5
+	return fault.Inputf("no stack has %s, which may have been inlined or too quick to catch; %s", view.Under,
+		fault.Suggest(view.Under, fault.Nearest(view.Under, seen, mostSuggested)))
+}
+
+// explain adds a view's rows to the explanation of a tally.
+func (t Tally) explain(e *record.Explanation, source Source, view record.View) {
+	e.View = view
+	if view.By == record.ByAllocation {
+		e.Rows = Askers(source.Requests, allocset, t.callers(allocset))
+		e.Copies = Askers(source.Requests, memcpy, t.callers(memcpy))
+		return
+	}
+	by := Label(view.By)
+	s := newSplitter(view, ownNames, source.Profile)
+	s.group(t.totals, by)
+	weights := map[rowKey]float64{}
+	for key, r := range t.by[by] {
+		weights[key] = t.share(r)
+	}
+	kept := s.keep(weights)
+	e.Rows = []record.Row{}
+	for _, key := range t.by[by].ranked() {
+		if r := t.by[by][key]; kept[key] {
+			e.Rows = append(e.Rows, record.Row{
+				Name: r.name, Share: t.share(r), NsPerUnit: t.cost(r, t.time), Detail: s.detail(key),
+			})
+		}
+	}
+	e.Doubts = e.With(doubtLines(t.totals, view)...)
+}
+
+// diff adds a view's rows to the diff of a comparison.
+func (c *comparison) diff(d *record.Diff, base, new Source, names naming, view record.View) {
+	d.View = view
+	if view.By == record.ByAllocation {
+		d.Rows = askerChanges(*d, base.Requests, new.Requests, allocset)
+		d.Copies = askerChanges(*d, base.Requests, new.Requests, memcpy)
+		return
+	}
+	by := Label(view.By)
+	s := newSplitter(view, names, base.Profile, new.Profile)
+	s.group(c.base.totals, by)
+	s.group(c.new.totals, by)
+	weights := map[rowKey]float64{}
+	for _, key := range c.keys(by) {
+		weights[key] = max(c.base.share(c.base.by[by][key]), c.new.share(c.new.by[by][key]))
+	}
+	kept := s.keep(weights)
+	z := threshold(c.testable(by))
+	d.Rows = []record.RowChange{}
+	for _, key := range c.keys(by) {
+		if !kept[key] {
+			continue
+		}
+		b := c.base.by[by][key]
+		n := c.new.by[by][key]
+		row := record.RowChange{Change: c.compare(b, n, z), Detail: s.detail(key)}
+		row.Name = cmp.Or(n, b).name // a line that has moved goes by its new number
+		d.Rows = append(d.Rows, row)
+	}
+	slices.SortStableFunc(d.Rows, func(a, b record.RowChange) int {
+		return cmp.Compare(math.Abs(b.Delta.Value), math.Abs(a.Delta.Value))
+	})
+	d.Doubts = d.With(slices.Concat(
+		named(base, doubtLines(c.base.totals, view)), named(new, doubtLines(c.new.totals, view)))...)
+}

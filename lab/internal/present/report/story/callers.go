@@ -1,0 +1,142 @@
+package story
+
+import (
+	"cmp"
+	"slices"
+
+	"splab/lab/internal/analysis"
+	"splab/lab/internal/present/doc"
+	"splab/lab/internal/present/number"
+	"splab/lab/internal/record"
+)
+
+// This file says who asked for the work, in time and in counts.
+
+// The least shares of a profile whose callers are listed.
+const (
+	leastForCallers        = 0.01
+	leastForOutsideCallers = 0.1
+)
+
+// The least parts of a category that get a row: of its time, and of its calls or bytes.
+const (
+	leastCaller = 0.01
+	leastOthers = 0.005
+	leastAmount = 0.1
+)
+
+// mostCallers is how many get a row for their time alone.
+const mostCallers = 6
+
+func isMemory(category string) bool {
+	return category == record.Allocating || category == record.Copying
+}
+func isOutside(category string) bool { return category == "kernel" || category == "waiting" }
+
+// callers says which functions asked for allocation and copying, and for time
+// in the kernel or off the CPU where that is large. Those are the categories
+// whose own functions say nothing about the cause.
+func (r *run) callers() []doc.Block {
+	choice := doc.Choice{Label: "Result"}
+	for _, res := range r.profiled() {
+		m := newMeasure(res.NsPerUnit, r.Unit)
+		blocks := callerTable(res.Costs, analysis.RequestsPerUnit(res), m, func(c record.Cost) bool {
+			if isMemory(c.Category) {
+				return c.Share >= leastForCallers || res.Variant == r.Focus
+			}
+			return isOutside(c.Category) && c.Share >= leastForOutsideCallers
+		})
+		if blocks != nil {
+			lead := doc.Paragraph("In " + res.Name + ", by the nearest calling function outside each category:")
+			choice.Options = append(choice.Options, doc.Option{
+				Name:     res.Name,
+				Featured: res == r.found.Focus && !r.acrossBuilds(),
+				Blocks:   append([]doc.Block{lead}, blocks...),
+			})
+		}
+	}
+	if len(choice.Options) == 0 {
+		return nil
+	}
+	return []doc.Block{choice}
+}
+
+const countedNote = "They are exact, with a repalloc as one more allocation. The time also has freeing, " +
+	"and memset. " + inlinedNote
+
+const inlinedNote = "Copies that the compiler inlined are not counted."
+
+var amountColumns = []doc.Column{doc.NumberColumn("calls"), doc.NumberColumn("bytes")}
+
+func amountCells(a *record.Amount) []doc.Cell {
+	switch {
+	case a == nil:
+		return []doc.Cell{{}, {}}
+	case a.Calls == 0:
+		return []doc.Cell{quiet("0"), quiet("0")}
+	}
+	return []doc.Cell{text(number.Count(a.Calls)), text(number.Count(a.Bytes))}
+}
+
+// sum adds up rows. It has an Amount if they do.
+func sum(rows []record.Row) record.Row {
+	var total record.Row
+	for _, row := range rows {
+		total.Share += row.Share
+		if row.Amount != nil {
+			total.Amount = cmp.Or(total.Amount, &record.Amount{})
+			total.Add(*row.Amount)
+		}
+	}
+	return total
+}
+
+// callerTable lists the main callers of the wanted costs, with its notes. It is nil without any.
+func callerTable(
+	costs []record.Cost, requests []record.Request, m measure, wanted func(record.Cost) bool,
+) []doc.Block {
+	t := doc.Table{
+		Keys:    2,
+		Columns: slices.Concat([]doc.Column{words("category"), words("asked for by")}, amountColumns, m.columns()),
+	}
+	for _, c := range costs {
+		if len(c.Callers) == 0 || !wanted(c) {
+			continue
+		}
+		add := func(name doc.Cell, row record.Row, isFirst bool) {
+			t.Rows = append(t.Rows, doc.Row{
+				Cells: slices.Concat([]doc.Cell{swatch(c.Category), name}, amountCells(row.Amount),
+					m.cells(c.Category, row.Share, row.NsPerUnit)),
+				Break: isFirst && len(t.Rows) > 0,
+			})
+		}
+		askers := analysis.Askers(requests, c)
+		all := sum(askers).Amount
+		unshown := c.Share
+		var others []record.Row
+		for i, row := range askers {
+			takesTime := i == 0 || i < mostCallers && row.Share >= leastCaller*c.Share
+			asksMuch := all != nil && (row.Calls > leastAmount*all.Calls || row.Bytes > leastAmount*all.Bytes)
+			if !takesTime && !asksMuch {
+				others = append(others, row)
+				continue
+			}
+			add(function(record.Symbol(row.Name)), row, i == 0)
+			unshown -= row.Share
+		}
+		rest := sum(others)
+		rest.Share = max(unshown, 0)
+		if rest.Share >= leastOthers*c.Share || rest.Amount != nil && rest.Calls > leastOthers*all.Calls {
+			add(quiet("others"), rest, false)
+		}
+	}
+	if len(t.Rows) == 0 {
+		return nil
+	}
+	t = tidy(t.FitBars())
+	blocks := inferredNote([]doc.Block{t})
+	if slices.Contains(t.Columns, amountColumns[0]) {
+		blocks = append(blocks, doc.Note("Calls and bytes are per "+m.unit+". "+countedNote))
+	}
+	return blocks
+}

@@ -1,0 +1,188 @@
+package story
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"splab/lab/internal/present/doc"
+	"splab/lab/internal/present/number"
+	"splab/lab/internal/record"
+)
+
+// This file tells of calls: a tree of them, and those that cause a gap.
+
+// causes reads "84% of the gap is under fmgr_sql, a SQL function that was not inlined".
+func causes(d record.Diff) string {
+	var clauses []string
+	for _, c := range d.Causes {
+		const nearlyAll = 0.995
+		part := number.Percent(c.Share, 0)
+		if c.Share >= nearlyAll {
+			part = "all"
+		}
+		if len(clauses) == 0 {
+			part = strings.ToUpper(part[:1]) + part[1:] + " of the gap"
+		}
+		functions := and(c.Functions)
+		if slices.ContainsFunc(c.Functions, record.Symbol.IsInferred) {
+			functions += " (inferred)"
+		}
+		clauses = append(clauses, join(", ", part+" is under "+functions, c.Meaning))
+	}
+	return strings.Join(clauses, "; ")
+}
+
+// branch is a row of a tree as it is drawn.
+type branch struct {
+	row    int // its index
+	prefix string
+}
+
+// drawTree orders calls, which come heaviest first, as a tree. A call that has siblings is marked
+// with +, and one that has none goes straight below its caller, so that long chains need no width.
+func drawTree(calls []record.Detail, parent int, indent string) (branches []branch) {
+	var children []int
+	for i, c := range calls {
+		if c.Parent == parent {
+			children = append(children, i)
+		}
+	}
+	for _, i := range children {
+		if len(children) == 1 {
+			branches = append(branches, branch{i, indent})
+			return append(branches, drawTree(calls, calls[i].ID, indent)...)
+		}
+		branches = append(branches, branch{i, indent + "+ "})
+		branches = append(branches, drawTree(calls, calls[i].ID, indent+"| ")...)
+	}
+	return branches
+}
+
+// trunk counts the calls at the top that only lead to the next: those whose weight nearly all goes there.
+func trunk(branches []branch, weight func(row int) float64) int {
+	const nearlyAll = 0.95
+	n := 0
+	for n+1 < len(branches) && branches[n+1].prefix == "" &&
+		weight(branches[n+1].row) >= nearlyAll*weight(branches[0].row) {
+		n++
+	}
+	return n
+}
+
+// How much of a tree is drawn.
+const (
+	mostCalls = 40   // besides its trunk
+	leastCall = 0.02 // of the heaviest
+)
+
+// callTable draws the calls with the most weight, and what leads to them. cells gives the figures of one.
+func callTable(
+	view record.View, names []string, calls []record.Detail, weight func(row int) float64,
+	columns []doc.Column, cells func(row int) []doc.Cell,
+) []doc.Block {
+	places := map[int]int{}
+	heaviest := 0.0
+	for i, c := range calls {
+		places[c.ID] = i
+		heaviest = max(heaviest, weight(i))
+	}
+	// A call that is not chosen is left without a parent, and so is never reached.
+	chosen := slices.Repeat([]record.Detail{{Parent: -1}}, len(calls))
+	var branches []branch
+	hidden := 0
+	for i := range calls {
+		if len(branches)-hidden >= mostCalls {
+			break
+		}
+		if weight(i) == 0 || weight(i) < leastCall*heaviest {
+			continue
+		}
+		for at, ok := i, true; ok; at, ok = places[calls[at].Parent] {
+			chosen[at] = calls[at]
+		}
+		branches = drawTree(chosen, 0, "")
+		if view.Under == "" {
+			hidden = trunk(branches, weight)
+		}
+	}
+	if len(branches) == 0 {
+		return nil
+	}
+	t := doc.Table{Columns: append([]doc.Column{words("call")}, columns...)}
+	var meanings doc.Facts
+	for _, b := range branches[hidden:] {
+		name := function(record.Symbol(names[b.row]))
+		name.Text = b.prefix + name.Text
+		t.Rows = append(t.Rows, doc.Row{Cells: append([]doc.Cell{name}, cells(b.row)...)})
+		meaning := doc.Fact{Name: names[b.row], Value: calls[b.row].Meaning}
+		told := func(f doc.Fact) bool { return f.Value == meaning.Value }
+		if meaning.Value != "" && !slices.ContainsFunc(meanings, told) {
+			meanings = append(meanings, meaning)
+		}
+	}
+	note := "A row has the time in and below a call. The row under it is what it calls; + marks each of several."
+	if hidden > 0 {
+		note += " Not shown: " + counted(hidden, "caller") + " above the first row."
+	}
+	blocks := inferredNote([]doc.Block{
+		tidy(t.FitBars()), doc.Note(note + " --under FUNCTION shows more of one call."),
+	})
+	if meanings != nil {
+		blocks = append(blocks, meanings)
+	}
+	return blocks
+}
+
+// callSections tell one profile by call.
+func callSections(e record.Explanation) []doc.Section {
+	m := newMeasure(e.NsPerUnit, e.Unit)
+	var names []string
+	var calls []record.Detail
+	for _, row := range e.Rows {
+		names = append(names, row.Name)
+		calls = append(calls, row.Detail)
+	}
+	share := func(row int) float64 { return e.Rows[row].Share }
+	blocks := callTable(e.View, names, calls, share, m.columns(), func(row int) []doc.Cell {
+		return m.cells("", e.Rows[row].Share, e.Rows[row].NsPerUnit)
+	})
+	lead := explanationLead(e)
+	if e.Under != "" && len(e.Rows) > 0 {
+		lead = claim(fmt.Sprintf("%s of the profile is under %s", number.Percent(share(0), 1),
+			join(", ", names[0], calls[0].Meaning)))
+	}
+	return []doc.Section{
+		{ID: "findings", Blocks: []doc.Block{lead}},
+		{ID: "calls", Title: "By call", Blocks: blocks},
+	}
+}
+
+// callChanges tell a diff by call.
+func callChanges(d record.Diff) []doc.Section {
+	s, heading := diffScale(d)
+	var names []string
+	var calls []record.Detail
+	for _, row := range d.Rows {
+		names = append(names, row.Name)
+		calls = append(calls, row.Detail)
+	}
+	moved := func(row int) float64 {
+		if d.Tested && !d.Rows[row].Significant {
+			return 0
+		}
+		return math.Abs(d.Rows[row].Delta.Value)
+	}
+	blocks := callTable(d.View, names, calls, moved, slices.Concat(changeColumns, []doc.Column{bars}),
+		func(row int) []doc.Cell {
+			return append(changeCells(d, s, d.Rows[row].Change), changeBar(d.Rows[row].Change))
+		})
+	if blocks == nil {
+		blocks = []doc.Block{doc.Paragraph("No call changed by more than noise.")}
+	}
+	return []doc.Section{
+		{ID: "findings", Blocks: diffFindings(d)},
+		{ID: "calls", Title: "By call, in " + heading, Blocks: blocks},
+	}
+}
