@@ -10,7 +10,7 @@ import (
 type SourceFile struct {
 	// Name is its path from the top of its tree.
 	Name string
-	// Text is nil for one that the build generated.
+	// Text is nil for one that the server's build generated.
 	Text []byte
 	// InExtension is false for the server's own.
 	InExtension bool

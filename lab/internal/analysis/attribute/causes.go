@@ -27,8 +27,9 @@ const ofMeaning = "meaning"
 
 // reach is what the stacks of one profile show of a row besides its weight.
 type reach struct {
-	depth   float64            // the sum over its stacks, each times its weight
-	entries map[string]float64 // the weight by the function through which they enter it
+	depth      float64            // the sum over its stacks, each times its weight
+	entries    map[string]float64 // the weight by the function through which they enter it
+	inWorkload bool
 }
 
 // groupCauses counts a stack once in a row, at its outermost frame there.
@@ -49,7 +50,7 @@ func groupCauses(t *totals, names naming) map[rowKey]*reach {
 			seen[key] = true
 			add(key, shown)
 			if reaches[key] == nil {
-				reaches[key] = &reach{entries: map[string]float64{}}
+				reaches[key] = &reach{entries: map[string]float64{}, inWorkload: f.category == workload}
 			}
 			reaches[key].depth += weight * float64(depth)
 			reaches[key].entries[shown] += weight
@@ -67,7 +68,8 @@ func mayBeCause(f frame) bool {
 
 type candidate struct {
 	record.Cause
-	depth float64
+	depth      float64
+	inWorkload bool
 }
 
 // causes finds the deepest calls that hold most of a gap, and the well-known ones that hold much.
@@ -95,8 +97,9 @@ func (c *comparison) causes(total record.Change, names naming) []record.Cause {
 		}
 		weight := slower.by[byCause][key].weight
 		found := candidate{
-			Cause: record.Cause{Functions: reaches[key].mainEntries(weight), Share: share},
-			depth: reaches[key].depth / weight,
+			Cause:      record.Cause{Functions: reaches[key].mainEntries(weight), Share: share},
+			depth:      reaches[key].depth / weight,
+			inWorkload: reaches[key].inWorkload,
 		}
 		if key.category == ofMeaning {
 			found.Meaning = key.name
@@ -138,8 +141,8 @@ func (r *reach) mainEntries(weight float64) (functions []record.Symbol) {
 	return functions
 }
 
-// chooseCauses prefers calls that can be put in plain words. The deepest of the others is named
-// only if none of those holds most of the gap.
+// chooseCauses prefers calls that can be put in plain words. If one of those holds most of the gap,
+// what lies below it is the server's machinery, and only an extension's own function is worth naming.
 func chooseCauses(known, others []candidate) []record.Cause {
 	holdsMost := func(c candidate) bool { return c.Share >= mostOfGap }
 	byDepth := func(a, b candidate) int { return cmp.Compare(a.depth, b.depth) }
@@ -150,7 +153,11 @@ func chooseCauses(known, others []candidate) []record.Cause {
 		return cmp.Compare(b.Share, a.Share)
 	})
 	chosen := known[:min(len(known), mostKnownCauses)]
-	if len(others) > 0 && !slices.ContainsFunc(chosen, holdsMost) {
+	if slices.ContainsFunc(chosen, holdsMost) {
+		deepest := slices.MaxFunc(chosen, byDepth)
+		others = slices.DeleteFunc(others, func(c candidate) bool { return !c.inWorkload || c.depth < deepest.depth })
+	}
+	if len(others) > 0 {
 		chosen = append(chosen, slices.MaxFunc(others, byDepth))
 	}
 	slices.SortStableFunc(chosen, byDepth)

@@ -1,6 +1,7 @@
 package attribute
 
 import (
+	"cmp"
 	"strings"
 
 	"splab/lab/internal/record"
@@ -14,6 +15,7 @@ type function struct {
 	portable string
 	identity string
 	merged   string // for a nameless function, a name without its address
+	module   string // that a nameless function is in
 	category string
 	inferred bool   // the category rests on a guess at what the function is
 	inModule bool   // the profile says which file holds it
@@ -68,6 +70,7 @@ func (r *rules) describe(symbol, path string) *function {
 	if nameless, ok := record.Symbol(f.name).Nameless(); ok {
 		key = identity(nameless.Near)
 		f.inferred = true
+		f.module = cmp.Or(module, nameless.Module)
 		f.merged = "unnamed in " + nameless.Module
 		if nameless.Near != "" {
 			f.merged = string(record.Inferred("unnamed near " + nameless.Near))

@@ -17,39 +17,45 @@ func ownNames(f *function) (key, shown string) { return f.name, f.name }
 // matcher names functions so that several profiles agree. An address means nothing
 // in another build, so there nameless functions merge by their hint.
 type matcher struct {
-	alike  bool
+	unlike map[string]bool // the modules in which addresses cannot be matched
 	merged map[string]bool // the names that it has given to such merged functions
 }
 
 func newMatcher(profiles ...*profile.Profile) matcher {
-	unlike := func(p *profile.Profile) bool { return !namedAlike(profiles[0], p) }
-	return matcher{alike: !slices.ContainsFunc(profiles, unlike), merged: map[string]bool{}}
+	m := matcher{unlike: map[string]bool{}, merged: map[string]bool{}}
+	for _, p := range profiles {
+		m.noteUnlike(profiles[0], p)
+	}
+	return m
 }
 
 // of is a naming.
 func (m matcher) of(f *function) (key, shown string) {
-	if m.alike || f.merged == "" {
+	if f.merged == "" || !m.unlike[f.module] {
 		return f.identity, f.portable
 	}
 	m.merged[f.merged] = true
 	return f.merged, f.merged
 }
 
-// namedAlike reports whether a function has the same name in both profiles
-// even if it has only an address: they come from the same files, and either
-// both or neither had to make do with addresses.
-func namedAlike(a, b *profile.Profile) bool {
+// noteUnlike finds the modules whose functions may have other names in the two profiles, if they
+// have only an address: the files differ, or only one had to make do with addresses.
+func (m matcher) noteUnlike(a, b *profile.Profile) {
 	ids := map[string]string{}
-	for _, m := range a.Mapping {
-		if m.BuildID != "" {
-			ids[moduleName(m.File)] = m.BuildID
+	for _, mapping := range a.Mapping {
+		if mapping.BuildID != "" {
+			ids[moduleName(mapping.File)] = mapping.BuildID
 		}
 	}
-	rebuilt := slices.ContainsFunc(b.Mapping, func(m *profile.Mapping) bool {
-		id, shared := ids[moduleName(m.File)]
-		return shared && m.BuildID != "" && id != m.BuildID
-	})
-	return !rebuilt && strippedServer(a) == strippedServer(b)
+	for _, mapping := range b.Mapping {
+		module := moduleName(mapping.File)
+		if id, shared := ids[module]; shared && mapping.BuildID != "" && id != mapping.BuildID {
+			m.unlike[module] = true
+		}
+	}
+	if strippedServer(a) != strippedServer(b) {
+		m.unlike[serverModule] = true
+	}
 }
 
 func strippedServer(p *profile.Profile) bool {

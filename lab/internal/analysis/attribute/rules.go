@@ -25,6 +25,7 @@ const (
 	allocset = record.Allocating
 	memcpy   = record.Copying
 	support  = "support" // charged to its caller when there is one
+	workload = "workload"
 	kernel   = "kernel"
 	waiting  = "waiting"
 	other    = "other"

@@ -63,7 +63,7 @@ func New(ctx context.Context, mode Mode, srv cluster.Server, open measure.Opener
 	defer backend.Close()
 
 	s := &Sampler{host: host, symbols: symbol.New(host)}
-	s.symbols.Sources = srv.Build().SourceFile
+	s.symbols.Sources = srv.SourceFile
 	if mode != Self {
 		s.method = newPerf(ctx, host)
 		err := s.try(ctx, backend)

@@ -2,7 +2,7 @@
 # $1 is the server's bin directory, $2 a new directory, $3 the Makefile's place among the
 # sources, and $4 what stands for $2 in the log and in debug information.
 set -e
-export SPLAB_BIN="$1" SPLAB_WORK="$2" SPLAB_PREFIX= SPLAB_INSTALL= COPYFILE_DISABLE=1
+export SPLAB_BIN="$1" SPLAB_WORK="$2" SPLAB_PREFIX= SPLAB_INSTALLING= COPYFILE_DISABLE=1
 work=$2 module=$3 alias=$4
 mkdir "$work" "$work/src" "$work/bin"
 cd "$work"
@@ -44,7 +44,7 @@ else
 	assign LDFLAGS '$(LDFLAGS_INTERNAL)'
 	echo 'rpath =' >>"$global"
 fi
-printf "%s += -g2 -fdebug-prefix-map=$work=$alias\n" CFLAGS CXXFLAGS >>"$global"
+printf "%s += -g2 -ffile-prefix-map=$work=$alias\n" CFLAGS CXXFLAGS >>"$global"
 
 # The server's builder may have had these somewhere else.
 for tool in AR=ar AWK=awk BISON=bison FLEX=flex PERL=perl PYTHON=python3 MKDIR_P='mkdir -p' install_bin=install; do
@@ -52,16 +52,27 @@ for tool in AR=ar AWK=awk BISON=bison FLEX=flex PERL=perl PYTHON=python3 MKDIR_P
 	command -v "$program" >/dev/null 2>&1 || assign "${tool%=*}" "${tool#*=}"
 done
 
+# pg_config leads to directories of the build's own. So a rule that forgets DESTDIR does not reach
+# the installation, and a path that goes into the code is where the extension's files will be.
+mkdir -p "stage$work" install/bin install/lib install/share/extension
+ln -s "$work/install" "stage$work/install"
+# Builds read these from there.
+cp "$("$SPLAB_BIN/pg_config" --sharedir)/errcodes.txt" install/share 2>/dev/null || true
+cp "$("$SPLAB_BIN/pg_config" --pkglibdir)"/libpgcommon*.a "$("$SPLAB_BIN/pg_config" --pkglibdir)"/libpgport*.a \
+	install/lib 2>/dev/null || true
+ln -s "$work/pgxs" install/lib/pgxs
 cat >bin/pg_config <<'END'
 #!/bin/sh
 for option; do
-	value=$("$SPLAB_BIN/pg_config" "$option") || exit
-	case $option$SPLAB_INSTALL in
+	case $option$SPLAB_INSTALLING in
 	--pgxs*) value=$SPLAB_WORK/pgxs/src/makefiles/pgxs.mk ;;
-	--pkglibdir?*) value=$SPLAB_INSTALL/lib ;;
-	--sharedir?*) value=$SPLAB_INSTALL/share ;;
-	--bindir?*) value=$SPLAB_INSTALL/bin ;;
-	*) case $value in "${SPLAB_PREFIX:-none}"*) value=$SPLAB_WORK/prefix${value#"$SPLAB_PREFIX"} ;; esac ;;
+	--pkglibdir*) value=$SPLAB_WORK/install/lib ;;
+	--sharedir*) value=$SPLAB_WORK/install/share ;;
+	--bindir?*) value=$SPLAB_WORK/install/bin ;;
+	*)
+		value=$("$SPLAB_BIN/pg_config" "$option") || exit
+		case $value in "${SPLAB_PREFIX:-none}"*) value=$SPLAB_WORK/prefix${value#"$SPLAB_PREFIX"} ;; esac
+		;;
 	esac
 	printf '%s\n' "$value"
 done
@@ -85,17 +96,12 @@ if ! make -j4 "$@" all >"$work/parallel.log" 2>&1 && ! make "$@" all >"$work/ser
 	exit 1
 fi
 
-# A rule that forgets DESTDIR must not reach the installation, so pg_config leads here too.
-SPLAB_INSTALL=$work/install
-mkdir -p "$work/stage$work" "$SPLAB_INSTALL/bin" "$SPLAB_INSTALL/lib" "$SPLAB_INSTALL/share/extension"
-ln -s "$SPLAB_INSTALL" "$work/stage$SPLAB_INSTALL"
-# Procedural languages make a header from this, so make looks for it.
-cp -p "$("$SPLAB_BIN/pg_config" --sharedir)/errcodes.txt" "$SPLAB_INSTALL/share" 2>/dev/null || true
+SPLAB_INSTALLING=yes
 make "$@" DESTDIR="$work/stage" install
-rm -f "$SPLAB_INSTALL/share/errcodes.txt"
 
 cd "$work"
 cat ./*.log | sed "s|$work|$alias|g" >make.txt
-rm -rf ./*.log bin pgxs stage install/bin
+rm -rf ./*.log bin pgxs stage install/bin install/lib/pgxs
+if grep -rqF "$work/install" install; then printf %s "$work" >bound.txt; fi
 tar -cf "$work.tar" .
 rm -rf "$work"

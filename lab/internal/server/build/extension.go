@@ -4,11 +4,11 @@ import (
 	"io/fs"
 	"path"
 	"slices"
-	"strings"
 	"sync"
 
 	"splab/extension"
 	"splab/lab/internal/record"
+	"splab/lab/internal/server/host"
 )
 
 // The names of splab's own extensions.
@@ -84,27 +84,11 @@ func (b *Build) Given() []Extension {
 	return slices.DeleteFunc(slices.Clone(b.Extensions), func(e Extension) bool { return e.Given == nil })
 }
 
-// buildAlias stands for the directory that the extension was built in, which is another each time.
-func (e Extension) buildAlias() string { return "/splab-build/" + e.Name }
+// buildDir is where the extension is built on a host, and where an overlay has it.
+func (e Extension) buildDir(h host.Host) string { return path.Join(h.PlainDir(), "build-"+e.Name) }
 
-// SourceFile finds a file that debug information names, among those that the build was made from.
-func (b *Build) SourceFile(name string) (record.SourceFile, bool) {
-	for _, e := range b.Extensions {
-		within, ok := strings.CutPrefix(name, e.buildAlias()+"/src/")
-		if !ok {
-			continue
-		}
-		file := record.SourceFile{Name: within, Text: e.sources[within].data, InExtension: e.Name != Probe}
-		if e.Given == nil || len(b.Given()) > 1 {
-			file.Name = path.Join(e.Name, within)
-		}
-		return file, true
-	}
-	if b.source == nil {
-		return record.SourceFile{}, false
-	}
-	return b.source.file(name)
-}
+// buildAlias stands for that directory, which is another for each server.
+func (e Extension) buildAlias() string { return "/splab-build/" + e.Name }
 
 // ExtensionError says that an extension does not compile or load. Its text is only
 // the Summary, as it is given for everything that needs the extension.

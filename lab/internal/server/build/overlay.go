@@ -38,12 +38,12 @@ func (t *Toolchain) NewOverlay(ctx context.Context, extensions []*Compiled) (*Ov
 	root := path.Join(t.host.PlainDir(), "overlay")
 	args := []string{"-c", overlayScript, "sh", t.bin, root}
 	for _, e := range extensions {
-		unpack := t.host.Command(ctx, "sh", "-c", `mkdir "$0" && tar -xf - -C "$0"`, o.dir(e))
-		unpack.Stdin = bytes.NewReader(e.archive)
-		if _, err := process.Combined(ctx, unpack); err != nil {
+		untar := t.host.Command(ctx, "sh", "-c", `mkdir "$0" && tar -xf - -C "$0"`, e.buildDir(o.host))
+		untar.Stdin = bytes.NewReader(e.archive)
+		if _, err := process.Combined(ctx, untar); err != nil {
 			return nil, fmt.Errorf("cannot unpack %s: %w", e.Name, err)
 		}
-		args = append(args, path.Join(o.dir(e), installedDir))
+		args = append(args, path.Join(e.buildDir(o.host), installedDir))
 	}
 	printed, err := process.Output(ctx, t.host.Command(ctx, "sh", args...))
 	dirs := strings.Split(strings.TrimSuffix(string(printed), "\n"), "\n")
@@ -95,9 +95,6 @@ func checkApart(extensions []*Compiled) error {
 	return nil
 }
 
-// dir is where an extension's build directory is unpacked.
-func (o *Overlay) dir(e *Compiled) string { return path.Join(o.host.PlainDir(), "extension-"+e.Name) }
-
 func (o *Overlay) layoutDir(layout int) string {
 	return path.Join(o.host.PlainDir(), "layouts", strconv.Itoa(layout))
 }
@@ -118,11 +115,11 @@ func (o *Overlay) Link(ctx context.Context, layouts int) error {
 			return err
 		}
 		for _, l := range links {
-			run("cd", path.Join(o.dir(e), l.Dir))
+			run("cd", path.Join(e.buildDir(o.host), l.Dir))
 			for layout := 1; layout <= layouts; layout++ {
 				words := l.rearranged(layout, padding(layout), path.Join(o.layoutDir(layout), l.Installed))
 				for i, word := range words {
-					words[i] = strings.ReplaceAll(word, e.buildAlias(), o.dir(e))
+					words[i] = strings.ReplaceAll(word, e.buildAlias(), e.buildDir(o.host))
 				}
 				run(words...)
 			}
@@ -159,7 +156,7 @@ func (o *Overlay) Choose(ctx context.Context, layout int, server string) error {
 		args = append(args, path.Join(server, "lib"))
 	}
 	for _, e := range o.extensions {
-		args = append(args, path.Join(o.dir(e), installedLib))
+		args = append(args, path.Join(e.buildDir(o.host), installedLib))
 	}
 	if layout != AsLinked && layout <= o.layouts {
 		args = append(args, o.layoutDir(layout))

@@ -6,7 +6,6 @@ import (
 	_ "embed" // for the build script
 	"fmt"
 	"os"
-	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -60,29 +59,38 @@ func FindToolchain(ctx context.Context, h host.Host, bin string, server record.S
 // Compile builds an extension, or takes it from the cache if it is whole there.
 func (t *Toolchain) Compile(ctx context.Context, e Extension, status Status) (*Compiled, error) {
 	key := cache.Key(e.Name, t.identity, buildScript, e.sources.digest(everyFile))
-	archive, err := cache.File(ctx, extensionKind, key, func() ([]byte, error) {
-		status("building " + e.Name + " for PostgreSQL " + t.server.Version)
-		sources, err := e.sources.archive()
-		if err != nil {
-			return nil, err
-		}
-		work := path.Join(t.host.PlainDir(), "build-"+e.Name)
-		cmd := t.host.Command(ctx, "sh", "-c", buildScript, "sh", t.bin, work, e.dir, e.buildAlias())
-		cmd.Stdin = bytes.NewReader(sources)
-		log, err := cmd.CombinedOutput()
-		switch {
-		case ctx.Err() != nil:
-			return nil, context.Cause(ctx)
-		case err != nil:
-			return nil, t.compileFailure(e, key, string(log))
-		}
-		return t.host.ReadFile(ctx, work+".tar")
-	})
+	build := func() ([]byte, error) { return t.make(ctx, e, key, status) }
+	archive, err := cache.File(ctx, extensionKind, key, build)
 	if err != nil {
 		return nil, err
 	}
-	files, err := readArchive(archive, everyFile)
-	return &Compiled{Extension: e, archive: archive, files: files}, err
+	compiled, err := unpack(e, archive)
+	if err != nil || compiled.worksIn(e.buildDir(t.host)) {
+		return compiled, err
+	}
+	if archive, err = build(); err != nil {
+		return nil, err
+	}
+	return unpack(e, archive)
+}
+
+// make returns the build directory, packed.
+func (t *Toolchain) make(ctx context.Context, e Extension, key string, status Status) ([]byte, error) {
+	status("building " + e.Name + " for PostgreSQL " + t.server.Version)
+	sources, err := e.sources.archive()
+	if err != nil {
+		return nil, err
+	}
+	cmd := t.host.Command(ctx, "sh", "-c", buildScript, "sh", t.bin, e.buildDir(t.host), e.dir, e.buildAlias())
+	cmd.Stdin = bytes.NewReader(sources)
+	log, err := cmd.CombinedOutput()
+	switch {
+	case ctx.Err() != nil:
+		return nil, context.Cause(ctx)
+	case err != nil:
+		return nil, t.compileFailure(e, key, string(log))
+	}
+	return t.host.ReadFile(ctx, e.buildDir(t.host)+".tar")
 }
 
 // compileFailure keeps the whole log in the cache. It quotes the first errors in the user's

@@ -20,12 +20,31 @@ type Compiled struct {
 
 // The parts of a build directory, as build_module.sh leaves it.
 const (
+	builtSources = "src"
 	installedDir = "install"
 	installedLib = installedDir + "/lib"
 	makeLog      = "make.txt"
+	// boundTo is there if what is installed has the build directory's path in it, and holds that path.
+	boundTo = "bound.txt"
 )
 
-func isInstalled(name string) bool { return strings.HasPrefix(name, installedDir+"/") }
+// lent are the files of the installation that every build finds among its own.
+var lent = regexp.MustCompile(`/(errcodes\.txt|libpg(common|port)\w*\.a)$`)
+
+func isInstalled(name string) bool {
+	return strings.HasPrefix(name, installedDir+"/") && !lent.MatchString(name)
+}
+
+func unpack(e Extension, archive []byte) (*Compiled, error) {
+	files, err := readArchive(archive, everyFile)
+	return &Compiled{Extension: e, archive: archive, files: files}, err
+}
+
+// worksIn is false for one that would look for its data files where an earlier run had them.
+func (c *Compiled) worksIn(buildDir string) bool {
+	bound, ok := c.files[boundTo]
+	return !ok || string(bound.data) == buildDir
+}
 
 // Library is the module that has the extension's name.
 func (c *Compiled) Library() []byte {
@@ -101,4 +120,24 @@ func (c *Compiled) links() ([]link, error) {
 		}
 	}
 	return links, nil
+}
+
+// SourceFile finds a file that debug information names, among those that the build and
+// its extensions were compiled from.
+func (b *Build) SourceFile(name string, extensions []*Compiled) (record.SourceFile, bool) {
+	for _, e := range extensions {
+		within, ok := strings.CutPrefix(name, path.Join(e.buildAlias(), builtSources)+"/")
+		if !ok {
+			continue
+		}
+		text := e.files[path.Join(builtSources, within)].data
+		if e.Given == nil || len(b.Given()) > 1 {
+			within = path.Join(e.Name, within)
+		}
+		return record.SourceFile{Name: within, Text: text, InExtension: e.Name != Probe}, true
+	}
+	if b.source == nil {
+		return record.SourceFile{}, false
+	}
+	return b.source.file(name)
 }

@@ -141,3 +141,7 @@ func (c *private) load(ctx context.Context, e *build.Compiled, library, database
 	failed.Details = "it crashes the backend. `splab clean` has it built again."
 	return errors.Join(failed, c.Restart(ctx, build.AsLinked)) // a crash ends the whole server
 }
+
+func (c *private) SourceFile(name string) (record.SourceFile, bool) {
+	return c.build.SourceFile(name, c.compiled)
+}

@@ -119,6 +119,8 @@ func (r *running) Host() host.Host                    { return nil }
 func (r *running) Restart(context.Context, int) error { return nil }
 func (r *running) Log() string                        { return "" }
 
+func (r *running) SourceFile(string) (record.SourceFile, bool) { return record.SourceFile{}, false }
+
 func (r *running) Link(context.Context, int, func(string) bool, build.Status) error { return nil }
 
 func (r *running) Extension(string) error {

@@ -44,6 +44,8 @@ type Server interface {
 	// Extension returns nil when scratch databases have the functions of the build's
 	// extension of that name, else the cause.
 	Extension(name string) error
+	// SourceFile finds a file that debug information names, if splab compiled it.
+	SourceFile(name string) (record.SourceFile, bool)
 	// Host is where the backends run. It is nil for a server that splab did not start.
 	Host() host.Host
 	// Link makes so many link layouts of a source build, with the modules for which wanted is
