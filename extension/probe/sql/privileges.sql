@@ -10,6 +10,7 @@ reset session authorization;
 \connect - regress_probe_visitor
 select count_start('work');
 select count_stop();
+select count_callers();
 select sampler_start(1000, 8192);
 select sampler_stop();
 select sampler_ticks();

@@ -73,7 +73,7 @@ typedef struct Unwound
 {
 	const char *frame;			/* the wrapper's */
 	const char *below;			/* that of the frame before */
-	int			depth;
+	unsigned	depth;
 	uintptr_t	addresses[DEPTH];
 	uint32		offsets[DEPTH];
 } Unwound;
@@ -170,7 +170,7 @@ learn_path(uint32 root, const char *frame)
 	uint32		at = root;
 
 	_Unwind_Backtrace(visit_frame, &path);
-	for (int i = 0; i < path.depth; i++)
+	for (unsigned i = 0; i < path.depth; i++)
 	{
 		uint32	   *bucket = bucket_of(at, path.addresses[i]);
 

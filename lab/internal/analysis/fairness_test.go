@@ -52,3 +52,26 @@ func TestFairness(t *testing.T) {
 		}
 	}
 }
+
+func TestFairnessOfExtensions(t *testing.T) {
+	with := func(name string, e record.Extension) record.Server {
+		e.Name = "mine"
+		return record.Server{Name: name, Kind: record.Local, BuildID: "0a", Extensions: []record.Extension{e}}
+	}
+	base := with("a", record.Extension{BuildID: "1", CFlags: "-O2", Layouts: 8})
+	for want, e := range map[string]record.Extension{
+		"":                          {BuildID: "2", CFlags: "-O0 -O3"},
+		"built to the same files":   {BuildID: "1", CFlags: "-O2"},
+		"b has mine built with -O0": {BuildID: "2", CFlags: "-O2 -O0"},
+	} {
+		got := said(Fairness([]record.Server{base, with("b", e)}))
+		if !strings.Contains(got, want) || want == "" && got != "" {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+	for want, e := range map[bool]record.Extension{false: {BuildID: "2", Layouts: 8}, true: {BuildID: "2", Layouts: 1}} {
+		if haveFixedLayouts(base, with("b", e)) != want {
+			t.Errorf("with %+v, the layouts are fixed: %v", e, !want)
+		}
+	}
+}

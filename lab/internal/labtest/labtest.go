@@ -38,12 +38,29 @@ func Need(t testing.TB, spec string) {
 // Server starts a server with its extensions, until the test ends.
 func Server(t testing.TB, spec string) cluster.Server {
 	t.Helper()
+	return ServerWith(t, spec, cluster.Options{})
+}
+
+// ServerWith is Server with options, and with extensions as --extension names them.
+func ServerWith(t testing.TB, spec string, opts cluster.Options, extensions ...string) cluster.Server {
+	t.Helper()
 	Need(t, spec)
 	parsed, err := build.Parse(spec)
 	if err != nil {
 		t.Fatal(err)
 	}
-	srv, err := cluster.StartSpec(t.Context(), parsed, cluster.Options{})
+	builds, err := build.Pin(t.Context(), []build.Spec{parsed}, opts.Progress.Stage)
+	if err != nil {
+		t.Fatal(err)
+	}
+	revisions, err := build.PinExtensions(t.Context(), extensions)
+	if err != nil {
+		t.Fatal(err)
+	}
+	srv, err := cluster.Start(t.Context(), builds[0].With(revisions[0], false), opts)
+	if _, lacking := errors.AsType[*fault.Fixable](err); lacking {
+		testenv.Missing(t, err.Error())
+	}
 	if err != nil {
 		t.Fatal(err)
 	}

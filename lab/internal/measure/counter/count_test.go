@@ -25,19 +25,25 @@ func testVersions(t *testing.T, specs ...string) {
 	for _, spec := range specs {
 		t.Run(spec, func(t *testing.T) {
 			t.Parallel()
-			f := newFixture(t, labtest.Server(t, spec))
+			srv, withAwkward := labtest.Awkward(t, spec)
+			f := newFixture(t, srv, withAwkward)
 			t.Run("only the sample", f.testOnlyTheSample)
 			t.Run("turns", f.testTurns)
 			t.Run("executor runs", f.testExecutorRuns)
 			t.Run("phases", f.testPhases)
 			t.Run("buffers and WAL", f.testBuffersAndWAL)
 			t.Run("peak memory", f.testPeakMemory)
+			t.Run("known requests", f.testKnownRequests)
+			t.Run("SPI's requests", f.testRequestsOfSPI)
+			t.Run("many stacks", f.testManyStacks)
+			t.Run("a module loaded late", f.testModuleLoadedLate)
 			t.Run("parallel workers", f.testParallelWorkers)
 			t.Run("strace", f.testAgainstStrace)
 			t.Run("cancel while traced", f.testCancelWhileTraced)
 			t.Run("cold cache", f.testColdCache)
 			t.Run("eviction keeps data", f.testEvictionKeepsData)
 			t.Run("refusals", f.testRefusals)
+			t.Run("layouts", func(t *testing.T) { labtest.Relinks(t, srv, withAwkward) })
 		})
 	}
 }
@@ -193,7 +199,7 @@ func TestEverythingMissingHasAReason(t *testing.T) {
 			t.Fatalf("got %v, %v", results, err)
 		}
 		got := results[record.Key{}]
-		for _, name := range []record.Count{"syscall", "cycles", "peak_rss_bytes", "planning_ns"} {
+		for _, name := range []record.Count{"syscall", "cycles", "peak_rss_bytes", "planning_ns", "allocations"} {
 			if !strings.Contains(got.Missing[name], reason) {
 				t.Errorf("%s is missing because %q, want %q", name, got.Missing[name], reason)
 			}

@@ -10,6 +10,7 @@ import (
 	"splab/lab/internal/analysis/stats"
 	"splab/lab/internal/labtest"
 	"splab/lab/internal/measure"
+	"splab/lab/internal/measure/symbol"
 	"splab/lab/internal/record"
 	"splab/lab/internal/server/cluster"
 	"splab/lab/internal/server/wire"
@@ -22,12 +23,12 @@ type fixture struct {
 	srv      cluster.Server
 	database string
 	conn     *wire.Conn
+	symbols  *symbol.Resolver
 }
 
-func newFixture(t *testing.T, srv cluster.Server) fixture {
+func newFixture(t *testing.T, srv cluster.Server, database string) fixture {
 	t.Helper()
-	database := labtest.Database(t, srv)
-	f := fixture{srv, database, labtest.Connect(t, srv, database)}
+	f := fixture{srv, database, labtest.Connect(t, srv, database), symbol.New(srv.Host())}
 	f.exec(t, fmt.Sprintf("create table sample as select i::float8 as x from generate_series(1, %d) i", rows))
 	f.exec(t, "vacuum freeze analyze sample")
 	return f
@@ -81,7 +82,7 @@ func (f fixture) count(t *testing.T, sql string, reset resetFunc) counted {
 		}
 		return resetting{backend, reset}, nil
 	}
-	results, err := collect(t.Context(), []Result{{Server: f.srv, Open: open}}, meters, 1)
+	results, err := collect(t.Context(), []Result{{Server: f.srv, Open: open, Symbols: f.symbols}}, meters, 1)
 	if err != nil {
 		t.Fatal(err)
 	}

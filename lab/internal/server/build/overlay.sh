@@ -52,7 +52,8 @@ lay() (
 	done
 )
 
-mkdir -p "$root$bin"
+show "$bin"
+rm "$root$bin/postgres"
 cp "$bin/postgres" "$root$bin"
 show "${bin%/*}/lib" # where a program's rpath leads
 show "$lib"
