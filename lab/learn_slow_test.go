@@ -22,10 +22,16 @@ func TestEveryLessonOnLocal(t *testing.T) { testLessons(t, "local") }
 // of a variant's time. None rests on a timing.
 func testLessons(t *testing.T, servers ...string) {
 	phrases := map[string][]string{
-		"ladder":            {"heap_getnextslot", "call path in spi", "call path in core", "allocation"},
-		"life-of-a-row":     {"SPI TupTable", "ExecutorState", "call path in spi"},
-		"fetch-size":        {"1000001 8192 bytes", "call path in plpgsql", "fetch-all"},
-		"palloc-and-memcpy": {"pfree(step 1)", "10000 78 MB", "call path in wide", "row takes 5.0", "calls/row"},
+		"ladder":        {"heap_getnextslot", "call path in spi", "call path in core", "allocation"},
+		"life-of-a-row": {"SPI TupTable", "ExecutorState", "call path in spi"},
+		"fetch-size":    {"1000001 8192 bytes", "call path in plpgsql", "fetch-all"},
+		"palloc-and-memcpy": {
+			"pfree(step 1)",
+			"10000 78 MB",
+			"call path in wide",
+			"row takes 5.0",
+			"calls/row",
+		},
 		"snapshots": {
 			"0, 0, 0", "n ─ 0 1 2", "not allowed in a non-volatile function", "call path in volatile",
 		},

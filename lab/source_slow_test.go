@@ -31,14 +31,19 @@ func TestSlowPlantedDelay(t *testing.T) {
 	}
 	// Optimising would take a sixth of CI's time. The usual flags have a test with the stand-in tree.
 	t.Setenv("SPLAB_CONFIGURE", "CFLAGS='-O0 -g1'")
+	// An extension has the server run from an overlay, which must follow the layouts.
+	extension := filepath.Join(t.TempDir(), "words")
+	_, err := NewExtension(extension)
+	must(t, err)
 	run, err := Compare(t.Context(), Options{
-		Servers:  []string{"base=src:" + tree, "patched=src:" + tree + "+" + patch},
-		Variants: []string{"core", "spi"},
-		Baseline: "core",
-		Set:      []string{"rows=20000"},
-		Time:     8 * time.Second,
-		Layouts:  6,
-		Out:      filepath.Join(t.TempDir(), "run"),
+		Servers:    []string{"base=src:" + tree, "patched=src:" + tree + "+" + patch},
+		Extensions: []string{extension},
+		Variants:   []string{"core", "spi"},
+		Baseline:   "core",
+		Set:        []string{"rows=20000"},
+		Time:       8 * time.Second,
+		Layouts:    6,
+		Out:        filepath.Join(t.TempDir(), "run"),
 	})
 	if err != nil {
 		t.Fatal(err)
@@ -62,7 +67,7 @@ func TestSlowPlantedDelay(t *testing.T) {
 		base.Configure != patched.Configure {
 		t.Errorf("the builds are not alike, with the flags given: %+v and %+v", base, patched)
 	}
-	if base.Layouts != 6 || patched.Layouts != 6 {
+	if base.Layouts != 6 || patched.Layouts != 6 || patched.Extensions[0].Layouts != 6 {
 		t.Errorf("%d and %d layouts: %v", base.Layouts, patched.Layouts, saved.Diagnostics)
 	}
 	spi := saved.Result("spi@patched")
@@ -82,6 +87,13 @@ func TestSlowPlantedDelay(t *testing.T) {
 	}
 	if !strings.Contains(text.String(), function) {
 		t.Errorf("the report does not name %s", function)
+	}
+	var lines bytes.Buffer
+	must(t, Diff(t.Context(), &lines, run.Dir()+":spi@base", run.Dir()+":spi@patched",
+		ProfileOptions{By: "source", Under: function}))
+	if !regexp.MustCompile(`src/backend/executor/spi\.c:\d+: volatile unsigned int delay`).
+		Match(lines.Bytes()) {
+		t.Errorf("the planted line is not shown:\n%s", &lines)
 	}
 }
 

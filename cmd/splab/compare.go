@@ -85,7 +85,8 @@ Without --pg, splab takes the first that works of local, Docker and conda; on ma
 	flags.DurationVar(&opts.Timeout, "timeout", 10*time.Minute,
 		"the longest `DURATION` of a statement; 0 for any")
 	choiceFlag(cmd, &opts.Profile, "profile", "the sampler", "auto", "perf", "self", "off")
-	flags.BoolVar(&opts.Counts, "counts", false, "also count allocations, copies, system calls, buffers and more")
+	flags.BoolVar(&opts.Counts, "counts", false,
+		"also count allocations, copies, system calls, buffers and more")
 	choiceFlag(cmd, &opts.Cache, "cache", "the caches at each sample", "warm", "cold")
 	flags.IntVar(&opts.Layouts, "layouts", 0,
 		"time source builds and extensions in `N` link layouts; 1 is as linked (default: by --time)")

@@ -3,7 +3,9 @@
 package main
 
 import (
+	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -33,7 +35,8 @@ func TestSlowManual(t *testing.T) {
 	for _, path := range append(paths, "README.md") {
 		path = strings.TrimPrefix(path, "../../")
 		page := readPage(t, path)
-		if len(page.commands) == 0 || path == "docs/experiments.md" || path == "docs/servers.md" {
+		apart := []string{"docs/experiments.md", "docs/servers.md", "docs/your-extension.md"}
+		if len(page.commands) == 0 || slices.Contains(apart, path) {
 			continue
 		}
 		t.Run(path, func(t *testing.T) {
@@ -69,4 +72,27 @@ func TestSlowExperimentsPage(t *testing.T) {
 			newSandbox(t, page.files).runExample(command)
 		})
 	}
+}
+
+// TestSlowYourExtensionPage runs the page as one script, since its steps build on each other.
+func TestSlowYourExtensionPage(t *testing.T) {
+	t.Parallel()
+	needPrograms(t, "git")
+	text, err := os.ReadFile("../../docs/your-extension.md")
+	check(t, err)
+	script := "set -e\nexport GIT_{AUTHOR,COMMITTER}_NAME=test " +
+		"GIT_{AUTHOR,COMMITTER}_EMAIL=test@example.invalid\n"
+	for _, block := range shellBlock.FindAllStringSubmatch(string(text), -1) {
+		for line := range strings.Lines(block[1]) {
+			if strings.HasPrefix(line, "splab compare") {
+				line = strings.TrimSpace(line) + " --time 4s --set rows=5000\n"
+			}
+			script += line
+		}
+	}
+	p := newSandbox(t, nil).startProgram("bash", "-c", script)
+	p.until("the end", p.hasEnded)
+	p.wait(exitDone, "at words.c:25 (psprintf)", `words.c:25: char *word = psprintf("%.*s"`,
+		"longest_word_copying 9.95", "of the profile is under psprintf", "less on new than on old",
+		"words.c:25 (base): char *word = psprintf", "base calls new calls")
 }

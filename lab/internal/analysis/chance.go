@@ -52,7 +52,7 @@ func layoutDoubts(run *record.Run) []record.Diagnostic {
 	}
 	var small instances
 	fix := "to rule that out, build both with --pg src:..., and leave --layouts to splab"
-	if len(run.Servers) > 1 && run.Servers[0].Spec == run.Servers[1].Spec && run.Servers[0].Extensions != nil {
+	if hasExtensions(run) && run.Servers[0].Spec == run.Servers[len(run.Servers)-1].Spec {
 		fix = "to rule that out, leave --layouts to splab"
 	}
 	for _, c := range run.Contrasts() {

@@ -96,8 +96,8 @@ func addCosts(run *record.Run, seen record.Observed) []record.Diagnostic {
 		explained := attribute.Explain(SourceOf(run, result, profiled.Profile))
 		result.Costs = explained.Costs
 		if hasExtensions(run) {
-			result.Lines = ownLines(attribute.ExplainBy(SourceOf(run, result, profiled.Profile), bySource).Rows,
-				func(row record.Row) record.Detail { return row.Detail })
+			lines := attribute.ExplainBy(SourceOf(run, result, profiled.Profile), bySource).Rows
+			result.Lines = ownLines(lines, func(row record.Row) record.Detail { return row.Detail })
 		}
 		result.Functions = largest(explained.Functions)
 		result.Sampler = profiled.Sampler

@@ -69,7 +69,9 @@ func TestFairnessOfExtensions(t *testing.T) {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
-	for want, e := range map[bool]record.Extension{false: {BuildID: "2", Layouts: 8}, true: {BuildID: "2", Layouts: 1}} {
+	for want, e := range map[bool]record.Extension{
+		false: {BuildID: "2", Layouts: 8}, true: {BuildID: "2", Layouts: 1},
+	} {
 		if haveFixedLayouts(base, with("b", e)) != want {
 			t.Errorf("with %+v, the layouts are fixed: %v", e, !want)
 		}

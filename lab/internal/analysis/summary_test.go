@@ -65,7 +65,17 @@ func TestAGapLiesBetweenTheSavedTimes(t *testing.T) {
 		base := &run.Results[pair[0]]
 		result := &run.Results[pair[1]]
 		p := b.seen.Profiles.Of[run.KeyOf(base)].Profile
-		if total := Gap(run, base, result, p, p, record.View{}).Total; !agree(total.Delta.Value, result.Ns()-base.Ns()) {
+		if total := Gap(
+			run,
+			base,
+			result,
+			p,
+			p,
+			record.View{},
+		).Total; !agree(
+			total.Delta.Value,
+			result.Ns()-base.Ns(),
+		) {
 			t.Errorf("from %v to %v ns is %+v", base.Ns(), result.Ns(), total)
 		}
 	}

@@ -87,7 +87,8 @@ func (o Options) check(plan *experiment.Plan) ([]build.Spec, error) {
 	}
 	specs, err := build.ParseAll(o.Servers)
 	if err == nil && o.Layouts > 1 && !slices.ContainsFunc(specs, isSource) && len(o.Extensions) == 0 {
-		return nil, fault.Inputf("--layouts needs code that splab builds; give --pg src:DIR or --extension DIR")
+		return nil, fault.Inputf("--layouts needs code that splab builds; " +
+			"give --pg src:DIR or --extension DIR")
 	}
 	for _, spec := range specs {
 		if spec.Kind == record.URL && o.Cache == record.Cold {
@@ -95,8 +96,8 @@ func (o Options) check(plan *experiment.Plan) ([]build.Spec, error) {
 				spec.Text)
 		}
 		if spec.Kind == record.URL && len(o.Extensions) > 0 {
-			return nil, fault.Inputf("--extension needs a server that splab starts, and %s is a running one; "+
-				"install the extension there yourself, or use --pg local", spec.Text)
+			return nil, fault.Inputf("--extension needs a server that splab starts, and %s is a running "+
+				"one; install the extension there yourself, or use --pg local", spec.Text)
 		}
 	}
 	return specs, err

@@ -67,14 +67,16 @@ func Relinks(t *testing.T, srv cluster.Server, database string) {
 		return got
 	}
 	asLinked := place(build.AsLinked)
-	if err := srv.Link(t.Context(), layouts, func(string) bool { return false }, func(string) {}); err != nil {
+	noModule := func(string) bool { return false }
+	if err := srv.Link(t.Context(), layouts, noModule, func(string) {}); err != nil {
 		t.Fatal(err)
 	}
 	places := map[string]bool{asLinked: true}
 	for layout := 1; layout <= layouts; layout++ {
 		places[place(layout)] = true
 	}
-	if len(places) <= layouts || srv.Info().Extensions[0].Layouts != layouts || place(build.AsLinked) != asLinked {
-		t.Errorf("as linked the code is at %s, and in all at %v: %+v", asLinked, places, srv.Info().Extensions)
+	info := srv.Info().Extensions[0]
+	if len(places) <= layouts || info.Layouts != layouts || place(build.AsLinked) != asLinked {
+		t.Errorf("as linked the code is at %s, and in all at %v: %+v", asLinked, places, info)
 	}
 }

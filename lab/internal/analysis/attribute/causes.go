@@ -155,7 +155,9 @@ func chooseCauses(known, others []candidate) []record.Cause {
 	chosen := known[:min(len(known), mostKnownCauses)]
 	if slices.ContainsFunc(chosen, holdsMost) {
 		deepest := slices.MaxFunc(chosen, byDepth)
-		others = slices.DeleteFunc(others, func(c candidate) bool { return !c.inWorkload || c.depth < deepest.depth })
+		others = slices.DeleteFunc(others, func(c candidate) bool {
+			return !c.inWorkload || c.depth < deepest.depth
+		})
 	}
 	if len(others) > 0 {
 		chosen = append(chosen, slices.MaxFunc(others, byDepth))

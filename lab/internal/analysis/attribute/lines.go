@@ -147,8 +147,8 @@ func doubtLines(t *totals, view record.View) []record.Diagnostic {
 	doubt := record.Diagnostic{
 		Code: record.NoLines,
 		Text: fmt.Sprintf("%.0f%% of the time is in code without debug information", 100*without.weight/all),
-		Fix: "for the server's lines, measure with --pg src:DIR or on a build configured with --enable-debug " +
-			"and not stripped, and for an extension's, with --extension DIR",
+		Fix: "for the server's lines, measure with --pg src:DIR or on a build configured with " +
+			"--enable-debug and not stripped, and for an extension's, with --extension DIR",
 	}
 	if !record.IsOwnRecording(t.profile) {
 		doubt.Text = fmt.Sprintf("%.0f%% of the profile has no lines of C", 100*without.weight/all)

@@ -47,7 +47,8 @@ func byAmount(a, b record.Amount) int {
 func (t Tally) callers(category string) (callers []record.Caller) {
 	for _, r := range t.Breakdown(ByCaller) {
 		if r.Category == category {
-			callers = append(callers, record.Caller{Name: record.Symbol(r.Name), Share: r.Share, NsPerUnit: r.NsPerUnit})
+			caller := record.Caller{Name: record.Symbol(r.Name), Share: r.Share, NsPerUnit: r.NsPerUnit}
+			callers = append(callers, caller)
 		}
 	}
 	return callers

@@ -37,7 +37,9 @@ func TestCauses(t *testing.T) {
 			"BeginInternalSubTransaction;palloc": 480, "CommitSubTransaction;LockReleaseAll": 470,
 			"AbortSubTransaction;pfree": 450, "ExecInterpExpr": 600,
 		},
-		"[ExecSort] 100%":            {"ExecSort;memcpy": 1500, "ExecSort;postgres+0x10 near tuplesort_end?": 500},
+		"[ExecSort] 100%": {
+			"ExecSort;memcpy": 1500, "ExecSort;postgres+0x10 near tuplesort_end?": 500,
+		},
 		"[fmgr_sql] 100% [mine] 80%": {"fmgr_sql;mine.so!mine": 1600, "fmgr_sql;palloc": 400},
 		"":                           {"ExecSort": 700, "ExecHash": 700, "ExecAgg": 600},
 	} {
@@ -56,7 +58,10 @@ func TestCauses(t *testing.T) {
 
 func TestWorkThatOnlyMovedIsNoCause(t *testing.T) {
 	base := newBuilder("samples").add(trunk+"ExecScan;heap_getnextslot", 1000)
-	moved := newBuilder("samples").add(trunk+"ExecScan;a;b;SeqNext;heap_getnextslot", 1000).add(trunk+"ExecSort", 1000)
+	moved := newBuilder(
+		"samples",
+	).add(trunk+"ExecScan;a;b;SeqNext;heap_getnextslot", 1000).
+		add(trunk+"ExecSort", 1000)
 	if got := causesOf(base.timed(100), moved.timed(200)); got != "[ExecSort] 100%" {
 		t.Errorf("got %q", got)
 	}
@@ -77,7 +82,12 @@ func rowsOf(e record.Explanation) string {
 }
 
 func TestByCall(t *testing.T) {
-	p := newBuilder("samples").add("main;f;g;f;h", 50).add("main;f", 10).add("main;k;f;g", 25).add("main;k", 15)
+	p := newBuilder(
+		"samples",
+	).add("main;f;g;f;h", 50).
+		add("main;f", 10).
+		add("main;k;f;g", 25).
+		add("main;k", 15)
 	for under, want := range map[string]string{
 		"":  "main 100, main>f 60, f>g 50, g>f 50, f>h 50, main>k 40, k>f 25, f>g 25",
 		"f": "f 85, f>g 75, g>f 50, f>h 50",
@@ -103,7 +113,12 @@ func withLines(stacks map[string]int64) *builder {
 			line := profile.Line{Function: &profile.Function{Name: name, Filename: file}}
 			line.Line, _ = strconv.ParseInt(number, 10, 64)
 			record.NoteSourceLine(b.Profile, record.SourceLine{
-				Line: record.Line{File: file, Number: line.Line}, Text: code, InExtension: strings.HasPrefix(file, "my"),
+				Line: record.Line{
+					File:   file,
+					Number: line.Line,
+				},
+				Text:        code,
+				InExtension: strings.HasPrefix(file, "my"),
 			})
 			if !inlined {
 				s.Location = slices.Insert(s.Location, 0, &profile.Location{})
@@ -125,7 +140,8 @@ func TestBySource(t *testing.T) {
 		"[waiting]":     4,
 	}).timed(100)
 	for under, want := range map[string]string{
-		"":                 "my.c:30[atof] 40, my.c:26[SPI_cursor_fetch] 30, my.c:12 20, main.c:1 6, [no source] 4",
+		"": "my.c:30[atof] 40, my.c:26[SPI_cursor_fetch] 30, " +
+			"my.c:12 20, main.c:1 6, [no source] 4",
 		"SPI_cursor_fetch": "spi.c:5[memcpy] 30",
 		"checksum":         "my.c:12 20",
 	} {
@@ -134,26 +150,58 @@ func TestBySource(t *testing.T) {
 			t.Errorf("under %q: got %s, want %s; %q", under, got, want, e.Warnings)
 		}
 	}
-	if e := ExplainBy(p, record.View{By: record.BySource, Under: "strtod"}); !mentions(e.Warnings, "--pg src:DIR") {
+	if e := ExplainBy(
+		p,
+		record.View{By: record.BySource, Under: "strtod"},
+	); !mentions(
+		e.Warnings,
+		"--pg src:DIR",
+	) {
 		t.Errorf("without lines, the warnings are %q", e.Warnings)
 	}
 	// An inlined call is no function, as other builds would not have it.
-	if got := Explain(p).Functions; slices.ContainsFunc(got, func(f record.Function) bool { return f.Name == "checksum" }) {
+	if got := Explain(
+		p,
+	).Functions; slices.ContainsFunc(
+		got,
+		func(f record.Function) bool { return f.Name == "checksum" },
+	) {
 		t.Errorf("the functions are %v", got)
 	}
 }
 
 func TestLinesAreMatchedByTheirText(t *testing.T) {
-	base := withLines(map[string]int64{"f@my.c:10=a()": 2000, "f@my.c:11=b()": 1000, "f@my.c:20=c()": 500, "f@my.c:30=c()": 500})
+	base := withLines(
+		map[string]int64{
+			"f@my.c:10=a()": 2000,
+			"f@my.c:11=b()": 1000,
+			"f@my.c:20=c()": 500,
+			"f@my.c:30=c()": 500,
+		},
+	)
 	next := withLines(map[string]int64{
-		"f@my.c:10=d()": 4000, "f@my.c:11=a()": 2000, "f@my.c:12=b()": 1000, "f@my.c:20=c()": 500, "f@my.c:30=c()": 500,
+		"f@my.c:10=d()": 4000,
+		"f@my.c:11=a()": 2000,
+		"f@my.c:12=b()": 1000,
+		"f@my.c:20=c()": 500,
+		"f@my.c:30=c()": 500,
 	})
 	var got []string
-	for _, row := range DiffBy(base.timed(40), next.timed(80), within(2, 0.01), record.View{By: record.BySource}).Rows {
-		got = append(got, fmt.Sprintf("%s %s %.0f %t", row.Name, row.Text, math.Abs(row.Delta.Value), row.Significant))
+	d := DiffBy(base.timed(40), next.timed(80), within(2, 0.01), record.View{By: record.BySource})
+	for _, row := range d.Rows {
+		got = append(
+			got,
+			fmt.Sprintf("%s %s %.0f %t", row.Name, row.Text, math.Abs(row.Delta.Value), row.Significant),
+		)
 	}
 	slices.Sort(got)
-	want := []string{"my.c:10 d() 40 true", "my.c:11 a() 0 false", "my.c:12 b() 0 false", "my.c:20 c() 0 false", "my.c:30 c() 0 false"}
+	want := []string{
+		"my.c:10 d() 40 true",
+		"my.c:11 a() 0 false",
+		"my.c:12 b() 0 false",
+		"my.c:20 c() 0 false",
+		"my.c:30 c() 0 false",
+	}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
@@ -170,7 +218,16 @@ func TestCountsAndTimeMeetInOneRow(t *testing.T) {
 	for _, row := range slices.Concat(e.Rows, e.Copies) {
 		got = append(got, fmt.Sprint(row.Name, " ", row.Calls, " ", row.Share))
 	}
-	if want := []string{"ExecSort 7 0", "ExecAgg 5 0.3", "[unknown] 1 0", "ExecScan 0 0.1", "ExecAgg 0 0.6"}; !slices.Equal(got, want) {
+	if want := []string{
+		"ExecSort 7 0",
+		"ExecAgg 5 0.3",
+		"[unknown] 1 0",
+		"ExecScan 0 0.1",
+		"ExecAgg 0 0.6",
+	}; !slices.Equal(
+		got,
+		want,
+	) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -34,8 +34,9 @@ func readCallers(ctx context.Context, h host.Host, conn *wire.Conn) (callers, er
 func readStacks(
 	ctx context.Context, conn *wire.Conn, space symbol.AddressSpace, which string,
 ) (*profile.Profile, error) {
-	rows, err := conn.Rows(ctx, "select pg_catalog.array_to_string(array[calls, bytes] operator(pg_catalog.||) "+
-		"stack, ' ') from splab.count_callers() where "+which)
+	rows, err := conn.Rows(ctx,
+		"select pg_catalog.array_to_string(array[calls, bytes] operator(pg_catalog.||) stack, ' ') "+
+			"from splab.count_callers() where "+which)
 	if err != nil {
 		return nil, err
 	}

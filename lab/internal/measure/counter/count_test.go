@@ -35,6 +35,7 @@ func testVersions(t *testing.T, specs ...string) {
 			t.Run("peak memory", f.testPeakMemory)
 			t.Run("known requests", f.testKnownRequests)
 			t.Run("SPI's requests", f.testRequestsOfSPI)
+			t.Run("wrappers go", f.testWrappersGo)
 			t.Run("many stacks", f.testManyStacks)
 			t.Run("a module loaded late", f.testModuleLoadedLate)
 			t.Run("parallel workers", f.testParallelWorkers)
@@ -76,7 +77,12 @@ func (f fixture) testTurns(t *testing.T) {
 				return labtest.Opener(f.srv, f.database, sql)(ctx)
 			}}
 	}
-	got, err := collect(t.Context(), []Result{result("a", "select 1"), result("b", "select 1; select 2")}, meters, 2)
+	got, err := collect(
+		t.Context(),
+		[]Result{result("a", "select 1"), result("b", "select 1; select 2")},
+		meters,
+		2,
+	)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -199,7 +205,9 @@ func TestEverythingMissingHasAReason(t *testing.T) {
 			t.Fatalf("got %v, %v", results, err)
 		}
 		got := results[record.Key{}]
-		for _, name := range []record.Count{"syscall", "cycles", "peak_rss_bytes", "planning_ns", "allocations"} {
+		for _, name := range []record.Count{
+			"syscall", "cycles", "peak_rss_bytes", "planning_ns", "allocations",
+		} {
 			if !strings.Contains(got.Missing[name], reason) {
 				t.Errorf("%s is missing because %q, want %q", name, got.Missing[name], reason)
 			}

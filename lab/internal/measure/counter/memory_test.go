@@ -33,8 +33,10 @@ func (f fixture) memory(t *testing.T, open measure.Opener) (counted, map[string]
 		totals[r.Category].Add(r.Amount)
 	}
 	counted(got).expect(t, map[record.Count]float64{
-		record.Allocations: totals[record.Allocating].Calls, record.AllocatedBytes: totals[record.Allocating].Bytes,
-		record.MemcpyCalls: totals[record.Copying].Calls, record.MemcpyBytes: totals[record.Copying].Bytes,
+		record.Allocations:    totals[record.Allocating].Calls,
+		record.AllocatedBytes: totals[record.Allocating].Bytes,
+		record.MemcpyCalls:    totals[record.Copying].Calls,
+		record.MemcpyBytes:    totals[record.Copying].Bytes,
 	})
 	return counted(got), askers
 }
@@ -85,7 +87,8 @@ func (f fixture) testRequestsOfSPI(t *testing.T) {
 		}
 	}
 	// A fetch finds the end too.
-	if startup := askers["allocset spi_dest_startup"]; startup.Calls != 2*(rows+1) || startup.Bytes < 1024*rows {
+	if startup := askers["allocset spi_dest_startup"]; startup.Calls != 2*(rows+1) ||
+		startup.Bytes < 1024*rows {
 		t.Errorf("spi_dest_startup asked for %+v", startup)
 	}
 	if _, named := askers["allocset palloc0"]; named {
@@ -132,5 +135,15 @@ func (f fixture) testModuleLoadedLate(t *testing.T) {
 	if inModule(warm) < 1000 || inModule(cold) != inModule(warm) {
 		t.Errorf("pg_trgm made %d copies when it was loaded before, and %d when within the sample",
 			inModule(warm), inModule(cold))
+	}
+}
+
+func (f fixture) testWrappersGo(t *testing.T) {
+	before := f.value(t, "select alloc_method()")
+	f.exec(t, "select splab.count_start('memory')")
+	during := f.value(t, "select alloc_method()")
+	f.exec(t, "select splab.count_stop()")
+	if after := f.value(t, "select alloc_method()"); during == before || after != before {
+		t.Errorf("the allocator is at %s, %s while counting, and then %s", before, during, after)
 	}
 }

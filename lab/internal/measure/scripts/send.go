@@ -105,9 +105,9 @@ func (s Sender) withAdvice(err error, unset []string) error {
 	case state == wire.UndefinedFunction && missing != nil:
 		err = fmt.Errorf("%w\n  If it is one of splab's functions: %w", err, missing)
 	case state == wire.UndefinedFunction && len(s.Server.Build().Given()) > 0:
-		err = fmt.Errorf("%w\n  --extension only installs %s; its functions need CREATE EXTENSION in the set-up",
-			err, s.Server.Build().Given()[0].Name)
-	case reported.Routine == "parse_extension_control_file" && state != wire.SyntaxError && s.Server.Host() != nil:
+		err = fmt.Errorf("%w\n  --extension only installs %s; its functions need "+
+			"CREATE EXTENSION in the set-up", err, s.Server.Build().Given()[0].Name)
+	case lacksControlFile(reported) && s.Server.Host() != nil:
 		err = fmt.Errorf("%w\n  To build it from its source, add --extension DIR", err)
 	case state == wire.SyntaxError && len(unset) > 0:
 		err = fmt.Errorf("%w\n  The variable :%s is not set; give it with --set %[2]s=VALUE, or with \\set",
@@ -118,4 +118,9 @@ func (s Sender) withAdvice(err error, unset []string) error {
 		err = fmt.Errorf("%w\n  The text has %s", err, textfile.OddSpaceAdvice)
 	}
 	return cluster.WithLog(s.Server, err)
+}
+
+// lacksControlFile goes by the server's function, as the state differs between versions.
+func lacksControlFile(reported *wire.SQLError) bool {
+	return reported.Routine == "parse_extension_control_file" && wire.State(reported.Code) != wire.SyntaxError
 }

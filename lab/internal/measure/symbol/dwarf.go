@@ -135,7 +135,8 @@ func (d *debugInfo) readCalls(u *unit, files []string) {
 		case dwarf.TagInlinedSubroutine:
 			call := inlinedCall{function: origin}
 			call.ranges, _ = d.data.Ranges(entry)
-			if file, ok := entry.Val(dwarf.AttrCallFile).(int64); ok && file >= 0 && file < int64(len(files)) {
+			file, ok := entry.Val(dwarf.AttrCallFile).(int64)
+			if ok && file >= 0 && file < int64(len(files)) {
 				call.from.file = files[file]
 				call.from.line, _ = entry.Val(dwarf.AttrCallLine).(int64)
 			}

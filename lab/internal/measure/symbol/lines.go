@@ -110,9 +110,8 @@ func (a *annotation) restoreTailCallers() {
 			}
 			if restored[c] == nil {
 				lastID++
-				restored[c] = &profile.Location{
-					ID: lastID, Mapping: c.mapping, Line: []profile.Line{a.line(sourceFrame{function: c.name})},
-				}
+				line := a.line(sourceFrame{function: c.name})
+				restored[c] = &profile.Location{ID: lastID, Mapping: c.mapping, Line: []profile.Line{line}}
 				a.profile.Location = append(a.profile.Location, restored[c])
 			}
 			s.Location = slices.Insert(slices.Clip(s.Location), i, restored[c])

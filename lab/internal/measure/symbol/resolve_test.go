@@ -237,10 +237,14 @@ func FuzzELF(f *testing.F) {
 	l := build(f)
 	f.Add(l.stripped)
 	f.Add(l.whole)
+	f.Add(build(f, "-g").whole)
 	f.Fuzz(func(t *testing.T, data []byte) {
 		m, err := load(t.Context(), memory{"f": data}, "f")
 		if err == nil && m.nameAt(l.offsets["leaf"]) == "" {
 			t.Error("an address has an empty name")
+		}
+		if err == nil && m.debug != nil && len(m.debug.framesAt(l.offsets["leaf"])) == 0 {
+			t.Error("an address has no frame")
 		}
 	})
 }

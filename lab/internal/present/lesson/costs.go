@@ -149,7 +149,8 @@ func (s *session) callers(variant, id string) (string, error) {
 		}
 		cells := []doc.Cell{code(asker.Name)}
 		if asker.Amount != nil {
-			cells = append(cells, doc.Cell{Text: number.Count(asker.Calls)}, doc.Cell{Text: number.Count(asker.Bytes)})
+			cells = append(cells, doc.Cell{Text: number.Count(asker.Calls)},
+				doc.Cell{Text: number.Count(asker.Bytes)})
 		}
 		t.Rows = append(t.Rows, doc.Row{Cells: append(cells, timeCell(scale, asker.Share*result.Ns()))})
 	}

@@ -14,8 +14,8 @@ const copyKind = "copy"
 
 func rowsCSV(w io.Writer, e record.Explanation) error {
 	records := [][]string{slices.Concat(
-		[]string{"kind", "name", "share", "ns_per_unit", "ns_per_unit_low", "ns_per_unit_high", "calls", "bytes"},
-		detailHeader)}
+		[]string{"kind", "name", "share", "ns_per_unit", "ns_per_unit_low", "ns_per_unit_high"},
+		[]string{"calls", "bytes"}, detailHeader)}
 	add := func(kind string, rows []record.Row) {
 		for _, row := range rows {
 			records = append(records, slices.Concat(inert(kind, row.Name), []string{decimal(row.Share)},

@@ -51,10 +51,11 @@ func TestGoldenRuns(t *testing.T) {
 		golden(t, name+".text", shape().as(t, "text"))
 	}
 	for name, formats := range map[string][]string{
-		"norm":    {"email", "markdown", "csv"},
-		"servers": {"email", "csv"},
-		"hostile": {"email", "markdown"},
-		"lone":    {"benchstat"},
+		"norm":      {"email", "markdown", "csv"},
+		"servers":   {"email", "csv"},
+		"hostile":   {"email", "markdown"},
+		"extension": {"markdown"},
+		"lone":      {"benchstat"},
 	} {
 		for _, format := range formats {
 			golden(t, name+"."+format, shapes[name]().as(t, format))

@@ -8,8 +8,16 @@ import (
 
 // shapes are the kinds of run that every format must handle.
 var shapes = map[string]func() fixture{
-	"norm": norm, "servers": servers, "sweep": sweep, "grid": grid, "lone": lone,
-	"extremes": extremes, "incomplete": incomplete, "empty": empty, "hostile": hostile,
+	"norm":       norm,
+	"servers":    servers,
+	"sweep":      sweep,
+	"grid":       grid,
+	"lone":       lone,
+	"extremes":   extremes,
+	"incomplete": incomplete,
+	"empty":      empty,
+	"hostile":    hostile,
+	"extension":  withExtension,
 }
 
 func norm() fixture {
@@ -118,6 +126,44 @@ func extremes() fixture {
 	f.add("middling", "quick", coreWork.times(2e3))
 	f.add("glacial", "quick", coreWork.times(9e9))
 	return f.unprofiled()
+}
+
+// withExtension has the user's C, whose text may be anything.
+func withExtension() fixture {
+	f := newFixture("My own C", "local")
+	f.Servers[0].Extensions = []record.Extension{
+		{Name: "mine", Spec: ".", Commit: "0123abc", Modified: true, BuildID: "1", CFlags: "-O2", Layouts: 1},
+	}
+	f.add("sql", "", sqlWork)
+	res := f.add("spi", "sql", spiWork)
+	res.Gap.Causes = []record.Cause{
+		{Functions: []record.Symbol{"spi_norm"}, Share: 1},
+		{Functions: []record.Symbol{"SPI_cursor_fetch"}, Meaning: "the fetches from a cursor", Share: 0.84},
+	}
+	for i, text := range []string{"SPI_cursor_fetch(p, true, 1);", "/* ``` " + scriptName + " \x1b[2J */"} {
+		share := 0.6 / float64(1+i)
+		res.Lines = append(res.Lines, record.Row{
+			Name:      fmt.Sprint("mine.c:", 26+i),
+			Share:     share,
+			NsPerUnit: within(share*res.Ns(), 0.05),
+			Detail: record.Detail{
+				Function: "spi_norm",
+				Text:     text,
+				Callees:  []string{"SPI_cursor_fetch"}[i:],
+			},
+		})
+	}
+	res.Counts = map[record.Count]float64{record.Allocations: 5005, record.MemcpyCalls: 1000}
+	res.Requests = []record.Request{
+		{
+			Category: record.Allocating,
+			Name:     "spi_dest_startup",
+			Amount:   record.Amount{Calls: 2000, Bytes: 1_080_000},
+		},
+		{Category: record.Allocating, Name: "unsampled", Amount: record.Amount{Calls: 3000, Bytes: 24_000}},
+		{Category: record.Allocating, Name: "rare", Amount: record.Amount{Calls: 5, Bytes: 100}},
+	}
+	return f
 }
 
 func incomplete() fixture {

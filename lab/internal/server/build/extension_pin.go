@@ -70,7 +70,8 @@ func PinExtensions(ctx context.Context, arguments []string) ([]Revision, error) 
 		}
 	}
 	revisions := []Revision{{}}
-	if compared := slices.IndexFunc(groups, func(g []pinnedExtension) bool { return len(g) > 1 }); compared >= 0 {
+	compared := slices.IndexFunc(groups, func(group []pinnedExtension) bool { return len(group) > 1 })
+	if compared >= 0 {
 		var err error
 		if revisions, err = nameRevisions(groups[compared]); err != nil {
 			return nil, err
@@ -90,7 +91,8 @@ func PinExtensions(ctx context.Context, arguments []string) ([]Revision, error) 
 
 // nameRevisions calls each by what tells it from the others.
 func nameRevisions(group []pinnedExtension) ([]Revision, error) {
-	oneDir := !slices.ContainsFunc(group, func(p pinnedExtension) bool { return p.spec.dir != group[0].spec.dir })
+	isElsewhere := func(p pinnedExtension) bool { return p.spec.dir != group[0].spec.dir }
+	oneDir := !slices.ContainsFunc(group, isElsewhere)
 	var revisions []Revision
 	for _, p := range group {
 		usual := cmp.Or(p.spec.label, p.spec.rev, filepath.Base(p.spec.dir))
@@ -100,7 +102,7 @@ func nameRevisions(group []pinnedExtension) ([]Revision, error) {
 		name := usual
 		for n := 2; slices.ContainsFunc(revisions, func(r Revision) bool { return r.Name == name }); n++ {
 			if p.spec.label != "" {
-				return nil, fault.Inputf("two revisions are named %s; give each --extension its own NAME=", name)
+				return nil, fault.Inputf("two revisions are named %s; give each its own NAME=", name)
 			}
 			name = usual + "-" + strconv.Itoa(n)
 		}

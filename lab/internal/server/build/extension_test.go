@@ -128,7 +128,13 @@ func TestUsersExtensionTakesThePlaceOfOurs(t *testing.T) {
 	b := (&Build{Spec: Default(record.Conda)}).With(revision, true)
 	if e := b.Extensions[0]; len(b.Extensions) != 2 || e.Given == nil || e.Schema != "public" ||
 		b.Name != "conda:18+b" || ownExtensions()[0].Given != nil {
-		t.Errorf("%s has %d extensions, the first in %q and given as %v", b.Name, len(b.Extensions), e.Schema, e.Given)
+		t.Errorf(
+			"%s has %d extensions, the first in %q and given as %v",
+			b.Name,
+			len(b.Extensions),
+			e.Schema,
+			e.Given,
+		)
 	}
 }
 

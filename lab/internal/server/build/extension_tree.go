@@ -52,7 +52,8 @@ var errNoMakefile = errors.New("it has no Makefile; splab builds extensions with
 
 // isPlainText is for files whose readers take a carriage return or a byte order mark for part of a word.
 func isPlainText(name string) bool {
-	return slices.Contains(makefiles, path.Base(name)) || path.Ext(name) == ".mk" || path.Ext(name) == ".control"
+	return slices.Contains(makefiles, path.Base(name)) ||
+		path.Ext(name) == ".mk" || path.Ext(name) == ".control"
 }
 
 // isExtensionSource leaves out objects, which make would take for up to date on any server.
@@ -104,8 +105,8 @@ func (r *treeReader) read(ctx context.Context, name string, within []os.FileInfo
 		return nil
 	}
 	if r.bytes += info.Size(); r.bytes > largestExtension {
-		return fmt.Errorf("it holds over %d MB; move what the build does not need, or name a commit with @HEAD",
-			largestExtension>>20)
+		return fmt.Errorf("it holds over %d MB; move what the build does not need, "+
+			"or name a commit with @HEAD", largestExtension>>20)
 	}
 	return r.tree.load(r.top, name)
 }

@@ -81,7 +81,8 @@ func (t *Toolchain) make(ctx context.Context, e Extension, key string, status St
 	if err != nil {
 		return nil, err
 	}
-	cmd := t.host.Command(ctx, "sh", "-c", buildScript, "sh", t.bin, e.buildDir(t.host), e.dir, e.buildAlias())
+	work := e.buildDir(t.host)
+	cmd := t.host.Command(ctx, "sh", "-c", buildScript, "sh", t.bin, work, e.dir, e.buildAlias())
 	cmd.Stdin = bytes.NewReader(sources)
 	log, err := cmd.CombinedOutput()
 	switch {
@@ -90,7 +91,7 @@ func (t *Toolchain) make(ctx context.Context, e Extension, key string, status St
 	case err != nil:
 		return nil, t.compileFailure(e, key, string(log))
 	}
-	return t.host.ReadFile(ctx, e.buildDir(t.host)+".tar")
+	return t.host.ReadFile(ctx, work+".tar")
 }
 
 // compileFailure keeps the whole log in the cache. It quotes the first errors in the user's

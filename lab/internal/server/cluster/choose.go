@@ -65,6 +65,7 @@ func StartDefault(ctx context.Context, with build.Revision, opts Options) (Serve
 		return nil, fmt.Errorf("none of %s gave a server; `splab doctor` shows how to get one",
 			strings.Join(tried, ", "))
 	}
-	opts.Progress.Notef("Using %s after all, without the extension, as nothing else works.", fallback.Spec.Name)
+	opts.Progress.Notef("Using %s after all, without the extension, as nothing else works.",
+		fallback.Spec.Name)
 	return Start(ctx, fallback, opts)
 }

@@ -77,15 +77,16 @@ func (c *private) checkOverlay(ctx context.Context, conn *wire.Conn) error {
 	if c.overlay == nil {
 		return nil
 	}
-	rows, err := conn.Rows(ctx, "select setting from pg_config() where name in ('PKGLIBDIR', 'SHAREDIR') order by name")
+	rows, err := conn.Rows(ctx,
+		"select setting from pg_config() where name in ('PKGLIBDIR', 'SHAREDIR') order by name")
 	if err != nil {
 		return err
 	}
 	for i, dir := range []string{c.overlay.Lib, c.overlay.Share} {
 		// The server may name it with its links resolved.
 		if c.host.Command(ctx, "sh", "-c", `test "$0" -ef "$1"`, rows[i][0], dir).Run() != nil {
-			return fmt.Errorf("%s looks for extensions in %s even when it is moved, and splab writes nothing "+
-				"there; use another server, such as --pg conda:18", c.build.Text, rows[i][0])
+			return fmt.Errorf("%s looks for extensions in %s even when it is moved, and splab writes "+
+				"nothing there; use another server, such as --pg conda:18", c.build.Text, rows[i][0])
 		}
 	}
 	return nil

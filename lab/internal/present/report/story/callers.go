@@ -47,7 +47,8 @@ func (r *run) callers() []doc.Block {
 			return isOutside(c.Category) && c.Share >= leastForOutsideCallers
 		})
 		if blocks != nil {
-			lead := doc.Paragraph("In " + res.Name + ", by the nearest calling function outside each category:")
+			lead := doc.Paragraph("In " + res.Name +
+				", by the nearest calling function outside each category:")
 			choice.Options = append(choice.Options, doc.Option{
 				Name:     res.Name,
 				Featured: res == r.found.Focus && !r.acrossBuilds(),
@@ -96,8 +97,9 @@ func callerTable(
 	costs []record.Cost, requests []record.Request, m measure, wanted func(record.Cost) bool,
 ) []doc.Block {
 	t := doc.Table{
-		Keys:    2,
-		Columns: slices.Concat([]doc.Column{words("category"), words("asked for by")}, amountColumns, m.columns()),
+		Keys: 2,
+		Columns: slices.Concat([]doc.Column{words("category"), words("asked for by")},
+			amountColumns, m.columns()),
 	}
 	for _, c := range costs {
 		if len(c.Callers) == 0 || !wanted(c) {

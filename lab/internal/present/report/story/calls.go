@@ -122,7 +122,8 @@ func callTable(
 			meanings = append(meanings, meaning)
 		}
 	}
-	note := "A row has the time in and below a call. The row under it is what it calls; + marks each of several."
+	note := "A row has the time in and below a call. " +
+		"The row under it is what it calls; + marks each of several."
 	if hidden > 0 {
 		note += " Not shown: " + counted(hidden, "caller") + " above the first row."
 	}

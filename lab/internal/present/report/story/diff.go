@@ -33,11 +33,13 @@ func categoryChanges(d record.Diff) []doc.Section {
 	if len(beyondNoise(d, d.Categories)) > 0 {
 		categories = []doc.Block{waterfall(d, listed)}
 	}
+	functions := changeTable(d, "function", d.Functions, listed)
+	callers := changeTable(d, "caller", d.Callers, listed/2)
 	return []doc.Section{
 		{ID: "findings", Blocks: diffFindings(d)},
 		{ID: "costs", Title: "By category", Blocks: categories},
-		{ID: "functions", Title: "By function", Blocks: inferredNote(changeTable(d, "function", d.Functions, listed))},
-		{ID: "callers", Title: "By caller", Blocks: inferredNote(changeTable(d, "caller", d.Callers, listed/2))},
+		{ID: "functions", Title: "By function", Blocks: inferredNote(functions)},
+		{ID: "callers", Title: "By caller", Blocks: inferredNote(callers)},
 	}
 }
 

@@ -163,7 +163,8 @@ func (r *run) difference(res *record.Result) doc.Lead {
 		details = append(details, r.byLine(res))
 	}
 	if r.acrossBuilds() || parts == "" {
-		details = append(details, unlessBlank("By function: %s", movers(*gap, number.Duration, mostFunctions)))
+		functions := movers(*gap, number.Duration, mostFunctions)
+		details = append(details, unlessBlank("By function: %s", functions))
 	}
 	if parts == "" {
 		return finding(costs, ";", join(". ", details...))

@@ -102,7 +102,7 @@ func lineTable(rows []record.Row, m measure, limit int) []doc.Block {
 		listing.add(row.Name, row.Detail)
 	}
 	if len(rows) > limit {
-		return listing.after(t, "Smaller lines are not shown; splab explain --by source --format csv has all.")
+		return listing.after(t, "splab explain --by source --format csv has the smaller ones too.")
 	}
 	return listing.after(t)
 }
@@ -146,7 +146,8 @@ func (r *run) lines() []doc.Block {
 			blocks = lineChangeTable(*res.Gap, mostLines)
 		}
 		choice.Options = append(choice.Options, doc.Option{
-			Name: res.Name, Featured: res == featured, Blocks: append([]doc.Block{doc.Paragraph(lead)}, blocks...),
+			Name: res.Name, Featured: res == featured,
+			Blocks: append([]doc.Block{doc.Paragraph(lead)}, blocks...),
 		})
 	}
 	return []doc.Block{choice}

@@ -20,7 +20,11 @@ func TestSlowExtensionInContainer(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	want := record.Request{Category: record.Copying, Name: "ask_copy", Amount: record.Amount{Calls: 1000, Bytes: 30_000}}
+	want := record.Request{
+		Category: record.Copying,
+		Name:     "ask_copy",
+		Amount:   record.Amount{Calls: 1000, Bytes: 30_000},
+	}
 	if got := attribute.Requests(results[record.Key{}].Copies, record.Copying); !slices.Contains(got, want) {
 		t.Errorf("the copies are %v", got)
 	}

@@ -11,6 +11,13 @@
 
 PG_FUNCTION_INFO_V1(request);
 PG_FUNCTION_INFO_V1(wander);
+PG_FUNCTION_INFO_V1(alloc_method);
+
+Datum
+alloc_method(PG_FUNCTION_ARGS)
+{
+	PG_RETURN_INT64((intptr_t) TopMemoryContext->methods->alloc);
+}
 
 static KEPT_APART void *
 ask_plain(void)
