@@ -105,8 +105,8 @@ func (s Sender) withAdvice(err error, unset []string) error {
 	case state == wire.UndefinedFunction && missing != nil:
 		err = fmt.Errorf("%w\n  If it is one of splab's functions: %w", err, missing)
 	case state == wire.UndefinedFunction && len(s.Server.Build().Given()) > 0:
-		err = fmt.Errorf("%w\n  --extension only installs %s; its functions need "+
-			"CREATE EXTENSION in the set-up", err, s.Server.Build().Given()[0].Name)
+		err = fmt.Errorf("%w\n  If it is one of %s's functions, the set-up needs CREATE EXTENSION",
+			err, s.Server.Build().Given()[0].Name)
 	case lacksControlFile(reported) && s.Server.Host() != nil:
 		err = fmt.Errorf("%w\n  To build it from its source, add --extension DIR", err)
 	case state == wire.SyntaxError && len(unset) > 0:

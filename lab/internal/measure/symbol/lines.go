@@ -2,6 +2,7 @@ package symbol
 
 import (
 	"bytes"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -126,9 +127,8 @@ func hasLeft(called string, seen *profile.Location) bool {
 	if seen.Mapping == nil || strings.HasPrefix(name, "[") {
 		return false
 	}
-	if strings.HasPrefix(name, "__") {
-		return !strings.Contains(name, called)
-	}
 	stem, _, _ := strings.Cut(strings.ReplaceAll(record.Symbol(name).Bare(), "@", "."), ".")
-	return stem != called
+	return stem != called && libcAlias.ReplaceAllString(stem, "") != called
 }
+
+var libcAlias = regexp.MustCompile(`^_+(GI_+)?(libc_)?`)

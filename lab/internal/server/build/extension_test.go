@@ -50,7 +50,8 @@ func pinned(t *testing.T, arguments ...string) []Revision {
 
 func TestAnExtensionIsItsSourcesAlone(t *testing.T) {
 	dir := newExtensionDir(t, "a=b @c", map[string]string{
-		"Makefile": "\ufeffMODULES = m\r\n", "m.c": "x\r\n", "m.o": "stale", "m.so": "stale", ".git/HEAD": "",
+		"Makefile": "\ufeffMODULES = m\r\n", "m.c": "x\r\n", "m.o": "stale",
+		"m.sql.in": "\ufeffx\r\n", "m.so": "stale", ".git/HEAD": "",
 		"splab-runs/1/run.json": "", "splab-runs/1/report.html": "", "../shared/common.h": "above",
 	})
 	for name, target := range map[string]string{"shared": "../shared", "loop": ".", ".#m.c": "nowhere"} {
@@ -63,7 +64,9 @@ func TestAnExtensionIsItsSourcesAlone(t *testing.T) {
 	for name, file := range e.sources {
 		got[name] = string(file.data)
 	}
-	want := map[string]string{"Makefile": "MODULES = m\n", "m.c": "x\r\n", "shared/common.h": "above"}
+	want := map[string]string{
+		"Makefile": "MODULES = m\n", "m.sql.in": "x\n", "m.c": "x\r\n", "shared/common.h": "above",
+	}
 	if e.Name != "m" || !maps.Equal(got, want) {
 		t.Errorf("%s has %q, want %q", e.Name, got, want)
 	}

@@ -52,8 +52,9 @@ var errNoMakefile = errors.New("it has no Makefile; splab builds extensions with
 
 // isPlainText is for files whose readers take a carriage return or a byte order mark for part of a word.
 func isPlainText(name string) bool {
+	kind := path.Ext(strings.TrimSuffix(name, ".in"))
 	return slices.Contains(makefiles, path.Base(name)) ||
-		path.Ext(name) == ".mk" || path.Ext(name) == ".control"
+		slices.Contains([]string{".mk", ".control", ".sql"}, kind)
 }
 
 // isExtensionSource leaves out objects, which make would take for up to date on any server.
