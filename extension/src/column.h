@@ -8,9 +8,11 @@
 #include "access/attnum.h"
 #include "utils/rel.h"
 
-extern Relation open_relation(Oid relid, LOCKMODE lockmode);
-extern AttrNumber float8_column(Relation rel, const char *column);
-extern char *column_query(Oid relid, const char *column);
-extern void require_float8_result(TupleDesc desc);
+#include "internal.h"
+
+extern INTERNAL Relation open_relation(Oid relid, LOCKMODE lockmode);
+extern INTERNAL AttrNumber float8_column(Relation rel, const char *column);
+extern INTERNAL char *column_query(Oid relid, const char *column);
+extern INTERNAL void require_float8_result(TupleDesc desc);
 
 #endif							/* SPI_TEST_COLUMN_H */

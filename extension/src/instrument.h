@@ -8,8 +8,10 @@
 #include "fmgr.h"
 #include "nodes/memnodes.h"
 
-extern MemoryContextCounters context_counters(MemoryContext context);
-extern void begin_table(FunctionCallInfo fcinfo);
-extern void add_table_row(FunctionCallInfo fcinfo, Datum *values, bool *nulls);
+#include "internal.h"
+
+extern INTERNAL MemoryContextCounters context_counters(MemoryContext context);
+extern INTERNAL void begin_table(FunctionCallInfo fcinfo);
+extern INTERNAL void add_table_row(FunctionCallInfo fcinfo, Datum *values, bool *nulls);
 
 #endif							/* SPI_TEST_INSTRUMENT_H */

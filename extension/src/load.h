@@ -10,6 +10,8 @@
 #include "fmgr.h"
 #include "tcop/dest.h"
 
+#include "internal.h"
+
 /* The option that CREATE TABLE AS passes: append, without looking for room. */
 #define LOAD_OPTIONS TABLE_INSERT_SKIP_FSM
 
@@ -26,6 +28,6 @@ typedef struct Loader
 	BulkInsertState bulk;
 } Loader;
 
-extern Datum load_rows(FunctionCallInfo fcinfo, Loader *loader);
+extern INTERNAL Datum load_rows(FunctionCallInfo fcinfo, Loader *loader);
 
 #endif							/* SPI_TEST_LOAD_H */

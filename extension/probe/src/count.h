@@ -7,6 +7,8 @@
 
 #include "fmgr.h"
 
+#include "../../src/internal.h"
+
 /* Room for one counter per system call number, on every port but MIPS. */
 #define COUNT_SLOTS 1024
 
@@ -32,20 +34,20 @@ typedef struct Meter
 	void		(*report) (const Reading *before, const Reading *after);
 } Meter;
 
-extern const Meter work_meter;
-extern const Meter cpu_meter;
-extern const Meter memory_meter;
-extern const Meter syscall_meter;
+extern INTERNAL const Meter work_meter;
+extern INTERNAL const Meter cpu_meter;
+extern INTERNAL const Meter memory_meter;
+extern INTERNAL const Meter syscall_meter;
 
 /* For use by report: each adds one row to the result of count_stop(). */
-extern void count_emit(const char *name, int64 value);
-extern void count_emit_missing(const char *name, const char *reason);
-extern void count_emit_warning(const char *warning);
-extern void count_warn_of_parallel_workers(void);
+extern INTERNAL void count_emit(const char *name, int64 value);
+extern INTERNAL void count_emit_missing(const char *name, const char *reason);
+extern INTERNAL void count_emit_warning(const char *warning);
+extern INTERNAL void count_warn_of_parallel_workers(void);
 
 /* For any function that returns a set of rows. */
-extern void count_begin_rows(FunctionCallInfo fcinfo);
-extern void count_put_row(Datum *values, bool *nulls);
+extern INTERNAL void count_begin_rows(FunctionCallInfo fcinfo);
+extern INTERNAL void count_put_row(Datum *values, bool *nulls);
 
 /* Totals since the hooks were installed; see count_hooks.c. */
 typedef struct HookTotals
@@ -60,8 +62,8 @@ typedef struct HookTotals
 	int64		execution_ns;
 } HookTotals;
 
-extern HookTotals hook_totals;
+extern INTERNAL HookTotals hook_totals;
 
-extern void count_install_hooks(void);
+extern INTERNAL void count_install_hooks(void);
 
 #endif							/* SPLAB_COUNT_H */

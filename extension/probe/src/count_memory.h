@@ -8,6 +8,8 @@
 #ifndef SPLAB_COUNT_MEMORY_H
 #define SPLAB_COUNT_MEMORY_H
 
+#include "../../src/internal.h"
+
 #if defined(__linux__) && defined(__LP64__) && \
 	(defined(__x86_64__) || defined(__aarch64__))
 #define MEMORY_METER_SUPPORTED 1
@@ -21,9 +23,9 @@ typedef struct Interposer
 } Interposer;
 
 /* count_patch.c. These return false if a page could not be written. */
-extern bool patch_word(void **word, void *value);
-extern bool patch_imports(const Interposer *interposers, int count);
-extern void patch_undo(void);
+extern INTERNAL bool patch_word(void **word, void *value);
+extern INTERNAL bool patch_imports(const Interposer *interposers, int count);
+extern INTERNAL void patch_undo(void);
 
 typedef enum RequestKind
 {
@@ -33,9 +35,9 @@ typedef enum RequestKind
 } RequestKind;
 
 /* count_callers.c */
-extern void callers_begin(void);
-extern void callers_note(RequestKind kind, Size size, uintptr_t from, const char *frame);
-extern void callers_settle(bool keep);
+extern INTERNAL void callers_begin(void);
+extern INTERNAL void callers_note(RequestKind kind, Size size, uintptr_t from, const char *frame);
+extern INTERNAL void callers_settle(bool keep);
 
 #endif							/* supported platform */
 #endif							/* SPLAB_COUNT_MEMORY_H */

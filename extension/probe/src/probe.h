@@ -8,9 +8,11 @@
 #include "access/tupdesc.h"
 #include "fmgr.h"
 
+#include "../../src/internal.h"
+
 /* probe.c */
-extern void probe_require_superuser(void);
-extern TupleDesc probe_result_columns(FunctionCallInfo fcinfo);
+extern INTERNAL void probe_require_superuser(void);
+extern INTERNAL TupleDesc probe_result_columns(FunctionCallInfo fcinfo);
 
 /*
  * An instrument's interest in the end of each request. No hook marks that, but
@@ -28,10 +30,10 @@ typedef struct RequestWatcher
 } RequestWatcher;
 
 /* probe_requests.c. Watchers may come and go in any order. */
-extern void probe_watch_requests(RequestWatcher *watcher);
-extern void probe_unwatch_requests(RequestWatcher *watcher);
+extern INTERNAL void probe_watch_requests(RequestWatcher *watcher);
+extern INTERNAL void probe_unwatch_requests(RequestWatcher *watcher);
 
 /* To the client, since the first watcher came. */
-extern volatile uint64 probe_messages_sent;
+extern INTERNAL volatile uint64 probe_messages_sent;
 
 #endif							/* SPLAB_PROBE_H */

@@ -8,6 +8,8 @@
 #ifndef SPLAB_SAMPLER_H
 #define SPLAB_SAMPLER_H
 
+#include "../../src/internal.h"
+
 #if defined(__linux__) && defined(__LP64__) && \
 	(defined(__x86_64__) || defined(__aarch64__))
 #define SAMPLER_SUPPORTED 1
@@ -47,15 +49,15 @@ typedef struct TickBuffer
 } TickBuffer;
 
 /* sampler_tick.c */
-extern bool sampler_running(void);
-extern void sampler_arm(TickBuffer *buffer, int64 period_ns);
-extern void sampler_disarm(void);
+extern INTERNAL bool sampler_running(void);
+extern INTERNAL void sampler_arm(TickBuffer *buffer, int64 period_ns);
+extern INTERNAL void sampler_disarm(void);
 
 /* sampler_unwind.c */
-extern void sampler_unblock_faults(sigset_t *mask);
-extern void sampler_unwind_begin(void);
-extern void sampler_unwind_end(void);
-extern void sampler_unwind(const ucontext_t *context, bool faulted, Tick *tick);
+extern INTERNAL void sampler_unblock_faults(sigset_t *mask);
+extern INTERNAL void sampler_unwind_begin(void);
+extern INTERNAL void sampler_unwind_end(void);
+extern INTERNAL void sampler_unwind(const ucontext_t *context, bool faulted, Tick *tick);
 
 #endif							/* supported platform */
 #endif							/* SPLAB_SAMPLER_H */

@@ -7,6 +7,8 @@
 
 #include "count.h"
 
+#include "../../src/internal.h"
+
 /*
  * This lives in shared memory and needs no lock, as the tracer touches it only
  * while the backend is stopped.
@@ -21,6 +23,6 @@ typedef struct Trace
  * The whole life of the tracer, which is a child of the backend. It waits for
  * a byte on channel, attaches, and answers with an int: 0 or an errno.
  */
-extern void syscall_tracer_main(pid_t backend, int channel, volatile Trace *trace);
+extern INTERNAL void syscall_tracer_main(pid_t backend, int channel, volatile Trace *trace);
 
 #endif							/* SPLAB_SYSCALL_H */

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"splab/lab/internal/server/build"
 	"splab/lab/internal/server/cluster"
@@ -25,6 +26,9 @@ func Awkward(t *testing.T, spec string) (srv cluster.Server, database string) {
 		t.Fatal(err)
 	}
 	dir = filepath.Join(dir, "testdata", "awkward")
+	if err := os.Chtimes(dir+"/src/flag.h", time.Time{}, time.Now().Add(-time.Hour)); err != nil {
+		t.Fatal(err)
+	}
 	preload := cluster.Options{Settings: map[string]string{"shared_preload_libraries": "awkward"}}
 	srv = ServerWith(t, spec, preload, dir)
 	database = Database(t, srv)

@@ -3,6 +3,7 @@ package attribute
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"splab/lab/internal/record"
 )
@@ -27,9 +28,9 @@ const ofMeaning = "meaning"
 
 // reach is what the stacks of one profile show of a row besides its weight.
 type reach struct {
-	depth      float64            // the sum over its stacks, each times its weight
-	entries    map[string]float64 // the weight by the function through which they enter it
-	inWorkload bool
+	depth   float64            // the sum over its stacks, each times its weight
+	entries map[string]float64 // the weight by the function through which they enter it
+	first   *function          // one of those functions
 }
 
 // groupCauses counts a stack once in a row, at its outermost frame there.
@@ -50,7 +51,7 @@ func groupCauses(t *totals, names naming) map[rowKey]*reach {
 			seen[key] = true
 			add(key, shown)
 			if reaches[key] == nil {
-				reaches[key] = &reach{entries: map[string]float64{}, inWorkload: f.category == workload}
+				reaches[key] = &reach{entries: map[string]float64{}, first: f.function}
 			}
 			reaches[key].depth += weight * float64(depth)
 			reaches[key].entries[shown] += weight
@@ -68,8 +69,8 @@ func mayBeCause(f frame) bool {
 
 type candidate struct {
 	record.Cause
-	depth      float64
-	inWorkload bool
+	depth    float64
+	function *function
 }
 
 // causes finds the deepest calls that hold most of a gap, and the well-known ones that hold much.
@@ -97,9 +98,9 @@ func (c *comparison) causes(total record.Change, names naming) []record.Cause {
 		}
 		weight := slower.by[byCause][key].weight
 		found := candidate{
-			Cause:      record.Cause{Functions: reaches[key].mainEntries(weight), Share: share},
-			depth:      reaches[key].depth / weight,
-			inWorkload: reaches[key].inWorkload,
+			Cause:    record.Cause{Functions: reaches[key].mainEntries(weight), Share: share},
+			depth:    reaches[key].depth / weight,
+			function: reaches[key].first,
 		}
 		if key.category == ofMeaning {
 			found.Meaning = key.name
@@ -142,7 +143,7 @@ func (r *reach) mainEntries(weight float64) (functions []record.Symbol) {
 }
 
 // chooseCauses prefers calls that can be put in plain words. If one of those holds most of the gap,
-// what lies below it is the server's machinery, and only an extension's own function is worth naming.
+// another is named only if it tells more.
 func chooseCauses(known, others []candidate) []record.Cause {
 	holdsMost := func(c candidate) bool { return c.Share >= mostOfGap }
 	byDepth := func(a, b candidate) int { return cmp.Compare(a.depth, b.depth) }
@@ -155,9 +156,7 @@ func chooseCauses(known, others []candidate) []record.Cause {
 	chosen := known[:min(len(known), mostKnownCauses)]
 	if slices.ContainsFunc(chosen, holdsMost) {
 		deepest := slices.MaxFunc(chosen, byDepth)
-		others = slices.DeleteFunc(others, func(c candidate) bool {
-			return !c.inWorkload || c.depth < deepest.depth
-		})
+		others = slices.DeleteFunc(others, func(c candidate) bool { return !c.tellsMoreThan(deepest) })
 	}
 	if len(others) > 0 {
 		chosen = append(chosen, slices.MaxFunc(others, byDepth))
@@ -168,4 +167,15 @@ func chooseCauses(known, others []candidate) []record.Cause {
 		causes = append(causes, c.Cause)
 	}
 	return causes
+}
+
+// tellsMoreThan reports whether c, below a well-known call, is where that call's time really goes:
+// an extension's function, or work such as a join that leaves the call next to nothing of its own.
+func (c candidate) tellsMoreThan(known candidate) bool {
+	const nearlyAll = 0.9
+	f := c.function
+	leadsToQuery := f.category == portal || f.category == spi || strings.HasSuffix(f.identity, "ExecutorRun")
+	isOtherWork := f.category != known.function.category && !leadsToQuery
+	return c.depth > known.depth &&
+		(f.category == workload || isOtherWork && c.Share >= nearlyAll*known.Share)
 }

@@ -26,6 +26,8 @@ const (
 	memcpy   = record.Copying
 	support  = "support" // charged to its caller when there is one
 	workload = "workload"
+	portal   = "portal"
+	spi      = "spi"
 	kernel   = "kernel"
 	waiting  = "waiting"
 	other    = "other"

@@ -48,6 +48,10 @@ func CheckView(view record.View, sources ...Source) error {
 			return fault.Inputf("%s has no counts of allocations; they come only with a run of "+
 				"`splab compare --counts` on a server that splab starts", source.Name)
 		}
+		if view.By == record.ByAllocation && source.Unit != sources[0].Unit {
+			return fault.Inputf("%s is counted per %s, and %s per %s; measure both with one --unit",
+				sources[0].Name, sources[0].Unit, source.Name, source.Unit)
+		}
 		w := newWalker(source.Profile)
 		w.inlined = w.inlined || view.By == record.BySource
 		for _, l := range source.Profile.Location {
@@ -70,6 +74,9 @@ func (t Tally) explain(e *record.Explanation, source Source, view record.View) {
 	if view.By == record.ByAllocation {
 		e.Rows = Askers(source.Requests, allocset, t.callers(allocset))
 		e.Copies = Askers(source.Requests, memcpy, t.callers(memcpy))
+		if len(source.Profile.Sample) == 0 { // it was only counted
+			e.Doubts = record.NewDoubts()
+		}
 		return
 	}
 	by := Label(view.By)
@@ -97,6 +104,9 @@ func (c *comparison) diff(d *record.Diff, base, new Source, names naming, view r
 	if view.By == record.ByAllocation {
 		d.Rows = askerChanges(*d, base.Requests, new.Requests, allocset)
 		d.Copies = askerChanges(*d, base.Requests, new.Requests, memcpy)
+		if len(base.Profile.Sample) == 0 || len(new.Profile.Sample) == 0 { // one was only counted
+			d.Doubts = record.NewDoubts()
+		}
 		return
 	}
 	by := Label(view.By)

@@ -28,10 +28,16 @@ func TestCauses(t *testing.T) {
 	scan := func() *builder { return newBuilder("samples").add(trunk+"ExecScan;heap_getnextslot", 1000) }
 	for want, more := range map[string]map[string]int64{
 		// ExecutorRun is above and below, and must count once.
-		"[fmgr_security_definer] 100% [fmgr_sql] 90%": {
+		"[fmgr_security_definer] 100% [fmgr_sql] 90% [ExecInterpExpr] 90%": {
 			"ExecutorRun;fmgr_security_definer;fmgr_sql;ExecutorRun;ExecInterpExpr": 1800,
 			"ExecutorRun;fmgr_security_definer;palloc":                              200,
 		},
+		// The cursor is not to blame for its query.
+		"[SPI_cursor_fetch] 100% [ExecNestLoop] 95%": {
+			"SPI_cursor_fetch;PortalRunSelect;standard_ExecutorRun;ExecNestLoop": 1900,
+			"SPI_cursor_fetch;palloc": 100,
+		},
+		"[SPI_cursor_fetch] 100%": {"SPI_cursor_fetch;PortalRunSelect;standard_ExecutorRun;palloc": 2000},
 		// No one function holds enough.
 		"[BeginInternalSubTransaction CommitSubTransaction AbortSubTransaction] 70%": {
 			"BeginInternalSubTransaction;palloc": 480, "CommitSubTransaction;LockReleaseAll": 470,

@@ -23,16 +23,17 @@ func readCallers(ctx context.Context, h host.Host, conn *wire.Conn) (callers, er
 	if err != nil {
 		return callers{}, err
 	}
-	allocations, err := readStacks(ctx, conn, space, "not is_copy")
+	allocations, err := readStacks(ctx, conn, space, "not is_copy", "palloc")
 	if err != nil {
 		return callers{}, err
 	}
-	copies, err := readStacks(ctx, conn, space, "is_copy")
+	copies, err := readStacks(ctx, conn, space, "is_copy", "memcpy")
 	return callers{allocations, copies}, err
 }
 
+// readStacks ends each stack in a frame for the work itself, as a sampled stack would.
 func readStacks(
-	ctx context.Context, conn *wire.Conn, space symbol.AddressSpace, which string,
+	ctx context.Context, conn *wire.Conn, space symbol.AddressSpace, which, work string,
 ) (*profile.Profile, error) {
 	rows, err := conn.Rows(ctx,
 		"select pg_catalog.array_to_string(array[calls, bytes] operator(pg_catalog.||) stack, ' ') "+
@@ -44,8 +45,9 @@ func readStacks(
 	p := builder.Profile
 	p.SampleType = []*profile.ValueType{{Type: "calls", Unit: "count"}, {Type: "bytes", Unit: "bytes"}}
 	record.NoteSampler(p, memoryMeter.name)
+	leaf := builder.Location(record.Place{Region: record.Region{File: "postgres"}, Name: work})
 	for _, row := range rows {
-		s := &profile.Sample{}
+		s := &profile.Sample{Location: []*profile.Location{leaf}}
 		for i, field := range strings.Fields(row[0]) {
 			number, err := strconv.ParseInt(field, 10, 64)
 			if err != nil {

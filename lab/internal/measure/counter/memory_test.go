@@ -126,7 +126,7 @@ func (f fixture) testModuleLoadedLate(t *testing.T) {
 	})
 	inModule := func(c counted) (calls int64) {
 		for _, s := range c.Copies.Sample {
-			if m := s.Location[0].Mapping; m != nil && strings.HasSuffix(m.File, "/pg_trgm.so") {
+			if m := s.Location[1].Mapping; m != nil && strings.HasSuffix(m.File, "/pg_trgm.so") {
 				calls += s.Value[0]
 			}
 		}

@@ -199,7 +199,7 @@ func (d *debugInfo) function(offset dwarf.Offset) declared {
 		if name, ok := entry.Val(dwarf.AttrName).(string); ok {
 			symbol, _ := entry.Val(dwarf.AttrLinkageName).(string)
 			imported, _ := entry.Val(dwarf.AttrDeclaration).(bool)
-			return declared{cmp.Or(symbol, name), imported}
+			return declared{cmp.Or(readable(symbol), name), imported}
 		}
 		origin, _ := entry.Val(dwarf.AttrAbstractOrigin).(dwarf.Offset)
 		specification, _ := entry.Val(dwarf.AttrSpecification).(dwarf.Offset)

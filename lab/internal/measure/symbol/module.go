@@ -9,6 +9,8 @@ import (
 	"sort"
 	"strings"
 
+	"github.com/ianlancetaylor/demangle"
+
 	"splab/lab/internal/record"
 )
 
@@ -86,9 +88,14 @@ func (m *module) nameAt(address uint64) string {
 func (m *module) spell(f function) string {
 	switch {
 	case f.name != "":
-		return f.name
+		return readable(f.name)
 	case f.guess != "":
 		return string(record.Inferred(f.guess))
 	}
 	return string(record.Nameless{Module: m.name, Address: f.start, Near: f.near}.Symbol())
+}
+
+// readable gives a C++ function the name that its source has.
+func readable(symbol string) string {
+	return demangle.Filter(symbol, demangle.NoParams, demangle.NoTemplateParams)
 }

@@ -1,9 +1,10 @@
 # Unpacks an extension's sources from standard input, builds it with PGXS, and packs the outcome.
 # $1 is the server's bin directory, $2 a new directory, $3 the Makefile's place among the
-# sources, and $4 what stands for $2 in the log and in debug information.
+# sources, $4 what stands for $2 in the log and in debug information, and $5 a command that
+# prints the checksums of the files that its input lists.
 set -e
 export SPLAB_BIN="$1" SPLAB_WORK="$2" SPLAB_PREFIX= SPLAB_INSTALLING= COPYFILE_DISABLE=1
-work=$2 module=$3 alias=$4
+work=$2 module=$3 alias=$4 checksums=$5
 mkdir "$work" "$work/src" "$work/bin"
 cd "$work"
 tar -xf - -C src
@@ -44,7 +45,7 @@ else
 	assign LDFLAGS '$(LDFLAGS_INTERNAL)'
 	echo 'rpath =' >>"$global"
 fi
-printf "%s += -g2 -ffile-prefix-map=$work=$alias\n" CFLAGS CXXFLAGS >>"$global"
+printf "%s += -g2 -MD -ffile-prefix-map=$work=$alias\n" CFLAGS CXXFLAGS >>"$global"
 
 # The server's builder may have had these somewhere else.
 for tool in AR=ar AWK=awk BISON=bison FLEX=flex PERL=perl PYTHON=python3 MKDIR_P='mkdir -p' install_bin=install; do
@@ -54,7 +55,7 @@ done
 
 # pg_config leads to directories of the build's own. So a rule that forgets DESTDIR does not reach
 # the installation, and a path that goes into the code is where the extension's files will be.
-mkdir -p "stage$work" install/bin install/lib install/share/extension
+mkdir -p "stage$work" stage/unused install/lib install/share/extension
 ln -s "$work/install" "stage$work/install"
 # Builds read these from there.
 cp "$("$SPLAB_BIN/pg_config" --sharedir)/errcodes.txt" install/share 2>/dev/null || true
@@ -68,7 +69,7 @@ for option; do
 	--pgxs*) value=$SPLAB_WORK/pgxs/src/makefiles/pgxs.mk ;;
 	--pkglibdir*) value=$SPLAB_WORK/install/lib ;;
 	--sharedir*) value=$SPLAB_WORK/install/share ;;
-	--bindir?*) value=$SPLAB_WORK/install/bin ;;
+	--*diryes | --includedir-serveryes) value=$SPLAB_WORK/stage/unused ;;
 	*)
 		value=$("$SPLAB_BIN/pg_config" "$option") || exit
 		case $value in "${SPLAB_PREFIX:-none}"*) value=$SPLAB_WORK/prefix${value#"$SPLAB_PREFIX"} ;; esac
@@ -96,12 +97,23 @@ if ! make -j4 "$@" all >"$work/parallel.log" 2>&1 && ! make "$@" all >"$work/ser
 	exit 1
 fi
 
+# From here on, no directory that pg_config names is the installation's. An install that compiles
+# something still finds the headers and libraries.
+echo "override CPPFLAGS += -I$(pg_config --includedir-server) -I$(pg_config --includedir)" >>"$global"
+echo "override LDFLAGS += -L$(pg_config --libdir)" >>"$global"
+echo '$(shell mkdir -p $(includedir_server))' >>"$global"
 SPLAB_INSTALLING=yes
 make "$@" DESTDIR="$work/stage" install
 
 cd "$work"
+# The cache knows nothing of the headers and archives from elsewhere that went into the build.
+{
+	find src \( -name '*.d' -o -name '*.Po' \) -type f -exec cat {} + | tr -s ' :' '\n\n'
+	cat ./*.log | tr -s ' ' '\n' | grep '\.[ao]$'
+} | grep '^/' | grep -v "^$work/" | sort -u >outside.txt
+sh -c "$checksums" <outside.txt >outside-sums.txt
 cat ./*.log | sed "s|$work|$alias|g" >make.txt
-rm -rf ./*.log bin pgxs stage install/bin install/lib/pgxs
+rm -rf ./*.log bin pgxs stage install/lib/pgxs
 if grep -rqF "$work/install" install; then printf %s "$work" >bound.txt; fi
 tar -cf "$work.tar" .
 rm -rf "$work"

@@ -132,10 +132,15 @@ var (
 
 // extensionName is only for telling extensions apart and for messages: make decides what is installed.
 func extensionName(tree sourceTree, dir string) string {
+	var nested string
 	for _, name := range tree.names() {
-		stem, isControl := strings.CutSuffix(strings.TrimSuffix(name, ".in"), ".control")
-		if isControl && path.Dir(name) == "." && !strings.Contains(stem, "--") {
+		stem, isControl := strings.CutSuffix(strings.TrimSuffix(path.Base(name), ".in"), ".control")
+		switch {
+		case !isControl || strings.Contains(stem, "--"):
+		case path.Dir(name) == ".":
 			return oddInName.ReplaceAllString(stem, "_")
+		case nested == "":
+			nested = stem
 		}
 	}
 	for _, name := range makefiles {
@@ -143,7 +148,7 @@ func extensionName(tree sourceTree, dir string) string {
 			return string(m[1])
 		}
 	}
-	return oddInName.ReplaceAllString(filepath.Base(dir), "_")
+	return oddInName.ReplaceAllString(cmp.Or(nested, filepath.Base(dir)), "_")
 }
 
 // exists reports whether dir has a file of that name.

@@ -76,7 +76,7 @@ func TestRevisions(t *testing.T) {
 	files := map[string]string{"Makefile": "all:", "x.control": "", "x.c": "old"}
 	dir := newExtensionDir(t, "repo/ext", files)
 	copied := newExtensionDir(t, "copy", files)
-	other := newExtensionDir(t, "other", map[string]string{"Makefile": "all:", "y.control.in": ""})
+	other := newExtensionDir(t, "other", map[string]string{"Makefile": "all:", "sub/y.control.in": ""})
 	gitIn(t, filepath.Dir(dir), "init", "--quiet")
 	gitIn(t, dir, "add", "--all")
 	gitIn(t, dir, "commit", "--quiet", "--message", "first")

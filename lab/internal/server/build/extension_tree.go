@@ -41,7 +41,9 @@ func readExtension(ctx context.Context, r revision) (s snapshot, err error) {
 		}
 		// One in an encoding of its own is left as it is.
 		if text, err := textfile.Decode(file.data); err == nil {
-			s.tree[name] = newSourceFile([]byte(text), 0)
+			plain := newSourceFile([]byte(text), 0)
+			plain.modified = file.modified
+			s.tree[name] = plain
 		}
 	}
 	return s, nil

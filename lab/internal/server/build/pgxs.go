@@ -56,22 +56,44 @@ func FindToolchain(ctx context.Context, h host.Host, bin string, server record.S
 	return &Toolchain{host: h, bin: bin, server: server, identity: identity}, nil
 }
 
-// Compile builds an extension, or takes it from the cache if it is whole there.
+// Compile builds an extension, or takes it from the cache if it is whole there and still holds.
 func (t *Toolchain) Compile(ctx context.Context, e Extension, status Status) (*Compiled, error) {
 	key := cache.Key(e.Name, t.identity, buildScript, e.sources.digest(everyFile))
-	build := func() ([]byte, error) { return t.make(ctx, e, key, status) }
-	archive, err := cache.File(ctx, extensionKind, key, build)
-	if err != nil {
-		return nil, err
+	isNew := false
+	build := func() ([]byte, error) {
+		isNew = true
+		return t.make(ctx, e, key, status)
 	}
-	compiled, err := unpack(e, archive)
-	if err != nil || compiled.worksIn(e.buildDir(t.host)) {
-		return compiled, err
+	for {
+		archive, err := cache.File(ctx, extensionKind, key, build)
+		if err != nil {
+			return nil, err
+		}
+		compiled, err := unpack(e, archive)
+		if err != nil || isNew || e.Given == nil {
+			return compiled, err
+		}
+		if !compiled.worksIn(e.buildDir(t.host)) {
+			if archive, err = build(); err != nil {
+				return nil, err
+			}
+			return unpack(e, archive)
+		}
+		sums, err := t.checksums(ctx, compiled.files[outsideFiles].data)
+		if err != nil || bytes.Equal(sums, compiled.files[outsideSums].data) {
+			return compiled, err
+		}
+		key = cache.Key(key, string(sums))
 	}
-	if archive, err = build(); err != nil {
-		return nil, err
-	}
-	return unpack(e, archive)
+}
+
+// checksumsScript reads paths, one a line. A file that has gone is a difference like any other.
+const checksumsScript = `tr '\n' '\0' | xargs -0 cksum /dev/null 2>&1 || true`
+
+func (t *Toolchain) checksums(ctx context.Context, paths []byte) ([]byte, error) {
+	cmd := t.host.Command(ctx, "sh", "-c", checksumsScript)
+	cmd.Stdin = bytes.NewReader(paths)
+	return process.Output(ctx, cmd)
 }
 
 // make returns the build directory, packed.
@@ -82,7 +104,8 @@ func (t *Toolchain) make(ctx context.Context, e Extension, key string, status St
 		return nil, err
 	}
 	work := e.buildDir(t.host)
-	cmd := t.host.Command(ctx, "sh", "-c", buildScript, "sh", t.bin, work, e.dir, e.buildAlias())
+	cmd := t.host.Command(ctx, "sh", "-c", buildScript, "sh", t.bin, work, e.dir, e.buildAlias(),
+		checksumsScript)
 	cmd.Stdin = bytes.NewReader(sources)
 	log, err := cmd.CombinedOutput()
 	switch {

@@ -24,6 +24,9 @@ const (
 	installedDir = "install"
 	installedLib = installedDir + "/lib"
 	makeLog      = "make.txt"
+	// outsideFiles lists what went into the build besides its sources, and outsideSums has their checksums.
+	outsideFiles = "outside.txt"
+	outsideSums  = "outside-sums.txt"
 	// boundTo is there if what is installed has the build directory's path in it, and holds that path.
 	boundTo = "bound.txt"
 )

@@ -6,15 +6,28 @@ import (
 	"errors"
 	"io"
 	"path"
+	"slices"
+	"time"
 )
 
-// archive packs the tree for tar. Its files all have one date, so make goes by its rules alone.
+// archive packs the tree for tar. Its files keep the order of their dates, so that make renews
+// what an earlier build left and `make clean` does not remove. The dates themselves are long past,
+// as the clock where it is built may be behind this one.
 func (t sourceTree) archive() ([]byte, error) {
+	var dates []time.Time
+	for _, file := range t {
+		dates = append(dates, file.modified)
+	}
+	slices.SortFunc(dates, time.Time.Compare)
 	var archive bytes.Buffer
 	w := tar.NewWriter(&archive)
 	for _, name := range t.names() {
 		file := t[name]
-		header := tar.Header{Name: name, Mode: int64(file.mode()), Size: int64(len(file.data))}
+		rank, _ := slices.BinarySearchFunc(dates, file.modified, time.Time.Compare)
+		header := tar.Header{
+			Name: name, Mode: int64(file.mode()), Size: int64(len(file.data)),
+			ModTime: time.Unix(int64(1e9+rank), 0),
+		}
 		if err := w.WriteHeader(&header); err != nil {
 			return nil, err
 		}

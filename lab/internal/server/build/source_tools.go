@@ -100,13 +100,18 @@ var errorLine = regexp.MustCompile(
 func firstErrors(log string) string {
 	const most, following = 20, 8
 	var lines []string
+	var previous string
 	wanted := 0
 	for line := range strings.Lines(log) {
 		if isCompilation([]byte(line)) || strings.Contains(line, "ing directory '") {
 			wanted = 0
 		} else if errorLine.MatchString(line) {
 			wanted = 1 + following
+			if lines == nil && strings.Contains(line, "*** ") { // what failed has said why in its own way
+				lines = append(lines, previous)
+			}
 		}
+		previous = line
 		if wanted > 0 && len(lines) < most {
 			lines = append(lines, line)
 			wanted--

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"splab/lab/internal/cache"
 )
@@ -31,12 +32,15 @@ type sourceTree map[string]sourceFile
 type sourceFile struct {
 	data       []byte
 	executable bool
-	sum        string // of both
+	sum        string    // of both
+	modified   time.Time // zero for a file that is not from a working tree
 }
 
 func newSourceFile(data []byte, mode fs.FileMode) sourceFile {
 	executable := mode&0o100 != 0
-	return sourceFile{data, executable, fmt.Sprintf("%x %t", sha256.Sum256(data), executable)}
+	return sourceFile{
+		data: data, executable: executable, sum: fmt.Sprintf("%x %t", sha256.Sum256(data), executable),
+	}
 }
 
 func everyFile(string) bool { return true }
@@ -106,7 +110,9 @@ func (t sourceTree) load(dir, name string) error {
 		return err
 	}
 	data, err := os.ReadFile(file)
-	t[name] = newSourceFile(data, info.Mode())
+	loaded := newSourceFile(data, info.Mode())
+	loaded.modified = info.ModTime()
+	t[name] = loaded
 	return err
 }
 

@@ -4,7 +4,7 @@ OBJS = src/awkward.o src/requests.o
 EXTENSION = awkward
 DATA = awkward--1.0--1.1.sql
 DATA_built = awkward--1.0.sql
-PG_CPPFLAGS = -DFROM_MAKEFILE=42
+PG_CPPFLAGS = -DFROM_MAKEFILE=40
 PG_CFLAGS = -fno-optimize-sibling-calls
 
 # There is no PG_CONFIG to override.
@@ -18,3 +18,9 @@ awkward--1.0.sql: awkward.sql.in
 install: install-data
 install-data:
 	echo 'from the data file' >$(datadir)/extension/awkward.data
+	echo 'a header' >$(includedir_server)/awkward.h
+
+# An earlier build has left this, and `make clean` does not know of it.
+src/awkward.o: src/flag.h
+src/flag.h: flag.in
+	cp $< $@

@@ -63,7 +63,7 @@ func (r *run) callers() []doc.Block {
 }
 
 const countedNote = "They are exact, with a repalloc as one more allocation. The time also has freeing, " +
-	"and memset. " + inlinedNote
+	"malloc and memset, which are not counted. " + inlinedNote
 
 const inlinedNote = "Copies that the compiler inlined are not counted."
 

@@ -3,6 +3,8 @@
 #include "fmgr.h"
 #include "miscadmin.h"
 
+#include "flag.h"
+
 PG_MODULE_MAGIC;
 
 PG_FUNCTION_INFO_V1(flag);
@@ -22,7 +24,7 @@ _PG_init(void)
 Datum
 flag(PG_FUNCTION_ARGS)
 {
-	PG_RETURN_INT32(FROM_MAKEFILE);
+	PG_RETURN_INT32(FROM_MAKEFILE + GENERATED);
 }
 
 Datum

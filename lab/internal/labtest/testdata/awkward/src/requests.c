@@ -19,6 +19,15 @@ alloc_method(PG_FUNCTION_ARGS)
 	PG_RETURN_INT64((intptr_t) TopMemoryContext->methods->alloc);
 }
 
+/* The probe has a function of this name too. */
+bool		patch_word(void **word, void *value);
+
+bool
+patch_word(void **word, void *value)
+{
+	return true;
+}
+
 static KEPT_APART void *
 ask_plain(void)
 {
@@ -37,7 +46,8 @@ ask_more(void *chunk)
 	return repalloc(chunk, 200);
 }
 
-static KEPT_APART void
+/* Its last act is a call, which becomes a jump. */
+static KEPT_APART __attribute__((optimize("optimize-sibling-calls"))) void
 ask_copy(char *to, const char *from, size_t size)
 {
 	memcpy(to, from, size);
