@@ -19,14 +19,16 @@ func TestSlowBrokenProbeCostsNoVariant(t *testing.T) {
 
 // Each of these servers builds the modules only if splab does what it needs.
 func TestSlowModulesFitTheInstallation(t *testing.T) {
-	const ownPGXS = `echo "--pgxs) echo $PWD/pgxs.mk ;;" >>"$answers"
-		printf 'PGXS := %s\ninclude $(PGXS)\n' "$(pg_config --pgxs)" >pgxs.mk; `
+	const ownPGXS = `cp -RL "$(dirname "$(pg_config --pgxs)")/../.." pgxs
+		pgxs=$PWD/pgxs/src/makefiles/pgxs.mk
+		echo "--pgxs) echo $pgxs ;;" >>"$answers"; `
 	for name, change := range map[string]string{
 		"mid-cycle": `sed -i -E '/^table_beginscan\(/{n; s/\*key\)/*key, uint32 later)/}' access/tableam.h
 			grep -A1 '^table_beginscan(' access/tableam.h | grep -q uint32`,
-		"meson": ownPGXS + `echo '$(if $(filter -O2,$(PG_CFLAGS)),,$(error not optimised))' >>pgxs.mk
+		"meson": ownPGXS + `sed -i '/^CFLAGS =/s/ -O2//g' pgxs/src/Makefile.global
+			echo '$(if $(filter -O2,$(CFLAGS)),,$(error not optimised))' >>"$pgxs"
 			echo '--cflags) echo -fwrapv ;; --configure) ;;' >>"$answers"; touch meson.h`,
-		"macos": ownPGXS + `echo '$(if $(filter /present.sdk,$(PG_SYSROOT)),,$(error no such SDK))' >>pgxs.mk
+		"macos": ownPGXS + `echo '$(if $(filter /present.sdk,$(PG_SYSROOT)),,$(error no such SDK))' >>"$pgxs"
 			printf '#!/bin/sh\necho /present.sdk' >"$sandbox/xcrun"
 			chmod +x "$sandbox/xcrun"; touch macos.h`,
 	} {
