@@ -143,7 +143,7 @@ func withExtension() fixture {
 	for i, text := range []string{"SPI_cursor_fetch(p, true, 1);", "/* ``` " + scriptName + " \x1b[2J */"} {
 		share := 0.6 / float64(1+i)
 		res.Lines = append(res.Lines, record.Row{
-			Name:      fmt.Sprint("mine.c:", 26+i),
+			Name:      fmt.Sprint("src/mine.c:", 26+i),
 			Share:     share,
 			NsPerUnit: within(share*res.Ns(), 0.05),
 			Detail: record.Detail{

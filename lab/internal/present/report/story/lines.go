@@ -1,6 +1,7 @@
 package story
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -70,8 +71,9 @@ func (r *run) byLine(res *record.Result) string {
 
 var lineColumns = []doc.Column{words("line"), words("function"), words("calls")}
 
+// lineCells leaves the file's directory to the listing, as a terminal would break a long path.
 func lineCells(name string, line record.Detail) []doc.Cell {
-	return []doc.Cell{text(name), text(line.Function), text(strings.Join(line.Callees, ", "))}
+	return []doc.Cell{text(path.Base(name)), text(line.Function), text(strings.Join(line.Callees, ", "))}
 }
 
 // lineListing has the text of the lines in a table, where it would leave no room for the figures.
