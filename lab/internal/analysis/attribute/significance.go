@@ -73,8 +73,18 @@ func (c *comparison) compare(b, n *row, z float64) record.Change {
 	// A few backends can agree or differ by luck. So a row is at least as noisy
 	// as the typical one, and noisier only if it shows well over what chance gives.
 	seen := square(scaled)*c.base.between(b) + square(c.newTotal)*c.new.between(n) - chance/2
-	typical := square(c.scatter) * (square(base*c.drift) + square(new)) / 2
+	typical := (square(c.scatterAt(baseShare)*base*c.drift) + square(c.scatterAt(newShare)*new)) / 2
 	return c.change(base, new, math.Sqrt(chance+max(seen, typical)), z)
+}
+
+// scatterAt is the scatter of a row with that share. Where the totals were timed together, a row
+// that is most of its profile, as an outer call is, can move only against the little that is left.
+// A share p then has 1-p of the row's own luck, and as much of the rest's.
+func (c *comparison) scatterAt(share float64) float64 {
+	if c.ratio == nil {
+		return c.scatter
+	}
+	return c.scatter * min(1, math.Sqrt2*(1-share))
 }
 
 func (c *comparison) total() record.Change {

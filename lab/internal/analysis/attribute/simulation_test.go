@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"splab/lab/internal/record"
@@ -123,5 +124,37 @@ func TestIntervalsHoldTheTrueCost(t *testing.T) {
 	}
 	if t.Logf("coverage %.3f", held/all); held/all < 0.93 || held/all > 0.98 {
 		t.Errorf("%.1f%% of the intervals hold the true cost", 100*held/all)
+	}
+}
+
+// A call that holds nearly all of a profile is known about as well as the total is.
+func TestIntervalsOfOuterCalls(t *testing.T) {
+	m := newMachine()
+	changed := slices.Clone(m.ns)
+	var gap float64
+	for i := range m.stacks {
+		// The functions differ as between two variants, which looks like the largest scatter.
+		changed[i] *= math.Exp(1 + 0.3*m.NormFloat64())
+		if i > 0 {
+			m.stacks[i] = strings.Replace(m.stacks[i], ";", ";outer;", 1)
+			gap += changed[i] - m.ns[i]
+		}
+	}
+	held := 0
+	for range trials {
+		base := m.record(m.ns, 1)
+		new := m.record(changed, 1)
+		ratio := within(new.NsPerUnit.Value/base.NsPerUnit.Value, 0.014)
+		rows := DiffBy(base, new, ratio, record.View{By: record.ByCall, Under: "outer"}).Rows
+		outer := rows[slices.IndexFunc(rows, func(r record.RowChange) bool { return r.Name == "outer" })].Delta
+		if outer.High-outer.Low > 0.25*gap {
+			t.Fatalf("a gap of %.0f has the interval %+v", gap, outer)
+		}
+		if outer.Low <= gap && gap <= outer.High {
+			held++
+		}
+	}
+	if held < trials*93/100 {
+		t.Errorf("%d of %d intervals hold the true change", held, trials)
 	}
 }
