@@ -4,8 +4,29 @@ package main
 
 import (
 	"os"
+	"strings"
 	"testing"
 )
+
+func TestSlowLostVariantsFailTheGate(t *testing.T) {
+	t.Parallel()
+	s := newSandbox(t, nil)
+	s.alteredServer("patched", `sed -i '$a #error the patch broke this' executor/spi.h`)
+	p := s.start("compare", "--pg", "base=local", "--pg", "patched=patched", "--set", "rows=1000", "--time",
+		"1ms",
+		"--variant", "sql,spi,core", "--profile", "self", "--counts", "--fail-if-slower", "1000%",
+		"--out", "run")
+	p.wait(exitFailed, "cannot judge this run", "spi@patched was", "core@patched was",
+		"spi_test does not build against patched")
+	shown := strings.Count(strings.Join(strings.Fields(p.output.String()), " "), "the patch broke this")
+	if shown != 1 {
+		t.Errorf("the compiler's error is shown %d times:\n%s", shown, p.output)
+	}
+	// The probe is not lost with it.
+	s.start("explain", "run:sql@patched").wait(exitDone)
+	s.start("report", "run", "--format", "json").wait(exitDone, `"cause": "build_failed"`,
+		`"count_changes": {`)
+}
 
 func TestSlowBrokenProbeCostsNoVariant(t *testing.T) {
 	t.Parallel()
