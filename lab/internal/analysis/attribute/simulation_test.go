@@ -146,7 +146,8 @@ func TestIntervalsOfOuterCalls(t *testing.T) {
 		new := m.record(changed, 1)
 		ratio := within(new.NsPerUnit.Value/base.NsPerUnit.Value, 0.014)
 		rows := DiffBy(base, new, ratio, record.View{By: record.ByCall, Under: "outer"}).Rows
-		outer := rows[slices.IndexFunc(rows, func(r record.RowChange) bool { return r.Name == "outer" })].Delta
+		at := slices.IndexFunc(rows, func(r record.RowChange) bool { return r.Name == "outer" })
+		outer := rows[at].Delta
 		if outer.High-outer.Low > 0.25*gap {
 			t.Fatalf("a gap of %.0f has the interval %+v", gap, outer)
 		}
