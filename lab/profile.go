@@ -14,9 +14,10 @@ type ProfileOptions struct {
 	Format string
 	// Event chooses among the events of a file that has several, such as "cycles".
 	Event string
-	// By gives other rows than categories and functions: "call", "source" or "allocation".
+	// By gives other rows than categories and functions: "line", "statement", "node", "wait",
+	// "call", "source" or "allocation".
 	By string
-	// Under keeps only that function and what it calls. By is then "call" unless it is "source".
+	// Under keeps only that function and what it calls. By is then "call" unless it is set.
 	Under string
 	// Color allows ANSI colours.
 	Color bool

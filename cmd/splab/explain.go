@@ -23,6 +23,7 @@ func explainCommand() *cobra.Command {
 		Short: "Split one profile by category and function",
 		Long:  "Split one profile by category and function.\n\n" + profileHelp,
 		Example: `  splab explain :spi
+  splab explain :plpgsql --by line
   splab explain :spi --by allocation
   splab explain :spi --by call --under SPI_cursor_fetch
   splab explain perf.data --format html > profile.html
@@ -41,9 +42,10 @@ func profileFlags(cmd *cobra.Command, opts *lab.ProfileOptions) {
 	cmd.Flags().StringVar(&opts.Event, "event", "",
 		"the `EVENT` to read from a file that has several, such as cycles")
 	cmd.Flags().StringVar(&opts.By, "by", "",
-		"split by a `VIEW`: call (a tree), source (lines of C) or allocation (needs a run with --counts)")
-	complete(cmd, "by",
-		cobra.FixedCompletions([]string{"call", "source", "allocation"}, cobra.ShellCompDirectiveNoFileComp))
+		"split by a `VIEW`: line (of PL/pgSQL), statement, node (of a plan), wait, call (a tree), "+
+			"source (lines of C) or allocation (needs a run with --counts)")
+	views := []string{"line", "statement", "node", "wait", "call", "source", "allocation"}
+	complete(cmd, "by", cobra.FixedCompletions(views, cobra.ShellCompDirectiveNoFileComp))
 	cmd.Flags().StringVar(&opts.Under, "under", "", "keep only a `FUNCTION` and what it calls")
 	opts.Color = useColor()
 	opts.Warn = func(warning string) { fmt.Fprintln(os.Stderr, "splab: warning:", warning) }

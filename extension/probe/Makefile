@@ -8,12 +8,12 @@ PGFILEDESC = "splab_probe - sample and count from inside a backend"
 OBJS = $(patsubst %.c,%.o,$(sort $(wildcard src/*.c)))
 EXTRA_CLEAN = src/have.h src/syscall_names.inc
 
-REGRESS = count evict keep memory privileges sampler together turns
+REGRESS = count evict keep memory places privileges sampler together turns
 REGRESS_OPTS = --load-extension=splab_probe
 
-# Before glibc 2.34 the POSIX timers and dlopen() had libraries of their own.
+# Before glibc 2.34 the POSIX timers, dlopen() and threads had libraries of their own.
 ifeq ($(shell uname -s),Linux)
-SHLIB_LINK += -lrt -ldl
+SHLIB_LINK += -lrt -ldl -pthread
 # The private unwinder; src/sampler_unwind.c gives the reasons.
 ifneq ($(filter x86_64 aarch64,$(shell uname -m)),)
 SHLIB_LINK += -static-libgcc -Wl,--wrap=dl_iterate_phdr -Wl,--wrap=abort

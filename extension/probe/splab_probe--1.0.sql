@@ -44,12 +44,27 @@ AS 'MODULE_PATHNAME' LANGUAGE C STRICT;
 CREATE FUNCTION sampler_stop(OUT ticks bigint, OUT dropped bigint)
 AS 'MODULE_PATHNAME' LANGUAGE C;
 
--- Empty the buffer. The columns are explained in src/sampler.h.
-CREATE FUNCTION sampler_ticks(OUT periods int, OUT cpu_ns bigint, OUT off_cpu_ns bigint,
-                              OUT overhead_ns bigint, OUT sleeps int, OUT in_kernel bool,
-                              OUT stack bigint[])
-RETURNS SETOF record
+-- Empty the buffer into a JSON array. The keys are explained in src/sampler.h.
+CREATE FUNCTION sampler_ticks() RETURNS json
 AS 'MODULE_PATHNAME' LANGUAGE C;
+
+-- Count the calls of each statement, function and line in the requests that follow, until
+-- places_stop(), and have their parallel workers sample themselves. With glance, a thread
+-- notes the backend's place and wait event once a period. See src/places.h.
+CREATE FUNCTION places_start(period_us int, glance bool) RETURNS void
+AS 'MODULE_PATHNAME' LANGUAGE C STRICT;
+
+-- What those requests used. The CPU time is without the workers'.
+CREATE FUNCTION places_stop(OUT cpu_ns bigint, OUT temp_bytes bigint)
+AS 'MODULE_PATHNAME' LANGUAGE C;
+
+-- Lines of JSON: one for the backend, then one for each worker since the last call.
+CREATE FUNCTION places_report() RETURNS bytea
+AS 'MODULE_PATHNAME' LANGUAGE C;
+
+-- Names a tick's or a glance's wait event, as in Lock:transactionid.
+CREATE FUNCTION wait_event_name(wait_event_info bigint) RETURNS text
+AS 'MODULE_PATHNAME' LANGUAGE C STRICT;
 
 -- Runs so many requests, from the next one on, only within a window of each period
 -- of the kernel's clock. A window as long as the period leaves them whole.

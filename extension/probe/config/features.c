@@ -117,3 +117,27 @@ int			test = sizeof(GenerationContextCreate(NULL, NULL, 0, 0, 0));
 #include "utils/memutils.h"
 int			test = sizeof(&BumpContextCreate);
 #endif
+
+/* 13 */
+#ifdef HAVE_INCREMENTAL_SORT
+#include "nodes/nodes.h"
+int			test = T_IncrementalSortState;
+#endif
+
+/* 14 */
+#ifdef HAVE_TID_RANGE_SCAN
+#include "nodes/nodes.h"
+int			test = T_TidRangeScanState;
+#endif
+
+/* 14 */
+#ifdef HAVE_MEMOIZE
+#include "nodes/nodes.h"
+int			test = T_MemoizeState;
+#endif
+
+/* 18 */
+#ifdef HAVE_CACHED_FUNCTION
+#include "plpgsql.h"
+int			test = offsetof(PLpgSQL_function, cfunc);
+#endif

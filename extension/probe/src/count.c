@@ -8,18 +8,22 @@
  * sent ReadyForQuery. The window opens at the first such moment after
  * count_start() and closes at the last one before count_stop(), so it holds
  * whole request cycles and nothing else.
+ *
+ * A parallel worker runs the same meter, from when it loads the probe until it
+ * exits, and its counts are added to its leader's.
  */
 #include "postgres.h"
 
-#include "access/session.h"
 #include "fmgr.h"
 #include "funcapi.h"
 #include "miscadmin.h"
+#include "storage/ipc.h"
 #include "utils/builtins.h"
 #include "utils/tuplestore.h"
 
 #include "count.h"
 #include "probe.h"
+#include "workers.h"
 
 static const Meter *const meters[] = {&work_meter, &cpu_meter, &memory_meter, &syscall_meter};
 
@@ -56,12 +60,40 @@ find_meter(const char *name)
 	return NULL;				/* keep compiler quiet */
 }
 
+static void
+add_to_leader(int code, Datum arg)
+{
+	Orders	   *orders = (Orders *) DatumGetPointer(arg);
+
+	running->read(&after);
+	running->stop();
+	if (running->failed != NULL && running->failed())
+		return;
+	for (int i = 0; i < COUNT_SLOTS; i++)
+	{
+		if (running->is_leaders_only == NULL || !running->is_leaders_only(i))
+			__atomic_add_fetch(&orders->counted.slot[i], after.slot[i] - before.slot[i], __ATOMIC_RELAXED);
+	}
+	__atomic_sub_fetch(&orders->counting, 1, __ATOMIC_RELAXED);
+}
+
+void
+workers_count(Orders *orders)
+{
+	running = find_meter(orders->meter);
+	__atomic_add_fetch(&orders->counting, 1, __ATOMIC_RELAXED);
+	running->start();
+	before_shmem_exit(add_to_leader, PointerGetDatum(orders));
+	running->read(&before);
+}
+
 PG_FUNCTION_INFO_V1(count_start);
 
 Datum
 count_start(PG_FUNCTION_ARGS)
 {
 	const Meter *meter;
+	Orders	   *orders;
 
 	probe_require_superuser();
 	meter = find_meter(text_to_cstring(PG_GETARG_TEXT_PP(0)));
@@ -71,7 +103,11 @@ count_start(PG_FUNCTION_ARGS)
 				 errmsg("meter \"%s\" is already running", running->name),
 				 errhint("Call count_stop() first.")));
 
+	orders = workers_orders();
 	meter->start();
+	orders->counting = 0;
+	orders->counted = (Reading) {0};
+	strlcpy(orders->meter, meter->name, sizeof(orders->meter));
 	running = meter;
 	window_open = false;
 	probe_watch_requests(&watcher);
@@ -118,17 +154,6 @@ count_emit_warning(const char *warning)
 	emit_row(NULL, NULL, warning);
 }
 
-void
-count_warn_of_parallel_workers(void)
-{
-	/* A backend makes this segment when it first asks for workers. */
-	if (CurrentSession != NULL && CurrentSession->segment != NULL)
-		count_emit_warning("the backend used parallel workers; their buffers and WAL are counted, "
-						   "but not their system calls, memory, copies, instructions or executor runs; "
-						   "to count everything, add --setting max_parallel_workers_per_gather=0 "
-						   "--setting max_parallel_maintenance_workers=0");
-}
-
 /* Does what InitMaterializedSRF() does from PostgreSQL 15 on. */
 void
 count_begin_rows(FunctionCallInfo fcinfo)
@@ -155,6 +180,7 @@ Datum
 count_stop(PG_FUNCTION_ARGS)
 {
 	const Meter *meter = running;
+	Orders	   *orders;
 
 	probe_require_superuser();
 	if (meter == NULL || !window_open)
@@ -166,7 +192,15 @@ count_stop(PG_FUNCTION_ARGS)
 	probe_unwatch_requests(&watcher);
 	running = NULL;
 	meter->stop();
+	orders = workers_orders();
+	orders->meter[0] = '\0';
+	for (int i = 0; i < COUNT_SLOTS; i++)
+		after.slot[i] += orders->counted.slot[i];
+
 	count_begin_rows(fcinfo);
 	meter->report(&before, &after);
+	if (orders->counting > 0)
+		count_emit_warning(psprintf("some parallel workers could not run the \"%s\" meter, and are left out",
+									meter->name));
 	return (Datum) 0;
 }

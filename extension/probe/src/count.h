@@ -32,6 +32,10 @@ typedef struct Meter
 	void		(*stop) (void);
 	/* Called after stop, to say what happened between two readings. */
 	void		(*report) (const Reading *before, const Reading *after);
+
+	/* These are for a parallel worker, and may be NULL. */
+	bool		(*failed) (void);
+	bool		(*is_leaders_only) (int slot);
 } Meter;
 
 extern INTERNAL const Meter work_meter;
@@ -43,7 +47,6 @@ extern INTERNAL const Meter syscall_meter;
 extern INTERNAL void count_emit(const char *name, int64 value);
 extern INTERNAL void count_emit_missing(const char *name, const char *reason);
 extern INTERNAL void count_emit_warning(const char *warning);
-extern INTERNAL void count_warn_of_parallel_workers(void);
 
 /* For any function that returns a set of rows. */
 extern INTERNAL void count_begin_rows(FunctionCallInfo fcinfo);

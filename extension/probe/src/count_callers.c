@@ -84,15 +84,8 @@ callers_begin(void)
 {
 	if (tree != NULL)
 		munmap(tree, sizeof(Tree));
-	/* Not palloc(), which is being counted. Only the pages that are used take memory. */
-	tree = mmap(NULL, sizeof(Tree), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	if (tree == MAP_FAILED)
-	{
-		tree = NULL;
-		ereport(ERROR,
-				(errcode(ERRCODE_OUT_OF_MEMORY),
-				 errmsg("could not map %zu bytes to count allocations: %m", sizeof(Tree))));
-	}
+	tree = NULL;				/* in case there is no room for another */
+	tree = probe_map(sizeof(Tree));
 	tree->nnodes = REQUEST_KINDS;
 	/* The kernel puts these bytes above the first frame. */
 	stack_top = (const char *) getauxval(AT_RANDOM);

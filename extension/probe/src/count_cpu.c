@@ -124,4 +124,10 @@ cpu_report(const Reading *before, const Reading *after)
 	}
 }
 
-const Meter cpu_meter = {"cpu", cpu_start, cpu_read, cpu_stop, cpu_report};
+static bool
+cpu_failed(void)
+{
+	return failures[0] != 0 && failures[1] != 0;
+}
+
+const Meter cpu_meter = {"cpu", cpu_start, cpu_read, cpu_stop, cpu_report, cpu_failed};

@@ -5,73 +5,18 @@
  *
  * The clock is read only when the phase changes. A function that runs the
  * executor a million times stays in one phase, so timing it costs nothing per
- * row. The hooks stay for the life of the backend, since another module may
- * have chained onto them.
+ * row.
  */
 #include "postgres.h"
 
 #include <time.h>
 
 #include "access/xact.h"
-#include "executor/executor.h"
-#include "optimizer/planner.h"
-#include "parser/analyze.h"
-#include "tcop/utility.h"
 
 #include "count.h"
-#include "have.h"
+#include "hooks.h"
 
 HookTotals	hook_totals;
-
-#if defined(HAVE_ANALYZE_CONST_JUMBLE)
-#define ANALYZE_PARAMS ParseState *pstate, Query *query, const JumbleState *jstate
-#define ANALYZE_ARGS pstate, query, jstate
-#elif defined(HAVE_ANALYZE_JUMBLE)
-#define ANALYZE_PARAMS ParseState *pstate, Query *query, JumbleState *jstate
-#define ANALYZE_ARGS pstate, query, jstate
-#else
-#define ANALYZE_PARAMS ParseState *pstate, Query *query
-#define ANALYZE_ARGS pstate, query
-#endif
-
-#if defined(HAVE_PLANNER_EXPLAIN_STATE)
-#define PLANNER_PARAMS Query *query, const char *sql, int options, ParamListInfo params, ExplainState *explain
-#define PLANNER_ARGS query, sql, options, params, explain
-#elif defined(HAVE_PLANNER_SQL)
-#define PLANNER_PARAMS Query *query, const char *sql, int options, ParamListInfo params
-#define PLANNER_ARGS query, sql, options, params
-#else
-#define PLANNER_PARAMS Query *query, int options, ParamListInfo params
-#define PLANNER_ARGS query, options, params
-#endif
-
-#ifdef HAVE_RUN_ONCE
-#define RUN_PARAMS QueryDesc *query, ScanDirection direction, uint64 count, bool once
-#define RUN_ARGS query, direction, count, once
-#else
-#define RUN_PARAMS QueryDesc *query, ScanDirection direction, uint64 count
-#define RUN_ARGS query, direction, count
-#endif
-
-#ifdef HAVE_UTILITY_READ_ONLY
-#define UTILITY_HEAD_PARAMS PlannedStmt *stmt, const char *sql, bool read_only
-#define UTILITY_HEAD_ARGS stmt, sql, read_only
-#else
-#define UTILITY_HEAD_PARAMS PlannedStmt *stmt, const char *sql
-#define UTILITY_HEAD_ARGS stmt, sql
-#endif
-
-#ifdef HAVE_QUERY_COMPLETION
-typedef QueryCompletion Completion;
-#else
-typedef char Completion;
-#endif
-
-/*
- * A patch may change a hook in a way that no test in features.c foresees. To
- * call it with the wrong arguments would be worse than not to build.
- */
-#pragma GCC diagnostic error "-Wincompatible-pointer-types"
 
 typedef enum Phase
 {
@@ -205,15 +150,12 @@ on_end(QueryDesc *query)
 }
 
 static void
-on_utility(UTILITY_HEAD_PARAMS, ProcessUtilityContext context,
-		   ParamListInfo params, QueryEnvironment *env, DestReceiver *dest,
-		   Completion *completion)
+on_utility(UTILITY_PARAMS)
 {
 	if (IsA(stmt->utilityStmt, ExecuteStmt) && phase != PHASE_PLANNING)
-		IN_PHASE(PHASE_FINDING_PLAN,
-				 next_utility(UTILITY_HEAD_ARGS, context, params, env, dest, completion));
+		IN_PHASE(PHASE_FINDING_PLAN, next_utility(UTILITY_ARGS));
 	else
-		EXECUTING(next_utility(UTILITY_HEAD_ARGS, context, params, env, dest, completion));
+		EXECUTING(next_utility(UTILITY_ARGS));
 }
 
 static void
@@ -231,9 +173,6 @@ on_subtransaction(SubXactEvent event, SubTransactionId self,
 	if (event == SUBXACT_EVENT_START_SUB)
 		hook_totals.subtransactions++;
 }
-
-#define CHAIN(hook, next, ours, standard) \
-	((next) = (hook) != NULL ? (hook) : (standard), (hook) = (ours))
 
 void
 count_install_hooks(void)

@@ -278,7 +278,12 @@ memory_report(const Reading *before, const Reading *after)
 		else
 			count_emit(names[i], after->slot[i] - before->slot[i]);
 	}
-	count_warn_of_parallel_workers();
 }
 
-const Meter memory_meter = {"memory", memory_start, memory_read, memory_stop, memory_report};
+static bool
+memory_failed(void)
+{
+	return memory_obstacle() != NULL;
+}
+
+const Meter memory_meter = {"memory", memory_start, memory_read, memory_stop, memory_report, memory_failed};

@@ -114,11 +114,10 @@ work_stop(void)
 }
 
 static void
-warn_of_other_processes(int64 buffer_reads)
+warn_of_io_workers(int64 buffer_reads)
 {
 	const char *io_method = GetConfigOption("io_method", true, false);
 
-	count_warn_of_parallel_workers();
 	if (buffer_reads > 0 && io_method != NULL && strcmp(io_method, "worker") == 0)
 		count_emit_warning("I/O workers may have read blocks for the backend, and their system calls "
 						   "are not counted; to count everything, add --setting io_method=sync");
@@ -142,7 +141,28 @@ work_report(const Reading *before, const Reading *after)
 	if (!peak_was_reset)
 		count_emit_warning("this system cannot reset a process's peak memory, so peak_rss_bytes "
 						   "also covers the session's start, its warm-up and resets");
-	warn_of_other_processes(after->slot[BUFFER_READS] - before->slot[BUFFER_READS]);
+	warn_of_io_workers(after->slot[BUFFER_READS] - before->slot[BUFFER_READS]);
 }
 
-const Meter work_meter = {"work", work_start, work_read, work_stop, work_report};
+/*
+ * The server itself adds a worker's buffers and WAL to its leader's. A peak and
+ * a time do not add up, and a worker's transactions are part of its leader's.
+ */
+static bool
+work_is_leaders_only(int slot)
+{
+	switch (slot)
+	{
+		case PAGE_FAULTS:
+		case MAJOR_PAGE_FAULTS:
+		case PARSED:
+		case PLANNED:
+		case EXECUTOR_STARTS:
+		case EXECUTOR_RUNS:
+			return false;
+		default:
+			return true;
+	}
+}
+
+const Meter work_meter = {"work", work_start, work_read, work_stop, work_report, NULL, work_is_leaders_only};

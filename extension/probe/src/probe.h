@@ -13,6 +13,8 @@
 /* probe.c */
 extern INTERNAL void probe_require_superuser(void);
 extern INTERNAL TupleDesc probe_result_columns(FunctionCallInfo fcinfo);
+extern INTERNAL Datum probe_make_row(FunctionCallInfo fcinfo, Datum *values);
+extern INTERNAL void *probe_map(Size size);
 
 /*
  * An instrument's interest in the end of each request. No hook marks that, but

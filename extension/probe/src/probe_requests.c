@@ -37,7 +37,7 @@ static PQcommMethods watching_methods;
 static bool awaiting_flush;
 
 static int
-watch_putmessage(char type, const char *data, size_t len)
+through_putmessage(char type, const char *data, size_t len)
 {
 	probe_messages_sent++;
 	if (type == READY_FOR_QUERY)
@@ -54,11 +54,10 @@ watch_putmessage(char type, const char *data, size_t len)
 }
 
 static int
-watch_flush(void)
+through_flush(void)
 {
 	int			result;
 
-	/* This call becomes a jump, which keeps the probe out of sampled stacks. */
 	if (!awaiting_flush)
 		return real_methods->flush();
 
@@ -80,8 +79,8 @@ probe_watch_requests(RequestWatcher *watcher)
 	{
 		real_methods = PqCommMethods;
 		watching_methods = *real_methods;
-		watching_methods.putmessage = watch_putmessage;
-		watching_methods.flush = watch_flush;
+		watching_methods.putmessage = through_putmessage;
+		watching_methods.flush = through_flush;
 		PqCommMethods = &watching_methods;
 	}
 	watcher->next = watchers;

@@ -7,10 +7,7 @@
 
 #include <sys/mman.h>
 
-#include "access/htup_details.h"
-#include "catalog/pg_type.h"
-#include "funcapi.h"
-#include "utils/array.h"
+#include "utils/builtins.h"
 
 #include "probe.h"
 #include "sampler.h"
@@ -27,7 +24,6 @@ PG_FUNCTION_INFO_V1(sampler_ticks);
 #define MAX_BUFFER_KB (1024 * 1024)
 
 static TickBuffer ticks;
-static Size read_up_to;			/* offset of the first tick not yet returned */
 
 static void
 require_state(bool running)
@@ -49,13 +45,10 @@ require_range(const char *name, int32 value, int32 least, int32 most)
 				 errmsg("%s must be between %d and %d", name, least, most)));
 }
 
-static Datum
-make_row(FunctionCallInfo fcinfo, Datum *values)
+void
+sampler_check_period(int32 period_us)
 {
-	TupleDesc	desc = probe_result_columns(fcinfo);
-
-	return HeapTupleGetDatum(heap_form_tuple(BlessTupleDesc(desc), values,
-											 palloc0(desc->natts * sizeof(bool))));
+	require_range("period_us", period_us, MIN_PERIOD_US, MAX_PERIOD_US);
 }
 
 Datum
@@ -65,22 +58,13 @@ sampler_start(PG_FUNCTION_ARGS)
 	int32		buffer_kb = PG_GETARG_INT32(1);
 
 	require_state(false);
-	require_range("period_us", period_us, MIN_PERIOD_US, MAX_PERIOD_US);
+	sampler_check_period(period_us);
 	require_range("buffer_kb", buffer_kb, MIN_BUFFER_KB, MAX_BUFFER_KB);
 
 	if (ticks.data == NULL)
 	{
-		/* Not palloc(): the allocator is among the things being measured. */
-		Size		size = (Size) buffer_kb * 1024;
-		void	   *data = mmap(NULL, size, PROT_READ | PROT_WRITE,
-								MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-
-		if (data == MAP_FAILED)
-			ereport(ERROR,
-					(errcode(ERRCODE_OUT_OF_MEMORY),
-					 errmsg("could not map %d kB for the sampler: %m", buffer_kb)));
-		ticks.data = data;
-		ticks.size = size;
+		ticks.data = probe_map((Size) buffer_kb * 1024);
+		ticks.size = (Size) buffer_kb * 1024;
 	}
 	sampler_arm(&ticks, period_us * INT64CONST(1000));
 	PG_RETURN_VOID();
@@ -95,56 +79,61 @@ sampler_stop(PG_FUNCTION_ARGS)
 	sampler_disarm();
 	values[0] = Int64GetDatum(ticks.count);
 	values[1] = Int64GetDatum(ticks.dropped);
-	return make_row(fcinfo, values);
+	return probe_make_row(fcinfo, values);
 }
 
-/*
- * The position is kept outside the call's own state, so that two calls in one
- * query share the ticks and neither reads a buffer that the other has freed.
- */
+/* A JSON array. */
+void
+sampler_write_ticks(const TickBuffer *from, StringInfo json)
+{
+	appendStringInfoChar(json, '[');
+	for (Size offset = 0; offset < from->used;)
+	{
+		const Tick *tick = (const Tick *) (from->data + offset);
+
+		appendStringInfo(json, "%s{\"periods\":%d,\"cpu_ns\":" INT64_FORMAT ",\"off_cpu_ns\":" INT64_FORMAT
+						 ",\"overhead_ns\":" INT64_FORMAT ",\"sleeps\":%d,\"in_kernel\":%s,"
+						 "\"place\":%u,\"wait\":%u,\"stack\":",
+						 offset > 0 ? "," : "", tick->periods, tick->cpu_ns, tick->off_cpu_ns,
+						 tick->overhead_ns, tick->sleeps, tick->in_kernel ? "true" : "false",
+						 tick->place, tick->wait);
+		for (int i = 0; i < tick->depth; i++)
+			appendStringInfo(json, "%c" UINT64_FORMAT, i == 0 ? '[' : ',', tick->stack[i]);
+		appendStringInfoString(json, "]}");
+		offset += TickSize(tick->depth);
+	}
+	appendStringInfoChar(json, ']');
+}
+
 Datum
 sampler_ticks(PG_FUNCTION_ARGS)
 {
-	FuncCallContext *call;
-	Tick	   *tick;
-	Datum		values[7];
+	StringInfoData json;
 
 	require_state(false);
-	if (SRF_IS_FIRSTCALL())
-		SRF_FIRSTCALL_INIT();
-	call = SRF_PERCALL_SETUP();
-
-	if (read_up_to == ticks.used)
-	{
-		if (ticks.data != NULL)
-			munmap(ticks.data, ticks.size);
-		memset(&ticks, 0, sizeof(ticks));
-		read_up_to = 0;
-		SRF_RETURN_DONE(call);
-	}
-	tick = (Tick *) (ticks.data + read_up_to);
-	read_up_to += TickSize(tick->depth);
-
-	values[0] = Int32GetDatum(tick->periods);
-	values[1] = Int64GetDatum(tick->cpu_ns);
-	values[2] = Int64GetDatum(tick->off_cpu_ns);
-	values[3] = Int64GetDatum(tick->overhead_ns);
-	values[4] = Int32GetDatum(tick->sleeps);
-	values[5] = BoolGetDatum(tick->in_kernel);
-	values[6] = PointerGetDatum(construct_array((Datum *) tick->stack, tick->depth,
-												INT8OID, sizeof(int64), true, 'd'));
-	SRF_RETURN_NEXT(call, make_row(fcinfo, values));
+	initStringInfo(&json);
+	sampler_write_ticks(&ticks, &json);
+	if (ticks.data != NULL)
+		munmap(ticks.data, ticks.size);
+	memset(&ticks, 0, sizeof(ticks));
+	PG_RETURN_TEXT_P(cstring_to_text_with_len(json.data, json.len));
 }
 
 #else							/* !SAMPLER_SUPPORTED */
 
-Datum
-sampler_start(PG_FUNCTION_ARGS)
+void
+sampler_refuse(void)
 {
 	ereport(ERROR,
 			(errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
 			 errmsg("a backend can sample itself only on Linux, on x86-64 or arm64"),
 			 errhint("Run the server in a container, with --pg docker:18.")));
+}
+
+Datum
+sampler_start(PG_FUNCTION_ARGS)
+{
+	sampler_refuse();
 	PG_RETURN_VOID();
 }
 

@@ -8,6 +8,8 @@
 #ifndef SPLAB_SAMPLER_H
 #define SPLAB_SAMPLER_H
 
+#include "lib/stringinfo.h"
+
 #include "../../src/internal.h"
 
 #if defined(__linux__) && defined(__LP64__) && \
@@ -31,6 +33,8 @@ typedef struct Tick
 	int64		overhead_ns;	/* what the tick before cost the backend */
 	int32		periods;		/* more than 1 if the signal came late */
 	int32		sleeps;			/* times that the backend gave up the CPU */
+	uint32		place;			/* see places.h */
+	uint32		wait;			/* the wait event, or 0 */
 	int32		depth;
 	bool		in_kernel;		/* came during a system call or page fault */
 	uint64		stack[FLEXIBLE_ARRAY_MEMBER];	/* leaf first */
@@ -48,6 +52,10 @@ typedef struct TickBuffer
 	int64		dropped;		/* for want of room */
 } TickBuffer;
 
+/* sampler.c */
+extern INTERNAL void sampler_check_period(int32 period_us);
+extern INTERNAL void sampler_write_ticks(const TickBuffer *from, StringInfo json);
+
 /* sampler_tick.c */
 extern INTERNAL bool sampler_running(void);
 extern INTERNAL void sampler_arm(TickBuffer *buffer, int64 period_ns);
@@ -58,6 +66,10 @@ extern INTERNAL void sampler_unblock_faults(sigset_t *mask);
 extern INTERNAL void sampler_unwind_begin(void);
 extern INTERNAL void sampler_unwind_end(void);
 extern INTERNAL void sampler_unwind(const ucontext_t *context, bool faulted, Tick *tick);
+
+#else
+
+extern INTERNAL void sampler_refuse(void);
 
 #endif							/* supported platform */
 #endif							/* SPLAB_SAMPLER_H */

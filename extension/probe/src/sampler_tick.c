@@ -8,7 +8,7 @@
  *
  * Only the statements between the one that arms the timer and the one that
  * disarms it are recorded: from the arrival of the first to the last
- * ReadyForQuery message.
+ * ReadyForQuery message. A parallel worker has no requests, and records all.
  */
 #include "postgres.h"
 
@@ -16,10 +16,12 @@
 
 #ifdef SAMPLER_SUPPORTED
 
+#include "access/parallel.h"
 #include "access/xact.h"
 #include "storage/ipc.h"
 
 #include "clocks.h"
+#include "places.h"
 #include "probe.h"
 
 static TickBuffer *volatile buffer; /* NULL unless armed */
@@ -37,7 +39,7 @@ static TickBuffer at_end;		/* the buffer when the last statement ended */
 static bool
 has_begun(void)
 {
-	return GetCurrentStatementStartTimestamp() != armed_at;
+	return IsParallelWorker() || GetCurrentStatementStartTimestamp() != armed_at;
 }
 
 static void
@@ -50,6 +52,8 @@ record_tick(const Clocks *now, int64 periods, const ucontext_t *context)
 		buffer->dropped++;
 		return;
 	}
+	tick->place = place_now;
+	tick->wait = place_wait_event == NULL ? 0 : *place_wait_event;
 	tick->overhead_ns = overhead;
 	tick->periods = Min(periods, PG_INT32_MAX);
 	tick->cpu_ns = Max(now->cpu_ns - previous.cpu_ns, 0);
@@ -154,14 +158,15 @@ sampler_arm(TickBuffer *into, int64 period_ns)
 
 	armed_at = GetCurrentStatementStartTimestamp();
 	at_end = *into;
-	ticked = false;
+	ticked = IsParallelWorker();
 	period = period_ns;
 	previous = read_clocks();
 
 	/* Ticks lie on a grid that owes nothing to when statements start. */
 	due = (previous.wall_ns / period + 1) * period;
 	buffer = into;
-	probe_watch_requests(&watcher);
+	if (!IsParallelWorker())
+		probe_watch_requests(&watcher);
 	set_timer(timer, due);
 }
 
@@ -177,7 +182,8 @@ sampler_disarm(void)
 	sampler_unwind_end();
 
 	/* The handler cannot be running, and will write no more. */
-	*into = at_end;
+	if (!IsParallelWorker())
+		*into = at_end;
 }
 
 #endif							/* SAMPLER_SUPPORTED */

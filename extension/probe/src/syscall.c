@@ -201,6 +201,12 @@ syscall_report(const Reading *before, const Reading *after)
 	count_emit("syscalls", total);
 }
 
+static bool
+syscall_failed(void)
+{
+	return failure != 0;
+}
+
 #else							/* !__linux__ */
 
 static void
@@ -224,6 +230,12 @@ syscall_report(const Reading *before, const Reading *after)
 	count_emit_missing("syscall", "counting system calls needs Linux; try --pg docker:18");
 }
 
+static bool
+syscall_failed(void)
+{
+	return true;
+}
+
 #endif							/* __linux__ */
 
-const Meter syscall_meter = {"syscall", syscall_start, syscall_read, syscall_stop, syscall_report};
+const Meter syscall_meter = {"syscall", syscall_start, syscall_read, syscall_stop, syscall_report, syscall_failed};

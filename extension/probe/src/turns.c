@@ -11,7 +11,6 @@
  */
 #include "postgres.h"
 
-#include "access/htup_details.h"
 #include "funcapi.h"
 
 #include "probe.h"
@@ -213,7 +212,6 @@ Datum
 turns_stop(PG_FUNCTION_ARGS)
 {
 	Datum		values[6];
-	bool		nulls[6] = {false};
 	struct rusage usage;
 
 	probe_require_superuser();
@@ -232,7 +230,7 @@ turns_stop(PG_FUNCTION_ARGS)
 	values[3] = Int64GetDatum(pages_read);
 	values[4] = Int64GetDatum(pages_used);
 	values[5] = Int64GetDatum(usage.ru_maxrss * INT64CONST(1024));
-	return HeapTupleGetDatum(heap_form_tuple(BlessTupleDesc(probe_result_columns(fcinfo)), values, nulls));
+	return probe_make_row(fcinfo, values);
 }
 
 #else							/* !__linux__ */

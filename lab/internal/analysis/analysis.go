@@ -5,6 +5,7 @@
 //	summary.go    times, ratios and verdicts
 //	chance.go     changes that chance could explain: among many results, or by code layout
 //	costs.go      profiles and counts, by way of package attribute
+//	plans.go      how two results' plans differ
 //	fairness.go   doubts about the servers
 //	checks.go     doubts about the work: answers, plans, short samples
 //	writes.go     doubts about what it writes and commits
@@ -54,6 +55,9 @@ func Analyze(header record.Run, rules Rules, seen record.Observed) *record.Run {
 		if check, ok := seen.Before[key]; ok {
 			run.Results[i].Answer = check.Answer.String()
 			run.Results[i].Settings = check.Settings
+			if check.Plan.Nodes != nil {
+				run.Results[i].Plan = &check.Plan
+			}
 		}
 		if restore, ok := seen.Timings.Restores[key]; ok {
 			run.Results[i].Restore = &restore

@@ -51,13 +51,13 @@ func compareChecks(run *record.Run, rules Rules, checks record.Checks) []record.
 	var diagnostics []record.Diagnostic
 	for _, c := range run.Contrasts() {
 		// Between variants, another plan is the point.
-		if c.Axis() == record.Builds && !checks[c.Base].Plan.Equal(checks[c.New].Plan) {
+		if c.Axis() == record.Builds && !checks[c.Base].Plan.Nodes.Equal(checks[c.New].Plan.Nodes) {
 			diagnostics = append(diagnostics, record.Diagnostic{
 				Code:    record.PlansDiffer,
 				Results: record.Names(c.Base, c.New),
 				Text: fmt.Sprintf("The comparison may be unfair, as the plans differ: %s has %s, "+
 					"and %s has %s.",
-					c.Base, checks[c.Base].Plan, c.New, checks[c.New].Plan),
+					c.Base, checks[c.Base].Plan.Nodes, c.New, checks[c.New].Plan.Nodes),
 			})
 		}
 	}

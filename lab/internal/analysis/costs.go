@@ -20,7 +20,7 @@ func largest[T any](rows []T) []T { return rows[:min(mostFunctions, len(rows))] 
 // SourceOf is a result's profile with its time.
 func SourceOf(run *record.Run, result *record.Result, p *profile.Profile) attribute.Source {
 	return attribute.Source{
-		Name: result.Name, Profile: p, NsPerUnit: result.NsPerUnit, Unit: run.Unit,
+		Name: result.Name, Profile: p, NsPerUnit: result.NsPerUnit, Unit: run.Unit, Units: result.Units,
 		Requests: RequestsPerUnit(result),
 	}
 }
@@ -63,8 +63,9 @@ func Gap(
 		ratio = &linked
 	}
 	gap := attribute.DiffBy(SourceOf(run, base, baseProfile), SourceOf(run, result, newProfile), ratio, view)
-	if ok && !paired.Verdict.IsChange() {
+	if ok && !paired.Verdict.IsChange() && gap.Unit.Quantity != record.CPUPerUnit {
 		gap.Total.Significant = false
+		gap.Hotspot = nil
 		gap.Causes = nil
 	}
 	return gap
@@ -80,6 +81,19 @@ func hasExtensions(run *record.Run) bool {
 // ownLines keeps the largest rows that are lines of an extension.
 func ownLines[T any](rows []T, detail func(T) record.Detail) []T {
 	return largest(slices.DeleteFunc(rows, func(row T) bool { return !detail(row).InExtension }))
+}
+
+// addSQL gives a result the plan that ran, and its costliest rows by each level of its SQL.
+func addSQL(result *record.Result, source attribute.Source) {
+	const mostRows = 10
+	if !attribute.HasPlaces(source.Profile) {
+		return
+	}
+	result.Plan = attribute.PlanOf(source.Profile)
+	result.InSQL = attribute.RowsBy(source, record.SQLSplits...)
+	for by, rows := range result.InSQL {
+		result.InSQL[by] = rows[:min(len(rows), mostRows)]
+	}
 }
 
 // addCosts gives the profiled results their costs and gaps, and returns the doubts about those.
@@ -99,15 +113,18 @@ func addCosts(run *record.Run, seen record.Observed) []record.Diagnostic {
 			lines := attribute.ExplainBy(SourceOf(run, result, profiled.Profile), bySource).Rows
 			result.Lines = ownLines(lines, func(row record.Row) record.Detail { return row.Detail })
 		}
+		result.CPUNsPerUnit = explained.CPUNsPerUnit
+		result.Hotspot = explained.Hotspot
+		addSQL(result, SourceOf(run, result, profiled.Profile))
 		result.Functions = largest(explained.Functions)
 		result.Sampler = profiled.Sampler
 		result.ProfileSamples = explained.Samples
 		samplers[profiled.Sampler] = true
 		doubts.add(result.Name, explained.Diagnostics...)
-		if seen.Before[key].Plan.IsParallel() {
+		if seen.Before[key].Plan.Workers > 0 && result.InSQL == nil {
 			doubts.add(result.Name, record.Diagnostic{
 				Code: record.ParallelPlan,
-				Text: "the plan is parallel, and only the leader is profiled",
+				Text: "the plan is parallel, and without the probe only the leader is profiled",
 				Fix:  "to see all the work, add --setting max_parallel_workers_per_gather=0",
 			})
 		}

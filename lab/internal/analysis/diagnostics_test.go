@@ -35,7 +35,7 @@ func TestTimingDoubts(t *testing.T) {
 }
 
 func TestDoubtsAboutTheWork(t *testing.T) {
-	gather := record.Plan{{Name: "Aggregate", Children: record.Plan{{Name: "Gather", Gathers: true}}}}
+	gather := record.Plan{Workers: 2, Nodes: record.PlanNodes{{Type: "Gather"}}}
 	for want, change := range map[string]func(b *bench, before, after *record.Check){
 		"": func(*bench, *record.Check, *record.Check) {},
 		"answers_differ:v@x,v@y": func(_ *bench, before, after *record.Check) {

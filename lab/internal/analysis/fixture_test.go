@@ -69,7 +69,7 @@ func (b *bench) profile(key record.Key, stacks map[string]int64) {
 	p := builder.Profile
 	p.SampleType = record.BothClocks()
 	for function, n := range stacks {
-		stack := []*profile.Location{builder.Location(record.Place{Name: function})}
+		stack := []*profile.Location{builder.Location(record.Site{Name: function})}
 		p.Sample = append(p.Sample, &profile.Sample{Location: stack, Value: record.Weigh(stack, n, n*1e6)})
 	}
 	b.seen.Profiles.Of[key] = record.Profiled{Profile: p, Sampler: "self"}

@@ -3,7 +3,6 @@ package analysis
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"splab/lab/internal/record"
 )
@@ -55,7 +54,7 @@ func timedStatements(run *record.Run, checks record.Checks) []record.Diagnostic 
 			found = &much
 		}
 		found.add(key.String(), "times `%s`%s, which is %s of its time",
-			Abridge(preparing[0].SQL, longestQuoted),
+			record.Abridge(preparing[0].SQL, longestQuoted),
 			andMore(len(preparing)-1), percent(share))
 	}
 	const (
@@ -102,13 +101,3 @@ func summed(run *record.Run, checks record.Checks) []record.Diagnostic {
 }
 
 const longestQuoted = 50
-
-// Abridge gives SQL on one line of at most so many characters.
-func Abridge(sql string, longest int) string {
-	const more = "..."
-	line := []rune(strings.Join(strings.Fields(sql), " "))
-	if len(line) <= longest {
-		return string(line)
-	}
-	return string(line[:longest-len(more)]) + more
-}

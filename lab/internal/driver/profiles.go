@@ -45,7 +45,7 @@ func (o ProfileOptions) view() (record.View, error) {
 	}
 	if view.By == record.ByAllocation && view.Under != "" {
 		return view, fault.Inputf("allocations are counted by who asked, and not by whole stack, " +
-			"so --under goes only with --by call or --by source")
+			"so --under does not go with --by allocation")
 	}
 	return view, report.CheckProfileFormat(o.Format, view)
 }

@@ -7,7 +7,7 @@ import "github.com/google/pprof/profile"
 type ProfileBuilder struct {
 	Profile   *profile.Profile
 	mappings  map[Region]*profile.Mapping
-	locations map[Place]*profile.Location
+	locations map[Site]*profile.Location
 }
 
 // Region is a module's code in memory. Where addresses are not kept, it has only a File.
@@ -16,8 +16,8 @@ type Region struct {
 	File                 string
 }
 
-// Place is a frame of a stack: an address that is yet to be named, or a name.
-type Place struct {
+// Site is a frame of a stack: an address that is yet to be named, or a name.
+type Site struct {
 	// Region is zero when the module is not known.
 	Region  Region
 	Address uint64
@@ -29,7 +29,7 @@ func NewProfileBuilder() *ProfileBuilder {
 	return &ProfileBuilder{
 		Profile:   &profile.Profile{},
 		mappings:  map[Region]*profile.Mapping{},
-		locations: map[Place]*profile.Location{},
+		locations: map[Site]*profile.Location{},
 	}
 }
 
@@ -47,8 +47,8 @@ func (b *ProfileBuilder) Mapping(r Region) *profile.Mapping {
 	return m
 }
 
-// Location returns the location of a place.
-func (b *ProfileBuilder) Location(at Place) *profile.Location {
+// Location returns the location of a site.
+func (b *ProfileBuilder) Location(at Site) *profile.Location {
 	if known := b.locations[at]; known != nil {
 		return known
 	}

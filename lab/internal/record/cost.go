@@ -30,13 +30,17 @@ type Function struct {
 
 // Explanation is one profile by category, as `splab explain` prints it.
 type Explanation struct {
-	Source    string     `json:"source"`
-	Event     string     `json:"event,omitempty"`
-	Samples   int64      `json:"samples,omitempty"` // zero when unknown
-	Unit      string     `json:"unit,omitempty"`    // "row"; empty when no time is known
-	NsPerUnit *Estimate  `json:"ns_per_unit,omitempty"`
-	Costs     []Cost     `json:"costs"`
-	Functions []Function `json:"functions"`
+	Source    string    `json:"source"`
+	Event     string    `json:"event,omitempty"`
+	Samples   int64     `json:"samples,omitempty"` // zero when unknown
+	Unit      string    `json:"unit,omitempty"`    // "row"; empty when no time is known
+	NsPerUnit *Estimate `json:"ns_per_unit,omitempty"`
+	// CPUNsPerUnit is nil unless the profile has both clocks. Workers is as in an Execution.
+	CPUNsPerUnit *Estimate  `json:"cpu_ns_per_unit,omitempty"`
+	Workers      int        `json:"workers,omitempty"`
+	Hotspot      *Hotspot   `json:"hotspot,omitempty"`
+	Costs        []Cost     `json:"costs"`
+	Functions    []Function `json:"functions"`
 	// Requests are per unit, and nil unless allocations were counted. JSON has them only by allocation.
 	Requests []Request `json:"-"`
 	// Rows are those of the View, largest first. By allocation, Copies has the rows of memcpy.
@@ -62,6 +66,8 @@ type Diff struct {
 	Callers []Change `json:"callers"`
 	// Causes are the deepest calls that hold much of the total's change, the outermost first.
 	Causes []Cause `json:"causes,omitempty"`
+	// Hotspot is in the side that has the larger total.
+	Hotspot *Hotspot `json:"hotspot,omitempty"`
 	// View, Rows and Copies are as in an Explanation.
 	View
 	Rows   []RowChange `json:"rows,omitzero"`

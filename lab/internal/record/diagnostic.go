@@ -95,6 +95,7 @@ const (
 	BrokenStacks   Code = "broken_stacks"
 	NoSymbols      Code = "no_symbols"
 	NoLines        Code = "no_lines"
+	NoPlaces       Code = "no_places"
 	Uncategorised  Code = "uncategorised"
 	BusyMachine    Code = "busy_machine"
 	SleepsCut      Code = "sleeps_cut"

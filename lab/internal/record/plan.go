@@ -5,41 +5,70 @@ import (
 	"strings"
 )
 
-// Plan is the top nodes of the plans of a variant's statements. It keeps only what
-// all versions of PostgreSQL spell alike, so that builds can be compared by it.
-type Plan []PlanNode
-
-// PlanNode is one step of a plan.
-type PlanNode struct {
-	// Name reads as in EXPLAIN, such as "Parallel Seq Scan" or "Index Scan using t_pkey".
-	Name string
-	// Gathers is set on a node that starts parallel workers.
-	Gathers  bool
-	Children Plan
+// Plan is how a result's statements are run.
+type Plan struct {
+	// Observed is set if it is what ran under the profiler, at any depth. Else it is what
+	// EXPLAIN said of the timed statements, and nothing is known of shares or temporary files.
+	Observed bool `json:"observed"`
+	// Nodes are the top nodes.
+	Nodes PlanNodes `json:"nodes"`
+	// Workers is the most that one parallel operation had, or was planned to have.
+	Workers int `json:"workers"`
+	// TempBytes were written to temporary files in one sample.
+	TempBytes float64 `json:"temp_bytes,omitempty"`
+	JIT       bool    `json:"jit"`
 }
 
-// IsParallel reports whether any node starts parallel workers.
-func (p Plan) IsParallel() bool {
-	return slices.ContainsFunc(p, func(node PlanNode) bool {
-		return node.Gathers || node.Children.IsParallel()
-	})
+// PlanNodes are in EXPLAIN's order.
+type PlanNodes []PlanNode
+
+// PlanNode is one step of a plan. It keeps only what all versions of PostgreSQL
+// spell alike, so that builds can be compared by it.
+type PlanNode struct {
+	// SQL is a top node's statement.
+	SQL string `json:"sql,omitempty"`
+	// Type reads as in EXPLAIN, such as "Parallel Seq Scan".
+	Type     string `json:"node"`
+	Relation string `json:"relation,omitempty"`
+	Index    string `json:"index,omitempty"`
+	// Share is the part of the result's time that it took, less that of the nodes below it.
+	Share    float64   `json:"share,omitempty"`
+	Children PlanNodes `json:"children,omitempty"`
+}
+
+// String reads "Index Scan using t_pkey on t".
+func (n PlanNode) String() string {
+	words := []string{n.Type}
+	if n.Index != "" && n.Relation != "" {
+		words = append(words, "using", n.Index)
+	} else if n.Index != "" {
+		words = append(words, "on", n.Index)
+	}
+	if n.Relation != "" {
+		words = append(words, "on", n.Relation)
+	}
+	return strings.Join(words, " ")
 }
 
 // Equal reports whether two plans have the same nodes in the same places.
-func (p Plan) Equal(other Plan) bool {
-	return slices.EqualFunc(p, other, func(a, b PlanNode) bool {
-		return a.Name == b.Name && a.Children.Equal(b.Children)
+func (nodes PlanNodes) Equal(other PlanNodes) bool {
+	return slices.EqualFunc(nodes, other, func(a, b PlanNode) bool {
+		return a.Type == b.Type && a.Index == b.Index && a.Children.Equal(b.Children)
 	})
 }
 
-// String lists the nodes in EXPLAIN's order.
-func (p Plan) String() string {
+// All lists the nodes at every depth.
+func (nodes PlanNodes) All() (all []PlanNode) {
+	for _, node := range nodes {
+		all = append(append(all, node), node.Children.All()...)
+	}
+	return all
+}
+
+func (nodes PlanNodes) String() string {
 	var parts []string
-	for _, node := range p {
-		parts = append(parts, node.Name)
-		if len(node.Children) > 0 {
-			parts = append(parts, node.Children.String())
-		}
+	for _, node := range nodes.All() {
+		parts = append(parts, node.String())
 	}
 	return strings.Join(parts, " > ")
 }

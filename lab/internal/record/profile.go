@@ -14,9 +14,9 @@ import (
 
 // Clock is a way to weigh a profile's stacks.
 //
-// The two differ by more than waiting. Wall time belongs to the backend that the
-// client waits for. CPU time can be spent by any number of processes at once, so
-// only wall time adds up to the time of a sample.
+// The two differ by more than waiting. CPU time can be spent by any number of processes
+// at once, so only wall time adds up to the time of a sample. With parallel workers, a
+// stack's wall time is its part of the time of all processes, scaled down to that.
 type Clock int
 
 // The clocks.

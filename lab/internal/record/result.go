@@ -51,6 +51,8 @@ type Result struct {
 	// which is the least that gives an interval. With a baseline, it is the
 	// baseline's time multiplied by Ratio.
 	NsPerUnit *Estimate `json:"ns_per_unit,omitempty"`
+	// CPUNsPerUnit is the CPU time of the backend and its parallel workers. It needs a profile.
+	CPUNsPerUnit *Estimate `json:"cpu_ns_per_unit,omitempty"`
 	// Baseline names another result. A baseline has no Baseline, Ratio or Verdict.
 	Baseline string    `json:"baseline,omitempty"`
 	Ratio    *Estimate `json:"ratio,omitempty"`
@@ -81,7 +83,13 @@ type Result struct {
 	Functions []Function `json:"functions,omitempty"`
 	// Lines are the costliest of the user's extensions, each with what it calls.
 	Lines []Row `json:"lines,omitempty"`
-	// Gap splits the difference from the baseline, when both have a profile.
+	// Plan is nil if no statement has one.
+	Plan *Plan `json:"plan,omitempty"`
+	// InSQL has the costliest rows by each of SQLSplits, and Hotspot the one that says most.
+	InSQL   map[Split][]Row `json:"in_sql,omitempty"`
+	Hotspot *Hotspot        `json:"hotspot,omitempty"`
+	// Gap splits the difference from the baseline, when both have a profile. If either
+	// has parallel workers, it is the difference in CPU time.
 	Gap *Diff `json:"gap,omitempty"`
 	// Profile is a slash-separated path inside the run's directory.
 	Profile        string `json:"profile,omitempty"`

@@ -1,5 +1,7 @@
 package record
 
+import "slices"
+
 // View says how Rows split a profile.
 type View struct {
 	By Split `json:"by,omitempty"`
@@ -18,17 +20,39 @@ const (
 	BySource Split = "source"
 	// ByAllocation is by the function that asked for memory or for a copy.
 	ByAllocation Split = "allocation"
+	// ByLine is by line of PL/pgSQL, and by function in other languages.
+	ByLine Split = "line"
+	// ByStatement is by SQL statement, at any depth, and by its phase.
+	ByStatement Split = "statement"
+	// ByNode is by plan node.
+	ByNode Split = "node"
+	// ByWait is by wait event.
+	ByWait Split = "wait"
 )
 
 // Splits are all that there are.
-var Splits = []Split{ByCall, BySource, ByAllocation}
+var Splits = slices.Concat(SQLSplits, []Split{ByCall, BySource, ByAllocation})
+
+// SQLSplits are those that need a profile with an Execution.
+var SQLSplits = []Split{ByLine, ByStatement, ByNode, ByWait}
+
+// IsOfSQL reports whether s is among SQLSplits.
+func (s Split) IsOfSQL() bool { return slices.Contains(SQLSplits, s) }
+
+// The rows that have the rest of the time, by each of SQLSplits.
+const (
+	NoLine      = "[no function]"
+	NoStatement = "[no statement]"
+	NoNode      = "[no node]"
+	NoWait      = "[on CPU]"
+)
 
 // Row is one part of a profile, in a View. Its Share is of the whole profile.
 type Row struct {
 	Name      string    `json:"name"`
 	Share     float64   `json:"share"`
 	NsPerUnit *Estimate `json:"ns_per_unit,omitempty"`
-	// Amount is per unit, and nil unless the row is about allocations or copies that were counted.
+	// Amount is per unit, and nil unless the row has something that was counted.
 	*Amount
 	Detail
 }
@@ -50,14 +74,26 @@ type Detail struct {
 	// Meaning says in plain words what a well-known call is.
 	Meaning string `json:"meaning,omitempty"`
 
-	// Function holds a line of C, and Callees are the calls that take most of its time.
+	// Function holds a line, and Callees are the calls that take most of its time.
 	Function    string   `json:"function,omitempty"`
 	Text        string   `json:"text,omitempty"`
 	Callees     []string `json:"callees,omitempty"`
 	InExtension bool     `json:"in_extension,omitempty"`
+
+	// Line is the number of a line of PL/pgSQL. ShareWithCalls also has the functions that it calls.
+	Line           int     `json:"line,omitempty"`
+	ShareWithCalls float64 `json:"share_with_calls,omitempty"`
+	// Statement is the SQL of a statement or a node. Phase is Executing, InPlanning or InParsing.
+	Statement string    `json:"statement,omitempty"`
+	Phase     PlaceKind `json:"phase,omitempty"`
+	// From has the lines and functions through which it was mostly reached, the outermost first.
+	From []string `json:"from,omitempty"`
 }
 
-// Amount is a number of allocations or copies, and the bytes that they asked for.
+// Executing is the phase of a statement that is neither parsing nor planning.
+const Executing PlaceKind = "execution"
+
+// Amount is a number of calls. If they are allocations or copies, it has the bytes that they asked for.
 type Amount struct {
 	Calls float64 `json:"calls"`
 	Bytes float64 `json:"bytes"`

@@ -25,6 +25,10 @@ const (
 	Waiting   = "[waiting]"
 	Generated = "[generated]" // JIT-compiled code
 	Unlisted  = "[unlisted]"  // what a pasted report leaves out
+	// WorkerStart is a parallel worker's time before it loads the probe, and can sample itself.
+	WorkerStart = "[worker-start]"
+	// Workers asked for the allocations and copies that were counted in parallel workers.
+	Workers = "[parallel-workers]"
 )
 
 // KernelFile is the module of the kernel's functions.

@@ -2,11 +2,11 @@ package record
 
 import "strings"
 
-// Unit is what the figures of a Diff are in. In JSON it is "ns/row", "cpu ms",
-// "wall ms" or "share".
+// Unit is what the figures of a Diff are in. In JSON it is "ns/row", "cpu ns/row",
+// "cpu ms", "wall ms" or "share".
 type Unit struct {
 	Quantity Quantity
-	// Per is the unit of work of a TimePerUnit, such as "row".
+	// Per is the unit of work of a TimePerUnit or a CPUPerUnit, such as "row".
 	Per string
 }
 
@@ -17,6 +17,8 @@ type Quantity string
 const (
 	// TimePerUnit is nanoseconds of wall time per unit of work.
 	TimePerUnit Quantity = "ns"
+	// CPUPerUnit is the same of CPU time, in all processes.
+	CPUPerUnit Quantity = "cpu ns"
 	// WallTime and CPUTime are milliseconds over a whole recording.
 	WallTime Quantity = "wall ms"
 	CPUTime  Quantity = "cpu ms"
@@ -34,14 +36,14 @@ func NsPer(work string) Unit {
 
 // Clock is the one that weighs a profile's stacks in this unit.
 func (u Unit) Clock() Clock {
-	if u.Quantity == CPUTime {
+	if u.Quantity == CPUTime || u.Quantity == CPUPerUnit {
 		return CPU
 	}
 	return Wall
 }
 
 func (u Unit) String() string {
-	if u.Quantity == TimePerUnit {
+	if u.Per != "" {
 		return string(u.Quantity) + "/" + u.Per
 	}
 	return string(u.Quantity)

@@ -19,7 +19,8 @@
 // at a threshold that allows for the number of rows. docs/categories.md has the method.
 //
 // Some rows hold a call's whole time, and so overlap: those of a tree of calls, and the causes
-// of a gap. [ExplainBy] and [DiffBy] add such a view, or one by line of C or by allocation.
+// of a gap. [ExplainBy] and [DiffBy] add such a view, or one by line of C, by allocation,
+// or by the line, statement, plan node or wait of the user's SQL.
 package attribute
 
 import (
@@ -34,6 +35,7 @@ type Source struct {
 	Profile   *profile.Profile
 	NsPerUnit *record.Estimate // wall time; nil when none is known
 	Unit      string           // singular, such as "row"
+	Units     float64          // in one sample; zero when unknown
 	// Requests are per unit, and nil unless allocations were counted.
 	Requests []record.Request
 }

@@ -3,6 +3,8 @@ package attribute
 import (
 	"fmt"
 
+	"github.com/google/pprof/profile"
+
 	"splab/lab/internal/record"
 )
 
@@ -22,7 +24,7 @@ type call struct {
 }
 
 func (tree *callTree) group(t *totals, by Label) {
-	t.group(by, false, func(stack []frame, _ float64, add func(rowKey, string)) {
+	t.group(by, false, func(_ *profile.Sample, stack []frame, _ float64, add func(rowKey, string)) {
 		parent := 0
 		for _, f := range below(stack, tree.under) {
 			function, shown := tree.names(f.function)
@@ -46,12 +48,8 @@ func (tree *callTree) id(c call, meaning string) int {
 
 func (tree *callTree) detail(key rowKey) record.Detail { return tree.rows[key] }
 
-// keep leaves out the twigs, which are most of a tree. A caller is never lighter than its callee.
-func (tree *callTree) keep(weights map[rowKey]float64) map[rowKey]bool {
+// isTwig is true of most of a tree. A caller is never lighter than its callee.
+func (tree *callTree) isTwig(key rowKey, weight float64) bool {
 	const least = 0.001
-	kept := map[rowKey]bool{}
-	for key, weight := range weights {
-		kept[key] = weight >= least || tree.rows[key].Parent == 0
-	}
-	return kept
+	return weight < least && tree.rows[key].Parent != 0
 }

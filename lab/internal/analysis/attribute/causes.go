@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/google/pprof/profile"
+
 	"splab/lab/internal/record"
 )
 
@@ -37,7 +39,7 @@ type reach struct {
 func groupCauses(t *totals, names naming) map[rowKey]*reach {
 	reaches := map[rowKey]*reach{}
 	seen := map[rowKey]bool{}
-	t.group(byCause, false, func(stack []frame, weight float64, add func(rowKey, string)) {
+	t.group(byCause, false, func(_ *profile.Sample, stack []frame, weight float64, add func(rowKey, string)) {
 		clear(seen)
 		for depth, f := range stack {
 			name, shown := names(f.function)

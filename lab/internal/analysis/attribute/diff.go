@@ -21,6 +21,9 @@ func Diff(base, new Source, ratio *record.Estimate) record.Diff {
 // DiffBy also gives the rows of a view, unless that is zero.
 func DiffBy(base, new Source, ratio *record.Estimate, view record.View) record.Diff {
 	unit, diagnostics := chooseUnit(base, new)
+	if unit.Quantity == record.CPUPerUnit {
+		base, new, ratio = inCPUTime(base, new, ratio)
+	}
 	names := newMatcher(base.Profile, new.Profile)
 	b := newTotals(base.Profile, unit.Clock(), names.of, usualLabels)
 	n := newTotals(new.Profile, unit.Clock(), names.of, usualLabels)
@@ -50,6 +53,7 @@ func DiffBy(base, new Source, ratio *record.Estimate, view record.View) record.D
 	diagnostics = append(diagnostics, doubtUnlisted(d)...)
 	d.Doubts = record.NewDoubts(diagnostics...)
 	d.Causes = c.causes(d.Total, names.of)
+	d.Hotspot = c.hotspot(d.Total, base, new)
 	if view.By != "" {
 		c.diff(&d, base, new, names.of, view)
 	}
@@ -86,7 +90,10 @@ func chooseUnit(base, new Source) (record.Unit, []record.Diagnostic) {
 	switch {
 	case timed && base.Unit == new.Unit:
 		unit = record.NsPer(base.Unit)
-	case record.HasBothClocks(b) && record.HasBothClocks(n) &&
+		if needsCPUTime(base, new) {
+			unit.Quantity = record.CPUPerUnit
+		}
+	case record.HasBothClocks(b) && record.HasBothClocks(n) && !base.isParallel() && !new.isParallel() &&
 		max(waitingShare(b), waitingShare(n)) >= notableWaiting:
 		unit.Quantity = record.WallTime
 	case milliseconds(b, record.CPU) > 0 && milliseconds(n, record.CPU) > 0:
@@ -142,7 +149,7 @@ func (c *comparison) setTotals(
 	unit record.Unit, base, new Source, ratio *record.Estimate,
 ) []record.Diagnostic {
 	switch unit.Quantity {
-	case record.TimePerUnit:
+	case record.TimePerUnit, record.CPUPerUnit:
 		c.baseTotal = base.NsPerUnit.Value
 		c.levelError = relativeError(base.NsPerUnit)
 		if ratio != nil && ratio.Value > 0 {

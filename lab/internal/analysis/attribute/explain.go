@@ -23,13 +23,16 @@ func Explain(source Source) record.Explanation { return ExplainBy(source, record
 func ExplainBy(source Source, view record.View) record.Explanation {
 	t := NewTally(source, record.Wall, usualLabels...)
 	e := record.Explanation{
-		Source:    source.Name,
-		Event:     cmp.Or(record.EventOf(source.Profile), weightName(source.Profile)),
-		Samples:   t.stacks,
-		Costs:     []record.Cost{},
-		Functions: []record.Function{},
-		Requests:  source.Requests,
-		Doubts:    record.NewDoubts(diagnose(source.Profile, t.totals)...),
+		Source:       source.Name,
+		Event:        cmp.Or(record.EventOf(source.Profile), weightName(source.Profile)),
+		Samples:      t.stacks,
+		Costs:        []record.Cost{},
+		Functions:    []record.Function{},
+		Requests:     source.Requests,
+		CPUNsPerUnit: cpuTime(source),
+		Workers:      record.ExecutionOf(source.Profile).Workers,
+		Hotspot:      t.hotspot(source),
+		Doubts:       record.NewDoubts(diagnose(source.Profile, t.totals)...),
 	}
 	if source.NsPerUnit != nil {
 		e.Unit = source.Unit
@@ -54,6 +57,18 @@ func ExplainBy(source Source, view record.View) record.Explanation {
 		t.explain(&e, source, view)
 	}
 	return e
+}
+
+// RowsBy is only the rows of ExplainBy, for each of several splits.
+func RowsBy(source Source, splits ...record.Split) map[record.Split][]record.Row {
+	t := NewTally(source, record.Wall)
+	rows := map[record.Split][]record.Row{}
+	for _, by := range splits {
+		var e record.Explanation
+		t.explain(&e, source, record.View{By: by})
+		rows[by] = e.Rows
+	}
+	return rows
 }
 
 // weightName names what a profile's weights count, or is empty when they are bare numbers.

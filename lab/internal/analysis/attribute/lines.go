@@ -60,7 +60,7 @@ func newSourceLines(under string, profiles []*profile.Profile) *sourceLines {
 
 func (s *sourceLines) group(t *totals, by Label) {
 	texts := s.texts[t.profile]
-	t.group(by, true, func(stack []frame, weight float64, add func(rowKey, string)) {
+	t.group(by, true, func(_ *profile.Sample, stack []frame, weight float64, add func(rowKey, string)) {
 		stack = below(stack, s.under)
 		at := innermost(stack, func(f frame) bool { return texts[f.line].InExtension })
 		if at < 0 {
@@ -121,15 +121,6 @@ func heaviestFirst(weights map[string]float64) []string {
 	return slices.SortedFunc(maps.Keys(weights), func(a, b string) int {
 		return cmp.Or(cmp.Compare(weights[b], weights[a]), cmp.Compare(a, b))
 	})
-}
-
-// keep keeps all, so that they add up.
-func (s *sourceLines) keep(weights map[rowKey]float64) map[rowKey]bool {
-	kept := map[rowKey]bool{}
-	for key := range weights {
-		kept[key] = true
-	}
-	return kept
 }
 
 // doubtLines says how to get the lines that a view by source lacks.

@@ -22,8 +22,39 @@ type Frame struct {
 	Category string
 }
 
-// Stacks merges the wall time of p by call path, and sorts the paths.
+// SQL is the category of the frames that stand for a statement, a plan node, a function, a line
+// or a wait. They take no time of their own, so it is not among Categories.
+var SQL = Category{ID: "sql", Colour: "#bfe8d2", Label: "the user's SQL"}
+
+// Stacks merges the wall time of p by call path, and sorts the paths. Each begins with its
+// place in the SQL, if p has that.
 func Stacks(p *profile.Profile) []Stack { return MatchedStacks(record.Wall, p)[0] }
+
+// WithoutSQL keeps only the frames of C. Paths may then come twice.
+func WithoutSQL(stacks []Stack) []Stack {
+	for i, s := range stacks {
+		for len(s.Frames) > 1 && s.Frames[0].Category == SQL.ID {
+			s.Frames = s.Frames[1:]
+		}
+		stacks[i] = s
+	}
+	return stacks
+}
+
+// sqlFrames has the lines without their functions, which they name.
+func sqlFrames(path []record.Place) (frames []Frame) {
+	const longest = 200
+	for i, place := range path {
+		name := place.Title()
+		if place.Text != "" {
+			name += ": " + place.Text
+		}
+		if place.Kind != record.InFunction || i+1 == len(path) || path[i+1].Kind != record.InLine {
+			frames = append(frames, Frame{record.Abridge(name, longest), SQL.ID})
+		}
+	}
+	return frames
+}
 
 // MatchedStacks is Stacks for profiles that will be laid over each other.
 // Across builds, nameless functions lose their addresses, as they do in a Diff.
@@ -56,6 +87,7 @@ func stacksNamed(p *profile.Profile, clock record.Clock, names naming) []Stack {
 	var stacks []Stack
 	var key []byte
 	index := map[string]int{}
+	e := record.ExecutionOf(p)
 	w := newWalker(p)
 	column := clock.Column(p)
 	for _, s := range p.Sample {
@@ -63,20 +95,22 @@ func stacksNamed(p *profile.Profile, clock record.Clock, names naming) []Stack {
 		if weight == 0 {
 			continue
 		}
-		path := w.walk(s)
+		frames := sqlFrames(e.Path(e.PlaceOf(s)))
+		if wait := s.Label[record.WaitLabel]; len(wait) > 0 {
+			frames = append(frames, Frame{"waiting for " + wait[0], SQL.ID})
+		}
+		for _, f := range w.walk(s) {
+			frames = append(frames, Frame{name(f.function), f.charged})
+		}
 		key = key[:0]
-		for _, f := range path {
-			key = append(append(key, name(f.function)...), 0)
-			key = append(append(key, f.charged...), 0)
+		for _, f := range frames {
+			key = append(append(key, f.Name...), 0)
+			key = append(append(key, f.Category...), 0)
 		}
 		i, seen := index[string(key)]
 		if !seen {
 			i = len(stacks)
 			index[string(key)] = i
-			frames := make([]Frame, len(path))
-			for j, f := range path {
-				frames[j] = Frame{name(f.function), f.charged}
-			}
 			stacks = append(stacks, Stack{Frames: frames})
 		}
 		stacks[i].Weight += weight

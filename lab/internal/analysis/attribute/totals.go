@@ -37,6 +37,17 @@ type row struct {
 	inferred   float64
 	byBackend  map[int64]float64
 	byCategory map[string]float64
+	// calls are those of one sample, if the row isCounted.
+	calls     float64
+	isCounted bool
+}
+
+// amount is per unit, or nil. r may be nil too.
+func (r *row) amount(units float64) *record.Amount {
+	if r == nil || !r.isCounted {
+		return nil
+	}
+	return &record.Amount{Calls: r.calls / cmp.Or(units, 1)}
 }
 
 // serverModule is the file name of PostgreSQL's program.
@@ -86,7 +97,7 @@ func backendOf(s *profile.Sample) int64 {
 }
 
 // grouping puts a stack of some weight into any number of rows, by calling add for each.
-type grouping func(stack []frame, weight float64, add func(key rowKey, shown string))
+type grouping func(s *profile.Sample, stack []frame, weight float64, add func(key rowKey, shown string))
 
 // group adds the stacks up in one more way. With inlined, each inlined call is a frame.
 func (t *totals) group(by Label, inlined bool, rowsOf grouping) {
@@ -101,7 +112,7 @@ func (t *totals) group(by Label, inlined bool, rowsOf grouping) {
 			continue
 		}
 		stack := w.walk(s)
-		rowsOf(stack, weight, func(key rowKey, shown string) {
+		rowsOf(s, stack, weight, func(key rowKey, shown string) {
 			rows.row(key, shown).add(stack[len(stack)-1], backendOf(s), weight)
 		})
 	}
@@ -120,8 +131,8 @@ func (t *totals) add(s *profile.Sample, stack []frame, weight float64, names nam
 	if slices.ContainsFunc(stack[:len(stack)-1], isCode) {
 		t.deep += weight
 	}
-	// Kernel time that a clock measured has no stack, rather than a broken one.
-	clocked := len(stack) == 1 && leaf.name == record.Kernel
+	// Time that a clock measured has no stack, rather than a broken one.
+	clocked := len(stack) == 1 && (leaf.name == record.Kernel || leaf.name == record.WorkerStart)
 	if clocked || slices.ContainsFunc(stack, func(f frame) bool { return f.root }) {
 		t.rooted += weight
 	}
@@ -167,8 +178,8 @@ func (t table) row(key rowKey, name string) *row {
 // ranked returns the keys, heaviest row first.
 func (t table) ranked() []rowKey {
 	return slices.SortedFunc(maps.Keys(t), func(a, b rowKey) int {
-		return cmp.Or(cmp.Compare(t[b].weight, t[a].weight), cmp.Compare(a.category, b.category),
-			cmp.Compare(a.name, b.name))
+		return cmp.Or(cmp.Compare(t[b].weight, t[a].weight), cmp.Compare(t[b].calls, t[a].calls),
+			cmp.Compare(a.category, b.category), cmp.Compare(a.name, b.name))
 	})
 }
 

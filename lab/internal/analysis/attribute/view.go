@@ -16,11 +16,18 @@ import (
 type splitter interface {
 	group(t *totals, by Label)
 	detail(key rowKey) record.Detail
-	// keep chooses among the rows, whose weights are fractions of a profile.
-	keep(weights map[rowKey]float64) map[rowKey]bool
+}
+
+// isKept is true of all rows that add up. weight is a fraction of a profile.
+func isKept(s splitter, key rowKey, weight float64) bool {
+	tree, isTree := s.(*callTree)
+	return !isTree || !tree.isTwig(key, weight)
 }
 
 func newSplitter(view record.View, names naming, profiles ...*profile.Profile) splitter {
+	if view.By.IsOfSQL() {
+		return newPlaceRows(view, profiles...)
+	}
 	if view.By == record.BySource {
 		return newSourceLines(view.Under, profiles)
 	}
@@ -52,6 +59,15 @@ func CheckView(view record.View, sources ...Source) error {
 			return fault.Inputf("%s is counted per %s, and %s per %s; measure both with one --unit",
 				sources[0].Name, sources[0].Unit, source.Name, source.Unit)
 		}
+		if view.By.IsOfSQL() && !HasPlaces(source.Profile) {
+			return fault.Inputf("%s has only C stacks; rows by %s come with a run of `splab compare` "+
+				"by this release, on a server for which splab can build its probe", source.Name, view.By)
+		}
+		for _, place := range record.ExecutionOf(source.Profile).Places {
+			if view.By.IsOfSQL() && place.Kind == record.InFunction {
+				seen = append(seen, place.Name)
+			}
+		}
 		w := newWalker(source.Profile)
 		w.inlined = w.inlined || view.By == record.BySource
 		for _, l := range source.Profile.Location {
@@ -60,7 +76,8 @@ func CheckView(view record.View, sources ...Source) error {
 			}
 		}
 	}
-	if view.Under == "" || slices.Contains(seen, identity(undecorated(view.Under))) {
+	if view.Under == "" || slices.Contains(seen, view.Under) ||
+		slices.Contains(seen, identity(undecorated(view.Under))) {
 		return nil
 	}
 	const mostSuggested = 5
@@ -82,16 +99,12 @@ func (t Tally) explain(e *record.Explanation, source Source, view record.View) {
 	by := Label(view.By)
 	s := newSplitter(view, ownNames, source.Profile)
 	s.group(t.totals, by)
-	weights := map[rowKey]float64{}
-	for key, r := range t.by[by] {
-		weights[key] = t.share(r)
-	}
-	kept := s.keep(weights)
 	e.Rows = []record.Row{}
 	for _, key := range t.by[by].ranked() {
-		if r := t.by[by][key]; kept[key] {
+		if r := t.by[by][key]; isKept(s, key, t.share(r)) {
 			e.Rows = append(e.Rows, record.Row{
-				Name: r.name, Share: t.share(r), NsPerUnit: t.cost(r, t.time), Detail: s.detail(key),
+				Name: r.name, Share: t.share(r), NsPerUnit: t.cost(r, t.time),
+				Amount: r.amount(source.Units), Detail: s.detail(key),
 			})
 		}
 	}
@@ -113,21 +126,20 @@ func (c *comparison) diff(d *record.Diff, base, new Source, names naming, view r
 	s := newSplitter(view, names, base.Profile, new.Profile)
 	s.group(c.base.totals, by)
 	s.group(c.new.totals, by)
-	weights := map[rowKey]float64{}
-	for _, key := range c.keys(by) {
-		weights[key] = max(c.base.share(c.base.by[by][key]), c.new.share(c.new.by[by][key]))
-	}
-	kept := s.keep(weights)
 	z := threshold(c.testable(by))
 	d.Rows = []record.RowChange{}
 	for _, key := range c.keys(by) {
-		if !kept[key] {
-			continue
-		}
 		b := c.base.by[by][key]
 		n := c.new.by[by][key]
+		if !isKept(s, key, max(c.base.share(b), c.new.share(n))) {
+			continue
+		}
 		row := record.RowChange{Change: c.compare(b, n, z), Detail: s.detail(key)}
 		row.Name = cmp.Or(n, b).name // a line that has moved goes by its new number
+		if cmp.Or(n, b).isCounted {
+			row.BaseAmount = cmp.Or(b.amount(base.Units), &record.Amount{})
+			row.NewAmount = cmp.Or(n.amount(new.Units), &record.Amount{})
+		}
 		d.Rows = append(d.Rows, row)
 	}
 	slices.SortStableFunc(d.Rows, func(a, b record.RowChange) int {

@@ -21,7 +21,7 @@ func pprofOf(types string, values ...int64) string {
 	}
 	if values != nil {
 		p.Sample = []*profile.Sample{
-			{Location: []*profile.Location{builder.Location(record.Place{Name: "f"})}, Value: values},
+			{Location: []*profile.Location{builder.Location(record.Site{Name: "f"})}, Value: values},
 		}
 	}
 	var data strings.Builder

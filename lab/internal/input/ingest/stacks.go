@@ -132,7 +132,7 @@ func (t *tally) profile(counted bool, weight *profile.ValueType) *profile.Profil
 			id := binary.LittleEndian.Uint32([]byte(row.stack[4*i : 4*i+4]))
 			if locations[id] == nil {
 				f := t.frames.list[id]
-				locations[id] = builder.Location(record.Place{
+				locations[id] = builder.Location(record.Site{
 					Region: record.Region{File: f.module}, Name: f.name,
 				})
 			}

@@ -58,7 +58,7 @@ func (t *tally) addBackend(ctx context.Context, optional bool) error {
 		}
 		r, err := m.take(ctx, backend)
 		if _, counted := r.counts[record.Allocations]; counted && err == nil {
-			r.callers, err = readCallers(ctx, t.Server.Host(), backend.Conn())
+			r.callers, err = readCallers(ctx, t.Server.Host(), backend.Conn(), r.counts)
 		}
 		if err != nil {
 			return err

@@ -35,35 +35,35 @@ func spentIn(r *recording, x run) spent {
 }
 
 func TestTicks(t *testing.T) {
-	work := tick{periods: 1, cpu: ms}
+	work := tick{Periods: 1, CPU: ms}
 	for _, c := range []struct {
 		name     string
 		requests int
 		ticks    []tick // after one of work
 		want     spent
 	}{
-		{"preempted", 1, []tick{{periods: 4, cpu: 1200 * us, off: 3 * ms}}, spent{
+		{"preempted", 1, []tick{{Periods: 4, CPU: 1200 * us, Off: 3 * ms}}, spent{
 			user: 2 * ms, preempted: 3 * ms,
 		}},
 		{"preempted in a system call", 1, []tick{{
-			periods: 4, cpu: 1200 * us, off: 3 * ms, inKernel: true,
+			Periods: 4, CPU: 1200 * us, Off: 3 * ms, InKernel: true,
 		}}, spent{user: ms, kernel: ms, preempted: 3 * ms}},
-		{"long system call", 1, []tick{{periods: 5, cpu: 5400 * us, inKernel: true}}, spent{
+		{"long system call", 1, []tick{{Periods: 5, CPU: 5400 * us, InKernel: true}}, spent{
 			user: ms, kernel: 5 * ms,
 		}},
-		{"long fsync", 1, []tick{{periods: 5, cpu: ms, off: 4 * ms, sleeps: 1, inKernel: true}}, spent{
+		{"long fsync", 1, []tick{{Periods: 5, CPU: ms, Off: 4 * ms, Sleeps: 1, InKernel: true}}, spent{
 			user: ms, kernel: ms, waiting: 4 * ms,
 		}},
 		{"short reads between work", 1, slices.Repeat([]tick{
-			{periods: 1, cpu: 750 * us, off: 250 * us, sleeps: 3},
-			{periods: 1, cpu: 750 * us, off: 250 * us, sleeps: 3, inKernel: true},
+			{Periods: 1, CPU: 750 * us, Off: 250 * us, Sleeps: 3},
+			{Periods: 1, CPU: 750 * us, Off: 250 * us, Sleeps: 3, InKernel: true},
 		}, 4), spent{user: 5 * ms, kernel: 2 * ms, waiting: 2 * ms}},
 		{"client on the same CPU", 100, slices.Repeat([]tick{{
-			periods: 1, cpu: 750 * us, off: 250 * us, inKernel: true,
+			Periods: 1, CPU: 750 * us, Off: 250 * us, InKernel: true,
 		}}, 8),
 			spent{user: ms, kernel: 6 * ms, waiting: 2 * ms}},
 		{"stranger on the same CPU", 1, slices.Repeat([]tick{{
-			periods: 1, cpu: 750 * us, off: 250 * us, inKernel: true,
+			Periods: 1, CPU: 750 * us, Off: 250 * us, InKernel: true,
 		}}, 8),
 			spent{user: ms, kernel: 8 * ms}},
 	} {
@@ -71,7 +71,7 @@ func TestTicks(t *testing.T) {
 		x := run{requests: c.requests}
 		ticks := append([]tick{work}, c.ticks...)
 		for i := range ticks {
-			ticks[i].stack = []uint64{1}
+			ticks[i].Stack = []uint64{1}
 		}
 		(&tickReader{recording: r}).read(&x, ticks)
 		if got := spentIn(r, x); got != c.want {
@@ -131,7 +131,7 @@ func TestEvents(t *testing.T) {
 
 func TestOneStallIsNotTypical(t *testing.T) {
 	r := &recording{locations: newLocations(), period: ms}
-	usual := run{took: 10 * ms, waiting: ms, hits: []hit{{[]*profile.Location{r.unknown()}, 9}}}
+	usual := run{took: 10 * ms, waiting: ms, hits: []hit{{stack: []*profile.Location{r.unknown()}, periods: 9}}}
 	stalled := usual
 	stalled.took = 510 * ms
 	stalled.waiting = 501 * ms

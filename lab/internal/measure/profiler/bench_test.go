@@ -13,6 +13,7 @@ import (
 	"splab/lab/internal/analysis/attribute"
 	"splab/lab/internal/measure"
 	"splab/lab/internal/record"
+	"splab/lab/internal/server/wire"
 )
 
 // Each benchmark is one experiment: run them with -benchtime 1x.
@@ -52,15 +53,16 @@ func middle(values []float64) float64 {
 	return slices.Sorted(slices.Values(values))[len(values)/2]
 }
 
-// paired runs the sample once more in each reset, where nothing observes it.
+// paired runs the sample once more in each reset, on a backend that has no probe.
 type paired struct {
 	measure.Backend
+	twin       measure.Backend
 	unobserved time.Duration
 	ratios     *[]float64
 }
 
 func (p *paired) Reset(ctx context.Context) (err error) {
-	p.unobserved, err = p.Backend.Run(ctx)
+	p.unobserved, err = p.twin.Run(ctx)
 	return err
 }
 
@@ -70,21 +72,50 @@ func (p *paired) Run(ctx context.Context) (time.Duration, error) {
 	return took, err
 }
 
-// BenchmarkSlowdown has a target of under 5%.
+func (p *paired) Close() {
+	p.twin.Close()
+	p.Backend.Close()
+}
+
+// slowdown is in percent. Each backend has a twin on the same CPU.
+func slowdown(b *testing.B, on *bench, s *Sampler, sql string) float64 {
+	var ratios []float64
+	mustRecord(b, s, func(ctx context.Context) (measure.Backend, error) {
+		backend, err := on.opener(sql)(ctx)
+		must(b, err)
+		twin, err := on.opener(sql)(ctx)
+		must(b, err)
+		cpu := wire.FreeCPU()
+		backend.Conn().Pin(cpu)
+		twin.Conn().Pin(cpu)
+		return &paired{Backend: backend, twin: twin, ratios: &ratios}, nil
+	}, 4*benchBudget)
+	return 100 * (middle(ratios) - 1)
+}
+
+// BenchmarkSlowdown has a target of under 10%. Each workload passes one kind of hook as often as it can.
 func BenchmarkSlowdown(b *testing.B) {
 	on := normBench(b, benchRows)
+	on.exec(b, `create table keyed as select generate_series(1, 1000) k; create index on keyed (k);
+		create function in_sql(k bigint) returns bigint language sql as 'select k offset 0'`)
+	workloads := [][2]string{
+		norms[0], norms[1], norms[2],
+		{"nodes", "select count(*) from sample"},
+		{"lines", "do 'declare n int := 0; begin for i in 1..300000 loop n := n + 1; end loop; end'"},
+		{"statements", "do 'begin for i in 1..5000 loop perform from keyed where k = 7; end loop; end'"},
+		{"functions", "select count(in_sql(g)) from generate_series(1, 20000) g"},
+		{"workers", "set parallel_setup_cost = 0; set min_parallel_table_scan_size = 0; " +
+			"set max_parallel_workers_per_gather = 1; select count(md5(x::text)) from shared"},
+	}
+	on.exec(b, "create table shared as table sample")
+	on.exec(b, "vacuum analyze")
 	for _, kind := range []string{"perf", "self"} {
 		s := on.sampler(b, kind)
-		for _, norm := range [][2]string{norms[0], norms[2]} {
-			b.Run(kind+"/"+norm[0], func(b *testing.B) {
-				var ratios []float64
+		for _, workload := range workloads {
+			b.Run(kind+"/"+workload[0], func(b *testing.B) {
 				for b.Loop() {
-					mustRecord(b, s, func(ctx context.Context) (measure.Backend, error) {
-						backend, err := on.opener(norm[1])(ctx)
-						return &paired{Backend: backend, ratios: &ratios}, err
-					}, 4*benchBudget)
+					b.ReportMetric(slowdown(b, on, s, workload[1]), "%-slower")
 				}
-				b.ReportMetric(100*(middle(ratios)-1), "%-slower")
 			})
 		}
 	}

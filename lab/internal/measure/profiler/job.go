@@ -32,6 +32,7 @@ type job struct {
 	backends []measure.Backend
 	budget   time.Duration
 	warmUp   time.Duration // of all backends; each ran at least one sample
+	hasProbe bool          // which can follow the backends through their SQL
 }
 
 // newJob opens backends: more than the least while warming them costs little
@@ -106,7 +107,7 @@ func (j *job) roundTrip(ctx context.Context) (quickest, mean time.Duration, err 
 // gate opens the window in which a backend is observed, and closes it.
 type gate interface {
 	open(ctx context.Context, conn *wire.Conn) error
-	close(ctx context.Context, conn *wire.Conn) error
+	close(ctx context.Context, conn *wire.Conn) (usage, error)
 }
 
 // repeat runs samples on one backend for its part of the budget, each inside
@@ -127,10 +128,11 @@ func (j *job) repeat(ctx context.Context, backend measure.Backend, g gate) ([]ru
 		if err != nil {
 			return nil, err
 		}
-		runs = append(runs, run{took: took, requests: conn.Requests() - before})
-		if err := g.close(ctx, conn); err != nil {
+		x := run{took: took, requests: conn.Requests() - before}
+		if x.usage, err = g.close(ctx, conn); err != nil {
 			return nil, err
 		}
+		runs = append(runs, x)
 		if err := backend.Finish(ctx); err != nil {
 			return nil, err
 		}

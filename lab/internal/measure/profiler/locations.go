@@ -28,7 +28,7 @@ func (l *locations) at(space symbol.AddressSpace, address uint64) *profile.Locat
 		l.hasProgram = true
 	}
 	if r, ok := space.Find(address); ok {
-		return l.Location(record.Place{Region: r, Address: address})
+		return l.Location(record.Site{Region: r, Address: address})
 	}
 	return l.unknown()
 }
@@ -37,21 +37,21 @@ func (l *locations) at(space symbol.AddressSpace, address uint64) *profile.Locat
 // was JIT-compiled, and freed when its query ended.
 func (l *locations) running(space symbol.AddressSpace, address uint64) *profile.Location {
 	if _, mapped := space.Find(address); !mapped && address != 0 {
-		return l.Location(record.Place{Name: record.Generated})
+		return l.Location(record.Site{Name: record.Generated})
 	}
 	return l.at(space, address)
 }
 
 // kernel returns a kernel function, or the kernel as a whole when its name is empty.
 func (l *locations) kernel(name string) *profile.Location {
-	return l.Location(record.Place{
+	return l.Location(record.Site{
 		Region: record.Region{File: record.KernelFile}, Name: cmp.Or(name, record.Kernel),
 	})
 }
 
 func (l *locations) waiting() *profile.Location {
-	return l.Location(record.Place{Name: record.Waiting})
+	return l.Location(record.Site{Name: record.Waiting})
 }
 func (l *locations) unknown() *profile.Location {
-	return l.Location(record.Place{Name: record.Unknown})
+	return l.Location(record.Site{Name: record.Unknown})
 }

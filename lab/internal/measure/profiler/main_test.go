@@ -176,12 +176,14 @@ func TestOnServer(t *testing.T) {
 // testOnServer shares one server.
 func testOnServer(t *testing.T, spec string) {
 	b := newBench(t, spec)
+	b.exec(t, placesSetup)
 	for _, kind := range []string{"self", "perf"} {
 		t.Run(kind, func(t *testing.T) {
 			s := b.sampler(t, kind)
 			t.Run("sees only the variant", func(t *testing.T) { testOnlyVariant(t, b, s) })
 			t.Run("sleep is waiting", func(t *testing.T) { testSleep(t, b, s) })
 			t.Run("preemption is not waiting", func(t *testing.T) { testPreemption(t, b, s) })
+			testPlaces(t, b, s)
 			t.Run("failing variant", func(t *testing.T) { testFailingVariant(t, b, s) })
 			t.Run("interrupted", func(t *testing.T) { testInterrupted(t, b, s) })
 		})
@@ -194,5 +196,7 @@ func testOnServer(t *testing.T, spec string) {
 	t.Run("self beside a runtime that faults", func(t *testing.T) { testRuntimeFaults(t, b) })
 	t.Run("self with a full buffer", func(t *testing.T) { testFullBuffer(t, b) })
 	t.Run("self cuts a sleep short", func(t *testing.T) { testShortenedSleep(t, b) })
+	t.Run("hooks change no answer", func(t *testing.T) { soakPlaces(t, b, 0) })
+	t.Run("plugin comes late", func(t *testing.T) { testLatePlugin(t, b) })
 	t.Run("self soak", func(t *testing.T) { soak(t, b, time.Second) })
 }

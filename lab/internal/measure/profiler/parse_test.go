@@ -88,13 +88,3 @@ func FuzzParseScript(f *testing.F) {
 		}
 	})
 }
-
-func FuzzParseTick(f *testing.F) {
-	f.Add(`(1,503000,-12,9000,0,t,"{94,95}")`)
-	f.Add(`(2,1,1,1,1,f,{94})`)
-	f.Fuzz(func(t *testing.T, row string) {
-		if got, err := parseTick(row); err == nil && len(got.stack) == 0 {
-			t.Error("a tick has no stack")
-		}
-	})
-}

@@ -3,6 +3,7 @@ package profiler
 import (
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"fmt"
 	"path"
 	"slices"
@@ -90,7 +91,8 @@ func (p *perf) firstStack(ctx context.Context, j *job) (int, error) {
 	if j.budget < longJob || j.warmUp > longJob/2 {
 		return usualStack, nil
 	}
-	_, cut, err := p.recordWith(ctx, &job{host: j.host, backends: j.backends, budget: brief}, usualStack)
+	trial := &job{host: j.host, backends: j.backends, budget: brief, hasProbe: j.hasProbe}
+	_, cut, err := p.recordWith(ctx, trial, usualStack)
 	if cut > mostCut {
 		return mostStack, err
 	}
@@ -99,29 +101,33 @@ func (p *perf) firstStack(ctx context.Context, j *job) (int, error) {
 
 // recordWith also returns the share of stacks that were too deep to fit.
 func (p *perf) recordWith(ctx context.Context, j *job, stack int) (*recording, float64, error) {
-	r := &recording{locations: newLocations(), period: j.period(p.minPeriod)}
+	r := newRecording(j, j.period(p.minPeriod))
 	file := path.Join(j.host.Dir(), "perf-"+rand.Text()+".data")
 	defer remove(ctx, j.host, file)
 
-	process, err := p.start(ctx, j, file, r.period, stack)
+	recorder, err := p.start(ctx, j, file, r.period, stack)
 	if err != nil {
 		return nil, 0, err
 	}
-	defer process.abandon()
+	defer recorder.abandon()
 	// This comes first, as events before a backend's first run are ignored.
-	cost, err := switchCost(ctx, j, process)
+	cost, err := switchCost(ctx, j, recorder)
 	if err != nil {
 		return nil, 0, err
 	}
 	gates := make([]perfGate, len(j.backends))
 	r.backends = make([][]run, len(j.backends))
+	followed := make([]*process, len(j.backends))
 	for i, backend := range j.backends {
-		gates[i].process = process
+		gates[i] = perfGate{process: recorder, period: r.period, hasProbe: j.hasProbe}
 		if r.backends[i], err = j.repeat(ctx, backend, &gates[i]); err != nil {
 			return nil, 0, err
 		}
+		if followed[i], err = r.follow(ctx, backend.Conn(), r.backends[i]); err != nil {
+			return nil, 0, err
+		}
 	}
-	if err := process.finish(ctx); err != nil {
+	if err := recorder.finish(ctx); err != nil {
 		return nil, 0, err
 	}
 	s, err := runScript(ctx, j.host, file)
@@ -134,7 +140,7 @@ func (p *perf) recordWith(ctx context.Context, j *job, stack int) (*recording, f
 		if err != nil {
 			return nil, 0, err
 		}
-		reader := eventReader{recording: r, script: s, space: space, switchCost: cost}
+		reader := eventReader{recording: r, script: s, space: space, process: followed[i], switchCost: cost}
 		reader.read(r.backends[i], gates[i].opened, s.events[pid])
 	}
 	if s.lost > 0 {
@@ -207,13 +213,18 @@ func remove(ctx context.Context, host host.Host, file string) {
 // perfGate turns perf's events on and off. perf marks neither in its output,
 // so the gate notes the time by the server's clock, which is also perf's.
 type perfGate struct {
-	process *perfProcess
-	opened  []time.Duration // since 1970
+	process  *perfProcess
+	period   time.Duration
+	hasProbe bool
+	opened   []time.Duration // since 1970
 }
 
 func (g *perfGate) open(ctx context.Context, conn *wire.Conn) error {
-	text, err := conn.Value(ctx,
-		"select (extract(epoch from pg_catalog.clock_timestamp()) * 1000000)::bigint")
+	sql := "select (extract(epoch from pg_catalog.clock_timestamp()) * 1000000)::bigint"
+	if g.hasProbe {
+		sql += ", " + startPlaces(g.period, true)
+	}
+	text, err := conn.Value(ctx, sql)
 	if err != nil {
 		return err
 	}
@@ -225,6 +236,13 @@ func (g *perfGate) open(ctx context.Context, conn *wire.Conn) error {
 	return g.process.command(ctx, "enable")
 }
 
-func (g *perfGate) close(ctx context.Context, _ *wire.Conn) error {
-	return g.process.command(ctx, "disable")
+func (g *perfGate) close(ctx context.Context, conn *wire.Conn) (used usage, err error) {
+	if err := g.process.command(ctx, "disable"); err != nil || !g.hasProbe {
+		return used, err
+	}
+	text, err := conn.Value(ctx, "select "+stopPlaces)
+	if err == nil {
+		err = json.Unmarshal([]byte(text), &used)
+	}
+	return used, err
 }

@@ -14,8 +14,9 @@ import (
 // eventReader sorts one backend's perf events into its runs.
 type eventReader struct {
 	*recording
-	script *script
-	space  symbol.AddressSpace
+	script  *script
+	space   symbol.AddressSpace
+	process *process
 	// switchCost is the part of each gap that is perf's own doing.
 	switchCost time.Duration
 }
@@ -45,7 +46,8 @@ func (r *eventReader) readRun(into *run, events []event) {
 		case e.kind == sampled && slices.ContainsFunc(e.stack, entersInterrupt):
 			into.preempted += r.period
 		case e.kind == sampled:
-			into.hits = append(into.hits, hit{r.stack(e.stack), 1})
+			stack := r.stack(e.stack)
+			into.hits = append(into.hits, hit{stack: stack, periods: 1, place: r.placeOf(e, stack)})
 			seen += r.period
 		case e.kind == lost:
 			seen += time.Duration(e.lost) * r.period
@@ -67,6 +69,8 @@ func (r *eventReader) readRun(into *run, events []event) {
 	// The backend may have been slow to fall asleep after the statement before
 	// the run, but it cannot have waited for longer than the client did.
 	into.waiting = max(asleep+turns-max(span-into.took, 0), 0)
+	into.forClient = min(turns, into.waiting)
+	r.readGlances(into, events)
 	if r.script.userOnly {
 		into.kernel = span - off - seen
 	}

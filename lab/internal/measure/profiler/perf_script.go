@@ -140,9 +140,12 @@ func (s *script) noteSample(r ingest.ScriptRecord) []*scriptFrame {
 			s.absolute = s.absolute || f.inFile() && f.Address>>32 != 0
 		}
 	}
-	isMain := func(f *scriptFrame) bool { return f.Symbol == "main" }
-	if n := len(stack); n > 1 && stack[n-1].inFile() && !slices.ContainsFunc(stack, isMain) {
+	if n := len(stack); n > 1 && stack[n-1].inFile() && !isWhole(stack) {
 		s.cut++
 	}
 	return stack
+}
+
+func isWhole(stack []*scriptFrame) bool {
+	return slices.ContainsFunc(stack, func(f *scriptFrame) bool { return f.Symbol == "main" })
 }

@@ -3,6 +3,7 @@ package profiler
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"splab/lab/internal/analysis/stats"
@@ -24,6 +25,20 @@ type recording struct {
 	// which are part of each run's time but not of what a sampler sees.
 	roundTrip time.Duration
 	meanTrip  time.Duration // the same, with the machine's delays
+
+	// tree is nil without the probe. Its calls are those of so many followed runs.
+	tree     *placeTree
+	followed int
+	waits    map[uint32]string // by event
+}
+
+func newRecording(j *job, period time.Duration) *recording {
+	r := &recording{locations: newLocations(), period: period}
+	if j.hasProbe {
+		r.tree = newPlaceTree()
+		r.waits = map[uint32]string{unseenWait: record.UnnamedWait}
+	}
+	return r
 }
 
 // run is one sample of the variant.
@@ -36,12 +51,34 @@ type run struct {
 	// kernel is a difference that can come out below zero; only its sum counts.
 	waiting, kernel time.Duration
 	preempted       time.Duration
+	// forClient is that part of waiting. asleep has the glances at the rest, and awake the others.
+	forClient     time.Duration
+	asleep, awake []hit
+
+	usage   usage
+	workers workerRuns
+}
+
+func (r *run) allHits() []hit { return slices.Concat(r.hits, r.asleep, r.workers.hits) }
+
+func (r *run) add(x run) {
+	r.took += x.took
+	r.hits = append(r.hits, x.hits...)
+	r.waiting += x.waiting
+	r.kernel += x.kernel
+	r.forClient += x.forClient
+	r.asleep = append(r.asleep, x.asleep...)
+	r.awake = append(r.awake, x.awake...)
+	r.usage.CPU += x.usage.CPU
+	r.workers.add(x.workers)
 }
 
 // hit is a stack, leaf first, that was seen for a number of periods.
 type hit struct {
 	stack   []*profile.Location
 	periods int64
+	place   int    // in the recording's tree
+	wait    uint32 // the wait event, which matters only if the stack ends in waiting
 }
 
 // handovers is the most time that the client can have had the CPU for between
@@ -55,9 +92,9 @@ func (r *recording) warn(code record.Code, text, fix string) {
 	record.Warn(r.Profile, record.Diagnostic{Code: code, Text: text, Fix: fix})
 }
 
-// median of a duration over runs; the lower one, if there are two.
-func median(runs []run, of func(run) time.Duration) time.Duration {
-	values := make([]time.Duration, len(runs))
+// median of a figure over runs; the lower one, if there are two.
+func median[T ~int64](runs []run, of func(run) T) T {
+	values := make([]T, len(runs))
 	for i, x := range runs {
 		values[i] = of(x)
 	}
@@ -71,28 +108,31 @@ var errNoSamples = errors.New("the recording has no samples")
 // it stands for a typical run: preemption is left out, and so is a run that
 // stalled, as one wait for a checkpoint could outweigh many runs' work.
 func (r *recording) profile(sampler Mode) (*profile.Profile, error) {
-	own := func(x run) time.Duration { return x.took - x.preempted }
+	// Its own workers may preempt a backend, which is part of the sample's time.
+	own := func(x run) time.Duration {
+		if x.workers.cpu > 0 {
+			return x.took
+		}
+		return x.took - x.preempted
+	}
 	var total run
 	for i, runs := range r.backends {
 		stalled := 2*median(runs, own) + 2*r.period
 		var sum run
 		for _, x := range runs {
 			total.took += x.took
-			total.preempted += x.preempted
+			total.preempted += x.took - own(x)
 			total.requests += max(x.requests-1, 0)
 			if own(x) > stalled {
 				continue
 			}
-			for _, h := range x.hits {
-				r.add(i, h.stack, time.Duration(h.periods)*r.period)
-			}
 			total.hits = append(total.hits, x.hits...)
 			total.waiting += x.waiting
-			sum.waiting += x.waiting + r.roundTrip
-			sum.kernel += x.kernel
+			x.waiting += r.roundTrip
+			x.forClient += r.roundTrip
+			sum.add(x)
 		}
-		r.add(i, []*profile.Location{r.waiting()}, sum.waiting)
-		r.add(i, []*profile.Location{r.kernel("")}, sum.kernel)
+		r.addBackend(i, sum)
 	}
 	// perf has nothing to sample in a backend that only sleeps.
 	if len(total.hits) == 0 && total.waiting <= total.took/2 {
@@ -116,16 +156,33 @@ func (r *recording) profile(sampler Mode) (*profile.Profile, error) {
 	p.TimeNanos = time.Now().UnixNano()
 	p.DurationNanos = int64(total.took)
 	record.NoteSampler(p, string(sampler))
-	return p.Compact(), nil
+	return p, nil
 }
 
-// add counts time that a clock measured as the samples that it would have drawn.
-func (r *recording) add(backend int, stack []*profile.Location, weight time.Duration) {
-	if weight > 0 {
-		r.Profile.Sample = append(r.Profile.Sample, &profile.Sample{
-			Location: stack,
-			Value:    record.Weigh(stack, int64(weight.Round(r.period)/r.period), int64(weight)),
-			NumLabel: map[string][]int64{record.BackendLabel: {int64(backend + 1)}},
-		})
+// addExecution comes once the profile's functions have names.
+func (r *recording) addExecution() {
+	if r.tree == nil {
+		return
+	}
+	r.tree.settle(r.Profile)
+	e := record.Execution{Places: r.tree.places, Workers: r.tree.workers, JIT: r.tree.jit}
+	for i := range e.Places {
+		e.Places[i].Calls /= float64(r.followed)
+	}
+	e.TempBytes = float64(median(slices.Concat(r.backends...), func(x run) int64 { return x.usage.TempBytes }))
+	for _, runs := range r.backends {
+		if median(runs, func(x run) time.Duration { return x.workers.cpu }) > 0 {
+			cpu := median(runs, func(x run) time.Duration { return x.usage.CPU + x.workers.cpu })
+			e.SampleCPU = append(e.SampleCPU, float64(cpu))
+		}
+	}
+	record.NoteExecution(r.Profile, e)
+	if r.tree.displaced {
+		r.warn(record.NoPlaces, "another PL/pgSQL plugin was loaded during the recording, "+
+			"so lines may be missing", "load it in the set-up, or with --setting session_preload_libraries")
+	}
+	if r.tree.full {
+		r.warn(record.NoPlaces, "the SQL has more statements, lines and plan nodes than the probe can "+
+			"keep apart, so the last to come share one row", "")
 	}
 }

@@ -6,6 +6,9 @@
 // ways. Running time has a stack. Waiting is time off the CPU that the work asked
 // for: it has wall time but no CPU time. Preemption is time that other processes
 // took, and is left out.
+//
+// With either, the probe follows each backend through the user's SQL, so that a stack
+// has a place there and a wait has its event. Parallel workers sample themselves.
 package profiler
 
 import (
@@ -18,6 +21,7 @@ import (
 
 	"splab/lab/internal/measure"
 	"splab/lab/internal/measure/symbol"
+	"splab/lab/internal/record"
 	"splab/lab/internal/server/build"
 	"splab/lab/internal/server/cluster"
 	"splab/lab/internal/server/host"
@@ -41,6 +45,7 @@ type Sampler struct {
 	host    host.Host
 	symbols *symbol.Resolver
 	noPerf  error
+	noProbe error
 }
 
 // method is one way of seeing stacks.
@@ -62,7 +67,7 @@ func New(ctx context.Context, mode Mode, srv cluster.Server, open measure.Opener
 	}
 	defer backend.Close()
 
-	s := &Sampler{host: host, symbols: symbol.New(host)}
+	s := &Sampler{host: host, symbols: symbol.New(host), noProbe: srv.Extension(build.Probe)}
 	s.symbols.Sources = srv.SourceFile
 	if mode != Self {
 		s.method = newPerf(ctx, host)
@@ -80,7 +85,7 @@ func New(ctx context.Context, mode Mode, srv cluster.Server, open measure.Opener
 	}
 
 	s.method = &self{bufferKB: selfBufferKB}
-	if err = srv.Extension(build.Probe); err == nil {
+	if err = s.noProbe; err == nil {
 		err = s.try(ctx, backend)
 	}
 	switch {
@@ -112,6 +117,7 @@ func (s *Sampler) Record(
 }
 
 func (s *Sampler) profile(ctx context.Context, j *job) (*profile.Profile, error) {
+	noPlaces := s.prepare(ctx, j)
 	r, err := s.method.record(ctx, j)
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
@@ -122,6 +128,14 @@ func (s *Sampler) profile(ctx context.Context, j *job) (*profile.Profile, error)
 	if r.roundTrip, r.meanTrip, err = j.roundTrip(ctx); err != nil {
 		return nil, err
 	}
+	if j.hasProbe {
+		if err := r.nameWaits(ctx, j.backends[0].Conn()); err != nil {
+			return nil, err
+		}
+	} else {
+		r.warn(record.NoPlaces, "there are no lines, statements, plan nodes, waits or parallel workers "+
+			"in the profile: "+noPlaces.Error(), "")
+	}
 	p, err := r.profile(s.Mode())
 	if err != nil {
 		return nil, err
@@ -129,7 +143,24 @@ func (s *Sampler) profile(ctx context.Context, j *job) (*profile.Profile, error)
 	if err := s.symbols.Resolve(ctx, p); err != nil {
 		return nil, err
 	}
+	r.addExecution()
+	p = p.Compact()
 	return p, p.CheckValid()
+}
+
+// prepare has the probe set its hooks before any run. It returns why that cannot be,
+// in which case perf still works.
+func (s *Sampler) prepare(ctx context.Context, j *job) error {
+	if s.noProbe != nil {
+		return s.noProbe
+	}
+	for _, backend := range j.backends {
+		if _, _, err := readReports(ctx, backend.Conn()); err != nil {
+			return err
+		}
+	}
+	j.hasProbe = true
+	return nil
 }
 
 var errBrokenStacks = errors.New("its stacks do not reach the backend's main loop")

@@ -3,6 +3,7 @@ package profiler
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -29,7 +30,7 @@ type self struct {
 func (*self) mode() Mode { return Self }
 
 func (s *self) record(ctx context.Context, j *job) (*recording, error) {
-	r := &recording{locations: newLocations(), period: j.period(cmp.Or(s.period, basePeriod))}
+	r := newRecording(j, j.period(cmp.Or(s.period, basePeriod)))
 	var kept, dropped int
 	for _, backend := range j.backends {
 		g := &selfGate{period: r.period, bufferKB: s.bufferKB}
@@ -41,26 +42,30 @@ func (s *self) record(ctx context.Context, j *job) (*recording, error) {
 		if err != nil {
 			return nil, err
 		}
-		ticks, err := readTicks(ctx, backend.Conn(), "select splab.sampler_ticks()")
+		ticks, err := readTicks(ctx, backend.Conn())
 		if err != nil {
 			return nil, err
 		}
 		last := g.stops[len(g.stops)-1]
-		if len(ticks) != last.ticks {
+		if len(ticks) != last.Ticks {
 			return nil, errors.New("the variant itself uses splab's sampler; use --profile perf")
 		}
 		if s.period == 0 {
 			s.period = affordablePeriod(ticks)
 		}
-		kept += last.ticks
-		dropped += last.dropped
+		kept += last.Ticks
+		dropped += last.Dropped
 
-		reader := tickReader{recording: r, space: space}
+		process, err := r.follow(ctx, backend.Conn(), runs)
+		if err != nil {
+			return nil, err
+		}
+		reader := tickReader{recording: r, space: space, process: process}
 		from := 0
 		for i, stop := range g.stops {
-			reader.read(&runs[i], ticks[from:stop.ticks])
-			from = stop.ticks
-			if stop.dropped > 0 {
+			reader.read(&runs[i], ticks[from:stop.Ticks])
+			from = stop.Ticks
+			if stop.Dropped > 0 {
 				runs = runs[:i+1] // later runs have a time but no ticks
 				break
 			}
@@ -93,7 +98,7 @@ func affordablePeriod(ticks []tick) time.Duration {
 	}
 	overheads := make([]time.Duration, len(ticks))
 	for i, t := range ticks {
-		overheads[i] = t.overhead
+		overheads[i] = t.Overhead
 	}
 	period := min(max(stats.Median(overheads)*100/tickPercent, basePeriod/2), 3*basePeriod/2)
 	// A number of microseconds that ends in 3 divides no scheduler tick.
@@ -108,24 +113,22 @@ type selfGate struct {
 }
 
 // selfStop has a backend's totals at the end of a run.
-type selfStop struct{ ticks, dropped int }
+type selfStop struct{ Ticks, Dropped int }
 
 func (g *selfGate) open(ctx context.Context, conn *wire.Conn) error {
-	return conn.Exec(ctx,
-		fmt.Sprintf("select splab.sampler_start(%d, %d)", g.period.Microseconds(), g.bufferKB))
+	return conn.Exec(ctx, fmt.Sprintf("select %s, splab.sampler_start(%d, %d)",
+		startPlaces(g.period, false), g.period.Microseconds(), g.bufferKB))
 }
 
-func (g *selfGate) close(ctx context.Context, conn *wire.Conn) error {
-	row, err := conn.Value(ctx, "select splab.sampler_stop()")
+func (g *selfGate) close(ctx context.Context, conn *wire.Conn) (used usage, err error) {
+	rows, err := conn.Rows(ctx, "select pg_catalog.to_json(splab.sampler_stop()), "+stopPlaces)
 	if err != nil {
-		return err
+		return used, err
 	}
 	var stop selfStop
-	if _, err := fmt.Sscanf(row, "(%d,%d)", &stop.ticks, &stop.dropped); err != nil {
-		return fmt.Errorf("sampler_stop returned %q: %w", row, err)
-	}
+	err = errors.Join(json.Unmarshal([]byte(rows[0][0]), &stop), json.Unmarshal([]byte(rows[0][1]), &used))
 	g.stops = append(g.stops, stop)
-	return nil
+	return used, err
 }
 
 // checkSleeps warns when the sampler's signals have hurried the variant. The

@@ -152,9 +152,10 @@ func soak(t *testing.T, b *bench, duration time.Duration, more ...ordeal) {
 				t.Fatalf("%s: got %q, want %q\n%s", all[i].sql, got, all[i].want, b.Log())
 			}
 		}
-		must(t, g.close(ctx, conn))
-		ticks += g.stops[0].ticks
-		dropped += g.stops[0].dropped
+		_, err = g.close(ctx, conn)
+		must(t, err)
+		ticks += g.stops[0].Ticks
+		dropped += g.stops[0].Dropped
 		must(t, g.open(ctx, conn))
 		if round%3 == 0 {
 			if got := sqlState(conn.Exec(ctx,

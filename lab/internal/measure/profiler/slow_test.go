@@ -27,11 +27,13 @@ func TestSlowWithSymbols(t *testing.T) { testOnServer(t, "conda:18") }
 
 func TestSlowHardCases(t *testing.T) {
 	b := newBench(t, "conda:18")
+	b.exec(t, placesSetup)
 	b.exec(t, `create function descend(n int) returns bigint language plpgsql as
 		'begin if n = 0 then return planted(10000000); end if; return descend(n - 1); end'`)
 	for _, kind := range []string{"self", "perf", "perf-user"} {
 		t.Run(kind, func(t *testing.T) {
 			s := b.sampler(t, kind)
+			testDeepPlaces(t, b, s)
 			p := mustRecord(t, s, b.opener("select descend(18)"), brief)
 			wantShare(t, "whole deep stacks", share(p, func(s *profile.Sample) bool {
 				return len(s.Location) > 127 && under("main")(s)
@@ -53,8 +55,20 @@ func TestSlowHardCases(t *testing.T) {
 	}
 }
 
+// perf's copy of so deep a stack ends before the mark.
+func testDeepPlaces(t *testing.T, b *bench, s *Sampler) {
+	p := mustRecord(t, s, b.opener("select descend(80)"), brief)
+	wantShare(t, "a deep line", rowOf(t, p, record.ByLine, "descend line 1").Share, 0.9, 1)
+}
+
 func testKernelTime(t *testing.T, b *bench, s *Sampler) {
-	p := mustRecord(t, s, b.opener("select touch_pages(5000), planted(500000)"), brief)
+	b.exec(t, `create or replace function faults() returns void language plpgsql as 'begin
+		perform touch_pages(5000);
+		perform planted(500000); end'`)
+	p := mustRecord(t, s, b.opener("select faults()"), 2*brief)
+	wantShare(t, "the line with page faults", rowOf(t, p, record.ByLine, "faults line 2").Share, 0.6, 1)
+
+	p = mustRecord(t, s, b.opener("select touch_pages(5000), planted(500000)"), brief)
 	wantShare(t, "the kernel, with page faults", share(p, inKernel), 0.5, 1)
 	p = mustRecord(t, s, b.opener("select planted(4000000)"), brief)
 	wantShare(t, "the kernel, with arithmetic", share(p, inKernel), 0, 0.4)
@@ -88,8 +102,14 @@ func TestSlowSelfOnEveryVersion(t *testing.T) {
 	for _, version := range []string{"12", "13", "14", "15", "16", "17"} {
 		t.Run(version, func(t *testing.T) {
 			b := newBench(t, "conda:"+version)
-			testOnlyVariant(t, b, b.sampler(t, "self"))
+			s := b.sampler(t, "self")
+			testOnlyVariant(t, b, s)
 			testRefusals(t, b)
+			if version != "12" {
+				b.exec(t, placesSetup)
+				testPlaces(t, b, s)
+				soakPlaces(t, b, 0)
+			}
 		})
 	}
 }
@@ -101,7 +121,9 @@ func TestSlowSoak(t *testing.T) {
 		"set jit = on; select pg_jit_available()")
 	must(t, err)
 	t.Logf("JIT available: %s", jit)
-	soak(t, b, 20*time.Second, ordeal{`set local jit = on; set local jit_above_cost = 0;
+	b.exec(t, placesSetup)
+	soakPlaces(t, b, 8*time.Second)
+	soak(t, b, 12*time.Second, ordeal{`set local jit = on; set local jit_above_cost = 0;
 		select sum(g * 2 + 1) from generate_series(1, 100000) g where g % 3 <> 0`, ""})
 }
 

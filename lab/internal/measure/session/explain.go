@@ -20,13 +20,20 @@ func (b *backend) explain(ctx context.Context, statements sqlscript.Script) reco
 		if !hasPlan || strings.Contains(statement.Text, ";") { // what follows a semicolon would be run
 			continue
 		}
-		var queries []struct{ Plan explainedNode }
-		text, err := b.conn.Value(ctx, "explain (costs off, format json) "+statement.Text)
+		var queries []struct {
+			Plan explainedNode
+			JIT  *struct{}
+		}
+		text, err := b.conn.Value(ctx, "explain (format json) "+statement.Text)
 		if err != nil || json.Unmarshal([]byte(text), &queries) != nil {
 			continue
 		}
 		for _, query := range queries {
-			plan = append(plan, query.Plan.node())
+			top := query.Plan.node()
+			top.SQL = statement.Text
+			plan.Nodes = append(plan.Nodes, top)
+			plan.Workers = max(plan.Workers, query.Plan.mostWorkers())
+			plan.JIT = plan.JIT || query.JIT != nil
 		}
 	}
 	return plan
@@ -40,6 +47,7 @@ type explainedNode struct {
 	PartialMode   string `json:"Partial Mode"` // of an Aggregate
 	JoinType      string `json:"Join Type"`
 	Direction     string `json:"Scan Direction"`
+	Relation      string `json:"Relation Name"`
 	Index         string `json:"Index Name"`
 	ParallelAware bool   `json:"Parallel Aware"`
 	Workers       int    `json:"Workers Planned"`
@@ -47,11 +55,19 @@ type explainedNode struct {
 }
 
 func (e explainedNode) node() record.PlanNode {
-	node := record.PlanNode{Name: e.name(), Gathers: e.Workers > 0}
+	node := record.PlanNode{Type: e.name(), Relation: e.Relation, Index: e.Index}
 	for _, child := range e.Plans {
 		node.Children = append(node.Children, child.node())
 	}
 	return node
+}
+
+func (e explainedNode) mostWorkers() int {
+	most := e.Workers
+	for _, child := range e.Plans {
+		most = max(most, child.mostWorkers())
+	}
+	return most
 }
 
 // strategies are what EXPLAIN's text puts before "Aggregate".
@@ -72,9 +88,6 @@ func (e explainedNode) name() string {
 	}
 	if e.Direction == "Backward" {
 		words = append(words, e.Direction)
-	}
-	if e.Index != "" {
-		words = append(words, "using", e.Index)
 	}
 	return strings.Join(words, " ")
 }

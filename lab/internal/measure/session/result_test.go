@@ -58,13 +58,13 @@ func testPlans(t *testing.T, srv cluster.Server) {
 			set min_parallel_table_scan_size = 0'''
 		sql = 'select sum(k) from "Gather"'`)
 	for i, want := range []string{
-		"Limit > Index Only Scan Backward using i",
-		"Finalize Aggregate > Gather > Partial Aggregate > Parallel Seq Scan",
+		"Limit > Index Only Scan Backward using i on Gather",
+		"Finalize Aggregate > Gather > Partial Aggregate > Parallel Seq Scan on Gather",
 	} {
 		variant := s.results[i].Name
 		plan := s.results[i].first.Plan
-		if plan.String() != want || plan.IsParallel() != (variant == "parallel") {
-			t.Errorf("%s has the plan %s; parallel: %t", variant, plan, plan.IsParallel())
+		if plan.Nodes.String() != want || (plan.Workers > 0) != (variant == "parallel") {
+			t.Errorf("%s has the plan %s, with %d workers", variant, plan.Nodes, plan.Workers)
 		}
 	}
 }

@@ -48,9 +48,10 @@ func amountFields(a *record.Amount) []string {
 	return []string{decimal(a.Calls), decimal(a.Bytes)}
 }
 
-var detailHeader = []string{"id", "parent", "meaning", "function", "callees", "text"}
+var detailHeader = []string{"id", "parent", "meaning", "function", "callees", "text", "statement", "phase", "from"}
 
 func detailFields(d record.Detail) []string {
 	return append([]string{optional(float64(d.ID), d.ID > 0), optional(float64(d.Parent), d.ID > 0)},
-		inert(d.Meaning, d.Function, strings.Join(d.Callees, " "), d.Text)...)
+		inert(d.Meaning, d.Function, strings.Join(d.Callees, " "), d.Text,
+			d.Statement, string(d.Phase), strings.Join(d.From, " > "))...)
 }

@@ -78,7 +78,7 @@ func writeDiffFolded(w io.Writer, d profileDiff, _ Options) error {
 	if d.Unit.Quantity == record.Share {
 		scale = 100
 	}
-	baseStacks, newStacks := d.stacks()
+	baseStacks, newStacks := d.stacksOfC()
 	before := fold(baseStacks, scale)
 	after := fold(newStacks, scale)
 	both := maps.Clone(before)

@@ -22,6 +22,12 @@ func (d profileDiff) stacks() (before, after []attribute.Stack) {
 	return attribute.Scaled(both[0], d.Total.Base), attribute.Scaled(both[1], d.Total.New)
 }
 
+// stacksOfC leaves out the SQL, whose differences would keep the same C apart.
+func (d profileDiff) stacksOfC() (before, after []attribute.Stack) {
+	before, after = d.stacks()
+	return attribute.WithoutSQL(before), attribute.WithoutSQL(after)
+}
+
 // writeDiffProfile writes new minus base, as `pprof -diff_base -proto` does:
 // the base's samples are negative, and labelled so that pprof gives
 // percentages of the base. Values are integers, so a time per unit is given
@@ -35,12 +41,12 @@ func writeDiffProfile(w io.Writer, d profileDiff, _ Options) error {
 		for _, s := range stacks {
 			sample := &profile.Sample{Value: []int64{int64(math.Round(sign * s.Weight * 1e6))}, Label: label}
 			for _, f := range slices.Backward(s.Frames) {
-				sample.Location = append(sample.Location, builder.Location(record.Place{Name: f.Name}))
+				sample.Location = append(sample.Location, builder.Location(record.Site{Name: f.Name}))
 			}
 			out.Sample = append(out.Sample, sample)
 		}
 	}
-	before, after := d.stacks()
+	before, after := d.stacksOfC()
 	add(after, 1, nil)
 	add(before, -1, map[string][]string{"pprof::base": {"true"}})
 	return out.Write(w)
@@ -52,6 +58,10 @@ func millionthsOf(unit record.Unit) *profile.ValueType {
 	case record.TimePerUnit:
 		return &profile.ValueType{
 			Type: "time_per_million_" + strings.ReplaceAll(unit.Per, " ", "_"), Unit: "nanoseconds",
+		}
+	case record.CPUPerUnit:
+		return &profile.ValueType{
+			Type: "cpu_per_million_" + strings.ReplaceAll(unit.Per, " ", "_"), Unit: "nanoseconds",
 		}
 	case record.WallTime:
 		return &profile.ValueType{Type: record.WallType, Unit: "nanoseconds"}

@@ -11,8 +11,10 @@
 #include <link.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <time.h>
 
 #include "fmgr.h"
+#include "plpgsql.h"
 
 PG_MODULE_MAGIC;
 
@@ -33,6 +35,54 @@ PG_MODULE_MAGIC;
 
 SPIN(planted, UINT64CONST(0x9E3779B97F4A7C15))
 SPIN(other_spin, UINT64CONST(0xD1B54A32D192ED03))
+
+static int64
+cpu_microseconds(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+	return now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
+/* Uses so many microseconds of CPU, however fast or busy the machine is. */
+FIXTURE(burn)
+{
+	for (int64 end = cpu_microseconds() + PG_GETARG_INT32(0); cpu_microseconds() < end;)
+	{
+		for (volatile int i = 0; i < 20000; i++)
+			;
+	}
+	PG_RETURN_INT64(0);
+}
+
+/* A plugin of PL/pgSQL. It counts the statements for which it has all that it should. */
+static PLpgSQL_plugin plugin;
+static int64 plugin_statements;
+
+static void
+plugin_setup(PLpgSQL_execstate *estate, PLpgSQL_function *func)
+{
+	estate->plugin_info = func;
+}
+
+static void
+plugin_statement(PLpgSQL_execstate *estate, PLpgSQL_stmt *stmt)
+{
+	plugin_statements += estate->plugin_info == estate->func && plugin.assign_expr != NULL;
+}
+
+FIXTURE(start_plugin)
+{
+	plugin = (PLpgSQL_plugin) {.func_setup = plugin_setup, .stmt_beg = plugin_statement, .stmt_end = plugin_statement};
+	*find_rendezvous_variable("PLpgSQL_plugin") = &plugin;
+	PG_RETURN_INT64(0);
+}
+
+FIXTURE(plugin_count)
+{
+	PG_RETURN_INT64(plugin_statements);
+}
 
 /* Spins beneath a frame whose pages it does not use. */
 FIXTURE(large_frame)

@@ -37,6 +37,13 @@ type flameProfile struct {
 	Nodes []int `json:"nodes"`
 }
 
+func frameColour(category string) string {
+	if category == attribute.SQL.ID {
+		return attribute.SQL.Colour
+	}
+	return string(colour(category))
+}
+
 // deepest bounds a graph's height. The time of deeper frames stays with the
 // last one drawn.
 const deepest = 300
@@ -52,7 +59,7 @@ func newFlameData(profiles []Profile) *flameData {
 		}
 		if _, ok := categories[f.Category]; !ok {
 			categories[f.Category] = len(data.Categories)
-			data.Categories = append(data.Categories, flameCategory{f.Category, string(colour(f.Category))})
+			data.Categories = append(data.Categories, flameCategory{f.Category, frameColour(f.Category)})
 		}
 		return names[f.Name], categories[f.Category]
 	}

@@ -28,6 +28,9 @@ func diffScale(d record.Diff) (number.Scale, string) {
 	case record.TimePerUnit:
 		s := number.TimeScale(larger).Finer()
 		return s, s.Heading(d.Unit.Per)
+	case record.CPUPerUnit:
+		s := number.TimeScale(larger).Finer()
+		return s, "CPU " + s.Heading(d.Unit.Per)
 	case record.CPUTime:
 		return milliseconds, "CPU ms"
 	case record.WallTime:

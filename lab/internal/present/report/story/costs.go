@@ -59,6 +59,9 @@ func (r *run) costs() []doc.Block {
 	}
 	note := "In " + s.Heading(r.Unit) +
 		": each category's share of a profile, times the time measured without the profiler."
+	if slices.ContainsFunc(results, hasWorkers) {
+		note += " " + workersNote
+	}
 	if m.inferred {
 		note += " " + mostlyInferredNote
 	}

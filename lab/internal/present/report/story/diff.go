@@ -67,6 +67,13 @@ func wordingOf(d record.Diff) wording {
 			what:  "per " + d.Unit.Per,
 			basis: "Figures are absolute, in " + heading + ".",
 		}
+	case record.CPUPerUnit:
+		return wording{
+			say:  number.Duration,
+			what: "of CPU time per " + d.Unit.Per,
+			basis: "Figures are in " + heading + ", for all processes: with parallel workers, " +
+				"a difference in wall time has no parts.",
+		}
 	case record.CPUTime:
 		return inAll("CPU time")
 	case record.WallTime:
@@ -82,6 +89,9 @@ func wordingOf(d record.Diff) wording {
 func diffFindings(d record.Diff) []doc.Block {
 	w := wordingOf(d)
 	blocks := []doc.Block{diffLead(d, w)}
+	if where := gapHotspot(d, "the base", "the new profile"); where != "" {
+		blocks = append(blocks, doc.Paragraph(where+"."))
+	}
 	if under := causes(d); under != "" {
 		blocks = append(blocks, doc.Paragraph(under+"."))
 	}

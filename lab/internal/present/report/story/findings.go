@@ -85,7 +85,7 @@ func claim(text string) doc.Lead { return finding(text, "", "") }
 func (r *run) comparisons() []doc.Lead {
 	var sentences []doc.Lead
 	for _, res := range r.found.Changes {
-		sentences = append(sentences, r.difference(res))
+		sentences = append(sentences, r.afterPlans(res, r.difference(res)))
 	}
 	if r.found.MoreChanges > 0 && r.acrossBuilds() {
 		sentences = append(sentences, claim("The table has "+counted(r.found.MoreChanges, "more change")))
@@ -93,9 +93,9 @@ func (r *run) comparisons() []doc.Lead {
 	switch same := r.found.Same; {
 	case len(same) == 1:
 		_, interval := number.Change(*same[0].Ratio)
-		sentences = append(sentences,
-			claim(fmt.Sprintf("%s takes the same time %s, to within 1%% (95%% interval %s)",
-				r.named(same[0]), r.against("as", same[0]), interval)))
+		sentence := fmt.Sprintf("%s takes the same time %s, to within 1%% (95%% interval %s)",
+			r.named(same[0]), r.against("as", same[0]), interval)
+		sentences = append(sentences, r.afterPlans(same[0], finding(sentence, ".", r.inCPUTime(same[0]))))
 	case len(same) > 1:
 		sentences = append(sentences,
 			claim(several(names(same), mostNamed)+" take the same time as the baseline, to within 1%"))
@@ -103,9 +103,9 @@ func (r *run) comparisons() []doc.Lead {
 	switch unclear := r.found.Unclear; {
 	case len(unclear) == 1:
 		_, interval := number.Ratio(*unclear[0].Ratio)
-		sentences = append(sentences,
-			finding("It is unclear how "+unclear[0].Name+" compares with "+unclear[0].Baseline,
-				":", "the 95% interval is "+interval+". A longer --time narrows it"))
+		sentence := finding("It is unclear how "+unclear[0].Name+" compares with "+unclear[0].Baseline, ":",
+			join(". ", "the 95% interval is "+interval, "A longer --time narrows it", r.inCPUTime(unclear[0])))
+		sentences = append(sentences, r.afterPlans(unclear[0], sentence))
 	case len(unclear) > 1:
 		sentences = append(sentences,
 			finding("It is unclear how "+several(names(unclear), mostNamed)+
@@ -143,7 +143,9 @@ func (r *run) difference(res *record.Result) doc.Lead {
 	gap := res.Gap
 	if gap == nil || gap.Unit.Quantity != record.TimePerUnit ||
 		!pointsLike(gap.Total.Delta.Value, res.Verdict) {
-		return r.unexplained(res)
+		sentence := r.unexplained(res)
+		sentence.Detail = join(" ", sentence.Detail, unlessBlank("%s.", r.inCPUTime(res)))
+		return sentence
 	}
 	value, _ := number.Ratio(*res.Ratio)
 	delta := gap.Total.Delta.Value
@@ -156,6 +158,14 @@ func (r *run) difference(res *record.Result) doc.Lead {
 	}
 	parts := accounts(*gap, number.Duration, categories)
 	details := []string{cmp.Or(parts, "the profiles single out no category")}
+	// Between builds the SQL is the same, and the news is in the C.
+	where := gapHotspot(*gap, res.Baseline, res.Name)
+	leadsWithSQL := explainsMore(*gap) && !r.acrossBuilds()
+	if leadsWithSQL {
+		details = []string{where, unlessBlank("By category: %s", parts)}
+	} else if res == r.found.Focus {
+		details = append(details, where)
+	}
 	if res == r.found.Focus || r.acrossBuilds() || slices.ContainsFunc(gap.Causes, hasMeaning) {
 		details = append(details, causes(*gap))
 	}
@@ -166,7 +176,7 @@ func (r *run) difference(res *record.Result) doc.Lead {
 		functions := movers(*gap, number.Duration, mostFunctions)
 		details = append(details, unlessBlank("By function: %s", functions))
 	}
-	if parts == "" {
+	if parts == "" && !leadsWithSQL {
 		return finding(costs, ";", join(". ", details...))
 	}
 	return finding(costs, ":", join(". ", details...))
@@ -204,7 +214,11 @@ func (r *run) lone() []doc.Lead {
 		if res.Rate != "" {
 			takes += ", which is " + perSecond(res) + " " + res.Rate
 		}
-		sentences = append(sentences, finding(takes, ":", join(". ", largestCosts(res.Costs), r.byLine(res))))
+		if hasWorkers(res) {
+			takes = join(", ", takes, usedCPU(res.Plan.Workers, res.CPUNsPerUnit))
+		}
+		where := whereTimeGoes(res.Hotspot, res.Costs, r.Unit)
+		sentences = append(sentences, finding(takes, ":", join(". ", where, r.byLine(res))))
 	}
 	return sentences
 }

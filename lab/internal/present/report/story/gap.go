@@ -32,6 +32,9 @@ func (r *run) gaps() []doc.Block {
 				res.Baseline, res.Name, value, interval, res.Verdict)),
 			waterfall(*res.Gap, mostSteps),
 		}
+		if res.Gap.Unit.Quantity == record.CPUPerUnit {
+			blocks = append(blocks, doc.Note(wordingOf(*res.Gap).basis))
+		}
 		// A run keeps only the largest changes, so those left out cannot be counted.
 		if functions := changeTable(*res.Gap, "function", res.Gap.Functions, mostMovers); functions != nil {
 			blocks = append(blocks, functions[0],

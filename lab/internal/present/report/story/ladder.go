@@ -51,6 +51,7 @@ func (r *run) ladder() []doc.Block {
 	t.Columns = append(t.Columns,
 		doc.NumberColumn(s.Heading(r.Unit)),
 		doc.Column{Kind: doc.Number, Spare: true}, // the time's margin
+		doc.NumberColumn("CPU"),
 		doc.NumberColumn(strings.Join(rates, ", ")),
 		bars,
 		doc.NumberColumn(r.versus()),
@@ -62,8 +63,9 @@ func (r *run) ladder() []doc.Block {
 	)
 
 	marks := r.sweepMarks()
+	showCPU := slices.ContainsFunc(r.found.Ladder, cpuDiffers)
 	for i, res := range r.found.Ladder {
-		var time, spread, rate, bar, value, interval, verdict, published, samples doc.Cell
+		var time, spread, cpu, rate, bar, value, interval, verdict, published, samples doc.Cell
 		if e := res.NsPerUnit; e != nil && e.Value > 0 {
 			time = text(s.Format(e.Value))
 			spread = quiet(number.Margin(*e))
@@ -77,6 +79,9 @@ func (r *run) ladder() []doc.Block {
 		} else {
 			time = quiet("n/a")
 			samples = text(number.Fixed(float64(len(res.Samples)), 0))
+		}
+		if showCPU && res.CPUNsPerUnit != nil {
+			cpu = text(s.Format(res.CPUNsPerUnit.Value))
 		}
 		isBase := r.isBaseline(res)
 		if analysis.BaselineOf(r.Run, res) != nil {
@@ -93,13 +98,19 @@ func (r *run) ladder() []doc.Block {
 			published = text(publishedRatio(res))
 		}
 		t.Rows = append(t.Rows, doc.Row{
-			Cells: append(r.keyCells(res), time, spread, rate, bar, value, interval, verdict, published,
+			Cells: append(r.keyCells(res), time, spread, cpu, rate, bar, value, interval, verdict, published,
 				marks[res], samples),
 			Strong: isBase && t.Keys == 1,
 			Break:  r.beginsSeries(r.found.Ladder, i),
 		})
 	}
 	return append([]doc.Block{tidy(t)}, r.ladderNotes()...)
+}
+
+// cpuDiffers reports whether a result's CPU time is news, beside its wall time.
+func cpuDiffers(res *record.Result) bool {
+	const mostlyOnCPU = 0.9
+	return res.CPUNsPerUnit != nil && (hasWorkers(res) || res.CPUNsPerUnit.Value < mostlyOnCPU*res.Ns())
 }
 
 func (r *run) ladderNotes() []doc.Block {

@@ -43,6 +43,10 @@ var views = map[record.Split]struct {
 	explanation func(record.Explanation) []doc.Section
 	diff        func(record.Diff) []doc.Section
 }{
+	record.ByLine:       {sqlSections, sqlChanges},
+	record.ByStatement:  {sqlSections, sqlChanges},
+	record.ByNode:       {sqlSections, sqlChanges},
+	record.ByWait:       {sqlSections, sqlChanges},
 	record.ByCall:       {callSections, callChanges},
 	record.BySource:     {sourceSections, sourceChanges},
 	record.ByAllocation: {allocationSections, allocationChanges},
@@ -64,8 +68,10 @@ func explanationLead(e record.Explanation) doc.Lead {
 	case e.NsPerUnit == nil:
 		return claim("The profile has " + largest)
 	}
-	return finding(fmt.Sprintf("Of %s per %s (%s)",
-		number.Duration(e.NsPerUnit.Value), e.Unit, number.Margin(*e.NsPerUnit)), ":", largest)
+	total := fmt.Sprintf("Of %s per %s (%s)",
+		number.Duration(e.NsPerUnit.Value), e.Unit, number.Margin(*e.NsPerUnit))
+	return finding(join(", ", total, usedCPU(e.Workers, e.CPUNsPerUnit)), ":",
+		join(". ", largest, hotspot(e.Hotspot, "the time", e.Unit)))
 }
 
 func categorySections(e record.Explanation) []doc.Section {
@@ -89,6 +95,9 @@ func categorySections(e record.Explanation) []doc.Section {
 		})
 	}
 	costs[0] = tidy(categories.FitBars())
+	if e.Workers > 0 {
+		costs = append(costs, doc.Note(workersNote))
+	}
 
 	functions := doc.Table{
 		Columns: append([]doc.Column{words("function"), spare("category")}, m.columns()...),

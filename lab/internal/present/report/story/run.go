@@ -33,6 +33,7 @@ func Run(saved *record.Run) doc.Doc {
 			{ID: "ladder", Title: "Time per " + r.Unit, Blocks: r.ladder()},
 			{ID: "statements", Title: "Time of each statement", Blocks: r.statements()},
 			{ID: "sweep", Title: "Sweep", Blocks: r.curves()},
+			{ID: "sql", Title: "Where in the SQL", Menu: "SQL", Blocks: r.inSQL()},
 			{ID: "costs", Title: "Where the time goes", Blocks: r.costs()},
 			{ID: "gap", Title: "What makes the difference", Blocks: r.gaps()},
 			{ID: "lines", Title: "Lines of the extension", Blocks: r.lines()},

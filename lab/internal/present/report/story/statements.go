@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"splab/lab/internal/analysis"
 	"splab/lab/internal/present/doc"
 	"splab/lab/internal/present/number"
 	"splab/lab/internal/record"
@@ -34,7 +33,7 @@ func (r *run) statements() []doc.Block {
 		shown, total := slowestStatements(res.Statements)
 		for i, s := range shown {
 			row := doc.Row{Break: i == 0 && len(t.Rows) > 0, Cells: []doc.Cell{
-				{}, text(analysis.Abridge(s.SQL, longestStatement)), text(number.Duration(s.Ns)),
+				{}, text(record.Abridge(s.SQL, longestStatement)), text(number.Duration(s.Ns)),
 				quiet(number.Percent(s.Ns/total, 0)),
 			}}
 			if i == 0 {

@@ -5,7 +5,7 @@
 
   const $ = (id) => document.getElementById(id);
   const data = JSON.parse($("profiles").textContent);
-  const [graph, nextSelect, baseSelect, search] = ["graph", "new", "base", "search"].map((id) => $("flame-" + id));
+  const [graph, nextSelect, baseSelect, search, sqlBox] = ["graph", "new", "base", "search", "sql"].map((id) => $("flame-" + id));
   const fills = { more: [240, 145, 74], less: [82, 159, 230], same: [214, 218, 224] };
   const rgb = (channels) => `rgb(${channels.map(Math.round)})`;
 
@@ -15,7 +15,7 @@
   const amount = (v) => flameAmount(v, tree.unit);
   const signed = (v) => (v > 0 ? "+" : "") + amount(v);
   const term = () => search.value.trim().toLowerCase();
-  const isCategory = () => data.categories.some((c) => c.id === term());
+  const isCategory = () => term() !== "sql" && data.categories.some((c) => c.id === term());
   const matches = (node) =>
     node.category !== null && (isCategory() ? node.category.id === term() : node.name.toLowerCase().includes(term()));
 
@@ -28,7 +28,7 @@
   }
 
   function describe(node) {
-    const inferred = node.name.endsWith("?") ? ", name inferred" : "";
+    const inferred = node.name.endsWith("?") && node.category.id !== "sql" ? ", name inferred" : "";
     const name = node.category ? `${node.name} (${node.category.id}${inferred})` : node.name;
     if (differential) {
       const change = `${name}: from ${amount(node.base)} to ${amount(node.next)}, ${signed(node.next - node.base)}`;
@@ -98,7 +98,7 @@
   function draw() {
     const base = data.profiles[baseSelect.value];
     differential = Boolean(base);
-    tree = flameTree(data, base, data.profiles[nextSelect.value]);
+    tree = flameTree(data, base, data.profiles[nextSelect.value], sqlBox.checked);
     graph.replaceChildren();
     chart = d3.flamegraph()
       .width(graph.clientWidth).cellHeight(20).minFrameSize(1).inverted(true).resetHeightOnZoom(true).transitionDuration(0)
@@ -149,6 +149,12 @@
   });
   nextSelect.value = Math.max(0, indexOf(start.new));
   baseSelect.value = start.differential === "true" ? indexOf(start.base) : -1;
+  // Two variants' SQL differs, and would keep their C from being laid one over the other.
+  const suitSQL = () => (sqlBox.checked = baseSelect.value < 0);
+  suitSQL();
+  baseSelect.addEventListener("change", suitSQL);
+  sqlBox.addEventListener("change", draw);
+  sqlBox.parentElement.hidden = !data.categories.some((c) => c.id === "sql");
   for (const select of [nextSelect, baseSelect]) {
     select.parentElement.hidden = data.profiles.length === 1;
     select.addEventListener("change", draw);

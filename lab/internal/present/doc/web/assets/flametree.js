@@ -2,7 +2,8 @@
 // drawn. Every node has base and next, its time with all that it calls, and
 // selfBase and selfNext, its time alone. Its width, value, takes the larger side
 // of each stack, so that code that vanished is as wide as code that appeared.
-function flameTree(data, base, next) {
+// The frames of the SQL come first in each stack, and are left out unless withSQL.
+function flameTree(data, base, next, withSQL) {
   "use strict";
   const make = (name, category) => ({ name, category, selfBase: 0, selfNext: 0, byKey: new Map() });
   const root = make("all", null);
@@ -14,6 +15,10 @@ function flameTree(data, base, next) {
     const path = [root];
     for (let i = 0; i < profile.nodes.length; i += 4) {
       const [depth, name, category, self] = profile.nodes.slice(i, i + 4);
+      if (!withSQL && data.categories[category].id === "sql") {
+        path[depth] = root;
+        continue;
+      }
       const siblings = path[depth - 1].byKey;
       const key = name * data.categories.length + category;
       if (!siblings.has(key)) siblings.set(key, make(data.names[name], data.categories[category]));
@@ -42,20 +47,22 @@ function flameTree(data, base, next) {
   // Every stack of a backend starts with the same frames, from the C runtime to
   // the main loop. Where they neither branch nor take time, one row holds them.
   const isStartup = (node) => ["backend", "support", "unnamed", "other"].includes(node.category.id);
-  for (const node of root.children) {
+  const shorten = (node) => {
+    if (node.category.id === "sql") node.children.forEach(shorten);
     while (isStartup(node) && node.selfBase + node.selfNext === 0 && node.children.length === 1 && isStartup(node.children[0])) {
       Object.assign(node, node.children[0], { name: `${node.name} › ${node.children[0].name}` });
     }
-  }
+  };
+  root.children.forEach(shorten);
   return { root, unit };
 }
 
-// flameAmount prints v, which is in unit: "ns/row", "cpu ms", "wall ms" or "share".
+// flameAmount prints v, which is in unit: "ns/row", "cpu ns/row", "cpu ms", "wall ms" or "share".
 function flameAmount(v, unit) {
   "use strict";
   const digits = (n) => n.toLocaleString("en", { maximumSignificantDigits: 3 });
   if (unit === "share") return digits(100 * v) + "%";
   if (unit === "cpu ms" || unit === "wall ms") return digits(v) + " ms";
   const [size, name] = [[1e9, "s"], [1e6, "ms"], [1e3, "µs"]].find(([n]) => Math.abs(v) >= n) || [1, "ns"];
-  return `${digits(v / size)} ${name}${unit.slice(2)}`;
+  return `${digits(v / size)} ${name}${unit.startsWith("cpu") ? " of CPU" : ""}${unit.slice(unit.indexOf("/"))}`;
 }

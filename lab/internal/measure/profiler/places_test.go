@@ -1,0 +1,181 @@
+package profiler
+
+import (
+	_ "embed"
+	"math"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/pprof/profile"
+
+	"splab/lab/internal/analysis/attribute"
+	"splab/lab/internal/record"
+)
+
+//go:embed testdata/places.sql
+var placesSetup string
+
+func rowsOf(p *profile.Profile, by record.Split) []record.Row {
+	return attribute.RowsBy(attribute.Source{Profile: p}, by)[by]
+}
+
+// rowOf finds the largest row whose name has that beginning.
+func rowOf(t testing.TB, p *profile.Profile, by record.Split, name string) record.Row {
+	t.Helper()
+	rows := rowsOf(p, by)
+	i := slices.IndexFunc(rows, func(row record.Row) bool { return row.Name == name })
+	if i < 0 {
+		i = slices.IndexFunc(rows, func(row record.Row) bool { return strings.HasPrefix(row.Name, name) })
+	}
+	if i < 0 {
+		t.Fatalf("no %s %q among %+v", by, name, rows)
+	}
+	return rows[i]
+}
+
+func testPlaces(t *testing.T, b *bench, s *Sampler) {
+	t.Run("planted costs", func(t *testing.T) { testPlantedPlaces(t, b, s) })
+	t.Run("lines have their own stacks", func(t *testing.T) { testJoin(t, b, s) })
+	t.Run("workers", func(t *testing.T) { testWorkers(t, b, s) })
+	if s.Mode() == Self { // these owe nothing to the sampler
+		t.Run("exact calls", func(t *testing.T) { testCalls(t, b, s) })
+		t.Run("nodes without a hook", func(t *testing.T) { testMultiExec(t, b, s) })
+		t.Run("parsing and planning", func(t *testing.T) { testPhases(t, b, s) })
+	}
+}
+
+func testPlantedPlaces(t *testing.T, b *bench, s *Sampler) {
+	p := mustRecord(t, s, b.opener("select planted_costs()"), brief)
+	for _, want := range []struct {
+		by    record.Split
+		name  string
+		share float64
+	}{
+		{record.ByLine, "planted_costs line 3", 0.45},
+		{record.ByLine, "planted_costs line 5", 0.30},
+		{record.ByStatement, "SELECT count(*) from five", 0.25},
+		{record.ByNode, "Seq Scan on five", 0.25},
+		{record.ByWait, "Timeout:PgSleep", 0.30},
+	} {
+		wantShare(t, want.name, rowOf(t, p, want.by, want.name).Share, want.share-0.05, want.share+0.05)
+	}
+	if line := rowOf(t, p, record.ByLine, "planted_costs line 3"); line.Text != "perform burn(45000);" {
+		t.Errorf("the line reads %q", line.Text)
+	}
+	for _, by := range record.SQLSplits {
+		var sum float64
+		for _, row := range rowsOf(p, by) {
+			sum += row.Share
+		}
+		if math.Abs(sum-1) > 1e-9 {
+			t.Errorf("the rows by %s add up to %v", by, sum)
+		}
+	}
+}
+
+func testJoin(t *testing.T, b *bench, s *Sampler) {
+	p := mustRecord(t, s, b.opener("select by_turns()"), brief/2)
+	e := record.ExecutionOf(p)
+	for function, line := range map[string]int{"planted": 3, "other_spin": 4} {
+		wantShare(t, function, share(p, under(function)), 0.2, 0.8)
+		elsewhere := func(s *profile.Sample) bool { return under(function)(s) && e.Places[e.PlaceOf(s)].Number != line }
+		wantShare(t, function+" on another line", share(p, elsewhere), 0, 0)
+	}
+	wantShare(t, "the probe", share(p, func(s *profile.Sample) bool {
+		return slices.ContainsFunc(s.Location, inProbe)
+	}), 0, 0)
+}
+
+func testCalls(t *testing.T, b *bench, s *Sampler) {
+	p := mustRecord(t, s, b.script("select fib(3), in_sql(1)",
+		"select every_way()", "do 'begin\nfor i in 1..4 loop\nperform in_sql(i);\nend loop; end'"), brief/2)
+	for by, want := range map[record.Split]map[string]float64{
+		record.ByLine: {
+			"every_way": 1, "every_way line 4": 1, "every_way line 5": 6, "every_way line 8": 6,
+			"every_way line 10": 3, "every_way line 13": 1, "stamp": 6, "stamp line 3": 6, "fails line 3": 6,
+			"in_sql": 7, "fib": 177, "fib line 3": 177, "fib line 4": 88, "three_rows": 1, "DO block line 3": 4,
+		},
+		record.ByStatement: {
+			"select every_way()": 1, "insert into child values (i)": 6, "select inlined(k), ? from five": 6,
+			"parsing: select inlined(k), ?": 6, "planning: select inlined(k), ?": 6,
+			"select id from parent where id = n": 7,
+		},
+	} {
+		for name, calls := range want {
+			if got := rowOf(t, p, by, name).Calls; got != calls {
+				t.Errorf("%s has %v calls, want %v", name, got, calls)
+			}
+		}
+	}
+	for _, place := range record.ExecutionOf(p).Places {
+		if place.Name == "inlined" || strings.Contains(place.Name, "splab") || strings.Contains(place.Name, "fib(3)") {
+			t.Errorf("there is a place %+v", place)
+		}
+	}
+	if from := rowOf(t, p, record.ByLine, "stamp line 3").From; !slices.Equal(from, []string{"every_way line 5"}) {
+		t.Errorf("the trigger was reached from %q", from)
+	}
+	wantShare(t, "the probe's way into a SQL function", share(p, under(definerHook)), 0, 0)
+
+	// Only a check of a partitioned table is sure to be a statement, from 19 on.
+	b.exec(t, `create table if not exists parted (id int primary key) partition by hash (id);
+		create table if not exists part partition of parted for values with (modulus 1, remainder 0);
+		insert into parted values (1) on conflict do nothing;
+		create unlogged table if not exists refers (id int references parted)`)
+	p = mustRecord(t, s, b.opener("insert into refers select as_owner(1) from many limit 2000"), brief/2)
+	if checks := rowOf(t, p, record.ByStatement, `SELECT 1 FROM "public"."parted"`); checks.Calls != 2000 {
+		t.Errorf("the foreign key was checked %v times", checks.Calls)
+	}
+	wantShare(t, "a function with SECURITY DEFINER", share(p, under(definerHook)), 0.01, 1)
+}
+
+func testWorkers(t *testing.T, b *bench, s *Sampler) {
+	for sql, from := range map[string][]string{
+		"select in_parallel()": {"in_parallel line 3"},
+		"set maintenance_work_mem = '256MB'; create index keys on wide (slow_key(k)); drop index keys": nil,
+	} {
+		p := mustRecord(t, s, b.opener(sql), brief/2)
+		line := rowOf(t, p, record.ByLine, "slow_key line 3")
+		if e := record.ExecutionOf(p); e.Workers != 2 || line.Calls != 60 || !slices.Equal(line.From, from) {
+			t.Errorf("%s has %d workers, and %v calls from %q", sql, e.Workers, line.Calls, line.From)
+		}
+		// The rows take 60 ms of CPU, whoever has them.
+		for _, cpu := range record.ExecutionOf(p).SampleCPU {
+			if cpu < 60e6 {
+				t.Errorf("%s used %.0f ns of CPU", sql, cpu)
+			}
+		}
+		wantShare(t, "the workers' C", share(p, func(s *profile.Sample) bool {
+			return under("burn")(s) && under("ParallelWorkerMain")(s)
+		}), 0.05, 1)
+	}
+}
+
+func testMultiExec(t *testing.T, b *bench, s *Sampler) {
+	p := mustRecord(t, s, b.opener(`set enable_mergejoin = off; set enable_nestloop = off;
+		select count(*) from many join five on many.k = five.k + costly(2000 + five.k)`), brief/2)
+	wantShare(t, "the hash", rowOf(t, p, record.ByNode, "Hash").Share, 0.2, 1)
+	const want = "Aggregate > Hash Join > Seq Scan on many > Hash > Seq Scan on five"
+	if got := attribute.PlanOf(p).Nodes.String(); got != want {
+		t.Errorf("the plan is %s", got)
+	}
+
+	p = mustRecord(t, s, b.opener(`set enable_seqscan = off; set enable_indexscan = off; set jit = off;
+		set enable_indexonlyscan = off; select from many where a >= 0 limit 1`), brief/2)
+	wantShare(t, "the index", rowOf(t, p, record.ByNode, "Bitmap Index Scan on many_a").Share, 0.5, 1)
+}
+
+func testPhases(t *testing.T, b *bench, s *Sampler) {
+	long := "select 1 where 1 in (" + strings.Repeat("1::int8 + 1, ", 2000) + "1)"
+	p := mustRecord(t, s, b.opener("do $$begin execute '"+long+"'; end$$"), brief/2)
+	wantShare(t, "parsing", rowOf(t, p, record.ByStatement, "parsing: select 1 where").Share, 0.2, 1)
+	wantShare(t, "planning", rowOf(t, p, record.ByStatement, "planning: select 1 where").Share, 0.05, 0.8)
+}
+
+func testLatePlugin(t *testing.T, b *bench) {
+	p := mustRecord(t, b.sampler(t, "self"), b.script("select start_plugin(0)", "select by_turns()"), brief/4)
+	if !warns(p, "another PL/pgSQL plugin") {
+		t.Errorf("no warning in %q", record.DiagnosticsOf(p))
+	}
+}

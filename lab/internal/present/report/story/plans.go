@@ -1,0 +1,125 @@
+package story
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+
+	"splab/lab/internal/analysis"
+	"splab/lab/internal/present/doc"
+	"splab/lab/internal/present/number"
+	"splab/lab/internal/record"
+)
+
+// This file tells how two results' plans differ, and what parallel workers make of a gap.
+
+// afterPlans puts how the plans differ, if they do, before a sentence about a result.
+func (r *run) afterPlans(res *record.Result, sentence doc.Lead) doc.Lead {
+	base := analysis.BaselineOf(r.Run, res)
+	d := analysis.ComparePlans(base.Plan, res.Plan)
+	if d == nil {
+		return sentence
+	}
+	const mostScans = 2
+	var clauses []string
+	both := func(format string, new, old string) {
+		clauses = append(clauses, fmt.Sprintf(format, res.Name, new, base.Name, old))
+	}
+	for _, scans := range first(d.Scans, mostScans) {
+		if scans.Relation == "" {
+			both("%s has %s, and %s %s", nodes(scans.New, true), nodes(scans.Base, true))
+		} else {
+			both("%s reads %s, and %s by %s", scans.Relation+" by "+nodes(scans.New, false), nodes(scans.Base, false))
+		}
+	}
+	if d.Joins != nil {
+		both("%s has %s, and %s %s", joins(d.Joins.New), joins(d.Joins.Base))
+	}
+	if d.Spills {
+		both("%s spills %s, and %s %s", spilled(d.New)+" to temporary files", spilled(d.Base))
+	}
+	if d.Workers {
+		more, fewer := res, base
+		if d.Base.Workers > d.New.Workers {
+			more, fewer = base, res
+		}
+		clauses = append(clauses, fmt.Sprintf("%s uses %s, and %s %s", more.Name,
+			counted(more.Plan.Workers, "worker"), fewer.Name, orNone(fewer.Plan.Workers)))
+	}
+	if d.JIT && d.New.JIT {
+		clauses = append(clauses, "only "+res.Name+" uses JIT")
+	} else if d.JIT {
+		clauses = append(clauses, "only "+base.Name+" uses JIT")
+	}
+	return doc.Lead{Claim: "The plans differ: " + join("; ", clauses...) + ".", Detail: sentence.String()}
+}
+
+func nodes(list []record.PlanNode, withRelation bool) string {
+	const mostNodes = 3
+	var names []string
+	for _, n := range list {
+		names = append(names, withArticle(n.Type+unlessBlank(" using %s", n.Index)))
+		if withRelation {
+			names[len(names)-1] += " on " + n.Relation
+		}
+	}
+	return several(names, mostNodes)
+}
+
+func joins(list []record.PlanNode) string {
+	if len(list) == 0 {
+		return "no join"
+	}
+	return nodes(list, false)
+}
+
+func spilled(plan *record.Plan) string {
+	if plan.TempBytes == 0 {
+		return "nothing"
+	}
+	return number.Size(plan.TempBytes)
+}
+
+func orNone(n int) string {
+	if n == 0 {
+		return "none"
+	}
+	return strconv.Itoa(n)
+}
+
+// inCPUTime tells of a gap in CPU time, which is the one that has parts when there are workers.
+func (r *run) inCPUTime(res *record.Result) string {
+	gap := res.Gap
+	if gap == nil || gap.Unit.Quantity != record.CPUPerUnit {
+		return ""
+	}
+	against := number.Duration(gap.Total.New) + " against " + number.Duration(gap.Total.Base)
+	delta := gap.Total.Delta
+	const alike = 0.25 // of the larger
+	switch {
+	case gap.Total.Significant:
+	case max(-delta.Low, delta.High) <= alike*max(gap.Total.Base, gap.Total.New):
+		return "Their CPU time is about the same: " + against
+	default:
+		return "Their CPU times cannot be told apart: " + against
+	}
+	total := fmt.Sprintf("In all its processes it uses %s %s CPU time (%s)",
+		number.Duration(math.Abs(delta.Value)), moreOrLess(delta.Value), against)
+	return join(". ", total+unlessBlank(": %s", accounts(*gap, number.Duration, mostCategories)),
+		gapHotspot(*gap, res.Baseline, res.Name))
+}
+
+// workersNote is for the tables of a profile that has them.
+const workersNote = "With parallel workers, a share is of the time of all processes, running or waiting."
+
+func hasWorkers(res *record.Result) bool {
+	return res.Plan != nil && res.Plan.Observed && res.Plan.Workers > 0
+}
+
+// usedCPU reads "with 2 parallel workers and 300 ms of CPU time", or is empty without any.
+func usedCPU(workers int, cpu *record.Estimate) string {
+	if workers == 0 || cpu == nil {
+		return ""
+	}
+	return "with " + counted(workers, "parallel worker") + " and " + number.Duration(cpu.Value) + " of CPU time"
+}
