@@ -20,6 +20,9 @@ SHLIB_LINK += -static-libgcc -Wl,--wrap=dl_iterate_phdr -Wl,--wrap=abort
 endif
 endif
 
+# Some hooks run for each row. Unaligned, they cost up to three times as much, by luck.
+PG_CFLAGS = -falign-functions=64
+
 PG_CONFIG ?= pg_config
 PGXS := $(shell "$(PG_CONFIG)" --pgxs)
 include $(PGXS)

@@ -16,7 +16,6 @@
 #define MAX_SUBTRANSACTIONS 1024
 
 Place	   *places;
-volatile PlaceId place_now = ROOT_PLACE;
 int			place_call;
 Shortcut	place_shortcuts[SHORTCUTS];
 
@@ -36,7 +35,7 @@ on_subtransaction(SubXactEvent event, SubTransactionId self, SubTransactionId pa
 	if (level >= MAX_SUBTRANSACTIONS)
 		return;
 	if (event == SUBXACT_EVENT_START_SUB)
-		subtransactions[level] = place_now;
+		subtransactions[level] = place_now();
 	else if (event == SUBXACT_EVENT_ABORT_SUB)
 		place_go(subtransactions[level]);
 }
@@ -90,9 +89,9 @@ place_find(PlaceId parent, PlaceKind kind, uint64 key, bool *is_new)
 PlaceId
 place_of_function(uint64 key, bool *is_new)
 {
-	PlaceId		id = place_find(place_now, PLACE_FUNCTION, key, is_new);
+	PlaceId		id = place_find(place_now(), PLACE_FUNCTION, key, is_new);
 
-	for (PlaceId outer = place_now; *is_new && outer != ROOT_PLACE; outer = places[outer].parent)
+	for (PlaceId outer = place_now(); *is_new && outer != ROOT_PLACE; outer = places[outer].parent)
 	{
 		if (places[outer].kind == PLACE_FUNCTION && places[outer].key == places[id].key)
 		{

@@ -3,8 +3,8 @@
  *		Where in the user's SQL a backend is.
  *
  * A place is a statement, a plan node, a function or a line, as reached from the
- * place above it, so the places form a tree. Hooks keep place_now right, and count
- * calls on the way. They read no clock: a sampler only has to read one integer.
+ * place above it, so the places form a tree. Hooks keep the present one right, and count
+ * calls on the way. They read no clock: a sampler only has to read one word.
  *
  * The tree only grows, and lies outside all memory contexts. So an id is good
  * for the life of the backend, and one that an error has left behind can mislead
@@ -50,8 +50,8 @@ typedef struct Place
 	PlaceKind	kind;
 
 	/*
-	 * For a line, the one that it is nested in. For a node, its child that runs
-	 * through MultiExecProcNode(). For a recursive call, the outer one.
+	 * For a node, its child that runs through MultiExecProcNode(). For a
+	 * recursive call, the outer one.
 	 */
 	PlaceId		link;
 	int32		number;			/* of a line, or a node's plan_node_id */
@@ -59,13 +59,12 @@ typedef struct Place
 	const char *relation;		/* of a node */
 	const char *index;			/* of a node */
 	const char *source;			/* of a PL/pgSQL function, or of a DO */
-	PlaceId    *lines;			/* of a PL/pgSQL function, by stmtid */
+	struct Line *lines;			/* of a PL/pgSQL function, by stmtid */
 	uint64		spelling;		/* of a statement: the hash of its one text, or 0 */
 } Place;
 
 /* places.c */
 extern INTERNAL Place *places;
-extern INTERNAL volatile PlaceId place_now;
 extern INTERNAL int place_call;	/* what a call counts for: 1 within the window, else 0 */
 
 extern INTERNAL void places_begin(void);
@@ -82,6 +81,30 @@ place_hash(uint64 hash, uint64 more)
 	return hash ^ hash >> 32;
 }
 
+/* places_mark.c, which explains them. *place_mark is the present place. */
+typedef const char *Mark;
+
+extern INTERNAL volatile Mark *volatile place_mark;
+extern INTERNAL volatile Mark place_no_mark;
+extern INTERNAL const char place_marks[];
+extern INTERNAL void (*place_marked_hook) (void);
+extern INTERNAL void (*const place_mark_and_call) (void);
+
+#define MARK_OF(id) (place_marks + (id))
+#define PLACE_OF(mark) ((PlaceId) ((mark) - place_marks))
+
+static inline PlaceId
+place_now(void)
+{
+	return PLACE_OF(*place_mark);
+}
+
+static inline void
+place_go(PlaceId id)
+{
+	*place_mark = MARK_OF(id);
+}
+
 /*
  * A shortcut to the place that some address or text last led to. Whoever starts
  * to use an address must forget what it led to before.
@@ -89,32 +112,19 @@ place_hash(uint64 hash, uint64 more)
 typedef struct Shortcut
 {
 	uint64		from;
-	PlaceId		parent;
-	PlaceId		to;
-} Shortcut;
+	Mark		parent;
+	Mark		to;
+} pg_attribute_aligned(32) Shortcut;
 
 #define SHORTCUTS 4096
 extern INTERNAL Shortcut place_shortcuts[SHORTCUTS];
 
-#define SHORTCUT(from) (&place_shortcuts[((uint64) (from) >> 4) % SHORTCUTS])
-#define LEADS(shortcut, start) ((shortcut)->from == (uint64) (start) && (shortcut)->parent == place_now)
-
-/* places_mark.c, which explains them */
-extern INTERNAL const char *volatile *volatile place_mark;
-extern INTERNAL const char *volatile place_no_mark;
-extern INTERNAL const char place_marks[];
-extern INTERNAL void (*place_marked_hook) (void);
-extern INTERNAL void (*const place_mark_and_call) (void);
-
-static inline void
-place_go(PlaceId id)
-{
-	place_now = id;
-	*place_mark = place_marks + id;
-}
+#define SHORTCUT(from) (&place_shortcuts[(uint64) (from) / sizeof(Shortcut) % SHORTCUTS])
+#define LEADS(shortcut, start) ((shortcut)->from == (uint64) (start) && (shortcut)->parent == *place_mark)
+#define NEW_SHORTCUT(start, id) ((Shortcut) {(uint64) (start), *place_mark, MARK_OF(id)})
 
 /* A statement's hook begins with "if (NEEDS_MARK) return UNDER_MARK(itself)(its arguments)". */
-#define NEEDS_MARK (place_mark_and_call != NULL && place_mark == &place_no_mark)
+#define NEEDS_MARK unlikely(place_mark == &place_no_mark && place_mark_and_call != NULL)
 #define UNDER_MARK(hook) (place_marked_hook = (void (*) (void)) (hook), (__typeof__(&hook)) place_mark_and_call)
 
 /* places_window.c */
@@ -128,6 +138,8 @@ extern INTERNAL void places_hook_statements(void);
 extern INTERNAL PlaceId place_of_text(const char *text, Size length, bool literal);
 
 /* places_nodes.c */
+extern INTERNAL ExecProcNodeMtd places_first_call;
+extern INTERNAL void places_learn_first_call(void);
 extern INTERNAL void places_hook_plan(PlanState *top);
 
 /* places_node_names.c */

@@ -88,7 +88,7 @@ needs_hook(Oid oid)
 }
 
 static pg_noinline PlaceId
-enter_function(Oid oid)
+find_function(Oid oid)
 {
 	const char *name = NameStr(look_up(oid)->name);
 	bool		is_new;
@@ -96,9 +96,18 @@ enter_function(Oid oid)
 
 	if (is_new)
 		places[id].name = place_text(name, strlen(name));
-	places[id].calls += place_call;
-	place_go(id);
 	return id;
+}
+
+static inline Mark
+mark_of_function(Oid oid)
+{
+	uint64		from = place_hash(oid, PLACE_FUNCTION);
+	Shortcut   *shortcut = SHORTCUT(from);
+
+	if (unlikely(!LEADS(shortcut, from)))
+		*shortcut = NEW_SHORTCUT(from, find_function(oid));
+	return shortcut->to;
 }
 
 static PGFunction
@@ -114,14 +123,17 @@ static Datum
 through_definer(PG_FUNCTION_ARGS)
 {
 	PGFunction	real = end_diversion();
-	PlaceId		outer = place_now;
-	PlaceId		id = enter_function(fcinfo->flinfo->fn_oid);
-	Datum		result = real(fcinfo);
+	Mark		outer = *place_mark;
+	Mark		function = mark_of_function(fcinfo->flinfo->fn_oid);
 	ReturnSetInfo *set = (ReturnSetInfo *) fcinfo->resultinfo;
+	Datum		result;
 
+	places[PLACE_OF(function)].calls += place_call;
+	*place_mark = function;
+	result = real(fcinfo);
 	if (set != NULL && IsA(set, ReturnSetInfo) && set->isDone == ExprMultipleResult)
-		places[id].calls -= place_call;
-	place_go(outer);
+		places[PLACE_OF(function)].calls -= place_call;
+	*place_mark = outer;
 	return result;
 }
 

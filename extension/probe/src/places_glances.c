@@ -4,7 +4,7 @@
  *
  * perf sees when a backend sleeps, but takes no sample then. A timer's signal
  * would tell why, and would also cut some sleeps short. The thread only reads two
- * integers, on another CPU if there is one, and calls nothing of the server's.
+ * words, on another CPU if there is one, and calls nothing of the server's.
  */
 #include "postgres.h"
 
@@ -62,7 +62,7 @@ watch(void *arg)
 
 		clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL);
 		if (*(volatile int *) &place_call > 0)
-			glances[nglances++] = (Glance) {read_clock(CLOCK_REALTIME), place_now, *place_wait_event};
+			glances[nglances++] = (Glance) {read_clock(CLOCK_REALTIME), place_now(), *place_wait_event};
 	}
 	return NULL;
 }

@@ -15,8 +15,9 @@
 
 #include "places.h"
 
-const char *volatile place_no_mark;
-const char *volatile *volatile place_mark = &place_no_mark;
+/* This has the place while there is no such frame. */
+volatile Mark place_no_mark = MARK_OF(ROOT_PLACE);
+volatile Mark *volatile place_mark = &place_no_mark;
 void		(*place_marked_hook) (void);
 
 #if defined(__linux__) && defined(__x86_64__) && defined(__LP64__)
@@ -38,8 +39,7 @@ __asm__(
 		"	.type through_mark, @function\n"
 		"through_mark:\n"
 		"	.cfi_startproc\n"
-		"	lea place_marks(%rip), %rax\n"
-		"	push %rax\n"
+		"	push place_no_mark(%rip)\n"
 		"	mov %rsp, place_mark(%rip)\n"
 		"	push 24(%rsp)\n"
 		"	.cfi_adjust_cfa_offset 8\n"
@@ -74,7 +74,6 @@ through_outermost_hook(WORDS)
 	PG_CATCH();
 	{
 		place_mark = &place_no_mark;
-		place_now = ROOT_PLACE;
 		PG_RE_THROW();
 	}
 	PG_END_TRY();

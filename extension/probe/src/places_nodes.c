@@ -9,14 +9,13 @@
 #include "postgres.h"
 
 #include "executor/executor.h"
-#include "miscadmin.h"
 #include "nodes/nodeFuncs.h"
 
 #include "places.h"
 #include "workers.h"
 
 /* ExecProcNodeFirst(), which a node has until it runs. It is not exported. */
-static ExecProcNodeMtd first_call;
+ExecProcNodeMtd places_first_call;
 
 /* The Gather that is in its first call, if any. */
 static PlanState *gathering;
@@ -26,10 +25,9 @@ static bool hook_node(PlanState *node, void *parent);
 static pg_noinline PlaceId
 find_node(PlanState *node, bool under_hash)
 {
-	PlaceId		parent = place_now;
+	PlaceId		parent = place_now();
 	PlaceId		id;
 
-	check_stack_depth();		/* as first_call would have */
 	/* A parallel hash join takes back its ExecProcNode as its Gather starts. */
 	if (gathering != NULL && gathering->state == node->state)
 		hook_node(gathering, NULL);
@@ -37,31 +35,40 @@ find_node(PlanState *node, bool under_hash)
 	if (under_hash && places[parent].kind == PLACE_NODE && places[parent].link != ROOT_PLACE)
 		parent = places[parent].link;
 	id = place_of_node(parent, node);
-	*SHORTCUT(node) = (Shortcut) {(uint64) node, place_now, id};
+	if (node->instrument == NULL)
+		*SHORTCUT(node) = NEW_SHORTCUT(node, id);
 	return id;
 }
 
-/* Under EXPLAIN ANALYZE, only first_call knows the function that reads the clock. */
+/* places_first_call checks the stack's depth, and under EXPLAIN ANALYZE reads the clock. */
 static pg_noinline TupleTableSlot *
-through_instrument(PlanState *node)
+through_long_way(PlanState *node, bool under_hash)
 {
 	ExecProcNodeMtd ours = node->ExecProcNode;
-	TupleTableSlot *slot = first_call(node);
+	PlaceId		outer = place_now();
+	TupleTableSlot *slot;
 
+	place_go(find_node(node, under_hash));
+	slot = places_first_call(node);
 	node->ExecProcNode = ours;
+	place_go(outer);
 	return slot;
 }
 
+/* This runs for each row of each node, so every instruction shows. */
 static pg_attribute_always_inline TupleTableSlot *
 run_node(PlanState *node, bool under_hash)
 {
-	PlaceId		outer = place_now;
+	volatile Mark *mark = place_mark;
+	Mark		outer = *mark;
 	const Shortcut *shortcut = SHORTCUT(node);
 	TupleTableSlot *slot;
 
-	place_go(likely(LEADS(shortcut, node)) ? shortcut->to : find_node(node, under_hash));
-	slot = likely(node->instrument == NULL) ? node->ExecProcNodeReal(node) : through_instrument(node);
-	place_go(outer);
+	if (unlikely(shortcut->from != (uint64) node || shortcut->parent != outer))
+		return through_long_way(node, under_hash);
+	*mark = shortcut->to;
+	slot = node->ExecProcNodeReal(node);
+	*mark = outer;
 	return slot;
 }
 
@@ -88,7 +95,7 @@ through_gather(PlanState *node)
 	if (launched)
 		return through_node(node);
 
-	workers_launch_from(find_node(node, false));
+	workers_launch_from(place_of_node(place_now(), node));
 	gathering = node;
 	PG_TRY();
 	{
@@ -108,7 +115,7 @@ through_gather(PlanState *node)
 static bool
 hook_node(PlanState *node, void *parent)
 {
-	if (node->ExecProcNode == first_call)
+	if (node->ExecProcNode == places_first_call)
 	{
 		SHORTCUT(node)->from = 0;
 		if (IsA(node, GatherState) || IsA(node, GatherMergeState))
@@ -121,17 +128,17 @@ hook_node(PlanState *node, void *parent)
 	return planstate_tree_walker(node, hook_node, node);
 }
 
-/* It costs nothing to call this again for a plan. */
 void
 places_hook_plan(PlanState *top)
 {
-	if (unlikely(first_call == NULL))
-	{
-		PlanState	example = {0};
+	hook_node(top, NULL);
+}
 
-		ExecSetExecProcNode(&example, NULL);
-		first_call = example.ExecProcNode;
-	}
-	if (top != NULL && top->ExecProcNode == first_call)
-		hook_node(top, NULL);
+void
+places_learn_first_call(void)
+{
+	PlanState	example = {0};
+
+	ExecSetExecProcNode(&example, NULL);
+	places_first_call = example.ExecProcNode;
 }

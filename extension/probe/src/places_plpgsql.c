@@ -19,10 +19,18 @@
 /* Deeper calls count as part of the last line that has room. */
 #define MAX_CALLS 4096
 
+/* What a statement needs at each run. It is all zeroes until the first. */
+typedef struct Line
+{
+	Mark		mark;
+	Mark		enclosing;		/* the line that it is nested in, or the function */
+	int64	   *calls;
+} Line;
+
 typedef struct Call
 {
 	uintptr_t	estate;			/* its address, which is on the C stack */
-	PlaceId    *lines;
+	Line	   *lines;
 	PlaceId		function;
 	PlaceId		outer;
 } Call;
@@ -70,7 +78,7 @@ key_of(PLpgSQL_function *func)
 #else
 	TransactionId version = func->fn_xmin;
 #endif
-	uint64		key = OidIsValid(func->fn_oid) ? (uint64) func->fn_oid << 32 | version : places[place_now].key;
+	uint64		key = OidIsValid(func->fn_oid) ? (uint64) func->fn_oid << 32 | version : places[place_now()].key;
 
 	/* Its lines are in an array of that size. */
 	return place_hash(place_hash(0, key), func->nstatements);
@@ -79,12 +87,12 @@ key_of(PLpgSQL_function *func)
 static pg_noinline void
 enter_function(PLpgSQL_execstate *estate, PLpgSQL_function *func)
 {
-	PlaceId		outer = place_now;
+	PlaceId		outer = place_now();
 	bool		is_new;
 	PlaceId		id = place_of_function(key_of(func), &is_new);
 
 	if (is_new)
-		places[id].lines = place_alloc((func->nstatements + 1) * sizeof(PlaceId));
+		places[id].lines = place_alloc((func->nstatements + 1) * sizeof(Line));
 	if (is_new && OidIsValid(func->fn_oid))
 		describe_function(&places[id], func->fn_oid);
 	else if (is_new)
@@ -130,52 +138,67 @@ through_func_end(PLpgSQL_execstate *estate, PLpgSQL_function *func)
 		next->func_end(estate, func);
 }
 
-/* The place that was left for a line is the line that it is nested in, or the function. */
-static pg_noinline PlaceId
-add_line(const Call *call, const PLpgSQL_stmt *stmt)
+/* For a statement's first run, and the first after an error. */
+static pg_noinline void
+begin_slowly(PLpgSQL_execstate *estate, PLpgSQL_stmt *stmt)
 {
-	bool		is_new;
-	PlaceId		id = place_find(call->function, PLACE_LINE, stmt->stmtid, &is_new);
+	const Call *call = call_of(estate);
+	PlaceId		from = place_now();
+	Line	   *line;
 
-	if (is_new)
+	if (call == NULL)
+		return;
+	line = &call->lines[stmt->stmtid];
+	if (line->mark == NULL)
 	{
+		bool		is_new;
+		PlaceId		id = place_find(call->function, PLACE_LINE, stmt->stmtid, &is_new);
+
 		places[id].number = stmt->lineno;
-		places[id].link = places[place_now].parent == call->function ? place_now : call->function;
+		line->mark = MARK_OF(id);
+		line->enclosing = MARK_OF(places[from].parent == call->function ? from : call->function);
+		line->calls = &places[id].calls;
 	}
-	call->lines[stmt->stmtid] = id;
-	return id;
+	*line->calls += place_call;
+	*place_mark = line->mark;
+}
+
+static void
+begin_line(PLpgSQL_execstate *estate, PLpgSQL_stmt *stmt)
+{
+	const Line *line;
+
+	if (unlikely(innermost->estate != (uintptr_t) estate))
+		return begin_slowly(estate, stmt);
+	line = &innermost->lines[stmt->stmtid];
+	if (unlikely(line->mark == NULL))
+		return begin_slowly(estate, stmt);
+	*line->calls += place_call;
+	*place_mark = line->mark;
+}
+
+static void
+end_line(PLpgSQL_execstate *estate, PLpgSQL_stmt *stmt)
+{
+	const Call *call = call_of(estate);
+
+	if (likely(call != NULL && call->lines[stmt->stmtid].enclosing != NULL))
+		*place_mark = call->lines[stmt->stmtid].enclosing;
 }
 
 static void
 through_stmt_beg(PLpgSQL_execstate *estate, PLpgSQL_stmt *stmt)
 {
-	const Call *call = call_of(estate);
-
-	if (likely(call != NULL))
-	{
-		PlaceId		id = call->lines[stmt->stmtid];
-
-		if (unlikely(id == ROOT_PLACE))
-			id = add_line(call, stmt);
-		places[id].calls += place_call;
-		place_go(id);
-	}
-	if (unlikely(next != NULL) && next->stmt_beg != NULL)
+	begin_line(estate, stmt);
+	if (next->stmt_beg != NULL)
 		next->stmt_beg(estate, stmt);
 }
 
 static void
 through_stmt_end(PLpgSQL_execstate *estate, PLpgSQL_stmt *stmt)
 {
-	const Call *call = call_of(estate);
-
-	if (likely(call != NULL))
-	{
-		PlaceId		id = call->lines[stmt->stmtid];
-
-		place_go(likely(id > SPARE_PLACE) ? places[id].link : SPARE_PLACE);
-	}
-	if (unlikely(next != NULL) && next->stmt_end != NULL)
+	end_line(estate, stmt);
+	if (next->stmt_end != NULL)
 		next->stmt_end(estate, stmt);
 }
 
@@ -189,8 +212,8 @@ places_hook_plpgsql(void)
 		.func_setup = next == NULL ? NULL : through_func_setup,
 		.func_beg = through_func_beg,
 		.func_end = through_func_end,
-		.stmt_beg = through_stmt_beg,
-		.stmt_end = through_stmt_end,
+		.stmt_beg = next == NULL ? begin_line : through_stmt_beg,
+		.stmt_end = next == NULL ? end_line : through_stmt_end,
 	};
 	*slot = &plugin;
 }

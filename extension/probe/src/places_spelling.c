@@ -32,6 +32,12 @@ hash_text(const char *text, Size length)
 }
 
 static bool
+is_space(char c)
+{
+	return c == ' ' || (c >= '\t' && c <= '\r');
+}
+
+static bool
 is_in_word(unsigned char c)
 {
 	return isalnum(c) || c == '_' || c == '$' || IS_HIGHBIT_SET(c);
@@ -106,7 +112,7 @@ place_of_spelling(const char *text, Size length, uint64 spelling, bool literal)
 	Size		pattern_length = literal ? 0 : make_pattern(text, length, pattern);
 	uint64		key = literal ? spelling : hash_text(pattern, pattern_length);
 	bool		is_new;
-	PlaceId		id = place_find(place_now, PLACE_STATEMENT, key, &is_new);
+	PlaceId		id = place_find(place_now(), PLACE_STATEMENT, key, &is_new);
 
 	if (is_new)
 	{
@@ -128,16 +134,16 @@ place_of_text(const char *text, Size length, bool literal)
 	uint64		spelling;
 	Shortcut   *shortcut;
 
-	while (length > 0 && (isspace((unsigned char) text[length - 1]) || text[length - 1] == ';'))
+	while (length > 0 && (is_space(text[length - 1]) || text[length - 1] == ';'))
 		length--;
-	for (; length > 0 && isspace((unsigned char) *text); length--)
+	for (; length > 0 && is_space(*text); length--)
 		text++;
 	if (!literal)
 		length = Min(length, LONGEST);
 
 	spelling = hash_text(text, length);
-	shortcut = SHORTCUT(place_hash(spelling, place_now));
+	shortcut = SHORTCUT(place_hash(spelling, place_now()));
 	if (!LEADS(shortcut, spelling))
-		*shortcut = (Shortcut) {spelling, place_now, place_of_spelling(text, length, spelling, literal)};
-	return shortcut->to;
+		*shortcut = NEW_SHORTCUT(spelling, place_of_spelling(text, length, spelling, literal));
+	return PLACE_OF(shortcut->to);
 }

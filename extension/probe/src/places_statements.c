@@ -38,9 +38,9 @@ static struct Utility
 static pg_noinline PlaceId
 place_of_statement(const char *text, int location, int length, bool literal)
 {
-	if (text == NULL || (place_now == utility.place && text == utility.text) ||
-		(place_now == ROOT_PLACE && IsParallelWorker()))
-		return place_now;
+	if (text == NULL || (place_now() == utility.place && text == utility.text) ||
+		(place_now() == ROOT_PLACE && IsParallelWorker()))
+		return place_now();
 	if (location < 0)
 		return place_of_text(text, strlen(text), literal);
 
@@ -50,19 +50,26 @@ place_of_statement(const char *text, int location, int length, bool literal)
 	return place_of_text(text + location, length > 0 ? length : strlen(text + location), literal);
 }
 
-static inline PlaceId
-place_of_query(QueryDesc *query)
+static pg_noinline Mark
+find_query(QueryDesc *query)
 {
-	Shortcut   *shortcut = SHORTCUT(query);
+	PlannedStmt *stmt = query->plannedstmt;
+	PlaceId		id = place_of_statement(query->sourceText, stmt->stmt_location, stmt->stmt_len, false);
 
-	if (!LEADS(shortcut, query))
-	{
-		PlannedStmt *stmt = query->plannedstmt;
-		PlaceId		id = place_of_statement(query->sourceText, stmt->stmt_location, stmt->stmt_len, false);
+	*SHORTCUT(query) = NEW_SHORTCUT(query, id);
+	return MARK_OF(id);
+}
 
-		*shortcut = (Shortcut) {(uint64) query, place_now, id};
-	}
-	return shortcut->to;
+/* Goes to a query's place, and returns the one that it has left. */
+static inline Mark
+enter_query(QueryDesc *query)
+{
+	volatile Mark *mark = place_mark;
+	Mark		outer = *mark;
+	const Shortcut *shortcut = SHORTCUT(query);
+
+	*mark = likely(shortcut->from == (uint64) query && shortcut->parent == outer) ? shortcut->to : find_query(query);
+	return outer;
 }
 
 static PlaceId
@@ -75,12 +82,16 @@ count_phase(PlaceId statement, PlaceKind phase)
 	return id;
 }
 
-static void
-enter_statement(PlaceId id)
+static inline Mark
+enter_and_count(Mark statement)
 {
-	if (id != place_now)
-		places[id].calls += place_call;
-	place_go(id);
+	volatile Mark *mark = place_mark;
+	Mark		outer = *mark;
+
+	if (statement != outer)
+		places[PLACE_OF(statement)].calls += place_call;
+	*mark = statement;
+	return outer;
 }
 
 static bool
@@ -101,7 +112,7 @@ through_analyze(ANALYZE_PARAMS)
 static PlannedStmt *
 through_planner(PLANNER_PARAMS)
 {
-	PlaceId		outer = place_now;
+	PlaceId		outer = place_now();
 	PlannedStmt *plan;
 #if !defined(HAVE_PLANNER_SQL) && !defined(HAVE_PLANNER_EXPLAIN_STATE)
 	const char *sql = NULL;
@@ -115,79 +126,89 @@ through_planner(PLANNER_PARAMS)
 	return plan;
 }
 
-static void
-enter_query(QueryDesc *query)
-{
-	SHORTCUT(query)->from = 0;
-	enter_statement(place_of_query(query));
-}
-
 #ifdef HAVE_START_RESULT
 static bool
 through_start(QueryDesc *query, int flags)
 {
-	PlaceId		outer = place_now;
+	Mark		outer;
 	bool		plan_is_valid;
 
 	if (NEEDS_MARK)
 		return UNDER_MARK(through_start) (query, flags);
-	enter_query(query);
+	outer = enter_and_count(find_query(query));
 	plan_is_valid = next_start(query, flags);
-	place_go(outer);
+	*place_mark = outer;
 	return plan_is_valid;
 }
 #else
 static void
 through_start(QueryDesc *query, int flags)
 {
-	PlaceId		outer = place_now;
+	Mark		outer;
 
 	if (NEEDS_MARK)
 		return UNDER_MARK(through_start) (query, flags);
-	enter_query(query);
+	outer = enter_and_count(find_query(query));
 	next_start(query, flags);
-	place_go(outer);
+	*place_mark = outer;
 }
 #endif
 
-/* A worker's nodes are not ready to be hooked when its executor starts. */
+/* The nodes are hooked now, as a worker's are not ready when its executor starts. */
+static pg_noinline void
+through_first_run(RUN_PARAMS)
+{
+	Mark		outer;
+
+	if (NEEDS_MARK)
+		return UNDER_MARK(through_first_run) (RUN_ARGS);
+	outer = enter_query(query);
+	if (query->planstate != NULL && query->planstate->ExecProcNode == places_first_call)
+		places_hook_plan(query->planstate);
+	next_run(RUN_ARGS);
+	*place_mark = outer;
+}
+
+/* A cursor may come here for each row. */
 static void
 through_run(RUN_PARAMS)
 {
-	PlaceId		outer = place_now;
+	volatile Mark *mark = place_mark;
+	Mark		outer = *mark;
+	const Shortcut *shortcut = SHORTCUT(query);
 
-	if (NEEDS_MARK)
-		return UNDER_MARK(through_run) (RUN_ARGS);
-	place_go(place_of_query(query));
-	places_hook_plan(query->planstate);
+	if (unlikely(mark == &place_no_mark || shortcut->from != (uint64) query || shortcut->parent != outer ||
+				 query->planstate == NULL || query->planstate->ExecProcNode == places_first_call))
+		return through_first_run(RUN_ARGS);
+	*mark = shortcut->to;
 	next_run(RUN_ARGS);
-	place_go(outer);
+	*mark = outer;
 }
 
 static void
 through_finish(QueryDesc *query)
 {
-	PlaceId		outer = place_now;
+	Mark		outer;
 
 	if (NEEDS_MARK)
 		return UNDER_MARK(through_finish) (query);
-	place_go(place_of_query(query));
+	outer = enter_query(query);
 	next_finish(query);
-	place_go(outer);
+	*place_mark = outer;
 }
 
 static void
 through_end(QueryDesc *query)
 {
-	PlaceId		outer = place_now;
+	Mark		outer;
 
 	if (NEEDS_MARK)
 		return UNDER_MARK(through_end) (query);
 	if (place_call > 0 && query->estate != NULL && query->estate->es_jit != NULL)
 		places_saw_jit = true;
-	place_go(place_of_query(query));
+	outer = enter_query(query);
 	next_end(query);
-	place_go(outer);
+	*place_mark = outer;
 }
 
 /* A block has no row in pg_proc to give its lines their text. */
@@ -208,25 +229,28 @@ keep_block(PlaceId id, DoStmt *block)
 static void
 through_utility(UTILITY_PARAMS)
 {
-	PlaceId		outer = place_now;
+	Mark		outer;
+	PlaceId		id;
 	struct Utility outer_utility = utility;
 
 	if (NEEDS_MARK)
 		return UNDER_MARK(through_utility) (UTILITY_ARGS);
-	enter_statement(place_of_statement(sql, stmt->stmt_location, stmt->stmt_len, is_do(stmt->utilityStmt)));
+	id = place_of_statement(sql, stmt->stmt_location, stmt->stmt_len, is_do(stmt->utilityStmt));
+	outer = enter_and_count(MARK_OF(id));
 	if (is_do(stmt->utilityStmt))
-		keep_block(place_now, (DoStmt *) stmt->utilityStmt);
-	utility = (struct Utility) {place_now, sql};
-	workers_launch_from(place_now);
+		keep_block(id, (DoStmt *) stmt->utilityStmt);
+	utility = (struct Utility) {id, sql};
+	workers_launch_from(id);
 	next_utility(UTILITY_ARGS);
 	utility = outer_utility;
-	workers_launch_from(outer);
-	place_go(outer);
+	workers_launch_from(PLACE_OF(outer));
+	*place_mark = outer;
 }
 
 void
 places_hook_statements(void)
 {
+	places_learn_first_call();
 	CHAIN(post_parse_analyze_hook, next_analyze, through_analyze, NULL);
 	CHAIN(planner_hook, next_planner, through_planner, standard_planner);
 	CHAIN(ExecutorStart_hook, next_start, through_start, standard_ExecutorStart);

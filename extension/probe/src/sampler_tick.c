@@ -52,7 +52,7 @@ record_tick(const Clocks *now, int64 periods, const ucontext_t *context)
 		buffer->dropped++;
 		return;
 	}
-	tick->place = place_now;
+	tick->place = place_now();
 	tick->wait = place_wait_event == NULL ? 0 : *place_wait_event;
 	tick->overhead_ns = overhead;
 	tick->periods = Min(periods, PG_INT32_MAX);
