@@ -24,7 +24,7 @@ func testLessons(t *testing.T, servers ...string) {
 	phrases := map[string][]string{
 		"ladder":        {"heap_getnextslot", "call path in spi", "call path in core", "allocation"},
 		"life-of-a-row": {"SPI TupTable", "ExecutorState", "call path in spi"},
-		"fetch-size":    {"1000001 8192 bytes", "call path in plpgsql", "fetch-all"},
+		"fetch-size":    {"1000001 8192 bytes", "call path in plpgsql", "fetch-all", "`total := total + v * v;`"},
 		"palloc-and-memcpy": {
 			"pfree(step 1)",
 			"10000 78 MB",
@@ -34,8 +34,9 @@ func testLessons(t *testing.T, servers ...string) {
 		},
 		"snapshots": {
 			"0, 0, 0", "n ─ 0 1 2", "not allowed in a non-volatile function", "call path in volatile",
+			"lines of volatile",
 		},
-		"plans":             {"call path in replan", "call path in call-nonatomic"},
+		"plans":             {"call path in replan", "call path in call-nonatomic", "lines of call-atomic"},
 		"skipping-the-copy": {"─ 3 ```", "row security applies to it", "| table scans |"},
 	}
 	all, err := lab.Lessons()

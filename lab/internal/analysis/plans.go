@@ -12,7 +12,6 @@ import (
 // PlanDifference is how the plans of a result and its baseline differ, in what is known to
 // matter. That two different queries have different nodes is not among that.
 type PlanDifference struct {
-	Base, New *record.Plan
 	// Scans are by relation, the costliest first.
 	Scans []NodeDifference
 	// Joins is nil if both join alike.
@@ -41,7 +40,6 @@ func ComparePlans(base, new *record.Plan) *PlanDifference {
 		return nil
 	}
 	d := &PlanDifference{
-		Base: base, New: new,
 		Scans:   scanDifferences(base, new),
 		Workers: base.Workers != new.Workers,
 		Spills:  max(base.TempBytes, new.TempBytes) > notableSpill*min(base.TempBytes, new.TempBytes),
@@ -70,11 +68,11 @@ func methodAndIndex(n record.PlanNode) string { return method(n) + "\x00" + n.In
 
 // nodesOf gives a bitmap scan the index of the node below it, and a hash join the time of its hash.
 func nodesOf(plan *record.Plan, is func(record.PlanNode) bool) (nodes []record.PlanNode) {
-	for _, n := range plan.Nodes.All() {
+	for i, n := range plan.Nodes {
 		if !is(n) {
 			continue
 		}
-		for _, child := range n.Children {
+		for _, child := range plan.Nodes.Children(i) {
 			if strings.HasPrefix(child.Type, "Bitmap") && child.Relation == "" || method(child) == "Hash" {
 				n.Index = child.Index
 				n.Share += child.Share

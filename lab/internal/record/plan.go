@@ -9,9 +9,8 @@ import (
 type Plan struct {
 	// Observed is set if it is what ran under the profiler, at any depth. Else it is what
 	// EXPLAIN said of the timed statements, and nothing is known of shares or temporary files.
-	Observed bool `json:"observed"`
-	// Nodes are the top nodes.
-	Nodes PlanNodes `json:"nodes"`
+	Observed bool      `json:"observed"`
+	Nodes    PlanNodes `json:"nodes"`
 	// Workers is the most that one parallel operation had, or was planned to have.
 	Workers int `json:"workers"`
 	// TempBytes were written to temporary files in one sample.
@@ -19,21 +18,21 @@ type Plan struct {
 	JIT       bool    `json:"jit"`
 }
 
-// PlanNodes are in EXPLAIN's order.
+// PlanNodes are those of one statement after another, each in EXPLAIN's order.
 type PlanNodes []PlanNode
 
 // PlanNode is one step of a plan. It keeps only what all versions of PostgreSQL
 // spell alike, so that builds can be compared by it.
 type PlanNode struct {
-	// SQL is a top node's statement.
-	SQL string `json:"sql,omitempty"`
+	// Depth is 0 for a top node, and SQL is then its statement.
+	Depth int    `json:"depth"`
+	SQL   string `json:"sql,omitempty"`
 	// Type reads as in EXPLAIN, such as "Parallel Seq Scan".
 	Type     string `json:"node"`
 	Relation string `json:"relation,omitempty"`
 	Index    string `json:"index,omitempty"`
 	// Share is the part of the result's time that it took, less that of the nodes below it.
-	Share    float64   `json:"share,omitempty"`
-	Children PlanNodes `json:"children,omitempty"`
+	Share float64 `json:"share,omitempty"`
 }
 
 // String reads "Index Scan using t_pkey on t".
@@ -53,21 +52,26 @@ func (n PlanNode) String() string {
 // Equal reports whether two plans have the same nodes in the same places.
 func (nodes PlanNodes) Equal(other PlanNodes) bool {
 	return slices.EqualFunc(nodes, other, func(a, b PlanNode) bool {
-		return a.Type == b.Type && a.Index == b.Index && a.Children.Equal(b.Children)
+		return a.Type == b.Type && a.Index == b.Index && a.Depth == b.Depth
 	})
 }
 
-// All lists the nodes at every depth.
-func (nodes PlanNodes) All() (all []PlanNode) {
-	for _, node := range nodes {
-		all = append(append(all, node), node.Children.All()...)
+// Children are those of the node at that index.
+func (nodes PlanNodes) Children(index int) (children PlanNodes) {
+	for _, node := range nodes[index+1:] {
+		if node.Depth <= nodes[index].Depth {
+			break
+		}
+		if node.Depth == nodes[index].Depth+1 {
+			children = append(children, node)
+		}
 	}
-	return all
+	return children
 }
 
 func (nodes PlanNodes) String() string {
 	var parts []string
-	for _, node := range nodes.All() {
+	for _, node := range nodes {
 		parts = append(parts, node.String())
 	}
 	return strings.Join(parts, " > ")

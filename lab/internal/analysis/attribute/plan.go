@@ -41,12 +41,14 @@ func PlanOf(p *profile.Profile) *record.Plan {
 		trees[id] = parent.child(node, place.Number)
 		trees[id].Share += weights[id] / max(all, 1)
 	}
-	nodes := root.nodes()
-	slices.SortStableFunc(nodes, func(a, b record.PlanNode) int { return cmp.Compare(whole(b), whole(a)) })
-	return &record.Plan{
-		Observed: true, Nodes: append(record.PlanNodes{}, nodes[:min(len(nodes), mostPlans)]...),
-		Workers: e.Workers, TempBytes: e.TempBytes, JIT: e.JIT,
+	slices.SortStableFunc(root.children, func(a, b *planTree) int { return cmp.Compare(b.whole(), a.whole()) })
+	plan := &record.Plan{
+		Observed: true, Nodes: record.PlanNodes{}, Workers: e.Workers, TempBytes: e.TempBytes, JIT: e.JIT,
 	}
+	for _, top := range root.children[:min(len(root.children), mostPlans)] {
+		plan.Nodes = append(plan.Nodes, top.nodes(0)...)
+	}
+	return plan
 }
 
 type planTree struct {
@@ -73,19 +75,21 @@ func (t *planTree) child(node record.PlanNode, number int) *planTree {
 	return t.index[key]
 }
 
-func (t *planTree) nodes() (nodes record.PlanNodes) {
+func (t *planTree) nodes(depth int) record.PlanNodes {
+	t.Depth = depth
+	nodes := record.PlanNodes{t.PlanNode}
 	slices.SortStableFunc(t.children, func(a, b *planTree) int { return a.number - b.number })
 	for _, child := range t.children {
-		child.Children = child.nodes()
-		nodes = append(nodes, child.PlanNode)
+		nodes = append(nodes, child.nodes(depth+1)...)
 	}
 	return nodes
 }
 
 // whole is the share of a node and of those below it.
-func whole(node record.PlanNode) float64 {
-	for _, child := range node.Children {
-		node.Share += whole(child)
+func (t *planTree) whole() float64 {
+	share := t.Share
+	for _, child := range t.children {
+		share += child.whole()
 	}
-	return node.Share
+	return share
 }

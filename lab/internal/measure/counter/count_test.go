@@ -153,19 +153,19 @@ func (f fixture) testPeakMemory(t *testing.T) {
 	}
 }
 
-// The leader leaves all rows to its worker, and each row's text is an allocation.
+// The leader leaves all rows to its two workers, and each row's text is an allocation.
 func (f fixture) testParallelWorkers(t *testing.T) {
 	const query = `set parallel_setup_cost = 0; set min_parallel_table_scan_size = 0; set jit = off;
 		set parallel_leader_participation = off; select count(x::text) from sample`
 	serial := f.count(t, "set max_parallel_workers_per_gather = 0; "+query, nil)
-	got := f.count(t, "set max_parallel_workers_per_gather = 1; "+query, nil)
-	got.expect(t, map[record.Count]float64{"executor_runs": 2, "transactions": 1})
+	got := f.count(t, "set max_parallel_workers_per_gather = 2; "+query, nil)
+	got.expect(t, map[record.Count]float64{"executor_runs": 3, "transactions": 1})
 	if got.warns("parallel") {
 		t.Errorf("warnings = %v", got.Diagnostics)
 	}
 	least := serial.median(t, record.Allocations)
 	if allocations := got.median(t, record.Allocations); least < rows || allocations < least {
-		t.Errorf("%v allocations with a worker, and %v without", allocations, least)
+		t.Errorf("%v allocations with workers, and %v without", allocations, least)
 	}
 	asker := attribute.Requests(got.Allocations, record.Allocating)[0]
 	if asker.Name != record.Workers || asker.Calls < rows {

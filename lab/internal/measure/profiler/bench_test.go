@@ -72,6 +72,12 @@ func (p *paired) Run(ctx context.Context) (time.Duration, error) {
 	return took, err
 }
 
+func (p *paired) pin() {
+	cpu := wire.FreeCPU()
+	p.Conn().Pin(cpu)
+	p.twin.Conn().Pin(cpu)
+}
+
 func (p *paired) Close() {
 	p.twin.Close()
 	p.Backend.Close()
@@ -85,10 +91,9 @@ func slowdown(b *testing.B, on *bench, s *Sampler, sql string) float64 {
 		must(b, err)
 		twin, err := on.opener(sql)(ctx)
 		must(b, err)
-		cpu := wire.FreeCPU()
-		backend.Conn().Pin(cpu)
-		twin.Conn().Pin(cpu)
-		return &paired{Backend: backend, twin: twin, ratios: &ratios}, nil
+		p := &paired{Backend: backend, twin: twin, ratios: &ratios}
+		p.pin()
+		return p, nil
 	}, 4*benchBudget)
 	return 100 * (middle(ratios) - 1)
 }

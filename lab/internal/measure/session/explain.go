@@ -29,9 +29,9 @@ func (b *backend) explain(ctx context.Context, statements sqlscript.Script) reco
 			continue
 		}
 		for _, query := range queries {
-			top := query.Plan.node()
-			top.SQL = statement.Text
-			plan.Nodes = append(plan.Nodes, top)
+			nodes := query.Plan.nodes(0)
+			nodes[0].SQL = statement.Text
+			plan.Nodes = append(plan.Nodes, nodes...)
 			plan.Workers = max(plan.Workers, query.Plan.mostWorkers())
 			plan.JIT = plan.JIT || query.JIT != nil
 		}
@@ -54,12 +54,12 @@ type explainedNode struct {
 	Plans         []explainedNode
 }
 
-func (e explainedNode) node() record.PlanNode {
-	node := record.PlanNode{Type: e.name(), Relation: e.Relation, Index: e.Index}
+func (e explainedNode) nodes(depth int) record.PlanNodes {
+	nodes := record.PlanNodes{{Depth: depth, Type: e.name(), Relation: e.Relation, Index: e.Index}}
 	for _, child := range e.Plans {
-		node.Children = append(node.Children, child.node())
+		nodes = append(nodes, child.nodes(depth+1)...)
 	}
-	return node
+	return nodes
 }
 
 func (e explainedNode) mostWorkers() int {

@@ -109,7 +109,10 @@ func (s *session) gap(a, b string) (string, error) {
 		}
 	}
 	sentence := fmt.Sprintf("%s costs %s per %s more than %s.",
-		name(a), number.Duration(diff.Total.Delta.Value), literal(run.Unit), name(b))
+		name(a), number.Duration(run.Result(a).Ns()-run.Result(b).Ns()), literal(run.Unit), name(b))
+	if diff.Unit.Quantity == record.CPUPerUnit {
+		return sentence + " With parallel workers, that has no parts.", nil
+	}
 	if len(parts) == 0 {
 		return sentence + " The profiles have too few stacks to say where.", nil
 	}
@@ -157,6 +160,37 @@ func (s *session) callers(variant, id string) (string, error) {
 	if len(t.Rows) == 0 {
 		return remark(fmt.Sprintf("The profile of %s has no stack in %s.",
 			name(variant), category.Label)), nil
+	}
+	return s.embed(t), nil
+}
+
+// lines is the table of a variant's costliest lines of PL/pgSQL.
+func (s *session) lines(variant string) (string, error) {
+	const worthARow = 0.01
+
+	result, err := s.result(variant)
+	if err != nil {
+		return "", err
+	}
+	scale := scaleOf(*result)
+	unit := s.measured.Run.Unit
+	t := doc.Table{Columns: []doc.Column{
+		{Title: "lines of " + variant}, doc.NumberColumn("calls/" + unit), doc.NumberColumn(scale.Heading(unit)), {},
+	}}
+	for _, row := range result.InSQL[record.ByLine] {
+		if row.Amount == nil || row.Share < worthARow {
+			continue
+		}
+		text := doc.Cell{Text: "entering and leaving it"}
+		if row.Line > 0 {
+			text = code(row.Text)
+		}
+		t.Rows = append(t.Rows, doc.Row{Cells: []doc.Cell{
+			{Text: row.Name}, {Text: number.Count(row.Calls)}, timeCell(scale, row.Share*result.Ns()), text,
+		}})
+	}
+	if len(t.Rows) == 0 {
+		return remark("This needs a profile with lines of PL/pgSQL, and the run has none."), nil
 	}
 	return s.embed(t), nil
 }

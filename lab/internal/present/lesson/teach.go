@@ -97,7 +97,7 @@ func (s *session) actions() template.FuncMap {
 		"usually": s.usually, "unusual": unusual, "fit": s.fit, "major": s.major,
 		// Profiles
 		"costs": s.costs, "costlier": s.costlier, "gap": s.gap, "callers": s.callers,
-		"inside": s.inside, "path": s.path,
+		"inside": s.inside, "path": s.path, "lines": s.lines,
 		// Counts
 		"count": s.count,
 	}

@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/google/pprof/profile"
 
@@ -52,14 +53,23 @@ func foldedUnit(p *profile.Profile) float64 {
 	return weight / samples
 }
 
-var separators = strings.NewReplacer(";", ":", "\n", " ", "\r", " ")
+// inFrame keeps a character from ending a frame or a line, or from steering a terminal.
+func inFrame(r rune) rune {
+	switch {
+	case r == ';':
+		return ':'
+	case unicode.IsControl(r):
+		return ' '
+	}
+	return r
+}
 
 func fold(stacks []attribute.Stack, scale float64) map[string]float64 {
 	lines := map[string]float64{}
 	for _, s := range stacks {
 		names := make([]string, len(s.Frames))
 		for i, f := range s.Frames {
-			names[i] = separators.Replace(f.Name)
+			names[i] = strings.Map(inFrame, f.Name)
 			if f.Category == "kernel" && !strings.HasPrefix(f.Name, "[") {
 				names[i] += "_[k]" // the usual mark, as the kernel has a memcpy too
 			}

@@ -8,6 +8,8 @@ import (
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
+
+	"splab/lab/internal/record"
 )
 
 const readout = `$("#flame-readout").textContent`
@@ -44,6 +46,15 @@ func TestPage(t *testing.T) {
 		p.expect(`[share("spi_printtup"), frame("PortalRunFetch")]`, "1.00,")
 		p.do(chromedp.Click(chromedp.CSS("#flame-reset")))
 		p.expect(`share("spi_printtup")`, "0.32")
+	})
+
+	t.Run("SQL above the C", func(t *testing.T) {
+		slow, _ := slowAndFast()
+		p := b.open(t, explainedBy(t, "html", slow, record.ByLine), 1200)
+		p.expect(`[share("Seq Scan on discount"), share("waiting for Lock:relation"), window.injected]`, "0.88,0.05,")
+		p.expect(`$("#sql pre").textContent.includes("</script><img")`, "true")
+		p.do(chromedp.Click(chromedp.CSS("#flame-sql")))
+		p.expect(`[frame("Seq Scan on discount"), share("main")]`, ",1.00")
 	})
 
 	t.Run("search", func(t *testing.T) {

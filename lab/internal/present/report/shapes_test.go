@@ -18,6 +18,8 @@ var shapes = map[string]func() fixture{
 	"empty":      empty,
 	"hostile":    hostile,
 	"extension":  withExtension,
+	"plans":      otherPlan,
+	"workers":    withWorkers,
 }
 
 func norm() fixture {

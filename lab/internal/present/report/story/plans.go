@@ -35,18 +35,23 @@ func (r *run) afterPlans(res *record.Result, sentence doc.Lead) doc.Lead {
 	if d.Joins != nil {
 		both("%s has %s, and %s %s", joins(d.Joins.New), joins(d.Joins.Base))
 	}
+	byMost := func(of func(*record.Plan) float64) (more, less *record.Result) {
+		if of(base.Plan) > of(res.Plan) {
+			return base, res
+		}
+		return res, base
+	}
 	if d.Spills {
-		both("%s spills %s, and %s %s", spilled(d.New)+" to temporary files", spilled(d.Base))
+		more, less := byMost(func(p *record.Plan) float64 { return p.TempBytes })
+		clauses = append(clauses, fmt.Sprintf("%s spills %s to temporary files, and %s %s",
+			more.Name, spilled(more.Plan), less.Name, spilled(less.Plan)))
 	}
 	if d.Workers {
-		more, fewer := res, base
-		if d.Base.Workers > d.New.Workers {
-			more, fewer = base, res
-		}
-		clauses = append(clauses, fmt.Sprintf("%s uses %s, and %s %s", more.Name,
-			counted(more.Plan.Workers, "worker"), fewer.Name, orNone(fewer.Plan.Workers)))
+		more, fewer := byMost(func(p *record.Plan) float64 { return float64(p.Workers) })
+		clauses = append(clauses, fmt.Sprintf("%s uses %s, and %s %s",
+			more.Name, counted(more.Plan.Workers, "worker"), fewer.Name, orNone(fewer.Plan.Workers)))
 	}
-	if d.JIT && d.New.JIT {
+	if d.JIT && res.Plan.JIT {
 		clauses = append(clauses, "only "+res.Name+" uses JIT")
 	} else if d.JIT {
 		clauses = append(clauses, "only "+base.Name+" uses JIT")

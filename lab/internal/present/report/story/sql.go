@@ -89,8 +89,8 @@ func sqlListing(t doc.Table, note string, lines lineListing) []doc.Block {
 	return blocks
 }
 
-// SQLTable has the first rows of a split, and adds up the rest.
-func SQLTable(by record.Split, rows []record.Row, total *record.Estimate, unit, note string, limit int) []doc.Block {
+// sqlTable has the first rows of a split, and adds up the rest.
+func sqlTable(by record.Split, rows []record.Row, total *record.Estimate, unit, note string, limit int) []doc.Block {
 	m := newMeasure(total, unit)
 	t := doc.Table{Columns: slices.Concat(
 		[]doc.Column{words(levels[by].noun), words("in"), callsColumn(unit)}, m.columns(),
@@ -141,7 +141,7 @@ func sqlSections(e record.Explanation) []doc.Section {
 	}
 	sections := []doc.Section{
 		{ID: "findings", Blocks: []doc.Block{finding(lead, ":", and(first(costliest, mostNamedLines)))}},
-		{ID: "sql", Title: "By " + l.noun, Blocks: SQLTable(e.By, e.Rows, e.NsPerUnit, e.Unit, note, listed)},
+		{ID: "sql", Title: "By " + l.noun, Blocks: sqlTable(e.By, e.Rows, e.NsPerUnit, e.Unit, note, listed)},
 	}
 	if e.By == record.ByLine {
 		sections = append(sections, doc.Section{ID: "functions", Title: "By function", Blocks: functionTable(e, m)})
@@ -216,7 +216,7 @@ func (r *run) inSQL() []doc.Block {
 		var blocks []doc.Block
 		for _, by := range record.SQLSplits {
 			if rows := notableRows(by, res.InSQL[by]); rows != nil {
-				blocks = append(blocks, SQLTable(by, rows, res.NsPerUnit, r.Unit, "", len(rows))...)
+				blocks = append(blocks, sqlTable(by, rows, res.NsPerUnit, r.Unit, "", len(rows))...)
 			}
 		}
 		if blocks == nil {
