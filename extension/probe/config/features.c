@@ -141,3 +141,8 @@ int			test = T_MemoizeState;
 #include "plpgsql.h"
 int			test = offsetof(PLpgSQL_function, cfunc);
 #endif
+
+/* 14 */
+#ifdef HAVE_WAIT_EVENT_H
+#include "utils/wait_event.h"
+#endif

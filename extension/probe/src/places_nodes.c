@@ -17,10 +17,16 @@
 /* ExecProcNodeFirst(), which a node has until it runs. It is not exported. */
 ExecProcNodeMtd places_first_call;
 
-/* The Gather that is in its first call, if any. */
+/* The Gather that is in its first call, and whose nodes have yet to be hooked again. */
 static PlanState *gathering;
 
 static bool hook_node(PlanState *node, void *parent);
+
+static bool
+has_launched(PlanState *gather)
+{
+	return IsA(gather, GatherState) ? ((GatherState *) gather)->initialized : ((GatherMergeState *) gather)->initialized;
+}
 
 static pg_noinline PlaceId
 find_node(PlanState *node, bool under_hash)
@@ -29,8 +35,11 @@ find_node(PlanState *node, bool under_hash)
 	PlaceId		id;
 
 	/* A parallel hash join takes back its ExecProcNode as its Gather starts. */
-	if (gathering != NULL && gathering->state == node->state)
+	if (gathering != NULL && has_launched(gathering))
+	{
 		hook_node(gathering, NULL);
+		gathering = NULL;
+	}
 
 	if (under_hash && places[parent].kind == PLACE_NODE && places[parent].link != ROOT_PLACE)
 		parent = places[parent].link;
@@ -56,7 +65,7 @@ through_long_way(PlanState *node, bool under_hash)
 }
 
 /* This runs for each row of each node, so every instruction shows. */
-static pg_attribute_always_inline TupleTableSlot *
+static inline __attribute__((always_inline)) TupleTableSlot *
 run_node(PlanState *node, bool under_hash)
 {
 	volatile Mark *mark = place_mark;
@@ -87,12 +96,10 @@ through_hashed_node(PlanState *node)
 static TupleTableSlot *
 through_gather(PlanState *node)
 {
-	bool		launched = IsA(node, GatherState) ?
-		((GatherState *) node)->initialized : ((GatherMergeState *) node)->initialized;
 	PlanState  *outer = gathering;
 	TupleTableSlot *volatile slot = NULL;
 
-	if (launched)
+	if (has_launched(node))
 		return through_node(node);
 
 	workers_launch_from(place_of_node(place_now(), node));

@@ -10,10 +10,15 @@
 #include "pgstat.h"
 #include "utils/builtins.h"
 
+#include "have.h"
 #include "places.h"
 #include "probe.h"
 #include "sampler.h"
 #include "workers.h"
+
+#ifdef HAVE_WAIT_EVENT_H
+#include "utils/wait_event.h"
+#endif
 
 PG_FUNCTION_INFO_V1(places_start);
 PG_FUNCTION_INFO_V1(places_stop);

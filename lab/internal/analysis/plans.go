@@ -30,19 +30,22 @@ type NodeDifference struct {
 const (
 	// notableNodes is the share of a result's time that differing nodes need, on either side.
 	notableNodes = 0.05
-	// notableSpill is by how many times one side's temporary files must be larger.
+	// notableSpill is by how many times one side's temporary files must be larger, per unit,
+	// and leastSpill is the bytes that they need in a sample.
 	notableSpill = 2
+	leastSpill   = 64 << 10
 )
 
 // ComparePlans returns nil if the plans are alike, or are not known in the same way.
-func ComparePlans(base, new *record.Plan) *PlanDifference {
+func ComparePlans(baseResult, newResult *record.Result) *PlanDifference {
+	base, new := baseResult.Plan, newResult.Plan
 	if base == nil || new == nil || base.Observed != new.Observed {
 		return nil
 	}
 	d := &PlanDifference{
 		Scans:   scanDifferences(base, new),
 		Workers: base.Workers != new.Workers,
-		Spills:  max(base.TempBytes, new.TempBytes) > notableSpill*min(base.TempBytes, new.TempBytes),
+		Spills:  spillsMore(baseResult, newResult) || spillsMore(newResult, baseResult),
 		JIT:     base.JIT != new.JIT,
 	}
 	// A result with no plan, or whose C reads the tables itself, joins in no other way.
@@ -53,6 +56,10 @@ func ComparePlans(base, new *record.Plan) *PlanDifference {
 		return nil
 	}
 	return d
+}
+
+func spillsMore(a, b *record.Result) bool {
+	return a.Plan.TempBytes >= leastSpill && a.Plan.TempBytes/a.Units > notableSpill*b.Plan.TempBytes/b.Units
 }
 
 func isScan(n record.PlanNode) bool { return n.Relation != "" && strings.Contains(n.Type, "Scan") }

@@ -44,11 +44,13 @@ func TestComparePlans(t *testing.T) {
 			p.Nodes = record.PlanNodes{base.Nodes[0], node(1, "Parallel Seq Scan", "t", "", 0.8), small}
 			p.Workers = 2
 		}), "workers "},
-		{"a spill", with(func(p *record.Plan) { p.TempBytes = 8192 }), "spill "},
+		{"a spill", with(func(p *record.Plan) { p.TempBytes = 1 << 20 }), "spill "},
+		{"a page spilled", with(func(p *record.Plan) { p.TempBytes = 8192 }), ""},
 		{"JIT", with(func(p *record.Plan) { p.JIT = true }), "jit "},
 	} {
 		got := ""
-		if d := ComparePlans(&base, &c.new); d != nil {
+		d := ComparePlans(&record.Result{Plan: &base, Units: 1}, &record.Result{Plan: &c.new, Units: 1})
+		if d != nil {
 			for _, scans := range d.Scans {
 				got += fmt.Sprintf("scan %s %v %v ", scans.Relation, scans.Base, scans.New)
 			}

@@ -129,7 +129,7 @@ func (e Execution) Path(id int) []Place {
 // Hotspot is the one line, statement, plan node or wait that says most about a time or a gap.
 type Hotspot struct {
 	By Split `json:"by"`
-	// Path leads to it by the way that took most time.
+	// Path leads to it, from as far out as most of its time took one way.
 	Path []Place `json:"path"`
 	// Wait is the event that most of its time waited for, if any.
 	Wait string `json:"wait,omitempty"`

@@ -117,14 +117,13 @@ func (s *placeRows) hotspot(t *totals, key rowKey, units float64) *record.Hotspo
 	e := s.executions[t.profile]
 	r := t.by[byHotspot][key]
 	reached := s.reached[t.profile][key]
-	h := &record.Hotspot{By: s.view.By, Share: t.share(r), Path: e.Path(heaviest(reached))}
+	h := &record.Hotspot{By: s.view.By, Share: t.share(r), Path: commonPath(e, reached)}
 	if s.view.By == record.ByWait {
 		h.Wait = r.name
-		// One place must not be named for a wait that is all over.
-		if reached[heaviest(reached)] < mostOfTime*r.weight {
-			h.Path = nil
-		}
 		return h
+	}
+	if len(h.Path) == 0 { // as for lines of one text in two functions
+		h.Path = []record.Place{e.Places[heaviest(reached)]}
 	}
 	h.Calls = r.calls / cmp.Or(units, 1)
 	statements := map[int]bool{}

@@ -129,7 +129,6 @@ func (s *placeRows) describe(e record.Execution) []rowKey {
 			nth := slices.Index(numbers[record.Place{Name: place.Name, Text: place.Text}], place.Number)
 			key = []string{s.shared(record.InFunction, place.Name), place.Text, fmt.Sprint(nth)}
 		case record.InNode:
-			row.Statement = statement
 			key = []string{row.name, s.shared(record.InStatement, statement)}
 			if len(s.executions) == 1 {
 				key = append(key, fmt.Sprint(place.Number))
@@ -189,7 +188,13 @@ func (s *placeRows) group(t *totals, by Label) {
 	s.reached[t.profile] = reached
 	first := s.addCalls(t.by[by], e, keys)
 	for key := range t.by[by] {
-		s.rows[key].From = s.from(e, cmp.Or(heaviest(reached[key]), first[key]))
+		if len(reached[key]) == 0 {
+			reached[key] = map[int]float64{first[key]: 1}
+		}
+		s.rows[key].From = s.from(commonPath(e, reached[key]))
+		if main := heaviest(reached[key]); s.view.By == record.ByNode && main > 0 {
+			s.rows[key].Statement = oneLine(e.Places[nearest(e, main, record.InStatement)].Name)
+		}
 		if len(s.executions) == 1 && t.all.weight > 0 {
 			s.rows[key].ShareWithCalls = withCalls[key] / t.all.weight
 		}
@@ -240,10 +245,38 @@ func heaviest(weights map[int]float64) (best int) {
 	return best
 }
 
+// commonPath is as much of the way to the heaviest of some places as most of their weight took.
+// One caller must not be named for the time of several.
+func commonPath(e record.Execution, weights map[int]float64) []record.Place {
+	const most = 0.8
+	var all float64
+	for _, weight := range weights {
+		all += weight
+	}
+	main := heaviest(weights)
+	path := e.Path(main)
+	for length := range len(path) {
+		above := map[int]float64{}
+		var along float64
+		for id, weight := range weights {
+			if place := e.Places[id]; id > 0 && place.Kind == e.Places[main].Kind &&
+				place.Title() == e.Places[main].Title() {
+				above[place.Parent] += weight
+				along += weight
+			}
+		}
+		if along < most*all {
+			return path[len(path)-length:]
+		}
+		weights = above
+		main = e.Places[main].Parent
+	}
+	return path
+}
+
 // from names the lines, and the functions without lines, that lead to a place.
-func (s *placeRows) from(e record.Execution, id int) []string {
-	path := e.Path(id)
-	if s.view.By == record.ByLine && len(path) > 0 {
+func (s *placeRows) from(path []record.Place) []string {
+	if s.view.By == record.ByLine {
 		path = path[:nearestInPath(path, record.InFunction)]
 	}
 	return record.Callers(path)

@@ -161,3 +161,20 @@ func TestDamagedPlacesAreNone(t *testing.T) {
 		t.Error("a place that is its own parent was believed")
 	}
 }
+
+func TestOneCallerIsNotNamedForThree(t *testing.T) {
+	e := billing("discount_for", 4)
+	b := newBuilder().at(onQuery, "a", 300)
+	for line := range 2 {
+		e.Places = append(e.Places, record.Place{Kind: record.InLine, Parent: 3, Name: "bill", Number: line + 1})
+		for _, place := range e.Places[onQuery-1 : onQuery+1] {
+			place.Parent = len(e.Places) - 1
+			e.Places = append(e.Places, place)
+		}
+		b.at(len(e.Places)-1, "a", 300)
+	}
+	h := Explain(b.within(e).timed(1)).Hotspot
+	if got := fmt.Sprint(record.Callers(h.Path), h.Share, h.Calls); got != "[discount_for line 4] 1 300" {
+		t.Errorf("got %s", got)
+	}
+}

@@ -2,7 +2,9 @@ package profiler
 
 import (
 	"cmp"
+	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/google/pprof/profile"
@@ -11,7 +13,7 @@ import (
 // This file gives perf's samples and sleeps their places in the SQL.
 
 // placeOf reads the mark that the probe keeps in the stack, which is exact. A stack that
-// ends too soon for that takes the nearest glance. Each place then still gets its share
+// has none, as when it ends too soon, takes the nearest glance. Each place then still gets its share
 // of the time, but not surely with its own stacks.
 func (r *eventReader) placeOf(e event, stack []*profile.Location) int {
 	p := r.process
@@ -24,7 +26,11 @@ func (r *eventReader) placeOf(e event, stack []*profile.Location) int {
 			return p.id(int(own))
 		}
 	}
-	if p.Marks != 0 && isWhole(e.stack) || len(p.Glances) == 0 {
+	// A deferred trigger runs at the commit, outside any statement's hook.
+	inFunction := slices.ContainsFunc(stack, func(l *profile.Location) bool {
+		return inProbe(l) || l.Mapping != nil && strings.HasPrefix(path.Base(l.Mapping.File), "plpgsql.")
+	})
+	if p.Marks != 0 && isWhole(e.stack) && !inFunction || len(p.Glances) == 0 {
 		return rootPlace
 	}
 	nearest := min(r.glanceAt(e.at-r.period/2), len(p.Glances)-1)

@@ -63,8 +63,10 @@ func (t *placeTree) add(r *report, root int) *process {
 	most := map[line]float64{}
 	ran := map[int]bool{rootPlace: true}
 	for i, place := range r.Places {
-		isNode := place.Kind == record.InNode
-		ran[i] = ran[i] || place.Calls > 0 || isNode && ran[place.Parent]
+		// A cursor's statement has its calls where it was opened, and its nodes where it is fetched from.
+		fetcher := r.Places[place.Parent].Parent
+		wasFetched := r.Places[place.Parent].Kind == record.InStatement && fetcher != rootPlace && ran[fetcher]
+		ran[i] = ran[i] || place.Calls > 0 || place.Kind == record.InNode && (ran[place.Parent] || wasFetched)
 		if !ran[i] || place.Kind == record.InLine && place.Number == 0 {
 			continue
 		}

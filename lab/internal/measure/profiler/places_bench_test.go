@@ -44,7 +44,7 @@ func toolSlowdown(b *testing.B, on *bench, plain, observed string) float64 {
 	var ratios []float64
 	p := &paired{Backend: tool, twin: base, ratios: &ratios}
 	p.pin()
-	for range 60 {
+	for range 30 {
 		must(b, p.Reset(b.Context()))
 		_, err := p.Run(b.Context())
 		must(b, err)
@@ -56,13 +56,22 @@ func toolSlowdown(b *testing.B, on *bench, plain, observed string) float64 {
 func compare(b *testing.B, on *bench, plain, observed string, by record.Split, theirs map[string]float64) {
 	s := on.sampler(b, "auto")
 	p := mustRecord(b, s, on.opener(plain), 2*benchBudget)
-	var worst float64
+	var worst, worstInNodes float64
 	for name, share := range theirs {
 		ours := rowOf(b, p, by, name).Share
 		b.Logf("%s: %.1f%%, and splab %.1f%%", name, 100*share, 100*ours)
 		worst = max(worst, math.Abs(share-ours))
+		for _, node := range rowsOf(p, record.ByNode) {
+			if strings.HasPrefix(node.Statement, name) {
+				share -= node.Share
+			}
+		}
+		worstInNodes = max(worstInNodes, math.Abs(share))
 	}
 	b.ReportMetric(100*worst, "points")
+	if by == record.ByStatement { // pg_stat_statements leaves out the executor's start and end
+		b.ReportMetric(100*worstInNodes, "points-from-nodes")
+	}
 	b.ReportMetric(toolSlowdown(b, on, plain, observed), "%-slower-by-tool")
 	b.ReportMetric(slowdown(b, on, s, plain), "%-slower-by-splab")
 }

@@ -37,6 +37,10 @@ func rowOf(t testing.TB, p *profile.Profile, by record.Split, name string) recor
 func testPlaces(t *testing.T, b *bench, s *Sampler) {
 	t.Run("planted costs", func(t *testing.T) { testPlantedPlaces(t, b, s) })
 	t.Run("lines have their own stacks", func(t *testing.T) { testJoin(t, b, s) })
+	t.Run("deferred trigger", func(t *testing.T) {
+		p := mustRecord(t, s, b.opener("insert into checked_late values (1)"), brief/4)
+		wantShare(t, "its line", rowOf(t, p, record.ByLine, "check_late line 3").Share, 0.5, 1)
+	})
 	t.Run("workers", func(t *testing.T) { testWorkers(t, b, s) })
 	if s.Mode() == Self { // these owe nothing to the sampler
 		t.Run("exact calls", func(t *testing.T) { testCalls(t, b, s) })
@@ -161,8 +165,9 @@ func testMultiExec(t *testing.T, b *bench, s *Sampler) {
 		t.Errorf("the plan is %s", got)
 	}
 
+	// A cursor runs its nodes elsewhere than it counts its calls.
 	p = mustRecord(t, s, b.opener(`set enable_seqscan = off; set enable_indexscan = off; set jit = off;
-		set enable_indexonlyscan = off; select from many where a >= 0 limit 1`), brief/2)
+		set enable_indexonlyscan = off; declare c cursor for select from many where a >= 0; fetch c`), brief/2)
 	wantShare(t, "the index", rowOf(t, p, record.ByNode, "Bitmap Index Scan on many_a").Share, 0.5, 1)
 }
 
@@ -177,5 +182,21 @@ func testLatePlugin(t *testing.T, b *bench) {
 	p := mustRecord(t, b.sampler(t, "self"), b.script("select start_plugin(0)", "select by_turns()"), brief/4)
 	if !warns(p, "another PL/pgSQL plugin") {
 		t.Errorf("no warning in %q", record.DiagnosticsOf(p))
+	}
+}
+
+func TestWorkerThatLookedLateFindsItsGather(t *testing.T) {
+	node := func(parent int, name string, number int) reportedPlace {
+		return reportedPlace{Place: record.Place{Kind: record.InNode, Parent: parent, Name: name, Number: number}}
+	}
+	leader := report{Places: []reportedPlace{
+		{}, {}, {Place: record.Place{Kind: record.InStatement}},
+		node(2, "Hash Join", 0), node(3, "Gather", 1), node(3, "Gather", 4),
+	}}
+	for child, want := range map[int]int{2: 4, 5: 5} {
+		worker := report{LaunchedFrom: 5, Places: []reportedPlace{{}, {}, node(0, "Seq Scan", child)}}
+		if got := leader.launcherOf(&worker); got != want {
+			t.Errorf("node %d was launched from %d, want %d", child, got, want)
+		}
 	}
 }

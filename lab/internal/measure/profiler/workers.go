@@ -2,6 +2,8 @@ package profiler
 
 import (
 	"context"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/google/pprof/profile"
@@ -41,10 +43,38 @@ func (r *recording) follow(ctx context.Context, conn *wire.Conn, runs []run) (*p
 	leader := r.tree.add(backend, rootPlace)
 	for _, w := range workers {
 		if w.Window >= 1 && w.Window <= len(runs) {
-			runs[w.Window-1].workers.add(r.readWorker(w, leader.id(w.LaunchedFrom)))
+			runs[w.Window-1].workers.add(r.readWorker(w, leader.id(backend.launcherOf(w))))
 		}
 	}
 	return leader, nil
+}
+
+// launcherOf is the leader's own place that launched a worker. The leader may have gone on to
+// another Gather of the same plan before the worker looked, but a Gather's number is one
+// less than its child's.
+func (leader *report) launcherOf(worker *report) int {
+	top := slices.IndexFunc(worker.Places, func(p reportedPlace) bool {
+		return p.Kind == record.InNode && p.Parent == rootPlace
+	})
+	statementOf := func(id int) int {
+		for leader.Places[id].Kind == record.InNode {
+			id = leader.Places[id].Parent
+		}
+		return id
+	}
+	isItsGather := func(p reportedPlace) bool {
+		return p.Kind == record.InNode && strings.HasPrefix(p.Name, "Gather") &&
+			p.Number+1 == worker.Places[top].Number
+	}
+	if top < 0 || isItsGather(leader.Places[worker.LaunchedFrom]) {
+		return worker.LaunchedFrom
+	}
+	for id, p := range leader.Places {
+		if isItsGather(p) && statementOf(id) == statementOf(worker.LaunchedFrom) {
+			return id
+		}
+	}
+	return worker.LaunchedFrom
 }
 
 func (r *recording) readWorker(w *report, launchedFrom int) workerRuns {

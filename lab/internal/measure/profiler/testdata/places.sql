@@ -24,6 +24,15 @@ begin
 end $$;
 create trigger stamp before insert on child for each row execute procedure stamp();
 
+create unlogged table checked_late (n int);
+create function check_late() returns trigger language plpgsql as $$
+begin
+  new.n := burn(20000);
+  return null;
+end $$;
+create constraint trigger late after insert on checked_late initially deferred
+for each row execute procedure check_late();
+
 create function in_sql(n int) returns int language sql as 'select id from parent where id = n';
 create function inlined(n int) returns int language sql immutable as 'select n + 1';
 create function as_owner(n int) returns int language sql security definer as 'select n';

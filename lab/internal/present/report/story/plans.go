@@ -16,7 +16,7 @@ import (
 // afterPlans puts how the plans differ, if they do, before a sentence about a result.
 func (r *run) afterPlans(res *record.Result, sentence doc.Lead) doc.Lead {
 	base := analysis.BaselineOf(r.Run, res)
-	d := analysis.ComparePlans(base.Plan, res.Plan)
+	d := analysis.ComparePlans(base, res)
 	if d == nil {
 		return sentence
 	}
