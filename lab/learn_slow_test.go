@@ -24,7 +24,9 @@ func testLessons(t *testing.T, servers ...string) {
 	phrases := map[string][]string{
 		"ladder":        {"heap_getnextslot", "call path in spi", "call path in core", "allocation"},
 		"life-of-a-row": {"SPI TupTable", "ExecutorState", "call path in spi"},
-		"fetch-size":    {"1000001 8192 bytes", "call path in plpgsql", "fetch-all", "`total := total + v * v;`"},
+		"fetch-size": {
+			"1000001 8192 bytes", "call path in plpgsql", "fetch-all", "`total := total + v * v;`",
+		},
 		"palloc-and-memcpy": {
 			"pfree(step 1)",
 			"10000 78 MB",

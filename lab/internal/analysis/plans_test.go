@@ -57,7 +57,8 @@ func TestComparePlans(t *testing.T) {
 			if d.Joins != nil {
 				got += fmt.Sprintf("join %v %v ", d.Joins.Base, d.Joins.New)
 			}
-			for word, differs := range map[string]bool{"workers ": d.Workers, "spill ": d.Spills, "jit ": d.JIT} {
+			others := map[string]bool{"workers ": d.Workers, "spill ": d.Spills, "jit ": d.JIT}
+			for word, differs := range others {
 				if differs {
 					got += word
 				}

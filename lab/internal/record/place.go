@@ -30,11 +30,12 @@ type Place struct {
 // PlaceKind is what a Place is. The first place of a list, outside any statement, has none.
 type PlaceKind string
 
-// The kinds. Parsing and planning are below their statement, if it is known which that is.
+// The kinds. Parsing, planning and compiling are below their statement, if it is known which that is.
 const (
 	InStatement PlaceKind = "statement"
 	InParsing   PlaceKind = "parsing"
 	InPlanning  PlaceKind = "planning"
+	InCompiling PlaceKind = "compiling" // by JIT
 	InNode      PlaceKind = "node"
 	InFunction  PlaceKind = "function"
 	InLine      PlaceKind = "line"

@@ -83,14 +83,14 @@ type Detail struct {
 	// Line is the number of a line of PL/pgSQL. ShareWithCalls also has the functions that it calls.
 	Line           int     `json:"line,omitempty"`
 	ShareWithCalls float64 `json:"share_with_calls,omitempty"`
-	// Statement is the SQL of a statement or a node. Phase is Executing, InPlanning or InParsing.
+	// Statement is the SQL of a statement or a node. Phase is Executing, or the kind of its place.
 	Statement string    `json:"statement,omitempty"`
 	Phase     PlaceKind `json:"phase,omitempty"`
 	// From has the lines and functions through which it was mostly reached, the outermost first.
 	From []string `json:"from,omitempty"`
 }
 
-// Executing is the phase of a statement that is neither parsing nor planning.
+// Executing is the phase of a statement that has no place of its own.
 const Executing PlaceKind = "execution"
 
 // Amount is a number of calls. If they are allocations or copies, it has the bytes that they asked for.

@@ -82,7 +82,8 @@ func chooseHotspot(
 			if sides[0].by[byHotspot][key].weight == 0 {
 				break
 			}
-			if part := explains(key); part >= least && part > explained && rows.isTelling(source.Profile, key) {
+			part := explains(key)
+			if part >= least && part > explained && rows.isTelling(source.Profile, key) {
 				chosen = rows.hotspot(sides[0], key, source.Units)
 				explained = part
 			}
@@ -128,14 +129,16 @@ func (s *placeRows) hotspot(t *totals, key rowKey, units float64) *record.Hotspo
 	h.Calls = r.calls / cmp.Or(units, 1)
 	statements := map[int]bool{}
 	for id := range reached {
-		if statement := nearest(e, id, record.InStatement); s.view.By == record.ByNode && !statements[statement] {
+		statement := nearest(e, id, record.InStatement)
+		if s.view.By == record.ByNode && !statements[statement] {
 			statements[statement] = true
 			h.Calls += e.Places[statement].Calls / cmp.Or(units, 1)
 		}
 	}
 	waits := map[string]float64{}
 	for _, sample := range t.profile.Sample {
-		if wait := sample.Label[record.WaitLabel]; len(wait) > 0 && reached[s.owner(e, e.PlaceOf(sample))] > 0 {
+		wait := sample.Label[record.WaitLabel]
+		if len(wait) > 0 && reached[s.owner(e, e.PlaceOf(sample))] > 0 {
 			waits[wait[0]] += weightOf(sample, t.clock.Column(t.profile))
 		}
 	}

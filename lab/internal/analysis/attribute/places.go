@@ -59,7 +59,7 @@ func oneLine(sql string) string { return strings.Join(strings.Fields(sql), " ") 
 // kinds are those of the places that have a row.
 var kinds = map[record.Split][]record.PlaceKind{
 	record.ByLine:      {record.InLine, record.InFunction},
-	record.ByStatement: {record.InStatement, record.InPlanning, record.InParsing},
+	record.ByStatement: {record.InStatement, record.InPlanning, record.InParsing, record.InCompiling},
 	record.ByNode:      {record.InNode},
 }
 
@@ -229,7 +229,7 @@ func (s *placeRows) addCalls(rows table, e record.Execution, keys []rowKey) map[
 		}
 		r := rows.row(keys[id], s.rows[keys[id]].name)
 		r.calls += place.Calls
-		r.isCounted = place.Kind != record.InNode
+		r.isCounted = place.Kind != record.InNode && place.Kind != record.InCompiling
 		first[keys[id]] = cmp.Or(first[keys[id]], id)
 	}
 	return first

@@ -59,8 +59,8 @@ func billing(function string, line int) record.Execution {
 
 func TestEachLevelAddsUp(t *testing.T) {
 	source := newBuilder().at(inScan, "heapgettup", 600).at(inPlanner, "standard_planner", 100).
-		at(onLoop, "exec_stmts", 50).at(onSleep, "pg_sleep", 200, "Timeout:PgSleep").at(0, "PostgresMain", 50).
-		within(billing("discount_for", 4)).timed(100)
+		at(onLoop, "exec_stmts", 50).at(onSleep, "pg_sleep", 200, "Timeout:PgSleep").
+		at(0, "PostgresMain", 50).within(billing("discount_for", 4)).timed(100)
 	source.Units = 10
 	for view, want := range map[record.View]string{
 		{By: record.ByLine}: "discount_for line 4 70 x10, bill line 31 20 x0.1, bill line 30 5 x0.1, " +
@@ -166,7 +166,8 @@ func TestOneCallerIsNotNamedForThree(t *testing.T) {
 	e := billing("discount_for", 4)
 	b := newBuilder().at(onQuery, "a", 300)
 	for line := range 2 {
-		e.Places = append(e.Places, record.Place{Kind: record.InLine, Parent: 3, Name: "bill", Number: line + 1})
+		e.Places = append(e.Places,
+			record.Place{Kind: record.InLine, Parent: 3, Name: "bill", Number: line + 1})
 		for _, place := range e.Places[onQuery-1 : onQuery+1] {
 			place.Parent = len(e.Places) - 1
 			e.Places = append(e.Places, place)

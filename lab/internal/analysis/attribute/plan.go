@@ -41,7 +41,9 @@ func PlanOf(p *profile.Profile) *record.Plan {
 		trees[id] = parent.child(node, place.Number)
 		trees[id].Share += weights[id] / max(all, 1)
 	}
-	slices.SortStableFunc(root.children, func(a, b *planTree) int { return cmp.Compare(b.whole(), a.whole()) })
+	slices.SortStableFunc(root.children, func(a, b *planTree) int {
+		return cmp.Compare(b.whole(), a.whole())
+	})
 	plan := &record.Plan{
 		Observed: true, Nodes: record.PlanNodes{}, Workers: e.Workers, TempBytes: e.TempBytes, JIT: e.JIT,
 	}

@@ -24,7 +24,7 @@ type Frame struct {
 
 // SQL is the category of the frames that stand for a statement, a plan node, a function, a line
 // or a wait. They take no time of their own, so it is not among Categories.
-var SQL = Category{ID: "sql", Colour: "#bfe8d2", Label: "the user's SQL"}
+var SQL = Category{ID: "sql", Colour: "#c9f5fb", Label: "the user's SQL"}
 
 // Stacks merges the wall time of p by call path, and sorts the paths. Each begins with its
 // place in the SQL, if p has that.

@@ -131,7 +131,8 @@ func TestEvents(t *testing.T) {
 
 func TestOneStallIsNotTypical(t *testing.T) {
 	r := &recording{locations: newLocations(), period: ms}
-	usual := run{took: 10 * ms, waiting: ms, hits: []hit{{stack: []*profile.Location{r.unknown()}, periods: 9}}}
+	work := hit{stack: []*profile.Location{r.unknown()}, periods: 9}
+	usual := run{took: 10 * ms, waiting: ms, hits: []hit{work}}
 	stalled := usual
 	stalled.took = 510 * ms
 	stalled.waiting = 501 * ms

@@ -64,8 +64,8 @@ func (t *placeTree) add(r *report, root int) *process {
 	ran := map[int]bool{rootPlace: true}
 	for i, place := range r.Places {
 		// A cursor's statement has its calls where it was opened, and its nodes where it is fetched from.
-		fetcher := r.Places[place.Parent].Parent
-		wasFetched := r.Places[place.Parent].Kind == record.InStatement && fetcher != rootPlace && ran[fetcher]
+		above := r.Places[place.Parent]
+		wasFetched := above.Kind == record.InStatement && above.Parent != rootPlace && ran[above.Parent]
 		ran[i] = ran[i] || place.Calls > 0 || place.Kind == record.InNode && (ran[place.Parent] || wasFetched)
 		if !ran[i] || place.Kind == record.InLine && place.Number == 0 {
 			continue
@@ -175,4 +175,13 @@ func (t *placeTree) parsing(from int) int {
 		Kind: record.InStatement, Parent: from, Name: "[several statements]",
 	}})
 	return t.find(placeKey{Place: record.Place{Kind: record.InParsing, Parent: several}})
+}
+
+// compiling gives the place for time in the JIT compiler. That runs in whichever node first
+// needs an expression, for the whole of its statement.
+func (t *placeTree) compiling(from int) int {
+	for t.places[from].Kind == record.InNode {
+		from = t.places[from].Parent
+	}
+	return t.find(placeKey{Place: record.Place{Kind: record.InCompiling, Parent: from}})
 }

@@ -22,7 +22,8 @@ func shopBench(b *testing.B) *bench {
 	on := &bench{srv, labtest.Database(b, srv)}
 	on.exec(b, `create extension pg_stat_statements;
 		create table customer as select g id, md5(g::text) name from generate_series(1, 20000) g;
-		create table sale as select g id, g % 20000 + 1 customer, g % 97 amount from generate_series(1, 200000) g;
+		create table sale as select g id, g % 20000 + 1 customer, g % 97 amount
+			from generate_series(1, 200000) g;
 		alter table customer add primary key (id);
 		create function report() returns void language plpgsql as $$ begin
 			for i in 1..3000 loop perform name from customer where id = i; end loop;
@@ -77,17 +78,15 @@ func compare(b *testing.B, on *bench, plain, observed string, by record.Split, t
 }
 
 type analyzedNode struct {
-	Type     string `json:"Node Type"`
-	Relation string `json:"Relation Name"`
-	Strategy string
+	Type     string  `json:"Node Type"`
+	Relation string  `json:"Relation Name"`
 	Ms       float64 `json:"Actual Total Time"`
 	Plans    []analyzedNode
 }
 
 // addOwnTimes is for a plan whose nodes run once.
 func (n analyzedNode) addOwnTimes(ms map[string]float64) {
-	name := record.PlanNode{Type: strings.TrimSuffix(n.Strategy, "ed") + n.Type, Relation: n.Relation}.String()
-	name = strings.TrimPrefix(name, "Plain")
+	name := record.PlanNode{Type: n.Type, Relation: n.Relation}.String()
 	ms[name] += n.Ms
 	for _, child := range n.Plans {
 		ms[name] -= child.Ms
@@ -100,8 +99,9 @@ func BenchmarkAgainstExplainAnalyze(b *testing.B) {
 	on := shopBench(b)
 	conn := labtest.Connect(b, on, on.database)
 	for name, sql := range map[string]string{
-		"cheap":  "select sum(amount) from sale join customer c on c.id = customer where name > '1'",
-		"costly": "select count(md5(name || amount)) from sale join customer c on c.id = customer where md5(amount::text) > '4'",
+		"cheap": "select sum(amount) from sale join customer c on c.id = customer where name > '1'",
+		"costly": "select count(md5(name || amount)) from sale join customer c on c.id = customer " +
+			"where md5(amount::text) > '4'",
 	} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
@@ -134,7 +134,8 @@ func BenchmarkAgainstStatStatements(b *testing.B) {
 		for range 30 {
 			must(b, conn.Exec(b.Context(), tracked))
 		}
-		rows, err := conn.Rows(b.Context(), `select rtrim(query, '$0123456789'), s.total_exec_time / top.total_exec_time
+		rows, err := conn.Rows(b.Context(), `select rtrim(query, '$0123456789'),
+				s.total_exec_time / top.total_exec_time
 			from pg_stat_statements s, (select total_exec_time from pg_stat_statements
 				where query = 'select report()') top
 			where not toplevel`)

@@ -50,7 +50,8 @@ var hookOrdeals = []ordeal{
 	// Rescans, of a subplan, a hash join, a bitmap scan and a Gather.
 	{"select sum((select count(*) from many where a = five.k or b = five.k)) from five", ""},
 	{"select * from five, lateral (select count(*) from many join parent on id = b where a = five.k) n", ""},
-	{parallel + "set local enable_material = off; set local enable_hashjoin = off; set local enable_mergejoin = off; " +
+	{parallel + "set local enable_material = off; set local enable_hashjoin = off; " +
+		"set local enable_mergejoin = off; " +
 		"select * from (select count(*) from many where a > 1) n right join five on true", ""},
 	{parallel + "select count(*), sum(x.a) from many x join many y using (k)", ""},
 	{parallel + "select k from many order by b, k limit 3", ""},
@@ -59,12 +60,13 @@ var hookOrdeals = []ordeal{
 	{withJIT + "select sum(in_sql(a) + inlined(b) + as_owner(k)) from many where k < 50", ""},
 	{onlyWorkers + "select count(*) from many where 1 / (k - 20000) > 0", "22012"},
 	{onlyWorkers + "select count(*) from many where resign(k)", "57P01"},
-	{onlyWorkers + "set local statement_timeout = 20; select count(*) from many where burn(1000) = k", "57014"},
+	{onlyWorkers + "set local statement_timeout = 20; select from many where burn(1000) = k", "57014"},
 	// Texts that end at every point of a token.
 	{`do $$ declare sql text := $q$select 1.5e3 "a""'b", 'c''"é' /* ' */ -- '$q$; begin
 		for i in 1..length(sql) loop
 			begin execute left(sql, i); exception when others then end;
-			execute repeat(' ', 4096 - i) || 'select ' || repeat('/**/', 1020) || repeat(' ', i) || substr(sql, 7);
+			execute repeat(' ', 4096 - i) || 'select ' || repeat('/**/', 1020) ||
+				repeat(' ', i) || substr(sql, 7);
 		end loop; end $$`, ""},
 	// The other plugin is still told of each statement.
 	{"select 1 / (-plugin_count(0) + 0 * fib(5) + plugin_count(0))::numeric", ""},
@@ -73,7 +75,8 @@ var hookOrdeals = []ordeal{
 // soakPlaces gives each ordeal to two backends that have another plugin of PL/pgSQL. One is
 // followed, and sampled at the highest rate.
 func soakPlaces(t *testing.T, b *bench, duration time.Duration) {
-	ctx, cancel := context.WithTimeoutCause(t.Context(), duration+2*time.Minute, errors.New("a backend hangs"))
+	ctx, cancel := context.WithTimeoutCause(t.Context(), duration+2*time.Minute,
+		errors.New("a backend hangs"))
 	defer cancel()
 	b.exec(t, soakSetup)
 	random := rand.New(rand.NewPCG(3, 4))

@@ -83,7 +83,9 @@ func testJoin(t *testing.T, b *bench, s *Sampler) {
 	e := record.ExecutionOf(p)
 	for function, line := range map[string]int{"planted": 3, "other_spin": 4} {
 		wantShare(t, function, share(p, under(function)), 0.2, 0.8)
-		elsewhere := func(s *profile.Sample) bool { return under(function)(s) && e.Places[e.PlaceOf(s)].Number != line }
+		elsewhere := func(s *profile.Sample) bool {
+			return under(function)(s) && e.Places[e.PlaceOf(s)].Number != line
+		}
 		wantShare(t, function+" on another line", share(p, elsewhere), 0, 0)
 	}
 	wantShare(t, "the probe", share(p, func(s *profile.Sample) bool {
@@ -98,7 +100,8 @@ func testCalls(t *testing.T, b *bench, s *Sampler) {
 		record.ByLine: {
 			"every_way": 1, "every_way line 4": 1, "every_way line 5": 6, "every_way line 8": 6,
 			"every_way line 10": 3, "every_way line 13": 1, "stamp": 6, "stamp line 3": 6, "fails line 3": 6,
-			"in_sql": 7, "fib": 177, "fib line 3": 177, "fib line 4": 88, "three_rows": 1, "DO block line 3": 4,
+			"in_sql": 7, "fib": 177, "fib line 3": 177, "fib line 4": 88, "three_rows": 1,
+			"DO block line 3": 4,
 		},
 		record.ByStatement: {
 			"select every_way()": 1, "insert into child values (i)": 6, "select inlined(k), ? from five": 6,
@@ -113,11 +116,13 @@ func testCalls(t *testing.T, b *bench, s *Sampler) {
 		}
 	}
 	for _, place := range record.ExecutionOf(p).Places {
-		if place.Name == "inlined" || strings.Contains(place.Name, "splab") || strings.Contains(place.Name, "fib(3)") {
+		if place.Name == "inlined" || strings.Contains(place.Name, "splab") ||
+			strings.Contains(place.Name, "fib(3)") {
 			t.Errorf("there is a place %+v", place)
 		}
 	}
-	if from := rowOf(t, p, record.ByLine, "stamp line 3").From; !slices.Equal(from, []string{"every_way line 5"}) {
+	from := rowOf(t, p, record.ByLine, "stamp line 3").From
+	if !slices.Equal(from, []string{"every_way line 5"}) {
 		t.Errorf("the trigger was reached from %q", from)
 	}
 	wantShare(t, "the probe's way into a SQL function", share(p, under(definerHook)), 0, 0)
@@ -167,7 +172,8 @@ func testMultiExec(t *testing.T, b *bench, s *Sampler) {
 
 	// A cursor runs its nodes elsewhere than it counts its calls.
 	p = mustRecord(t, s, b.opener(`set enable_seqscan = off; set enable_indexscan = off; set jit = off;
-		set enable_indexonlyscan = off; declare c cursor for select from many where a >= 0; fetch c`), brief/2)
+		set enable_indexonlyscan = off; declare c cursor for select from many where a >= 0;
+		fetch c`), brief/2)
 	wantShare(t, "the index", rowOf(t, p, record.ByNode, "Bitmap Index Scan on many_a").Share, 0.5, 1)
 }
 
@@ -187,7 +193,8 @@ func testLatePlugin(t *testing.T, b *bench) {
 
 func TestWorkerThatLookedLateFindsItsGather(t *testing.T) {
 	node := func(parent int, name string, number int) reportedPlace {
-		return reportedPlace{Place: record.Place{Kind: record.InNode, Parent: parent, Name: name, Number: number}}
+		place := record.Place{Kind: record.InNode, Parent: parent, Name: name, Number: number}
+		return reportedPlace{Place: place}
 	}
 	leader := report{Places: []reportedPlace{
 		{}, {}, {Place: record.Place{Kind: record.InStatement}},

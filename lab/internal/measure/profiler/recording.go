@@ -169,7 +169,8 @@ func (r *recording) addExecution() {
 	for i := range e.Places {
 		e.Places[i].Calls /= float64(r.followed)
 	}
-	e.TempBytes = float64(median(slices.Concat(r.backends...), func(x run) int64 { return x.usage.TempBytes }))
+	all := slices.Concat(r.backends...)
+	e.TempBytes = float64(median(all, func(x run) int64 { return x.usage.TempBytes }))
 	for _, runs := range r.backends {
 		if median(runs, func(x run) time.Duration { return x.workers.cpu }) > 0 {
 			cpu := median(runs, func(x run) time.Duration { return x.usage.CPU + x.workers.cpu })

@@ -45,6 +45,12 @@ func inProbe(l *profile.Location) bool {
 	return l.Mapping != nil && strings.HasPrefix(path.Base(l.Mapping.File), build.Probe+".")
 }
 
+// inCompiler is false for the code that JIT has made, which is in no file.
+func inCompiler(l *profile.Location) bool {
+	return strings.HasPrefix(nameOf(l), "llvm_") ||
+		l.Mapping != nil && strings.HasPrefix(path.Base(l.Mapping.File), "libLLVM")
+}
+
 func isUserCode(l *profile.Location) bool {
 	return nameOf(l) != record.Waiting && (l.Mapping == nil || l.Mapping.File != record.KernelFile)
 }
@@ -90,8 +96,12 @@ func (t *placeTree) refine(id int, stack []*profile.Location, parsing map[int]in
 	}
 	under := func(prefixes []string) bool {
 		return slices.ContainsFunc(stack, func(l *profile.Location) bool {
-			return slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(nameOf(l), p) })
+			name := nameOf(l)
+			return slices.ContainsFunc(prefixes, func(p string) bool { return strings.HasPrefix(name, p) })
 		})
+	}
+	if slices.ContainsFunc(stack, inCompiler) {
+		return t.compiling(id)
 	}
 	if child, has := t.multiExec[id]; has && under(multiExecs) {
 		return child

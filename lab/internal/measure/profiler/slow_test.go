@@ -122,8 +122,16 @@ func TestSlowSoak(t *testing.T) {
 	must(t, err)
 	t.Logf("JIT available: %s", jit)
 	b.exec(t, placesSetup)
-	soakPlaces(t, b, 8*time.Second)
-	soak(t, b, 12*time.Second, ordeal{`set local jit = on; set local jit_above_cost = 0;
+	if jit == "t" {
+		const sql = "set jit_above_cost = 0; select sum(k * 2) from five"
+		p := mustRecord(t, b.sampler(t, "self"), b.opener(sql), brief)
+		wantShare(t, "JIT", rowOf(t, p, record.ByStatement, "compiling: select sum").Share, 0.5, 1)
+		if !record.ExecutionOf(p).JIT {
+			t.Error("the plan is said to have no JIT")
+		}
+	}
+	soakPlaces(t, b, 6*time.Second)
+	soak(t, b, 10*time.Second, ordeal{`set local jit = on; set local jit_above_cost = 0;
 		select sum(g * 2 + 1) from generate_series(1, 100000) g where g % 3 <> 0`, ""})
 }
 

@@ -114,7 +114,8 @@ func spread(hits []hit, total time.Duration, inWorker bool) []part {
 		at := where{h.place, h.wait}
 		if _, known := index[at]; !known {
 			index[at] = len(parts)
-			parts = append(parts, part{hit: hit{stack: h.stack, place: h.place, wait: h.wait}, inWorker: inWorker})
+			none := hit{stack: h.stack, place: h.place, wait: h.wait}
+			parts = append(parts, part{hit: none, inWorker: inWorker})
 		}
 		parts[index[at]].periods += h.periods
 		periods += h.periods

@@ -175,7 +175,8 @@ func (s *session) lines(variant string) (string, error) {
 	scale := scaleOf(*result)
 	unit := s.measured.Run.Unit
 	t := doc.Table{Columns: []doc.Column{
-		{Title: "lines of " + variant}, doc.NumberColumn("calls/" + unit), doc.NumberColumn(scale.Heading(unit)), {},
+		{Title: "lines of " + variant}, doc.NumberColumn("calls/" + unit),
+		doc.NumberColumn(scale.Heading(unit)), {},
 	}}
 	for _, row := range result.InSQL[record.ByLine] {
 		if row.Amount == nil || row.Share < worthARow {

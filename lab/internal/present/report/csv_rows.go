@@ -48,7 +48,9 @@ func amountFields(a *record.Amount) []string {
 	return []string{decimal(a.Calls), decimal(a.Bytes)}
 }
 
-var detailHeader = []string{"id", "parent", "meaning", "function", "callees", "text", "statement", "phase", "from"}
+var detailHeader = []string{
+	"id", "parent", "meaning", "function", "callees", "text", "statement", "phase", "from",
+}
 
 func detailFields(d record.Detail) []string {
 	return append([]string{optional(float64(d.ID), d.ID > 0), optional(float64(d.Parent), d.ID > 0)},

@@ -51,7 +51,8 @@ func TestPage(t *testing.T) {
 	t.Run("SQL above the C", func(t *testing.T) {
 		slow, _ := slowAndFast()
 		p := b.open(t, explainedBy(t, "html", slow, record.ByLine), 1200)
-		p.expect(`[share("Seq Scan on discount"), share("waiting for Lock:relation"), window.injected]`, "0.88,0.05,")
+		p.expect(`[share("Seq Scan on discount"), share("waiting for Lock:relation"), window.injected]`,
+			"0.88,0.05,")
 		p.expect(`$("#sql pre").textContent.includes("</script><img")`, "true")
 		p.do(chromedp.Click(chromedp.CSS("#flame-sql")))
 		p.expect(`[frame("Seq Scan on discount"), share("main")]`, ",1.00")

@@ -14,8 +14,11 @@ import (
 	"splab/lab/internal/record"
 )
 
-// hostileSQL is what a function's author may well write.
-const hostileSQL = "=1; select '" + scriptName + "',\n\t'```|*b*', '\x1b[2J' -- größe"
+// What a function's author may well write.
+const (
+	hostileLine = "perform '" + scriptName + "';"
+	hostileSQL  = "=1; select '" + scriptName + "',\n\t'```|*b*', '\x1b[2J' -- größe"
+)
 
 // inSQL has most of its time in a scan under a line, and some waiting.
 func inSQL(scan record.Place, scanned int64, e record.Execution) attribute.Source {
@@ -25,7 +28,7 @@ func inSQL(scan record.Place, scanned int64, e record.Execution) attribute.Sourc
 		{},
 		{Kind: record.InStatement, Name: "select bill()", Calls: 1},
 		{Kind: record.InFunction, Parent: 1, Name: "bill", Calls: 1},
-		{Kind: record.InLine, Parent: 2, Name: "bill", Number: 30, Text: "perform '" + scriptName + "';", Calls: 100},
+		{Kind: record.InLine, Parent: 2, Name: "bill", Number: 30, Text: hostileLine, Calls: 100},
 		{Kind: record.InStatement, Parent: 3, Name: hostileSQL, Calls: 100},
 		scan,
 	}
@@ -33,7 +36,9 @@ func inSQL(scan record.Place, scanned int64, e record.Execution) attribute.Sourc
 	p := b.Profile
 	p.SampleType = record.BothClocks()
 	add := func(place, ms int64, leaf string, label map[string][]string) {
-		stack := []*profile.Location{b.Location(record.Site{Name: leaf}), b.Location(record.Site{Name: "main"})}
+		stack := []*profile.Location{
+			b.Location(record.Site{Name: leaf}), b.Location(record.Site{Name: "main"}),
+		}
 		p.Sample = append(p.Sample, &profile.Sample{
 			Location: stack, Value: record.Weigh(stack, ms, ms*1e6), Label: label,
 			NumLabel: map[string][]int64{record.PlaceLabel: {place}},
@@ -49,7 +54,8 @@ func inSQL(scan record.Place, scanned int64, e record.Execution) attribute.Sourc
 func slowAndFast() (slow, fast attribute.Source) {
 	slow = inSQL(record.Place{Name: "Seq Scan", Relation: "discount"}, 3500,
 		record.Execution{TempBytes: 3 << 20, JIT: true})
-	fast = inSQL(record.Place{Name: "Index Scan", Relation: "discount", Index: "by_id"}, 500, record.Execution{})
+	fast = inSQL(record.Place{Name: "Index Scan", Relation: "discount", Index: "by_id"}, 500,
+		record.Execution{})
 	slow.Name = "slow"
 	fast.Name = "fast"
 	return slow, fast
@@ -89,7 +95,8 @@ func withWorkers() fixture {
 
 func explainedBy(t *testing.T, format string, source attribute.Source, by record.Split) string {
 	return render(t, func(w io.Writer) error {
-		return Explanation(w, format, attribute.ExplainBy(source, record.View{By: by}), source.Profile, Options{})
+		e := attribute.ExplainBy(source, record.View{By: by})
+		return Explanation(w, format, e, source.Profile, Options{})
 	})
 }
 
@@ -99,7 +106,9 @@ func TestGoldenViewsOfSQL(t *testing.T) {
 	for _, by := range record.SQLSplits {
 		d := attribute.DiffBy(fast, slow, within(4, 0.01), record.View{By: by})
 		all += explainedBy(t, "text", slow, by) + "\n" +
-			render(t, func(w io.Writer) error { return Diff(w, "text", d, fast.Profile, slow.Profile, Options{}) })
+			render(t, func(w io.Writer) error {
+				return Diff(w, "text", d, fast.Profile, slow.Profile, Options{})
+			})
 	}
 	golden(t, "sql-views.text", all)
 }

@@ -14,9 +14,13 @@ import (
 // This file tells of calls: a tree of them, and those that cause a gap.
 
 // causes reads "84% of the gap is under fmgr_sql, a SQL function that was not inlined".
-func causes(d record.Diff) string {
+// After a place in the SQL, it leaves out the calls that only lead there.
+func causes(d record.Diff, afterPlace bool) string {
 	var clauses []string
 	for _, c := range d.Causes {
+		if afterPlace && slices.ContainsFunc(c.Functions, leadsToPlace) {
+			continue
+		}
 		const nearlyAll = 0.995
 		part := number.Percent(c.Share, 0)
 		if c.Share >= nearlyAll {
@@ -32,6 +36,12 @@ func causes(d record.Diff) string {
 		clauses = append(clauses, join(", ", part+" is under "+functions, c.Meaning))
 	}
 	return strings.Join(clauses, "; ")
+}
+
+func leadsToPlace(function record.Symbol) bool {
+	name := function.Bare()
+	return name == "plpgsql_exec_function" || name == "ExecScan" ||
+		strings.HasPrefix(name, "SPI_execute_plan")
 }
 
 // branch is a row of a tree as it is drawn.

@@ -104,7 +104,8 @@ func (r *run) comparisons() []doc.Lead {
 	case len(unclear) == 1:
 		_, interval := number.Ratio(*unclear[0].Ratio)
 		sentence := finding("It is unclear how "+unclear[0].Name+" compares with "+unclear[0].Baseline, ":",
-			join(". ", "the 95% interval is "+interval, "A longer --time narrows it", r.inCPUTime(unclear[0])))
+			join(". ", "the 95% interval is "+interval, "A longer --time narrows it",
+				r.inCPUTime(unclear[0])))
 		sentences = append(sentences, r.afterPlans(unclear[0], sentence))
 	case len(unclear) > 1:
 		sentences = append(sentences,
@@ -167,7 +168,7 @@ func (r *run) difference(res *record.Result) doc.Lead {
 		details = append(details, where)
 	}
 	if res == r.found.Focus || r.acrossBuilds() || slices.ContainsFunc(gap.Causes, hasMeaning) {
-		details = append(details, causes(*gap))
+		details = append(details, causes(*gap, leadsWithSQL))
 	}
 	if res == r.found.Focus || r.acrossBuilds() {
 		details = append(details, r.byLine(res))

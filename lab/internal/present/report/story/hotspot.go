@@ -69,7 +69,7 @@ func innermost(h *record.Hotspot) string {
 		return withArticle(place.Title())
 	case record.InStatement:
 		return statement
-	case record.InPlanning, record.InParsing:
+	case record.InPlanning, record.InParsing, record.InCompiling:
 		return "the " + string(place.Kind) + " of " + statement
 	case record.InLine:
 		if place.Text != "" {

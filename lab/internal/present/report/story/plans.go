@@ -29,7 +29,8 @@ func (r *run) afterPlans(res *record.Result, sentence doc.Lead) doc.Lead {
 		if scans.Relation == "" {
 			both("%s has %s, and %s %s", nodes(scans.New, true), nodes(scans.Base, true))
 		} else {
-			both("%s reads %s, and %s by %s", scans.Relation+" by "+nodes(scans.New, false), nodes(scans.Base, false))
+			both("%s reads %s, and %s by %s",
+				scans.Relation+" by "+nodes(scans.New, false), nodes(scans.Base, false))
 		}
 	}
 	if d.Joins != nil {
@@ -126,5 +127,6 @@ func usedCPU(workers int, cpu *record.Estimate) string {
 	if workers == 0 || cpu == nil {
 		return ""
 	}
-	return "with " + counted(workers, "parallel worker") + " and " + number.Duration(cpu.Value) + " of CPU time"
+	return fmt.Sprintf("with %s and %s of CPU time",
+		counted(workers, "parallel worker"), number.Duration(cpu.Value))
 }

@@ -90,28 +90,27 @@ func sqlListing(t doc.Table, note string, lines lineListing) []doc.Block {
 }
 
 // sqlTable has the first rows of a split, and adds up the rest.
-func sqlTable(by record.Split, rows []record.Row, total *record.Estimate, unit, note string, limit int) []doc.Block {
-	m := newMeasure(total, unit)
+func sqlTable(by record.Split, rows []record.Row, m measure, note string) []doc.Block {
 	t := doc.Table{Columns: slices.Concat(
-		[]doc.Column{words(levels[by].noun), words("in"), callsColumn(unit)}, m.columns(),
+		[]doc.Column{words(levels[by].noun), words("in"), callsColumn(m.unit)}, m.columns(),
 		[]doc.Column{doc.NumberColumn("with calls")})}
 	var listing lineListing
-	for _, row := range first(rows, limit) {
+	for _, row := range first(rows, listed) {
 		var withCalls doc.Cell
-		if percent := number.Percent(row.ShareWithCalls, 2); row.ShareWithCalls > row.Share+1e-9 {
-			withCalls = text(percent)
+		if row.ShareWithCalls > row.Share+1e-9 {
+			withCalls = text(number.Percent(row.ShareWithCalls, 2))
 		}
 		t.Rows = append(t.Rows, doc.Row{Cells: slices.Concat(placeCells(by, row.Name, row.Detail),
 			[]doc.Cell{callsCell(row.Amount)}, m.cells("", row.Share, row.NsPerUnit), []doc.Cell{withCalls})})
 		listing.add(row.Name, row.Detail)
 	}
-	if len(rows) > limit {
+	if len(rows) > listed {
 		var rest float64
-		for _, row := range rows[limit:] {
+		for _, row := range rows[listed:] {
 			rest += row.Share
 		}
-		t.Rows = append(t.Rows, doc.Row{Cells: slices.Concat(
-			[]doc.Cell{quiet(counted(len(rows)-limit, "other")), {}, {}}, m.cells("", rest, nil), []doc.Cell{{}})})
+		others := []doc.Cell{quiet(counted(len(rows)-listed, "other")), {}, {}}
+		t.Rows = append(t.Rows, doc.Row{Cells: slices.Concat(others, m.cells("", rest, nil), []doc.Cell{{}})})
 	}
 	return sqlListing(t, note, listing)
 }
@@ -131,7 +130,8 @@ func sqlSections(e record.Explanation) []doc.Section {
 		}
 	}
 	if costliest == nil {
-		return []doc.Section{{ID: "findings", Blocks: []doc.Block{claim(l.none + unlessBlank(" under %s", e.Under))}}}
+		nothing := claim(l.none + unlessBlank(" under %s", e.Under))
+		return []doc.Section{{ID: "findings", Blocks: []doc.Block{nothing}}}
 	}
 	lead := join(", ", "By "+l.noun, unlessBlank("under %s", e.Under), unlessBlank("per %s", e.Unit),
 		usedCPU(e.Workers, e.CPUNsPerUnit))
@@ -141,10 +141,11 @@ func sqlSections(e record.Explanation) []doc.Section {
 	}
 	sections := []doc.Section{
 		{ID: "findings", Blocks: []doc.Block{finding(lead, ":", and(first(costliest, mostNamedLines)))}},
-		{ID: "sql", Title: "By " + l.noun, Blocks: sqlTable(e.By, e.Rows, e.NsPerUnit, e.Unit, note, listed)},
+		{ID: "sql", Title: "By " + l.noun, Menu: "SQL", Blocks: sqlTable(e.By, e.Rows, m, note)},
 	}
 	if e.By == record.ByLine {
-		sections = append(sections, doc.Section{ID: "functions", Title: "By function", Blocks: functionTable(e, m)})
+		sections = append(sections,
+			doc.Section{ID: "functions", Title: "By function", Blocks: functionTable(e, m)})
 	}
 	return sections
 }
@@ -201,7 +202,7 @@ func sqlChanges(d record.Diff) []doc.Section {
 	}
 	return []doc.Section{
 		{ID: "findings", Blocks: diffFindings(d)},
-		{ID: "sql", Title: "By " + l.noun, Blocks: blocks},
+		{ID: "sql", Title: "By " + l.noun, Menu: "SQL", Blocks: blocks},
 	}
 }
 
@@ -216,7 +217,7 @@ func (r *run) inSQL() []doc.Block {
 		var blocks []doc.Block
 		for _, by := range record.SQLSplits {
 			if rows := notableRows(by, res.InSQL[by]); rows != nil {
-				blocks = append(blocks, sqlTable(by, rows, res.NsPerUnit, r.Unit, "", len(rows))...)
+				blocks = append(blocks, sqlTable(by, rows, newMeasure(res.NsPerUnit, r.Unit), "")...)
 			}
 		}
 		if blocks == nil {

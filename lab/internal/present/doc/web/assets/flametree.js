@@ -47,13 +47,16 @@ function flameTree(data, base, next, withSQL) {
   // Every stack of a backend starts with the same frames, from the C runtime to
   // the main loop. Where they neither branch nor take time, one row holds them.
   const isStartup = (node) => ["backend", "support", "unnamed", "other"].includes(node.category.id);
-  const shorten = (node) => {
-    if (node.category.id === "sql") node.children.forEach(shorten);
-    while (isStartup(node) && node.selfBase + node.selfNext === 0 && node.children.length === 1 && isStartup(node.children[0])) {
+  // Under each place in the SQL, so does all the C that only leads there.
+  const passesOn = (node) => node.selfBase + node.selfNext === 0 && node.children.length === 1;
+  const shorten = (node, underSQL) => {
+    if (node.category.id === "sql") return node.children.forEach((child) => shorten(child, true));
+    const joins = (child) => (underSQL ? passesOn(child) : isStartup(node) && isStartup(child));
+    while (passesOn(node) && joins(node.children[0])) {
       Object.assign(node, node.children[0], { name: `${node.name} › ${node.children[0].name}` });
     }
   };
-  root.children.forEach(shorten);
+  root.children.forEach((node) => shorten(node, false));
   return { root, unit };
 }
 
