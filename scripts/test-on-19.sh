@@ -62,4 +62,4 @@ fi
 enter="sh -c 'exec $sudo env CI=\"\${CI:-}\" unshare --mount \"\$0\" enter \"\$PWD\" \"\$@\"' '$PWD/scripts/test-on-19.sh'"
 go_test() { CGO_ENABLED=0 $GO test -count 1 -timeout 30m -exec "$enter" "$@"; }
 go_test ./lab/internal/measure/counter ./lab/internal/exttest ./lab/internal/measure/session ./lab/internal/measure/profiler
-go_test -tags slow -run 'OnLocal$' ./lab
+go_test -tags slow -run 'OnLocal$' ./lab ./lab/internal/measure/profiler

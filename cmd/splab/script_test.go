@@ -20,9 +20,11 @@ var passedOn = regexp.MustCompile(
 	`(?i)^(HOME|SPLAB_CACHE|XDG_CACHE_HOME|\w+_PROXY|SSL_CERT_\w+|\w+_CA_BUNDLE|CONDA\w+|MAMBA\w+)$`)
 
 // TestScripts runs the user stories in testdata/script, one a file.
-func TestScripts(t *testing.T) {
+func TestScripts(t *testing.T) { runScripts(t, "script") }
+
+func runScripts(t *testing.T, dir string) {
 	testscript.Run(t, testscript.Params{
-		Dir:                 "../../testdata/script",
+		Dir:                 "../../testdata/" + dir,
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
 			env.Values[skipKey{}] = env.T()

@@ -14,6 +14,7 @@ import (
 type totals struct {
 	profile *profile.Profile
 	clock   record.Clock
+	walker  *walker
 
 	all  row
 	by   map[Label]table
@@ -54,14 +55,14 @@ func (r *row) amount(units float64) *record.Amount {
 const serverModule = "postgres"
 
 func newTotals(p *profile.Profile, clock record.Clock, names naming, labels []Label) *totals {
-	t := &totals{profile: p, clock: clock, by: map[Label]table{}}
+	t := &totals{profile: p, clock: clock, walker: newWalker(p), by: map[Label]table{}}
 	for _, label := range labels {
 		t.by[label] = table{}
 	}
 	counts := record.Column(p, record.StacksType)
 	wall := record.Wall.Column(p)
 	column := clock.Column(p)
-	w := newWalker(p)
+	w := t.walker
 	for _, s := range p.Sample {
 		t.wall += weightOf(s, wall)
 		weight := weightOf(s, column)
@@ -104,8 +105,11 @@ func (t *totals) group(by Label, inlined bool, rowsOf grouping) {
 	rows := table{}
 	t.by[by] = rows
 	column := t.clock.Column(t.profile)
-	w := newWalker(t.profile)
-	w.inlined = w.inlined || inlined
+	w := t.walker
+	if inlined && !w.inlined {
+		w = newWalker(t.profile)
+		w.inlined = true
+	}
 	for _, s := range t.profile.Sample {
 		weight := weightOf(s, column)
 		if weight == 0 {

@@ -183,7 +183,6 @@ func testOnServer(t *testing.T, spec string) {
 			t.Run("sees only the variant", func(t *testing.T) { testOnlyVariant(t, b, s) })
 			t.Run("sleep is waiting", func(t *testing.T) { testSleep(t, b, s) })
 			t.Run("preemption is not waiting", func(t *testing.T) { testPreemption(t, b, s) })
-			testPlaces(t, b, s)
 			t.Run("failing variant", func(t *testing.T) { testFailingVariant(t, b, s) })
 			t.Run("interrupted", func(t *testing.T) { testInterrupted(t, b, s) })
 		})
@@ -196,7 +195,7 @@ func testOnServer(t *testing.T, spec string) {
 	t.Run("self beside a runtime that faults", func(t *testing.T) { testRuntimeFaults(t, b) })
 	t.Run("self with a full buffer", func(t *testing.T) { testFullBuffer(t, b) })
 	t.Run("self cuts a sleep short", func(t *testing.T) { testShortenedSleep(t, b) })
-	t.Run("hooks change no answer", func(t *testing.T) { soakPlaces(t, b, 0) })
+	t.Run("places", func(t *testing.T) { testPlaces(t, b, b.sampler(t, "self")) })
 	t.Run("plugin comes late", func(t *testing.T) { testLatePlugin(t, b) })
 	t.Run("self soak", func(t *testing.T) { soak(t, b, time.Second) })
 }

@@ -25,6 +25,18 @@ import (
 // conda's builds have symbols but no frame pointers.
 func TestSlowWithSymbols(t *testing.T) { testOnServer(t, "conda:18") }
 
+func TestSlowPlaces(t *testing.T) { testPlacesWithPerf(t, "conda:18") }
+
+// TestPlacesOnLocal is for scripts/test-on-19.sh.
+func TestPlacesOnLocal(t *testing.T) { testPlacesWithPerf(t, "local") }
+
+func testPlacesWithPerf(t *testing.T, spec string) {
+	b := newBench(t, spec)
+	b.exec(t, placesSetup)
+	testPlaces(t, b, b.sampler(t, "perf"))
+	soakPlaces(t, b, 0)
+}
+
 func TestSlowHardCases(t *testing.T) {
 	b := newBench(t, "conda:18")
 	b.exec(t, placesSetup)
@@ -96,6 +108,9 @@ func TestSlowStrippedAndUnprivileged(t *testing.T) {
 	t.Logf("%s %s", string(s.Mode()), fmt.Sprint(s.NoPerf()))
 	testOnlyVariant(t, b, s)
 	testSleep(t, b, s)
+	b.exec(t, placesSetup)
+	testPlantedPlaces(t, b, s)
+	testJoin(t, b, s)
 }
 
 func TestSlowSelfOnEveryVersion(t *testing.T) {
