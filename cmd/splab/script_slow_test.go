@@ -4,5 +4,5 @@ package main
 
 import "testing"
 
-// TestSlowScripts runs the stories that build an extension or start several servers.
+// TestSlowScripts runs the longer stories.
 func TestSlowScripts(t *testing.T) { runScripts(t, "slow-script") }

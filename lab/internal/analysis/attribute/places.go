@@ -229,7 +229,7 @@ func (s *placeRows) addCalls(rows table, e record.Execution, keys []rowKey) map[
 		}
 		r := rows.row(keys[id], s.rows[keys[id]].name)
 		r.calls += place.Calls
-		r.isCounted = place.Kind != record.InNode && place.Kind != record.InCompiling
+		r.isCounted = r.calls > 0
 		first[keys[id]] = cmp.Or(first[keys[id]], id)
 	}
 	return first

@@ -136,7 +136,7 @@ func (c *comparison) diff(d *record.Diff, base, new Source, names naming, view r
 		}
 		row := record.RowChange{Change: c.compare(b, n, z), Detail: s.detail(key)}
 		row.Name = cmp.Or(n, b).name // a line that has moved goes by its new number
-		if cmp.Or(n, b).isCounted {
+		if b.amount(1) != nil || n.amount(1) != nil {
 			row.BaseAmount = cmp.Or(b.amount(base.Units), &record.Amount{})
 			row.NewAmount = cmp.Or(n.amount(new.Units), &record.Amount{})
 		}
