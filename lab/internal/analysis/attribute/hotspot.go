@@ -83,7 +83,7 @@ func chooseHotspot(
 				break
 			}
 			part := explains(key)
-			if part >= least && part > explained && rows.isTelling(source.Profile, key) {
+			if part >= least && part > explained && rows.isTelling(sides[0], key) {
 				chosen = rows.hotspot(sides[0], key, source.Units)
 				explained = part
 			}
@@ -97,9 +97,9 @@ func chooseHotspot(
 
 // isTelling is false for a row that the user knows to have all the time: the only timed
 // statement, or the node that just calls its function.
-func (s *placeRows) isTelling(p *profile.Profile, key rowKey) bool {
-	e := s.executions[p]
-	place := e.Places[heaviest(s.reached[p][key])]
+func (s *placeRows) isTelling(t *totals, key rowKey) bool {
+	e := s.executions[t.profile]
+	place := e.Places[heaviest(s.reached[t.profile][key])]
 	isOtherStatement := func(other record.Place) bool {
 		return other.Kind == record.InStatement && other.Parent == 0 && other.Name != place.Name
 	}
@@ -108,10 +108,27 @@ func (s *placeRows) isTelling(p *profile.Profile, key rowKey) bool {
 		return false
 	case s.view.By == record.ByWait:
 		return true
+	case place.Kind == record.InStatement && place.Parent != 0:
+		return !s.onlyHandsOver(t, key)
 	case place.Kind == record.InStatement:
-		return place.Parent != 0 || slices.ContainsFunc(e.Places, isOtherStatement)
+		return slices.ContainsFunc(e.Places, isOtherStatement)
 	}
 	return place.Kind != record.InNode || place.Name != "Result" && place.Name != "ProjectSet"
+}
+
+// onlyHandsOver recognises a query that runs once, and has most of its time outside its plan. That
+// is the cost of getting its rows out, as through a cursor, and no change to the query would help.
+func (s *placeRows) onlyHandsOver(t *totals, key rowKey) bool {
+	e := s.executions[t.profile]
+	r := t.by[byHotspot][key]
+	var inPlan float64
+	for _, sample := range t.profile.Sample {
+		id := e.PlaceOf(sample)
+		if e.Places[id].Kind == record.InNode && s.reached[t.profile][key][s.owner(e, id)] > 0 {
+			inPlan += weightOf(sample, t.clock.Column(t.profile))
+		}
+	}
+	return r.calls <= 1 && inPlan > 0 && inPlan < mostOfTime*r.weight
 }
 
 func (s *placeRows) hotspot(t *totals, key rowKey, units float64) *record.Hotspot {

@@ -179,3 +179,15 @@ func TestOneCallerIsNotNamedForThree(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestACursorsQueryIsNotBlamedForItsFetches(t *testing.T) {
+	for calls, want := range map[float64]record.Split{1: record.ByLine, 100: record.ByStatement} {
+		e := billing("f", 4)
+		e.Places[inQuery].Calls = calls
+		source := newBuilder().at(inQuery, "spi_printtup", 800).at(inScan, "heapgettup", 200).
+			within(e).timed(1)
+		if h := Explain(source).Hotspot; h.By != want {
+			t.Errorf("with %v calls, got %s", calls, told(h))
+		}
+	}
+}

@@ -40,7 +40,7 @@ func hotspot(h *record.Hotspot, whose, unit string) string {
 	if where == "" {
 		return fmt.Sprintf("%s of %s is spent waiting for %s", number.Percent(h.Share, 0), whose, h.Wait)
 	}
-	if h.Calls > 0 && (h.Calls != 1 || len(record.Callers(h.Path)) > 0) {
+	if h.Calls > 1 || h.Calls == 1 && len(record.Callers(h.Path)) > 0 {
 		calls := callCount(h.Calls) + " calls"
 		if h.Calls == 1 {
 			calls = "1 call"

@@ -47,8 +47,12 @@ const (
 	longestContext = 30
 )
 
-// callCount prints a whole number as one.
+// callCount prints a whole number as one, and one call for many units as "1/100,000".
 func callCount(calls float64) string {
+	const rare = 0.01
+	if calls > 0 && calls < rare {
+		return "1/" + number.Fixed(1/calls, 0)
+	}
 	if whole := math.Round(calls); whole > 0 && math.Abs(calls-whole) < 1e-9*whole {
 		return number.Fixed(whole, 0)
 	}
