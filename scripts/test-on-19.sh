@@ -60,6 +60,11 @@ fi
 
 # shellcheck disable=SC2016 # the inner shell expands these
 enter="sh -c 'exec $sudo env CI=\"\${CI:-}\" unshare --mount \"\$0\" enter \"\$PWD\" \"\$@\"' '$PWD/scripts/test-on-19.sh'"
-go_test() { CGO_ENABLED=0 $GO test -count 1 -timeout 30m -exec "$enter" "$@"; }
-go_test ./lab/internal/measure/counter ./lab/internal/exttest ./lab/internal/measure/session ./lab/internal/measure/profiler
-go_test -tags slow -run 'OnLocal$' ./lab ./lab/internal/measure/profiler
+go_test() { CGO_ENABLED=0 $GO test -count 1 -p 1 -timeout 30m -exec "$enter" "$@"; }
+# The two take about as long, and one core each.
+go_test -tags slow -run 'OnLocal$' ./lab ./lab/internal/measure/profiler &
+slow=$!
+failed=0
+go_test ./lab/internal/measure/counter ./lab/internal/exttest ./lab/internal/measure/session ./lab/internal/measure/profiler || failed=1
+wait "$slow" || failed=1
+exit "$failed"

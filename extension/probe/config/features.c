@@ -146,3 +146,10 @@ int			test = offsetof(PLpgSQL_function, cfunc);
 #ifdef HAVE_WAIT_EVENT_H
 #include "utils/wait_event.h"
 #endif
+
+/* Unless a patch has broken it. The rest of the probe does without. */
+#ifdef HAVE_PLPGSQL_H
+#include "plpgsql.h"
+int			test = offsetof(PLpgSQL_function, nstatements) + offsetof(PLpgSQL_stmt, stmtid) +
+offsetof(PLpgSQL_plugin, error_callback);
+#endif

@@ -147,7 +147,7 @@ extern INTERNAL PlaceId place_of_node(PlaceId parent, PlanState *node);
 
 /* places_plpgsql.c */
 extern INTERNAL void places_hook_plpgsql(void);
-extern INTERNAL bool places_plugin_displaced(void);
+extern INTERNAL const char *places_why_no_lines(void);
 
 /* places_fmgr.c */
 extern INTERNAL bool places_saw_definer;

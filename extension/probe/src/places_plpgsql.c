@@ -7,14 +7,16 @@
  */
 #include "postgres.h"
 
+#include "have.h"
+#include "places.h"
+
+#ifdef HAVE_PLPGSQL_H
+
 #include "access/htup_details.h"
 #include "catalog/pg_proc.h"
 #include "plpgsql.h"
 #include "utils/builtins.h"
 #include "utils/syscache.h"
-
-#include "have.h"
-#include "places.h"
 
 /* Deeper calls count as part of the last line that has room. */
 #define MAX_CALLS 4096
@@ -218,9 +220,24 @@ places_hook_plpgsql(void)
 	*slot = &plugin;
 }
 
-/* To take the slot back could make a loop, as the newcomer may be calling this one. */
-bool
-places_plugin_displaced(void)
+/* To take the slot back could make a loop, as a newcomer may be calling this plugin. */
+const char *
+places_why_no_lines(void)
 {
-	return *slot != &plugin;
+	return *slot == &plugin ? "" : "another PL/pgSQL plugin was loaded during the recording";
 }
+
+#else							/* !HAVE_PLPGSQL_H */
+
+void
+places_hook_plpgsql(void)
+{
+}
+
+const char *
+places_why_no_lines(void)
+{
+	return "the probe does not build against this server's plpgsql.h";
+}
+
+#endif							/* HAVE_PLPGSQL_H */

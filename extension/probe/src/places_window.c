@@ -99,11 +99,11 @@ places_stop(PG_FUNCTION_ARGS)
 void
 places_begin_report(StringInfo json)
 {
-	appendStringInfo(json, "{\"marks\":" UINT64_FORMAT ",\"jit\":%s,\"definer\":%s,\"displaced\":%s,\"places\":",
+	appendStringInfo(json, "{\"marks\":" UINT64_FORMAT ",\"jit\":%s,\"definer\":%s,\"no_lines\":\"%s\",\"places\":",
 					 place_mark_and_call == NULL ? 0 : (uint64) place_marks,
 					 places_saw_jit ? "true" : "false",
 					 places_saw_definer ? "true" : "false",
-					 places_plugin_displaced() ? "true" : "false");
+					 places_why_no_lines());
 	places_write(json);
 }
 

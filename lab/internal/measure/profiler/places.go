@@ -15,8 +15,9 @@ type placeTree struct {
 	// multiExec leads from a node to its child that has no hook of its own.
 	multiExec map[int]int
 
-	jit, definer, displaced, full bool
-	workers                       int
+	jit, definer, full bool
+	noLines            string
+	workers            int
 }
 
 // placeKey has no calls. The source tells functions of one name apart.
@@ -56,7 +57,7 @@ func (t *placeTree) add(r *report, root int) *process {
 	p := &process{report: r, tree: t, ids: map[int]int{rootPlace: root}}
 	t.jit = t.jit || r.JIT
 	t.definer = t.definer || r.Definer
-	t.displaced = t.displaced || r.Displaced
+	t.noLines = cmp.Or(t.noLines, r.NoLines)
 
 	// A line can hold several statements, and then has the calls of the one with most.
 	type line struct{ function, id int }

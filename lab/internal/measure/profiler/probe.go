@@ -38,9 +38,9 @@ type report struct {
 	JIT   bool
 	// Definer is set if a function of the user's went through fmgr_security_definer.
 	Definer bool
-	// Displaced is set if another module has made itself PL/pgSQL's plugin.
-	Displaced bool
-	Glances   []glance
+	// NoLines is why lines of PL/pgSQL may be missing, or is empty.
+	NoLines string `json:"no_lines"`
+	Glances []glance
 
 	// The rest is a worker's. Window numbers its leader's runs from 1, and Worker its fellows from 0.
 	Window, Worker int

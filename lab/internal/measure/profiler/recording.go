@@ -178,9 +178,8 @@ func (r *recording) addExecution() {
 		}
 	}
 	record.NoteExecution(r.Profile, e)
-	if r.tree.displaced {
-		r.warn(record.NoPlaces, "another PL/pgSQL plugin was loaded during the recording, "+
-			"so lines may be missing", "load it in the set-up, or with --setting session_preload_libraries")
+	if r.tree.noLines != "" {
+		r.warn(record.NoPlaces, "lines of PL/pgSQL may be missing, as "+r.tree.noLines, "")
 	}
 	if r.tree.full {
 		r.warn(record.NoPlaces, "the SQL has more statements, lines and plan nodes than the probe can "+

@@ -14,7 +14,7 @@ import (
 )
 
 // runCSV writes a row for each result. The fixed columns come first, so that
-// their positions do not depend on the run.
+// their positions do not depend on the run. Those added since a release come last.
 func runCSV(w io.Writer, run *record.Run, _ Profiles, _ Options) error {
 	params := map[string]bool{}
 	costs := map[string]bool{}
@@ -45,6 +45,7 @@ func runCSV(w io.Writer, run *record.Run, _ Profiles, _ Options) error {
 	paramNames := columns("param.", params)
 	costNames := columns("cost.", costs)
 	countNames := columns("count.", counts)
+	header = append(header, "cpu_ns_per_unit", "cpu_ns_per_unit_low", "cpu_ns_per_unit_high")
 
 	rows := [][]string{header}
 	for _, res := range run.Results {
@@ -70,7 +71,7 @@ func runCSV(w io.Writer, run *record.Run, _ Profiles, _ Options) error {
 		for _, name := range countNames {
 			row = append(row, optional(res.Count(record.Count(name))))
 		}
-		rows = append(rows, row)
+		rows = append(rows, append(row, estimate(res.CPUNsPerUnit)...))
 	}
 	return csv.NewWriter(w).WriteAll(rows)
 }
