@@ -39,13 +39,12 @@ var SQLSplits = []Split{ByLine, ByStatement, ByNode, ByWait}
 // IsOfSQL reports whether s is among SQLSplits.
 func (s Split) IsOfSQL() bool { return slices.Contains(SQLSplits, s) }
 
-// The rows that have the rest of the time, by each of SQLSplits.
-const (
-	NoLine      = "[no function]"
-	NoStatement = "[no statement]"
-	NoNode      = "[no node]"
-	NoWait      = "[on CPU]"
-)
+var rests = map[Split]string{
+	ByLine: "[no function]", ByStatement: "[no statement]", ByNode: "[no node]", ByWait: "[on CPU]",
+}
+
+// Rest names the row that has the time which no other has, for one of SQLSplits.
+func (s Split) Rest() string { return rests[s] }
 
 // Row is one part of a profile, in a View. Its Share is of the whole profile.
 type Row struct {

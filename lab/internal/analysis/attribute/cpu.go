@@ -112,6 +112,9 @@ func inCPUTime(base, new Source, ratio *record.Estimate) (_, _ Source, _ *record
 // needsCPUTime reports whether a gap in wall time would have no parts: with workers on either
 // side, the same work takes another time.
 func needsCPUTime(base, new Source) bool {
-	usedCPU := func(s Source) bool { return cpuTime(s) != nil && cpuTime(s).Value > 0 }
+	usedCPU := func(s Source) bool {
+		cpu := cpuTime(s)
+		return cpu != nil && cpu.Value > 0
+	}
 	return (base.isParallel() || new.isParallel()) && usedCPU(base) && usedCPU(new)
 }

@@ -104,7 +104,7 @@ func (s *placeRows) isTelling(t *totals, key rowKey) bool {
 		return other.Kind == record.InStatement && other.Parent == 0 && other.Name != place.Name
 	}
 	switch {
-	case key.name == restNames[s.view.By]:
+	case key.name == s.view.By.Rest():
 		return false
 	case s.view.By == record.ByWait:
 		return true

@@ -63,11 +63,6 @@ var kinds = map[record.Split][]record.PlaceKind{
 	record.ByNode:      {record.InNode},
 }
 
-var restNames = map[record.Split]string{
-	record.ByLine: record.NoLine, record.ByStatement: record.NoStatement,
-	record.ByNode: record.NoNode, record.ByWait: record.NoWait,
-}
-
 // nearest is the innermost place of those kinds at or above id, or 0.
 func nearest(e record.Execution, id int, of ...record.PlaceKind) int {
 	for id > 0 && !slices.Contains(of, e.Places[id].Kind) {
@@ -103,7 +98,7 @@ func (s *placeRows) shared(kind record.PlaceKind, name string) string {
 // describe gives the key and the row of each place that has one.
 func (s *placeRows) describe(e record.Execution) []rowKey {
 	keys := make([]rowKey, max(len(e.Places), 1))
-	keys[0] = rowKey{name: restNames[s.view.By]}
+	keys[0] = rowKey{name: s.view.By.Rest()}
 	s.rows[keys[0]] = &placeRow{name: keys[0].name}
 	numbers := map[record.Place][]int{} // of the lines of a function that have one text
 	for _, place := range e.Places {
@@ -227,9 +222,7 @@ func (s *placeRows) addCalls(rows table, e record.Execution, keys []rowKey) map[
 		if id == 0 || keys[id] == (rowKey{}) || !s.isUnder(e, id) {
 			continue
 		}
-		r := rows.row(keys[id], s.rows[keys[id]].name)
-		r.calls += place.Calls
-		r.isCounted = r.calls > 0
+		rows.row(keys[id], s.rows[keys[id]].name).calls += place.Calls
 		first[keys[id]] = cmp.Or(first[keys[id]], id)
 	}
 	return first

@@ -38,14 +38,13 @@ type row struct {
 	inferred   float64
 	byBackend  map[int64]float64
 	byCategory map[string]float64
-	// calls are those of one sample, if the row isCounted.
-	calls     float64
-	isCounted bool
+	// calls are those of one sample, and zero if they are not counted.
+	calls float64
 }
 
 // amount is per unit, or nil. r may be nil too.
 func (r *row) amount(units float64) *record.Amount {
-	if r == nil || !r.isCounted {
+	if r == nil || r.calls <= 0 {
 		return nil
 	}
 	return &record.Amount{Calls: r.calls / cmp.Or(units, 1)}

@@ -2,9 +2,7 @@ package profiler
 
 import (
 	"cmp"
-	"path"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/google/pprof/profile"
@@ -28,7 +26,7 @@ func (r *eventReader) placeOf(e event, stack []*profile.Location) int {
 	}
 	// A deferred trigger runs at the commit, outside any statement's hook.
 	inFunction := slices.ContainsFunc(stack, func(l *profile.Location) bool {
-		return inProbe(l) || l.Mapping != nil && strings.HasPrefix(path.Base(l.Mapping.File), "plpgsql.")
+		return inProbe(l) || inModule(l, "plpgsql.")
 	})
 	if p.Marks != 0 && isWhole(e.stack) && !inFunction || len(p.Glances) == 0 {
 		return rootPlace

@@ -41,14 +41,16 @@ func nameOf(l *profile.Location) string {
 	return name
 }
 
-func inProbe(l *profile.Location) bool {
-	return l.Mapping != nil && strings.HasPrefix(path.Base(l.Mapping.File), build.Probe+".")
+// inModule reports whether l is in a file whose name begins so.
+func inModule(l *profile.Location, prefix string) bool {
+	return l.Mapping != nil && strings.HasPrefix(path.Base(l.Mapping.File), prefix)
 }
+
+func inProbe(l *profile.Location) bool { return inModule(l, build.Probe+".") }
 
 // inCompiler is false for the code that JIT has made, which is in no file.
 func inCompiler(l *profile.Location) bool {
-	return strings.HasPrefix(nameOf(l), "llvm_") ||
-		l.Mapping != nil && strings.HasPrefix(path.Base(l.Mapping.File), "libLLVM")
+	return strings.HasPrefix(nameOf(l), "llvm_") || inModule(l, "libLLVM")
 }
 
 func isUserCode(l *profile.Location) bool {

@@ -30,10 +30,8 @@ func (r *recording) addBackend(backend int, sum run) {
 		workers := r.parts(sum.workers.hits, true)
 		r.fitToClock(parts, sum.usage.CPU)
 		unsampled := r.fitToClock(workers, sum.workers.cpu-sum.workers.startUp)
-		if len(sum.workers.startUps) > 0 {
-			workers = append(workers, spread(sum.workers.startUps, sum.workers.startUp+unsampled, true)...)
-		}
-		parts = append(parts, workers...)
+		startUps := spread(sum.workers.startUps, sum.workers.startUp+unsampled, true)
+		parts = slices.Concat(parts, workers, startUps)
 		toWall = float64(sum.took) / float64(timeOf(parts))
 	}
 	for _, p := range parts {

@@ -16,27 +16,27 @@ import (
 // level is how the rows of one split are shown.
 type level struct {
 	noun, note string
-	// rest is the row that has what no other has, and none is said if that is the only one.
-	rest, none string
+	// none is said if the only row is the rest.
+	none string
 }
 
 var levels = map[record.Split]level{
 	record.ByLine: {
-		noun: "line", rest: record.NoLine, none: "No function in SQL or a procedural language ran",
+		noun: "line", none: "No function in SQL or a procedural language ran",
 		note: "A line has its own time and its SQL's; \"with calls\" adds the functions that it calls. " +
 			"A function's own row has what is on no line.",
 	},
 	record.ByStatement: {
-		noun: "statement", rest: record.NoStatement, none: "No statement ran",
+		noun: "statement", none: "No statement ran",
 		note: "A statement has all the time within it, but for other statements. " +
 			"? stands for constants that varied.",
 	},
 	record.ByNode: {
-		noun: "plan node", rest: record.NoNode, none: "No plan node ran",
+		noun: "plan node", none: "No plan node ran",
 		note: "A node has its own time and that of its expressions, but not of the nodes below it.",
 	},
 	record.ByWait: {
-		noun: "wait", rest: record.NoWait, none: "Nothing waited",
+		noun: "wait", none: "Nothing waited",
 		note: "A wait is time off the CPU. A read that the kernel's cache answers is on it.",
 	},
 }
@@ -120,7 +120,7 @@ func sqlTable(by record.Split, rows []record.Row, m measure, note string) []doc.
 }
 
 func isRest(by record.Split) func(record.Row) bool {
-	return func(row record.Row) bool { return row.Name == levels[by].rest }
+	return func(row record.Row) bool { return row.Name == by.Rest() }
 }
 
 // sqlSections tell one profile by a level of its SQL.
