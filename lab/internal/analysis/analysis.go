@@ -3,6 +3,7 @@
 //
 //	contrast.go   which result is measured against which
 //	summary.go    times, ratios and verdicts
+//	survey.go     suspects, and their confirmation on fresh samples
 //	chance.go     changes that chance could explain: among many results, or by code layout
 //	costs.go      profiles and counts, by way of package attribute
 //	plans.go      how two results' plans differ
@@ -35,10 +36,20 @@ type Rules struct {
 	Baseline string
 	Named    []string
 	Answers  experiment.Answers
+	// Survey is as in the plan.
+	Survey bool
 	// Tolerance is relative, for floats in answers.
 	Tolerance float64
 	// Precision is the margin that timing aimed at, or zero.
 	Precision float64
+}
+
+// axis is the usual one, except that a survey's variants are never compared with each other.
+func (r Rules) axis(usual record.Axis) record.Axis {
+	if r.Survey {
+		return record.Builds
+	}
+	return usual
 }
 
 // Analyze makes a run of what has been observed so far. header is a run with only
@@ -46,6 +57,9 @@ type Rules struct {
 func Analyze(header record.Run, rules Rules, seen record.Observed) *record.Run {
 	cache := header.Timing.Cache
 	run := &header
+	screening := seen.Timings
+	var confirmed []record.Key
+	seen.Timings, confirmed = withConfirmation(screening, seen.Confirmation)
 	run.Servers = seen.Setup.Servers
 	run.Timing = seen.Timings.Timing
 	run.Timing.Cache = cache
@@ -66,10 +80,11 @@ func Analyze(header record.Run, rules Rules, seen record.Observed) *record.Run {
 			run.Results[i].Primed = &primed
 		}
 	}
-	setBaselines(run, Contrasts(run.Keys(), run.Axis(), rules.Baseline))
+	setBaselines(run, Contrasts(run.Keys(), rules.axis(run.Axis()), rules.Baseline))
 	run.Skipped = weighSkipped(run, seen.Setup.Skipped, rules)
 	addMethods(run, seen.Timings)
 	summarize(run, seen.Timings.Whole)
+	judgeSurvey(run, screening, confirmed)
 	aboutMany := allowForMany(run)
 	addStatements(run, seen)
 	aboutProfiles := addCosts(run, seen)

@@ -9,34 +9,55 @@ import (
 	"splab/lab/internal/record"
 )
 
-// allowForMany takes the verdict from each change that is no larger than chance would
-// give among so many contrasts, and says so.
-func allowForMany(run *record.Run) []record.Diagnostic {
-	var results []*record.Result
+// chanceOf is the p-value of a result that has a ratio.
+func chanceOf(run *record.Run, result *record.Result) float64 {
+	times, _ := pairedTimes(run.Result(result.Baseline), result)
+	return stats.Chance(*result.Ratio, len(times))
+}
+
+// takeLuckyVerdicts takes the verdict from each change that is no larger than chance would give
+// among all those that the runs test. It names them for each run, and counts the tests.
+func takeLuckyVerdicts(runs ...*record.Run) (lucky map[*record.Run][]string, tests int) {
+	type test struct {
+		run    *record.Run
+		result *record.Result
+	}
+	var all []test
 	var chances []float64
-	for _, c := range run.Contrasts() {
-		if base, result := run.Sides(c); result.Ratio != nil {
-			times, _ := pairedTimes(base, result)
-			results = append(results, result)
-			chances = append(chances, stats.Chance(*result.Ratio, len(times)))
+	for _, run := range runs {
+		for _, c := range run.Contrasts() {
+			if _, result := run.Sides(c); result.Ratio != nil && !OnlyScreened(run, result) {
+				all = append(all, test{run, result})
+				chances = append(chances, chanceOf(run, result))
+			}
 		}
 	}
-	var lucky []string
+	lucky = map[*record.Run][]string{}
 	for i, standsOut := range stats.StandOut(chances) {
-		if result := results[i]; !standsOut && result.Verdict.IsChange() && len(results) > 1 {
-			result.Verdict = record.Unclear
-			lucky = append(lucky, result.Name)
+		if t := all[i]; !standsOut && t.result.Verdict.IsChange() && len(all) > 1 {
+			t.result.Verdict = record.Unclear
+			lucky[t.run] = append(lucky[t.run], t.result.Name)
 		}
 	}
+	return lucky, len(all)
+}
+
+// allowForMany does that within one run, and says so.
+func allowForMany(run *record.Run) []record.Diagnostic {
+	lucky, tests := takeLuckyVerdicts(run)
+	return manyResults(lucky[run], fmt.Sprintf("this run has %d", tests))
+}
+
+// manyResults is nil if no result was lucky. among says how many intervals there are.
+func manyResults(lucky []string, among string) []record.Diagnostic {
 	if lucky == nil {
 		return nil
 	}
 	return []record.Diagnostic{{
 		Code:    record.ManyResults,
 		Results: lucky,
-		Text: fmt.Sprintf("One 95%% interval in 20 misses, and this run has %d. Chance could so explain "+
-			"the difference of %s, where the verdict is therefore unclear", len(results),
-			record.Some(lucky, ", ")),
+		Text: fmt.Sprintf("One 95%% interval in 20 misses, and %s. Chance could so explain "+
+			"the difference of %s, where the verdict is therefore unclear", among, record.Some(lucky, ", ")),
 		Fix: "time just those again, with --variant, or raise --time",
 	}}
 }

@@ -17,9 +17,10 @@ type disagreement struct {
 }
 
 // disagreements holds every result to one answer for each point, whatever the run's axis.
+// In a survey, each variant has its own.
 func disagreements(keys []record.Key, rules Rules, checks record.Checks) []disagreement {
 	var found []disagreement
-	for _, c := range Contrasts(keys, record.Variants, rules.Baseline) {
+	for _, c := range Contrasts(keys, rules.axis(record.Variants), rules.Baseline) {
 		inBase, inNew := checks[c.Base].Answer.Differs(checks[c.New].Answer, rules.Tolerance)
 		if inBase != "" {
 			found = append(found, disagreement{Contrast: c, inBase: inBase, inNew: inNew})

@@ -64,7 +64,7 @@ func weighSkipped(run *record.Run, skipped []record.Skipped, rules Rules) []reco
 // standIn finds the result that is a baseline only because of skip.
 func standIn(run *record.Run, skip record.Skipped, baseline string) (key record.Key, found bool) {
 	if run.Axis() == record.Variants {
-		return run.KeyOf(&run.Results[0]), skip.Variant == baseline
+		return run.KeyOf(&run.Results[0]), skip.Variant == baseline && !run.Survey
 	}
 	for _, c := range run.Contrasts() {
 		if c.New.Variant == skip.Variant {

@@ -112,13 +112,17 @@ func byPlace(list []string, a, b string) int { return slices.Index(list, a) - sl
 
 // byInterest orders results by how much they deserve explaining: the experiment's
 // focus, then clear differences, then the size of the difference. Across builds a
-// change matters more than which variant it struck.
+// regression comes first, as a patch is judged by its worst case, and then a win.
 func byInterest(run *record.Run, a, b *record.Result) int {
 	chosen := byTruth(a.Variant == run.Focus, b.Variant == run.Focus)
 	changed := byTruth(a.Verdict.IsChange(), b.Verdict.IsChange())
 	factor := cmp.Compare(math.Abs(math.Log(ratioOf(a))), math.Abs(math.Log(ratioOf(b))))
 	size := cmp.Or(factor, cmp.Compare(a.Ns(), b.Ns()))
 	if run.Axis() == record.Builds {
+		regressed := byTruth(a.Verdict == record.Slower, b.Verdict == record.Slower)
+		if a.Verdict.IsChange() {
+			return cmp.Or(regressed, changed, size)
+		}
 		return cmp.Or(changed, chosen, size)
 	}
 	// The gap in time, not in ratio: of 3x and 0.2x, 3x has more to explain.

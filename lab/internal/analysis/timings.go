@@ -44,9 +44,11 @@ func timingDoubts(run *record.Run, precision float64) []record.Diagnostic {
 	)
 }
 
-// noise passes over a result that was given few rounds, if those were enough for a verdict.
+// noise passes over a result that was given few rounds, if those were enough for a verdict or a screening.
 func noise(run *record.Run) []record.Diagnostic {
-	name, margin := widestOf(run, func(r record.Result) bool { return !r.Rationed || !r.Verdict.IsChange() })
+	name, margin := widestOf(run, func(r record.Result) bool {
+		return (!r.Rationed || !r.Verdict.IsChange()) && !OnlyScreened(run, &r)
+	})
 	if name == "" || margin <= noisyMargin {
 		return nil
 	}

@@ -9,11 +9,9 @@ import (
 	"time"
 
 	"splab/lab/experiments"
-	"splab/lab/internal/analysis"
 	"splab/lab/internal/cache"
 	"splab/lab/internal/input/experiment"
 	"splab/lab/internal/measure/session"
-	"splab/lab/internal/measure/timing"
 	"splab/lab/internal/progress"
 	"splab/lab/internal/record"
 	"splab/lab/internal/server/build"
@@ -61,94 +59,6 @@ func runPlan(
 	closeErr := s.Close() // before saving, as on a full disk this makes room
 	saved, err := out.finish(ctx, seen, err)
 	return saved, errors.Join(err, closeErr)
-}
-
-// counting is how much the counting pass takes.
-type counting int
-
-const (
-	countNothing counting = iota
-	countMemory
-	countAll
-)
-
-// countingFor spares an experiment that asks only about memory the other meters, which take longer.
-func countingFor(plan *experiment.Plan, opts Options) counting {
-	isOther := func(c record.Count) bool { return !c.IsOfMemory() }
-	switch {
-	case !opts.Counts && !plan.Counts:
-		return countNothing
-	case opts.Counts || len(plan.ShowCounts) == 0 || slices.ContainsFunc(plan.ShowCounts, isOther):
-		return countAll
-	}
-	return countMemory
-}
-
-// observe runs the passes. It returns what they saw even with an error.
-func observe(
-	ctx context.Context, s *session.Session, out *recorder, count counting,
-) (seen record.Observed, err error) {
-	if seen.Setup, seen.Before, err = s.Prepare(ctx); err != nil {
-		return seen, err
-	}
-	if err := analysis.RequireAnswers(out.analyze(seen).Keys(), out.rules, seen.Before); err != nil {
-		return seen, err
-	}
-	if seen, err = timeSteadily(ctx, s, out, seen); err != nil {
-		return seen, err
-	}
-	// A result that cannot be profiled can still be counted.
-	var countErr error
-	seen.Profiles, err = s.Profile(ctx, analysis.ProfileNeeds(out.analyze(seen)))
-	out.checkpoint(seen)
-	if count != countNothing && ctx.Err() == nil {
-		seen.Counts, countErr = s.Count(ctx, count == countMemory)
-	}
-	return seen, errors.Join(err, countErr, context.Cause(ctx))
-}
-
-// timeSteadily times, and does so again with fresh data if the work has changed by the end.
-func timeSteadily(
-	ctx context.Context, s *session.Session, out *recorder, seen record.Observed,
-) (_ record.Observed, err error) {
-	for again := true; again && err == nil; {
-		seen.After = nil
-		if seen.Timings, err = s.Time(ctx, watch(out, seen)); err != nil {
-			break
-		}
-		out.checkpoint(seen)
-		if !worthRechecking(seen.Timings.Timing) {
-			break
-		}
-		if seen.After, err = s.Check(ctx); err == nil {
-			again, err = s.Restore(ctx, seen.After)
-		}
-	}
-	return seen, err
-}
-
-// watch saves the timing pass as it goes, and stops it once it is precise enough.
-func watch(out *recorder, seen record.Observed) timing.Watch {
-	with := func(timings record.Timings) record.Observed {
-		seen.Timings = timings
-		return seen
-	}
-	w := timing.Watch{
-		Contrasts:  out.analyze(with(record.Timings{})).Contrasts(),
-		Checkpoint: func(timings record.Timings) { out.checkpoint(with(timings)) },
-	}
-	if out.rules.Precision > 0 {
-		w.Imprecise = func(timings record.Timings) []record.Key {
-			return analysis.Imprecise(out.analyze(with(timings)), out.rules.Precision)
-		}
-	}
-	return w
-}
-
-// worthRechecking is false for long samples, as a check takes one more round.
-func worthRechecking(t record.Timing) bool {
-	const longestRound = 2 // seconds
-	return t.Seconds/float64(t.Rounds) <= longestRound
 }
 
 // loadPlan returns as soon as ctx ends. The loading itself cannot always be

@@ -52,9 +52,6 @@ const (
 // mostLayouts take about 10 GB for each build.
 const mostLayouts = 1000
 
-// defaultTime is the budget when neither the options nor the experiment give one.
-const defaultTime = 20 * time.Second
-
 // check finds what is wrong before anything is started, and parses the servers.
 func (o Options) check(plan *experiment.Plan) ([]build.Spec, error) {
 	err := oneOf("--profile", o.Profile, profiler.Auto, profiler.Perf, profiler.Self, profiler.Off)
@@ -117,9 +114,17 @@ func oneOf[T ~string](flag string, value T, valid ...T) error {
 	return fault.Inputf("%s cannot be %q; %s", flag, value, fault.Suggest(string(value), words))
 }
 
+// budget is the time for the timing pass.
+func (o Options) budget(plan *experiment.Plan) time.Duration {
+	if plan.Survey && len(o.Servers) < 2 && len(o.revisions) < 2 { // it has no small changes to look for
+		return cmp.Or(o.Time, min(plan.Time, experiment.DefaultTime), experiment.DefaultTime)
+	}
+	return cmp.Or(o.Time, plan.Time, experiment.DefaultTime)
+}
+
 func (o Options) session(plan *experiment.Plan, seed int64) session.Options {
 	return session.Options{
-		Budget:    cmp.Or(o.Time, plan.Time, defaultTime),
+		Budget:    o.budget(plan),
 		Timeout:   o.Timeout,
 		Sampler:   cmp.Or(o.Profile, profiler.Auto),
 		Cold:      o.Cache == record.Cold,

@@ -44,6 +44,7 @@ func newRecorder(plan *experiment.Plan, opts Options) (*recorder, error) {
 		diagnostics: slices.Clone(plan.Diagnostics),
 		rules: analysis.Rules{
 			Baseline:  plan.Baseline,
+			Survey:    plan.Survey,
 			Named:     plan.Named,
 			Answers:   plan.Answers,
 			Tolerance: plan.Tolerance,
@@ -81,6 +82,7 @@ func header(plan *experiment.Plan, opts Options) record.Run {
 		Focus:       plan.Focus,
 		Swept:       plan.Swept,
 		ShowCounts:  plan.ShowCounts,
+		Survey:      plan.Survey,
 		Splab:       Version(),
 		Started:     time.Now().UTC().Truncate(time.Millisecond),
 		Seed:        cmp.Or(opts.Seed, 1+rand.Int64N(1<<31)),

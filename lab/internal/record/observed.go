@@ -15,8 +15,10 @@ type Observed struct {
 	// Before and After are the checks on either side of the timing pass.
 	Before, After Checks
 	Timings       Timings
-	Profiles      Profiles
-	Counts        Counts
+	// Confirmation has fresh samples of the suspects that a survey's Timings gave.
+	Confirmation Timings
+	Profiles     Profiles
+	Counts       Counts
 	// Diagnostics are those that belong to no pass.
 	Diagnostics []Diagnostic
 }

@@ -57,6 +57,9 @@ type Result struct {
 	Baseline string    `json:"baseline,omitempty"`
 	Ratio    *Estimate `json:"ratio,omitempty"`
 	Verdict  Verdict   `json:"verdict,omitempty"`
+	// ScreeningRatio is set on a suspect of a survey. Its samples and all its other figures
+	// are from the fresh samples that followed.
+	ScreeningRatio *Estimate `json:"screening_ratio,omitempty"`
 	// Published is someone else's figure, in any unit proportional to time.
 	// PublishedRatio is that over the baseline variant's. Zero means none.
 	Published      float64 `json:"published,omitempty"`

@@ -28,6 +28,9 @@ type Run struct {
 	// ShowCounts lists the counts that the experiment is about. Reports put
 	// them first, and show them even when they are zero.
 	ShowCounts []Count `json:"show_counts,omitempty"`
+	// Survey says that the variants are unrelated jobs. Across builds, all were screened, and
+	// only those that were then timed afresh can be slower or faster.
+	Survey bool `json:"survey,omitempty"`
 
 	Splab   string    `json:"splab"` // version that measured it
 	Started time.Time `json:"started"`

@@ -35,8 +35,8 @@ const (
 	// fewestToTrim is the number of blocks below which trimming would
 	// leave too little for an honest interval.
 	fewestToTrim = 8
-	// negligible is the relative change below which no result is called slower or faster.
-	negligible = 0.01
+	// Negligible is the relative change below which no result is called slower or faster.
+	Negligible = 0.01
 )
 
 // Blocks holds positive values, grouped so that the groups are independent.
@@ -185,11 +185,11 @@ func Margin(e record.Estimate) float64 { return e.High/e.Value - 1 }
 // Judge gives a ratio's verdict.
 func Judge(ratio record.Estimate) record.Verdict {
 	switch {
-	case ratio.Low > 1 && ratio.Value > 1+negligible:
+	case ratio.Low > 1 && ratio.Value > 1+Negligible:
 		return record.Slower
-	case ratio.High < 1 && ratio.Value < 1-negligible:
+	case ratio.High < 1 && ratio.Value < 1-Negligible:
 		return record.Faster
-	case ratio.Low >= 1-negligible && ratio.High <= 1+negligible:
+	case ratio.Low >= 1-Negligible && ratio.High <= 1+Negligible:
 		return record.Same
 	}
 	return record.Unclear

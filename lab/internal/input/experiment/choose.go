@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"splab/lab/internal/fault"
 )
@@ -45,6 +46,9 @@ func (p *Plan) choose(choices Choices) error {
 	case choices.Baseline == "" && !slices.Contains(chosen, p.Baseline):
 		p.Baseline = chosen[0]
 	case choices.Baseline == "":
+	case p.Survey:
+		return fault.Inputf("--baseline: the variants of %s are not compared with each other; "+
+			"its baseline is the first --pg", p.Name)
 	case !slices.Contains(all, choices.Baseline):
 		return fault.Inputf("--baseline: %s has no variant %q; %s",
 			p.Name, choices.Baseline, fault.Suggest(choices.Baseline, all))
@@ -52,10 +56,19 @@ func (p *Plan) choose(choices Choices) error {
 		p.Baseline = choices.Baseline
 		chosen = append(chosen, choices.Baseline)
 	}
-	p.Variants = slices.DeleteFunc(p.Variants, func(c Variant) bool {
-		return !slices.Contains(chosen, c.Name)
-	})
+	*p = *p.Only(func(c Variant) bool { return slices.Contains(chosen, c.Name) })
 	return p.settle(choices.Settings)
+}
+
+// Only is the plan with those variants alone. Each job of a survey takes its share of the time with it.
+func (p *Plan) Only(wanted func(Variant) bool) *Plan {
+	part := *p
+	part.Variants = slices.DeleteFunc(slices.Clone(p.Variants), func(c Variant) bool { return !wanted(c) })
+	if p.Survey {
+		share := p.Time / time.Duration(len(p.Variants)) * time.Duration(len(part.Variants))
+		part.Time = max(share.Round(time.Second), min(p.Time, DefaultTime))
+	}
+	return &part
 }
 
 // settle moves the settings that all variants share into the plan.

@@ -41,6 +41,9 @@ const (
 // Extension is the name by which a variant requires splab's own functions.
 const Extension = "spi_test"
 
+// DefaultTime is the budget when neither the command line nor the experiment gives one.
+const DefaultTime = 20 * time.Second
+
 // Plan is an experiment with all choices made.
 type Plan struct {
 	Name, Title, Notes string
@@ -54,6 +57,8 @@ type Plan struct {
 	Counts             bool
 	ShowCounts         []record.Count
 	Params, Swept      []string
+	// Survey says that the variants are unrelated jobs, each compared only with itself on another build.
+	Survey bool
 	// Optional are the variants that run only when they are asked for.
 	Optional []string
 	// Named are the variants that the command line asks for by name.
@@ -78,6 +83,8 @@ type Variant struct {
 	Published         float64
 	Units             float64
 	Rate              string // names units per second, where that is worth showing
+	// Covers are the categories of cost that its author says it exercises.
+	Covers []string
 
 	Requires   []string
 	MinVersion int

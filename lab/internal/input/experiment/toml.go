@@ -17,10 +17,10 @@ import (
 var (
 	topKeys = []string{"title", "notes", "unit", "units", "baseline", "focus", "answers", "tolerance", "time",
 		"warmup", "counts", "published_by", "setup", "session", "reset", "params", "choices", "settings",
-		"restore", "variant"}
+		"restore", "survey", "variant"}
 	variantKeys = []string{
 		"name", "description", "sql", "setup", "session", "reset", "check", "units", "rate", "repeat",
-		"copies", "warmup", "protocol", "random", "requires", "min_version", "optional", "published",
+		"copies", "warmup", "protocol", "random", "requires", "min_version", "optional", "published", "covers",
 	}
 )
 
@@ -132,12 +132,15 @@ func (v *values) header(root *node, variants []*node) *Plan {
 		PublishedBy: v.text(root.field("published_by")),
 		Baseline:    v.oneOf(root.field("baseline"), "variant", names...),
 		Tolerance:   defaultTolerance,
+		Survey:      v.flag(root.field("survey")),
 	}
 	if focus := root.field("focus"); focus != nil {
 		plan.Focus = v.oneOf(focus, "variant", names...)
 	}
 	if v.oneOf(root.field("answers"), "policy", "equal", "any") == "any" {
 		plan.Answers = MayDiffer
+	} else if plan.Survey && root.field("answers") == nil { // one odd answer must not cost all the others
+		plan.Answers = ShouldBeEqual
 	}
 	if restore := root.field("restore"); restore != nil {
 		plan.Restore = Restore(v.oneOf(restore, "way to restore", "auto", "on", "off"))
@@ -214,6 +217,7 @@ func (v *values) atPoint(root *node, variants []*node, setups setups) ([]Variant
 			Published:   v.number(variant.field("published")),
 			Rate:        v.text(variant.field("rate")),
 			Requires:    v.texts(variant.field("requires")),
+			Covers:      v.texts(variant.field("covers")),
 			MinVersion:  int(v.whole(variant.field("min_version"), 1, 99)),
 			Settings:    map[string]string{},
 			Setup:       after(setup, setups.read(v, variant.field("setup"), &own, false)...),

@@ -39,6 +39,10 @@ func (f *forecast) tell(elapsed, left time.Duration) {
 			"an interval needs %d samples of each result, each on a freshly warmed backend.",
 			(elapsed + left).Round(time.Second), budget, timing.FewestBlocks)
 	}
-	later := f.profilingTime(f.results, nil)
-	f.opts.Progress.Tell(progress.News{Stage: "timing", Left: left + later, Total: elapsed + left + later})
+	now := phase{name: "timing", after: f.profilingTime(f.results, nil)}
+	if f.phase != nil {
+		now = *f.phase
+	}
+	left += now.after
+	f.opts.Progress.Tell(progress.News{Stage: now.name, Left: left, Total: now.before + elapsed + left})
 }

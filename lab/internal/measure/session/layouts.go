@@ -25,8 +25,8 @@ func (s *Session) layouts() int {
 	return min(max(fewestLayouts, int(s.opts.Budget.Seconds())), build.KeptLayouts)
 }
 
-// layoutOrder follows the seed, so that short runs do not all meet the same few.
-func (s *Session) layoutOrder() []int {
+// shuffledLayouts follows the seed, so that short runs do not all meet the same few.
+func (s *Session) shuffledLayouts() []int {
 	if len(s.relinked) == 0 {
 		return nil
 	}
@@ -81,6 +81,7 @@ func (s *Session) linkLayouts(ctx context.Context, setup *record.Setup) error {
 			s.relinked = append(s.relinked, at.Server)
 		}
 	}
+	s.layoutOrder = s.shuffledLayouts()
 	return nil
 }
 

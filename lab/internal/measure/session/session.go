@@ -51,6 +51,10 @@ type Session struct {
 	results []*result
 	// relinked are the servers that have layouts.
 	relinked []cluster.Server
+	// layoutOrder is that in which a timing pass runs them.
+	layoutOrder []int
+	// phase is nil unless this is a part of a survey's session.
+	phase *phase
 	// timed is how long the last timing pass took.
 	timed time.Duration
 }
@@ -111,6 +115,14 @@ func (s *Session) Close() error {
 		s.opts.Progress.Stage("cleaning up")
 	}
 	return cluster.InParallel(s.servers, cluster.Server.Close)
+}
+
+func (s *Session) keys() []record.Key {
+	keys := make([]record.Key, len(s.results))
+	for i, r := range s.results {
+		keys[i] = r.key
+	}
+	return keys
 }
 
 func (s *Session) result(key record.Key) *result {

@@ -25,7 +25,10 @@ func (s *Session) Time(ctx context.Context, watch timing.Watch) (record.Timings,
 		return record.Timings{}, err
 	}
 	b := &bench{
-		session: s, restarted: s.serversToRestart(), layouts: s.layoutOrder(), asides: map[*result]*aside{},
+		session:   s,
+		restarted: s.serversToRestart(),
+		layouts:   slices.Clone(s.layoutOrder),
+		asides:    map[*result]*aside{},
 	}
 	timings, err := timing.Rounds(ctx, b, timing.Schedule{
 		Budget: s.opts.Budget, Seed: s.opts.Seed, Now: time.Now, Restarts: len(b.restarted) > 0,
@@ -147,13 +150,7 @@ func (b *bench) addAsides(timings *record.Timings) {
 	}
 }
 
-func (b *bench) Keys() []record.Key {
-	keys := make([]record.Key, len(b.session.results))
-	for i, r := range b.session.results {
-		keys[i] = r.key
-	}
-	return keys
-}
+func (b *bench) Keys() []record.Key { return b.session.keys() }
 
 func (b *bench) Diagnostics() []record.Diagnostic { return b.diagnostics }
 

@@ -1,0 +1,112 @@
+package analysis
+
+import (
+	"maps"
+	"math"
+	"slices"
+
+	"splab/lab/internal/analysis/stats"
+	"splab/lab/internal/record"
+)
+
+// Among dozens of workloads, some look changed by chance, and none has many samples. So a survey
+// first screens them all, only to pick suspects. Those are timed afresh, and judged on the fresh
+// samples alone. The luck that picked a suspect is then not in its figure, and its verdict has to
+// stand out among the few suspects, not among all workloads.
+
+// suspectBelow is lax, as a false suspect costs only time, and a missed one is never found.
+const suspectBelow = 0.1
+
+// Suspects gives the results to time afresh after a survey's screening, with their baselines.
+func Suspects(run *record.Run) []record.Key {
+	return withOtherBuilds(run, func(result *record.Result) bool {
+		return result.Ratio != nil && !run.Voided(result) &&
+			math.Abs(result.Ratio.Value-1) > stats.Negligible && chanceOf(run, result) < suspectBelow
+	})
+}
+
+// Changed gives the results that are slower or faster, with their baselines.
+func Changed(run *record.Run) []record.Key {
+	return withOtherBuilds(run, func(result *record.Result) bool { return result.Verdict.IsChange() })
+}
+
+// withOtherBuilds keeps a workload's results together, since they share a baseline's samples.
+func withOtherBuilds(run *record.Run, wanted func(*record.Result) bool) []record.Key {
+	workloads := map[record.Key]bool{}
+	for i, key := range run.Keys() {
+		if wanted(&run.Results[i]) {
+			workloads[key.OnAnyBuild()] = true
+		}
+	}
+	return slices.DeleteFunc(run.Keys(), func(key record.Key) bool { return !workloads[key.OnAnyBuild()] })
+}
+
+// OnlyScreened reports whether a result with a ratio is one of a survey's that was not timed afresh.
+func OnlyScreened(run *record.Run, result *record.Result) bool {
+	return run.Survey && result.ScreeningRatio == nil
+}
+
+// withConfirmation gives the suspects their fresh samples in place of the first ones, as if one pass
+// had gone on. It names those results. Fresh samples that are too few for an interval are left out.
+func withConfirmation(screening, fresh record.Timings) (all record.Timings, confirmed []record.Key) {
+	if fresh.Timing.Blocks < 2 {
+		return screening, nil
+	}
+	before := screening.Timing
+	later := func(samples []record.Sample) []record.Sample {
+		samples = slices.Clone(samples)
+		for i := range samples {
+			samples[i].Block += before.Blocks
+			samples[i].Round += before.Rounds
+			samples[i].At += before.Seconds
+		}
+		return samples
+	}
+	confirmed = slices.Collect(maps.Keys(fresh.Samples))
+	all = record.Timings{
+		Timing:      fresh.Timing,
+		Samples:     replaced(screening.Samples, fresh.Samples, confirmed),
+		Whole:       replaced(screening.Whole, fresh.Whole, confirmed),
+		NotSliced:   replaced(screening.NotSliced, fresh.NotSliced, confirmed),
+		Rationed:    replaced(screening.Rationed, fresh.Rationed, confirmed),
+		Restores:    replaced(screening.Restores, fresh.Restores, confirmed),
+		Primed:      replaced(screening.Primed, fresh.Primed, confirmed),
+		Statements:  replaced(screening.Statements, fresh.Statements, confirmed),
+		Diagnostics: slices.Concat(screening.Diagnostics, fresh.Diagnostics),
+	}
+	for _, key := range confirmed {
+		all.Samples[key] = later(all.Samples[key])
+	}
+	all.Timing.Seconds += before.Seconds
+	all.Timing.Blocks += before.Blocks
+	all.Timing.Rounds += before.Rounds
+	return all, confirmed
+}
+
+// replaced has for each of keys what fresh has, even if that is nothing.
+func replaced[V any](old, fresh map[record.Key]V, keys []record.Key) map[record.Key]V {
+	all := map[record.Key]V{}
+	maps.Copy(all, old)
+	for _, key := range keys {
+		delete(all, key)
+	}
+	maps.Copy(all, fresh)
+	return all
+}
+
+// judgeSurvey leaves a change its verdict only if the fresh samples showed what the screening had.
+func judgeSurvey(run *record.Run, screening record.Timings, confirmed []record.Key) {
+	if !run.Survey {
+		return
+	}
+	for _, c := range run.Contrasts() {
+		base, result := run.Sides(c)
+		if slices.Contains(confirmed, c.New) {
+			result.ScreeningRatio = ratioOfSamples(base, result, screening.Samples[c.Base], screening.Samples[c.New])
+		}
+		first := result.ScreeningRatio
+		if result.Verdict.IsChange() && (first == nil || (first.Value > 1) != (result.Ratio.Value > 1)) {
+			result.Verdict = record.Unclear
+		}
+	}
+}

@@ -1,0 +1,133 @@
+package driver
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"splab/lab/internal/analysis"
+	"splab/lab/internal/input/experiment"
+	"splab/lab/internal/measure/session"
+	"splab/lab/internal/measure/timing"
+	"splab/lab/internal/record"
+)
+
+// counting is how much the counting pass takes.
+type counting int
+
+const (
+	countNothing counting = iota
+	countMemory
+	countAll
+)
+
+// countingFor spares an experiment that asks only about memory the other meters, which take longer.
+func countingFor(plan *experiment.Plan, opts Options) counting {
+	isOther := func(c record.Count) bool { return !c.IsOfMemory() }
+	switch {
+	case !opts.Counts && !plan.Counts:
+		return countNothing
+	case opts.Counts || len(plan.ShowCounts) == 0 || slices.ContainsFunc(plan.ShowCounts, isOther):
+		return countAll
+	}
+	return countMemory
+}
+
+// observe runs the passes. It returns what they saw even with an error.
+func observe(
+	ctx context.Context, s *session.Session, out *recorder, count counting,
+) (seen record.Observed, err error) {
+	if seen.Setup, seen.Before, err = s.Prepare(ctx); err != nil {
+		return seen, err
+	}
+	if err := analysis.RequireAnswers(out.analyze(seen).Keys(), out.rules, seen.Before); err != nil {
+		return seen, err
+	}
+	if out.rules.Survey && len(s.Servers()) > 1 {
+		seen, err = timeSurvey(ctx, s, out, seen)
+		s = s.Explaining(analysis.Changed(out.analyze(seen)))
+	} else {
+		seen, err = timeSteadily(ctx, s, out, seen)
+	}
+	if err != nil {
+		return seen, err
+	}
+	// A result that cannot be profiled can still be counted.
+	var countErr error
+	seen.Profiles, err = s.Profile(ctx, analysis.ProfileNeeds(out.analyze(seen)))
+	out.checkpoint(seen)
+	if count != countNothing && ctx.Err() == nil {
+		seen.Counts, countErr = s.Count(ctx, count == countMemory)
+	}
+	return seen, errors.Join(err, countErr, context.Cause(ctx))
+}
+
+// timeSurvey screens every result, and then times the suspects afresh.
+func timeSurvey(
+	ctx context.Context, s *session.Session, out *recorder, seen record.Observed,
+) (_ record.Observed, err error) {
+	if seen, err = timeSteadily(ctx, s.Screening(), out, seen); err != nil {
+		return seen, err
+	}
+	suspects := analysis.Suspects(out.analyze(seen))
+	if len(suspects) == 0 {
+		return seen, nil
+	}
+	w := watch(out, func(fresh record.Timings) record.Observed {
+		sofar := seen
+		sofar.Confirmation = fresh
+		return sofar
+	})
+	w.Contrasts = slices.DeleteFunc(w.Contrasts, func(c record.Contrast) bool {
+		return !slices.Contains(suspects, c.New)
+	})
+	seen.Confirmation, err = s.Confirming(suspects).Time(ctx, w)
+	out.checkpoint(seen)
+	return seen, err
+}
+
+// timeSteadily times, and does so again with fresh data if the work has changed by the end.
+func timeSteadily(
+	ctx context.Context, s *session.Session, out *recorder, seen record.Observed,
+) (_ record.Observed, err error) {
+	with := func(timings record.Timings) record.Observed {
+		sofar := seen
+		sofar.Timings = timings
+		return sofar
+	}
+	for again := true; again && err == nil; {
+		seen.After = nil
+		if seen.Timings, err = s.Time(ctx, watch(out, with)); err != nil {
+			break
+		}
+		out.checkpoint(seen)
+		if !worthRechecking(seen.Timings.Timing) {
+			break
+		}
+		if seen.After, err = s.Check(ctx); err == nil {
+			again, err = s.Restore(ctx, seen.After)
+		}
+	}
+	return seen, err
+}
+
+// watch saves the timing pass as it goes, and stops it once it is precise enough.
+// with puts its timings among what else has been observed.
+func watch(out *recorder, with func(record.Timings) record.Observed) timing.Watch {
+	w := timing.Watch{
+		Contrasts:  out.analyze(with(record.Timings{})).Contrasts(),
+		Checkpoint: func(timings record.Timings) { out.checkpoint(with(timings)) },
+	}
+	if out.rules.Precision > 0 {
+		w.Imprecise = func(timings record.Timings) []record.Key {
+			return analysis.Imprecise(out.analyze(with(timings)), out.rules.Precision)
+		}
+	}
+	return w
+}
+
+// worthRechecking is false for long samples, as a check takes one more round.
+func worthRechecking(t record.Timing) bool {
+	const longestRound = 2 // seconds
+	return t.Seconds/float64(t.Rounds) <= longestRound
+}
