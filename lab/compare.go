@@ -14,7 +14,8 @@ import (
 // Options are those of `splab compare`, whose flags the comments name. The zero
 // value runs the norm experiment on the first server that works.
 type Options struct {
-	// Experiment is a built-in's name, one TOML file, or SQL files.
+	// Experiment is a built-in's name, one TOML file, or SQL files. CompareAll also
+	// takes several names and TOML files.
 	Experiment []string
 	Servers    []string // --pg
 	Extensions []string // --extension
@@ -40,6 +41,7 @@ type Options struct {
 	Slice     string        // --slice; empty for "auto"
 	Seed      int64         // --seed; zero for a random one
 	Out       string        // --out
+	Shard     string        // --shard, as "2/4"; only for CompareAll
 
 	// Progress, if set, is called as the work goes on, but never during a sample.
 	Progress func(Progress)
@@ -51,43 +53,48 @@ func (o Options) setups() []string {
 	})
 }
 
+func (o Options) forDriver() driver.Options {
+	if len(o.Experiment) == 0 {
+		o.Experiment = []string{"norm"}
+	}
+	return driver.Options{
+		Experiment: o.Experiment,
+		Choices: experiment.Choices{
+			Variants: o.Variants,
+			Baseline: o.Baseline,
+			Set:      o.Set,
+			Settings: o.Settings,
+			Setup:    o.setups(),
+			Reset:    o.Reset,
+			Restore:  experiment.Restore(o.Restore),
+			Each:     o.Each,
+			Unit:     o.Unit,
+			Units:    o.Units,
+		},
+		Servers:    o.Servers,
+		Extensions: o.Extensions,
+		Time:       o.Time,
+		Precision:  o.Precision,
+		Timeout:    o.Timeout,
+		Profile:    profiler.Mode(o.Profile),
+		Counts:     o.Counts,
+		Cache:      record.Cache(o.Cache),
+		Layouts:    o.Layouts,
+		Slice:      driver.Slice(o.Slice),
+		Seed:       o.Seed,
+		Out:        o.Out,
+		Shard:      o.Shard,
+		Progress:   newsFor(o.Progress),
+	}
+}
+
 // Compare runs an experiment, saves the run, and leaves nothing running.
 //
 // When it fails or ctx ends after some rounds were timed, it returns both the
 // error and the run so far, which is saved and marked incomplete. A sampler that
 // opts.Profile names and that does not work is such a failure.
 func Compare(ctx context.Context, opts Options) (*Run, error) {
-	if len(opts.Experiment) == 0 {
-		opts.Experiment = []string{"norm"}
-	}
-	saved, err := driver.Compare(ctx, driver.Options{
-		Experiment: opts.Experiment,
-		Choices: experiment.Choices{
-			Variants: opts.Variants,
-			Baseline: opts.Baseline,
-			Set:      opts.Set,
-			Settings: opts.Settings,
-			Setup:    opts.setups(),
-			Reset:    opts.Reset,
-			Restore:  experiment.Restore(opts.Restore),
-			Each:     opts.Each,
-			Unit:     opts.Unit,
-			Units:    opts.Units,
-		},
-		Servers:    opts.Servers,
-		Extensions: opts.Extensions,
-		Time:       opts.Time,
-		Precision:  opts.Precision,
-		Timeout:    opts.Timeout,
-		Profile:    profiler.Mode(opts.Profile),
-		Counts:     opts.Counts,
-		Cache:      record.Cache(opts.Cache),
-		Layouts:    opts.Layouts,
-		Slice:      driver.Slice(opts.Slice),
-		Seed:       opts.Seed,
-		Out:        opts.Out,
-		Progress:   newsFor(opts.Progress),
-	})
+	saved, err := driver.Compare(ctx, opts.forDriver())
 	if saved == nil {
 		return nil, err
 	}

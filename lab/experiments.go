@@ -2,6 +2,7 @@ package lab
 
 import (
 	"splab/lab/experiments"
+	"splab/lab/internal/analysis/attribute"
 	"splab/lab/internal/input/experiment"
 )
 
@@ -11,6 +12,12 @@ type Experiment struct {
 	// Variants run by default, and Optional only when they are asked for.
 	Variants, Optional []string
 	Params             []string // each as PARAM=DEFAULT
+	Notes              string
+	// Descriptions has a line for each of Variants.
+	Descriptions []string
+	// Covers are the categories of cost that it is known to exercise, and Leaves the others.
+	// Both are empty if it makes no such claim.
+	Covers, Leaves []string
 }
 
 // Experiments describes the built-in experiments.
@@ -23,6 +30,15 @@ func Experiments() ([]Experiment, error) {
 		}
 		e := Experiment{
 			Name: name, Title: usual.Title, Variants: usual.VariantNames(), Optional: usual.Optional,
+			Notes: usual.Notes,
+		}
+		var covered []string
+		for _, variant := range usual.Variants {
+			e.Descriptions = append(e.Descriptions, variant.Description)
+			covered = append(covered, variant.Covers...)
+		}
+		if covered != nil {
+			e.Covers, e.Leaves = attribute.PartCategories(covered)
 		}
 		for _, param := range usual.Params {
 			e.Params = append(e.Params, param+"="+usual.Variants[0].Params[param])

@@ -4,7 +4,8 @@
 // [Compare] runs an experiment and saves a [Run]; [Open] reads one back. A run has a
 // [Result] for each variant on each server at each point of a sweep: its time, its
 // ratio to a baseline, the costs that the time splits into, its counts, and any
-// [Diagnostic] that casts doubt on it. [Explain] and [Diff] read profiles.
+// [Diagnostic] that casts doubt on it. [CompareAll] and [OpenAll] join several runs in a
+// [Summary], and [Bisect] searches commits. [Explain] and [Diff] read profiles.
 package lab
 
 import (

@@ -59,7 +59,10 @@ var ErrSlower = errors.New("--fail-if-slower")
 // or if a variant was skipped although it was asked for by name, was the baseline, or
 // should have built. passedOver names the other skipped variants, each with its reason.
 func (r *Run) Gate(limit float64) (passedOver []string, err error) {
-	ruling := analysis.Gate(r.saved.Run, limit)
+	return enforce(analysis.Gate(r.saved.Run, limit), limit)
+}
+
+func enforce(ruling analysis.Ruling, limit float64) (passedOver []string, err error) {
 	switch {
 	case ruling.Unjudged != nil:
 		reasons := slices.Concat(ruling.Unjudged, ruling.Slower)

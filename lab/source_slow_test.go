@@ -20,17 +20,70 @@ import (
 	"splab/lab/internal/record"
 )
 
+// delayed is the function that TestSlowPlantedDelay slows down.
+const delayed = "SPI_cursor_fetch"
+
 // TestSlowPlantedDelay builds Debian's source of PostgreSQL, and again with a
 // delay in one SPI function. splab must find the delay, and only there.
 func TestSlowPlantedDelay(t *testing.T) {
-	const function = "SPI_cursor_fetch"
 	tree := debianSource(t)
-	patch := plant(t, tree, "src/backend/executor/spi.c", function, "", spin)
+	patch := plant(t, tree, "src/backend/executor/spi.c", delayed, "", spin)
+	repository := eightCommits(t, tree, patch)
 	if os.Getenv("SPLAB_CACHE") == "" {
 		t.Setenv("SPLAB_CACHE", openTempDir(t))
 	}
 	// Optimising would take a sixth of CI's time. The usual flags have a test with the stand-in tree.
 	t.Setenv("SPLAB_CONFIGURE", "CFLAGS='-O0 -g1'")
+	t.Run("as a patch", func(t *testing.T) { findDelayInPatch(t, repository+"@good", patch) })
+	t.Run("among eight commits", func(t *testing.T) { findDelayInHistory(t, repository) })
+}
+
+// eightCommits follow the tag good, and the fifth has the patch. The others add and remove
+// one file in turn, so that most trees have been built before.
+func eightCommits(t *testing.T, tree, patch string) (repository string) {
+	const script = `git init --quiet
+		commit() { git -c user.name=test -c user.email=test@example.invalid commit --quiet --message "$1"; }
+		git -c core.looseCompression=0 -c gc.auto=0 --work-tree "$1" add --all
+		git config gc.auto 0
+		commit "The release"
+		git tag good
+		mkdir src
+		for n in 1 2 3 4 5 6 7 8; do
+			if [ $n = 5 ]; then git apply --cached "$2"
+			elif [ -f src/NOTES ]; then git rm --quiet src/NOTES; mkdir -p src
+			else touch src/NOTES; git add src/NOTES
+			fi
+			commit "Change $n"
+		done`
+	cmd := exec.CommandContext(t.Context(), "sh", "-ec", script, "sh", tree, patch)
+	cmd.Dir = t.TempDir()
+	if out, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	return cmd.Dir
+}
+
+func findDelayInHistory(t *testing.T, repository string) {
+	found, err := Bisect(t.Context(), Search{Range: "good..HEAD", Source: repository, Threshold: 0.2}, Options{
+		Variants: []string{"core", "spi"},
+		Set:      []string{"rows=2000"},
+		Time:     2 * time.Second,
+		Layouts:  1,
+		Profile:  "self",
+		Out:      filepath.Join(t.TempDir(), "run"),
+	})
+	must(t, err)
+	var text bytes.Buffer
+	must(t, found.Write(&text, "text", false))
+	t.Log(text.String())
+	for _, want := range []string{`"Change 5" made spi slower`, "took 3 steps", delayed} {
+		if found.Commit == "" || !strings.Contains(strings.Join(strings.Fields(text.String()), " "), want) {
+			t.Errorf("the outcome is %s, and the report lacks %q", found.Outcome, want)
+		}
+	}
+}
+
+func findDelayInPatch(t *testing.T, tree, patch string) {
 	// An extension has the server run from an overlay, which must follow the layouts.
 	extension := filepath.Join(t.TempDir(), "words")
 	_, err := NewExtension(extension)
@@ -83,15 +136,15 @@ func TestSlowPlantedDelay(t *testing.T) {
 	if core.Ratio.Low > 1.15 {
 		t.Errorf("core is %s, at %+v", core.Verdict, core.Ratio)
 	}
-	if spi.Gap == nil || spi.Gap.Functions[0].Name != function || !spi.Gap.Functions[0].Significant {
-		t.Errorf("the gap is not put down to %s: %+v", function, spi.Gap)
+	if spi.Gap == nil || spi.Gap.Functions[0].Name != delayed || !spi.Gap.Functions[0].Significant {
+		t.Errorf("the gap is not put down to %s: %+v", delayed, spi.Gap)
 	}
-	if !strings.Contains(text.String(), function) {
-		t.Errorf("the report does not name %s", function)
+	if !strings.Contains(text.String(), delayed) {
+		t.Errorf("the report does not name %s", delayed)
 	}
 	var lines bytes.Buffer
 	must(t, Diff(t.Context(), &lines, run.Dir()+":spi@base", run.Dir()+":spi@patched",
-		ProfileOptions{By: "source", Under: function}))
+		ProfileOptions{By: "source", Under: delayed}))
 	if !regexp.MustCompile(`src/backend/executor/spi\.c:\d+: volatile unsigned int delay`).
 		Match(lines.Bytes()) {
 		t.Errorf("the planted line is not shown:\n%s", &lines)

@@ -10,9 +10,43 @@ import (
 	"testing"
 	"time"
 
+	"splab/lab/experiments"
 	"splab/lab/internal/analysis"
+	"splab/lab/internal/input/experiment"
+	"splab/lab/internal/labtest"
 	"splab/lab/internal/record"
 )
+
+// TestSlowSurveyCoversWhatItSays profiles every workload. Each category that one names must
+// take a share of it that a slowdown there would show in.
+func TestSlowSurveyCoversWhatItSays(t *testing.T) {
+	const leastShare = 0.02
+	labtest.Need(t, "local")
+	plan, err := experiment.Load(experiments.Files, []string{"survey"}, experiment.Choices{})
+	must(t, err)
+	run, err := Compare(t.Context(), Options{
+		Experiment: []string{"survey"}, Servers: []string{"local"}, Time: time.Second, Profile: "self",
+		Out: filepath.Join(t.TempDir(), "run"),
+	})
+	must(t, err)
+	for _, d := range run.saved.Run.Diagnostics {
+		if slices.Contains([]record.Code{record.WorkChanged, record.WorkVanished, record.NotVacuumed}, d.Code) {
+			t.Errorf("a workload is not steady: %s", d)
+		}
+	}
+	for i, result := range run.Results() {
+		covers := plan.Variants[i].Covers
+		if len(covers) == 0 || result.Baseline != "" {
+			t.Errorf("%s covers %v, and has the baseline %q", result.Name, covers, result.Baseline)
+		}
+		for _, category := range covers {
+			isEnough := func(c Cost) bool { return c.Category == category && c.Share >= leastShare }
+			if !slices.ContainsFunc(result.Costs(), isEnough) {
+				t.Errorf("%s has too little of %s: %+v", result.Name, category, result.Costs())
+			}
+		}
+	}
+}
 
 // plants are places in five unrelated subsystems, each with the workload that a delay there hits hardest.
 var plants = []struct{ file, function, workload string }{

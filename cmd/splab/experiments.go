@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"slices"
 	"strings"
@@ -29,6 +30,7 @@ func listCommand() *cobra.Command {
 				listLine(&text, "variants", e.Variants)
 				listLine(&text, "optional", e.Optional)
 				listLine(&text, "params", e.Params)
+				listLine(&text, "covers", e.Covers)
 				text.WriteString("\n")
 			}
 			_, err = fmt.Fprintln(os.Stdout, text.String()+"Run one with: splab compare NAME")
@@ -57,6 +59,34 @@ func listLine(text *strings.Builder, label string, items []string) {
 	lines := wordwrap.WrapString(strings.Join(shown, " "), width-indent)
 	fmt.Fprintf(text, "%14s%-10s%s\n",
 		"", label+":", strings.ReplaceAll(lines, "\n", "\n"+strings.Repeat(" ", indent)))
+}
+
+// describeExperiment is the help of a built-in one, and reports whether there is one of that name.
+func describeExperiment(w io.Writer, name string) bool {
+	const width = 100
+	all, _ := lab.Experiments()
+	i := slices.IndexFunc(all, func(e lab.Experiment) bool { return e.Name == name })
+	if i < 0 {
+		return false
+	}
+	e := all[i]
+	paragraphs := []string{e.Title, e.Notes}
+	var variants strings.Builder
+	for k, variant := range e.Variants {
+		fmt.Fprintf(&variants, "\n  %-18s%s", variant, e.Descriptions[k])
+	}
+	paragraphs = append(paragraphs, "Variants:"+variants.String())
+	if e.Params != nil {
+		paragraphs = append(paragraphs, "Parameters, for --set: "+strings.Join(e.Params, " "))
+	}
+	if e.Covers != nil {
+		paragraphs = append(paragraphs,
+			"It covers these categories of cost: "+strings.Join(e.Covers, ", ")+".",
+			"It has little or nothing of: "+strings.Join(e.Leaves, ", ")+".")
+	}
+	paragraphs = append(paragraphs, "For the flags, see: splab compare --help")
+	_, _ = fmt.Fprintln(w, wordwrap.WrapString(strings.Join(paragraphs, "\n\n"), width))
+	return true
 }
 
 func newCommand() *cobra.Command {
@@ -100,7 +130,7 @@ func completeExperiments(
 	var names []string
 	all, _ := lab.Experiments()
 	for _, e := range all {
-		if len(args) == 0 && strings.HasPrefix(e.Name, prefix) {
+		if !slices.Contains(args, e.Name) && strings.HasPrefix(e.Name, prefix) {
 			names = append(names, e.Name+"\t"+e.Title)
 		}
 	}

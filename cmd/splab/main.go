@@ -108,6 +108,7 @@ Exit codes: 0 done, 1 failed, 2 bad usage or input, 3 --fail-if-slower tripped, 
 	cobra.EnableCommandSorting = false
 	root.AddCommand(
 		compareCommand(),
+		bisectCommand(),
 		reportCommand(),
 		explainCommand(),
 		diffCommand(),

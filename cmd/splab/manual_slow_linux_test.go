@@ -5,6 +5,7 @@ package main
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -19,6 +20,10 @@ printf '%s;\n' "$(cat old.sql)" "$(cat new.sql)" >queries.sql
 cp tables.sql shop.dump
 cp x.patch fix.patch
 cp x.patch v2-0001-faster-spi.patch
+git -C postgres tag REL_18_0
+echo more >postgres/src/b.c
+git -C postgres add src/b.c
+git -C postgres -c user.name=test -c user.email=test@example.invalid commit --quiet --message second
 git -C postgres checkout --quiet .
 splab compare --variant sql,spi --set rows=5000 --time 100ms
 cp -R splab-runs/* RUN
@@ -35,7 +40,7 @@ func TestSlowManual(t *testing.T) {
 	for _, path := range append(paths, "README.md") {
 		path = strings.TrimPrefix(path, "../../")
 		page := readPage(t, path)
-		apart := []string{"docs/experiments.md", "docs/servers.md", "docs/your-extension.md"}
+		apart := []string{"docs/experiments.md", "docs/patches.md", "docs/servers.md", "docs/your-extension.md"}
 		if len(page.commands) == 0 || slices.Contains(apart, path) {
 			continue
 		}
@@ -72,6 +77,51 @@ func TestSlowExperimentsPage(t *testing.T) {
 			newSandbox(t, page.files).runExample(command)
 		})
 	}
+}
+
+// patchesPageFiles are two experiments of the reader's. The second fails when it is told to.
+const patchesPageFiles = `mkdir bench
+printf '[[variant]]\nname = "count"\nsql = "select count(*) from generate_series(1, 5000)"' >bench/scan.toml
+printf '[params]\nby = 1\n[[variant]]\nname = "divide"\nsql = "select 1 / ${by}"' >bench/math.toml
+echo 'create table t as select 1 as a' >tables.sql
+echo 'select * from t' >query.sql
+git -C postgres tag REL_18_0
+git -C postgres -c user.name=test -c user.email=test@example.invalid commit --quiet --all --message second
+git -C postgres branch --force --no-track topic
+git -C postgres checkout --quiet topic
+git -C postgres branch --force master REL_18_0`
+
+var workflowLine = regexp.MustCompile(`(?m)^ +(splab (?:.*\\\n)*.*)$`)
+
+// TestSlowPatchesPage also runs the commands of the workflow, as two shards of a small survey.
+func TestSlowPatchesPage(t *testing.T) {
+	t.Parallel()
+	needPrograms(t, "git", "bison", "flex")
+	s := newSandbox(t, nil)
+	s.shell(standInTree)
+	s.shell(patchesPageFiles)
+	run := func(command string, code int, texts ...string) {
+		t.Helper()
+		s.startProgram("sh", "-c", command).wait(code, texts...)
+	}
+	const briefly = " --time 100ms --profile self"
+	commands := readPage(t, "docs/patches.md").commands
+	run(commands[0]+briefly+" --variant json,delete", exitDone, "screening", "Of 2 comparisons", "geometric mean")
+	run(commands[1]+briefly+" --set by=0", exitFailed, "math: divide", "division by zero",
+		"there is no run of math", "scan/count@patched")
+	run("splab report --fail-if-slower 1000%", exitFailed, "Summary of scan", "cannot judge")
+	run(commands[2]+briefly+" --threshold 10000%", exitDone, "The ends do not differ")
+
+	text, err := os.ReadFile("../../docs/patches.md")
+	check(t, err)
+	steps := workflowLine.FindAllStringSubmatch(string(text), -1)
+	s.env = []string{"BASE=master", "GITHUB_STEP_SUMMARY=/dev/stdout"}
+	shard := strings.NewReplacer("/4", "/2", "survey", "survey --variant json,text"+briefly).Replace(steps[0][1])
+	join := strings.Replace(steps[1][1], "5%", "1000%", 1)
+	run("SHARD=1; "+shard, exitDone)
+	run(join, exitFailed, "there is no run of shard 2/2")
+	run("SHARD=2; "+shard, exitDone)
+	run(join, exitDone, "Of 2 comparisons", "survey/text@patched")
 }
 
 // TestSlowYourExtensionPage runs the page as one script, since its steps build on each other.

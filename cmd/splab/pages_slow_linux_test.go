@@ -15,7 +15,7 @@ var (
 	shellBlock  = regexp.MustCompile("(?s)```sh\n(.*?)```")
 	// splabLine is a line that runs splab, without its comment.
 	splabLine = regexp.MustCompile(`(?m)^((?:.* \| )?splab .*?)(?: +#.*)?$`)
-	measures  = regexp.MustCompile(`^splab (compare(?: (\S+))?|learn \S+)`)
+	measures  = regexp.MustCompile(`^splab (compare(?: (\S+))?|learn \S+|bisect)`)
 	timeFlag  = regexp.MustCompile(` --time \S+`)
 )
 
@@ -64,6 +64,9 @@ func scaledDown(command string) string {
 		name, _, _ := strings.Cut(set, "=")
 		command = regexp.MustCompile(` --set `+name+`=\S+`).ReplaceAllString(command, "") + " --set " + set
 	}
+	if experiment == "survey" {
+		command += " --variant json,delete"
+	}
 	command += " --time 100ms"
 	if redirected {
 		command += " >" + redirection
@@ -80,7 +83,9 @@ func (s *sandbox) runExample(command string) {
 		code = exitSlower
 	}
 	p.wait(code)
-	if strings.HasPrefix(command, "splab compare") {
+	if strings.HasPrefix(command, "splab compare survey") {
+		p.wait(code, "Every workload")
+	} else if strings.HasPrefix(command, "splab compare") {
 		p.wait(code, "Time per", "Where the time goes")
 	}
 	for _, fault := range []string{"answers differ", "no profile", "does not build"} {

@@ -13,6 +13,9 @@
 //	statements.go each statement's time, and doubts about which were timed
 //	timings.go    doubts about the samples: noise, rare costs, drift
 //	findings.go   what a report leads with
+//	tally.go      results by verdict, and their geometric mean
+//	join.go       several runs as one summary
+//	bisect.go     which side of a change a commit is on, and what a bisection has shown
 //	gate.go       --fail-if-slower
 //
 // The figures of a run agree with each other, because only two are estimated for a

@@ -27,15 +27,16 @@ func TestFindingsBetweenVariants(t *testing.T) {
 	}
 }
 
-func TestAcrossBuildsAChangeComesBeforeTheFocus(t *testing.T) {
+func TestAcrossBuildsTheWorstRegressionLeads(t *testing.T) {
 	b := newBench(1, "old", "new")
-	b.header.Focus = "a"
-	for i, factor := range []float64{1, 1.1, 0.5} {
+	b.header.Focus = "b"
+	for i, factor := range []float64{1, 1.05, 0.5, 1.1, 0.9} {
 		variant := string(rune('a' + i))
 		b.add(variant, "old", steady(1))
 		b.add(variant, "new", steady(factor))
 	}
-	if f := Find(b.run()); names(f.Compared) != "c@new b@new a@new" || names(f.Changes) != "c@new b@new" {
+	const changes = "d@new b@new c@new e@new"
+	if f := Find(b.run()); names(f.Compared) != changes+" a@new" || names(f.Changes) != changes {
 		t.Errorf("ranked %s, and told of %s", names(f.Compared), names(f.Changes))
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"splab/lab/experiments"
 	"splab/lab/internal/cache"
+	"splab/lab/internal/fault"
 	"splab/lab/internal/input/experiment"
 	"splab/lab/internal/measure/session"
 	"splab/lab/internal/progress"
@@ -25,6 +26,10 @@ func Compare(ctx context.Context, opts Options) (*Saved, error) {
 	if err != nil {
 		return nil, err
 	}
+	return comparePlan(ctx, plan, opts)
+}
+
+func comparePlan(ctx context.Context, plan *experiment.Plan, opts Options) (*Saved, error) {
 	builds, leave, err := pinBuilds(ctx, plan, opts)
 	if err != nil {
 		return nil, err
@@ -40,6 +45,10 @@ func Compare(ctx context.Context, opts Options) (*Saved, error) {
 func runPlan(
 	ctx context.Context, plan *experiment.Plan, builds []*build.Build, opts Options,
 ) (*Saved, error) {
+	if plan.Survey && !opts.comparesBuilds() {
+		opts.Progress.Notef("With one server, %s only times and profiles each workload. "+
+			"To find what a patch slows down, give two --pg.", plan.Name)
+	}
 	out, err := newRecorder(plan, opts)
 	if err != nil {
 		return nil, err
@@ -61,21 +70,30 @@ func runPlan(
 	return saved, errors.Join(err, closeErr)
 }
 
-// loadPlan returns as soon as ctx ends. The loading itself cannot always be
-// stopped, as when it waits to open a pipe, so it is left to end by itself.
 func loadPlan(ctx context.Context, opts Options) (*experiment.Plan, error) {
-	var plan *experiment.Plan
+	if opts.Shard != "" {
+		return nil, fault.Inputf("--shard is for a comparison of several experiments")
+	}
+	return load(ctx, func() (*experiment.Plan, error) {
+		return experiment.Load(experiments.Files, opts.Experiment, opts.Choices)
+	})
+}
+
+// load returns as soon as ctx ends. The reading itself cannot always be
+// stopped, as when it waits to open a pipe, so it is left to end by itself.
+func load[T any](ctx context.Context, read func() (T, error)) (T, error) {
+	var value, none T
 	loaded := make(chan error, 1)
 	go func() {
 		var err error
-		plan, err = experiment.Load(experiments.Files, opts.Experiment, opts.Choices)
+		value, err = read()
 		loaded <- err
 	}()
 	select {
 	case err := <-loaded:
-		return plan, err
+		return value, err
 	case <-ctx.Done():
-		return nil, context.Cause(ctx)
+		return none, context.Cause(ctx)
 	}
 }
 

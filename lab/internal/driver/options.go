@@ -35,10 +35,17 @@ type Options struct {
 	Slice      Slice
 	Seed       int64
 	Out        string
+	Shard      string
 	Progress   progress.Func
 
 	// revisions are the Extensions, once they are pinned.
 	revisions []build.Revision
+	// set is what a run notes of the others of its command.
+	set *record.Set
+	// uncounted leaves out the counting pass, whatever asks for it.
+	uncounted bool
+	// undecided, if it is set, ends the timing pass as soon as it lists no result.
+	undecided func(*record.Run) []record.Key
 }
 
 // Slice is a value of --slice.
@@ -114,9 +121,11 @@ func oneOf[T ~string](flag string, value T, valid ...T) error {
 	return fault.Inputf("%s cannot be %q; %s", flag, value, fault.Suggest(string(value), words))
 }
 
+func (o Options) comparesBuilds() bool { return len(o.Servers) > 1 || len(o.revisions) > 1 }
+
 // budget is the time for the timing pass.
 func (o Options) budget(plan *experiment.Plan) time.Duration {
-	if plan.Survey && len(o.Servers) < 2 && len(o.revisions) < 2 { // it has no small changes to look for
+	if plan.Survey && !o.comparesBuilds() { // it has no small changes to look for
 		return cmp.Or(o.Time, min(plan.Time, experiment.DefaultTime), experiment.DefaultTime)
 	}
 	return cmp.Or(o.Time, plan.Time, experiment.DefaultTime)

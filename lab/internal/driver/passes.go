@@ -25,7 +25,7 @@ const (
 func countingFor(plan *experiment.Plan, opts Options) counting {
 	isOther := func(c record.Count) bool { return !c.IsOfMemory() }
 	switch {
-	case !opts.Counts && !plan.Counts:
+	case opts.uncounted, !opts.Counts && !plan.Counts:
 		return countNothing
 	case opts.Counts || len(plan.ShowCounts) == 0 || slices.ContainsFunc(plan.ShowCounts, isOther):
 		return countAll
@@ -43,7 +43,7 @@ func observe(
 	if err := analysis.RequireAnswers(out.analyze(seen).Keys(), out.rules, seen.Before); err != nil {
 		return seen, err
 	}
-	if out.rules.Survey && len(s.Servers()) > 1 {
+	if out.rules.Survey && out.opts.comparesBuilds() {
 		seen, err = timeSurvey(ctx, s, out, seen)
 		s = s.Explaining(analysis.Changed(out.analyze(seen)))
 	} else {
@@ -118,10 +118,12 @@ func watch(out *recorder, with func(record.Timings) record.Observed) timing.Watc
 		Contrasts:  out.analyze(with(record.Timings{})).Contrasts(),
 		Checkpoint: func(timings record.Timings) { out.checkpoint(with(timings)) },
 	}
-	if out.rules.Precision > 0 {
-		w.Imprecise = func(timings record.Timings) []record.Key {
-			return analysis.Imprecise(out.analyze(with(timings)), out.rules.Precision)
-		}
+	unsettled := out.opts.undecided
+	if unsettled == nil && out.rules.Precision > 0 {
+		unsettled = func(run *record.Run) []record.Key { return analysis.Imprecise(run, out.rules.Precision) }
+	}
+	if unsettled != nil {
+		w.Imprecise = func(timings record.Timings) []record.Key { return unsettled(out.analyze(with(timings))) }
 	}
 	return w
 }

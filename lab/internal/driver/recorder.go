@@ -83,6 +83,7 @@ func header(plan *experiment.Plan, opts Options) record.Run {
 		Swept:       plan.Swept,
 		ShowCounts:  plan.ShowCounts,
 		Survey:      plan.Survey,
+		Set:         opts.set,
 		Splab:       Version(),
 		Started:     time.Now().UTC().Truncate(time.Millisecond),
 		Seed:        cmp.Or(opts.Seed, 1+rand.Int64N(1<<31)),
@@ -160,9 +161,12 @@ func (r *recorder) finish(ctx context.Context, seen record.Observed, failure err
 	inMemory := func(result *record.Result) (*profile.Profile, error) {
 		return seen.Profiles.Of[run.KeyOf(result)].Profile, nil
 	}
-	page := rundir.File{Name: "report.html", Write: func(w io.Writer) error {
-		return report.Run(w, "html", run, inMemory, report.Options{})
-	}}
-	err := r.dir.Finish(run, append(r.files(run, seen), page)...)
+	err := r.dir.Finish(run, append(r.files(run, seen), pageOf(run, inMemory))...)
 	return &Saved{Dir: r.dir.Path, Run: run, builds: r.builds}, errors.Join(failure, err)
+}
+
+func pageOf(run *record.Run, profiles report.Profiles) rundir.File {
+	return rundir.File{Name: rundir.PageFile, Write: func(w io.Writer) error {
+		return report.Run(w, "html", run, profiles, report.Options{})
+	}}
 }

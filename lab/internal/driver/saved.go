@@ -61,8 +61,10 @@ func (s *Saved) result(name string) (*record.Result, error) {
 }
 
 // isAlso reports whether other is the same run, under whatever path.
-func (s *Saved) isAlso(other *Saved) bool {
-	first, errFirst := os.Stat(s.Dir)
-	second, errSecond := os.Stat(other.Dir)
+func (s *Saved) isAlso(other *Saved) bool { return sameFile(s.Dir, other.Dir) }
+
+func sameFile(a, b string) bool {
+	first, errFirst := os.Stat(a)
+	second, errSecond := os.Stat(b)
 	return errFirst == nil && errSecond == nil && os.SameFile(first, second)
 }

@@ -32,5 +32,15 @@ func (f Func) Stage(step string) { f.Tell(News{Stage: step}) }
 // Notef tells the user something.
 func (f Func) Notef(format string, args ...any) { f.Tell(News{Note: fmt.Sprintf(format, args...)}) }
 
+// Within puts a label before each stage.
+func (f Func) Within(label string) Func {
+	return func(news News) {
+		if news.Stage != "" {
+			news.Stage = label + ": " + news.Stage
+		}
+		f.Tell(news)
+	}
+}
+
 // Clear makes way for other output.
 func (f Func) Clear() { f.Tell(News{}) }

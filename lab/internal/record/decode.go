@@ -69,6 +69,9 @@ func (r *Run) check() error {
 	if r.Format < 1 || r.Experiment == "" || r.Results == nil {
 		return errors.New("it lacks its format, experiment or results")
 	}
+	if s := r.Set; s != nil && (s.Shard < 0 || s.Shard > s.Shards || s.Shards > MostShards) {
+		return errors.New("its shard is impossible")
+	}
 	names := map[string]bool{}
 	for _, result := range r.Results {
 		if result.Name == "" || names[result.Name] {

@@ -58,6 +58,7 @@ const (
 	AnotherRun      Code = "another_run"
 	CodeLayout      Code = "code_layout"
 	NoLayouts       Code = "no_layouts"
+	UnlikeRuns      Code = "unlike_runs"
 )
 
 // The codes about the work that was timed.

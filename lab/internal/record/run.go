@@ -31,6 +31,10 @@ type Run struct {
 	// Survey says that the variants are unrelated jobs. Across builds, all were screened, and
 	// only those that were then timed afresh can be slower or faster.
 	Survey bool `json:"survey,omitempty"`
+	// Set is nil unless the run was one of several, or of a shard.
+	Set *Set `json:"set,omitempty"`
+	// Bisection is nil unless the run is the last of one.
+	Bisection *Bisection `json:"bisection,omitempty"`
 
 	Splab   string    `json:"splab"` // version that measured it
 	Started time.Time `json:"started"`
@@ -45,6 +49,20 @@ type Run struct {
 	Skipped []Skipped `json:"skipped"`
 	Doubts
 }
+
+// Set is the experiments that one command ran. Each of its runs names them all, so that
+// a summary can tell when one is missing.
+type Set struct {
+	// Name is this run's among the Experiments, and that of its directory.
+	Name        string   `json:"name"`
+	Experiments []string `json:"experiments"`
+	// Shard and Shards are the K and N of --shard, or zero.
+	Shard  int `json:"shard,omitempty"`
+	Shards int `json:"shards,omitempty"`
+}
+
+// MostShards is beyond any matrix of CI jobs.
+const MostShards = 1000
 
 // Timing describes the timing pass.
 type Timing struct {

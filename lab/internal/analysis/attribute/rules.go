@@ -53,6 +53,21 @@ func Categories() []Category {
 	return slices.Clone(builtin().categories)
 }
 
+// PartCategories gives those among ids and the others, in display order. It passes over the
+// categories that stand for what could not be told.
+func PartCategories(ids []string) (among, others []string) {
+	for _, c := range builtin().categories {
+		switch {
+		case slices.Contains([]string{support, workload, other, unnamed, Unlisted}, c.ID):
+		case slices.Contains(ids, c.ID):
+			among = append(among, c.ID)
+		default:
+			others = append(others, c.ID)
+		}
+	}
+	return among, others
+}
+
 //go:embed rules.txt
 var rulesText string
 

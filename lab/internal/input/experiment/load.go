@@ -37,11 +37,14 @@ func Names(builtins fs.FS) []string {
 	return files
 }
 
+// isWhole reports whether an argument is an experiment by itself, as a SQL file is not.
+func isWhole(builtins fs.FS, arg string) bool {
+	return slices.Contains(Names(builtins), arg) || strings.EqualFold(filepath.Ext(arg), ".toml")
+}
+
 func (f *files) plan(builtins fs.FS, args []string, choices Choices) (*Plan, error) {
 	names := Names(builtins)
-	whole := slices.IndexFunc(args, func(arg string) bool {
-		return slices.Contains(names, arg) || strings.EqualFold(filepath.Ext(arg), ".toml")
-	})
+	whole := slices.IndexFunc(args, func(arg string) bool { return isWhole(builtins, arg) })
 	switch first := args[0]; {
 	case whole >= 0 && len(args) > 1:
 		return nil, fault.Inputf("%s is a whole experiment, so give it alone; "+

@@ -54,6 +54,17 @@ func writeBenchstat(w io.Writer, run *record.Run, _ Profiles, _ Options) error {
 	return nil
 }
 
+func summaryBenchstat(w io.Writer, s analysis.Summary, opts Options) error {
+	for _, m := range s.Members {
+		named := *m.Run
+		named.Experiment = m.Name
+		if err := writeBenchstat(w, &named, nil, opts); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // benchName escapes, as a URL does, what would end a name or start a new key.
 func benchName(s string) string {
 	var b strings.Builder

@@ -10,16 +10,30 @@ import (
 
 	"github.com/google/pprof/profile"
 
+	"splab/lab/internal/analysis"
 	"splab/lab/internal/record"
 )
 
-// runCSV writes a row for each result. The fixed columns come first, so that
-// their positions do not depend on the run. Those added since a release come last.
 func runCSV(w io.Writer, run *record.Run, _ Profiles, _ Options) error {
+	return resultsCSV(w, analysis.Member{Name: run.Experiment, Run: run})
+}
+
+func summaryCSV(w io.Writer, s analysis.Summary, _ Options) error { return resultsCSV(w, s.Members...) }
+
+// resultsCSV writes a row for each result. The fixed columns come first, so that
+// their positions do not depend on the run. Those added since a release come last.
+func resultsCSV(w io.Writer, members ...analysis.Member) error {
+	var entries []analysis.Entry
+	for _, m := range members {
+		for i := range m.Run.Results {
+			entries = append(entries, analysis.Entry{Member: m, Result: &m.Run.Results[i]})
+		}
+	}
 	params := map[string]bool{}
 	costs := map[string]bool{}
 	counts := map[string]bool{}
-	for _, res := range run.Results {
+	for _, e := range entries {
+		res := e.Result
 		for name := range res.Params {
 			params[name] = true
 		}
@@ -45,16 +59,17 @@ func runCSV(w io.Writer, run *record.Run, _ Profiles, _ Options) error {
 	paramNames := columns("param.", params)
 	costNames := columns("cost.", costs)
 	countNames := columns("count.", counts)
-	header = append(header, "cpu_ns_per_unit", "cpu_ns_per_unit_low", "cpu_ns_per_unit_high")
+	header = append(header, "cpu_ns_per_unit", "cpu_ns_per_unit_low", "cpu_ns_per_unit_high", "experiment")
 
 	rows := [][]string{header}
-	for _, res := range run.Results {
+	for _, e := range entries {
+		res := e.Result
 		row := slices.Concat(
-			inert(res.Name, res.Variant, res.Server, run.Unit),
+			inert(res.Name, res.Variant, res.Server, e.Run.Unit),
 			[]string{decimal(res.Units), strconv.Itoa(len(res.Samples))},
 			estimate(res.NsPerUnit), inert(res.Baseline), estimate(res.Ratio), inert(string(res.Verdict)),
 			[]string{optional(res.PublishedRatio, res.PublishedRatio != 0)}, inert(res.Answer),
-			[]string{strconv.FormatBool(run.Complete)},
+			[]string{strconv.FormatBool(e.Run.Complete)},
 		)
 		for _, name := range paramNames {
 			row = append(row, inert(res.Params[name])...)
@@ -71,7 +86,7 @@ func runCSV(w io.Writer, run *record.Run, _ Profiles, _ Options) error {
 		for _, name := range countNames {
 			row = append(row, optional(res.Count(record.Count(name))))
 		}
-		rows = append(rows, append(row, estimate(res.CPUNsPerUnit)...))
+		rows = append(rows, slices.Concat(row, estimate(res.CPUNsPerUnit), inert(e.Name)))
 	}
 	return csv.NewWriter(w).WriteAll(rows)
 }

@@ -219,6 +219,8 @@ func TestManualListsKeysColumnsAndCodes(t *testing.T) {
 	}
 	collect(reflect.TypeFor[record.Run]())
 	collect(reflect.TypeFor[record.Explanation]())
+	collect(reflect.TypeFor[joined]())
+	collect(reflect.TypeFor[bisected]())
 	for _, table := range []string{
 		empty().as(t, "csv"), explained(t, "csv", pasted), diffed(t, "csv", shareDiff()),
 	} {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/google/pprof/profile"
 
+	"splab/lab/internal/analysis"
 	"splab/lab/internal/analysis/attribute"
 	"splab/lab/internal/present/doc/web"
 	"splab/lab/internal/present/report/story"
@@ -37,6 +38,10 @@ func runPage(w io.Writer, saved *record.Run, load Profiles, _ Options) error {
 		profiles = append(profiles, flameOf(results[i].Name, stacks, results[i].NsPerUnit, run.Unit))
 	}
 	return web.Write(w, story.Run(&run), profiles...)
+}
+
+func summaryPage(w io.Writer, s analysis.Summary, _ Options) error {
+	return web.Write(w, story.Summary(s))
 }
 
 func explanationPage(w io.Writer, e record.Explanation, p *profile.Profile, _ Options) error {

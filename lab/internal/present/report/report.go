@@ -1,4 +1,4 @@
-// Package report writes runs, explanations and diffs in every format.
+// Package report writes runs, summaries, explanations and diffs in every format.
 //
 // Formats for people share one source: package story decides what is said, as a
 // doc.Doc, and packages plain and web lay that out. Formats for programs are
@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/pprof/profile"
 
+	"splab/lab/internal/analysis"
 	"splab/lab/internal/fault"
 	"splab/lab/internal/present/doc"
 	"splab/lab/internal/present/doc/plain"
@@ -32,6 +33,7 @@ type Profiles func(*record.Result) (*profile.Profile, error)
 type format struct {
 	name        string
 	run         func(io.Writer, *record.Run, Profiles, Options) error
+	summary     func(io.Writer, analysis.Summary, Options) error
 	explanation func(io.Writer, record.Explanation, *profile.Profile, Options) error
 	diff        func(io.Writer, profileDiff, Options) error
 	// bare marks a format that has no place for warnings.
@@ -53,10 +55,10 @@ var formats = []format{
 	}),
 	laidOut("email", func(w io.Writer, d doc.Doc, _ Options) error { return plain.Email(w, d) }),
 	laidOut("markdown", func(w io.Writer, d doc.Doc, _ Options) error { return plain.Markdown(w, d) }),
-	{name: "html", run: runPage, explanation: explanationPage, diff: diffPage},
-	{name: "json", run: runJSON, explanation: explanationJSON, diff: diffJSON},
-	{name: "csv", run: runCSV, explanation: explanationCSV, diff: diffCSV, bare: true},
-	{name: "benchstat", run: writeBenchstat, bare: true},
+	{name: "html", run: runPage, summary: summaryPage, explanation: explanationPage, diff: diffPage},
+	{name: "json", run: runJSON, summary: summaryJSON, explanation: explanationJSON, diff: diffJSON},
+	{name: "csv", run: runCSV, summary: summaryCSV, explanation: explanationCSV, diff: diffCSV, bare: true},
+	{name: "benchstat", run: writeBenchstat, summary: summaryBenchstat, bare: true},
 	{name: "pprof", explanation: writeProfile, diff: writeDiffProfile, bare: true, whole: true},
 	{name: "folded", explanation: writeFolded, diff: writeDiffFolded, bare: true, whole: true},
 }
@@ -67,6 +69,9 @@ func laidOut(name string, layOut func(io.Writer, doc.Doc, Options) error) format
 		name: name,
 		run: func(w io.Writer, run *record.Run, _ Profiles, opts Options) error {
 			return layOut(w, story.Run(run), opts)
+		},
+		summary: func(w io.Writer, s analysis.Summary, opts Options) error {
+			return layOut(w, story.Summary(s), opts)
 		},
 		explanation: func(w io.Writer, e record.Explanation, _ *profile.Profile, opts Options) error {
 			return layOut(w, story.Explanation(e), opts)
@@ -126,6 +131,15 @@ func Run(w io.Writer, name string, run *record.Run, profiles Profiles, opts Opti
 		return err
 	}
 	return f.run(w, run, profiles, opts)
+}
+
+// Summary writes several runs as one, in any format of Run.
+func Summary(w io.Writer, name string, s analysis.Summary, opts Options) error {
+	f, err := find(name, RunFormats())
+	if err != nil {
+		return err
+	}
+	return f.summary(w, s, opts)
 }
 
 // Explanation writes e, which describes p.

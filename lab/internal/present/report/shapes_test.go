@@ -20,6 +20,8 @@ var shapes = map[string]func() fixture{
 	"extension":  withExtension,
 	"plans":      otherPlan,
 	"workers":    withWorkers,
+	"survey":     surveyed,
+	"bisection":  func() fixture { return bisectedTo(record.Found) },
 }
 
 func norm() fixture {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -44,7 +45,7 @@ func (d *Dir) Save(run *record.Run, files ...File) error {
 			saved.Results[i].Profile = ""
 		}
 	}
-	return cmp.Or(d.write(File{Name: RunFile, Write: saved.Encode}), err)
+	return cmp.Or(d.Write(File{Name: RunFile, Write: saved.Encode}), err)
 }
 
 func (d *Dir) writeOnce(files []File) error {
@@ -52,7 +53,7 @@ func (d *Dir) writeOnce(files []File) error {
 		if d.written[file.Name] {
 			continue
 		}
-		if err := d.write(file); err != nil {
+		if err := d.Write(file); err != nil {
 			return err
 		}
 		d.written[file.Name] = true
@@ -80,8 +81,8 @@ func (d *Dir) Finish(run *record.Run, files ...File) error {
 	return fmt.Errorf("%w; it is in %s instead", err, path)
 }
 
-// write leaves an earlier version whole if it fails or splab is killed.
-func (d *Dir) write(f File) error {
+// Write leaves an earlier version whole if it fails or splab is killed.
+func (d *Dir) Write(f File) error {
 	path := filepath.Join(d.Path, filepath.FromSlash(f.Name))
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
@@ -139,4 +140,18 @@ func fileName(name string) string {
 	const longest = 200 // bytes, which leaves room for an ending
 	name = unsafeInName.ReplaceAllString(name, "-")
 	return strings.ToValidUTF8(name[:min(len(name), longest)], "")
+}
+
+// Contents are the files of the run in dir, but for those that are made from its record.
+func Contents(dir string) ([]File, error) {
+	var files []File
+	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() || name == RunFile || name == PageFile {
+			return err
+		}
+		content, err := os.ReadFile(filepath.Join(dir, name))
+		files = append(files, Text(name, string(content)))
+		return err
+	})
+	return files, err
 }

@@ -18,6 +18,14 @@ import (
 	"github.com/gofrs/flock"
 )
 
+var errCompile = errors.New("does not build")
+
+// Failed reports whether an error is that of a source tree or an extension that does not compile.
+func Failed(err error) bool {
+	_, ofExtension := errors.AsType[*ExtensionError](err)
+	return ofExtension || errors.Is(err, errCompile) || errors.Is(err, errNoMakefile)
+}
+
 // buildDir is a directory in the cache where trees that configure alike are built
 // in turn. Each reuses the objects of the one before, which makes a patch quick
 // to build, and fair: it differs from its baseline in no path, flag or object
@@ -153,8 +161,8 @@ func (d *buildDir) run(ctx context.Context, out io.Writer, program string, args 
 	}
 	if err != nil {
 		log, _ := os.ReadFile(d.log)
-		return fmt.Errorf("%s does not build (%w):\n%s\nThe full log is %s",
-			d.name, err, firstErrors(string(log)), d.log)
+		return fmt.Errorf("%s %w (%w):\n%s\nThe full log is %s",
+			d.name, errCompile, err, firstErrors(string(log)), d.log)
 	}
 	return nil
 }

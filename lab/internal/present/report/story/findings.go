@@ -21,9 +21,16 @@ const (
 )
 
 // findings puts the analysis's findings into a few sentences, the most important first.
-func (r *run) findings() []doc.Block {
-	blocks := r.alerts()
-	sentences := r.sentences()
+func (r *run) findings(sentences []doc.Lead) []doc.Block {
+	return opening(r.alerts(), sentences, len(r.Diagnostics))
+}
+
+// opening is the first section of a report that ends with so many warnings.
+func opening(alerts []doc.Alert, sentences []doc.Lead, warnings int) []doc.Block {
+	var blocks []doc.Block
+	for _, alert := range alerts {
+		blocks = append(blocks, alert)
+	}
 	if len(sentences) == 0 {
 		return append(blocks, doc.Paragraph("Too little was measured to estimate any time."))
 	}
@@ -35,26 +42,26 @@ func (r *run) findings() []doc.Block {
 	if len(rest) > 0 {
 		blocks = append(blocks, rest)
 	}
-	switch n := len(r.Diagnostics); {
-	case n == 1:
+	switch {
+	case warnings == 1:
 		blocks = append(blocks, doc.Note("See the warning below before quoting these figures."))
-	case n > 1:
+	case warnings > 1:
 		blocks = append(blocks,
-			doc.Note("See the "+counted(n, "warning")+" below before quoting these figures."))
+			doc.Note("See the "+counted(warnings, "warning")+" below before quoting these figures."))
 	}
 	return blocks
 }
 
-func (r *run) alerts() []doc.Block {
-	var blocks []doc.Block
+func (r *run) alerts() []doc.Alert {
+	var alerts []doc.Alert
 	if !r.Complete {
 		cause := strings.TrimSuffix(strings.TrimSpace(cmp.Or(r.Error, "it was stopped early")), ".")
-		blocks = append(blocks, doc.Alert("This run is incomplete: "+cause))
+		alerts = append(alerts, doc.Alert("This run is incomplete: "+cause))
 	}
 	for _, d := range r.found.Alerts {
-		blocks = append(blocks, doc.Alert(d.String()))
+		alerts = append(alerts, doc.Alert(d.String()))
 	}
-	return blocks
+	return alerts
 }
 
 func (r *run) sentences() []doc.Lead {

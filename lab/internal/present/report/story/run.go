@@ -25,12 +25,23 @@ type run struct {
 // Run tells the story of a run. Sections with nothing to say have no blocks.
 func Run(saved *record.Run) doc.Doc {
 	r := newRun(saved)
+	findings := r.findings(r.afterBisection(r.sentences()))
+	ladder := doc.Section{ID: "ladder", Title: "Time per " + r.Unit, Blocks: r.ladder()}
+	setup := r.setup()
+	if isSurvey(saved) {
+		all := tally{Tally: analysis.TallyOf(analysis.Member{Run: r.Run})}
+		changed := newRun(changedPart(saved))
+		findings = r.findings(r.afterBisection(append(all.sentences(), changed.countFindings()...)))
+		ladder = doc.Section{ID: "ladder", Title: "Every workload", Blocks: all.table()}
+		r = changed
+	}
 	return doc.Doc{
 		Title:    cmp.Or(r.Title, r.Experiment),
 		Subtitle: r.subtitle(),
 		Sections: []doc.Section{
-			{ID: "findings", Blocks: r.findings()},
-			{ID: "ladder", Title: "Time per " + r.Unit, Blocks: r.ladder()},
+			{ID: "findings", Blocks: findings},
+			{ID: "steps", Title: "Steps of the bisection", Blocks: r.steps()},
+			ladder,
 			{ID: "statements", Title: "Time of each statement", Blocks: r.statements()},
 			{ID: "sweep", Title: "Sweep", Blocks: r.curves()},
 			{ID: "sql", Title: "Where in the SQL", Menu: "SQL", Blocks: r.inSQL()},
@@ -42,9 +53,9 @@ func Run(saved *record.Run) doc.Doc {
 			{ID: "flames", Title: "Flame graph", Menu: "Flame graph", Blocks: r.flames()},
 			{ID: "samples", Title: "Every sample", Blocks: r.strips()},
 			{ID: "notes", Title: "What to look for", Blocks: paragraphs(r.Notes)},
-			{ID: "skipped", Title: "Skipped", Blocks: r.skipped()},
+			{ID: "skipped", Title: "Skipped", Blocks: listOrNothing(r.skips())},
 			warnings(r.Doubts),
-			{ID: "setup", Title: "How it was measured", Blocks: r.setup(), Appendix: true},
+			{ID: "setup", Title: "How it was measured", Blocks: setup, Appendix: true},
 			{ID: "variants", Title: "What was run", Blocks: r.variants(), Appendix: true},
 		},
 	}
@@ -68,18 +79,21 @@ func scaleOf(results []*record.Result) number.Scale {
 	return number.TimeScale(ns...)
 }
 
-func (r *run) subtitle() string {
-	var servers []string
+// servers gives the version, the source and the name of each.
+func (r *run) servers() (servers []string) {
 	for _, s := range r.Servers {
 		version, _, _ := strings.Cut(s.Version, " (")
 		if s.Commit != "" {
-			const shortHash = 10
-			version += " at " + source(s, s.Commit[:min(shortHash, len(s.Commit))])
+			version += " at " + source(s, record.Commit{Hash: s.Commit}.Short())
 		}
 		servers = append(servers, fmt.Sprintf("%s (%s)", strings.TrimPrefix(version, "PostgreSQL "), s.Name))
 	}
+	return servers
+}
+
+func (r *run) subtitle() string {
 	var parts []string
-	if len(servers) > 0 {
+	if servers := r.servers(); len(servers) > 0 {
 		parts = append(parts, "PostgreSQL "+and(servers))
 	}
 	const (
@@ -127,9 +141,12 @@ func warnings(doubts record.Doubts) doc.Section {
 	for _, d := range doubts.Diagnostics {
 		list = append(list, d.String())
 	}
-	s := doc.Section{ID: "warnings", Title: "Warnings"}
-	if len(list) > 0 {
-		s.Blocks = []doc.Block{list}
+	return doc.Section{ID: "warnings", Title: "Warnings", Blocks: listOrNothing(list)}
+}
+
+func listOrNothing(list doc.List) []doc.Block {
+	if len(list) == 0 {
+		return nil
 	}
-	return s
+	return []doc.Block{list}
 }

@@ -11,8 +11,8 @@ import (
 	"splab/lab/internal/record"
 )
 
-// skipped gives each reason once, after all the variants that it holds for.
-func (r *run) skipped() []doc.Block {
+// skips gives each reason once, after all the variants that it holds for.
+func (r *run) skips() doc.List {
 	var reasons []string
 	names := map[string][]string{}
 	for _, s := range r.Skipped {
@@ -30,23 +30,24 @@ func (r *run) skipped() []doc.Block {
 	for _, reason := range reasons {
 		list = append(list, strings.Join(names[reason], ", ")+": "+reason)
 	}
-	if len(list) == 0 {
-		return nil
-	}
-	return []doc.Block{list}
+	return list
 }
 
-// setup has what someone else needs to judge the run and to repeat it.
-func (r *run) setup() []doc.Block {
+// serverFact heads the facts about one.
+const serverFact = "Server"
+
+// known leaves out the facts that have no value.
+func known(facts doc.Facts) doc.Facts {
+	return slices.DeleteFunc(facts, func(f doc.Fact) bool { return f.Value == "" })
+}
+
+// apparatus describes the machine and the servers.
+func (r *run) apparatus() doc.Facts {
 	var facts doc.Facts
-	add := func(name, value string) {
-		if value != "" {
-			facts = append(facts, doc.Fact{Name: name, Value: value})
-		}
-	}
+	add := func(name, value string) { facts = append(facts, doc.Fact{Name: name, Value: value}) }
 	add("Machine", machine(r.Machine))
 	for i, s := range r.Servers {
-		add("Server", join(": ", s.Name, "PostgreSQL "+strings.TrimPrefix(s.Version, "PostgreSQL ")))
+		add(serverFact, join(": ", s.Name, "PostgreSQL "+strings.TrimPrefix(s.Version, "PostgreSQL ")))
 		if s.Spec != s.Name {
 			add("Given as", s.Spec)
 		}
@@ -80,18 +81,28 @@ func (r *run) setup() []doc.Block {
 		compared("File system", func(s record.Server) string { return s.FileSystem })
 		compared("Settings", func(s record.Server) string { return settings(s.Settings) })
 	}
-	add("Parameters", strings.Join(r.fixedParams(), ", "))
-	add("Timing", r.method())
-	add("Not sliced", notSlicedReasons(r.found.Ladder))
-	add("Profiles", r.samplers())
+	return known(facts)
+}
+
+// procedure describes what was done with them.
+func (r *run) procedure() doc.Facts {
+	var measured string
 	if !r.Started.IsZero() {
-		add("Measured", fmt.Sprintf("%s by splab %s, seed %d",
-			r.Started.UTC().Format("2006-01-02 15:04 UTC"), r.Splab, r.Seed))
+		measured = fmt.Sprintf("%s by splab %s, seed %d",
+			r.Started.UTC().Format("2006-01-02 15:04 UTC"), r.Splab, r.Seed)
 	}
-	var blocks []doc.Block
-	if len(facts) > 0 {
-		blocks = append(blocks, facts)
-	}
+	return known(doc.Facts{
+		{Name: "Parameters", Value: strings.Join(r.fixedParams(), ", ")},
+		{Name: "Timing", Value: r.method()},
+		{Name: "Not sliced", Value: notSlicedReasons(r.found.Ladder)},
+		{Name: "Profiles", Value: r.samplers()},
+		{Name: "Measured", Value: measured},
+	})
+}
+
+// setup has what someone else needs to judge the run and to repeat it.
+func (r *run) setup() []doc.Block {
+	blocks := []doc.Block{slices.Concat(r.apparatus(), r.procedure())}
 	shortened := func(s record.Server) bool {
 		return s.Configure != "" || compilerFlags(s.CFlags) != s.CFlags
 	}
@@ -100,10 +111,14 @@ func (r *run) setup() []doc.Block {
 			doc.Note("Build options that only set warnings, directories or tools are left out; "+
 				"run.json has them."))
 	}
-	if r.Command != "" {
-		blocks = append(blocks, doc.Paragraph("To repeat it:"), doc.Command(r.Command))
+	return append(blocks, r.repetition()...)
+}
+
+func (r *run) repetition() []doc.Block {
+	if r.Command == "" {
+		return nil
 	}
-	return blocks
+	return []doc.Block{doc.Paragraph("To repeat it:"), doc.Command(r.Command)}
 }
 
 func layouts(n int) string {

@@ -1,0 +1,119 @@
+package analysis
+
+import (
+	"math"
+	"slices"
+
+	"splab/lab/internal/record"
+)
+
+// A bisection puts each ratio on a scale on which the good end is 0 and the bad end 1:
+//
+//	way = ln(ratio) / ln(ends)
+//
+// so that a slowdown and a speed-up are searched for alike.
+
+const (
+	halfWay = 0.5
+	// mostOfTheWay is what one commit must make, to be called the cause.
+	mostOfTheWay = 2.0 / 3
+)
+
+func way(ratio, ends record.Estimate) record.Estimate {
+	whole := math.Log(ends.Value)
+	low := math.Log(ratio.Low) / whole
+	high := math.Log(ratio.High) / whole
+	return record.Estimate{Value: math.Log(ratio.Value) / whole, Low: min(low, high), High: max(low, high)}
+}
+
+// reaches reports whether a ratio is so far from 1, whichever way round it is taken.
+func reaches(ratio, threshold float64) bool { return max(ratio, 1/ratio) >= 1+threshold }
+
+// Follow chooses what to bisect from a run of the two ends: the worst regression that reaches
+// the threshold, or else the best win. If there is none, it sets the outcome.
+func Follow(b *record.Bisection, ends *record.Run) {
+	found := Find(ends)
+	alike := len(found.Compared) > 0
+	for _, result := range found.Compared {
+		ratio := *result.Ratio
+		switch changed := result.Verdict.IsChange(); {
+		case changed && reaches(ratio.Value, b.Threshold) && b.Ends == nil:
+			b.Variant = result.Variant
+			b.Point = ends.KeyOf(result).Point
+			b.Ends = &ratio
+		case changed && reaches(ratio.Value, b.Threshold):
+			if result.Variant != b.Variant && !slices.Contains(b.AlsoChanged, result.Variant) {
+				b.AlsoChanged = append(b.AlsoChanged, result.Variant)
+			}
+		case changed, result.Verdict == record.Same:
+		case ends.Voided(result), reaches(ratio.Low, b.Threshold), reaches(ratio.High, b.Threshold):
+			alike = false
+		}
+	}
+	switch {
+	case b.Ends != nil:
+	case alike:
+		b.Outcome = record.EndsAlike
+	default:
+		b.Outcome = record.EndsUnclear
+	}
+}
+
+// Followed is the one result with a baseline in a later run of a bisection. It is nil
+// unless that has a ratio which means something.
+func Followed(run *record.Run) *record.Result {
+	compared := Find(run).Compared
+	if len(compared) == 0 || run.Voided(compared[0]) {
+		return nil
+	}
+	return compared[0]
+}
+
+// SideOf takes a commit's time over the good end's. It is sure if the whole interval is on that side.
+func SideOf(ratio, ends record.Estimate) (side record.Side, sure bool) {
+	w := way(ratio, ends)
+	if w.Value < halfWay {
+		return record.GoodSide, w.High < halfWay
+	}
+	return record.BadSide, w.Low > halfWay
+}
+
+// Undecided lists the results of a step's run until its side is sure. Stopping then can hardly
+// err: a commit at one end would have to be measured beyond the middle by its whole margin.
+func Undecided(run *record.Run, ends record.Estimate) []record.Key {
+	if result := Followed(run); result != nil {
+		if _, sure := SideOf(*result.Ratio, ends); sure {
+			return nil
+		}
+	}
+	return run.Keys()
+}
+
+// Conclude judges the suspects by a run of the newest against the parent of the oldest.
+func Conclude(b *record.Bisection, last *record.Run) {
+	b.Outcome = record.Unconfirmed
+	result := Followed(last)
+	if result == nil {
+		return
+	}
+	own := way(*result.Ratio, *b.Ends)
+	whole := way(*b.Ends, *b.Ends)
+	confirmed := result.Verdict.IsChange() && own.Value > 0
+	mayBeAll := own.High >= whole.Low
+	// Without a commit between the ends, a step is more likely to have gone the wrong way.
+	isBetween := func(s record.Step) bool {
+		return s.Ratio != nil && way(*s.Ratio, *b.Ends).Low > 0 && way(*s.Ratio, *b.Ends).High < whole.Low
+	}
+	switch {
+	case confirmed && (own.Value >= mostOfTheWay || mayBeAll) && len(b.Suspects) > 1:
+		b.Outcome = record.AmongSkipped
+	case confirmed && (own.Value >= mostOfTheWay || mayBeAll):
+		b.Outcome = record.Found
+		b.Commit = &b.Suspects[0].Hash
+	case !mayBeAll && slices.ContainsFunc(b.Steps, isBetween):
+		b.Outcome = record.Gradual
+	}
+}
+
+// LeavesSome reports whether a commit's change is clearly less than that between the ends.
+func LeavesSome(ratio, ends record.Estimate) bool { return way(ratio, ends).High < way(ends, ends).Low }

@@ -1,0 +1,137 @@
+package analysis
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"splab/lab/internal/record"
+)
+
+// Summary is several runs, judged as one.
+type Summary struct {
+	// Members have copies of the runs, in which a verdict must stand out among those of all.
+	Members []Member
+	Tally
+	// Missing names the experiments and shards that belong with these and have no run here.
+	Missing []string
+	// Diagnostics are about the runs together.
+	Diagnostics []record.Diagnostic
+}
+
+// Join takes members without names. oneShard says that no other shard is expected.
+func Join(members []Member, oneShard bool) Summary {
+	var s Summary
+	var runs []*record.Run
+	for _, m := range members {
+		run := *m.Run
+		run.Results = slices.Clone(run.Results)
+		runs = append(runs, &run)
+		s.Members = append(s.Members, Member{Name: nameAmong(s.Members, &run), Dir: m.Dir, Run: &run})
+	}
+	lucky, tests := takeLuckyVerdicts(runs...)
+	for run, names := range lucky {
+		run.Doubts = run.With(manyResults(names, fmt.Sprintf("these runs together have %d", tests))...)
+	}
+	s.Tally = TallyOf(s.Members...)
+	s.Missing = missing(runs, oneShard)
+	s.Diagnostics = unlikeRuns(s.Members)
+	return s
+}
+
+// nameAmong numbers an experiment that was run twice. The shards of a survey keep one name.
+func nameAmong(earlier []Member, run *record.Run) string {
+	usual := run.Experiment
+	if run.Set != nil {
+		usual = run.Set.Name
+	}
+	name := usual
+	clashes := func(m Member) bool {
+		isInBoth := func(result record.Result) bool { return m.Run.Result(result.Name) != nil }
+		return m.Name == name && slices.ContainsFunc(run.Results, isInBoth)
+	}
+	for n := 2; slices.ContainsFunc(earlier, clashes); n++ {
+		name = usual + "-" + strconv.Itoa(n)
+	}
+	return name
+}
+
+func missing(runs []*record.Run, oneShard bool) []string {
+	var absent []string
+	expect := func(what string, is func(record.Set) bool) {
+		present := slices.ContainsFunc(runs, func(run *record.Run) bool { return run.Set != nil && is(*run.Set) })
+		if !present && !slices.Contains(absent, what) {
+			absent = append(absent, what)
+		}
+	}
+	for _, run := range runs {
+		own := run.Set
+		if own == nil {
+			continue
+		}
+		for _, name := range own.Experiments {
+			expect(name, func(s record.Set) bool {
+				return s.Name == name && s.Shard == own.Shard && s.Shards == own.Shards
+			})
+		}
+		for shard := 1; shard <= own.Shards && !oneShard; shard++ {
+			expect(fmt.Sprintf("shard %d/%d", shard, own.Shards), func(s record.Set) bool {
+				return s.Shard == shard && s.Shards == own.Shards
+			})
+		}
+	}
+	return absent
+}
+
+// unlikeRuns finds a server's name that stands for other code in a later run. Build ids cannot
+// tell, since two machines may compile one commit to different programs.
+func unlikeRuns(members []Member) []record.Diagnostic {
+	sameCode := func(a, b record.Server) bool {
+		sameRevision := func(a, b record.Extension) bool { return a.Commit == b.Commit && a.Modified == b.Modified }
+		return a.Version == b.Version && a.Commit == b.Commit && a.Modified == b.Modified &&
+			slices.Equal(a.Patches, b.Patches) && slices.EqualFunc(a.Extensions, b.Extensions, sameRevision)
+	}
+	var diagnostics []record.Diagnostic
+	first := map[string]record.Server{}
+	firstIn := map[string]string{}
+	for _, m := range members {
+		for _, server := range m.Run.Servers {
+			if earlier, met := first[server.Name]; !met {
+				first[server.Name] = server
+				firstIn[server.Name] = m.Dir
+			} else if !sameCode(earlier, server) {
+				diagnostics = append(diagnostics, record.Diagnostic{
+					Code: record.UnlikeRuns,
+					Text: fmt.Sprintf("%s is not the same code in %s as in %s, so the summary mixes two comparisons",
+						server.Name, m.Dir, firstIn[server.Name]),
+					Fix: "join only runs on the same commits and patches",
+				})
+			}
+		}
+	}
+	return record.Distinct(diagnostics)
+}
+
+// Gate judges every run. One that is missing, or compares nothing, cannot pass.
+func (s Summary) Gate(limit float64) Ruling {
+	whole := Ruling{Compared: true}
+	for _, absent := range s.Missing {
+		whole.Unjudged = append(whole.Unjudged, "there is no run of "+absent)
+	}
+	for _, m := range s.Members {
+		named := func(clauses []string) (all []string) {
+			for _, clause := range clauses {
+				all = append(all, m.Name+": "+clause)
+			}
+			return all
+		}
+		own := Gate(m.Run, limit)
+		if !own.Compared {
+			own.Unjudged = append(own.Unjudged, "no result has a baseline")
+		}
+		whole.Slower = append(whole.Slower, named(own.Slower)...)
+		whole.Unjudged = append(whole.Unjudged, named(own.Unjudged)...)
+		whole.PassedOver = append(whole.PassedOver, named(own.PassedOver)...)
+	}
+	return whole
+}

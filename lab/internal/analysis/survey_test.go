@@ -1,0 +1,85 @@
+package analysis
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"splab/lab/internal/input/experiment"
+	"splab/lab/internal/record"
+)
+
+// newBuildsBench has a variant w0, w1... for each factor, by which it is slower on the build "new".
+func newBuildsBench(seed uint64, factors ...float64) *bench {
+	b := newBench(seed, "old", "new")
+	for i, factor := range factors {
+		b.add(fmt.Sprint("w", i), "old", steady(1))
+		b.add(fmt.Sprint("w", i), "new", steady(factor))
+	}
+	return b
+}
+
+func (b *bench) asSurvey() *bench {
+	b.header.Survey = true
+	b.rules.Survey = true
+	return b
+}
+
+// confirm gives the suspects the samples that they have in another bench.
+func (b *bench) confirm(fresh *bench) (suspects []record.Key) {
+	suspects = Suspects(b.run())
+	b.seen.Confirmation = record.Timings{
+		Timing: fresh.seen.Timings.Timing, Samples: map[record.Key][]record.Sample{},
+	}
+	for _, key := range suspects {
+		b.seen.Confirmation.Samples[key] = fresh.seen.Timings.Samples[key]
+	}
+	return suspects
+}
+
+func TestASurveyJudgesOnlyByFreshSamples(t *testing.T) {
+	b := newBuildsBench(1, 1.2, 1.1, 1.1, 0.8, 1).asSurvey()
+	if changes := Find(b.run()).Changes; len(changes) > 0 {
+		t.Errorf("the screening alone gave verdicts to %s", names(changes))
+	}
+	// w1 was lucky, w2 turns round, and w4 is no suspect.
+	suspects := b.confirm(newBuildsBench(2, 1.1, 1, 0.9, 0.8, 1.5))
+	if len(suspects) != 8 || slices.Contains(record.Names(suspects...), "w4@new") {
+		t.Errorf("the suspects are %v", suspects)
+	}
+	run := b.run()
+	if got := names(Find(run).Changes); got != "w0@new w3@new" {
+		t.Errorf("the changes are %s", got)
+	}
+	if got := strings.Join(record.Names(Changed(run)...), " "); got != "w0@old w0@new w3@old w3@new" {
+		t.Errorf("%s would be profiled", got)
+	}
+	first := run.Result("w0@new")
+	if first.Ratio.High > 1.11 || first.ScreeningRatio.Low < 1.19 || first.Samples[0].Round != rounds ||
+		len(first.Samples) != rounds || run.Timing.Rounds != 2*rounds {
+		t.Errorf("got %+v after %+v, from %+v on", first.Ratio, first.ScreeningRatio, first.Samples[0])
+	}
+	if run.Result("w4@new").ScreeningRatio != nil {
+		t.Error("w4 passes for confirmed")
+	}
+}
+
+func TestASurveysVariantsAreNotComparedWithEachOther(t *testing.T) {
+	alone := newBench(1, "local").asSurvey()
+	alone.add("a", "local", steady(1))
+	alone.add("b", "local", steady(2))
+	if contrasts := alone.run().Contrasts(); contrasts != nil {
+		t.Errorf("one server has the contrasts %v", contrasts)
+	}
+	b := newBuildsBench(1, 1, 1).asSurvey()
+	b.rules.Answers = experiment.ShouldBeEqual
+	for key, value := range map[record.Key]string{
+		{Variant: "w1", Build: "old"}: "2", {Variant: "w1", Build: "new"}: "2", {Variant: "w0", Build: "new"}: "3",
+	} {
+		b.seen.Before[key] = record.Check{Answer: answer(value), Statements: 1, Repeat: 1}
+	}
+	if got := codes(b.run()); !slices.Equal(got, []string{"answers_differ:w0@old,w0@new"}) {
+		t.Errorf("got %v", got)
+	}
+}

@@ -1,0 +1,122 @@
+package story
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"splab/lab/internal/analysis"
+	"splab/lab/internal/present/doc"
+	"splab/lab/internal/present/number"
+	"splab/lab/internal/record"
+)
+
+// afterBisection puts what a bisection came to before the findings of its last run.
+func (r *run) afterBisection(sentences []doc.Lead) []doc.Lead {
+	b := r.Bisection
+	if b == nil {
+		return sentences
+	}
+	all := append([]doc.Lead{r.outcome()}, sentences...)
+	if b.AlsoChanged != nil {
+		all = append(all, finding("The ends also differ in "+several(b.AlsoChanged, mostNamed), ",",
+			"perhaps through other commits. --variant follows one of those"))
+	}
+	return all
+}
+
+func titled(c record.Commit) string { return c.Short() + ` "` + c.Subject + `"` }
+
+func ratioInWords(ratio record.Estimate) string {
+	value, interval := number.Ratio(ratio)
+	return fmt.Sprintf("%s (95%% interval %s)", value, interval)
+}
+
+func (r *run) outcome() doc.Lead {
+	b := r.Bisection
+	threshold := strings.TrimSuffix(number.Fixed(100*b.Threshold, 1), ".0") + "%"
+	switch {
+	case b.Outcome == record.EndsAlike:
+		return finding("The ends do not differ by "+threshold+", so there is no commit to find", ".",
+			"A lower --threshold searches for a smaller change")
+	case b.Ends == nil, len(b.Suspects) == 0:
+		return finding("splab cannot tell whether the ends differ by "+threshold+", so it searched no further",
+			".", "The intervals or the warnings below say why")
+	}
+	verdict := record.Slower
+	if b.Ends.Value < 1 {
+		verdict = record.Faster
+	}
+	change := fmt.Sprintf("%s %s", b.Followed(), verdict)
+	ends := "From end to end it is " + ratioInWords(*b.Ends)
+	suspect := b.Suspects[0]
+	if b.Outcome == record.OnGoodBranch {
+		return finding("The change is on the good end's own branch", ":", fmt.Sprintf(
+			"the merge base, %s, is like the bad end. Bisect %s..%s", titled(suspect), suspect.Short(), b.Good.Short()))
+	}
+	own := "has no ratio"
+	last := analysis.Followed(r.Run)
+	if last != nil {
+		own = "is " + ratioInWords(*last.Ratio)
+	}
+	switch b.Outcome {
+	case record.Found:
+		if last != nil && analysis.LeavesSome(*last.Ratio, *b.Ends) {
+			ends += ", so other commits seem to add to it"
+		}
+		return finding(titled(suspect)+" made "+change, ".", "Against its parent it "+own+". "+ends)
+	case record.AmongSkipped:
+		var suspects []string
+		for _, c := range b.Suspects {
+			suspects = append(suspects, titled(c))
+		}
+		return finding(fmt.Sprintf("One of %d commits made %s", len(suspects), change), ":", several(suspects, mostNamed)+
+			". All but the first were skipped, so they were measured together, and the change "+own+". "+ends)
+	case record.Gradual:
+		return finding("The change is gradual: no one commit made "+change, ".", fmt.Sprintf(
+			"%s. It passes half way at %s, which alone %s. To go on, bisect each side of that commit", ends,
+			titled(suspect), own))
+	}
+	return finding("No commit was confirmed to make "+change, ".", fmt.Sprintf(
+		"%s. The steps led to %s, which alone %s. A step may have gone the wrong way, so raise --time", ends,
+		titled(suspect), own))
+}
+
+// steps lists the commits that a bisection measured, in that order.
+func (r *run) steps() []doc.Block {
+	b := r.Bisection
+	if b == nil {
+		return nil
+	}
+	t := doc.Table{Columns: []doc.Column{
+		words("commit"), doc.NumberColumn("vs good"), doc.NumberColumn("95% interval"), words("side"),
+		words("subject"),
+	}}
+	add := func(c record.Commit, ratio *record.Estimate, side string) {
+		var value, interval string
+		if ratio != nil {
+			value, interval = number.Ratio(*ratio)
+		}
+		t.Rows = append(t.Rows, doc.Row{
+			Cells:  []doc.Cell{text(c.Short()), text(value), quiet(interval), text(side), text(c.Subject)},
+			Strong: b.Commit != nil && c.Hash == *b.Commit,
+		})
+	}
+	add(b.Good, nil, "good end")
+	add(b.Bad, b.Ends, "bad end")
+	var skips doc.List
+	for _, step := range b.Steps {
+		side := string(step.Side)
+		if step.Unsure {
+			side += ", unsure"
+		}
+		add(step.Commit, step.Ratio, side)
+		if step.Side == record.NoSide {
+			skips = append(skips, step.Short()+" was skipped: "+step.Reason)
+		}
+	}
+	took := time.Duration(b.Seconds * float64(time.Second)).Round(time.Second)
+	note := doc.Note(fmt.Sprintf("Files that are built change in %s of the range. The search took %s and %s.",
+		counted(b.Commits, "commit"), counted(len(b.Steps), "step"), took))
+	return append([]doc.Block{tidy(t), note}, listOrNothing(skips)...)
+}
