@@ -64,7 +64,8 @@ func eightCommits(t *testing.T, tree, patch string) (repository string) {
 }
 
 func findDelayInHistory(t *testing.T, repository string) {
-	found, err := Bisect(t.Context(), Search{Range: "good..HEAD", Source: repository, Threshold: 0.2}, Options{
+	search := Search{Range: "good..HEAD", Source: repository, Threshold: 0.2}
+	found, err := Bisect(t.Context(), search, Options{
 		Variants: []string{"core", "spi"},
 		Set:      []string{"rows=2000"},
 		Time:     2 * time.Second,

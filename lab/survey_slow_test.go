@@ -29,8 +29,9 @@ func TestSlowSurveyCoversWhatItSays(t *testing.T) {
 		Out: filepath.Join(t.TempDir(), "run"),
 	})
 	must(t, err)
+	unsteady := []record.Code{record.WorkChanged, record.WorkVanished, record.NotVacuumed}
 	for _, d := range run.saved.Run.Diagnostics {
-		if slices.Contains([]record.Code{record.WorkChanged, record.WorkVanished, record.NotVacuumed}, d.Code) {
+		if slices.Contains(unsteady, d.Code) {
 			t.Errorf("a workload is not steady: %s", d)
 		}
 	}
@@ -116,7 +117,8 @@ func BenchmarkSurveyPlanted(b *testing.B) {
 			spins := 100_000.0
 			for _, aim := range []float64{0.3, 0.1} {
 				trial := surveyAgainst(b, tree, patches, Options{
-					Variants: []string{p.workload}, Settings: setting(spins), Time: 8 * time.Second, Profile: "off",
+					Variants: []string{p.workload}, Settings: setting(spins),
+					Time: 8 * time.Second, Profile: "off",
 				})
 				spins *= aim / max(0.01, trial.Results[1].Ratio.Value-1)
 			}

@@ -31,10 +31,12 @@ func newHistory(t *testing.T, turns string) *sandbox {
 	needPrograms(t, "git")
 	s := newSandbox(t, historyFiles)
 	s.shell(`mkdir spin; mv Makefile spin.c spin; cd spin; git init --quiet; n=0
+		git config user.name test
+		git config user.email test@example.invalid
 		for turns in ` + turns + `; do
 			echo "#define TURNS $turns /* $n */" >turns.h
 			git add --all
-			git -c user.name=test -c user.email=test@example.invalid commit --quiet --message "Change $n"
+			git commit --quiet --message "Change $n"
 			git tag c$n
 			n=$((n + 1))
 		done`)
@@ -59,8 +61,8 @@ func TestSlowBisectSkipsAndGoesOn(t *testing.T) {
 	s.wantNothingLeft()
 
 	p = s.bisect("c0..c8", "--out", "run", "--format", "json")
-	p.wait(exitDone, "Going on from", `{ "commit": "`+s.shell("git -C spin rev-parse c6")+`", "outcome": "found"`,
-		`"steps": [`)
+	planted := s.shell("git -C spin rev-parse c6")
+	p.wait(exitDone, "Going on from", `{ "commit": "`+planted+`", "outcome": "found"`, `"steps": [`)
 	if strings.Contains(p.output.String(), "the ends:") {
 		t.Errorf("the ends were measured again:\n%s", p.output)
 	}
@@ -73,16 +75,17 @@ func TestSlowBisectSkipsAndGoesOn(t *testing.T) {
 }
 
 func TestSlowBisectBlamesNoInnocentCommit(t *testing.T) {
-	s := newHistory(t, "1 2 4 8 16 broken 128")
+	s := newHistory(t, "2 4 8 16 32 broken 256")
 	s.bisect("c0..c4").wait(exitDone, "The change is gradual")
 	s.bisect("c4..c6").wait(exitDone, "One of 2 commits made bench slower", `"Change 5"`, "does not build")
 	// A branch from c4 that is as quick as c0.
 	s.shell(`cd spin; git checkout --quiet c4; git checkout --quiet c0 turns.h
-		git -c user.name=test -c user.email=test@example.invalid commit --quiet --message Branch; git tag branch
+		git commit --quiet --message Branch; git tag branch
 		git checkout --quiet c4; echo >README; git add README
-		git -c user.name=test -c user.email=test@example.invalid commit --quiet --message Other; git tag other`)
+		git commit --quiet --message Other; git tag other`)
 	s.bisect("branch..other").wait(exitDone, "on the good end's own branch")
 	s.bisect("c4..other").wait(exitDone, "The ends do not differ by 50%")
 	s.bisect("c4..c0").wait(exitUsage, "put the older first")
+	s.bisect("c0..c4", "--extension", "old=spin@c1").wait(exitUsage, "give each --extension once")
 	s.bisect("c0..c5").wait(exitFailed, "does not build")
 }

@@ -40,7 +40,9 @@ func TestSlowManual(t *testing.T) {
 	for _, path := range append(paths, "README.md") {
 		path = strings.TrimPrefix(path, "../../")
 		page := readPage(t, path)
-		apart := []string{"docs/experiments.md", "docs/patches.md", "docs/servers.md", "docs/your-extension.md"}
+		apart := []string{
+			"docs/experiments.md", "docs/patches.md", "docs/servers.md", "docs/your-extension.md",
+		}
 		if len(page.commands) == 0 || slices.Contains(apart, path) {
 			continue
 		}
@@ -106,7 +108,8 @@ func TestSlowPatchesPage(t *testing.T) {
 	}
 	const briefly = " --time 100ms --profile self"
 	commands := readPage(t, "docs/patches.md").commands
-	run(commands[0]+briefly+" --variant json,delete", exitDone, "screening", "Of 2 comparisons", "geometric mean")
+	run(commands[0]+briefly+" --variant json,delete", exitDone,
+		"screening", "Of 2 comparisons", "geometric mean")
 	run(commands[1]+briefly+" --set by=0", exitFailed, "math: divide", "division by zero",
 		"there is no run of math", "scan/count@patched")
 	run("splab report --fail-if-slower 1000%", exitFailed, "Summary of scan", "cannot judge")
@@ -116,10 +119,11 @@ func TestSlowPatchesPage(t *testing.T) {
 	check(t, err)
 	steps := workflowLine.FindAllStringSubmatch(string(text), -1)
 	s.env = []string{"BASE=master", "GITHUB_STEP_SUMMARY=/dev/stdout"}
-	shard := strings.NewReplacer("/4", "/2", "survey", "survey --variant json,text"+briefly).Replace(steps[0][1])
+	smaller := strings.NewReplacer("/4", "/2", "survey", "survey --variant json,text"+briefly)
+	shard := smaller.Replace(steps[0][1])
 	join := strings.Replace(steps[1][1], "5%", "1000%", 1)
 	run("SHARD=1; "+shard, exitDone)
-	run(join, exitFailed, "there is no run of shard 2/2")
+	run(join, exitFailed, "there is no run of shard 2/2 of survey")
 	run("SHARD=2; "+shard, exitDone)
 	run(join, exitDone, "Of 2 comparisons", "survey/text@patched")
 }

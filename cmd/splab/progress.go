@@ -18,6 +18,8 @@ type progress struct {
 	bar     *progressbar.ProgressBar // nil in a log
 	stage   string
 	printed time.Time
+	// done is the length of the bar, which a stage of unknown length leaves as it is.
+	done int
 }
 
 const (
@@ -77,8 +79,9 @@ func (p *progress) show(news lab.Progress) {
 	}
 	p.bar.Describe(line + "\033[K")
 	if news.Total > 0 {
-		_ = p.bar.Set(int(min(barSteps-1, barSteps*(1-news.Left.Seconds()/news.Total.Seconds()))))
+		p.done = int(min(barSteps-1, barSteps*(1-news.Left.Seconds()/news.Total.Seconds())))
 	}
+	_ = p.bar.Set(p.done)
 }
 
 // finish clears the line, so that other output can follow.
@@ -87,4 +90,5 @@ func (p *progress) finish() {
 		fmt.Fprint(os.Stderr, "\r\033[2K")
 	}
 	p.stage = ""
+	p.done = 0
 }

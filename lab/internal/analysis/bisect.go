@@ -45,7 +45,6 @@ func Follow(b *record.Bisection, ends *record.Run) {
 			if result.Variant != b.Variant && !slices.Contains(b.AlsoChanged, result.Variant) {
 				b.AlsoChanged = append(b.AlsoChanged, result.Variant)
 			}
-		case changed, result.Verdict == record.Same:
 		case ends.Voided(result), reaches(ratio.Low, b.Threshold), reaches(ratio.High, b.Threshold):
 			alike = false
 		}
@@ -89,7 +88,7 @@ func Undecided(run *record.Run, ends record.Estimate) []record.Key {
 	return run.Keys()
 }
 
-// Conclude judges the suspects by a run of the newest against the parent of the oldest.
+// Conclude judges the suspects by a run of the newest against the commit before them.
 func Conclude(b *record.Bisection, last *record.Run) {
 	b.Outcome = record.Unconfirmed
 	result := Followed(last)
@@ -97,22 +96,34 @@ func Conclude(b *record.Bisection, last *record.Run) {
 		return
 	}
 	own := way(*result.Ratio, *b.Ends)
-	whole := way(*b.Ends, *b.Ends)
-	confirmed := result.Verdict.IsChange() && own.Value > 0
-	mayBeAll := own.High >= whole.Low
-	// Without a commit between the ends, a step is more likely to have gone the wrong way.
-	isBetween := func(s record.Step) bool {
-		return s.Ratio != nil && way(*s.Ratio, *b.Ends).Low > 0 && way(*s.Ratio, *b.Ends).High < whole.Low
-	}
+	mayBeAll := own.Value >= halfWay && !LeavesSome(*result.Ratio, *b.Ends)
+	confirmed := result.Verdict.IsChange() && (own.Value >= mostOfTheWay || mayBeAll)
 	switch {
-	case confirmed && (own.Value >= mostOfTheWay || mayBeAll) && len(b.Suspects) > 1:
+	case confirmed && len(b.Suspects) > 1:
 		b.Outcome = record.AmongSkipped
-	case confirmed && (own.Value >= mostOfTheWay || mayBeAll):
+	case confirmed:
 		b.Outcome = record.Found
 		b.Commit = &b.Suspects[0].Hash
-	case !mayBeAll && slices.ContainsFunc(b.Steps, isBetween):
+	case LeavesSome(*result.Ratio, *b.Ends) && isSpread(b, own):
 		b.Outcome = record.Gradual
 	}
+}
+
+// isSpread reports whether the steps on either side of the suspects leave no room for one commit
+// to make most of the change, before them or after. They must also agree with the suspects' own
+// part of the way, or else one of them has gone wrong.
+func isSpread(b *record.Bisection, own record.Estimate) bool {
+	var before record.Estimate
+	after := way(*b.Ends, *b.Ends)
+	for _, step := range b.Steps {
+		switch step.Side {
+		case record.GoodSide:
+			before = way(*step.Ratio, *b.Ends)
+		case record.BadSide:
+			after = way(*step.Ratio, *b.Ends)
+		}
+	}
+	return before.High < mostOfTheWay && 1-after.Low < mostOfTheWay && after.Low-before.High <= own.High
 }
 
 // LeavesSome reports whether a commit's change is clearly less than that between the ends.

@@ -30,8 +30,8 @@ func TestFollow(t *testing.T) {
 		}
 	}
 	wide := newBuildsBench(1, 1).run()
-	wide.Results[1].Ratio = new(around(1.02, 0.1))
-	wide.Results[1].Verdict = record.Unclear
+	wide.Results[1].Ratio = new(around(1.045, 0.03))
+	wide.Results[1].Verdict = record.Slower
 	b := record.Bisection{Threshold: 0.05}
 	if Follow(&b, wide); b.Outcome != record.EndsUnclear {
 		t.Errorf("a wide interval gives %+v", b)
@@ -57,29 +57,42 @@ func TestSidesAreAlikeForSlowerAndFaster(t *testing.T) {
 }
 
 func TestConclude(t *testing.T) {
+	const tight, wide = 0.01, 0.2
 	for _, c := range []struct {
-		name     string
-		step     float64
-		own      float64
-		suspects int
-		want     record.Outcome
+		name string
+		// before and after are the last steps on each side. The ends differ by 1.4.
+		before, after, own float64
+		stepMargin         float64
+		endsMargin         float64
+		suspects           int
+		want               record.Outcome
 	}{
-		{"all of it", 1, 1.4, 1, record.Found},
-		{"most of it", 1.08, 1.3, 1, record.Found},
-		{"behind a broken commit", 1, 1.4, 2, record.AmongSkipped},
-		{"an eighth", 1.18, 1.04, 1, record.Gradual},
-		{"a half", 1.18, 1.18, 1, record.Gradual},
-		{"nothing, after steps at the ends", 1.4, 1, 1, record.Unconfirmed},
-		{"the other way", 1, 0.7, 1, record.Unconfirmed},
+		{"all of it", 1, 1.4, 1.4, tight, tight, 1, record.Found},
+		{"most of it", 1.08, 1.4, 1.3, tight, tight, 1, record.Found},
+		{"perhaps all of it", 1, 1.22, 1.22, tight, wide, 1, record.Found},
+		{"behind a broken commit", 1, 1.4, 1.4, tight, tight, 2, record.AmongSkipped},
+		{"an eighth", 1.16, 1.2, 1.04, tight, tight, 1, record.Gradual},
+		{"a half", 1, 1.19, 1.19, tight, tight, 1, record.Gradual},
+		{"a little of what is hardly known", 1, 1.2, 1.03, tight, 0.38, 1, record.Unconfirmed},
+		{"nothing, where the steps saw a jump", 1.03, 1.4, 1, tight, tight, 1, record.Unconfirmed},
+		{"nothing, after a step that could not tell", 1.03, 1.2, 1, wide, tight, 1, record.Unconfirmed},
+		{"the other way", 1, 1.4, 0.7, tight, tight, 1, record.Unconfirmed},
 	} {
 		b := record.Bisection{
-			Ends:     new(around(1.4, 0.01)),
-			Steps:    []record.Step{{Ratio: new(around(c.step, 0.01))}},
+			Ends: new(around(1.4, c.endsMargin)),
+			Steps: []record.Step{
+				{Side: record.GoodSide, Ratio: new(around(c.before, tight))},
+				{Side: record.BadSide, Ratio: new(around(c.after, c.stepMargin))},
+			},
 			Suspects: make([]record.Commit, c.suspects),
 		}
-		Conclude(&b, newBuildsBench(1, c.own).run())
+		last := newBuildsBench(1, c.own).run()
+		Conclude(&b, last)
 		if b.Outcome != c.want || (b.Commit != nil) != (c.want == record.Found) {
 			t.Errorf("%s: got %s", c.name, b.Outcome)
+		}
+		if last.Bisection = &b; c.endsMargin == tight && Gate(last, 0.3).Slower == nil {
+			t.Errorf("%s: the ends pass the gate", c.name)
 		}
 	}
 }

@@ -43,11 +43,19 @@ func Gate(run *record.Run, limit float64) Ruling {
 		case run.Voided(&result):
 			r.Unjudged = append(r.Unjudged, result.Name+" has no verdict; the report begins with the reason")
 		case ratio != nil && ratio.Low > 1+limit:
-			r.Slower = append(r.Slower, fmt.Sprintf("%s is %.1f%% to %.1f%% slower than %s",
-				result.Name, 100*(ratio.Low-1), 100*(ratio.High-1), result.Baseline))
+			r.Slower = append(r.Slower, slowerBy(result.Name, *ratio, result.Baseline))
 		}
 	}
+	if b := run.Bisection; b != nil && b.Ends != nil && b.Ends.Low > 1+limit {
+		name := b.Followed().String() + " at the bad end"
+		r.Slower = append(r.Slower, slowerBy(name, *b.Ends, "at the good one"))
+	}
 	return r
+}
+
+func slowerBy(name string, ratio record.Estimate, baseline string) string {
+	return fmt.Sprintf("%s is %.1f%% to %.1f%% slower than %s",
+		name, 100*(ratio.Low-1), 100*(ratio.High-1), baseline)
 }
 
 // objectionTo says why a gate cannot pass over a skipped variant, or is empty if it can.

@@ -57,27 +57,28 @@ func nameAmong(earlier []Member, run *record.Run) string {
 }
 
 func missing(runs []*record.Run, oneShard bool) []string {
-	var absent []string
-	expect := func(what string, is func(record.Set) bool) {
-		present := slices.ContainsFunc(runs, func(run *record.Run) bool { return run.Set != nil && is(*run.Set) })
-		if !present && !slices.Contains(absent, what) {
-			absent = append(absent, what)
+	var sets []record.Set
+	for _, run := range runs {
+		if run.Set != nil {
+			sets = append(sets, *run.Set)
 		}
 	}
-	for _, run := range runs {
-		own := run.Set
-		if own == nil {
-			continue
+	var absent []string
+	for _, own := range sets {
+		expect := func(what string, is func(record.Set) bool) {
+			isHere := func(s record.Set) bool {
+				return s.Shards == own.Shards && slices.Equal(s.All, own.All) && is(s)
+			}
+			if !slices.ContainsFunc(sets, isHere) && !slices.Contains(absent, what) {
+				absent = append(absent, what)
+			}
 		}
 		for _, name := range own.Experiments {
-			expect(name, func(s record.Set) bool {
-				return s.Name == name && s.Shard == own.Shard && s.Shards == own.Shards
-			})
+			expect(name, func(s record.Set) bool { return s.Name == name && s.Shard == own.Shard })
 		}
 		for shard := 1; shard <= own.Shards && !oneShard; shard++ {
-			expect(fmt.Sprintf("shard %d/%d", shard, own.Shards), func(s record.Set) bool {
-				return s.Shard == shard && s.Shards == own.Shards
-			})
+			expect(fmt.Sprintf("shard %d/%d of %s", shard, own.Shards, record.Some(own.All, ", ")),
+				func(s record.Set) bool { return s.Shard == shard })
 		}
 	}
 	return absent
@@ -87,7 +88,9 @@ func missing(runs []*record.Run, oneShard bool) []string {
 // tell, since two machines may compile one commit to different programs.
 func unlikeRuns(members []Member) []record.Diagnostic {
 	sameCode := func(a, b record.Server) bool {
-		sameRevision := func(a, b record.Extension) bool { return a.Commit == b.Commit && a.Modified == b.Modified }
+		sameRevision := func(a, b record.Extension) bool {
+			return a.Commit == b.Commit && a.Modified == b.Modified
+		}
 		return a.Version == b.Version && a.Commit == b.Commit && a.Modified == b.Modified &&
 			slices.Equal(a.Patches, b.Patches) && slices.EqualFunc(a.Extensions, b.Extensions, sameRevision)
 	}
@@ -102,9 +105,9 @@ func unlikeRuns(members []Member) []record.Diagnostic {
 			} else if !sameCode(earlier, server) {
 				diagnostics = append(diagnostics, record.Diagnostic{
 					Code: record.UnlikeRuns,
-					Text: fmt.Sprintf("%s is not the same code in %s as in %s, so the summary mixes two comparisons",
+					Text: fmt.Sprintf("%s is not the same code in %s as in %s",
 						server.Name, m.Dir, firstIn[server.Name]),
-					Fix: "join only runs on the same commits and patches",
+					Fix: "join only runs of the same commits and patches",
 				})
 			}
 		}
@@ -112,11 +115,14 @@ func unlikeRuns(members []Member) []record.Diagnostic {
 	return record.Distinct(diagnostics)
 }
 
-// Gate judges every run. One that is missing, or compares nothing, cannot pass.
+// Gate judges every run. One that is missing, is of other code or compares nothing cannot pass.
 func (s Summary) Gate(limit float64) Ruling {
 	whole := Ruling{Compared: true}
 	for _, absent := range s.Missing {
 		whole.Unjudged = append(whole.Unjudged, "there is no run of "+absent)
+	}
+	for _, d := range s.Diagnostics {
+		whole.Unjudged = append(whole.Unjudged, d.Text)
 	}
 	for _, m := range s.Members {
 		named := func(clauses []string) (all []string) {

@@ -29,7 +29,8 @@ func TestJoinRanksAndAverages(t *testing.T) {
 		member("a", newBuildsBench(3, 1.25).run()),
 	}, false)
 	got := []string{entryNames(s.Slower), entryNames(s.Faster), entryNames(s.Same), entryNames(s.Unclear)}
-	if want := []string{"b/w1@new a-2/w0@new a/w0@new", "a/w1@new b/w0@new", "a/w2@new", ""}; !slices.Equal(got, want) {
+	want := []string{"b/w1@new a-2/w0@new a/w0@new", "a/w1@new b/w0@new", "a/w2@new", ""}
+	if !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
 	mean := s.Means[0]
@@ -38,7 +39,8 @@ func TestJoinRanksAndAverages(t *testing.T) {
 		mean.Ratio.High < truth || mean.Ratio.High/mean.Ratio.Low > 1.01 {
 		t.Errorf("got %+v", s.Means)
 	}
-	if ruling := s.Gate(0.5); len(ruling.Slower) != 1 || !strings.HasPrefix(ruling.Slower[0], "b: w1@new is") ||
+	ruling := s.Gate(0.5)
+	if len(ruling.Slower) != 1 || !strings.HasPrefix(ruling.Slower[0], "b: w1@new is") ||
 		ruling.Unjudged != nil {
 		t.Errorf("got %+v", ruling)
 	}
@@ -61,19 +63,23 @@ func TestAVerdictMustStandOutAmongAllRuns(t *testing.T) {
 }
 
 func TestWhatIsMissingFailsTheGate(t *testing.T) {
+	all := []string{"a", "b", "c", "d"}
 	first := newBuildsBench(1, 1).run()
-	first.Set = &record.Set{Name: "a", Experiments: []string{"a", "b"}, Shard: 1, Shards: 3}
-	third := newBuildsBench(2, 1).run()
-	third.Set = &record.Set{Name: "d", Experiments: []string{"d"}, Shard: 3, Shards: 3}
-	third.Servers[1].Commit = "another"
-	s := Join([]Member{member("a", first), member("d", third)}, false)
-	if !slices.Equal(s.Missing, []string{"b", "shard 2/3"}) || len(s.Gate(0.1).Unjudged) != 2 {
-		t.Errorf("%v are missing, and the ruling is %+v", s.Missing, s.Gate(0.1))
+	first.Set = &record.Set{Name: "a", Experiments: []string{"a", "b"}, All: all, Shard: 1, Shards: 2}
+	// The second shard of another command.
+	other := newBuildsBench(2, 1).run()
+	other.Set = &record.Set{Name: "x", Experiments: []string{"x"}, All: []string{"x"}, Shard: 2, Shards: 2}
+	other.Servers[1].Commit = "another"
+	s := Join([]Member{member("a", first), member("x", other)}, false)
+	want := []string{"b", "shard 2/2 of a, b, c, and 1 more", "shard 1/2 of x"}
+	if !slices.Equal(s.Missing, want) ||
+		len(s.Gate(0.1).Unjudged) != len(want)+1 {
+		t.Errorf("%q are missing, and the ruling is %+v", s.Missing, s.Gate(0.1))
 	}
 	if len(s.Diagnostics) != 1 || s.Diagnostics[0].Code != record.UnlikeRuns {
 		t.Errorf("got %v", s.Diagnostics)
 	}
-	if own := Join([]Member{member("d", third)}, true); own.Missing != nil {
+	if own := Join([]Member{member("x", other)}, true); own.Missing != nil {
 		t.Errorf("a shard misses %v of its own", own.Missing)
 	}
 	lone := newBench(1, "local")

@@ -102,7 +102,8 @@ func judgeSurvey(run *record.Run, screening record.Timings, confirmed []record.K
 	for _, c := range run.Contrasts() {
 		base, result := run.Sides(c)
 		if slices.Contains(confirmed, c.New) {
-			result.ScreeningRatio = ratioOfSamples(base, result, screening.Samples[c.Base], screening.Samples[c.New])
+			samples := screening.Samples
+			result.ScreeningRatio = ratioOfSamples(base, result, samples[c.Base], samples[c.New])
 		}
 		first := result.ScreeningRatio
 		if result.Verdict.IsChange() && (first == nil || (first.Value > 1) != (result.Ratio.Value > 1)) {

@@ -75,7 +75,9 @@ func TestASurveysVariantsAreNotComparedWithEachOther(t *testing.T) {
 	b := newBuildsBench(1, 1, 1).asSurvey()
 	b.rules.Answers = experiment.ShouldBeEqual
 	for key, value := range map[record.Key]string{
-		{Variant: "w1", Build: "old"}: "2", {Variant: "w1", Build: "new"}: "2", {Variant: "w0", Build: "new"}: "3",
+		{Variant: "w1", Build: "old"}: "2",
+		{Variant: "w1", Build: "new"}: "2",
+		{Variant: "w0", Build: "new"}: "3",
 	} {
 		b.seen.Before[key] = record.Check{Answer: answer(value), Statements: 1, Repeat: 1}
 	}

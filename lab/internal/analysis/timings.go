@@ -90,7 +90,7 @@ func checkMean(found *instances, base, result *record.Result) {
 		typical := result.Ratio.Value
 		own, bases := pairedTimes(base, result)
 		if mean, differs := stats.MeanRatio(own, bases, typical); differs {
-			found.add(result.Name, "is %.2fx its baseline on average, but typically %.2fx", mean, typical)
+			found.add(result.Name, "is %#.3gx its baseline on average, but typically %#.3gx", mean, typical)
 			return
 		}
 	}

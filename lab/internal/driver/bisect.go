@@ -55,7 +55,7 @@ func Bisect(ctx context.Context, search Search, opts Options) (*Saved, error) {
 	b := bisector{notebook: book, commits: commits, opts: opts, plan: plan}
 	last, err := b.run(ctx)
 	if err != nil {
-		if b.Ends != nil {
+		if b.Ends != nil && !build.Failed(err) {
 			opts.Progress.Notef("The same command goes on from here.")
 		}
 		return nil, err
@@ -81,7 +81,9 @@ func (b *bisector) run(ctx context.Context) (string, error) {
 }
 
 // measure compares two commits, and keeps the run in the notebook under that name.
-func (b *bisector) measure(ctx context.Context, name string, opts Options, sides ...side) (*record.Run, error) {
+func (b *bisector) measure(
+	ctx context.Context, name string, opts Options, sides ...side,
+) (*record.Run, error) {
 	var err error
 	if opts.Out, err = b.freshDir(name); err != nil {
 		return nil, err
@@ -113,7 +115,7 @@ func (b *bisector) measureEnds(ctx context.Context) error {
 	if analysis.Follow(&b.Bisection, run); b.Ends == nil {
 		return nil
 	}
-	b.opts.Progress.Notef("The ends differ in %s: %s.", b.Followed(), withInterval(*b.Ends))
+	b.opts.Progress.Notef("The ends differ: at the bad one, %s is %s.", b.Followed(), withInterval(*b.Ends))
 	return b.save()
 }
 
@@ -156,29 +158,37 @@ func (b *bisector) narrow(ctx context.Context) error {
 	}
 }
 
-// choose gives the commit to try next, and how many are still untried. With none, it has set the
-// suspects, or the outcome.
-func (b *bisector) choose(ctx context.Context, skips int) (next record.Commit, left int, err error) {
-	good := []string{b.Good.Hash}
-	bad := b.Bad.Hash
-	tried := map[record.Commit]record.Side{b.Good: record.GoodSide}
+// bounds are the commits that are known to be good, and the oldest that is known to be bad.
+func (b *bisector) bounds() (good []string, bad string) {
+	good = []string{b.Good.Hash}
+	bad = b.Bad.Hash
 	for _, step := range b.Steps {
-		tried[step.Commit] = step.Side
-		if step.Side == record.GoodSide {
+		switch {
+		case step.Commit == b.commits.base: // which is outside the range
+		case step.Side == record.GoodSide:
 			good = append(good, step.Hash)
-		} else if step.Side == record.BadSide {
+		case step.Side == record.BadSide:
 			bad = step.Hash
 		}
 	}
+	return good, bad
+}
+
+// choose gives the commit to try next, and how many are still untried. With none, it has set the
+// suspects, and perhaps the outcome.
+func (b *bisector) choose(ctx context.Context, skips int) (next record.Commit, left int, err error) {
 	// Where the ends are on two branches, as two releases are, the change may be on either.
-	switch base := b.commits.base; tried[base] {
-	case "":
-		return base, b.Commits, nil
-	case record.BadSide:
-		b.Suspects = []record.Commit{base}
-		b.Outcome = record.OnGoodBranch
-		return next, 0, nil
+	if base := b.commits.base; base != b.Good {
+		if len(b.Steps) == 0 {
+			return base, b.Commits + 1, nil
+		}
+		if first := b.Steps[0]; first.Side == record.BadSide && !first.Unsure {
+			b.Suspects = []record.Commit{base}
+			b.Outcome = record.OnGoodBranch
+			return next, 0, nil
+		}
 	}
+	good, bad := b.bounds()
 	if b.Suspects, err = b.commits.Between(ctx, good, bad); err != nil {
 		return next, 0, err
 	}
@@ -188,7 +198,9 @@ func (b *bisector) choose(ctx context.Context, skips int) (next record.Commit, l
 	}
 	untried, err := b.commits.Halving(ctx, good, bad)
 	untried = slices.DeleteFunc(untried, func(c record.Commit) bool {
-		return tried[c] != "" || c == b.Suspects[0] // which builds as the bad one does
+		isItsStep := func(step record.Step) bool { return step.Commit == c }
+		buildsAsBad := c == b.Suspects[0]
+		return buildsAsBad || slices.ContainsFunc(b.Steps, isItsStep)
 	})
 	if len(untried) == 0 {
 		return next, 0, err
@@ -208,10 +220,11 @@ func (b *bisector) announce(next record.Commit, untried int) {
 		}
 		each := time.Duration(spent / float64(len(b.Steps)) * float64(time.Second))
 		confirming := 2 * b.opts.budget(b.plan) // with its profiles
-		forecast = fmt.Sprintf(", about %s left", (each*time.Duration(steps) + confirming).Round(10*time.Second))
+		left := each*time.Duration(steps) + confirming
+		forecast = fmt.Sprintf(", about %s left", left.Round(10*time.Second))
 	}
-	b.opts.Progress.Notef("Step %d of about %d (%s so far%s): %s %q",
-		len(b.Steps)+1, len(b.Steps)+steps, b.elapsed().Round(time.Second), forecast, next.Short(), next.Subject)
+	b.opts.Progress.Notef("Step %d of about %d (%s so far%s): %s %q", len(b.Steps)+1, len(b.Steps)+steps,
+		b.elapsed().Round(time.Second), forecast, next.Short(), next.Subject)
 }
 
 // step returns one that was skipped with its error.
@@ -257,7 +270,8 @@ func whyUnjudged(run *record.Run) error {
 // confirm compares the suspects with what came before them, on fresh samples and with profiles.
 func (b *bisector) confirm(ctx context.Context) error {
 	newest := b.Suspects[0]
-	parent, err := b.commits.Commit(ctx, b.Suspects[len(b.Suspects)-1].Hash+"^")
+	good, _ := b.bounds()
+	parent, err := b.commits.Before(ctx, good, newest.Hash)
 	if err != nil {
 		return err
 	}
@@ -265,8 +279,10 @@ func (b *bisector) confirm(ctx context.Context) error {
 	opts := b.opts
 	opts.Progress = opts.Progress.Within("confirming")
 	run, err := b.measure(ctx, lastRun, opts, side{"before", parent}, side{"after", newest})
-	if err == nil {
-		analysis.Conclude(&b.Bisection, run)
+	if err != nil {
+		return fmt.Errorf("the steps lead to %s %q, which could not be confirmed: %w",
+			newest.Short(), newest.Subject, err)
 	}
-	return err
+	analysis.Conclude(&b.Bisection, run)
+	return nil
 }

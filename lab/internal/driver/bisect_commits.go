@@ -25,6 +25,8 @@ type commits struct {
 	good, bad, base record.Commit
 	// extension is the index of the --extension that has them, or negative for a source tree.
 	extension int
+	// extensions is a digest of all that go into the bad end.
+	extensions string
 }
 
 func findCommits(ctx context.Context, search Search, opts Options) (c commits, err error) {
@@ -47,13 +49,23 @@ func findCommits(ctx context.Context, search Search, opts Options) (c commits, e
 	}
 	c.base, err = c.MergeBase(ctx, c.good, c.bad)
 	switch {
+	case err != nil:
+		return c, err
 	case c.good == c.bad:
 		return c, fault.Inputf("both ends of %s are the commit %s", search.Range, c.good.Short())
 	case c.base == c.bad:
 		return c, fault.Inputf("%s is newer than %s; put the older first, even to find what made "+
 			"something faster: %[2]s..%[1]s", from, cmp.Or(to, "HEAD"))
 	}
-	return c, err
+	revisions, err := build.PinExtensions(ctx, c.between(opts, side{"bad", c.bad}).Extensions)
+	if err != nil {
+		return c, err
+	}
+	if len(revisions) > 1 {
+		return c, fault.Inputf("the range says what to compare, so give each --extension once")
+	}
+	c.extensions = revisions[0].Digest()
+	return c, nil
 }
 
 // findHistory takes the source tree's, or else that of the one extension that names no revision.
@@ -68,7 +80,7 @@ func (c *commits) findHistory(ctx context.Context, source string, opts Options) 
 		case pinned, source != "" && !sameFile(source, history.Dir):
 			continue
 		case c.extension >= 0:
-			return fault.Inputf("only one extension's commits can be searched; name its directory with --source")
+			return fault.Inputf("only one extension's commits can be searched; name it with --source")
 		}
 		c.History = history
 		c.extension = i
@@ -100,15 +112,16 @@ func (c commits) between(opts Options, sides ...side) Options {
 	var arguments []string
 	for _, s := range sides {
 		if c.extension < 0 {
-			arguments = append(arguments, s.name+"=src:"+c.Dir+"@"+s.commit.Hash)
+			arguments = append(arguments, s.name+"=src:"+c.Dir+"@"+s.commit.Short())
 		} else {
-			arguments = append(arguments, s.name+"="+c.Dir+"@"+s.commit.Hash)
+			arguments = append(arguments, s.name+"="+c.Dir+"@"+s.commit.Short())
 		}
 	}
 	if c.extension < 0 {
 		opts.Servers = arguments
 	} else {
-		opts.Extensions = slices.Concat(opts.Extensions[:c.extension], arguments, opts.Extensions[c.extension+1:])
+		given := slices.Clone(opts.Extensions)
+		opts.Extensions = slices.Replace(given, c.extension, c.extension+1, arguments...)
 	}
 	return opts
 }

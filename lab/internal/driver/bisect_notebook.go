@@ -2,15 +2,11 @@ package driver
 
 import (
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"splab/lab/internal/cache"
@@ -73,8 +69,6 @@ func openNotebook(
 	if data, _ := os.ReadFile(filepath.Join(n.dir, stateFile)); json.Unmarshal(data, &earlier) == nil {
 		n.Bisection = earlier
 	}
-	// What was in the way of a skipped commit may have been mended since.
-	n.Steps = slices.DeleteFunc(n.Steps, func(s record.Step) bool { return s.Side == record.NoSide })
 	n.began = time.Now().Add(-time.Duration(n.Seconds * float64(time.Second)))
 	return n, nil
 }
@@ -90,14 +84,9 @@ func tryOut(out string, plan *experiment.Plan) error {
 
 // notebookKey has all that bears on what the steps measure.
 func notebookKey(c commits, plan *experiment.Plan, search Search, opts Options) (string, error) {
-	files := sha256.New()
-	for _, name := range slices.Sorted(maps.Keys(plan.Files)) {
-		if _, err := io.Copy(files, io.NewSectionReader(plan.Files[name], 0, plan.Files[name].Size())); err != nil {
-			return "", err
-		}
-	}
-	return cache.Key(Version(), c.Dir, c.Identity, c.good.Hash, c.bad.Hash, string(files.Sum(nil)),
-		opts.command(nil), fmt.Sprint(opts.Servers, opts.Seed, search.Threshold)), nil
+	files, err := plan.Digest()
+	return cache.Key(Version(), c.Dir, c.Identity, c.extensions, c.good.Hash, c.bad.Hash, files,
+		opts.command(nil), fmt.Sprint(opts.Servers, opts.Seed, search.Threshold)), err
 }
 
 func (n *notebook) elapsed() time.Duration { return time.Since(n.began) }

@@ -30,14 +30,11 @@ func Compare(ctx context.Context, opts Options) (*Saved, error) {
 }
 
 func comparePlan(ctx context.Context, plan *experiment.Plan, opts Options) (*Saved, error) {
-	builds, leave, err := pinBuilds(ctx, plan, opts)
+	builds, leave, err := pinBuilds(ctx, plan, &opts)
 	if err != nil {
 		return nil, err
 	}
 	defer leave()
-	if opts.revisions, err = build.PinExtensions(ctx, opts.Extensions); err != nil {
-		return nil, err
-	}
 	return runPlan(ctx, plan, builds, opts)
 }
 
@@ -97,9 +94,9 @@ func load[T any](ctx context.Context, read func() (T, error)) (T, error) {
 	}
 }
 
-// pinBuilds checks the options and pins the builds that they name. Until leave is
-// called, `splab clean` keeps off the cache that those are in. leave then trims that cache.
-func pinBuilds(ctx context.Context, plan *experiment.Plan, opts Options) ([]*build.Build, func(), error) {
+// pinBuilds checks the options and pins the builds that they name, and in opts the extensions. Until
+// leave is called, `splab clean` keeps off the cache that those are in. leave then trims that cache.
+func pinBuilds(ctx context.Context, plan *experiment.Plan, opts *Options) ([]*build.Build, func(), error) {
 	specs, err := opts.check(plan)
 	if err != nil {
 		return nil, nil, err
@@ -110,6 +107,9 @@ func pinBuilds(ctx context.Context, plan *experiment.Plan, opts Options) ([]*bui
 	}
 	began := time.Now()
 	builds, err := build.Pin(ctx, specs, opts.Progress.Stage)
+	if err == nil {
+		opts.revisions, err = build.PinExtensions(ctx, opts.Extensions)
+	}
 	if err != nil {
 		presence.Leave()
 		return nil, nil, err

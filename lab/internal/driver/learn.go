@@ -35,7 +35,7 @@ func Learn(ctx context.Context, w io.Writer, which string, opts Options, shown l
 			"give its experiment to `splab compare`",
 			plan.Swept[0])
 	}
-	builds, leave, err := pinBuilds(ctx, plan, opts)
+	builds, leave, err := pinBuilds(ctx, plan, &opts)
 	if err != nil {
 		return err
 	}

@@ -123,7 +123,9 @@ func watch(out *recorder, with func(record.Timings) record.Observed) timing.Watc
 		unsettled = func(run *record.Run) []record.Key { return analysis.Imprecise(run, out.rules.Precision) }
 	}
 	if unsettled != nil {
-		w.Imprecise = func(timings record.Timings) []record.Key { return unsettled(out.analyze(with(timings))) }
+		w.Imprecise = func(timings record.Timings) []record.Key {
+			return unsettled(out.analyze(with(timings)))
+		}
 	}
 	return w
 }

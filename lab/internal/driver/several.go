@@ -57,14 +57,11 @@ func CompareAll(ctx context.Context, opts Options) (*Several, error) {
 	if err != nil {
 		return nil, err
 	}
-	builds, leave, err := pinBuilds(ctx, parts[0].Plan, opts)
+	builds, leave, err := pinBuilds(ctx, parts[0].Plan, &opts)
 	if err != nil {
 		return nil, err
 	}
 	defer leave()
-	if opts.revisions, err = build.PinExtensions(ctx, opts.Extensions); err != nil {
-		return nil, err
-	}
 	dir, err := rundir.ClaimSet(opts.Out, time.Now())
 	if err != nil {
 		return nil, err
@@ -97,7 +94,9 @@ func loadParts(ctx context.Context, opts Options) (parts []experiment.Part, set 
 		if _, err := opts.check(part.Plan); err != nil {
 			return nil, set, err
 		}
+		set.All = append(set.All, part.Name)
 	}
+	slices.Sort(set.All)
 	if set.Shards > 0 {
 		parts, err = experiment.Shard(parts, set.Shard, set.Shards)
 	}

@@ -53,9 +53,11 @@ type Run struct {
 // Set is the experiments that one command ran. Each of its runs names them all, so that
 // a summary can tell when one is missing.
 type Set struct {
-	// Name is this run's among the Experiments, and that of its directory.
+	// Name is this run's among the Experiments of its shard, and that of its directory.
 	Name        string   `json:"name"`
 	Experiments []string `json:"experiments"`
+	// All has those of every shard, sorted. It tells the shards of one command from another's.
+	All []string `json:"all"`
 	// Shard and Shards are the K and N of --shard, or zero.
 	Shard  int `json:"shard,omitempty"`
 	Shards int `json:"shards,omitempty"`

@@ -2,6 +2,9 @@ package experiment
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"io"
 	"io/fs"
 	"maps"
 	"path/filepath"
@@ -25,7 +28,21 @@ func Load(builtins fs.FS, args []string, choices Choices) (*Plan, error) {
 	}
 	maps.Copy(f.saved, plan.Files)
 	plan.Files = f.saved
+	plan.opened = f.opened
 	return plan, nil
+}
+
+// Digest changes with the content of any file that the plan was read from, even one too large to save.
+func (p *Plan) Digest() (string, error) {
+	hash := sha256.New()
+	for _, files := range []map[string]*io.SectionReader{p.Files, p.opened} {
+		for _, name := range slices.Sorted(maps.Keys(files)) {
+			if _, err := io.Copy(hash, fromStart(files[name])); err != nil {
+				return "", err
+			}
+		}
+	}
+	return hex.EncodeToString(hash.Sum(nil)), nil
 }
 
 // Names lists the experiments in builtins.

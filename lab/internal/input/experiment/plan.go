@@ -72,6 +72,8 @@ type Plan struct {
 	Variables []string
 	// Files are the sources, by the name to save them under.
 	Files map[string]*io.SectionReader
+	// opened are all the user's files, by path.
+	opened map[string]*io.SectionReader
 }
 
 // Variant is one way of doing the job, with the parameters of one point filled in.

@@ -65,7 +65,8 @@ func LoadAll(builtins fs.FS, args []string, choices Choices) ([]Part, error) {
 // freeName ignores case, as a part's name is also a directory's.
 func freeName(name string, parts []Part) string {
 	free := name
-	for n := 2; slices.ContainsFunc(parts, func(p Part) bool { return strings.EqualFold(p.Name, free) }); n++ {
+	hasIt := func(p Part) bool { return strings.EqualFold(p.Name, free) }
+	for n := 2; slices.ContainsFunc(parts, hasIt); n++ {
 		free = name + "-" + strconv.Itoa(n)
 	}
 	return free

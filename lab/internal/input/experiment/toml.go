@@ -20,7 +20,8 @@ var (
 		"restore", "survey", "variant"}
 	variantKeys = []string{
 		"name", "description", "sql", "setup", "session", "reset", "check", "units", "rate", "repeat",
-		"copies", "warmup", "protocol", "random", "requires", "min_version", "optional", "published", "covers",
+		"copies", "warmup", "protocol", "random", "requires", "min_version", "optional", "published",
+		"covers",
 	}
 )
 

@@ -24,7 +24,11 @@ func surveyed() fixture {
 		{"text", 1.008, 0}, {"json", 1, 0},
 	} {
 		f.add(w.name+"@base", "", sqlWork)
-		res := f.add(w.name+"@patched", w.name+"@base", sqlWork.plus(work{query + "ExecAgg;palloc0": 60 * (w.factor - 1)}))
+		patched := sqlWork.times(w.factor)
+		if w.factor > 1 {
+			patched = sqlWork.plus(work{query + "ExecAgg;palloc0": sqlWork.total() * (w.factor - 1)})
+		}
+		res := f.add(w.name+"@patched", w.name+"@base", patched)
 		if w.screened > 0 {
 			res.ScreeningRatio = within(w.screened, 0.02)
 		}
@@ -76,7 +80,10 @@ func TestOnlyAFoundCommitIsBlamed(t *testing.T) {
 
 func summarized(t *testing.T, format string) string {
 	shard := surveyed()
-	shard.Set = &record.Set{Name: "survey", Experiments: []string{"survey"}, Shard: 1, Shards: 2}
+	shard.Set = &record.Set{
+		Name: "survey", Experiments: []string{"survey"}, All: []string{"survey"},
+		Shard: 1, Shards: 2,
+	}
 	s := analysis.Join([]analysis.Member{
 		{Dir: "runs/survey", Run: shard.Run}, {Dir: "runs/norm", Run: servers().Run},
 		{Dir: "runs/lone", Run: lone().Run},

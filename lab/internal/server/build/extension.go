@@ -56,6 +56,14 @@ type Revision struct {
 	Extensions []Extension
 }
 
+// Digest changes with any of its extensions' files.
+func (r Revision) Digest() (digest string) {
+	for _, e := range r.Extensions {
+		digest += e.sources.digest(everyFile)
+	}
+	return digest
+}
+
 // With gives the build that also has those extensions. One with the name of splab's own
 // takes its place. amongServers says that the run has other builds than b.
 func (b *Build) With(r Revision, amongServers bool) *Build {

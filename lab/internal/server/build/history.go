@@ -72,6 +72,18 @@ func (h History) Halving(ctx context.Context, good []string, bad string) ([]reco
 	return h.list(ctx, h.ranged("--bisect-all", good, bad)...)
 }
 
+// Before is the commit that those follow on bad's own branch.
+func (h History) Before(ctx context.Context, good []string, bad string) (record.Commit, error) {
+	own, err := h.list(ctx, h.ranged("--first-parent", good, bad)...)
+	if err != nil {
+		return record.Commit{}, err
+	}
+	if len(own) > 0 {
+		bad = own[len(own)-1].Hash
+	}
+	return h.Commit(ctx, bad+"^")
+}
+
 func (h History) ranged(order string, good []string, bad string) []string {
 	args := append([]string{order, bad, "--not"}, good...)
 	return append(append(args, "--"), h.paths...)

@@ -37,12 +37,16 @@ func TestHistoryIgnoresAndKeepsTheUsersBisection(t *testing.T) {
 		t.Fatal(err)
 	}
 	between, err := h.Between(t.Context(), []string{"good"}, "bad")
-	if want := []string{"c6", "c5", "c4", "c3", "c2", "c1"}; err != nil || !slices.Equal(subjects(between), want) {
+	want := []string{"c6", "c5", "c4", "c3", "c2", "c1"}
+	if err != nil || !slices.Equal(subjects(between), want) {
 		t.Errorf("got %v, %v", between, err)
 	}
 	halving, err := h.Halving(t.Context(), []string{"good"}, "bad")
 	if err != nil || len(halving) != 6 || halving[0] != between[3] {
 		t.Errorf("got %v, %v", halving, err)
+	}
+	if first, err := h.Before(t.Context(), []string{between[3].Hash}, "bad"); first != between[3] {
+		t.Errorf("got %v, %v", first, err)
 	}
 	if f.state() != before {
 		t.Error("the repository has changed")

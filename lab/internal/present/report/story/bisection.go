@@ -40,8 +40,8 @@ func (r *run) outcome() doc.Lead {
 		return finding("The ends do not differ by "+threshold+", so there is no commit to find", ".",
 			"A lower --threshold searches for a smaller change")
 	case b.Ends == nil, len(b.Suspects) == 0:
-		return finding("splab cannot tell whether the ends differ by "+threshold+", so it searched no further",
-			".", "The intervals or the warnings below say why")
+		return finding("splab cannot tell whether the ends differ by "+threshold, ",",
+			"so it searched no further. The intervals or the warnings below say why")
 	}
 	verdict := record.Slower
 	if b.Ends.Value < 1 {
@@ -52,7 +52,8 @@ func (r *run) outcome() doc.Lead {
 	suspect := b.Suspects[0]
 	if b.Outcome == record.OnGoodBranch {
 		return finding("The change is on the good end's own branch", ":", fmt.Sprintf(
-			"the merge base, %s, is like the bad end. Bisect %s..%s", titled(suspect), suspect.Short(), b.Good.Short()))
+			"the merge base, %s, is like the bad end. Bisect %s..%s",
+			titled(suspect), suspect.Short(), b.Good.Short()))
 	}
 	own := "has no ratio"
 	last := analysis.Followed(r.Run)
@@ -70,8 +71,9 @@ func (r *run) outcome() doc.Lead {
 		for _, c := range b.Suspects {
 			suspects = append(suspects, titled(c))
 		}
-		return finding(fmt.Sprintf("One of %d commits made %s", len(suspects), change), ":", several(suspects, mostNamed)+
-			". All but the first were skipped, so they were measured together, and the change "+own+". "+ends)
+		return finding(fmt.Sprintf("One of %d commits made %s", len(suspects), change), ":", fmt.Sprintf(
+			"%s. All but the first were skipped, so they were measured together, and the change %s. %s",
+			several(suspects, mostNamed), own, ends))
 	case record.Gradual:
 		return finding("The change is gradual: no one commit made "+change, ".", fmt.Sprintf(
 			"%s. It passes half way at %s, which alone %s. To go on, bisect each side of that commit", ends,

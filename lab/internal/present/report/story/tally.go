@@ -124,8 +124,8 @@ func (t tally) table() []doc.Block {
 	}
 	blocks := []doc.Block{tidy(table.FitBars())}
 	if hasSurvey {
-		blocks = append(blocks, doc.Note("A result with a figure under screening was a suspect there, and its "+
-			"other figures come from fresh samples. The survey's other results were only screened."))
+		blocks = append(blocks, doc.Note("A result with a figure under \"screening\" was a suspect, and "+
+			"its other figures come from fresh samples. The survey's other results were only screened."))
 	}
 	return blocks
 }
