@@ -92,6 +92,9 @@ func (b *bisector) measure(
 	if err != nil {
 		return nil, err
 	}
+	if b.commits.extension >= 0 && len(b.opts.Servers) == 0 { // the default server is chosen once
+		b.opts.Servers = []string{saved.Run.Servers[0].Spec}
+	}
 	return saved.Run, nil
 }
 

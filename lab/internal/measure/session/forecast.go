@@ -35,9 +35,13 @@ func (f *forecast) tell(elapsed, left time.Duration) {
 	budget := f.opts.Budget
 	if overrun := elapsed + left - budget; overrun > max(budget/4, leastOverrun) && !f.warned {
 		f.warned = true
-		f.opts.Progress.Notef("Timing will take about %s, which is more than the %s of --time: "+
+		allowed := "the " + budget.String()
+		if f.phase != nil {
+			allowed = "this stage's share"
+		}
+		f.opts.Progress.Notef("Timing will take about %s, which is more than %s of --time: "+
 			"an interval needs %d samples of each result, each on a freshly warmed backend.",
-			(elapsed + left).Round(time.Second), budget, timing.FewestBlocks)
+			(elapsed + left).Round(time.Second), allowed, timing.FewestBlocks)
 	}
 	now := phase{name: "timing", after: f.profilingTime(f.results, nil)}
 	if f.phase != nil {

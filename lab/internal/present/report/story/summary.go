@@ -45,7 +45,7 @@ func Summary(s analysis.Summary) doc.Doc {
 			{ID: "findings", Blocks: opening(summaryAlerts(s), sentences, len(doubts.Diagnostics))},
 			{ID: "results", Title: "Every result", Blocks: all.table()},
 			{ID: "runs", Title: "The runs", Blocks: []doc.Block{
-				directories, doc.Note("`splab report DIRECTORY` has the details of one."),
+				directories, doc.Note("For the details of one, give its directory to splab report."),
 			}},
 			{ID: "skipped", Title: "Skipped", Blocks: listOrNothing(skipped)},
 			warnings(doubts),
