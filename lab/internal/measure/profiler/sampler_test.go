@@ -60,6 +60,8 @@ func testPreemption(t *testing.T, b *bench, s *Sampler) {
 	must(t, err)
 	defer hog.Close()
 	hog.Pin(cpu)
+	// Loading PL/pgSQL from a busy disk could otherwise outlast the recording.
+	must(t, hog.Exec(t.Context(), "do 'begin perform other_spin(1); end'"))
 	done := make(chan error)
 	go func() { done <- hog.Exec(t.Context(), "do 'begin loop perform other_spin(100000); end loop; end'") }()
 	defer func() {

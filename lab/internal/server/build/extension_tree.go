@@ -117,7 +117,8 @@ func (r *treeReader) read(ctx context.Context, name string, within []os.FileInfo
 func (r *treeReader) readDir(ctx context.Context, name string, within []os.FileInfo) error {
 	dir := filepath.Join(r.top, name)
 	// Saved runs would change the cache's key each time, and a cluster holds no sources.
-	if name != "." && (exists(dir, "run.json") || exists(dir, "PG_VERSION")) {
+	hasRuns := exists(dir, "run.json") || path.Base(name) == "splab-runs"
+	if name != "." && (hasRuns || exists(dir, "PG_VERSION")) {
 		return nil
 	}
 	entries, err := os.ReadDir(dir)
