@@ -95,6 +95,8 @@ func replaced[V any](old, fresh map[record.Key]V, keys []record.Key) map[record.
 }
 
 // judgeSurvey leaves a change its verdict only if the fresh samples showed what the screening had.
+// Their whole interval must also be beyond what is negligible: a server can have a little luck that
+// lasts through every restart, and a screening picks out the workloads that it has struck.
 func judgeSurvey(run *record.Run, screening record.Timings, confirmed []record.Key) {
 	if !run.Survey {
 		return
@@ -105,9 +107,18 @@ func judgeSurvey(run *record.Run, screening record.Timings, confirmed []record.K
 			samples := screening.Samples
 			result.ScreeningRatio = ratioOfSamples(base, result, samples[c.Base], samples[c.New])
 		}
-		first := result.ScreeningRatio
-		if result.Verdict.IsChange() && (first == nil || (first.Value > 1) != (result.Ratio.Value > 1)) {
+		if result.Verdict.IsChange() && !confirms(*result.Ratio, result.ScreeningRatio) {
 			result.Verdict = record.Unclear
 		}
 	}
+}
+
+func confirms(fresh record.Estimate, screened *record.Estimate) bool {
+	switch {
+	case screened == nil:
+		return false
+	case screened.Value > 1:
+		return fresh.Low > 1+stats.Negligible
+	}
+	return fresh.High < 1-stats.Negligible
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"splab/lab/internal/analysis/stats"
 	"splab/lab/internal/input/experiment"
 	"splab/lab/internal/record"
 )
@@ -39,13 +40,13 @@ func (b *bench) confirm(fresh *bench) (suspects []record.Key) {
 }
 
 func TestASurveyJudgesOnlyByFreshSamples(t *testing.T) {
-	b := newBuildsBench(1, 1.2, 1.1, 1.1, 0.8, 1).asSurvey()
+	b := newBuildsBench(1, 1.2, 1.1, 1.1, 0.8, 1, 1.1).asSurvey()
 	if changes := Find(b.run()).Changes; len(changes) > 0 {
 		t.Errorf("the screening alone gave verdicts to %s", names(changes))
 	}
-	// w1 was lucky, w2 turns round, and w4 is no suspect.
-	suspects := b.confirm(newBuildsBench(2, 1.1, 1, 0.9, 0.8, 1.5))
-	if len(suspects) != 8 || slices.Contains(record.Names(suspects...), "w4@new") {
+	// w1 was lucky, w2 turns round, w4 is no suspect, and w5 may be negligible.
+	suspects := b.confirm(newBuildsBench(2, 1.1, 1, 0.9, 0.8, 1.5, 1.012))
+	if len(suspects) != 10 || slices.Contains(record.Names(suspects...), "w4@new") {
 		t.Errorf("the suspects are %v", suspects)
 	}
 	run := b.run()
@@ -59,6 +60,9 @@ func TestASurveyJudgesOnlyByFreshSamples(t *testing.T) {
 	if first.Ratio.High > 1.11 || first.ScreeningRatio.Low < 1.19 || first.Samples[0].Round != rounds ||
 		len(first.Samples) != rounds || run.Timing.Rounds != 2*rounds {
 		t.Errorf("got %+v after %+v, from %+v on", first.Ratio, first.ScreeningRatio, first.Samples[0])
+	}
+	if slight := run.Result("w5@new").Ratio; stats.Judge(*slight) != record.Slower {
+		t.Errorf("w5 would have no verdict outside a survey either: %+v", slight)
 	}
 	if run.Result("w4@new").ScreeningRatio != nil {
 		t.Error("w4 passes for confirmed")
