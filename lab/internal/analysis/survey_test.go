@@ -89,3 +89,16 @@ func TestASurveysVariantsAreNotComparedWithEachOther(t *testing.T) {
 		t.Errorf("got %v", got)
 	}
 }
+
+func TestOnlyAScreeningThatWouldMissMuchIsNoisy(t *testing.T) {
+	for swing, want := range map[float64]bool{1.08: false, 2: true} {
+		b := newBench(1, "old", "new").asSurvey()
+		b.add("w", "old", steady(1))
+		b.add("w", "new", func(round int) float64 { return []float64{swing, 1 / swing}[round/5%2] })
+		run := b.run()
+		margin := stats.Margin(*run.Result("w@new").Ratio)
+		if slices.Contains(codes(run), "noisy:w@new") != want || margin <= noisyMargin {
+			t.Errorf("a margin of %.3f gives %v", margin, codes(run))
+		}
+	}
+}

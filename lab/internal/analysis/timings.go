@@ -12,6 +12,8 @@ import (
 const (
 	// noisyMargin is the margin above which a run is called noisy.
 	noisyMargin = 0.03
+	// noisyScreening is that for a survey's screening, which would then miss a large change.
+	noisyScreening = 0.1
 	// notableExcess is how far a mean must lie above the typical sample, without a baseline to tell by.
 	notableExcess = 0.2
 	// The logarithms of the least drift worth a warning. The machine's own drift is
@@ -47,7 +49,10 @@ func timingDoubts(run *record.Run, precision float64) []record.Diagnostic {
 // noise passes over a result that was given few rounds, if those were enough for a verdict or a screening.
 func noise(run *record.Run) []record.Diagnostic {
 	name, margin := widestOf(run, func(r record.Result) bool {
-		return (!r.Rationed || !r.Verdict.IsChange()) && !OnlyScreened(run, &r)
+		if r.Ratio != nil && OnlyScreened(run, &r) {
+			return stats.Margin(*r.Ratio) > noisyScreening
+		}
+		return !r.Rationed || !r.Verdict.IsChange()
 	})
 	if name == "" || margin <= noisyMargin {
 		return nil

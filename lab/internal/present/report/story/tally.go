@@ -112,18 +112,18 @@ func (t tally) table() []doc.Block {
 		doc.NumberColumn("change"), doc.NumberColumn("95% interval"), words("verdict"),
 		doc.NumberColumn("screening"),
 	}}
-	hasSurvey := false
+	hasSuspect := false
 	for _, group := range [][]analysis.Entry{t.Slower, t.Faster, t.Unclear, t.Same, t.Voided, t.Lone} {
 		for i, e := range group {
 			table.Rows = append(table.Rows, doc.Row{Cells: t.cells(e), Break: i == 0 && len(table.Rows) > 0})
-			hasSurvey = hasSurvey || e.Run.Survey && e.Result.Ratio != nil
+			hasSuspect = hasSuspect || e.Result.ScreeningRatio != nil
 		}
 	}
 	if len(table.Rows) == 0 {
 		return nil
 	}
 	blocks := []doc.Block{tidy(table.FitBars())}
-	if hasSurvey {
+	if hasSuspect {
 		blocks = append(blocks, doc.Note("A result with a figure under \"screening\" was a suspect, and "+
 			"its other figures come from fresh samples. The survey's other results were only screened."))
 	}
