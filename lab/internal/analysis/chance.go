@@ -26,7 +26,7 @@ func takeLuckyVerdicts(runs ...*record.Run) (lucky map[*record.Run][]string, tes
 	var chances []float64
 	for _, run := range runs {
 		for _, c := range run.Contrasts() {
-			if _, result := run.Sides(c); result.Ratio != nil && !OnlyScreened(run, result) {
+			if _, result := run.Sides(c); result.Ratio != nil && !onlyScreened(run, result) {
 				all = append(all, test{run, result})
 				chances = append(chances, chanceOf(run, result))
 			}

@@ -41,8 +41,8 @@ func withOtherBuilds(run *record.Run, wanted func(*record.Result) bool) []record
 	return slices.DeleteFunc(run.Keys(), func(key record.Key) bool { return !workloads[key.OnAnyBuild()] })
 }
 
-// OnlyScreened reports whether a result with a ratio is one of a survey's that was not timed afresh.
-func OnlyScreened(run *record.Run, result *record.Result) bool {
+// onlyScreened reports whether a result with a ratio is one of a survey's that was not timed afresh.
+func onlyScreened(run *record.Run, result *record.Result) bool {
 	return run.Survey && result.ScreeningRatio == nil
 }
 

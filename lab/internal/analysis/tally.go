@@ -49,11 +49,8 @@ func TallyOf(members ...Member) Tally {
 	for _, m := range members {
 		for i := range m.Run.Results {
 			result := &m.Run.Results[i]
-			isBaseline := slices.ContainsFunc(m.Run.Results, func(other record.Result) bool {
-				return other.Baseline == result.Name
-			})
 			switch entry := (Entry{Member: m, Result: result}); {
-			case isBaseline:
+			case m.Run.IsBaseline(result):
 			case BaselineOf(m.Run, result) == nil:
 				t.Lone = append(t.Lone, entry)
 			case m.Run.Voided(result):

@@ -49,7 +49,7 @@ func timingDoubts(run *record.Run, precision float64) []record.Diagnostic {
 // noise passes over a result that was given few rounds, if those were enough for a verdict or a screening.
 func noise(run *record.Run) []record.Diagnostic {
 	name, margin := widestOf(run, func(r record.Result) bool {
-		if r.Ratio != nil && OnlyScreened(run, &r) {
+		if r.Ratio != nil && onlyScreened(run, &r) {
 			return stats.Margin(*r.Ratio) > noisyScreening
 		}
 		return !r.Rationed || !r.Verdict.IsChange()

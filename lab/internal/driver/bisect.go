@@ -239,8 +239,8 @@ func (b *bisector) step(ctx context.Context, commit record.Commit) (record.Step,
 	opts.undecided = func(run *record.Run) []record.Key { return analysis.Undecided(run, *b.Ends) }
 	run, err := b.measure(ctx, stepRun, opts, side{"good", b.Good}, side{commit.Short(), commit})
 	step := record.Step{Commit: commit, Side: record.NoSide, Seconds: time.Since(began).Seconds()}
-	if err == nil && analysis.Followed(run) == nil {
-		err = whyUnjudged(run)
+	if err == nil {
+		step.Ratio, err = followedRatio(run)
 	}
 	if err != nil {
 		step.Reason, _, _ = strings.Cut(err.Error(), "\n")
@@ -249,15 +249,17 @@ func (b *bisector) step(ctx context.Context, commit record.Commit) (record.Step,
 		}
 		return step, err
 	}
-	step.Ratio = analysis.Followed(run).Ratio
 	side, sure := analysis.SideOf(*step.Ratio, *b.Ends)
 	step.Side = side
 	step.Unsure = !sure
 	return step, nil
 }
 
-// whyUnjudged is for a whole run, in which the variant was skipped or lost its verdict.
-func whyUnjudged(run *record.Run) error {
+// followedRatio fails with the reasons if the variant was skipped or lost its verdict.
+func followedRatio(run *record.Run) (*record.Estimate, error) {
+	if result := analysis.Followed(run); result != nil {
+		return result.Ratio, nil
+	}
 	var reasons []string
 	for _, skip := range run.Skipped {
 		reasons = append(reasons, skip.Reason)
@@ -267,7 +269,7 @@ func whyUnjudged(run *record.Run) error {
 			reasons = append(reasons, d.Text)
 		}
 	}
-	return errors.New(strings.Join(reasons, "; "))
+	return nil, errors.New(strings.Join(reasons, "; "))
 }
 
 // confirm compares the suspects with what came before them, on fresh samples and with profiles.

@@ -1,6 +1,9 @@
 package record
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // Key names a result. It can be compared, and be a map's key.
 type Key struct {
@@ -109,6 +112,12 @@ func (r *Run) Keys() []Key {
 // Sides returns the two results of one of the run's contrasts.
 func (r *Run) Sides(c Contrast) (base, new *Result) {
 	return r.Result(c.Base.String()), r.Result(c.New.String())
+}
+
+// IsBaseline reports whether another of the run's results is measured against that one.
+func (r *Run) IsBaseline(result *Result) bool {
+	isAgainstIt := func(other Result) bool { return other.Baseline == result.Name }
+	return result.Baseline == "" && slices.ContainsFunc(r.Results, isAgainstIt)
 }
 
 // Contrasts lists the saved contrasts, in the order of their new results.

@@ -40,11 +40,11 @@ func LoadAll(builtins fs.FS, args []string, choices Choices) ([]Part, error) {
 		if slices.Contains(args[:i], arg) {
 			return nil, fault.Inputf("%s is given twice", arg)
 		}
-		whole, err := Load(builtins, []string{arg}, Choices{Variants: []string{"all"}})
 		if !isWhole(builtins, arg) && exists(arg) {
 			return nil, fault.Inputf("%s cannot go beside whole experiments; compare SQL files in a "+
 				"command of their own, and join the runs with `splab report RUN...`", arg)
 		}
+		whole, err := Load(builtins, []string{arg}, Choices{Variants: []string{"all"}})
 		if err != nil {
 			return nil, err
 		}

@@ -27,11 +27,6 @@ func (r *run) afterBisection(sentences []doc.Lead) []doc.Lead {
 
 func titled(c record.Commit) string { return c.Short() + ` "` + c.Subject + `"` }
 
-func ratioInWords(ratio record.Estimate) string {
-	value, interval := number.Ratio(ratio)
-	return fmt.Sprintf("%s (95%% interval %s)", value, interval)
-}
-
 func (r *run) outcome() doc.Lead {
 	b := r.Bisection
 	threshold := strings.TrimSuffix(number.Fixed(100*b.Threshold, 1), ".0") + "%"

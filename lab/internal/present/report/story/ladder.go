@@ -83,7 +83,7 @@ func (r *run) ladder() []doc.Block {
 		if showCPU && res.CPUNsPerUnit != nil {
 			cpu = text(s.Format(res.CPUNsPerUnit.Value))
 		}
-		isBase := r.isBaseline(res)
+		isBase := r.IsBaseline(res)
 		if analysis.BaselineOf(r.Run, res) != nil {
 			v, between := show(*res.Ratio)
 			value = text(v)
@@ -151,13 +151,6 @@ func (r *run) ladderNotes() []doc.Block {
 func publishedRatio(res *record.Result) string {
 	value, _ := number.Times(record.Estimate{Value: res.PublishedRatio})
 	return value
-}
-
-func (r *run) isBaseline(res *record.Result) bool {
-	return res.Baseline == "" &&
-		slices.ContainsFunc(r.found.Ladder, func(other *record.Result) bool {
-			return other.Baseline == res.Name
-		})
 }
 
 // versus heads the column of ratios.

@@ -25,21 +25,23 @@ type run struct {
 // Run tells the story of a run. Sections with nothing to say have no blocks.
 func Run(saved *record.Run) doc.Doc {
 	r := newRun(saved)
-	findings := r.findings(r.afterBisection(r.sentences()))
-	ladder := doc.Section{ID: "ladder", Title: "Time per " + r.Unit, Blocks: r.ladder()}
-	setup := r.setup()
+	whole := r
+	var sentences []doc.Lead
+	var ladder doc.Section
 	if isSurvey(saved) {
 		all := tally{Tally: analysis.TallyOf(analysis.Member{Run: r.Run})}
-		changed := newRun(changedPart(saved))
-		findings = r.findings(r.afterBisection(append(all.sentences(), changed.countFindings()...)))
+		r = newRun(changedPart(saved))
+		sentences = append(all.sentences(), r.countFindings()...)
 		ladder = doc.Section{ID: "ladder", Title: "Every workload", Blocks: all.table()}
-		r = changed
+	} else {
+		sentences = r.sentences()
+		ladder = doc.Section{ID: "ladder", Title: "Time per " + r.Unit, Blocks: r.ladder()}
 	}
 	return doc.Doc{
 		Title:    cmp.Or(r.Title, r.Experiment),
 		Subtitle: r.subtitle(),
 		Sections: []doc.Section{
-			{ID: "findings", Blocks: findings},
+			{ID: "findings", Blocks: whole.findings(whole.afterBisection(sentences))},
 			{ID: "steps", Title: "Steps of the bisection", Blocks: r.steps()},
 			ladder,
 			{ID: "statements", Title: "Time of each statement", Blocks: r.statements()},
@@ -55,7 +57,7 @@ func Run(saved *record.Run) doc.Doc {
 			{ID: "notes", Title: "What to look for", Blocks: paragraphs(r.Notes)},
 			{ID: "skipped", Title: "Skipped", Blocks: listOrNothing(r.skips())},
 			warnings(r.Doubts),
-			{ID: "setup", Title: "How it was measured", Blocks: setup, Appendix: true},
+			{ID: "setup", Title: "How it was measured", Blocks: whole.setup(), Appendix: true},
 			{ID: "variants", Title: "What was run", Blocks: r.variants(), Appendix: true},
 		},
 	}

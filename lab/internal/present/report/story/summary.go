@@ -24,8 +24,10 @@ func Summary(s analysis.Summary) doc.Doc {
 		for _, line := range r.skips() {
 			skipped = append(skipped, m.Name+"/"+line)
 		}
-		setup := r.setup()
-		if i > 0 {
+		var setup []doc.Block
+		if i == 0 {
+			setup = r.setup()
+		} else {
 			setup = r.setupBeside(s.Members[0])
 		}
 		appendices = append(appendices, doc.Section{

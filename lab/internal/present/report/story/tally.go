@@ -53,9 +53,8 @@ func (t tally) sentences() []doc.Lead {
 	sentences = append(sentences, t.changes(t.Faster, mostWinsTold)...)
 	sentences = append(sentences, t.numbers())
 	for _, mean := range t.Means {
-		value, interval := number.Ratio(mean.Ratio)
-		sentences = append(sentences, claim(fmt.Sprintf("The geometric mean of %s%s is %s (95%% interval %s)",
-			counted(mean.Results, "ratio"), unlessBlank(" on %s", mean.Server), value, interval)))
+		sentences = append(sentences, claim(fmt.Sprintf("The geometric mean of %s%s is %s",
+			counted(mean.Results, "ratio"), unlessBlank(" on %s", mean.Server), ratioInWords(mean.Ratio))))
 	}
 	return sentences
 }

@@ -48,6 +48,11 @@ func counted[N int | int64](n N, noun string) string {
 	return number.Fixed(float64(n), 0) + " " + noun + "s"
 }
 
+func ratioInWords(ratio record.Estimate) string {
+	value, interval := number.Ratio(ratio)
+	return value + " (95% interval " + interval + ")"
+}
+
 // label is how a category reads after "12 ns in".
 func label(id string) string {
 	category, _ := attribute.CategoryOf(id)
