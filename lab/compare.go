@@ -30,6 +30,9 @@ type Options struct {
 	Each       bool     // --each
 	Unit       string   // --unit
 	Units      float64  // --units
+	Pgbench    bool     // --pgbench
+	Clients    []int    // --clients
+	Protocol   string   // --protocol; empty for "simple", or with a pipeline, "extended"
 
 	Time      time.Duration // --time; zero for the experiment's own, else 20 s
 	Precision float64       // --precision, as a fraction: 0.01 is 1%
@@ -70,6 +73,9 @@ func (o Options) forDriver() driver.Options {
 			Each:     o.Each,
 			Unit:     o.Unit,
 			Units:    o.Units,
+			Pgbench:  o.Pgbench,
+			Clients:  o.Clients,
+			Protocol: o.Protocol,
 		},
 		Servers:    o.Servers,
 		Extensions: o.Extensions,

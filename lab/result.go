@@ -17,6 +17,9 @@ type Result struct {
 	Baseline  string
 	Ratio     Estimate // to the baseline
 	Verdict   string   // "slower", "faster", "same" or "unclear"
+	// Clients and TPS are for a result that pgbench ran.
+	Clients int
+	TPS     float64
 
 	// The lists are behind methods so that results can still be compared with ==.
 	run   *record.Run
@@ -81,7 +84,7 @@ func (r Result) saved() *record.Result {
 
 func newResult(run *record.Run, index int) Result {
 	saved := &run.Results[index]
-	return Result{
+	result := Result{
 		Name:      saved.Name,
 		NsPerUnit: newEstimate(saved.NsPerUnit),
 		Baseline:  saved.Baseline,
@@ -90,6 +93,11 @@ func newResult(run *record.Run, index int) Result {
 		run:       run,
 		index:     index,
 	}
+	if saved.Load != nil {
+		result.Clients = saved.Clients
+		result.TPS = saved.TPS
+	}
+	return result
 }
 
 func newEstimate(e *record.Estimate) Estimate {

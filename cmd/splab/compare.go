@@ -18,7 +18,8 @@ func compareCommand() *cobra.Command {
 		Long: `Time the variants of a job in paired rounds, profile each, and split the gaps into
 nanoseconds by category. An EXPERIMENT is a TOML file or a built-in one. The default is norm;
 splab list shows the others, and splab compare NAME --help describes one. Several experiments
-share their builds, and give one summary.
+share their builds, and give one summary. SQL files may be pgbench scripts, and
+pgbench:select-only, pgbench:simple-update and pgbench:tpcb-like are pgbench's own.
 
 A server for --pg is one of:
   local, or a path             an installed PostgreSQL, from which splab makes a private cluster
@@ -31,6 +32,7 @@ Without --pg, splab takes the first that works of local, Docker and conda; on ma
   splab compare --variant sql,spi-batch --set batch=1,10,100,1000
   splab compare old.sql new.sql --setup tables.sql
   splab compare queries.sql --each --setup shop.dump --set customer=7,42
+  splab compare old.sql new.sql --pgbench --setup pgbench:10 --clients 1,8,32
   splab compare bench.sql --extension old=.@HEAD --extension new=.
   splab compare call --pg old=conda:13 --pg new=conda:14
   splab compare survey --pg base=src:postgres@master --pg patched=src:postgres@master+x.patch \

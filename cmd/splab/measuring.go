@@ -28,14 +28,20 @@ func (m *measuring) addFlags(cmd *cobra.Command) {
 	flags.StringSliceVar(&opts.Variants, "variant", nil, "the variants to run, as `A,B` or all")
 	flags.StringVar(&opts.Baseline, "baseline", "", "the `VARIANT` that the others are compared with")
 	flags.StringArrayVar(&opts.Set, "set", nil,
-		"a parameter or a psql variable, as `NAME=V[,V]`; several values make a sweep")
+		"a parameter or a psql or pgbench variable, as `NAME=V[,V]`; several values make a sweep")
 	flags.StringArrayVar(&opts.Settings, "setting", nil, "a server setting, as `GUC=VALUE`")
 	flags.Var((*files)(&opts.MoreSetup), "setup",
-		"for SQL files: a `FILE` to run once, first: a psql script or any output of pg_dump; repeatable")
+		"for SQL files: a `FILE` to run once, first: "+
+			"a psql script, any output of pg_dump or pgbench:SCALE; repeatable")
 	flags.StringVar(&opts.Reset, "reset", "", "for SQL files: a `FILE` to run untimed before each sample")
 	flags.BoolVar(&opts.Each, "each", false, "for SQL files: make each timed statement a variant")
 	flags.Float64Var(&opts.Units, "units", 0, "for SQL files: one sample does `N` units of work")
 	flags.StringVar(&opts.Unit, "unit", "", "for SQL files: the `NAME` of what --units counts, such as row")
+	flags.BoolVar(&opts.Pgbench, "pgbench", false, "the SQL files are pgbench scripts")
+	flags.IntSliceVar(&opts.Clients, "clients", nil,
+		"for SQL files: have pgbench run `N[,N]` clients; several values make a sweep")
+	choiceFlag(cmd, &opts.Protocol, "protocol", "for SQL files: how statements are sent",
+		"simple", "extended", "prepared")
 	choiceFlag(cmd, &opts.Restore, "restore", "fresh data before each sample", "auto", "on", "off")
 	flags.DurationVar(&opts.Time, "time", 0,
 		"the timing budget, a `DURATION` (default 20s, or the experiment's)")
@@ -65,6 +71,9 @@ func (m *measuring) options(cmd *cobra.Command, experiment []string, progress *p
 	opts.Progress = progress.show
 	if !cmd.Flags().Changed("restore") {
 		opts.Restore = "" // so that an experiment file's own choice holds
+	}
+	if !cmd.Flags().Changed("protocol") {
+		opts.Protocol = ""
 	}
 	return opts
 }

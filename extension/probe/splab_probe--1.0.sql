@@ -35,6 +35,10 @@ AS 'MODULE_PATHNAME' LANGUAGE C STRICT;
 CREATE FUNCTION load_buffers(pages bytea, database oid) RETURNS bigint
 AS 'MODULE_PATHNAME' LANGUAGE C STRICT;
 
+-- Reads at most so many of a relation's first pages. Returns how many.
+CREATE FUNCTION fill_buffers(relation regclass, pages bigint) RETURNS bigint
+AS 'MODULE_PATHNAME' LANGUAGE C STRICT;
+
 -- Record the stacks of the statements that follow, until sampler_stop().
 -- Recordings add up in one buffer, whose size the first of them sets.
 CREATE FUNCTION sampler_start(period_us int, buffer_kb int) RETURNS void
@@ -60,6 +64,18 @@ AS 'MODULE_PATHNAME' LANGUAGE C;
 
 -- Lines of JSON: one for the backend, then one for each worker since the last call.
 CREATE FUNCTION places_report() RETURNS bytea
+AS 'MODULE_PATHNAME' LANGUAGE C;
+
+-- Has each session that preloads the probe from now on sample itself. See src/clients.c.
+CREATE FUNCTION clients_start(period_us int) RETURNS void
+AS 'MODULE_PATHNAME' LANGUAGE C STRICT;
+
+-- Says whether they keep their ticks, which at first they do not.
+CREATE FUNCTION clients_record(keep bool) RETURNS void
+AS 'MODULE_PATHNAME' LANGUAGE C STRICT;
+
+-- Lines of JSON: one for each of those sessions that has ended, followed by its workers'.
+CREATE FUNCTION clients_stop() RETURNS bytea
 AS 'MODULE_PATHNAME' LANGUAGE C;
 
 -- Names a tick's or a glance's wait event, as in Lock:transactionid.

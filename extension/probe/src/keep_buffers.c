@@ -1,14 +1,15 @@
 /*
  * keep_buffers.c
  *		Lists the pages in shared buffers, and reads them in again after a
- *		restart, or for a copy of their database.
+ *		restart, or for a copy of their database. Also warms them for pgbench.
  *
  * pg_buffercache and pg_prewarm do this between them, but a server need not
  * have contrib, and pg_prewarm must be connected to each database in turn.
- * Nothing is locked here, so no relation may be dropped meanwhile.
+ * A list locks nothing, so no relation may be dropped meanwhile.
  */
 #include "postgres.h"
 
+#include "access/relation.h"
 #include "access/transam.h"
 #include "access/xlogutils.h"
 #include "catalog/pg_class.h"
@@ -169,4 +170,47 @@ load_buffers(PG_FUNCTION_ARGS)
 		loaded += load_run(&run);
 	}
 	PG_RETURN_INT64(loaded);
+}
+
+PG_FUNCTION_INFO_V1(fill_buffers);
+
+/* The arguments are a relation with storage, and how many of its first pages to read. */
+Datum
+fill_buffers(PG_FUNCTION_ARGS)
+{
+	Relation	relation;
+	int64		pages = 0;
+
+	probe_require_superuser();
+	relation = relation_open(PG_GETARG_OID(0), AccessShareLock);
+	if (RELKIND_HAS_STORAGE(relation->rd_rel->relkind))
+		pages = RelationGetNumberOfBlocks(relation);
+	pages = Max(Min(pages, PG_GETARG_INT64(1)), 0);
+	for (BlockNumber block = 0; block < pages; block++)
+	{
+		CHECK_FOR_INTERRUPTS();
+		ReleaseBuffer(ReadBuffer(relation, block));
+	}
+	relation_close(relation, AccessShareLock);
+	PG_RETURN_INT64(pages);
+}
+
+/*
+ * Takes the page faults that a new backend would otherwise meet over its first
+ * seconds. A tag that changes meanwhile costs only a fault more or less.
+ */
+void
+keep_map_buffers(void)
+{
+	const int	smallest_page = 4096;
+
+	for (int i = 0; i < NBuffers; i++)
+	{
+		const volatile char *page = BufferGetBlock(i + 1);
+
+		if (TAG_FILE(&GetBufferDescriptor(i)->tag).dbOid != MyDatabaseId)
+			continue;
+		for (int offset = 0; offset < BLCKSZ; offset += smallest_page)
+			(void) page[offset];
+	}
 }

@@ -82,6 +82,15 @@ end_of_token(const char *at, const char *end)
 	return at;
 }
 
+/* Is a minus sign after this much of a pattern part of a number, rather than a subtraction? */
+static bool
+expects_operand(const char *pattern, Size length)
+{
+	while (length > 0 && is_space(pattern[length - 1]))
+		length--;
+	return length > 0 && strchr("(,[=<>+-*/%", pattern[length - 1]) != NULL;
+}
+
 /* Returns the length of the pattern, which is no more than that of the text. */
 static Size
 make_pattern(const char *text, Size length, char *pattern)
@@ -91,8 +100,11 @@ make_pattern(const char *text, Size length, char *pattern)
 
 	while (text < end)
 	{
-		const char *next = end_of_token(text, end);
+		const char *next;
 
+		if (*text == '-' && text + 1 < end && isdigit((unsigned char) text[1]) && expects_operand(pattern, used))
+			text++;
+		next = end_of_token(text, end);
 		if (*text == '\'' || isdigit((unsigned char) *text))
 			pattern[used++] = '?';
 		else

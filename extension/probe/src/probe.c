@@ -3,6 +3,7 @@
  *		What makes splab_probe a loadable module, and what all its SQL functions
  *		need. Each instrument has files of its own, and none does anything until
  *		one of its functions is called, in this backend or in its parallel leader.
+ *		clients.c has the exception.
  */
 #include "postgres.h"
 
@@ -23,6 +24,7 @@ void
 _PG_init(void)
 {
 	workers_obey();
+	clients_obey();
 }
 
 /*

@@ -16,6 +16,10 @@ extern INTERNAL TupleDesc probe_result_columns(FunctionCallInfo fcinfo);
 extern INTERNAL Datum probe_make_row(FunctionCallInfo fcinfo, Datum *values);
 extern INTERNAL void *probe_map(Size size);
 
+/* clients.c and keep_buffers.c */
+extern INTERNAL void clients_obey(void);
+extern INTERNAL void keep_map_buffers(void);
+
 /*
  * An instrument's interest in the end of each request. No hook marks that, but
  * the ReadyForQuery message does. Either function may be NULL. Both run while

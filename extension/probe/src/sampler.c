@@ -92,10 +92,10 @@ sampler_write_ticks(const TickBuffer *from, StringInfo json)
 		const Tick *tick = (const Tick *) (from->data + offset);
 
 		appendStringInfo(json, "%s{\"periods\":%d,\"cpu_ns\":" INT64_FORMAT ",\"off_cpu_ns\":" INT64_FORMAT
-						 ",\"overhead_ns\":" INT64_FORMAT ",\"sleeps\":%d,\"in_kernel\":%s,"
+						 ",\"queued_ns\":" INT64_FORMAT ",\"overhead_ns\":" INT64_FORMAT ",\"sleeps\":%d,\"in_kernel\":%s,"
 						 "\"place\":%u,\"wait\":%u,\"stack\":",
 						 offset > 0 ? "," : "", tick->periods, tick->cpu_ns, tick->off_cpu_ns,
-						 tick->overhead_ns, tick->sleeps, tick->in_kernel ? "true" : "false",
+						 tick->queued_ns, tick->overhead_ns, tick->sleeps, tick->in_kernel ? "true" : "false",
 						 tick->place, tick->wait);
 		for (int i = 0; i < tick->depth; i++)
 			appendStringInfo(json, "%c" UINT64_FORMAT, i == 0 ? '[' : ',', tick->stack[i]);

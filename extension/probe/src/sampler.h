@@ -3,7 +3,8 @@
  *		What the parts of the self sampler share.
  *
  * sampler.c has the SQL functions, sampler_tick.c the timer and its signal
- * handler, and sampler_unwind.c the stack walk.
+ * handler, sampler_unwind.c the stack walk, and sampler_life.c what a process
+ * needs that nobody can call those functions in.
  */
 #ifndef SPLAB_SAMPLER_H
 #define SPLAB_SAMPLER_H
@@ -30,6 +31,7 @@ typedef struct Tick
 {
 	int64		cpu_ns;
 	int64		off_cpu_ns;
+	int64		queued_ns;		/* the part of that without a free CPU, or 0 */
 	int64		overhead_ns;	/* what the tick before cost the backend */
 	int32		periods;		/* more than 1 if the signal came late */
 	int32		sleeps;			/* times that the backend gave up the CPU */
@@ -57,6 +59,8 @@ extern INTERNAL void sampler_check_period(int32 period_us);
 extern INTERNAL void sampler_write_ticks(const TickBuffer *from, StringInfo json);
 
 /* sampler_tick.c */
+extern INTERNAL const volatile int32 *sampler_gate;
+extern INTERNAL void sampler_time_queueing(void);
 extern INTERNAL bool sampler_running(void);
 extern INTERNAL void sampler_arm(TickBuffer *buffer, int64 period_ns);
 extern INTERNAL void sampler_disarm(void);
@@ -72,4 +76,9 @@ extern INTERNAL void sampler_unwind(const ucontext_t *context, bool faulted, Tic
 extern INTERNAL void sampler_refuse(void);
 
 #endif							/* supported platform */
+
+/* sampler_life.c */
+extern INTERNAL void sampler_life_begin(int32 period_us, const volatile int32 *gate);
+extern INTERNAL void sampler_life_report(StringInfo json);
+
 #endif							/* SPLAB_SAMPLER_H */

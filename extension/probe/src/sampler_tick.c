@@ -16,6 +16,9 @@
 
 #ifdef SAMPLER_SUPPORTED
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "access/parallel.h"
 #include "access/xact.h"
 #include "storage/ipc.h"
@@ -23,6 +26,9 @@
 #include "clocks.h"
 #include "places.h"
 #include "probe.h"
+
+/* If this is set, it says which ticks are kept, in place of the statements. */
+const volatile int32 *sampler_gate;
 
 static TickBuffer *volatile buffer; /* NULL unless armed */
 static timer_t timer;
@@ -35,15 +41,42 @@ static bool ticked;				/* since the first statement arrived */
 static TimestampTz armed_at;	/* when the arming statement arrived */
 static TickBuffer at_end;		/* the buffer when the last statement ended */
 
+static int	schedstat = -1;		/* open if queueing is timed */
+
+/* Where the kernel keeps that figure, ticks from now on tell queueing from sleep. */
+void
+sampler_time_queueing(void)
+{
+	schedstat = open("/proc/self/schedstat", O_RDONLY | O_CLOEXEC);
+}
+
+/* The time spent waiting for a CPU since the last call. The file has the total as its second number. */
+static int64
+newly_queued(void)
+{
+	static int64 known;
+	char		text[64] = "";
+	int64		before = known;
+	const char *at;
+
+	if (schedstat < 0 || pread(schedstat, text, sizeof(text) - 1, 0) <= 0 || (at = strchr(text, ' ')) == NULL)
+		return 0;
+	for (known = 0, at++; *at >= '0' && *at <= '9'; at++)	/* as strtol() is not for signal handlers */
+		known = 10 * known + (*at - '0');
+	return known - before;
+}
+
 /* Has a statement arrived since the one that armed the timer? */
 static bool
 has_begun(void)
 {
+	if (sampler_gate != NULL)
+		return *sampler_gate != 0;
 	return IsParallelWorker() || GetCurrentStatementStartTimestamp() != armed_at;
 }
 
 static void
-record_tick(const Clocks *now, int64 periods, const ucontext_t *context)
+record_tick(const Clocks *now, int64 periods, int64 queued_ns, const ucontext_t *context)
 {
 	Tick	   *tick = (Tick *) (buffer->data + buffer->used);
 
@@ -54,6 +87,7 @@ record_tick(const Clocks *now, int64 periods, const ucontext_t *context)
 	}
 	tick->place = place_now();
 	tick->wait = place_wait_event == NULL ? 0 : *place_wait_event;
+	tick->queued_ns = queued_ns;
 	tick->overhead_ns = overhead;
 	tick->periods = Min(periods, PG_INT32_MAX);
 	tick->cpu_ns = Max(now->cpu_ns - previous.cpu_ns, 0);
@@ -78,10 +112,11 @@ handle_tick(int signo, siginfo_t *info, void *context)
 		Clocks		now = read_clocks();
 		int64		late = Max(now.wall_ns - due, 0);
 		int64		periods = 1 + late / period;
+		int64		queued_ns = newly_queued();
 		int64		spent;
 
 		if (has_begun())
-			record_tick(&now, periods, context);
+			record_tick(&now, periods, queued_ns, context);
 
 		/* Leave our own time out, or deep stacks would seem to cost more. */
 		spent = read_clock(CLOCK_MONOTONIC) - now.wall_ns;

@@ -12,6 +12,7 @@
 //	writes.go     doubts about what it writes and commits
 //	statements.go each statement's time, and doubts about which were timed
 //	timings.go    doubts about the samples: noise, rare costs, drift
+//	load.go       throughput, latency and waits under pgbench; load_doubts.go has the doubts
 //	findings.go   what a report leads with
 //	tally.go      results by verdict, and their geometric mean
 //	join.go       several runs as one summary
@@ -69,7 +70,7 @@ func Analyze(header record.Run, rules Rules, seen record.Observed) *record.Run {
 	run.Results = append([]record.Result{}, seen.Setup.Results...) // JSON's null is no list
 	for i, key := range run.Keys() {
 		run.Results[i].Samples = append([]record.Sample{}, seen.Timings.Samples[key]...)
-		if check, ok := seen.Before[key]; ok {
+		if check, ok := seen.Before[key]; ok && check.Answer != nil {
 			run.Results[i].Answer = check.Answer.String()
 			run.Results[i].Settings = check.Settings
 			if check.Plan.Nodes != nil {
@@ -90,10 +91,12 @@ func Analyze(header record.Run, rules Rules, seen record.Observed) *record.Run {
 	judgeSurvey(run, screening, confirmed)
 	aboutMany := allowForMany(run)
 	addStatements(run, seen)
+	addLoads(run, seen)
 	aboutProfiles := addCosts(run, seen)
 	aboutCounts := addCounts(run, seen.Counts)
 
 	run.Doubts = record.NewDoubts(slices.Concat(
+		loadDoubts(run, seen),
 		seen.Diagnostics,
 		seen.Setup.Diagnostics,
 		Fairness(run.Servers),

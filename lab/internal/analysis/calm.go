@@ -55,7 +55,8 @@ func calmSamples(run *record.Run) [][]record.Sample {
 	}
 	for i := range run.Results {
 		result := &run.Results[i]
-		if len(stats.Times(calm[i], 1)) < fewestCalmBlocks ||
+		// Throughput is checked against pgbench's own figure, which is over all of a run.
+		if len(stats.Times(calm[i], 1)) < fewestCalmBlocks || result.Load != nil ||
 			MedianSample(result)*result.Units > longestCalm {
 			calm[i] = result.Samples
 		}
@@ -68,7 +69,7 @@ func calmSamples(run *record.Run) [][]record.Sample {
 func Slowed(result *record.Result) float64 {
 	const notable = 0.1
 	overall := timesOf(result).Estimate()
-	if overall == nil || result.NsPerUnit == nil || result.TimingMethod != record.Whole ||
+	if overall == nil || result.NsPerUnit == nil || result.TimingMethod != record.Whole || result.Load != nil ||
 		overall.Value < (1+notable)*result.Ns() {
 		return 0
 	}

@@ -21,12 +21,20 @@ type disagreement struct {
 func disagreements(keys []record.Key, rules Rules, checks record.Checks) []disagreement {
 	var found []disagreement
 	for _, c := range Contrasts(keys, rules.axis(record.Variants), rules.Baseline) {
+		if !haveAnswers(c, checks) {
+			continue
+		}
 		inBase, inNew := checks[c.Base].Answer.Differs(checks[c.New].Answer, rules.Tolerance)
 		if inBase != "" {
 			found = append(found, disagreement{Contrast: c, inBase: inBase, inNew: inNew})
 		}
 	}
 	return found
+}
+
+// haveAnswers is false if either side is a pgbench script, whose rows splab never sees.
+func haveAnswers(c record.Contrast, checks record.Checks) bool {
+	return checks[c.Base].Answer != nil && checks[c.New].Answer != nil
 }
 
 // RequireAnswers returns an error if answers differ that must be equal.
@@ -81,6 +89,9 @@ func compareChecks(run *record.Run, rules Rules, checks record.Checks) []record.
 func workDoubts(run *record.Run, rules Rules, seen record.Observed) []record.Diagnostic {
 	if run.Timing.StoppedBy == "" {
 		return nil
+	}
+	if run.UsedPgbench() { // loadDoubts has the rest
+		return slices.Concat(walInMemory(run, seen), overriddenSettings(run, seen.Before))
 	}
 	return slices.Concat(shortSamples(run, seen.Before), changedWork(run, rules, seen),
 		walInMemory(run, seen), overriddenSettings(run, seen.Before))

@@ -38,7 +38,7 @@ type Findings struct {
 // leading are the diagnostics that change what a verdict is about, even where they leave it.
 var leading = []record.Code{
 	record.SkippedBaseline, record.WritesDiffer, record.CommitNotTimed, record.PreparationTimed,
-	record.CodeLayout,
+	record.CodeLayout, record.TransactionsFailed,
 }
 
 // Find ranks a run's results.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	"splab/lab/internal/analysis/stats"
 	"splab/lab/internal/record"
 )
 
@@ -76,7 +77,7 @@ type Series struct {
 
 func sweepSeries(run *record.Run, ladder []*record.Result) []Series {
 	keyOf := func(result *record.Result) record.Key { return run.KeyOf(result).Series() }
-	byTime := func(a, b *record.Result) int { return cmp.Compare(a.Ns(), b.Ns()) }
+	byTime := func(a, b *record.Result) int { return cmp.Compare(spacing(a).Value, spacing(b).Value) }
 	var all []Series
 	for _, points := range GroupTimed(ladder, keyOf) {
 		if len(run.Swept) == 0 || len(points) < 2 {
@@ -92,13 +93,19 @@ func sweepSeries(run *record.Run, ladder []*record.Result) []Series {
 		s.NearWorst = near(points, s.Worst)
 		all = append(all, s)
 	}
-	apart := func(s Series) float64 { return s.Worst.NsPerUnit.Low / s.Best.NsPerUnit.High }
+	apart := func(s Series) float64 { return spacing(s.Worst).Low / spacing(s.Best).High }
 	slices.SortStableFunc(all, func(a, b Series) int { return cmp.Compare(apart(b), apart(a)) })
 	return all
 }
 
 func overlap(a, b *record.Result) bool {
-	return a.NsPerUnit.Low <= b.NsPerUnit.High && b.NsPerUnit.Low <= a.NsPerUnit.High
+	return spacing(a).Low <= spacing(b).High && spacing(b).Low <= spacing(a).High
+}
+
+// spacing is the time from one unit of work to the next. With several clients, that is less than
+// the time of one, so the best point is that with the most throughput.
+func spacing(result *record.Result) record.Estimate {
+	return stats.Scale(*result.NsPerUnit, 1/float64(max(1, result.ClientCount())))
 }
 
 func near(points []*record.Result, end *record.Result) []*record.Result {

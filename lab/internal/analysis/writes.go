@@ -25,6 +25,9 @@ func compareWrites(run *record.Run, rules Rules, checks record.Checks) []record.
 	}
 	var rows, commits instances
 	for _, c := range run.Contrasts() {
+		if run.UsedPgbench() && !haveAnswers(c, checks) {
+			continue
+		}
 		base, result := run.Sides(c)
 		inBase := checks[c.Base].RowsWritten()
 		inNew := checks[c.New].RowsWritten()

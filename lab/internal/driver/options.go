@@ -76,6 +76,9 @@ func (o Options) check(plan *experiment.Plan) ([]build.Spec, error) {
 	if err := oneOf("--slice", o.Slice, sliceAuto, sliceOff); err != nil {
 		return nil, err
 	}
+	if err := o.checkPgbench(plan); err != nil {
+		return nil, err
+	}
 	if o.Layouts < 0 || o.Layouts > mostLayouts {
 		return nil, fault.Inputf("--layouts must be from 1 to %d", mostLayouts)
 	}
@@ -105,6 +108,21 @@ func (o Options) check(plan *experiment.Plan) ([]build.Spec, error) {
 		}
 	}
 	return specs, err
+}
+
+func (o Options) checkPgbench(plan *experiment.Plan) error {
+	err := oneOf("--protocol", o.Choices.Protocol, experiment.Simple, experiment.Extended, experiment.Prepared)
+	if err != nil || !plan.UsesPgbench() {
+		return err
+	}
+	if o.Counts || o.Cache == record.Cold {
+		return fault.Inputf("--counts and --cache cold need splab's own client, and pgbench runs these " +
+			"scripts; give plain SQL without --clients, or an experiment file with the key random")
+	}
+	if o.Profile == profiler.Perf {
+		o.Progress.Notef("pgbench's backends sample themselves, so perf is not used.")
+	}
+	return nil
 }
 
 func isSource(spec build.Spec) bool { return spec.Kind == record.Source }
@@ -171,6 +189,11 @@ func (o Options) command(builds []*build.Build) string {
 	if o.Choices.Each {
 		words = append(words, "--each")
 	}
+	if o.Choices.Pgbench {
+		words = append(words, "--pgbench")
+	}
+	add("--clients", o.Choices.ClientsFlag())
+	add("--protocol", o.Choices.Protocol)
 	add("--unit", o.Choices.Unit)
 	if o.Choices.Units != 0 {
 		add("--units", strconv.FormatFloat(o.Choices.Units, 'f', -1, 64))

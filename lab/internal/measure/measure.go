@@ -2,6 +2,7 @@
 //
 //	session    servers and their data; runs each pass and returns its value
 //	timing     paired rounds, against any clock
+//	pgbench    the real pgbench, and samples from its log
 //	profiler   a live backend to a profile
 //	symbol     a profile's addresses to names
 //	counter    exact counts, and cold caches

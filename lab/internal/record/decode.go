@@ -85,6 +85,8 @@ func (r *Run) check() error {
 			return fmt.Errorf("%s has impossible figures", result.Name)
 		case result.Baseline != "" && !names[result.Baseline], result.Baseline == "" && result.Ratio != nil:
 			return fmt.Errorf("the baseline of %s is missing", result.Name)
+		case (result.Load != nil) != r.UsedPgbench():
+			return fmt.Errorf("of %s and %s, only one has clients", r.Results[0].Name, result.Name)
 		case result.Profile != "" && !filepath.IsLocal(result.Profile):
 			return fmt.Errorf("the profile of %s lies outside the run", result.Name)
 		}

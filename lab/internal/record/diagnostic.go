@@ -87,6 +87,14 @@ const (
 	ManyResults     Code = "many_results"
 )
 
+// The codes about what pgbench ran.
+const (
+	TransactionsFailed Code = "transactions_failed"
+	TooManyClients     Code = "too_many_clients"
+	PgbenchBusy        Code = "pgbench_busy"
+	UnlikePgbench      Code = "unlike_pgbench"
+)
+
 // The codes about one profile.
 const (
 	NoProfile      Code = "no_profile"

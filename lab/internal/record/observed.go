@@ -37,6 +37,7 @@ type Checks map[Key]Check
 
 // Check is what a result's untimed executions showed.
 type Check struct {
+	// Answer is nil for a pgbench script, of which only Work, WALInMemory and Script are known.
 	Answer *Answer
 	Plan   Plan
 	// RoundTrip is the time of an empty request, which every request includes.
@@ -66,6 +67,9 @@ type Check struct {
 	// statements that look like preparation, or like tidying up.
 	FromSQL, Marked bool
 	Preparing       []int
+
+	// Script has what pgbench sends, if that runs the result.
+	Script []ScriptStatement
 }
 
 // Work is what the server counted in one sample, at any depth.
@@ -114,6 +118,7 @@ type Timings struct {
 	Rationed  map[Key]bool
 	Restores  map[Key]Restore
 	Primed    map[Key]Primed
+	Served    map[Key]Served
 	// A statement's time is for all its executions in a sample.
 	Statements  map[Key][]Statement
 	Diagnostics []Diagnostic

@@ -82,6 +82,8 @@ const (
 const (
 	ClientWait  = "Client:ClientRead"
 	UnnamedWait = "[no wait event]"
+	// CPUWait is the time in which one of pgbench's backends could have run, and another process did.
+	CPUWait = "[no free CPU]"
 )
 
 // executionComment is followed by JSON.

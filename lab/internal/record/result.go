@@ -53,6 +53,8 @@ type Result struct {
 	NsPerUnit *Estimate `json:"ns_per_unit,omitempty"`
 	// CPUNsPerUnit is the CPU time of the backend and its parallel workers. It needs a profile.
 	CPUNsPerUnit *Estimate `json:"cpu_ns_per_unit,omitempty"`
+	// Load is nil unless pgbench ran it.
+	*Load
 	// Baseline names another result. A baseline has no Baseline, Ratio or Verdict.
 	Baseline string    `json:"baseline,omitempty"`
 	Ratio    *Estimate `json:"ratio,omitempty"`

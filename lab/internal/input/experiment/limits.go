@@ -14,6 +14,8 @@ const (
 	// connections than a server can have.
 	mostPoints  = 200
 	mostResults = 10_000
+	// mostClients is what select(2) allows pgbench, where it has nothing better.
+	mostClients = 1000
 	// mostExecutions bounds a sample's requests, which are all encoded beforehand.
 	mostExecutions = 10_000_000
 )

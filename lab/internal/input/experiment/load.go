@@ -78,7 +78,7 @@ func (f *files) plan(builtins fs.FS, args []string, choices Choices) (*Plan, err
 			return nil, unreadable(first, err)
 		}
 		return FromTOML(first, text, f, choices)
-	case len(args) == 1 && !strings.ContainsAny(first, "./") && !exists(first):
+	case len(args) == 1 && !strings.ContainsAny(first, "./:") && !exists(first):
 		if exists(first + ".toml") {
 			names = append(names, first+".toml")
 		}

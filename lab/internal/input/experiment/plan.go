@@ -107,6 +107,10 @@ type Variant struct {
 	Warmup   int // untimed samples on each new backend; 0 lets splab choose
 	Protocol string
 	Random   []Random
+
+	// Clients is zero unless pgbench runs it. Pgbench is then its script, or nil if it is plain SQL.
+	Clients int
+	Pgbench *PgbenchScript
 }
 
 // Random is a ${Name} in Variant.SQL that is drawn afresh for each execution.
@@ -122,10 +126,14 @@ type Choices struct {
 	Set      []string // PARAM=V[,V...]
 	Settings []string // GUC=VALUE
 	Restore  Restore
-	// The rest are for plain SQL files.
+	// The rest are for SQL files.
 	Setup []string
 	Reset string
 	Each  bool
 	Units float64
 	Unit  string
+	// Pgbench says that every file is a pgbench script.
+	Pgbench  bool
+	Clients  []int
+	Protocol string
 }

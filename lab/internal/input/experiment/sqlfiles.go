@@ -2,7 +2,6 @@ package experiment
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -21,6 +20,8 @@ type sqlFiles struct {
 	// surveyed has each step that has been read, as a sweep need not read it again
 	// where it does not use what is swept.
 	surveyed map[stepPlace][]surveyedStep
+	// scripts are the files that are pgbench's, by path. It is nil until findScripts.
+	scripts map[string]*PgbenchScript
 }
 
 type stepPlace struct {
@@ -40,14 +41,15 @@ func (f *files) fromSQL(paths []string, choices Choices) (*Plan, error) {
 	plan := &Plan{
 		Name:      strings.Join(stems[:min(2, len(stems))], "-"),
 		Title:     strings.Join(paths, " against "),
-		Unit:      cmp.Or(choices.Unit, defaultUnit),
 		Answers:   ShouldBeEqual,
 		Tolerance: defaultTolerance,
 	}
-	if choices.Units != 0 {
-		plan.Unit = cmp.Or(choices.Unit, "unit")
+	clients, err := choices.clientsSweep()
+	if err != nil {
+		return nil, err
 	}
-	points, err := plan.sweepVariables(choices.Set)
+	s.uses[record.ClientsParam] = clients != nil
+	points, err := plan.sweepVariables(slices.Concat(choices.Set, clients))
 	if err != nil {
 		return nil, err
 	}
@@ -73,11 +75,24 @@ func (f *files) fromSQL(paths []string, choices Choices) (*Plan, error) {
 				"for a server setting use --setting, or sweep it with: set %[1]s = :'%[1]s'", name)
 		}
 	}
+	plan.Unit = s.unit()
 	plan.Baseline = plan.Variants[0].Name
 	if err := plan.finish(s.survey, sure); err != nil {
 		return nil, err
 	}
 	return plan, plan.choose(choices)
+}
+
+func (s *sqlFiles) unit() string {
+	switch {
+	case s.choices.Unit != "":
+		return s.choices.Unit
+	case s.choices.Units != 0:
+		return "unit"
+	case s.usesPgbench():
+		return "transaction"
+	}
+	return defaultUnit
 }
 
 // atPoint returns the variants, and for each the variables that are sure after its set-up.
@@ -88,10 +103,16 @@ func (s *sqlFiles) atPoint(paths, stems []string, p point) ([]Variant, []sqlscri
 		Vars:     s.given,
 		Units:    cmp.Or(s.choices.Units, 1),
 		Repeat:   1,
-		Protocol: Simple,
+		Protocol: cmp.Or(s.choices.Protocol, Simple),
 		FromSQL:  true,
 	}
-	vars, err := s.readShared(&common)
+	vars, err := s.readShared(&common, s.setups(paths))
+	if err == nil && s.scripts == nil {
+		err = s.findScripts(paths, func(name string) bool {
+			_, sure := vars[name]
+			return sure || slices.ContainsFunc(common.Setup, func(step *Step) bool { return step.runs })
+		})
+	}
 	if err != nil {
 		return nil, nil, err
 	}
@@ -99,6 +120,17 @@ func (s *sqlFiles) atPoint(paths, stems []string, p point) ([]Variant, []sqlscri
 	var sure []sqlscript.Vars
 	taken := map[string]bool{}
 	for i, path := range paths {
+		if script := s.scripts[path]; script != nil {
+			v, err := s.scriptVariant(common, script)
+			if err != nil {
+				return nil, nil, err
+			}
+			v.Name = unique(stems[i], taken)
+			v.Settings = map[string]string{}
+			variants = append(variants, v)
+			sure = append(sure, vars)
+			continue
+		}
 		file, err := s.part(path, vars)
 		if err != nil {
 			return nil, nil, err
@@ -127,7 +159,7 @@ func (s *sqlFiles) atPoint(paths, stems []string, p point) ([]Variant, []sqlscri
 			sure = append(sure, own)
 		}
 	}
-	return variants, sure, nil
+	return variants, sure, s.forPgbench(variants)
 }
 
 func (s *sqlFiles) part(path string, vars sqlscript.Vars) (sqlscript.Part, error) {
@@ -135,11 +167,11 @@ func (s *sqlFiles) part(path string, vars sqlscript.Vars) (sqlscript.Part, error
 	return sqlscript.Part{Source: source, Files: s.files, Vars: vars}, err
 }
 
-// readShared gives v each --setup, and --reset.
-func (s *sqlFiles) readShared(v *Variant) (sqlscript.Vars, error) {
+// readShared gives v those set-ups, and --reset.
+func (s *sqlFiles) readShared(v *Variant, setups []string) (sqlscript.Vars, error) {
 	vars := s.given
-	for _, path := range s.choices.Setup {
-		step, err := s.archive(path)
+	for _, path := range setups {
+		step, err := s.notForPsql(path)
 		if step == nil && err == nil {
 			var part sqlscript.Part
 			if part, err = s.part(path, vars); err == nil {
@@ -162,12 +194,24 @@ func (s *sqlFiles) readShared(v *Variant) (sqlscript.Vars, error) {
 	return vars, err
 }
 
-// archive returns nil for a file that is no archive of pg_dump's.
-func (s *sqlFiles) archive(path string) (*Step, error) {
+// notForPsql returns nil for a set-up that is a script.
+func (s *sqlFiles) notForPsql(path string) (*Step, error) {
 	place := stepPlace{path: path, to: -1}
 	if known := s.surveyed[place]; known != nil {
 		return known[0].Step, nil
 	}
+	step, err := s.pgbenchTables(path)
+	if step == nil && err == nil {
+		step, err = s.archive(path)
+	}
+	if step != nil {
+		s.surveyed[place] = []surveyedStep{{Step: step}}
+	}
+	return step, err
+}
+
+// archive returns nil for a file that is no archive of pg_dump's.
+func (s *sqlFiles) archive(path string) (*Step, error) {
 	source := sqlscript.Source{Name: path}
 	if !exists(filepath.Join(path, "toc.dat")) {
 		var err error
@@ -175,9 +219,7 @@ func (s *sqlFiles) archive(path string) (*Step, error) {
 			return nil, err
 		}
 	}
-	step := &Step{Part: sqlscript.Part{Source: source}, Archive: true, Shared: true}
-	s.surveyed[place] = []surveyedStep{{Step: step}}
-	return step, nil
+	return &Step{Part: sqlscript.Part{Source: source}, Archive: true, Shared: true}, nil
 }
 
 // stepOnce is step, for what an earlier point may have read. It returns vars with the step's own.
@@ -247,59 +289,4 @@ func (s *sqlFiles) readSection(
 		v.written.after = pieces(now.closer, now.closer+1)
 	}
 	return vars, err
-}
-
-// notInNames are the characters that join a result's name.
-var notInNames = strings.NewReplacer("@", "-", ",", "-", ":", "-")
-
-// sectionName is the file's name, where the file has only that section.
-func sectionName(file string, files int, sections []section, n int) string {
-	const longest = 40
-	if len(sections) == 1 {
-		return file
-	}
-	words := strings.FieldsFunc(sections[n].label, func(r rune) bool {
-		return r <= ' ' || strings.ContainsRune("@,:", r)
-	})
-	label := []rune(strings.Join(words, "-"))
-	name := strings.TrimRight(string(label[:min(len(label), longest)]), "-")
-	if name == "" || name == "all" {
-		name = fmt.Sprint("line-", sections[n].line)
-	}
-	if files > 1 {
-		return file + "-" + name
-	}
-	return name
-}
-
-// fileNames names results after their files. Files of one name are told
-// apart by their directories, and failing that by a number.
-func fileNames(paths []string) []string {
-	directories := map[string]string{} // of the first file of each name
-	twins := map[string]bool{}
-	for _, path := range paths {
-		name := stem(path)
-		directories[name] = cmp.Or(directories[name], filepath.Dir(path))
-		twins[name] = twins[name] || directories[name] != filepath.Dir(path)
-	}
-	names := make([]string, len(paths))
-	taken := map[string]bool{}
-	for i, path := range paths {
-		name := stem(path)
-		if directory := filepath.Base(filepath.Dir(path)); twins[name] && directory != "." {
-			name = directory + "-" + name
-		}
-		names[i] = unique(notInNames.Replace(name), taken)
-	}
-	return names
-}
-
-// unique numbers a name that is taken, and takes it.
-func unique(name string, taken map[string]bool) string {
-	numbered := name
-	for n := 2; taken[numbered]; n++ {
-		numbered = fmt.Sprintf("%s-%d", name, n)
-	}
-	taken[numbered] = true
-	return numbered
 }

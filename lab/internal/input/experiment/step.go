@@ -15,6 +15,8 @@ type Step struct {
 	sqlscript.Part
 	// Archive is set if Part's source is for pg_restore. If it is a directory, it has no Open.
 	Archive bool
+	// Scale is set on the step that is pgbench --initialize, which has only a name for its Part.
+	Scale int
 	// Shared is set on a step that all variants have.
 	Shared bool
 	// SeemsToRead is set if every statement does.

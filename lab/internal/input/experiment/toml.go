@@ -45,6 +45,10 @@ func FromTOML(file, text string, files sqlscript.Files, choices Choices) (*Plan,
 		return nil, fault.Inputf("--each is for plain SQL files; in %s give each statement a [[variant]]",
 			file)
 	}
+	if choices.Pgbench || len(choices.Clients) > 0 || choices.Protocol != "" {
+		return nil, fault.Inputf("--pgbench, --clients and --protocol are for SQL files and pgbench's "+
+			"scripts; the variants of %s have one client, and the key protocol", file)
+	}
 	root, err := parseDocument(file, text)
 	if err != nil {
 		return nil, err

@@ -151,14 +151,12 @@ func (f *file) branch(c Piece) error {
 	return err
 }
 
-// pgbenchRandom matches a call that only pgbench's \set can make.
-var pgbenchRandom = regexp.MustCompile(`^[^']*\brandom(_\w+)?\s*\([^)]+\)`)
-
 // set keeps track of the variables whose values are sure.
 func (f *file) set(c Piece) error {
 	if pgbenchRandom.MatchString(c.Text) {
-		return c.Errorf(`this is pgbench's \set; for a new random value each time, ` +
-			`use the key "random" in an experiment file (see splab new)`)
+		return c.Errorf(`this is pgbench's \set, and psql reads this script; for a new random value ` +
+			`each time, give the timed part as a file of its own without psql's commands, ` +
+			`or use the key "random" in an experiment file (see splab new)`)
 	}
 	name, err := f.Vars.assign(c, &f.expanded)
 	switch {

@@ -144,7 +144,8 @@ func (e *Expander) command(c Piece) error {
 	default:
 		if e.Learned == nil {
 			return c.Errorf(
-				`\%s is left to psql, which runs only set-ups; put it in --setup, or before \timing`,
+				`\%s is left to psql, which runs only set-ups; put it in --setup, or before \timing. `+
+					`If this is a pgbench script, add --pgbench`,
 				c.Name)
 		}
 		e.buffer = Statement{}

@@ -42,7 +42,8 @@ type report struct {
 	NoLines string `json:"no_lines"`
 	Glances []glance
 
-	// The rest is a worker's. Window numbers its leader's runs from 1, and Worker its fellows from 0.
+	// The rest is a worker's, or a backend's of pgbench. Window numbers the runs of a worker's
+	// leader from 1, and Worker its fellows from 0.
 	Window, Worker int
 	LaunchedFrom   int           `json:"launched_from"`
 	StartUp        time.Duration `json:"start_up_ns"`
@@ -67,22 +68,30 @@ type glance struct {
 
 // readReports gives the backend's report and those of its workers, and starts them all afresh.
 func readReports(ctx context.Context, conn *wire.Conn) (backend *report, workers []*report, err error) {
-	text, err := conn.Value(ctx, "select pg_catalog.encode(splab.places_report(), 'base64')")
+	reports, err := askForReports(ctx, conn, "splab.places_report()")
 	if err != nil {
 		return nil, nil, err
 	}
+	return reports[0], reports[1:], nil
+}
+
+func askForReports(ctx context.Context, conn *wire.Conn, call string) (reports []*report, _ error) {
+	text, err := conn.Value(ctx, "select pg_catalog.encode("+call+", 'base64')")
+	if err != nil {
+		return nil, err
+	}
 	lines, err := base64.StdEncoding.DecodeString(text)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	for line := range bytes.Lines(lines) {
 		r := &report{}
 		if err := json.Unmarshal(line, r); err != nil {
-			return nil, nil, fmt.Errorf("the probe's report is damaged, as by a full disk: %w", err)
+			return nil, fmt.Errorf("the probe's report is damaged, as by a full disk: %w", err)
 		}
-		workers = append(workers, r)
+		reports = append(reports, r)
 	}
-	return workers[0], workers[1:], nil
+	return reports, nil
 }
 
 // nameWaits asks the server, as only it knows its wait events.

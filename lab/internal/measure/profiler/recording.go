@@ -30,6 +30,8 @@ type recording struct {
 	tree     *placeTree
 	followed int
 	waits    map[uint32]string // by event
+	// ofClients says that each run is all the backends of one pgbench, and that followed counts transactions.
+	ofClients bool
 }
 
 func newRecording(j *job, period time.Duration) *recording {
@@ -172,7 +174,7 @@ func (r *recording) addExecution() {
 	all := slices.Concat(r.backends...)
 	e.TempBytes = float64(median(all, func(x run) int64 { return x.usage.TempBytes }))
 	for _, runs := range r.backends {
-		if median(runs, func(x run) time.Duration { return x.workers.cpu }) > 0 {
+		if median(runs, func(x run) time.Duration { return x.workers.cpu }) > 0 && !r.ofClients {
 			cpu := median(runs, func(x run) time.Duration { return x.usage.CPU + x.workers.cpu })
 			e.SampleCPU = append(e.SampleCPU, float64(cpu))
 		}

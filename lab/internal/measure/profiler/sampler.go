@@ -8,7 +8,8 @@
 // took, and is left out.
 //
 // With either, the probe follows each backend through the user's SQL, so that a stack
-// has a place there and a wait has its event. Parallel workers sample themselves.
+// has a place there and a wait has its event. Parallel workers sample themselves, and so
+// do the backends of pgbench.
 package profiler
 
 import (
@@ -56,10 +57,9 @@ type method interface {
 
 // New returns a sampler that has just worked on a backend from open. mode is not Off.
 func New(ctx context.Context, mode Mode, srv cluster.Server, open measure.Opener) (*Sampler, error) {
-	host := srv.Host()
-	if host == nil {
-		return nil, errors.New("splab profiles only servers that it starts; use --pg local, " +
-			"conda:VERSION or docker:VERSION")
+	s, err := newSampler(srv)
+	if err != nil {
+		return nil, err
 	}
 	backend, err := open(ctx)
 	if err != nil {
@@ -67,10 +67,8 @@ func New(ctx context.Context, mode Mode, srv cluster.Server, open measure.Opener
 	}
 	defer backend.Close()
 
-	s := &Sampler{host: host, symbols: symbol.New(host), noProbe: srv.Extension(build.Probe)}
-	s.symbols.Sources = srv.SourceFile
 	if mode != Self {
-		s.method = newPerf(ctx, host)
+		s.method = newPerf(ctx, s.host)
 		err := s.try(ctx, backend)
 		if err == nil {
 			return s, nil
@@ -94,6 +92,17 @@ func New(ctx context.Context, mode Mode, srv cluster.Server, open measure.Opener
 	case err != nil:
 		return nil, errors.Join(s.noPerf, fmt.Errorf("the backend cannot sample itself: %w", err))
 	}
+	return s, nil
+}
+
+func newSampler(srv cluster.Server) (*Sampler, error) {
+	host := srv.Host()
+	if host == nil {
+		return nil, errors.New("splab profiles only servers that it starts; use --pg local, " +
+			"conda:VERSION or docker:VERSION")
+	}
+	s := &Sampler{host: host, symbols: symbol.New(host), noProbe: srv.Extension(build.Probe)}
+	s.symbols.Sources = srv.SourceFile
 	return s, nil
 }
 
@@ -136,6 +145,11 @@ func (s *Sampler) profile(ctx context.Context, j *job) (*profile.Profile, error)
 		r.warn(record.NoPlaces, "there are no lines, statements, plan nodes, waits or parallel workers "+
 			"in the profile: "+noPlaces.Error(), "")
 	}
+	return s.finish(ctx, r)
+}
+
+// finish gives a recording its names.
+func (s *Sampler) finish(ctx context.Context, r *recording) (*profile.Profile, error) {
 	p, err := r.profile(s.Mode())
 	if err != nil {
 		return nil, err

@@ -17,6 +17,7 @@ type tick struct {
 	Periods  int64         // more than 1 if the signal came late
 	CPU      time.Duration `json:"cpu_ns"`
 	Off      time.Duration `json:"off_cpu_ns"`
+	Queued   time.Duration `json:"queued_ns"`   // that part of Off, in a backend of pgbench's
 	Overhead time.Duration `json:"overhead_ns"` // of the tick before
 	Sleeps   int64
 	InKernel bool `json:"in_kernel"`
@@ -47,6 +48,8 @@ type tickReader struct {
 	process *process
 	// asleep is the time that the clocks have shown, and no tick has yet been counted for.
 	asleep time.Duration
+	// queued is the same for the time without a free CPU.
+	queued time.Duration
 }
 
 func (r *tickReader) read(into *run, ticks []tick) {
@@ -91,8 +94,15 @@ func (r *tickReader) read(into *run, ticks []tick) {
 			}
 		}
 		place := r.process.id(t.Place)
+		asleep := append([]*profile.Location{r.waiting()}, stack...)
+		// A backend that has been woken keeps its wait event until it gets a CPU.
+		r.queued = max(r.queued+t.Queued-time.Duration(t.Periods-running-waiting)*r.period, 0)
+		if ready := min(waiting, int64(r.queued/r.period)); ready > 0 {
+			into.hits = append(into.hits, hit{stack: asleep, periods: ready, place: place, wait: cpuWait})
+			r.queued -= time.Duration(ready) * r.period
+			waiting -= ready
+		}
 		if waiting > 0 {
-			asleep := append([]*profile.Location{r.waiting()}, stack...)
 			into.hits = append(into.hits, hit{stack: asleep, periods: waiting, place: place, wait: t.Wait})
 		}
 		if t.InKernel {

@@ -26,9 +26,11 @@ type part struct {
 func (r *recording) addBackend(backend int, sum run) {
 	parts := slices.Concat(r.parts(sum.hits, false), r.waitingParts(sum), r.kernelParts(sum))
 	toWall := 1.0
+	if sum.workers.cpu > 0 || r.ofClients {
+		r.fitToClock(parts, sum.usage.CPU)
+	}
 	if sum.workers.cpu > 0 {
 		workers := r.parts(sum.workers.hits, true)
-		r.fitToClock(parts, sum.usage.CPU)
 		unsampled := r.fitToClock(workers, sum.workers.cpu-sum.workers.startUp)
 		startUps := spread(sum.workers.startUps, sum.workers.startUp+unsampled, true)
 		parts = slices.Concat(parts, workers, startUps)

@@ -65,8 +65,14 @@ func (l Left) Session() sqlscript.Script {
 	return script
 }
 
+// IsOnlySettings reports whether Session has nothing else to give.
+func (l Left) IsOnlySettings() bool { return len(l.loads)+len(l.Temporary)+len(l.Prepared) == 0 }
+
 // Run also returns what it left out.
 func (j Job) Run(ctx context.Context) (Left, []record.Diagnostic, error) {
+	if j.Step.Scale > 0 {
+		return j.Before, nil, j.initializePgbench(ctx)
+	}
 	left, leftOut, err := j.withPsql(ctx)
 	if errors.Is(err, cluster.ErrNoClient) && !j.Step.Archive {
 		left, err = j.withoutPsql(ctx, err)

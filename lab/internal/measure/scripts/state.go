@@ -38,6 +38,14 @@ func (s Settings) Only(names []string) iter.Seq2[string, string] {
 	return maps.All(only)
 }
 
+// With gives a copy in which more's values win.
+func (s Settings) With(more Settings) Settings {
+	all := Settings{}
+	maps.Copy(all, s)
+	maps.Copy(all, more)
+	return all
+}
+
 // Prepared is a statement that PREPARE made.
 type Prepared struct{ Name, SQL string }
 

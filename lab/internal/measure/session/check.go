@@ -20,6 +20,9 @@ import (
 // Check runs each result once more, untimed, to see whether it still does what it first did.
 // It gives only answers and changes of work.
 func (s *Session) Check(ctx context.Context) (record.Checks, error) {
+	if s.plan.UsesPgbench() { // whose samples were watched
+		return nil, nil
+	}
 	s.opts.Progress.Stage("checking answers")
 	checks := record.Checks{}
 	for _, r := range s.results {

@@ -49,6 +49,10 @@ func (p position) since(earlier position) writes {
 // idleWAL is above what a server writes by itself within an execution.
 const idleWAL = 256
 
+func (w writes) plus(more writes) writes {
+	return writes{transactions: w.transactions + more.transactions, wal: w.wal + more.wal}
+}
+
 func (w writes) any() bool { return w.transactions > 0 || w.wal > idleWAL }
 
 func watchWrites(ctx context.Context, observer *wire.Conn, work func() error) (writes, error) {

@@ -24,7 +24,7 @@ func (f *forecast) start() {
 
 // warmUpSamples is the least that a new backend runs.
 func (r *result) warmUpSamples() int {
-	if r.restored {
+	if r.restored || r.load != nil { // whose time has its warm-up
 		return 0
 	}
 	return max(1, r.Warmup)

@@ -10,7 +10,6 @@ import (
 	"splab/lab/internal/record"
 	"splab/lab/internal/server/build"
 	"splab/lab/internal/server/cluster"
-	"splab/lab/internal/server/wire"
 )
 
 // fewestLayouts bounds their default number, which is one for each second of the budget.
@@ -38,11 +37,11 @@ func (s *Session) shuffledLayouts() []int {
 }
 
 // noteModules remembers what a backend of a source build has loaded. Only Linux says.
-func (s *site) noteModules(ctx context.Context, conn *wire.Conn) {
+func (s *site) noteModules(ctx context.Context, pid int) {
 	if s.Server.Build().Kind != record.Source {
 		return
 	}
-	maps, _ := s.Server.Host().ReadFile(ctx, fmt.Sprintf("/proc/%d/maps", conn.PID()))
+	maps, _ := s.Server.Host().ReadFile(ctx, fmt.Sprintf("/proc/%d/maps", pid))
 	s.mapped += string(maps)
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"splab/lab/internal/input/experiment"
 	"splab/lab/internal/input/sqlscript"
+	"splab/lab/internal/measure/pgbench"
 	"splab/lab/internal/measure/scripts"
 	"splab/lab/internal/record"
 	"splab/lab/internal/server/build"
@@ -24,8 +25,15 @@ import (
 // It must be called once, before any pass.
 func (s *Session) Prepare(ctx context.Context) (record.Setup, record.Checks, error) {
 	var setup record.Setup
+	var programs map[cluster.Server]*pgbench.Program
+	if s.plan.UsesPgbench() {
+		var err error
+		if programs, err = pgbench.Find(ctx, s.servers); err != nil {
+			return setup, nil, err
+		}
+	}
 	for _, srv := range s.servers {
-		skipped, diagnostics, err := s.prepareServer(ctx, srv)
+		skipped, diagnostics, err := s.prepareServer(ctx, srv, programs[srv])
 		if err != nil {
 			return setup, nil, cluster.WithLog(srv, err)
 		}
@@ -68,18 +76,18 @@ func (s *Session) Prepare(ctx context.Context) (record.Setup, record.Checks, err
 // A copy of large data is costly, so what seems only to read is tried on the data itself.
 // If it turns out to write, all is done again without that trust.
 func (s *Session) prepareServer(
-	ctx context.Context, srv cluster.Server,
+	ctx context.Context, srv cluster.Server, program *pgbench.Program,
 ) ([]record.Skipped, []record.Diagnostic, error) {
 	if missing := srv.Extension(build.Probe); missing != nil && s.opts.Cold {
 		return nil, nil, fmt.Errorf("--cache cold needs splab's extension: %w", missing)
 	}
-	at := &site{Sender: scripts.Sender{Server: srv, Timeout: s.opts.Timeout}, plan: s.plan}
+	at := &site{Sender: scripts.Sender{Server: srv, Timeout: s.opts.Timeout}, plan: s.plan, pgbench: program}
 	results, skipped, err := s.prepareSite(ctx, at)
 	if errors.Is(err, errSpoiled) {
 		if err := at.dropAllBut(ctx); err != nil {
 			return nil, nil, err
 		}
-		at = &site{Sender: at.Sender, plan: s.plan, careful: true}
+		at = &site{Sender: at.Sender, plan: s.plan, pgbench: program, careful: true}
 		results, skipped, err = s.prepareSite(ctx, at)
 	}
 	s.sites = append(s.sites, at)
@@ -142,14 +150,24 @@ func (r *result) prepare(ctx context.Context, path []*stage) (*record.Skipped, e
 			}
 		}
 	}
-	return nil, r.readScripts(path[len(path)-1].left)
+	left := path[len(path)-1].left
+	if r.Pgbench == nil {
+		if err := r.readScripts(left); err != nil || r.Clients == 0 {
+			return nil, err
+		}
+	}
+	return nil, r.planLoad(ctx, left)
 }
 
-func (r *result) readScripts(left scripts.Left) (err error) {
+func (r *result) varsAfter(left scripts.Left) sqlscript.Vars {
 	vars := sqlscript.Vars{}
 	maps.Copy(vars, r.Vars)
 	maps.Copy(vars, left.Vars)
-	if r.Scripts, err = r.Variant.Scripts(vars); err != nil {
+	return vars
+}
+
+func (r *result) readScripts(left scripts.Left) (err error) {
+	if r.Scripts, err = r.Variant.Scripts(r.varsAfter(left)); err != nil {
 		return err
 	}
 	own := slices.Concat(r.Session, r.Reset, r.SQL, r.Check, r.After)

@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/google/pprof/profile"
+
+	"splab/lab/internal/measure/pgbench"
 	"splab/lab/internal/measure/profiler"
 	"splab/lab/internal/progress"
 	"splab/lab/internal/record"
@@ -39,6 +42,10 @@ func (s *Session) profilingTime(results []*result, needs Needs) (total time.Dura
 	for _, r := range results {
 		if s.opts.Sampler != profiler.Off && r.site.Server.Host() != nil {
 			warmUp := r.took * time.Duration(r.warmUpSamples())
+			if r.load != nil {
+				total += max(s.profileBudget(r, needs), fewestProfiled*r.took)
+				continue
+			}
 			total += profiler.Forecast(s.profileBudget(r, needs), warmUp, r.took)
 		}
 	}
@@ -79,7 +86,7 @@ func (p *profiling) run(ctx context.Context) error {
 			Left:  p.profilingTime(p.results[i:], p.needs),
 			Total: p.timed + p.profilingTime(p.results, p.needs),
 		})
-		recorded, err := sampler.Record(ctx, r.opener(p.opts.Seed), p.profileBudget(r, p.needs))
+		recorded, err := p.record(ctx, sampler, r)
 		if err == nil {
 			p.profiles.Of[r.key] = record.Profiled{Profile: recorded, Sampler: string(sampler.Mode())}
 		} else if err := p.recover(ctx, r, err); err != nil {
@@ -89,6 +96,22 @@ func (p *profiling) run(ctx context.Context) error {
 	return context.Cause(ctx)
 }
 
+func (p *profiling) record(ctx context.Context, sampler *profiler.Sampler, r *result) (*profile.Profile, error) {
+	budget := p.profileBudget(r, p.needs)
+	if r.load == nil {
+		return sampler.Record(ctx, r.opener(p.opts.Seed), budget)
+	}
+	return r.profileLoad(ctx, sampler, budget, uint64(p.opts.Seed))
+}
+
+// newSampler has pgbench's backends sample themselves, whatever the mode.
+func (p *profiling) newSampler(ctx context.Context, first *result) (*profiler.Sampler, error) {
+	if first.load != nil {
+		return profiler.NewForClients(first.site.Server)
+	}
+	return profiler.New(ctx, p.opts.Sampler, first.site.Server, first.opener(p.opts.Seed))
+}
+
 // startSampler returns nil for a server that cannot have one. That is a failure
 // if the user chose the sampler.
 func (p *profiling) startSampler(ctx context.Context, srv cluster.Server) *profiler.Sampler {
@@ -96,7 +119,7 @@ func (p *profiling) startSampler(ctx context.Context, srv cluster.Server) *profi
 	if first == nil {
 		return nil
 	}
-	sampler, err := profiler.New(ctx, p.opts.Sampler, srv, first.opener(p.opts.Seed))
+	sampler, err := p.newSampler(ctx, first)
 	switch name := srv.Info().Name; {
 	case ctx.Err() != nil:
 		return nil
@@ -118,7 +141,7 @@ func (p *profiling) recover(ctx context.Context, r *result, err error) error {
 		return context.Cause(ctx)
 	}
 	err = cluster.WithLog(r.site.Server, err)
-	if p.opts.Sampler != profiler.Auto || wire.Failed(err) {
+	if p.opts.Sampler != profiler.Auto || wire.Failed(err) || errors.Is(err, pgbench.ErrFailed) {
 		p.failures = append(p.failures, fmt.Errorf("profiling %s: %w", r.key, err))
 	} else {
 		p.warn(fmt.Sprintf("There is a timing but no profile for %s: %v", r.key, err), r.key)

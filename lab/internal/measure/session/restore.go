@@ -14,16 +14,17 @@ import (
 //
 // If one writer needs fresh data, all get it. They are then alike in starting on a new
 // backend, and just after a checkpoint, which makes a page's first change cost more WAL.
+// A sample of pgbench's repeats its work, which fresh data would not make steady.
 func (s *Session) placeWriters(ctx context.Context) error {
 	unsteady := slices.ContainsFunc(s.results, func(r *result) bool { return r.first.Unsteady != nil })
 	for _, r := range s.results {
 		r.restored = s.plan.Restore == experiment.RestoreOn ||
-			s.plan.Restore != experiment.RestoreOff && unsteady && r.writes()
+			s.plan.Restore != experiment.RestoreOff && unsteady && r.writes() && r.load == nil
 		var err error
 		if !r.restored && r.first.Work != nil {
 			err = r.moveOut(ctx)
 		}
-		if err == nil && r.first.Answer == nil {
+		if err == nil && r.first.Answer == nil && r.Pgbench == nil {
 			r.first.Answer, err = r.recheck(ctx, s.opts.Seed)
 		}
 		if err != nil {

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"math/rand/v2"
@@ -34,6 +35,9 @@ type result struct {
 	// touched is the pages that a writer's first execution had in shared buffers.
 	touched cluster.Pages
 
+	// load is nil unless pgbench runs it.
+	load *load
+
 	first record.Check
 	// took is a sample's time in the trial, until the timing pass gives a better one.
 	took time.Duration
@@ -64,7 +68,7 @@ func (r *result) home() *database {
 
 // describe gives the result as it is saved, without any figures.
 func (r *result) describe() record.Result {
-	return record.Result{
+	described := record.Result{
 		Name:        r.key.String(),
 		Variant:     r.Name,
 		Server:      r.site.Server.Info().Name,
@@ -76,6 +80,14 @@ func (r *result) describe() record.Result {
 		Rate:        r.Rate,
 		Published:   r.Published,
 	}
+	if r.load != nil {
+		described.Load = &record.Load{Clients: r.Clients, Pgbench: r.describePgbench()}
+	}
+	if r.Pgbench != nil {
+		described.SQL = cmp.Or(r.load.script.Text, "-- "+r.Pgbench.Name)
+		described.Settings = r.load.settings
+	}
+	return described
 }
 
 // excerpt is the beginning of what only this variant runs before it is timed.

@@ -67,7 +67,7 @@ func Start(
 	s := &Session{plan: plan, opts: opts}
 	serverOptions := cluster.Options{
 		Settings:    plan.Settings,
-		Connections: len(plan.Variants),
+		Connections: connections(plan),
 		Timeout:     opts.Timeout,
 		Perf:        opts.Sampler == profiler.Perf,
 		Progress:    opts.Progress,
@@ -95,6 +95,19 @@ func Start(
 		}
 	}
 	return s, nil
+}
+
+// connections is how many the results may have at once. pgbench's have an observer too.
+func connections(plan *experiment.Plan) int {
+	atPoint := map[record.Point]int{}
+	most := len(plan.Variants)
+	for _, v := range plan.Variants {
+		atPoint[v.Point] += v.Clients + 1
+		if v.Clients > 0 {
+			most = max(most, atPoint[v.Point])
+		}
+	}
+	return most
 }
 
 // Servers are in the order of their builds.

@@ -9,6 +9,7 @@ import (
 
 	"splab/lab/internal/input/experiment"
 	"splab/lab/internal/input/sqlscript"
+	"splab/lab/internal/measure/pgbench"
 	"splab/lab/internal/measure/scripts"
 	"splab/lab/internal/record"
 	"splab/lab/internal/server/cluster"
@@ -51,6 +52,8 @@ var errSpoiled = errors.New("the shared data was written to")
 type site struct {
 	scripts.Sender
 	plan *experiment.Plan
+	// pgbench is nil unless that runs the results.
+	pgbench *pgbench.Program
 	// careful is set once errSpoiled has come up. Nothing is then taken to only read.
 	careful bool
 

@@ -30,10 +30,16 @@ func (s *Session) Time(ctx context.Context, watch timing.Watch) (record.Timings,
 		layouts:   slices.Clone(s.layoutOrder),
 		asides:    map[*result]*aside{},
 	}
-	timings, err := timing.Rounds(ctx, b, timing.Schedule{
+	schedule := timing.Schedule{
 		Budget: s.opts.Budget, Seed: s.opts.Seed, Now: time.Now, Restarts: len(b.restarted) > 0,
 		AfterRound: expected.tell, Watch: watch,
-	})
+	}
+	var timings record.Timings
+	if s.plan.UsesPgbench() {
+		timings, err = timing.LoadRounds(ctx, b, schedule)
+	} else {
+		timings, err = timing.Rounds(ctx, b, schedule)
+	}
 	b.addAsides(&timings)
 	s.noteTimes(timings)
 	if err == nil { // the other passes need the debug information, which layouts lack
@@ -51,7 +57,7 @@ func (s *Session) Time(ctx context.Context, watch timing.Watch) (record.Timings,
 func (s *Session) noteTimes(timings record.Timings) {
 	s.timed = time.Duration(timings.Timing.Seconds * float64(time.Second))
 	for _, r := range s.results {
-		if samples := timings.Samples[r.key]; len(samples) > 0 {
+		if samples := timings.Samples[r.key]; len(samples) > 0 && r.load == nil {
 			r.took = time.Duration(samples[len(samples)-1].Ns)
 		}
 	}

@@ -47,7 +47,7 @@ func (s *site) tryAll(ctx context.Context, results []*result, opts Options) erro
 
 func (r *result) mayWrite() bool {
 	writes := func(s sqlscript.Statement) bool { return s.Gexec || !s.SeemsToRead() }
-	return r.site.careful || r.suspect ||
+	return r.site.careful || r.suspect || r.Pgbench != nil && !r.Pgbench.SeemsToRead ||
 		slices.ContainsFunc(slices.Concat(r.Reset, r.SQL, r.Check, r.After), writes)
 }
 
@@ -85,6 +85,16 @@ type trial struct {
 }
 
 func (r *result) try(ctx context.Context, in *database, opts Options) error {
+	r.first = record.Check{}
+	if r.Pgbench == nil {
+		if err := r.trySQL(ctx, in, opts); err != nil || r.load == nil {
+			return err
+		}
+	}
+	return r.tryLoad(ctx, in, opts)
+}
+
+func (r *result) trySQL(ctx context.Context, in *database, opts Options) error {
 	r.first = record.Check{Statements: len(r.SQL), Repeat: r.Repeat, FromSQL: r.FromSQL, Marked: r.Marked}
 	r.first.Identical = r.executions() > 1 && len(r.Random) == 0
 	observer, err := r.site.Server.Connect(ctx, in.name)
@@ -121,7 +131,7 @@ func (r *result) try(ctx context.Context, in *database, opts Options) error {
 	}
 	r.first.Plan = b.explain(ctx, r.answerSQL(opts.Seed))
 	r.first.Preparing = r.preparing()
-	r.site.noteModules(ctx, b.conn)
+	r.site.noteModules(ctx, b.conn.PID())
 	if r.took, err = t.sampleTime(ctx, first); err != nil {
 		return err
 	}

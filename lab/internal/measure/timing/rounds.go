@@ -10,6 +10,7 @@
 //	share.go    which results sit out a block, so that the time goes where it is needed
 //	slicer.go   long samples that take turns on the CPU; slicechecks.go checks that
 //	primer.go   short samples that depend on what ran before
+//	loads.go    blocks and rounds of results that pgbench runs
 //
 // The clock and the backends are injected, so that tests can simulate a machine.
 // docs/method.md gives the reasons for the figures here.
@@ -75,9 +76,21 @@ const checkpointEvery = 2 * time.Second
 // Rounds times bench until the budget is spent or the results are precise
 // enough. It returns the finished rounds even with an error.
 func Rounds(ctx context.Context, bench Bench, schedule Schedule) (record.Timings, error) {
-	p := pass{
+	p := newPass(bench.Keys(), schedule)
+	p.bench = bench
+	for _, r := range p.results {
+		if len(p.results) == 1 || !bench.Repeatable(r.key) {
+			p.primer.twice[r.key] = false
+		}
+	}
+	err := p.run(ctx)
+	p.primer.decide(&p.timings)
+	return p.timings, err
+}
+
+func newPass(keys []record.Key, schedule Schedule) *pass {
+	p := &pass{
 		Schedule: schedule,
-		bench:    bench,
 		rng:      rand.New(rand.NewPCG(uint64(schedule.Seed), 2)),
 		start:    schedule.Now(),
 		timings: record.Timings{
@@ -89,15 +102,8 @@ func Rounds(ctx context.Context, bench Bench, schedule Schedule) (record.Timings
 		nextCheck: fewestToStop,
 		primer:    primer{twice: map[record.Key]bool{}, pairs: map[record.Key]map[int]pair{}},
 	}
-	p.results, p.groups = arrange(bench.Keys(), schedule.Contrasts)
-	for _, r := range p.results {
-		if len(p.results) == 1 || !bench.Repeatable(r.key) {
-			p.primer.twice[r.key] = false
-		}
-	}
-	err := p.run(ctx)
-	p.primer.decide(&p.timings)
-	return p.timings, err
+	p.results, p.groups = arrange(keys, schedule.Contrasts)
+	return p
 }
 
 type pass struct {
@@ -151,6 +157,16 @@ type block struct {
 	timers  map[*result]Timer
 }
 
+// sample is one that begins at that time, and has no time of its own yet.
+func (b *block) sample(round int, at time.Duration) record.Sample {
+	return record.Sample{
+		Block:  b.number,
+		Round:  round,
+		At:     float64(at.Round(time.Microsecond).Microseconds()) / 1e6,
+		Layout: b.layout,
+	}
+}
+
 func (p *pass) block(ctx context.Context) (err error) {
 	b := &block{number: p.nextBlock, present: p.admit(), timers: map[*result]Timer{}}
 	began := p.elapsed()
@@ -198,12 +214,7 @@ func (p *pass) round(ctx context.Context, b *block) error {
 	timing := &p.timings.Timing
 	taken := make(map[*result]record.Sample, len(b.present))
 	for _, together := range p.order(b.present) {
-		sample := record.Sample{
-			Block:  b.number,
-			Round:  p.nextRound,
-			At:     float64(p.elapsed().Round(time.Microsecond).Microseconds()) / 1e6,
-			Layout: b.layout,
-		}
+		sample := b.sample(p.nextRound, p.elapsed())
 		take := p.takeWhole
 		if g := together[0].group; g.sliced {
 			take = p.takeSliced

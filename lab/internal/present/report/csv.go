@@ -60,6 +60,7 @@ func resultsCSV(w io.Writer, members ...analysis.Member) error {
 	costNames := columns("cost.", costs)
 	countNames := columns("count.", counts)
 	header = append(header, "cpu_ns_per_unit", "cpu_ns_per_unit_low", "cpu_ns_per_unit_high", "experiment")
+	header = append(header, loadHeader...)
 
 	rows := [][]string{header}
 	for _, e := range entries {
@@ -86,9 +87,27 @@ func resultsCSV(w io.Writer, members ...analysis.Member) error {
 		for _, name := range countNames {
 			row = append(row, optional(res.Count(record.Count(name))))
 		}
-		rows = append(rows, slices.Concat(row, estimate(res.CPUNsPerUnit), inert(e.Name)))
+		rows = append(rows, slices.Concat(row, estimate(res.CPUNsPerUnit), inert(e.Name), loadFields(res.Load)))
 	}
 	return csv.NewWriter(w).WriteAll(rows)
+}
+
+var loadHeader = []string{
+	"clients", "tps", "latency_p50_ns", "latency_p95_ns", "latency_p99_ns", "transactions", "deadlocks",
+	"serialization_failures",
+}
+
+func loadFields(load *record.Load) []string {
+	if load == nil {
+		return make([]string, len(loadHeader))
+	}
+	whole := func(n int64) string { return strconv.FormatInt(n, 10) }
+	latencies := make([]string, 3)
+	if l := load.Latency; l != nil {
+		latencies = []string{whole(l.P50), whole(l.P95), whole(l.P99)}
+	}
+	return slices.Concat([]string{strconv.Itoa(load.Clients), optional(load.TPS, load.TPS > 0)}, latencies,
+		[]string{whole(load.Transactions), whole(load.Failures.Deadlock), whole(load.Failures.Serialization)})
 }
 
 func explanationCSV(w io.Writer, e record.Explanation, _ *profile.Profile, _ Options) error {

@@ -5,11 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"net/url"
 	"os"
 	"os/exec"
 	"path"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 
 	"splab/lab/internal/fault"
@@ -22,19 +25,45 @@ import (
 var ErrNoClient = errors.New("is not installed")
 
 func noClient(program string) error {
-	return fmt.Errorf("%s %w; on Debian or Ubuntu: %s", program, ErrNoClient,
-		fault.AptInstall("postgresql-client"))
+	debianPackage := "postgresql-client"
+	if program == "pgbench" { // which Debian has with the server
+		debianPackage = "postgresql"
+	}
+	return fmt.Errorf("%s %w; on Debian or Ubuntu: %s", program, ErrNoClient, fault.AptInstall(debianPackage))
+}
+
+func (c *private) findClient(program string) (string, error) {
+	if _, err := os.Stat(c.program(program)); err != nil && c.build.Kind != record.Docker {
+		return "", fmt.Errorf("in %s, %w", c.bin, noClient(program))
+	}
+	return c.program(program), nil
 }
 
 func (c *private) Client(ctx context.Context, program, database string, args ...string) (*exec.Cmd, error) {
-	if _, err := os.Stat(c.program(program)); err != nil && c.build.Kind != record.Docker {
-		return nil, noClient(program)
+	found, err := c.findClient(program)
+	if err != nil {
+		return nil, err
 	}
 	if database != "" {
-		args = append(args, "--host", c.host.PlainDir(), "--port", wire.Port, "--username", wire.Superuser,
-			"--dbname", database)
+		args = append(args, "--dbname", c.Address(database, nil))
 	}
-	return c.host.Observer(ctx, c.program(program), args...), nil
+	return c.host.Observer(ctx, found, args...), nil
+}
+
+func (c *private) ClientUnder(
+	ctx context.Context, script, program string, args ...string,
+) (*exec.Cmd, error) {
+	found, err := c.findClient(program)
+	if err != nil {
+		return nil, err
+	}
+	return c.host.Observer(ctx, "sh", append([]string{"-c", script, found}, args...)...), nil
+}
+
+func (c *private) Address(database string, settings map[string]string) string {
+	return withKeys("postgresql://", url.Values{
+		"host": {c.host.PlainDir()}, "port": {wire.Port}, "user": {wire.Superuser}, "dbname": {database},
+	}, asOptions(settings))
 }
 
 func (r *running) Client(ctx context.Context, program, database string, args ...string) (*exec.Cmd, error) {
@@ -43,18 +72,56 @@ func (r *running) Client(ctx context.Context, program, database string, args ...
 		return nil, noClient(program)
 	}
 	if database != "" {
-		// A later key wins over the URL's own. The password stays off the command line.
-		target := wire.Redact(r.build.Target)
-		separator := "?"
-		if strings.Contains(target, "?") {
-			separator = "&"
-		}
-		args = append(args, "--no-password", "--dbname",
-			target+separator+url.Values{"dbname": {database}, "application_name": {r.id}}.Encode())
+		args = append(args, "--no-password", "--dbname", r.address(database, ""))
 	}
 	cmd := process.Command(ctx, found, args...)
+	// The password stays off the command line.
 	cmd.Env = append(os.Environ(), "LC_ALL=C", "PGCLIENTENCODING=UTF8", "PGPASSWORD="+r.config.Password)
 	return cmd, nil
+}
+
+func (r *running) ClientUnder(
+	ctx context.Context, script, program string, args ...string,
+) (*exec.Cmd, error) {
+	found, err := exec.LookPath(program)
+	if err != nil {
+		return nil, noClient(program)
+	}
+	return r.Client(ctx, "sh", "", append([]string{"-c", script, found}, args...)...)
+}
+
+func (r *running) Address(database string, settings map[string]string) string {
+	own := r.config.RuntimeParams["options"]
+	return r.address(database, own+asOptions(r.forClients)+asOptions(settings))
+}
+
+func (r *running) address(database, options string) string {
+	keys := url.Values{"dbname": {database}, "application_name": {r.id}}
+	return withKeys(wire.Redact(r.build.Target), keys, options)
+}
+
+// withKeys adds to a URL. A later key wins over the URL's own.
+func withKeys(target string, keys url.Values, options string) string {
+	if options != "" {
+		keys.Set("options", options)
+	}
+	separator := "?"
+	if strings.Contains(target, "?") {
+		separator = "&"
+	}
+	return target + separator + strings.ReplaceAll(keys.Encode(), "+", "%20") // libpq takes a + as it is
+}
+
+// splitsOptions matches what the server needs a backslash before.
+var splitsOptions = regexp.MustCompile(`[\s\v\\]`)
+
+// asOptions gives settings as libpq's options, each after a space.
+func asOptions(settings map[string]string) string {
+	var options strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(settings)) {
+		options.WriteString(" -c " + splitsOptions.ReplaceAllString(name+"="+settings[name], `\$0`))
+	}
+	return options.String()
 }
 
 func (r *running) Lend(_ context.Context, file string) (string, error) { return filepath.Abs(file) }

@@ -8,6 +8,7 @@ import (
 
 	"splab/lab/internal/record"
 	"splab/lab/internal/server/build"
+	"splab/lab/internal/server/host"
 	"splab/lab/internal/server/wire"
 )
 
@@ -114,12 +115,17 @@ func (c *private) loadExtensions(ctx context.Context) error {
 	return context.Cause(ctx)
 }
 
+// LibraryPath is where a private cluster has the module of one of splab's own extensions.
+func LibraryPath(h host.Host, extension string) string {
+	return path.Join(h.PlainDir(), extension+".so")
+}
+
 // placeLibrary returns the path from which the server can load an extension's module.
 func (c *private) placeLibrary(ctx context.Context, e *build.Compiled) (string, error) {
 	if e.Given != nil {
 		return "$libdir/" + e.Name, nil
 	}
-	file := path.Join(c.host.PlainDir(), e.Name+".so")
+	file := LibraryPath(c.host, e.Name)
 	return file, c.host.WriteFile(ctx, file, e.Library())
 }
 

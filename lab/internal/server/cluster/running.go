@@ -36,17 +36,22 @@ where shobj_description(oid, 'pg_database') = '` + scratchComment + `'
                   where a.application_name = id and not starts_with(a.datname, id || '_')
                      or a.application_name <> id and a.datid = d.oid and a.backend_type = 'client backend')`
 
+// checkInterval has a query end soon after a splab that is killed, and not when it is done.
+const checkInterval = "client_connection_check_interval"
+
 // running is someone else's server, on which splab owns only its scratch databases.
 type running struct {
-	build     *build.Build
-	config    *pgconn.Config
-	settings  map[string]string
-	timeout   time.Duration
-	info      record.Server
-	id        string
-	presence  *wire.Conn // idle; shows other splab processes that id is alive
-	databases []string
-	made      int // databases, dropped ones included
+	build    *build.Build
+	config   *pgconn.Config
+	settings map[string]string
+	// forClients are the settings that Connect gives, for a program that can only ask for them.
+	forClients map[string]string
+	timeout    time.Duration
+	info       record.Server
+	id         string
+	presence   *wire.Conn // idle; shows other splab processes that id is alive
+	databases  []string
+	made       int // databases, dropped ones included
 	// found is what the server had at first, and creations name what scripts may have added.
 	found     []sharedObject
 	creations []string
@@ -80,6 +85,10 @@ func reach(ctx context.Context, b *build.Build, opts Options) (Server, error) {
 	}
 	maps.Copy(r.info.Settings, opts.Settings)
 	setIfKnown(ctx, r.presence, "idle_session_timeout", "0") // else this run would be taken for dead
+	r.forClients = maps.Clone(r.settings)
+	if interval, _ := r.presence.Value(ctx, "select current_setting('"+checkInterval+"', true)"); interval != "" {
+		r.forClients[checkInterval] = interval
+	}
 	r.dropAbandoned(ctx)
 	if r.found, err = listShared(ctx, r.presence); err != nil {
 		return nil, errors.Join(err, r.Close())
@@ -139,8 +148,7 @@ func (r *running) Connect(ctx context.Context, database string) (*wire.Conn, err
 	if err != nil {
 		return nil, err
 	}
-	// With this a query ends soon after a splab that is killed, not when it is done.
-	setIfKnown(ctx, conn, "client_connection_check_interval", "2s")
+	setIfKnown(ctx, conn, checkInterval, "2s")
 	for name, value := range r.settings {
 		if err := conn.Set(ctx, name, value); err != nil {
 			conn.Close()

@@ -36,6 +36,10 @@ type Server interface {
 	// Client prepares one of PostgreSQL's client programs, the server's own if splab
 	// has that. It connects to database, unless that is empty.
 	Client(ctx context.Context, program, database string, args ...string) (*exec.Cmd, error)
+	// ClientUnder prepares a shell script that finds such a program in $0, where Client would run it.
+	ClientUnder(ctx context.Context, script, program string, args ...string) (*exec.Cmd, error)
+	// Address is a URL without a password, by which a Client connects to database with those settings.
+	Address(database string, settings map[string]string) string
 	// Lend returns the path at which a Client can read one of this machine's files or directories.
 	Lend(ctx context.Context, file string) (string, error)
 	// Admit must be shown the user's SQL before it runs. It refuses what would change

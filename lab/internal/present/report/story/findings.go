@@ -66,12 +66,13 @@ func (r *run) alerts() []doc.Alert {
 
 func (r *run) sentences() []doc.Lead {
 	sentences := slices.Concat(r.comparisons(), r.sweepFindings())
-	if !r.acrossBuilds() && len(r.sweepMarks()) > 0 {
+	if !r.acrossBuilds() && !r.UsedPgbench() && len(r.sweepMarks()) > 0 {
 		sentences = slices.Concat(r.sweepFindings(), r.comparisons())
 	}
 	if len(sentences) == 0 {
 		sentences = r.lone()
 	}
+	sentences = append(sentences, r.waitFindings()...)
 	if r.found.CountIsNews {
 		return slices.Concat(r.countFindings(), sentences, r.conditions())
 	}
@@ -159,7 +160,7 @@ func (r *run) difference(res *record.Result) doc.Lead {
 	delta := gap.Total.Delta.Value
 	costs := fmt.Sprintf("%s costs %s per %s %s %s (%s)",
 		r.named(res), number.Duration(math.Abs(delta)), r.Unit, moreOrLess(delta), r.against("than", res),
-		value)
+		join("; ", value, r.throughputs(res)))
 	categories := mostCategories / 2
 	if res == r.found.Focus || r.acrossBuilds() {
 		categories = mostCategories
@@ -201,6 +202,8 @@ func (r *run) unexplained(res *record.Result) doc.Lead {
 	switch {
 	case !pointsLike(res.Ns()-base.Ns(), res.Verdict):
 		return claim(verdict)
+	case res.Load != nil:
+		return finding(verdict, ":", r.throughputs(res))
 	case res.Rate != "" && res.Rate == base.Rate:
 		return finding(verdict, ":", perSecond(res)+" "+res.Rate+" against "+perSecond(base))
 	}
@@ -221,6 +224,9 @@ func (r *run) lone() []doc.Lead {
 			res.Name, number.Duration(res.Ns()), r.Unit, number.Margin(*res.NsPerUnit))
 		if res.Rate != "" {
 			takes += ", which is " + perSecond(res) + " " + res.Rate
+		}
+		if res.Load != nil {
+			takes += " with " + counted(res.Clients, "client") + ", which is " + tps(res)
 		}
 		if hasWorkers(res) {
 			takes = join(", ", takes, usedCPU(res.Plan.Workers, res.CPUNsPerUnit))

@@ -46,6 +46,9 @@ func (r *run) ladder() []doc.Block {
 			rates = append(rates, res.Rate)
 		}
 	}
+	if r.UsedPgbench() {
+		rates = []string{"tps"}
+	}
 	t := doc.Table{Columns: r.keyColumns()}
 	t.Keys = len(t.Columns)
 	t.Columns = append(t.Columns,
@@ -75,6 +78,8 @@ func (r *run) ladder() []doc.Block {
 			}
 			if res.Rate != "" {
 				rate = text(perSecond(res))
+			} else if res.Load != nil {
+				rate = text(number.Amount(res.TPS))
 			}
 		} else {
 			time = quiet("n/a")

@@ -44,6 +44,7 @@ func Run(saved *record.Run) doc.Doc {
 			{ID: "findings", Blocks: whole.findings(whole.afterBisection(sentences))},
 			{ID: "steps", Title: "Steps of the bisection", Blocks: r.steps()},
 			ladder,
+			{ID: "latency", Title: "Latency", Blocks: r.latencies()},
 			{ID: "statements", Title: "Time of each statement", Blocks: r.statements()},
 			{ID: "sweep", Title: "Sweep", Blocks: r.curves()},
 			{ID: "sql", Title: "Where in the SQL", Menu: "SQL", Blocks: r.inSQL()},

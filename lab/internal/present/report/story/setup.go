@@ -94,6 +94,7 @@ func (r *run) procedure() doc.Facts {
 	return known(doc.Facts{
 		{Name: "Parameters", Value: strings.Join(r.fixedParams(), ", ")},
 		{Name: "Timing", Value: r.method()},
+		{Name: "pgbench", Value: r.pgbench()},
 		{Name: "Not sliced", Value: notSlicedReasons(r.found.Ladder)},
 		{Name: "Profiles", Value: r.samplers()},
 		{Name: "Measured", Value: measured},

@@ -30,6 +30,10 @@ func (r *run) sweepFindings() []doc.Lead {
 		name := s.Key.String()
 		ends := fmt.Sprintf("best at %s (%s per %s) and worst at %s (%s)", r.KeyOf(s.Best).Point,
 			number.Duration(s.Best.Ns()), r.Unit, r.KeyOf(s.Worst).Point, number.Duration(s.Worst.Ns()))
+		if r.UsedPgbench() {
+			ends = fmt.Sprintf("best at %s (%s) and worst at %s (%s)",
+				r.KeyOf(s.Best).Point, tps(s.Best), r.KeyOf(s.Worst).Point, tps(s.Worst))
+		}
 		switch {
 		case s.Clear:
 			ties := join(". ", r.ties("best", s.NearBest), r.ties("worst", s.NearWorst))
@@ -61,40 +65,71 @@ func (r *run) ties(which string, tied []*record.Result) string {
 	return "The " + which + " cannot be told from " + several(points, 3)
 }
 
-// curves plots the parameter with the most values, once for each value of the others.
+// curves plots the clients, or else the parameter with the most values, once for each value of the others.
 func (r *run) curves() []doc.Block {
 	if len(r.Swept) == 0 {
 		return nil
 	}
 	values := func(param string) []string { return analysis.SweepValues(r.Run, param) }
 	along := slices.MaxFunc(r.Swept, func(a, b string) int { return len(values(a)) - len(values(b)) })
+	if r.UsedPgbench() && slices.Contains(r.Swept, record.ClientsParam) {
+		along = record.ClientsParam
+	}
 	others := slices.DeleteFunc(slices.Clone(r.Swept), func(p string) bool { return p == along })
 	panelOf := func(res *record.Result) record.Point { return record.PointOf(others, res.Params) }
-	seriesOf := func(res *record.Result) record.Key { return r.KeyOf(res).Series() }
 	var blocks []doc.Block
 	for _, panel := range analysis.GroupTimed(r.found.Ladder, panelOf) {
-		quickest := slices.MinFunc(panel, func(a, b *record.Result) int {
-			return cmp.Compare(a.Ns(), b.Ns())
-		})
-		s := number.TimeUnit(quickest.Ns())
-		c := doc.Curves{
-			Caption: string(panelOf(panel[0])), XTitle: along, YTitle: s.Heading(r.Unit), X: values(along),
+		plots := []plotted{r.timePlot(panel)}
+		if r.UsedPgbench() {
+			plots = loadPlots(panel)
 		}
-		for _, points := range analysis.GroupTimed(panel, seriesOf) {
-			series := doc.Series{Name: seriesOf(points[0]).String()}
-			for _, res := range points {
-				e := res.NsPerUnit
-				series.Points = append(series.Points, doc.Point{
-					X:     slices.Index(c.X, res.Params[along]),
-					Value: e.Value / s.Per,
-					Low:   e.Low / s.Per,
-					High:  e.High / s.Per,
-					Text:  fmt.Sprintf("%s: %s %s", res.Name, number.Duration(e.Value), number.Margin(*e)),
-				})
+		for _, plot := range plots {
+			c := doc.Curves{Caption: string(panelOf(panel[0])), XTitle: along, YTitle: plot.title, X: values(along)}
+			if c.Series = r.plot(plot, panel, along, c.X); c.Series != nil {
+				blocks = append(blocks, c)
 			}
-			c.Series = append(c.Series, series)
 		}
-		blocks = append(blocks, c)
 	}
 	return blocks
+}
+
+// plotted is a figure of each result that has a time.
+type plotted struct {
+	title string
+	// of gives it in the axis's unit, and in words. It is nil for a result that lacks it.
+	of func(*record.Result) (*record.Estimate, string)
+}
+
+func quickestScale(panel []*record.Result) number.Scale {
+	quickest := slices.MinFunc(panel, func(a, b *record.Result) int { return cmp.Compare(a.Ns(), b.Ns()) })
+	return number.TimeUnit(quickest.Ns())
+}
+
+func (r *run) timePlot(panel []*record.Result) plotted {
+	s := quickestScale(panel)
+	return plotted{title: s.Heading(r.Unit), of: func(res *record.Result) (*record.Estimate, string) {
+		e := *res.NsPerUnit
+		return &record.Estimate{Value: e.Value / s.Per, Low: e.Low / s.Per, High: e.High / s.Per},
+			number.Duration(e.Value) + " " + number.Margin(e)
+	}}
+}
+
+func (r *run) plot(what plotted, panel []*record.Result, along string, values []string) (all []doc.Series) {
+	seriesOf := func(res *record.Result) record.Key { return r.KeyOf(res).Series() }
+	for _, points := range analysis.GroupTimed(panel, seriesOf) {
+		series := doc.Series{Name: seriesOf(points[0]).String()}
+		for _, res := range points {
+			if e, spoken := what.of(res); e != nil {
+				series.Points = append(series.Points, doc.Point{
+					X:     slices.Index(values, res.Params[along]),
+					Value: e.Value, Low: e.Low, High: e.High,
+					Text: res.Name + ": " + spoken,
+				})
+			}
+		}
+		if series.Points != nil {
+			all = append(all, series)
+		}
+	}
+	return all
 }

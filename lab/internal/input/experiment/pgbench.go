@@ -1,0 +1,217 @@
+package experiment
+
+import (
+	"cmp"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"splab/lab/internal/fault"
+	"splab/lab/internal/input/sqlscript"
+	"splab/lab/internal/record"
+	"splab/lab/internal/textfile"
+)
+
+// pgbenchPrefix begins the name of a built-in script, and a --setup that makes pgbench's tables.
+const pgbenchPrefix = "pgbench:"
+
+// selectOnly is the one built-in script that writes nothing.
+const selectOnly = "select-only"
+
+var builtinScripts = []string{selectOnly, "simple-update", "tpcb-like"}
+
+// PgbenchScript is one that goes to pgbench as it is.
+type PgbenchScript struct {
+	// Name is as on the command line.
+	Name string
+	// Builtin is the name of one of pgbench's own, and then there is no Text.
+	Builtin, Text string
+	// SeemsToRead is set if every statement does.
+	SeemsToRead bool
+	// Uses names the variables that it may refer to.
+	Uses []string
+
+	hasPipeline bool
+}
+
+// findScripts decides which files are pgbench's. It follows the first reading of the
+// set-up, which may give variables that would otherwise be pgbench's own.
+func (s *sqlFiles) findScripts(paths []string, isSet func(string) bool) error {
+	s.scripts = map[string]*PgbenchScript{}
+	for _, path := range paths {
+		script, err := s.pgbenchScript(path, isSet)
+		if err != nil {
+			return err
+		}
+		if script != nil {
+			s.scripts[path] = script
+		}
+	}
+	return nil
+}
+
+// pgbenchScript returns nil for a file that is psql's.
+func (s *sqlFiles) pgbenchScript(path string, isSet func(string) bool) (*PgbenchScript, error) {
+	if name, ok := strings.CutPrefix(path, pgbenchPrefix); ok {
+		if !slices.Contains(builtinScripts, name) {
+			return nil, fault.Inputf("pgbench has no built-in script %q; %s",
+				name, fault.Suggest(name, builtinScripts))
+		}
+		return &PgbenchScript{
+			Name: path, Builtin: name, SeemsToRead: name == selectOnly, Uses: []string{"scale"},
+		}, nil
+	}
+	text, err := s.smallText(path)
+	switch {
+	case s.choices.Pgbench && err != nil:
+		return nil, err
+	case s.choices.Pgbench:
+	case err != nil || !sqlscript.IsOnlyForPgbench(text, isSet):
+		return nil, nil // reading it for psql says if anything is wrong
+	}
+	commands, names := sqlscript.ReadPgbench(text)
+	script := &PgbenchScript{
+		Name: path, Text: text, SeemsToRead: true, Uses: sqlscript.PgbenchReferences(text),
+		hasPipeline: slices.Contains(names, "startpipeline"),
+	}
+	for _, c := range commands {
+		if c.Name == "shell" || c.Name == "setshell" {
+			return nil, fault.Inputf(`%s:%d: splab does not run shell commands; take out \%s, `+
+				"and give any value with --set", path, c.Line, c.Name)
+		}
+		script.SeemsToRead = script.SeemsToRead && (len(c.Words) == 0 || c.SeemsToRead())
+	}
+	if len(commands) == 0 {
+		return nil, fault.Inputf("%s has no SQL statement to time", path)
+	}
+	return script, nil
+}
+
+func (s *sqlFiles) smallText(path string) (string, error) {
+	source, err := s.script(path)
+	if err != nil {
+		return "", err
+	}
+	in, err := source.Open()
+	if err != nil {
+		return "", err
+	}
+	defer in.Close() //nolint:errcheck // it is only read
+	data, err := io.ReadAll(io.LimitReader(in, small+1))
+	if err != nil {
+		return "", unreadable(path, err)
+	}
+	if len(data) > small {
+		return "", fault.Inputf("%s is larger than the limit of %d MiB for a pgbench script; "+
+			"give data as --setup", path, small>>20)
+	}
+	text, err := textfile.Decode(data)
+	if err != nil {
+		return "", unreadable(path, err)
+	}
+	return text, nil
+}
+
+// clientsSweep is --clients as a --set. It is empty if that was not given.
+func (c Choices) clientsSweep() ([]string, error) {
+	if len(c.Clients) == 0 {
+		return nil, nil
+	}
+	if slices.ContainsFunc(c.Set, func(set string) bool { return paramOf(set) == record.ClientsParam }) {
+		return nil, fault.Inputf("--clients is the parameter clients, so give the --set another name")
+	}
+	if slices.Min(c.Clients) < 1 || slices.Max(c.Clients) > mostClients {
+		return nil, fault.Inputf("--clients takes numbers from 1 to %d, as in --clients 1,8,32", mostClients)
+	}
+	return []string{record.ClientsParam + "=" + c.ClientsFlag()}, nil
+}
+
+// ClientsFlag is the value of --clients.
+func (c Choices) ClientsFlag() string {
+	var numbers []string
+	for _, clients := range c.Clients {
+		numbers = append(numbers, strconv.Itoa(clients))
+	}
+	return strings.Join(numbers, ",")
+}
+
+// usesPgbench reports whether that runs the variants. It runs all or none, so that they compare.
+func (s *sqlFiles) usesPgbench() bool { return len(s.scripts) > 0 || len(s.choices.Clients) > 0 }
+
+// forPgbench completes the variants of one point, if pgbench runs them.
+func (s *sqlFiles) forPgbench(variants []Variant) error {
+	if !s.usesPgbench() {
+		return nil
+	}
+	if s.choices.Reset != "" {
+		return fault.Inputf("--reset cannot run between pgbench's transactions; " +
+			"for fresh data before each sample, use --restore on")
+	}
+	protocol := Simple
+	for _, script := range s.scripts {
+		if script.hasPipeline {
+			protocol = Extended
+		}
+	}
+	for i := range variants {
+		v := &variants[i]
+		v.Protocol = cmp.Or(s.choices.Protocol, protocol)
+		v.Clients = 1
+		if len(s.choices.Clients) > 0 {
+			v.Clients, _ = strconv.Atoi(v.Params[record.ClientsParam]) // which clientsSweep wrote
+		}
+		untimed := slices.Concat(v.written.reset, v.written.after)
+		if at := slices.IndexFunc(untimed, sqlscript.Piece.Begun); at >= 0 {
+			return untimed[at].Errorf(`pgbench times whole transactions, so this cannot run untimed ` +
+				`around each; move it within \timing, or take it out`)
+		}
+	}
+	return nil
+}
+
+// scriptVariant is common with a pgbench script. :scale is that of pgbench's tables, unless it is given.
+func (s *sqlFiles) scriptVariant(common Variant, script *PgbenchScript) (Variant, error) {
+	v := common
+	v.Pgbench = script
+	v.FromSQL = false
+	if s.choices.Each {
+		return v, fault.Inputf("--each cannot divide %s, which is a pgbench script", script.Name)
+	}
+	for _, name := range script.Uses {
+		s.uses[name] = true
+	}
+	for _, step := range v.Setup {
+		if _, given := common.Vars["scale"]; step.Scale > 0 && !given {
+			v.Vars = maps.Clone(common.Vars)
+			v.Vars["scale"] = strconv.Itoa(step.Scale)
+		}
+	}
+	return v, nil
+}
+
+// setups are those of --setup. A built-in script without any gets its tables.
+func (s *sqlFiles) setups(paths []string) []string {
+	isBuiltin := func(path string) bool { return strings.HasPrefix(path, pgbenchPrefix) }
+	if len(s.choices.Setup) == 0 && slices.ContainsFunc(paths, isBuiltin) {
+		return []string{pgbenchPrefix + cmp.Or(s.given["scale"], "1")}
+	}
+	return s.choices.Setup
+}
+
+// pgbenchTables returns nil for a --setup that is not pgbench:SCALE.
+func (s *sqlFiles) pgbenchTables(setup string) (*Step, error) {
+	text, ok := strings.CutPrefix(setup, pgbenchPrefix)
+	if !ok {
+		return nil, nil
+	}
+	scale, err := strconv.Atoi(text)
+	if err != nil || scale < 1 {
+		return nil, fault.Inputf("%s: the scale is a whole number, as in --setup pgbench:10", setup)
+	}
+	return &Step{Part: sqlscript.Part{Source: sqlscript.Source{Name: setup}}, Scale: scale, Shared: true}, nil
+}
+
+// UsesPgbench reports whether that runs the variants.
+func (p *Plan) UsesPgbench() bool { return p.Variants[0].Clients > 0 }

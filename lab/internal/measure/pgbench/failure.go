@@ -1,0 +1,125 @@
+package pgbench
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"splab/lab/internal/fault"
+	"splab/lab/internal/textfile"
+)
+
+// pgbench gives its errors only as text, in English under LC_ALL=C.
+var (
+	// heading begins each of its own messages from 13 on, or from 14 for some.
+	heading = regexp.MustCompile(`^pgbench: (?:(error|fatal): )?`)
+	// goneOn is for a transaction that failed and was counted.
+	goneOn = regexp.MustCompile(`^client \d+ got an error in command (\d+)`)
+	// aborted is for a client's end, which may name a command.
+	aborted = regexp.MustCompile(`^client \d+ (?:script \d+ )?(?:aborted|command)`)
+	command = regexp.MustCompile(`^client \d+ (?:script \d+ )?(?:aborted in )?command (\d+)` +
+		`(?: query \d+: | \(\w+\) of script \d+; )`)
+	// inScript is for an error that it finds as it reads the script.
+	inScript = regexp.MustCompile(regexp.QuoteMeta(scriptFile) + `[:"]`)
+	// notice is the server's.
+	notice = regexp.MustCompile(`^(NOTICE|WARNING|INFO|LOG|DEBUG):  `)
+)
+
+// complaints are what pgbench printed on its standard error.
+type complaints struct {
+	// failed counts the transactions that did, by the number of their command.
+	failed map[int]int
+	// cause is its messages up to that of the first client to abort.
+	cause []string
+}
+
+func readComplaints(stderr io.Reader) complaints {
+	const mostLines = 12
+	c := complaints{failed: map[int]int{}}
+	wanted := true // as is the message that a line belongs to
+	clientAborted := false
+	for in := bufio.NewReader(stderr); ; {
+		line, err := in.ReadString('\n')
+		headed := heading.FindStringSubmatch(line)
+		line = strings.TrimRight(heading.ReplaceAllString(line, ""), "\n")
+		if m := goneOn.FindStringSubmatch(line); m != nil {
+			number, _ := strconv.Atoi(m[1]) // zero if it is absurd
+			c.failed[number]++
+		}
+		switch {
+		case aborted.MatchString(line):
+			wanted = !clientAborted
+			clientAborted = true
+		case headed != nil:
+			wanted = headed[1] != "" && !clientAborted
+		case notice.MatchString(line), strings.HasPrefix(line, "Run was aborted"):
+			wanted = false
+		}
+		if wanted && line != "" && len(c.cause) < mostLines {
+			c.cause = append(c.cause, line)
+		}
+		if err != nil {
+			return c
+		}
+	}
+}
+
+func (c complaints) failedAt(s Script) map[string]int {
+	counts := map[string]int{}
+	for number, count := range c.failed {
+		counts[s.place(number)] += count
+	}
+	return counts
+}
+
+// ErrFailed matches the error for a pgbench that ran, and did not end well.
+var ErrFailed = errors.New("pgbench failed")
+
+// explain gives the cause of an exit status that is not 0, at its line.
+func (c complaints) explain(j Job, status string) error {
+	place := j.Script.Name
+	var lines []string
+	for _, line := range c.cause {
+		if m := command.FindStringSubmatch(line); m != nil {
+			number, _ := strconv.Atoi(m[1])
+			place = j.Script.place(number)
+			line = line[len(m[0]):]
+		}
+		lines = append(lines, line)
+	}
+	cause := cmp.Or(strings.Join(lines, "\n  "), "it gave no reason, and the exit status "+cmp.Or(status, "is lost"))
+	cause += j.advice(cause)
+	if inScript.MatchString(cause) {
+		return fault.Inputf("pgbench cannot read %s", strings.ReplaceAll(cause, scriptFile, j.Script.Name))
+	}
+	return fmt.Errorf("%s: %w: %s", place, ErrFailed, cause)
+}
+
+func (j Job) advice(cause string) string {
+	says := func(words string) bool { return strings.Contains(cause, words) }
+	var advice string
+	switch {
+	case !j.goesOn && (says("deadlock detected") || says("could not serialize")):
+		advice = "pgbench " + j.Version + " ends a client at that. From 15 on it counts such failures and " +
+			"goes on, so use a newer server, or give one as a second --pg"
+	case says("duplicate key"), says("already exists"):
+		advice = "splab starts pgbench many times, on the same data; for fresh data each time, use --restore on"
+	case says(`relation "pgbench_`):
+		advice = "For pgbench's tables, add --setup pgbench:SCALE"
+	case says("undefined variable"), says(`syntax error at or near ":"`):
+		advice = `A variable gets its value from \set, or from --set NAME=VALUE`
+	case says("too many clients"), says("connection slots"):
+		advice = "Results that are compared have their connections at once; give fewer --clients, " +
+			"or --slice off, or raise max_connections"
+	case textfile.HasOddSpace(cause):
+		advice = "The text has " + textfile.OddSpaceAdvice
+	default:
+		return ""
+	}
+	return "\n  " + advice
+}

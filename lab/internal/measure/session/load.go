@@ -1,0 +1,58 @@
+package session
+
+import (
+	"context"
+
+	"splab/lab/internal/input/sqlscript"
+	"splab/lab/internal/measure/pgbench"
+	"splab/lab/internal/measure/scripts"
+	"splab/lab/internal/record"
+)
+
+// A result that pgbench runs has its data and its session prepared like any other. After that:
+//
+//	load_drive.go    one pgbench, in a database that is ready for it
+//	load_trial.go    what its script does, and at what pace
+//	load_time.go     the timing pass; load_account.go keeps what the logs show besides times
+//	load_profile.go  the profiling pass
+
+// load is what a result has that pgbench runs.
+type load struct {
+	script pgbench.Script
+	// settings are those that the set-up left, for a script that cannot be given a session.
+	settings scripts.Settings
+
+	pace pgbench.Pace
+	// whole gives each sample a pgbench of its own, though pace would allow pauses.
+	whole bool
+	// writing is the least number of transaction ids that its first transactions took, on average.
+	writing float64
+	// overfull is the database that was last found too large for shared buffers.
+	overfull string
+	account
+}
+
+// planLoad follows readScripts.
+func (r *result) planLoad(ctx context.Context, left scripts.Left) (err error) {
+	r.load = &load{}
+	if r.Pgbench == nil {
+		r.load.script, err = pgbench.FromSQL(r.Session, r.SQL, r.Protocol)
+		return err
+	}
+	r.load.script = r.site.pgbench.Script(ctx, r.Pgbench, r.varsAfter(left))
+	r.load.settings = left.Settings
+	if !left.IsOnlySettings() {
+		r.site.diagnostics = append(r.site.diagnostics, record.Diagnostic{
+			Code: record.LeftOut,
+			Text: "A pgbench script gets the set-up's settings, but not its temporary objects, PREPARE or LOAD",
+			Fix:  "if it needs a module, add --setting session_preload_libraries=NAME",
+		})
+	}
+	commands, _ := sqlscript.ReadPgbench(r.Pgbench.Text)
+	var statements sqlscript.Script
+	for _, c := range commands {
+		statements = append(statements,
+			sqlscript.Statement{Text: c.Text, File: r.Pgbench.Name, Line: c.Line, Words: c.Words})
+	}
+	return r.site.Admit(statements)
+}

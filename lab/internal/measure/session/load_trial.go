@@ -1,0 +1,144 @@
+package session
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"splab/lab/internal/record"
+	"splab/lab/internal/server/host"
+)
+
+// tryLoad learns whether a result's script writes, and its pace. Plain SQL has had its own trial.
+func (r *result) tryLoad(ctx context.Context, in *database, opts Options) error {
+	opts.Progress.Stage("trying " + r.key.String())
+	r.load.account = newAccount()
+	seed := uint64(opts.Seed)
+	first, wrote, err := r.tryAlone(ctx, in, seed)
+	if err != nil {
+		return err
+	}
+	more, err := r.findPace(ctx, in, seed, first)
+	if err != nil {
+		return err
+	}
+	wrote = wrote.plus(more)
+	if !r.suspect && wrote.transactions > 0 {
+		return errSpoiled
+	}
+	if r.suspect && wrote.any() && r.first.Work == nil {
+		r.first.Work = &record.Work{}
+	}
+	r.first.WALInMemory = wrote.transactions > 0 && host.InMemory(r.site.Server.Info().FileSystem)
+	r.first.Script = r.load.script.Statements
+	// Its last transactions are not timed, and take about as long as a long one.
+	r.took = r.load.pace.WarmUp + r.load.pace.Whole() + r.load.pace.Long
+	return nil
+}
+
+// tryAlone runs the script with one client: once, and if that is quick, some times more. It returns
+// how long the first time took, with connecting.
+func (r *result) tryAlone(ctx context.Context, in *database, seed uint64) (time.Duration, writes, error) {
+	const (
+		some  = 50
+		quick = 150 * time.Millisecond
+		// telling is the number of those that must write, for their share to be known.
+		telling = 5
+		// ifOnlyFirst stands for the share if they do not, though the first did.
+		ifOnlyFirst = 0.04
+	)
+	var took time.Duration
+	alone := func(transactions int) (wrote writes, err error) {
+		err = r.withDrive(ctx, in, func(d *drive) (err error) {
+			wrote, err = watchWrites(ctx, d.observer, func() error {
+				if err := d.start(ctx, 1, transactions, seed+2*uint64(transactions)); err != nil {
+					return err
+				}
+				log, err := d.finish(ctx)
+				if err == nil && transactions == 1 {
+					took = log.Ran
+				}
+				return err
+			})
+			return err
+		})
+		return wrote, err
+	}
+	wrote, err := alone(1)
+	if wrote.transactions > 0 {
+		r.load.writing = ifOnlyFirst
+	}
+	if err != nil || took > quick {
+		return took, wrote, err
+	}
+	later, err := alone(some)
+	if later.transactions >= telling {
+		r.load.writing = float64(later.transactions) / some
+	}
+	return took, wrote.plus(later), err
+}
+
+// findPace runs all the clients, for longer each time, until that shows a pace.
+func (r *result) findPace(
+	ctx context.Context, in *database, seed uint64, first time.Duration,
+) (wrote writes, _ error) {
+	const (
+		shortest = 300 * time.Millisecond
+		// After so many attempts, it no longer waits for every client.
+		evenAttempts = 4
+		mostAttempts = 6
+	)
+	length := shortest + first + first/2
+	for attempt := 1; ; attempt++ {
+		var w watched
+		err := r.withDrive(ctx, in, func(d *drive) (err error) {
+			w, err = d.watch(ctx, seed+uint64(1000*attempt), 0, length, func(open bool) error {
+				return d.noteModules(ctx, open)
+			})
+			return err
+		})
+		if err != nil {
+			return wrote, err
+		}
+		r.load.addLog(w.Log)
+		wrote = wrote.plus(w.writes)
+		var enough bool
+		r.load.pace, enough = w.Pace(w.window.To, attempt > evenAttempts)
+		switch {
+		case w.Transactions > 0 && w.Transactions == w.Failures.Total() && attempt > 1:
+			return wrote, fmt.Errorf("%s: every transaction failed, with a deadlock or a serialization failure",
+				r.load.mostFailedAt())
+		case enough:
+			return wrote, nil
+		case attempt == mostAttempts:
+			return wrote, fmt.Errorf("pgbench's clients were not yet warm after %s", length.Round(time.Second))
+		}
+		length = max(2*length, r.load.pace.WarmUp+shortest)
+	}
+}
+
+// turn is the length of a sample between pauses, or zero if the result cannot be paused.
+//
+// A writer cannot, as its open transaction would keep the whole server from pruning dead rows.
+func (r *result) turn() time.Duration {
+	if r.load.whole || r.restored || r.first.Work != nil || r.load.Failures.Total() > 0 {
+		return 0
+	}
+	return r.load.pace.Turn()
+}
+
+// pgbenchBackends are all in the observer's database but its own.
+const pgbenchBackends = `select pid from pg_catalog.pg_stat_activity
+	where datname = current_database() and pid <> pg_backend_pid() and backend_type = 'client backend'`
+
+// noteModules looks at the end of a window.
+func (d *drive) noteModules(ctx context.Context, open bool) error {
+	if open {
+		return nil
+	}
+	pids, err := d.observer.Rows(ctx, pgbenchBackends+" limit 1")
+	for _, pid := range pids {
+		d.result.site.noteModules(ctx, int(integer(pid[0])))
+	}
+	return err
+}
