@@ -3,10 +3,14 @@
  *		The backends of pgbench, which load the probe as their sessions begin.
  *
  * Each maps its database's part of shared buffers, as a backend that has run
- * for some seconds would have. That is all, unless another backend has called
- * clients_start(). Then it also samples itself, and reports as it exits.
+ * for some seconds would have, and keeps to the CPUs that its client is held to.
+ * That is all, unless another backend has called clients_start(). Then it also
+ * samples itself, and reports as it exits.
  */
 #include "postgres.h"
+
+#include <sched.h>
+#include <sys/socket.h>
 
 #include "access/parallel.h"
 #include "access/xact.h"
@@ -23,6 +27,9 @@
 
 /* No process has this id. */
 #define CLIENTS_FILE 0
+
+/* Every version's Port begins with it, and libpq-be.h needs headers that may not be installed. */
+#define CLIENT_SOCKET (*(const pgsocket *) MyProcPort)
 
 static OrdersFile file;
 static Orders *for_workers;
@@ -70,12 +77,29 @@ begin_sampling(void)
 	MemoryContextSwitchTo(caller);
 }
 
+/* Takes on the client's affinity. */
+static void
+join_client(void)
+{
+#ifdef __linux__
+	struct ucred client;
+	socklen_t	size = sizeof(client);
+	cpu_set_t	cpus;
+
+	if (getsockopt(CLIENT_SOCKET, SOL_SOCKET, SO_PEERCRED, &client, &size) != 0 ||
+		sched_getaffinity(client.pid, sizeof(cpus), &cpus) != 0 ||
+		sched_setaffinity(0, sizeof(cpus), &cpus) != 0)
+		ereport(ERROR, (errmsg("could not move to the client's CPU: %m")));
+#endif
+}
+
 /* Does nothing in a backend that loads the probe for a statement. */
 void
 clients_obey(void)
 {
 	if (MyProcPort == NULL || IsParallelWorker() || debug_query_string != NULL)
 		return;
+	join_client();
 	keep_map_buffers();
 	if (orders_find(&file, CLIENTS_FILE) && file.orders->period_us > 0)
 		begin_sampling();

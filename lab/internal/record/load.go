@@ -64,6 +64,8 @@ type Pgbench struct {
 	Threads  int    `json:"threads"`
 	// CPUs are those that it could use.
 	CPUs int `json:"cpus"`
+	// Pinned is set if each client was held to one of those, with its backend.
+	Pinned bool `json:"pinned"`
 	// Busy is the share of its threads' time that they spent on a CPU.
 	Busy float64 `json:"busy"`
 	// Paused is set if one pgbench gave many samples, and was stopped for the others' turns.

@@ -35,9 +35,9 @@ type transaction struct {
 
 func (t transaction) length() time.Duration { return t.end - t.begin }
 
-// readLog reads the two lines of the shell's times, and then pgbench's log.
-func readLog(lines *bufio.Scanner, clients int) (*Log, error) {
-	l := &Log{clients: make([][]transaction, clients)}
+// readLog reads the two lines of the shell's times, and then each lane's log.
+func readLog(lines *bufio.Scanner, lanes []lane) (*Log, error) {
+	l := &Log{}
 	lines.Scan() // the shell's own
 	lines.Scan()
 	for field := range strings.FieldsSeq(lines.Text()) {
@@ -47,16 +47,19 @@ func readLog(lines *bufio.Scanner, clients int) (*Log, error) {
 		}
 		l.CPU += used
 	}
-	for lines.Scan() {
-		if err := l.add(lines.Text()); err != nil {
-			return nil, fmt.Errorf("pgbench's log is damaged, as by a full disk: %q: %w", lines.Text(), err)
+	for _, from := range lanes {
+		l.clients = append(l.clients, make([][]transaction, from.clients)...)
+		for lines.Scan() && lines.Text() != "" {
+			if err := l.add(lines.Text(), from); err != nil {
+				return nil, fmt.Errorf("pgbench's log is damaged, as by a full disk: %q: %w", lines.Text(), err)
+			}
 		}
 	}
 	return l, lines.Err()
 }
 
 // add takes a line of "client number latency script seconds microseconds".
-func (l *Log) add(line string) error {
+func (l *Log) add(line string, from lane) error {
 	fields := strings.Fields(line)
 	if len(fields) != 6 {
 		return errors.New("it has not six fields")
@@ -69,7 +72,7 @@ func (l *Log) add(line string) error {
 		}
 		return int64(n)
 	}
-	client := number(fields[0])
+	client := int64(from.first) + number(fields[0])
 	if client >= int64(len(l.clients)) {
 		return errors.New("there is no such client")
 	}

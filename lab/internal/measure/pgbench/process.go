@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os/exec"
-	"strconv"
 	"sync"
 	"time"
 )
@@ -16,60 +15,37 @@ import (
 // begins with a script of $1 bytes. Each line after it names a signal, and gets an empty line
 // for an answer. The end of input, which the kernel gives even after kill -9 of splab, kills pgbench.
 //
-// Once pgbench has gone, it prints the exit status, the CPU time and the log. Those wait in
-// files until then, so that splab has nothing to read while a sample runs.
+// $2 has a line for each lane: its CPU or "any", and its own arguments. Once all have gone, it
+// prints an exit status, their CPU time, and their logs with an empty line after each. Those
+// wait in files until then, so that splab has nothing to read while a sample runs.
 //
 // SIGALRM is how --time ends pgbench. It is ignored until pgbench is ready for it.
-const supervisor = `size=$1; shift
+const supervisor = `size=$1 lanes=$2; shift 2
 trap '' ALRM PIPE
 dir=$(mktemp -d) && cd "$dir" || exit
 trap 'cd / && rm -rf "$dir"' EXIT
 head -c "$size" >` + scriptFile + `
-exec 3<&0
-"$0" "$@" </dev/null >/dev/null 2>errors 3<&- &
-pgbench=$!
+pids=
+while read -r cpu own; do
+  case $cpu in any) pin= ;; *) pin="taskset -c $cpu" ;; esac
+  $pin "$0" $own "$@" </dev/null >/dev/null 2>>errors &
+  pids="$pids $!"
+done <<END
+$lanes
+END
 echo
-( while read -r signal <&3; do kill -s "$signal" $pgbench; echo; done
-  kill -s KILL $pgbench ) 2>/dev/null &
+exec 3<&0
+( while read -r signal <&3; do kill -s "$signal" $pids; echo; done
+  kill -s KILL $pids ) 2>/dev/null &
 watcher=$!
-wait $pgbench 2>/dev/null
-status=$?
+status=0
+for pid in $pids; do wait $pid 2>/dev/null || status=$?; done
 kill $watcher 2>/dev/null
 wait $watcher 2>/dev/null
 echo $status
 times
-cat pgbench_log.* 2>/dev/null
+for pid in $pids; do cat pgbench_log.$pid pgbench_log.$pid.* 2>/dev/null; echo; done
 cat errors >&2`
-
-// endless is a value of --time that no run reaches.
-const endless = "10000000"
-
-// Job is one run of pgbench.
-type Job struct {
-	*Program
-	Script   Script
-	Address  string
-	Protocol string
-	Clients  int
-	Seed     uint64
-	// Transactions, unless it is zero, ends each client after so many.
-	Transactions int
-	// Ahead is how far the clock where pgbench runs is ahead of this machine's.
-	Ahead time.Duration
-}
-
-func (j Job) arguments() []string {
-	args := append(j.Script.arguments(), "--no-vacuum", "--log", "--protocol", j.Protocol,
-		"--client", strconv.Itoa(j.Clients), "--jobs", strconv.Itoa(j.Threads(j.Clients)),
-		"--random-seed", strconv.FormatUint(j.Seed>>1, 10))
-	if j.goesOn {
-		args = append(args, "--failures-detailed", "--verbose-errors")
-	}
-	if j.Transactions > 0 {
-		return append(args, "--transactions", strconv.Itoa(j.Transactions), j.Address)
-	}
-	return append(args, "--time", endless, j.Address)
-}
 
 // Process is a pgbench that has started. Whoever starts one must Close it.
 type Process struct {
@@ -86,9 +62,8 @@ type Process struct {
 
 // Start returns as soon as pgbench has been launched, which is when its clock reads zero.
 func (j Job) Start(ctx context.Context) (*Process, error) {
-	args := append([]string{strconv.Itoa(len(j.Script.Text) + 1)}, j.arguments()...)
 	// Close ends it, as killing the supervisor would leave its files.
-	cmd, err := j.owner.ClientUnder(context.WithoutCancel(ctx), supervisor, "pgbench", args...)
+	cmd, err := j.owner.ClientUnder(context.WithoutCancel(ctx), supervisor, "pgbench", j.arguments()...)
 	if err != nil {
 		return nil, err
 	}
@@ -127,7 +102,7 @@ func (p *Process) read(cmd *exec.Cmd, stdout, stderr io.Reader) {
 		}
 	}
 	status := lines.Text()
-	p.log, p.err = readLog(lines, p.job.Clients)
+	p.log, p.err = readLog(lines, p.job.lanes())
 	_, _ = io.Copy(io.Discard, stdout) // what follows a damaged line
 	reading.Wait()
 	_ = cmd.Wait() // the status that matters is pgbench's

@@ -9,7 +9,7 @@
 // is then read by a clock that stands still during the pauses.
 //
 //	program.go   which pgbench runs
-//	script.go    what it is given
+//	script.go    what it is given; job.go has its arguments, and cpus.go its CPUs
 //	process.go   starting, pausing and ending it, here or in a container
 //	log.go       reading its log; failure.go reads its errors
 //	window.go    a log to samples
@@ -33,8 +33,9 @@ type Program struct {
 	// owner is the server that it came with.
 	owner   cluster.Server
 	Version string
-	// CPUs are those that it may run on.
+	// CPUs counts those that it may run on, and cpus lists them, where that can be known.
 	CPUs int
+	cpus []int
 	// goesOn is set if it counts deadlocks and serialization failures, which end an older one's client.
 	goesOn bool
 }
@@ -42,7 +43,7 @@ type Program struct {
 // Find gives the pgbench for each server. Those on this machine all get the newest one's, as the
 // client is part of a transaction's time, and versions draw different numbers from one seed.
 func Find(ctx context.Context, servers []cluster.Server) (map[cluster.Server]*Program, error) {
-	isHere := func(srv cluster.Server) bool { return srv.Host() != nil && !inContainer(srv) }
+	isHere := func(srv cluster.Server) bool { return srv.Host() != nil && srv.Build().Kind != record.Docker }
 	var newest cluster.Server
 	for _, srv := range servers {
 		if isHere(srv) && (newest == nil || srv.Info().VersionNum > newest.Info().VersionNum) {
@@ -63,8 +64,6 @@ func Find(ctx context.Context, servers []cluster.Server) (map[cluster.Server]*Pr
 	return programs, nil
 }
 
-func inContainer(srv cluster.Server) bool { return srv.Build().Kind == record.Docker }
-
 func programOf(ctx context.Context, owner cluster.Server) (*Program, error) {
 	p := &Program{owner: owner, CPUs: runtime.NumCPU()}
 	version, err := p.say(ctx, "--version")
@@ -79,13 +78,8 @@ func programOf(ctx context.Context, owner cluster.Server) (*Program, error) {
 		return nil, err
 	}
 	p.goesOn = strings.Contains(help, "--failures-detailed")
-	if inContainer(owner) { // which may be in a virtual machine
-		cpus, err := process.Combined(ctx, owner.Host().Command(ctx, "nproc"))
-		if err != nil {
-			return nil, err
-		}
-		p.CPUs, err = strconv.Atoi(cpus)
-		return p, err
+	if p.cpus = allowedCPUs(ctx, owner.Host()); p.cpus != nil {
+		p.CPUs = len(p.cpus) // a container may be in a virtual machine
 	}
 	return p, nil
 }
@@ -104,3 +98,9 @@ func (p *Program) say(ctx context.Context, args ...string) (string, error) {
 
 // Threads is one for each client, or for each CPU if those are fewer.
 func (p *Program) Threads(clients int) int { return min(clients, p.CPUs) }
+
+// CanPin reports whether pgbench can be held to CPUs.
+func (p *Program) CanPin(ctx context.Context) bool {
+	return p.cpus != nil &&
+		p.owner.Host().Observer(ctx, "taskset", "-c", strconv.Itoa(p.cpus[0]), "true").Run() == nil
+}

@@ -39,7 +39,7 @@ func NewForClients(srv cluster.Server) (*Sampler, error) {
 type Clients struct {
 	*recording
 	sampler *Sampler
-	// crowded is set if the backends and pgbench may want more CPUs than there are.
+	// crowded is set if there are more clients than CPUs.
 	crowded bool
 }
 
@@ -51,7 +51,7 @@ func (s *Sampler) ForClients(clients, cpus int, length time.Duration) *Clients {
 	r := newRecording(j, max(j.period(basePeriod), perCPU*basePeriod))
 	r.ofClients = true
 	r.waits[cpuWait] = record.CPUWait
-	return &Clients{recording: r, sampler: s, crowded: clients >= cpus}
+	return &Clients{recording: r, sampler: s, crowded: clients > cpus}
 }
 
 // Add records one pgbench. drive must start it, call keep at both ends of a window, and return

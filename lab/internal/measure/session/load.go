@@ -2,11 +2,14 @@ package session
 
 import (
 	"context"
+	"slices"
 
 	"splab/lab/internal/input/sqlscript"
 	"splab/lab/internal/measure/pgbench"
 	"splab/lab/internal/measure/scripts"
 	"splab/lab/internal/record"
+	"splab/lab/internal/server/build"
+	"splab/lab/internal/server/cluster"
 )
 
 // A result that pgbench runs has its data and its session prepared like any other. After that:
@@ -30,6 +33,32 @@ type load struct {
 	// overfull is the database that was last found too large for shared buffers.
 	overfull string
 	account
+}
+
+// runner is a server's pgbench.
+type runner struct {
+	*pgbench.Program
+	pinned bool
+}
+
+// findPgbench gives nothing unless the plan needs it. Clients are pinned on all servers or on none.
+func (s *Session) findPgbench(ctx context.Context) (map[cluster.Server]*runner, error) {
+	if !s.plan.UsesPgbench() {
+		return nil, nil
+	}
+	programs, err := pgbench.Find(ctx, s.servers)
+	if err != nil {
+		return nil, err
+	}
+	cannotPin := func(srv cluster.Server) bool {
+		return srv.Extension(build.Probe) != nil || !programs[srv].CanPin(ctx)
+	}
+	pinned := !s.opts.Whole && !slices.ContainsFunc(s.servers, cannotPin)
+	runners := map[cluster.Server]*runner{}
+	for srv, program := range programs {
+		runners[srv] = &runner{Program: program, pinned: pinned}
+	}
+	return runners, nil
 }
 
 // planLoad follows readScripts.

@@ -121,6 +121,10 @@ func (r *result) served() record.Served {
 func (r *result) describePgbench() record.Pgbench {
 	program := r.site.pgbench
 	return record.Pgbench{
-		Version: program.Version, Protocol: r.Protocol, Threads: program.Threads(r.Clients), CPUs: program.CPUs,
+		Version:  program.Version,
+		Protocol: r.Protocol,
+		Threads:  program.Threads(r.Clients),
+		CPUs:     program.CPUs,
+		Pinned:   program.pinned,
 	}
 }

@@ -18,6 +18,9 @@ import (
 	"splab/lab/internal/server/wire"
 )
 
+// toNextSeed keeps the random numbers of two starts apart, as each lane takes a seed of its own.
+const toNextSeed = 1 << 20
+
 // drive is one pgbench of a result's.
 type drive struct {
 	*pgbench.Process
@@ -86,13 +89,14 @@ func (d *drive) start(ctx context.Context, clients, transactions int, seed uint6
 		return err
 	}
 	job := pgbench.Job{
-		Program:      r.site.pgbench,
+		Program:      r.site.pgbench.Program,
 		Script:       r.load.script,
 		Address:      srv.Address(d.database, settings),
 		Protocol:     r.Protocol,
 		Clients:      clients,
 		Transactions: transactions,
 		Seed:         seed,
+		Pinned:       r.site.pgbench.pinned,
 	}
 	if srv.Build().Kind == record.Docker {
 		if job.Ahead, err = clockAhead(ctx, d.observer); err != nil {
@@ -103,7 +107,7 @@ func (d *drive) start(ctx context.Context, clients, transactions int, seed uint6
 	return err
 }
 
-// settings has pgbench's backends load the probe, which maps shared buffers for them.
+// settings has pgbench's backends load the probe, which maps shared buffers for them, and pins them.
 func (d *drive) settings(ctx context.Context) (scripts.Settings, error) {
 	const preload = "session_preload_libraries"
 	r := d.result

@@ -28,7 +28,7 @@ func (r *result) profileLoad(
 	for i := range uint64(runs) {
 		err := r.withDrive(ctx, r.home(), func(d *drive) error {
 			return recording.Add(ctx, d.observer, func(keep func(bool) error) (int64, error) {
-				seen, err := d.watch(ctx, seed+2*i, pace.WarmUp, length, keep)
+				seen, err := d.watch(ctx, seed+toNextSeed*i, pace.WarmUp, length, keep)
 				if err != nil {
 					return 0, err
 				}

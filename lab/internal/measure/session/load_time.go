@@ -68,7 +68,6 @@ type wholeLoads struct {
 func (w *wholeLoads) Sample(ctx context.Context, index int) error {
 	r := w.results[index]
 	l := r.load
-	const toNextSeed = 1000
 	seed := w.seed + toNextSeed*uint64(len(w.times[index])) // which is the same for a whole round
 	err := r.withDrive(ctx, r.home(), func(d *drive) error {
 		seen, err := d.watch(ctx, seed, l.pace.WarmUp, l.pace.Whole(), nil)

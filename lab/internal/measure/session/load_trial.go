@@ -51,7 +51,7 @@ func (r *result) tryAlone(ctx context.Context, in *database, seed uint64) (time.
 	alone := func(transactions int) (wrote writes, err error) {
 		err = r.withDrive(ctx, in, func(d *drive) (err error) {
 			wrote, err = watchWrites(ctx, d.observer, func() error {
-				if err := d.start(ctx, 1, transactions, seed+2*uint64(transactions)); err != nil {
+				if err := d.start(ctx, 1, transactions, seed+uint64(transactions)); err != nil {
 					return err
 				}
 				log, err := d.finish(ctx)
@@ -92,7 +92,7 @@ func (r *result) findPace(
 	for attempt := 1; ; attempt++ {
 		var w watched
 		err := r.withDrive(ctx, in, func(d *drive) (err error) {
-			w, err = d.watch(ctx, seed+uint64(1000*attempt), 0, length, func(open bool) error {
+			w, err = d.watch(ctx, seed+toNextSeed*uint64(attempt), 0, length, func(open bool) error {
 				return d.noteModules(ctx, open)
 			})
 			return err

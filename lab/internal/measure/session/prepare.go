@@ -12,7 +12,6 @@ import (
 
 	"splab/lab/internal/input/experiment"
 	"splab/lab/internal/input/sqlscript"
-	"splab/lab/internal/measure/pgbench"
 	"splab/lab/internal/measure/scripts"
 	"splab/lab/internal/record"
 	"splab/lab/internal/server/build"
@@ -25,12 +24,9 @@ import (
 // It must be called once, before any pass.
 func (s *Session) Prepare(ctx context.Context) (record.Setup, record.Checks, error) {
 	var setup record.Setup
-	var programs map[cluster.Server]*pgbench.Program
-	if s.plan.UsesPgbench() {
-		var err error
-		if programs, err = pgbench.Find(ctx, s.servers); err != nil {
-			return setup, nil, err
-		}
+	programs, err := s.findPgbench(ctx)
+	if err != nil {
+		return setup, nil, err
 	}
 	for _, srv := range s.servers {
 		skipped, diagnostics, err := s.prepareServer(ctx, srv, programs[srv])
@@ -76,7 +72,7 @@ func (s *Session) Prepare(ctx context.Context) (record.Setup, record.Checks, err
 // A copy of large data is costly, so what seems only to read is tried on the data itself.
 // If it turns out to write, all is done again without that trust.
 func (s *Session) prepareServer(
-	ctx context.Context, srv cluster.Server, program *pgbench.Program,
+	ctx context.Context, srv cluster.Server, program *runner,
 ) ([]record.Skipped, []record.Diagnostic, error) {
 	if missing := srv.Extension(build.Probe); missing != nil && s.opts.Cold {
 		return nil, nil, fmt.Errorf("--cache cold needs splab's extension: %w", missing)

@@ -9,7 +9,6 @@ import (
 
 	"splab/lab/internal/input/experiment"
 	"splab/lab/internal/input/sqlscript"
-	"splab/lab/internal/measure/pgbench"
 	"splab/lab/internal/measure/scripts"
 	"splab/lab/internal/record"
 	"splab/lab/internal/server/cluster"
@@ -53,7 +52,7 @@ type site struct {
 	scripts.Sender
 	plan *experiment.Plan
 	// pgbench is nil unless that runs the results.
-	pgbench *pgbench.Program
+	pgbench *runner
 	// careful is set once errSpoiled has come up. Nothing is then taken to only read.
 	careful bool
 

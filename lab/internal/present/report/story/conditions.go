@@ -56,7 +56,7 @@ func (r *run) priming() []doc.Lead {
 
 // conditions are all that was done to time the results, beyond what the user wrote.
 func (r *run) conditions() []doc.Lead {
-	return slices.Concat(r.restoring(), r.priming(), r.slicing(), r.notSliced(), r.rationing())
+	return slices.Concat(r.restoring(), r.priming(), r.slicing(), r.notSliced(), r.rationing(), r.pinning())
 }
 
 func (r *run) resultsWith(test func(*record.Result) bool) []*record.Result {

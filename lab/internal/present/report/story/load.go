@@ -63,6 +63,16 @@ func waitPlace(w *record.Wait) string {
 	return "most of all at " + join(", ", inScript, statement)
 }
 
+// pinning is for whoever checks a figure with pgbench itself.
+func (r *run) pinning() []doc.Lead {
+	isPinned := func(res *record.Result) bool { return res.Load != nil && res.Pgbench.Pinned }
+	if !slices.ContainsFunc(r.found.Ladder, isPinned) {
+		return nil
+	}
+	return []doc.Lead{finding("Each client was pinned to a CPU with its backend", ".",
+		"Left to the scheduler, as with --slice off, pgbench may show fewer tps")}
+}
+
 // latencies has what the ladder's mean hides.
 func (r *run) latencies() []doc.Block {
 	if !r.UsedPgbench() {
