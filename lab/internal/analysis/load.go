@@ -26,7 +26,10 @@ func addLoads(run *record.Run, seen record.Observed) {
 		}
 		result.Latency = percentiles(served.Latencies)
 		if profiled, ok := seen.Profiles.Of[key]; ok {
-			result.Wait = placed(attribute.MainWait(profiled.Profile), seen.Before[key].Script)
+			result.Wait = attribute.MainWait(profiled.Profile)
+		}
+		if wait := result.Wait; wait != nil && len(wait.Path) > 0 {
+			wait.At = record.PlacesOf(seen.Before[key].Script, sqlscript.WordsOf(wait.Path[0].Name))
 		}
 	}
 }
@@ -59,18 +62,4 @@ func percentiles(counts map[time.Duration]int64) *record.Latency {
 		return latencies[i].Nanoseconds()
 	}
 	return &record.Latency{P50: at(50), P95: at(95), P99: at(99)}
-}
-
-// placed finds a wait's statement in the script. The server has it with its variables filled in.
-func placed(wait *record.Wait, script []record.ScriptStatement) *record.Wait {
-	if wait == nil || len(wait.Path) == 0 {
-		return wait
-	}
-	words := sqlscript.WordsOf(wait.Path[0].Name)
-	for _, statement := range script {
-		if slices.Equal(statement.Words, words) && !slices.Contains(wait.At, statement.Place) {
-			wait.At = append(wait.At, statement.Place)
-		}
-	}
-	return wait
 }

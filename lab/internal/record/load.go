@@ -1,6 +1,9 @@
 package record
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // ClientsParam is the parameter that --clients gives.
 const ClientsParam = "clients"
@@ -92,6 +95,17 @@ type ScriptStatement struct {
 	Place string // file:line
 	// Words are its keywords and names outside parentheses.
 	Words []string
+}
+
+// PlacesOf gives those of the statements that have these words. That is how one is known once
+// pgbench has filled in its variables.
+func PlacesOf(script []ScriptStatement, words []string) (places []string) {
+	for _, statement := range script {
+		if slices.Equal(statement.Words, words) && !slices.Contains(places, statement.Place) {
+			places = append(places, statement.Place)
+		}
+	}
+	return places
 }
 
 // ClientCount is zero for a result that pgbench did not run.

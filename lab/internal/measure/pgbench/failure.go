@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -16,8 +17,8 @@ import (
 
 // pgbench gives its errors only as text, in English under LC_ALL=C.
 var (
-	// heading begins each of its own messages from 13 on, or from 14 for some.
-	heading = regexp.MustCompile(`^pgbench: (?:(error|fatal): )?`)
+	// heading begins each of its own messages from 13 on. Those of two threads may mix.
+	heading = regexp.MustCompile(`^(?:pgbench: *)+(?:(error|fatal): )*`)
 	// goneOn is for a transaction that failed and was counted.
 	goneOn = regexp.MustCompile(`^client \d+ got an error in command (\d+)`)
 	// aborted is for a client's end, which may name a command.
@@ -26,6 +27,8 @@ var (
 		`(?: query \d+: | \(\w+\) of script \d+; )`)
 	// inScript is for an error that it finds as it reads the script.
 	inScript = regexp.MustCompile(regexp.QuoteMeta(scriptFile) + `[:"]`)
+	// remark is no error, which 12 has no heading to show.
+	remark = regexp.MustCompile(`^(Run was aborted|setting random seed)`)
 	// notice is the server's.
 	notice = regexp.MustCompile(`^(NOTICE|WARNING|INFO|LOG|DEBUG):  `)
 )
@@ -36,36 +39,44 @@ type complaints struct {
 	failed map[int]int
 	// cause is its messages up to that of the first client to abort.
 	cause []string
+
+	clientAborted bool
+	skipping      bool // the lines of the present message
 }
 
 func readComplaints(stderr io.Reader) complaints {
-	const mostLines = 12
 	c := complaints{failed: map[int]int{}}
-	wanted := true // as is the message that a line belongs to
-	clientAborted := false
 	for in := bufio.NewReader(stderr); ; {
 		line, err := in.ReadString('\n')
-		headed := heading.FindStringSubmatch(line)
-		line = strings.TrimRight(heading.ReplaceAllString(line, ""), "\n")
-		if m := goneOn.FindStringSubmatch(line); m != nil {
-			number, _ := strconv.Atoi(m[1]) // zero if it is absurd
-			c.failed[number]++
-		}
-		switch {
-		case aborted.MatchString(line):
-			wanted = !clientAborted
-			clientAborted = true
-		case headed != nil:
-			wanted = headed[1] != "" && !clientAborted
-		case notice.MatchString(line), strings.HasPrefix(line, "Run was aborted"):
-			wanted = false
-		}
-		if wanted && line != "" && len(c.cause) < mostLines {
-			c.cause = append(c.cause, line)
-		}
+		c.add(strings.TrimRight(line, "\n"))
 		if err != nil {
 			return c
 		}
+	}
+}
+
+func (c *complaints) add(line string) {
+	const mostLines = 12
+	headed := heading.FindStringSubmatch(line)
+	line = heading.ReplaceAllString(line, "")
+	if m := goneOn.FindStringSubmatch(line); m != nil {
+		number, _ := strconv.Atoi(m[1]) // which is absurd only in a damaged line
+		c.failed[number]++
+	}
+	switch {
+	case aborted.MatchString(line):
+		c.skipping = c.clientAborted
+		c.clientAborted = true
+	case remark.MatchString(line):
+		c.skipping = c.clientAborted
+		return
+	case headed != nil:
+		c.skipping = headed[1] == "" || c.clientAborted
+	case notice.MatchString(line):
+		c.skipping = true
+	}
+	if !c.skipping && line != "" && len(c.cause) < mostLines && !slices.Contains(c.cause, line) {
+		c.cause = append(c.cause, line)
 	}
 }
 

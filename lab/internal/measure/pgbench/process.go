@@ -28,7 +28,7 @@ head -c "$size" >` + scriptFile + `
 pids=
 while read -r cpu own; do
   case $cpu in any) pin= ;; *) pin="taskset -c $cpu" ;; esac
-  $pin "$0" $own "$@" </dev/null >/dev/null 2>>errors &
+  $pin "$0" $own "$@" </dev/null >/dev/null 2>errors.${#pids} &
   pids="$pids $!"
 done <<END
 $lanes
@@ -45,7 +45,7 @@ wait $watcher 2>/dev/null
 echo $status
 times
 for pid in $pids; do cat pgbench_log.$pid pgbench_log.$pid.* 2>/dev/null; echo; done
-cat errors >&2`
+cat errors.* >&2`
 
 // Process is a pgbench that has started. Whoever starts one must Close it.
 type Process struct {

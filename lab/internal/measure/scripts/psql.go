@@ -71,7 +71,7 @@ func (j Job) canRestrict(ctx context.Context) bool {
 	return bytes.Contains(text, []byte(`\restrict`))
 }
 
-// overdue finds a client's backend whose statement has run for longer than so many seconds.
+// overdue finds psql's backend, if its statement has run for longer than so many seconds.
 const overdue = `select pid, left(query, 80) from pg_stat_activity
 	where datname = current_database() and pid <> pg_backend_pid() and backend_type = 'client backend'
 	  and state = 'active' and extract(epoch from now() - query_start) > `
@@ -87,25 +87,23 @@ func (j Job) watch(ctx context.Context, stop context.CancelCauseFunc) {
 			return
 		case <-time.After(max(time.Second, j.Timeout/10)):
 		}
-		if err := j.Overdue(ctx, j.Database, j.Step.Name); errors.Is(err, wire.ErrTimeout) {
+		if err := j.lookAtPsql(ctx); errors.Is(err, wire.ErrTimeout) {
 			stop(err)
 		}
 	}
 }
 
-// Overdue returns an error that matches wire.ErrTimeout, if a statement of the named script
-// has outlasted the timeout in that database.
-func (s Sender) Overdue(ctx context.Context, database, script string) error {
-	conn, err := s.Server.Connect(ctx, database)
+func (j Job) lookAtPsql(ctx context.Context) error {
+	conn, err := j.Server.Connect(ctx, j.Database)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	rows, err := conn.Rows(ctx, overdue+fmt.Sprint(s.Timeout.Seconds()))
+	rows, err := conn.Rows(ctx, overdue+fmt.Sprint(j.Timeout.Seconds()))
 	if err != nil || len(rows) == 0 {
 		return err
 	}
 	pid, _ := strconv.Atoi(rows[0][0])
-	return fmt.Errorf("%s: `%s`: %w", script, strings.Join(strings.Fields(rows[0][1]), " "),
-		conn.Overdue(ctx, pid, s.Timeout))
+	return fmt.Errorf("%s: `%s`: %w", j.Step.Name, strings.Join(strings.Fields(rows[0][1]), " "),
+		conn.Overdue(ctx, pid, j.Timeout))
 }

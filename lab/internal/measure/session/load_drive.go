@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 
 	"splab/lab/internal/input/experiment"
+	"splab/lab/internal/input/sqlscript"
 	"splab/lab/internal/measure/pgbench"
 	"splab/lab/internal/measure/scripts"
 	"splab/lab/internal/record"
@@ -143,17 +145,26 @@ func clockAhead(ctx context.Context, conn *wire.Conn) (ahead time.Duration, _ er
 
 // finish holds the last transactions to the timeout.
 func (d *drive) finish(ctx context.Context) (*pgbench.Log, error) {
-	at := d.result.site
-	limited, cancel := wire.Within(ctx, at.Timeout, 0, "a transaction of pgbench's is still running")
+	script := d.result.load.script
+	timeout := d.result.site.Timeout
+	limited, cancel := wire.Within(ctx, timeout, 0, script.Name+": a transaction is still running")
 	defer cancel()
 	log, err := d.Finish(limited)
-	if errors.Is(err, wire.ErrTimeout) {
-		if overdue := at.Overdue(ctx, d.database, d.result.load.script.Name); errors.Is(overdue, wire.ErrTimeout) {
-			return nil, overdue
-		}
+	if !errors.Is(err, wire.ErrTimeout) {
+		return log, err
 	}
-	return log, err
+	rows, _ := d.observer.Rows(ctx, pgbenchBackends+" and state = 'active' order by query_start limit 1")
+	if len(rows) == 0 {
+		return nil, err
+	}
+	places := record.PlacesOf(script.Statements, sqlscript.WordsOf(rows[0][1]))
+	return nil, fmt.Errorf("%s: %w", cmp.Or(strings.Join(places, " or "), script.Name),
+		d.observer.Overdue(ctx, int(integer(rows[0][0])), timeout))
 }
+
+// pgbenchBackends are all in the observer's database but its own.
+const pgbenchBackends = `select pid, query from pg_catalog.pg_stat_activity
+	where datname = current_database() and pid <> pg_backend_pid() and backend_type = 'client backend'`
 
 // explain adds the server's log to a failure of pgbench's, if the server is behind that.
 func (d *drive) explain(ctx context.Context, err error) error {

@@ -65,15 +65,16 @@ func (r *result) tryAlone(ctx context.Context, in *database, seed uint64) (time.
 		return wrote, err
 	}
 	wrote, err := alone(1)
-	if wrote.transactions > 0 {
+	if wrote.transactions > 0 && r.Pgbench != nil { // plain SQL has had a closer look
 		r.load.writing = ifOnlyFirst
 	}
 	if err != nil || took > quick {
 		return took, wrote, err
 	}
 	later, err := alone(some)
-	if later.transactions >= telling {
-		r.load.writing = float64(later.transactions) / some
+	// Both have what a new session writes.
+	if more := later.transactions - wrote.transactions; more >= telling {
+		r.load.writing = float64(more) / some
 	}
 	return took, wrote.plus(later), err
 }
@@ -126,10 +127,6 @@ func (r *result) turn() time.Duration {
 	}
 	return r.load.pace.Turn()
 }
-
-// pgbenchBackends are all in the observer's database but its own.
-const pgbenchBackends = `select pid from pg_catalog.pg_stat_activity
-	where datname = current_database() and pid <> pg_backend_pid() and backend_type = 'client backend'`
 
 // noteModules looks at the end of a window.
 func (d *drive) noteModules(ctx context.Context, open bool) error {
