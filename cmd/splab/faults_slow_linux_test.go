@@ -5,7 +5,9 @@ package main
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"syscall"
 	"testing"
 )
 
@@ -38,4 +40,26 @@ func TestSlowTwoRunsInAnOddEnvironment(t *testing.T) {
 	s.start(append(args, "--time", "500ms", "--out", "läuft 3")...).wait(exitDone, `"category": "allocset"`,
 		`"complete": true`)
 	s.wantNothingLeft()
+}
+
+// One of the two is paused at any moment, and so deaf to all but SIGKILL.
+func TestSlowPgbenchEndsWithSplab(t *testing.T) {
+	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGKILL} {
+		t.Run(signal.String(), func(t *testing.T) {
+			t.Parallel()
+			s := newSandbox(t, map[string]string{"a.sql": "\\sleep 1 ms\nselect 1"})
+			p := s.start("compare", "a.sql", "a.sql", "--clients", "2", "--pg", "local", "--time", "1h",
+				"--out", "run")
+			p.untilSaved("run")
+			isPgbench := func(process string) bool { return strings.Contains(process, "pgbench") }
+			p.until("a pgbench", func() bool { return slices.ContainsFunc(s.processes(), isPgbench) })
+			check(t, p.cmd.Process.Signal(signal))
+			p.until("all to go", func() bool { return p.hasEnded() && s.processes() == nil })
+			s.wantIncomplete("run")
+			if signal == syscall.SIGINT {
+				p.wait(exitInterrupted)
+				s.wantNothingLeft()
+			}
+		})
+	}
 }

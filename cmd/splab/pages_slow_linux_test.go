@@ -14,9 +14,10 @@ var (
 	exampleFile = regexp.MustCompile("(?s)```(?:sql|toml)\n(?:--|#) (\\S+)\n(.*?)```")
 	shellBlock  = regexp.MustCompile("(?s)```sh\n(.*?)```")
 	// splabLine is a line that runs splab, without its comment.
-	splabLine = regexp.MustCompile(`(?m)^((?:.* \| )?splab .*?)(?: +#.*)?$`)
-	measures  = regexp.MustCompile(`^splab (compare(?: (\S+))?|learn \S+|bisect)`)
-	timeFlag  = regexp.MustCompile(` --time \S+`)
+	splabLine   = regexp.MustCompile(`(?m)^((?:.* \| )?splab .*?)(?: +#.*)?$`)
+	measures    = regexp.MustCompile(`^splab (compare(?: (\S+))?|learn \S+|bisect)`)
+	clientsFlag = regexp.MustCompile(` --clients \S+`)
+	timeFlag    = regexp.MustCompile(` --time \S+`)
 )
 
 // page is one of the manual's.
@@ -60,6 +61,7 @@ func scaledDown(command string) string {
 		experiment = "norm"
 	}
 	command, redirection, redirected := strings.Cut(timeFlag.ReplaceAllString(command, ""), " >")
+	command = clientsFlag.ReplaceAllString(command, " --clients 2")
 	for _, set := range smallData[experiment] {
 		name, _, _ := strings.Cut(set, "=")
 		command = regexp.MustCompile(` --set `+name+`=\S+`).ReplaceAllString(command, "") + " --set " + set

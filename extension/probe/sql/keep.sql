@@ -13,3 +13,6 @@ select value as reads from count_stop() where name = 'buffer_reads';
 
 -- No database has this oid, so it has none of the files.
 select load_buffers(:'pages', 99);
+
+-- A relation's first pages, and none of one that has no storage.
+select fill_buffers('kept', 3) as three, fill_buffers('kept', -1) as none, fill_buffers('pg_tables', 3) as view;

@@ -24,6 +24,10 @@ select evict_buffers();
 select evict_files();
 select list_buffers(0);
 select load_buffers('', 0);
+select fill_buffers('pg_class', 1);
+select clients_start(1000);
+select clients_record(true);
+select clients_stop();
 
 \connect - :superuser
 drop role regress_probe_visitor;

@@ -69,7 +69,8 @@ func calmSamples(run *record.Run) [][]record.Sample {
 func Slowed(result *record.Result) float64 {
 	const notable = 0.1
 	overall := timesOf(result).Estimate()
-	if overall == nil || result.NsPerUnit == nil || result.TimingMethod != record.Whole || result.Load != nil ||
+	if overall == nil || result.NsPerUnit == nil || result.TimingMethod != record.Whole ||
+		result.Load != nil ||
 		overall.Value < (1+notable)*result.Ns() {
 		return 0
 	}

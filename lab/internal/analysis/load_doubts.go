@@ -80,8 +80,8 @@ func fasterByFailing(run *record.Run) []record.Diagnostic {
 			found.clauses = append(found.clauses, winner.Name+" fails more often than "+loser.Name)
 		}
 	}
-	return voiding(found.diagnostic(record.TransactionsFailed,
-		"The quicker side may only have left out its hardest transactions, so there is no verdict: %s.", ""), true)
+	const text = "The quicker side may have left out its hardest work, so there is no verdict: %s."
+	return voiding(found.diagnostic(record.TransactionsFailed, text, ""), true)
 }
 
 // loadWork finds scripts that do not bear repeating.
@@ -102,7 +102,8 @@ func loadWork(run *record.Run, seen record.Observed) []record.Diagnostic {
 		voiding(ranOut.diagnostic(record.WorkVanished, "The work ran out, so there is no verdict: %s",
 			"pgbench repeats a script for a set time, so have it put back what it takes, "+
 				"or give it more data and --restore on"), true),
-		preparing.diagnostic(record.PreparationTimed, "What looks like preparation is timed with the query: %s",
+		preparing.diagnostic(record.PreparationTimed,
+			"What looks like preparation is timed with the query: %s",
 			`put a line \timing just before what is to be timed`))
 }
 

@@ -26,12 +26,17 @@ const (
 const useRestore = "if a variant changes its own data, use --restore on, or undo that with reset or --reset"
 
 // timingDoubts returns what a summarized run's samples call for.
-func timingDoubts(run *record.Run, precision float64) []record.Diagnostic {
+func timingDoubts(run *record.Run, served map[record.Key]record.Served, precision float64) []record.Diagnostic {
 	var means, drifts instances
 	for i := range run.Results {
 		if result := &run.Results[i]; result.NsPerUnit != nil {
 			base := BaselineOf(run, result)
-			checkMean(&means, base, result)
+			if result.Load != nil {
+				checkExcess(&means, result,
+					float64(served[run.KeyOf(result)].Mean)/(result.Ns()*result.Units)-1)
+			} else {
+				checkMean(&means, base, result)
+			}
 			checkDrift(&drifts, base, result)
 		}
 	}
@@ -99,7 +104,11 @@ func checkMean(found *instances, base, result *record.Result) {
 			return
 		}
 	}
-	if excess := inOrder(result.Samples).MeanExcess(); excess > notableExcess {
+	checkExcess(found, result, inOrder(result.Samples).MeanExcess())
+}
+
+func checkExcess(found *instances, result *record.Result, excess float64) {
+	if excess > notableExcess {
 		found.add(result.Name, "takes %.0f%% longer on average", 100*excess)
 	}
 }

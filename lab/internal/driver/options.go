@@ -111,7 +111,8 @@ func (o Options) check(plan *experiment.Plan) ([]build.Spec, error) {
 }
 
 func (o Options) checkPgbench(plan *experiment.Plan) error {
-	err := oneOf("--protocol", o.Choices.Protocol, experiment.Simple, experiment.Extended, experiment.Prepared)
+	err := oneOf("--protocol", o.Choices.Protocol, experiment.Simple, experiment.Extended,
+		experiment.Prepared)
 	if err != nil || !plan.UsesPgbench() {
 		return err
 	}

@@ -36,24 +36,37 @@ type PgbenchScript struct {
 	hasPipeline bool
 }
 
-// findScripts decides which files are pgbench's. It follows the first reading of the
-// set-up, which may give variables that would otherwise be pgbench's own.
-func (s *sqlFiles) findScripts(paths []string, isSet func(string) bool) error {
+// findScripts decides which files are pgbench's. It follows the first reading of the set-up, whose
+// variables may have the names of pgbench's own.
+func (s *sqlFiles) findScripts(paths []string, setup []*Step, sure sqlscript.Vars) error {
+	mayHaveMore := slices.ContainsFunc(setup, func(step *Step) bool { return step.runs }) &&
+		!slices.ContainsFunc(setup, func(step *Step) bool { return step.Scale > 0 })
+	isSet := func(name string) bool {
+		_, isSure := sure[name]
+		return isSure || mayHaveMore
+	}
+	isOnly := func(text string) bool { return sqlscript.IsOnlyForPgbench(text, isSet) }
 	s.scripts = map[string]*PgbenchScript{}
-	for _, path := range paths {
-		script, err := s.pgbenchScript(path, isSet)
-		if err != nil {
-			return err
+	// Beside a script, a file that could be either is one too, or the same lines would mean two things.
+	for _, isScript := range []func(string) bool{isOnly, sqlscript.MayBeForPgbench} {
+		for _, path := range paths {
+			script, err := s.pgbenchScript(path, isScript)
+			if err != nil {
+				return err
+			}
+			if script != nil {
+				s.scripts[path] = script
+			}
 		}
-		if script != nil {
-			s.scripts[path] = script
+		if len(s.scripts) == 0 {
+			break
 		}
 	}
 	return nil
 }
 
 // pgbenchScript returns nil for a file that is psql's.
-func (s *sqlFiles) pgbenchScript(path string, isSet func(string) bool) (*PgbenchScript, error) {
+func (s *sqlFiles) pgbenchScript(path string, isScript func(text string) bool) (*PgbenchScript, error) {
 	if name, ok := strings.CutPrefix(path, pgbenchPrefix); ok {
 		if !slices.Contains(builtinScripts, name) {
 			return nil, fault.Inputf("pgbench has no built-in script %q; %s",
@@ -68,12 +81,12 @@ func (s *sqlFiles) pgbenchScript(path string, isSet func(string) bool) (*Pgbench
 	case s.choices.Pgbench && err != nil:
 		return nil, err
 	case s.choices.Pgbench:
-	case err != nil || !sqlscript.IsOnlyForPgbench(text, isSet):
+	case err != nil || !isScript(text):
 		return nil, nil // reading it for psql says if anything is wrong
 	}
 	commands, names := sqlscript.ReadPgbench(text)
 	script := &PgbenchScript{
-		Name: path, Text: text, SeemsToRead: true, Uses: sqlscript.PgbenchReferences(text),
+		Name: path, Text: text, SeemsToRead: true,
 		hasPipeline: slices.Contains(names, "startpipeline"),
 	}
 	for _, c := range commands {
@@ -81,6 +94,7 @@ func (s *sqlFiles) pgbenchScript(path string, isSet func(string) bool) (*Pgbench
 			return nil, fault.Inputf(`%s:%d: splab does not run shell commands; take out \%s, `+
 				"and give any value with --set", path, c.Line, c.Name)
 		}
+		script.Uses = append(script.Uses, sqlscript.PgbenchReferences(c.Text)...)
 		script.SeemsToRead = script.SeemsToRead && (len(c.Words) == 0 || c.SeemsToRead())
 	}
 	if len(commands) == 0 {
@@ -215,3 +229,11 @@ func (s *sqlFiles) pgbenchTables(setup string) (*Step, error) {
 
 // UsesPgbench reports whether that runs the variants.
 func (p *Plan) UsesPgbench() bool { return p.Variants[0].Clients > 0 }
+
+// UsesClientID reports whether any script needs pgbench's own value of that.
+func (p *Plan) UsesClientID() bool {
+	return slices.ContainsFunc(p.Variants, func(v Variant) bool {
+		_, isGiven := v.Vars["client_id"]
+		return v.Pgbench != nil && slices.Contains(v.Pgbench.Uses, "client_id") && !isGiven
+	})
+}

@@ -78,7 +78,8 @@ func (p *Plan) finish(s survey, sure []sqlscript.Vars) error {
 		if needsPsql && len(v.Setup) == 0 {
 			v.Setup = []*Step{onlyForVariables}
 		}
-		if v.Pgbench != nil || needsPsql || slices.ContainsFunc(v.Setup, func(s *Step) bool { return s.runs }) {
+		if v.Pgbench != nil || needsPsql ||
+			slices.ContainsFunc(v.Setup, func(s *Step) bool { return s.runs }) {
 			continue
 		}
 		if _, err := v.Scripts(sure[i]); err != nil {

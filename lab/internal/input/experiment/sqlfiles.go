@@ -108,10 +108,7 @@ func (s *sqlFiles) atPoint(paths, stems []string, p point) ([]Variant, []sqlscri
 	}
 	vars, err := s.readShared(&common, s.setups(paths))
 	if err == nil && s.scripts == nil {
-		err = s.findScripts(paths, func(name string) bool {
-			_, sure := vars[name]
-			return sure || slices.ContainsFunc(common.Setup, func(step *Step) bool { return step.runs })
-		})
+		err = s.findScripts(paths, common.Setup, vars)
 	}
 	if err != nil {
 		return nil, nil, err

@@ -111,9 +111,9 @@ var (
 	onlyOfPgbench = []string{"aset", "sleep", "shell", "setshell", "setrandom", "startpipeline"}
 	ofBoth        = []string{"set", "gset", "if", "elif", "else", "endif", "syncpipeline", "endpipeline"}
 	// pgbenchRandom matches a call that only pgbench's \set can make.
-	pgbenchRandom = regexp.MustCompile(`^[^']*\b(?i:random(_\w+)?|hash(_\w+)?|permute)\s*\([^)]+\)`)
+	pgbenchRandom = regexp.MustCompile(`^[^']*\b(?i:random(_\w+)?)\s*\([^)]+\)`)
 	// operator is in no condition of psql's, which is one word.
-	operator = regexp.MustCompile(`^[^'` + "`" + `]*([<>=%]|\b(?i:and|or|not|is)\b)`)
+	operator = regexp.MustCompile(`^[^'` + "`" + `]*([<>=%]|\s(?i:and|or|is)\s)|^(?i:not)\s`)
 	// pgbenchReference is a variable as pgbench finds one: anywhere, within quotes too.
 	pgbenchReference = regexp.MustCompile(`(?:^|[^:]):([A-Za-z_\x{80}-\x{10FFFF}][\w\x{80}-\x{10FFFF}]*)`)
 )
@@ -127,18 +127,35 @@ func PgbenchReferences(text string) []string {
 	return names
 }
 
+// readIfForPgbench returns nothing for a text that has what only psql knows.
+func readIfForPgbench(text string) (PgbenchScript, []string) {
+	script, names := ReadPgbench(text)
+	isPsqls := func(name string) bool {
+		return !slices.Contains(onlyOfPgbench, name) && !slices.Contains(ofBoth, name)
+	}
+	if slices.ContainsFunc(names, isPsqls) || strings.Contains(text, ":{?") {
+		return nil, nil
+	}
+	return script, names
+}
+
+// MayBeForPgbench reports whether text has meta-commands, all of which pgbench may take. They
+// need not mean there what they do in psql, which pastes \set n 1 + 1 in as it stands.
+func MayBeForPgbench(text string) bool {
+	script, names := readIfForPgbench(text)
+	quotesVariable := func(c PgbenchCommand) bool {
+		return slices.ContainsFunc(c.references(),
+			func(name string) bool { return strings.ContainsAny(name, `'"`) })
+	}
+	return names != nil && !slices.ContainsFunc(script, quotesVariable)
+}
+
 // IsOnlyForPgbench reports whether text is a script that pgbench may take, and psql could not.
 // isSet says whether psql would have a variable.
 func IsOnlyForPgbench(text string, isSet func(name string) bool) bool {
-	script, names := ReadPgbench(text)
-	needsPgbench := false
-	for _, name := range names {
-		if slices.Contains(onlyOfPgbench, name) {
-			needsPgbench = true
-		} else if !slices.Contains(ofBoth, name) {
-			return false
-		}
-	}
+	script, names := readIfForPgbench(text)
+	needsPgbench := slices.ContainsFunc(names,
+		func(name string) bool { return slices.Contains(onlyOfPgbench, name) })
 	var assigned []string
 	isLacking := func(name string) bool {
 		return slices.Contains(PgbenchVariables, name) && !isSet(name) && !slices.Contains(assigned, name)
@@ -146,8 +163,7 @@ func IsOnlyForPgbench(text string, isSet func(name string) bool) bool {
 	for _, c := range script {
 		switch c.Name {
 		case "set":
-			name, _, _ := strings.Cut(c.Text, " ")
-			assigned = append(assigned, name)
+			assigned = append(assigned, leadingWord(c.Text))
 			needsPgbench = needsPgbench || pgbenchRandom.MatchString(c.Text)
 		case "if", "elif":
 			needsPgbench = needsPgbench || operator.MatchString(c.Text)

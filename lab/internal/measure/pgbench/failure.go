@@ -103,7 +103,8 @@ func (c complaints) explain(j Job, status string) error {
 		}
 		lines = append(lines, line)
 	}
-	cause := cmp.Or(strings.Join(lines, "\n  "), "it gave no reason, and the exit status "+cmp.Or(status, "is lost"))
+	cause := cmp.Or(strings.Join(lines, "\n  "),
+		"it gave no reason, and the exit status "+cmp.Or(status, "is lost"))
 	cause += j.advice(cause)
 	if inScript.MatchString(cause) {
 		return fault.Inputf("pgbench cannot read %s", strings.ReplaceAll(cause, scriptFile, j.Script.Name))

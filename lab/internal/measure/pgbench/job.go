@@ -22,10 +22,31 @@ type Job struct {
 	Seed     uint64
 	// Transactions, unless it is zero, ends each client after so many.
 	Transactions int
-	// Pinned gives each CPU a pgbench of its own, whose backends join it there. CanPin must allow that.
-	Pinned bool
+	Placing      Placing
 	// Ahead is how far the clock where pgbench runs is ahead of this machine's.
 	Ahead time.Duration
+}
+
+// Placing is how clients are spread over processes and CPUs. It bears on their times, so results
+// that are compared must have the same. CanPin must allow any but Unpinned.
+type Placing int
+
+// The placings.
+const (
+	// Unpinned is one pgbench, left to the scheduler.
+	Unpinned Placing = iota
+	// ByCPU gives each CPU a pgbench of its own, whose backends join it there.
+	ByCPU
+	// ByClient gives each client one, for scripts that use :client_id, which each pgbench counts from 0.
+	ByClient
+)
+
+// Threads counts pgbench's, in all its processes.
+func (p *Program) Threads(clients int, placing Placing) int {
+	if placing == ByClient {
+		return clients
+	}
+	return min(clients, p.CPUs)
 }
 
 // lane is one process of pgbench's, with some of the clients.
@@ -40,18 +61,16 @@ type lane struct {
 }
 
 func (j Job) lanes() []lane {
-	if !j.Pinned {
-		return []lane{{cpu: "any", clients: j.Clients, threads: j.Threads(j.Clients)}}
-	}
-	count := j.Threads(j.Clients)
-	if j.Script.usesClientID { // which each pgbench counts from 0
-		count = j.Clients
+	count := j.Threads(j.Clients, j.Placing)
+	if j.Placing == Unpinned {
+		return []lane{{cpu: "any", clients: j.Clients, threads: count}}
 	}
 	lanes := make([]lane, count)
 	for i := range lanes {
 		first := i * j.Clients / count
 		next := (i + 1) * j.Clients / count
-		lanes[i] = lane{cpu: strconv.Itoa(j.cpus[i%len(j.cpus)]), first: first, clients: next - first, threads: 1}
+		lanes[i] = lane{cpu: strconv.Itoa(j.cpus[i%len(j.cpus)]), first: first, clients: next - first,
+			threads: 1}
 	}
 	return lanes
 }
@@ -65,12 +84,13 @@ func (j Job) arguments() []string {
 	for _, l := range j.lanes() {
 		line := fmt.Sprintf("%s --client %d --jobs %d --random-seed %d",
 			l.cpu, l.clients, l.threads, j.seed()+uint64(l.first))
-		if j.Pinned && j.Script.usesClientID {
+		if j.Placing == ByClient {
 			line += fmt.Sprintf(" --define client_id=%d", l.first)
 		}
 		lines = append(lines, line)
 	}
-	// All clients have the same seeds in these, as they would in one pgbench. The script's own come later, and win.
+	// All clients have the same seeds in these, as they would in one pgbench. The script's own come
+	// later, and win.
 	seeds := []string{
 		"--define", fmt.Sprint("default_seed=", j.seed()), "--define", fmt.Sprint("random_seed=", j.seed()),
 	}

@@ -51,7 +51,8 @@ func readLog(lines *bufio.Scanner, lanes []lane) (*Log, error) {
 		l.clients = append(l.clients, make([][]transaction, from.clients)...)
 		for lines.Scan() && lines.Text() != "" {
 			if err := l.add(lines.Text(), from); err != nil {
-				return nil, fmt.Errorf("pgbench's log is damaged, as by a full disk: %q: %w", lines.Text(), err)
+				return nil, fmt.Errorf("pgbench's log is damaged, as by a full disk: %q: %w",
+					lines.Text(), err)
 			}
 		}
 	}

@@ -96,9 +96,6 @@ func (p *Program) say(ctx context.Context, args ...string) (string, error) {
 	return said, nil
 }
 
-// Threads is one for each client, or for each CPU if those are fewer.
-func (p *Program) Threads(clients int) int { return min(clients, p.CPUs) }
-
 // CanPin reports whether pgbench can be held to CPUs.
 func (p *Program) CanPin(ctx context.Context) bool {
 	return p.cpus != nil &&

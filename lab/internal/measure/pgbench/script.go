@@ -24,8 +24,6 @@ type Script struct {
 
 	builtin string
 	vars    sqlscript.Vars
-	// usesClientID is set if the script needs pgbench's own value of that.
-	usesClientID bool
 	// places has the file:line of each command, by pgbench's number for it.
 	places []string
 }
@@ -34,8 +32,6 @@ type Script struct {
 func (p *Program) Script(ctx context.Context, given *experiment.PgbenchScript, vars sqlscript.Vars) Script {
 	s := Script{Text: given.Text, Name: given.Name, builtin: given.Builtin, vars: maps.Clone(vars)}
 	maps.DeleteFunc(s.vars, func(name, _ string) bool { return !slices.Contains(given.Uses, name) })
-	_, isGiven := s.vars["client_id"]
-	s.usesClientID = slices.Contains(given.Uses, "client_id") && !isGiven
 	if s.builtin != "" {
 		shown, _ := p.say(ctx, "--show-script", s.builtin) // which came in 13
 		_, s.Text, _ = strings.Cut(shown, "\n")            // after a heading

@@ -54,3 +54,18 @@ func (l *Log) AddLatencies(w Window, counts map[time.Duration]int64) {
 		}
 	})
 }
+
+// Since adds up the transactions that began after a moment, to their ends. So unlike a window, it
+// has the whole of a stall.
+func (l *Log) Since(from time.Duration) (spent time.Duration, succeeded int64) {
+	l.each(Window{From: from, To: l.Ran}, func(t transaction) {
+		if t.begin < from {
+			return
+		}
+		spent += t.length()
+		if !t.failed {
+			succeeded++
+		}
+	})
+	return spent, succeeded
+}

@@ -3,6 +3,7 @@ package profiler
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/google/pprof/profile"
@@ -39,7 +40,7 @@ func NewForClients(srv cluster.Server) (*Sampler, error) {
 type Clients struct {
 	*recording
 	sampler *Sampler
-	// crowded is set if there are more clients than CPUs.
+	// crowded is set if there are more clients than CPUs, or parallel workers.
 	crowded bool
 }
 
@@ -59,7 +60,8 @@ func (s *Sampler) ForClients(clients, cpus int, length time.Duration) *Clients {
 func (c *Clients) Add(
 	ctx context.Context, observer *wire.Conn, drive func(keep func(bool) error) (int64, error),
 ) error {
-	if err := observer.Exec(ctx, fmt.Sprintf("select splab.clients_start(%d)", c.period.Microseconds())); err != nil {
+	if err := observer.Exec(ctx,
+		fmt.Sprintf("select splab.clients_start(%d)", c.period.Microseconds())); err != nil {
 		return err
 	}
 	transactions, err := drive(func(keep bool) error {
@@ -79,6 +81,7 @@ func (c *Clients) Add(
 
 // merge makes one run of all the backends, each of which its workers follow.
 func (c *Clients) merge(reports []*report) (all run) {
+	c.crowded = c.crowded || slices.ContainsFunc(reports, func(r *report) bool { return r.Window > 0 })
 	var leader *process
 	for _, r := range reports {
 		switch {
@@ -114,7 +117,8 @@ func (c *Clients) readClient(p *process) (x run) {
 			x.waiting -= time.Duration(h.periods) * c.period
 			continue
 		}
-		ready := hit{stack: []*profile.Location{c.waiting()}, periods: h.periods, place: h.place, wait: cpuWait}
+		ready := hit{stack: []*profile.Location{c.waiting()}, periods: h.periods, place: h.place,
+			wait: cpuWait}
 		x.asleep = append(x.asleep, ready)
 	}
 	x.waiting = max(x.waiting, 0)

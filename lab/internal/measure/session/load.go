@@ -17,6 +17,7 @@ import (
 //	load_drive.go    one pgbench, in a database that is ready for it
 //	load_trial.go    what its script does, and at what pace
 //	load_time.go     the timing pass; load_account.go keeps what the logs show besides times
+//	load_writing.go  whether its work runs out
 //	load_profile.go  the profiling pass
 
 // load is what a result has that pgbench runs.
@@ -27,9 +28,8 @@ type load struct {
 
 	pace pgbench.Pace
 	// whole gives each sample a pgbench of its own, though pace would allow pauses.
-	whole bool
-	// writing is the least number of transaction ids that its first transactions took, on average.
-	writing float64
+	whole   bool
+	writing writing
 	// overfull is the database that was last found too large for shared buffers.
 	overfull string
 	account
@@ -38,10 +38,10 @@ type load struct {
 // runner is a server's pgbench.
 type runner struct {
 	*pgbench.Program
-	pinned bool
+	placing pgbench.Placing
 }
 
-// findPgbench gives nothing unless the plan needs it. Clients are pinned on all servers or on none.
+// findPgbench gives nothing unless the plan needs it. All servers get the same placing.
 func (s *Session) findPgbench(ctx context.Context) (map[cluster.Server]*runner, error) {
 	if !s.plan.UsesPgbench() {
 		return nil, nil
@@ -53,10 +53,15 @@ func (s *Session) findPgbench(ctx context.Context) (map[cluster.Server]*runner, 
 	cannotPin := func(srv cluster.Server) bool {
 		return srv.Extension(build.Probe) != nil || !programs[srv].CanPin(ctx)
 	}
-	pinned := !s.opts.Whole && !slices.ContainsFunc(s.servers, cannotPin)
+	placing := pgbench.ByCPU
+	if s.opts.Whole || slices.ContainsFunc(s.servers, cannotPin) {
+		placing = pgbench.Unpinned
+	} else if s.plan.UsesClientID() {
+		placing = pgbench.ByClient
+	}
 	runners := map[cluster.Server]*runner{}
 	for srv, program := range programs {
-		runners[srv] = &runner{Program: program, pinned: pinned}
+		runners[srv] = &runner{Program: program, placing: placing}
 	}
 	return runners, nil
 }

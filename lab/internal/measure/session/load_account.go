@@ -2,7 +2,6 @@ package session
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -18,10 +17,16 @@ type account struct {
 	// cpu is pgbench's own, while it ran for so long.
 	cpu, ran time.Duration
 	restores []time.Duration
+	// spent is the time of all transactions from the first sample of each log on, of which so many succeeded.
+	spent     time.Duration
+	succeeded int64
+	// stalledFor adds up each log's stall.
+	stalledFor time.Duration
 
-	// Of so many samples, stalled had far fewer transactions than usual, and late came before
-	// the clients were warm.
-	samples, stalled, late int
+	// Of so many samples, stalled had far fewer transactions than usual.
+	samples, stalled int
+	// late counts the last logs in a row whose first sample came before the clients were warm.
+	late int
 }
 
 func newAccount() account {
@@ -43,6 +48,8 @@ func (a *account) addLog(log *pgbench.Log) {
 func (a *account) forgetSamples() {
 	clear(a.Latencies)
 	a.Fruitless = 0
+	a.spent = 0
+	a.succeeded = 0
 	a.samples = 0
 	a.stalled = 0
 }
@@ -65,10 +72,15 @@ func (l *load) times(log *pgbench.Log, windows []pgbench.Window) []time.Duration
 	)
 	l.addLog(log)
 	warm, isWarm := log.WarmAt(l.pace.Uneven || l.late >= mostLate)
-	if !isWarm || warm > windows[0].From {
+	if isWarm && warm <= windows[0].From {
+		l.late = 0
+	} else {
 		l.late++
 		l.pace.WarmUp += max(l.pace.WarmUp/2, 10*time.Millisecond)
 	}
+	spent, succeeded := log.Since(max(warm, windows[0].From))
+	l.spent += spent
+	l.succeeded += succeeded
 	times := make([]time.Duration, len(windows))
 	for i, w := range windows {
 		// A stall from deadlocks is part of the work, and to pass over it would flatter the result.
@@ -88,30 +100,18 @@ func (l *load) times(log *pgbench.Log, windows []pgbench.Window) []time.Duration
 	return times
 }
 
-// checkWriting notes if a script has stopped writing, as when it empties a queue.
-func (l *load) checkWriting(w watched) {
-	const (
-		fall = 4
-		// fewest is the number of writes that must be expected, for their absence to tell.
-		fewest = 20
-	)
-	succeeded := w.Succeeded(w.window)
-	expected := l.writing * succeeded
-	if expected >= fewest && float64(fall*w.writes.transactions) < expected {
-		l.RanOut = fmt.Sprintf("wrote in its first transactions, and later in %d of %.0f",
-			w.writes.transactions, succeeded)
-	}
-}
-
 // served is the account so far.
 func (r *result) served() record.Served {
 	l := r.load
 	served := l.Served
 	served.Latencies = maps.Clone(l.Latencies)
 	served.Clients = r.Clients
+	served.RanOut = l.writing.ranOut
+	served.Mean = l.spent / time.Duration(max(1, l.succeeded))
 	served.FailedAt = l.mostFailedAt()
 	served.Pgbench = r.describePgbench()
-	served.Pgbench.Busy = float64(l.cpu) / float64(max(1, l.ran)) / float64(served.Pgbench.Threads)
+	served.Pgbench.Busy = float64(l.cpu) / float64(max(1, l.ran)) / float64(min(r.Clients,
+		served.Pgbench.CPUs))
 	served.Pgbench.Paused = r.turn() > 0
 	served.Pgbench.WarmUpNs = l.pace.WarmUp.Nanoseconds()
 	served.Pgbench.SampleNs = cmp.Or(r.turn(), l.pace.Whole()).Nanoseconds()
@@ -123,8 +123,8 @@ func (r *result) describePgbench() record.Pgbench {
 	return record.Pgbench{
 		Version:  program.Version,
 		Protocol: r.Protocol,
-		Threads:  program.Threads(r.Clients),
+		Threads:  program.Threads(r.Clients, program.placing),
 		CPUs:     program.CPUs,
-		Pinned:   program.pinned,
+		Pinned:   program.placing != pgbench.Unpinned,
 	}
 }

@@ -98,7 +98,7 @@ func (d *drive) start(ctx context.Context, clients, transactions int, seed uint6
 		Clients:      clients,
 		Transactions: transactions,
 		Seed:         seed,
-		Pinned:       r.site.pgbench.pinned,
+		Placing:      r.site.pgbench.placing,
 	}
 	if srv.Build().Kind == record.Docker {
 		if job.Ahead, err = clockAhead(ctx, d.observer); err != nil {
@@ -121,7 +121,8 @@ func (d *drive) settings(ctx context.Context) (scripts.Settings, error) {
 	if others != "" {
 		others += ","
 	}
-	settings[preload] = others + pgx.Identifier{cluster.LibraryPath(r.site.Server.Host(), build.Probe)}.Sanitize()
+	settings[preload] = others + pgx.Identifier{cluster.LibraryPath(r.site.Server.Host(),
+		build.Probe)}.Sanitize()
 	return settings, err
 }
 

@@ -44,7 +44,8 @@ func (r *result) profileLoad(
 
 // awaitBackends waits until pgbench's have gone, as each reports on its way out.
 func (d *drive) awaitBackends(ctx context.Context) error {
-	ctx, cancel := wire.Within(ctx, d.result.site.Timeout, wire.LeastForOwnWork, "pgbench's backends have not ended")
+	ctx, cancel := wire.Within(ctx, d.result.site.Timeout, wire.LeastForOwnWork,
+		"pgbench's backends have not ended")
 	defer cancel()
 	for {
 		pids, err := d.observer.Rows(ctx, pgbenchBackends)

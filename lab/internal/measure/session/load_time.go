@@ -75,8 +75,8 @@ func (w *wholeLoads) Sample(ctx context.Context, index int) error {
 			return err
 		}
 		w.times[index] = append(w.times[index], l.times(seen.Log, []pgbench.Window{seen.window})...)
-		l.checkWriting(seen)
-		w.repaced = l.slowDown(seen) || w.repaced
+		l.writing.add(seen.writes.transactions, seen.Succeeded(seen.window))
+		w.repaced = l.slowDown(seen.Log, seen.window.To) || w.repaced
 		return nil
 	})
 	if err != nil {
@@ -86,14 +86,21 @@ func (w *wholeLoads) Sample(ctx context.Context, index int) error {
 }
 
 // slowDown takes the pace of a log that has a stall, such as a deadlock's, which the trial did not
-// show and which the samples are too short to hold. It reports whether it did.
-func (l *load) slowDown(seen watched) bool {
+// show and which the samples are too short to hold. It reports whether it did. The machine
+// stalls too, so that takes a deadlock, or several that have had a tenth of the time.
+func (l *load) slowDown(log *pgbench.Log, end time.Duration) bool {
 	const (
-		stall      = 500 * time.Millisecond
-		muchLonger = 4
+		shortestStall = 200 * time.Millisecond
+		muchLonger    = 4
+		oneIn         = 10
 	)
-	pace, _ := seen.Pace(seen.window.To, l.pace.Uneven)
-	if pace.Long < stall || pace.Whole() < muchLonger*l.pace.Whole() {
+	pace, _ := log.Pace(end, l.pace.Uneven)
+	if pace.Long < shortestStall || pace.Whole() < muchLonger*l.pace.Whole() {
+		return false
+	}
+	earlier := l.stalledFor
+	l.stalledFor += pace.Long
+	if log.Failures.Deadlock == 0 && (earlier == 0 || oneIn*l.stalledFor < l.ran) {
 		return false
 	}
 	pace.WarmUp = l.pace.WarmUp
@@ -175,28 +182,33 @@ func (p *pausedLoads) Finish(ctx context.Context) ([][]time.Duration, error) {
 		}
 	}
 	times := make([][]time.Duration, len(p.drives))
+	repaced := false
 	for i, d := range p.drives {
 		log, err := d.finish(ctx)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", d.result.key, d.explain(ctx, err))
 		}
-		times[i] = d.result.load.times(log, p.windows[i])
+		windows := p.windows[i]
+		times[i] = d.result.load.times(log, windows)
+		repaced = d.result.load.slowDown(log, windows[len(windows)-1].To) || repaced
 	}
-	if slices.ContainsFunc(p.results, (*result).suffersFromPauses) {
+	if repaced || slices.ContainsFunc(p.results, (*result).suffersFromPauses) {
 		return nil, repace(p.results)
 	}
 	return times, nil
 }
 
-// suffersFromPauses finds what the trial did not show: failures, or turns that are spent waiting,
+// suffersFromPauses finds what the trial did not show: failures, or turns or warm-ups that are spent waiting,
 // as for a lock that a paused client holds.
 func (r *result) suffersFromPauses() bool {
 	const (
 		fewestStalls = 4
 		oneIn        = 10
+		mostLate     = 4
 	)
 	l := r.load
-	return l.Failures.Total() > 0 || l.stalled >= fewestStalls && oneIn*l.stalled >= l.samples
+	return l.Failures.Total() > 0 || l.late >= mostLate ||
+		l.stalled >= fewestStalls && oneIn*l.stalled >= l.samples
 }
 
 func (p *pausedLoads) Close() {

@@ -36,16 +36,13 @@ func (r *result) tryLoad(ctx context.Context, in *database, opts Options) error 
 	return nil
 }
 
-// tryAlone runs the script with one client: once, and if that is quick, some times more. It returns
+// tryAlone runs the script with one client: once, and if that is quick or writes, some times more. It returns
 // how long the first time took, with connecting.
 func (r *result) tryAlone(ctx context.Context, in *database, seed uint64) (time.Duration, writes, error) {
 	const (
-		some  = 50
+		many  = 50
+		few   = 3
 		quick = 150 * time.Millisecond
-		// telling is the number of those that must write, for their share to be known.
-		telling = 5
-		// ifOnlyFirst stands for the share if they do not, though the first did.
-		ifOnlyFirst = 0.04
 	)
 	var took time.Duration
 	alone := func(transactions int) (wrote writes, err error) {
@@ -64,19 +61,17 @@ func (r *result) tryAlone(ctx context.Context, in *database, seed uint64) (time.
 		})
 		return wrote, err
 	}
-	wrote, err := alone(1)
-	if wrote.transactions > 0 && r.Pgbench != nil { // plain SQL has had a closer look
-		r.load.writing = ifOnlyFirst
+	once, err := alone(1)
+	if err != nil || took > quick && once.transactions == 0 {
+		return took, once, err
 	}
-	if err != nil || took > quick {
-		return took, wrote, err
+	some := many
+	if took > quick {
+		some = few
 	}
 	later, err := alone(some)
-	// Both have what a new session writes.
-	if more := later.transactions - wrote.transactions; more >= telling {
-		r.load.writing = float64(more) / some
-	}
-	return took, wrote.plus(later), err
+	r.load.writing = newWriting(once.transactions, later.transactions, some)
+	return took, once.plus(later), err
 }
 
 // findPace runs all the clients, for longer each time, until that shows a pace.
@@ -105,14 +100,15 @@ func (r *result) findPace(
 		wrote = wrote.plus(w.writes)
 		var enough bool
 		r.load.pace, enough = w.Pace(w.window.To, attempt > evenAttempts)
-		switch {
-		case w.Transactions > 0 && w.Transactions == w.Failures.Total() && attempt > 1:
+		switch allFailed := w.Transactions > 0 && w.Transactions == w.Failures.Total(); {
+		case allFailed && attempt > 1:
 			return wrote, fmt.Errorf("%s: every transaction failed, with a deadlock or a serialization failure",
 				r.load.mostFailedAt())
-		case enough:
+		case enough && !allFailed:
 			return wrote, nil
 		case attempt == mostAttempts:
-			return wrote, fmt.Errorf("pgbench's clients were not yet warm after %s", length.Round(time.Second))
+			return wrote, fmt.Errorf("pgbench's clients were not yet warm after %s",
+				length.Round(time.Second))
 		}
 		length = max(2*length, r.load.pace.WarmUp+shortest)
 	}

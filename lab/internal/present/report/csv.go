@@ -87,7 +87,8 @@ func resultsCSV(w io.Writer, members ...analysis.Member) error {
 		for _, name := range countNames {
 			row = append(row, optional(res.Count(record.Count(name))))
 		}
-		rows = append(rows, slices.Concat(row, estimate(res.CPUNsPerUnit), inert(e.Name), loadFields(res.Load)))
+		rows = append(rows,
+			slices.Concat(row, estimate(res.CPUNsPerUnit), inert(e.Name), loadFields(res.Load)))
 	}
 	return csv.NewWriter(w).WriteAll(rows)
 }

@@ -53,6 +53,7 @@ func TestGoldenRuns(t *testing.T) {
 	for name, formats := range map[string][]string{
 		"norm":      {"email", "markdown", "csv"},
 		"servers":   {"email", "csv"},
+		"clients":   {"csv"},
 		"hostile":   {"email", "markdown"},
 		"extension": {"markdown"},
 		"lone":      {"benchstat"},

@@ -4,6 +4,7 @@ import (
 	"encoding/csv"
 	"encoding/json"
 	"io"
+	"slices"
 	"strings"
 	"testing"
 
@@ -104,7 +105,7 @@ func TestSummaryInEveryFormat(t *testing.T) {
 		t.Errorf("%d runs, and %v", len(all.Runs), err)
 	}
 	rows, err := csv.NewReader(strings.NewReader(summarized(t, "csv"))).ReadAll()
-	if err != nil || rows[1][len(rows[1])-1] != "survey" {
+	if err != nil || rows[1][slices.Index(rows[0], "experiment")] != "survey" {
 		t.Errorf("got %v, %v", rows, err)
 	}
 }

@@ -21,6 +21,7 @@ var shapes = map[string]func() fixture{
 	"plans":      otherPlan,
 	"workers":    withWorkers,
 	"survey":     surveyed,
+	"clients":    withClients,
 	"bisection":  func() fixture { return bisectedTo(record.Found) },
 }
 
@@ -98,6 +99,37 @@ func sweep() fixture {
 		f.add("sql"+at, "", sqlWork)
 		f.add("spi"+at, "sql"+at, batched(batch))
 	}
+	return f
+}
+
+func withClients() fixture {
+	f := newFixture("ordered.sql against naive.sql", "conda:17")
+	f.Unit = "transaction"
+	f.Swept = []string{record.ClientsParam}
+	for _, clients := range []int{1, 8} {
+		at := fmt.Sprint(",clients=", clients)
+		f.add("ordered"+at, "", sqlWork.times(1000*float64(1+clients)))
+		f.add("naive"+at, "ordered"+at, sqlWork.times(2000*float64(clients*clients)))
+	}
+	for i := range f.Results {
+		res := &f.Results[i]
+		clients := 1 + i/2*7
+		ns := int64(res.Ns())
+		res.Units = 1
+		res.Load = &record.Load{
+			Clients: clients, TPS: float64(clients) * 1e9 / res.Ns(), Transactions: 1000,
+			Latency: &record.Latency{P50: ns / 2, P95: 2 * ns, P99: 5 * ns},
+			Pgbench: record.Pgbench{Version: "17.1", Protocol: "simple", Pinned: true, Paused: clients == 1},
+		}
+	}
+	worst := f.Result("naive,clients=8")
+	worst.Failures.Deadlock = 620
+	worst.Wait = &record.Wait{Event: "Lock:transactionid", Share: 0.71, At: []string{"naive.sql:3"},
+		Path: []record.Place{
+			{Kind: record.InStatement, Name: "select transfer(?, ?)"},
+			{Kind: record.InFunction, Name: "transfer"},
+			{Kind: record.InLine, Name: "transfer", Number: 12, Text: "update account set n = n + 1;"},
+		}}
 	return f
 }
 

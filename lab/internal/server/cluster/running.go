@@ -86,7 +86,8 @@ func reach(ctx context.Context, b *build.Build, opts Options) (Server, error) {
 	maps.Copy(r.info.Settings, opts.Settings)
 	setIfKnown(ctx, r.presence, "idle_session_timeout", "0") // else this run would be taken for dead
 	r.forClients = maps.Clone(r.settings)
-	if interval, _ := r.presence.Value(ctx, "select current_setting('"+checkInterval+"', true)"); interval != "" {
+	if interval, _ := r.presence.Value(ctx,
+		"select current_setting('"+checkInterval+"', true)"); interval != "" {
 		r.forClients[checkInterval] = interval
 	}
 	r.dropAbandoned(ctx)

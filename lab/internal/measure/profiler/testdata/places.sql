@@ -52,7 +52,7 @@ declare n int;
 begin
   for i in 1..6 loop
     insert into child values (i);
-    execute format('select inlined(k), %s from five', i);
+    execute format('select inlined(k), %s from five', i - 3);
     begin
       n := fails(i);
     exception when division_by_zero then

@@ -36,7 +36,8 @@ func (r *run) waitFindings() []doc.Lead {
 	var sentences []doc.Lead
 	for _, points := range first(analysis.GroupTimed(waiting, seriesOf), mostNamed) {
 		res := points[0]
-		others := slices.DeleteFunc(slices.Clone(r.Swept), func(p string) bool { return p == record.ClientsParam })
+		others := slices.DeleteFunc(slices.Clone(r.Swept),
+			func(p string) bool { return p == record.ClientsParam })
 		at := join(" and ", counted(res.Clients, "client"), string(record.PointOf(others, res.Params)))
 		event := res.Wait.Event
 		if event == record.CPUWait {
@@ -106,8 +107,9 @@ func (r *run) latencies() []doc.Block {
 		})
 	}
 	note := "Percentiles are of the transactions that succeeded."
-	if !slices.ContainsFunc(r.found.Ladder, func(res *record.Result) bool { return res.Failures.Total() > 0 }) {
-		note = "No transaction failed."
+	if !slices.ContainsFunc(r.found.Ladder,
+		func(res *record.Result) bool { return res.Failures.Total() > 0 }) {
+		note = "There were no deadlocks or serialization failures."
 	}
 	return []doc.Block{tidy(t), doc.Note(note)}
 }

@@ -84,7 +84,8 @@ func (r *run) curves() []doc.Block {
 			plots = loadPlots(panel)
 		}
 		for _, plot := range plots {
-			c := doc.Curves{Caption: string(panelOf(panel[0])), XTitle: along, YTitle: plot.title, X: values(along)}
+			c := doc.Curves{Caption: string(panelOf(panel[0])), XTitle: along, YTitle: plot.title,
+				X: values(along)}
 			if c.Series = r.plot(plot, panel, along, c.X); c.Series != nil {
 				blocks = append(blocks, c)
 			}

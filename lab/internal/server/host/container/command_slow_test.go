@@ -107,6 +107,24 @@ func TestSlowContainersTakeTurns(t *testing.T) {
 	}
 }
 
+// pgbench runs in the container, and is paused and timed from outside.
+func TestSlowPgbenchInContainer(t *testing.T) {
+	cmd := splab(t, "compare", "pgbench:select-only", "nap.sql", "--clients", "2", "--time", "1ms",
+		"--pg", "docker:"+need(t, postgresImage), "--format", "json")
+	const nap = "\\set unused random(1, 2)\nselect pg_sleep(0.002)"
+	if err := os.WriteFile(filepath.Join(cmd.Dir, "nap.sql"), []byte(nap), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	var run record.Run
+	if err := json.Unmarshal(need(t, cmd.Output), &run); err != nil {
+		t.Fatal(err)
+	}
+	if got := run.Result("nap"); got.Latency.P50 < 2e6 || got.Ratio.Value < 2 || !got.Pgbench.Pinned ||
+		got.Wait == nil || got.Wait.Event != "Timeout:PgSleep" {
+		t.Errorf("got a ratio of %v, %+v and %+v", got.Ratio, got.Load, got.Wait)
+	}
+}
+
 func TestSlowContainerEndsWithSplab(t *testing.T) {
 	image := need(t, postgresImage)
 	for _, test := range []struct {
