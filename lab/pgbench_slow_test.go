@@ -36,7 +36,8 @@ func TestSlowPgbenchGetsTheSession(t *testing.T) {
 	}, map[string]string{
 		"setup.sql":  "set search_path = a, \"b c\", public;\nselect 5 as found \\gset",
 		"script.sql": check + ";\n\\if not (:scale = 2 and :given = 7 and :found = 5)\nwrong;\n\\endif",
-		"plain.sql":  "prepare p as " + check + " where length(':scale') = 6;\n\\timing\nexecute p; select :given",
+		"plain.sql": "prepare p as " + check + " where length(':scale') = 6;\n" +
+			"\\timing\nexecute p; select :given",
 	})
 	must(t, err)
 	if plain := run.Result("plain"); plain.Answer != "7" || plain.Transactions == 0 ||
@@ -121,7 +122,9 @@ func TestSlowQueueThatRunsDryHasNoVerdict(t *testing.T) {
 	run, err := comparePgbench(t, Options{
 		Experiment: []string{"a.sql", "b.sql"}, Setup: "setup.sql", Pgbench: true, Profile: "off",
 	}, map[string]string{
-		"setup.sql": "create table q as select generate_series(1, 100) id", "a.sql": pop, "b.sql": pop + "; select",
+		"setup.sql": "create table q as select generate_series(1, 100) id",
+		"a.sql":     pop,
+		"b.sql":     pop + "; select",
 	})
 	must(t, err)
 	if !hasDiagnostic(run, record.WorkVanished) || !run.Voids("b") {

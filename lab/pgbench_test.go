@@ -69,7 +69,8 @@ func testContention(t *testing.T, server string) {
 
 // The failing command is the seventh, after each kind that pgbench counts in a way of its own.
 func TestPgbenchLines(t *testing.T) {
-	const script = "\\set a 1 + \\\n :given\n/* alone */\n\\if :a = 3\n;\nselect 1 \\; select 0 as b\n\\gset\n" +
+	const script = "\\set a 1 + \\\n :given\n/* alone */\n\\if :a = 3\n;\n" +
+		"select 1 \\; select 0 as b\n\\gset\n" +
 		"\\endif\n\n-- now\nselect :a\n / :b;\nselect 1;"
 	opts := Options{Experiment: []string{"a.sql"}, Set: []string{"given=2"}}
 	_, err := comparePgbench(t, opts, map[string]string{"a.sql": script})

@@ -105,7 +105,7 @@ func Analyze(header record.Run, rules Rules, seen record.Observed) *record.Run {
 		compareWrites(run, rules, seen.Before),
 		timedStatements(run, seen.Before),
 		seen.Timings.Diagnostics,
-		timingDoubts(run, seen.Timings.Served, rules.Precision),
+		timingDoubts(run, seen.Timings, rules.Precision),
 		aboutMany,
 		layoutDoubts(run),
 		workDoubts(run, rules, seen),

@@ -26,14 +26,14 @@ const (
 const useRestore = "if a variant changes its own data, use --restore on, or undo that with reset or --reset"
 
 // timingDoubts returns what a summarized run's samples call for.
-func timingDoubts(run *record.Run, served map[record.Key]record.Served, precision float64) []record.Diagnostic {
+func timingDoubts(run *record.Run, timings record.Timings, precision float64) []record.Diagnostic {
 	var means, drifts instances
 	for i := range run.Results {
 		if result := &run.Results[i]; result.NsPerUnit != nil {
 			base := BaselineOf(run, result)
 			if result.Load != nil {
-				checkExcess(&means, result,
-					float64(served[run.KeyOf(result)].Mean)/(result.Ns()*result.Units)-1)
+				mean := timings.Served[run.KeyOf(result)].Mean
+				checkExcess(&means, result, float64(mean)/(result.Ns()*result.Units)-1)
 			} else {
 				checkMean(&means, base, result)
 			}

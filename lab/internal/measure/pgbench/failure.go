@@ -120,7 +120,7 @@ func (j Job) advice(cause string) string {
 		advice = "pgbench " + j.Version + " ends a client at that. From 15 on it counts such failures and " +
 			"goes on, so use a newer server, or give one as a second --pg"
 	case says("duplicate key"), says("already exists"):
-		advice = "splab starts pgbench many times, on the same data; for fresh data each time, use --restore on"
+		advice = "splab starts pgbench many times on the same data; for fresh data, use --restore on"
 	case says(`relation "pgbench_`):
 		advice = "For pgbench's tables, add --setup pgbench:SCALE"
 	case says("undefined variable"), says(`syntax error at or near ":"`):

@@ -11,7 +11,8 @@ func TestComplaints(t *testing.T) {
 		Program: &Program{Version: "12.3"},
 		Script:  Script{Name: "a.sql", places: []string{"a.sql:1", "a.sql:4"}},
 	}
-	const counted = "pgbench: client 2 got an error in command 1 (SQL) of script 0; ERROR:  deadlock detected\n" +
+	const counted = "pgbench: client 2 got an error in command 1 (SQL) of script 0; " +
+		"ERROR:  deadlock detected\n" +
 		"DETAIL:  Process 7 waits\n\npgbench: client 2 ends the failed transaction (try 1/1)\n"
 	for want, printed := range map[string]string{
 		"a.sql:4: pgbench failed: ERROR:  first\n  LINE 1: x": "pgbench: setting random seed to 1\n" +

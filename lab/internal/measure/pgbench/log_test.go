@@ -181,7 +181,8 @@ func FuzzOutput(f *testing.F) {
 		}
 		log.setClock(clock{started: epoch}, 0)
 		log.Pace(time.Second, false)
-		if succeeded := log.Succeeded(Window{To: time.Second}); succeeded > float64(log.Transactions-log.Failures.Total()) {
+		succeeded := log.Succeeded(Window{To: time.Second})
+		if succeeded > float64(log.Transactions-log.Failures.Total()) {
 			t.Fatalf("%v of %d succeeded", succeeded, log.Transactions)
 		}
 	})

@@ -78,7 +78,7 @@ func (r *result) planLoad(ctx context.Context, left scripts.Left) (err error) {
 	if !left.IsOnlySettings() {
 		r.site.diagnostics = append(r.site.diagnostics, record.Diagnostic{
 			Code: record.LeftOut,
-			Text: "A pgbench script gets the set-up's settings, but not its temporary objects, PREPARE or LOAD",
+			Text: "A pgbench script gets the set-up's settings, but no temporary object, PREPARE or LOAD",
 			Fix:  "if it needs a module, add --setting session_preload_libraries=NAME",
 		})
 	}

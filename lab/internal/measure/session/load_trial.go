@@ -102,7 +102,7 @@ func (r *result) findPace(
 		r.load.pace, enough = w.Pace(w.window.To, attempt > evenAttempts)
 		switch allFailed := w.Transactions > 0 && w.Transactions == w.Failures.Total(); {
 		case allFailed && attempt > 1:
-			return wrote, fmt.Errorf("%s: every transaction failed, with a deadlock or a serialization failure",
+			return wrote, fmt.Errorf("%s: every transaction failed, by deadlock or serialization",
 				r.load.mostFailedAt())
 		case enough && !allFailed:
 			return wrote, nil

@@ -96,7 +96,9 @@ func (p *profiling) run(ctx context.Context) error {
 	return context.Cause(ctx)
 }
 
-func (p *profiling) record(ctx context.Context, sampler *profiler.Sampler, r *result) (*profile.Profile, error) {
+func (p *profiling) record(
+	ctx context.Context, sampler *profiler.Sampler, r *result,
+) (*profile.Profile, error) {
 	budget := p.profileBudget(r, p.needs)
 	if r.load == nil {
 		return sampler.Record(ctx, r.opener(p.opts.Seed), budget)
