@@ -26,15 +26,18 @@ func TestSlowContentionOnOtherVersions(t *testing.T) {
 
 // Each of the scripts fails if what it is given is wrong.
 func TestSlowPgbenchGetsTheSession(t *testing.T) {
-	const check = "select 1 / (current_setting('search_path') = 'a, \"b c\", public')::int"
+	const check = "select 1 / (current_setting('search_path') = 'a, \"b c\", public' and " +
+		"current_setting('work_mem') = '5MB')::int"
 	run, err := comparePgbench(t, Options{
 		Experiment: []string{"pgbench:select-only", "script.sql", "plain.sql"},
 		MoreSetup:  []string{"pgbench:2", "setup.sql"},
 		Set:        []string{"given=7"},
+		Settings:   []string{"work_mem=5MB"},
 		Clients:    []int{3},
 		Profile:    "off",
 	}, map[string]string{
-		"setup.sql":  "set search_path = a, \"b c\", public;\nselect 5 as found \\gset",
+		"setup.sql": "set search_path = a, \"b c\", public;\nselect 5 as found \\gset\n" +
+			"alter database shop set work_mem = '9MB';",
 		"script.sql": check + ";\n\\if not (:scale = 2 and :given = 7 and :found = 5)\nwrong;\n\\endif",
 		"plain.sql": "prepare p as " + check + " where length(':scale') = 6;\n" +
 			"\\timing\nexecute p; select :given",

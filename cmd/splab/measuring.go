@@ -54,7 +54,8 @@ func (m *measuring) addFlags(cmd *cobra.Command) {
 	choiceFlag(cmd, &opts.Cache, "cache", "the caches at each sample", "warm", "cold")
 	flags.IntVar(&opts.Layouts, "layouts", 0,
 		"time source builds and extensions in `N` link layouts; 1 is as linked (default: by --time)")
-	choiceFlag(cmd, &opts.Slice, "slice", "long samples take turns on the CPU", "auto", "off")
+	choiceFlag(cmd, &opts.Slice, "slice",
+		"long samples take turns on the CPU, and pgbench is pinned and paused", "auto", "off")
 	m.gate.addFlag(cmd)
 	flags.Int64Var(&opts.Seed, "seed", 0, "seed the order of samples and the random values with `N`")
 	flags.StringVar(&opts.Out, "out", "", "a new `DIR` for the run (default splab-runs/TIME-EXPERIMENT)")

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -109,11 +111,20 @@ func (d *drive) start(ctx context.Context, clients, transactions int, seed uint6
 	return err
 }
 
-// settings has pgbench's backends load the probe, which maps shared buffers for them, and pins them.
+// storedSettings are those that ALTER DATABASE or ALTER ROLE gave, over the server's.
+const storedSettings = `select lower(name) from pg_catalog.pg_settings
+	where source in ('database', 'user', 'database user', 'global')`
+
+// settings are for pgbench's backends. They load the probe, which maps shared buffers and pins them.
 func (d *drive) settings(ctx context.Context) (scripts.Settings, error) {
 	const preload = "session_preload_libraries"
 	r := d.result
+	stored, err := d.observer.Rows(ctx, storedSettings)
+	if err != nil {
+		return nil, err
+	}
 	settings := scripts.Settings(r.Settings).With(r.load.settings)
+	maps.Insert(settings, scripts.Settings(r.site.plan.Settings).Only(slices.Concat(stored...)))
 	if r.site.Server.Extension(build.Probe) != nil {
 		return settings, nil
 	}
