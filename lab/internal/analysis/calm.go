@@ -70,7 +70,6 @@ func Slowed(result *record.Result) float64 {
 	const notable = 0.1
 	overall := timesOf(result).Estimate()
 	if overall == nil || result.NsPerUnit == nil || result.TimingMethod != record.Whole ||
-		result.Load != nil ||
 		overall.Value < (1+notable)*result.Ns() {
 		return 0
 	}

@@ -7,9 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/text/language"
-	"golang.org/x/text/message"
-
 	"splab/lab/internal/record"
 )
 
@@ -48,19 +45,15 @@ func failures(run *record.Run, timings record.Timings) []record.Diagnostic {
 
 // failuresInWords reads "31 deadlocks in 50 transactions (62%)".
 func failuresInWords(load *record.Load) string {
-	english := message.NewPrinter(language.English)
 	var kinds []string
-	add := func(count int64, kind string) {
-		if count == 1 {
-			kinds = append(kinds, "1 "+kind)
-		} else if count > 1 {
-			kinds = append(kinds, english.Sprintf("%d %ss", count, kind))
-		}
+	if n := load.Failures.Deadlock; n > 0 {
+		kinds = append(kinds, record.CountOf(n, "deadlock"))
 	}
-	add(load.Failures.Deadlock, "deadlock")
-	add(load.Failures.Serialization, "serialization failure")
-	return english.Sprintf("%s in %d transactions (%s)",
-		strings.Join(kinds, " and "), load.Transactions, percent(load.FailedShare()))
+	if n := load.Failures.Serialization; n > 0 {
+		kinds = append(kinds, record.CountOf(n, "serialization failure"))
+	}
+	return fmt.Sprintf("%s in %s (%s)", strings.Join(kinds, " and "),
+		record.CountOf(load.Transactions, "transaction"), percent(load.FailedShare()))
 }
 
 // fasterByFailing voids a win by the side that fails more. What fails may be the hard part of its work.

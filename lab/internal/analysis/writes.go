@@ -25,7 +25,7 @@ func compareWrites(run *record.Run, rules Rules, checks record.Checks) []record.
 	}
 	var rows, commits instances
 	for _, c := range run.Contrasts() {
-		if run.UsedPgbench() && !haveAnswers(c, checks) {
+		if !haveAnswers(c, checks) {
 			continue
 		}
 		base, result := run.Sides(c)

@@ -91,11 +91,14 @@ func (c Check) RowsWritten() int64 {
 }
 
 // RowCount words a number of rows.
-func RowCount(n int64) string {
+func RowCount(n int64) string { return CountOf(n, "row") }
+
+// CountOf reads "1 deadlock" or "1,200 deadlocks".
+func CountOf(n int64, noun string) string {
 	if n == 1 {
-		return "1 row"
+		return "1 " + noun
 	}
-	return message.NewPrinter(language.English).Sprintf("%d rows", n)
+	return message.NewPrinter(language.English).Sprintf("%d %ss", n, noun)
 }
 
 // Unsteady is how one execution changes what the next ones do.

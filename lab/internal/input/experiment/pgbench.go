@@ -26,8 +26,9 @@ var builtinScripts = []string{selectOnly, "simple-update", "tpcb-like"}
 type PgbenchScript struct {
 	// Name is as on the command line.
 	Name string
-	// Builtin is the name of one of pgbench's own, and then there is no Text.
+	// Builtin is the name of one of pgbench's own, and then there is no Text and there are no Commands.
 	Builtin, Text string
+	Commands      sqlscript.PgbenchScript
 	// SeemsToRead is set if every statement does.
 	SeemsToRead bool
 	// Uses names the variables that it may refer to.
@@ -86,7 +87,7 @@ func (s *sqlFiles) pgbenchScript(path string, isScript func(text string) bool) (
 	}
 	commands, names := sqlscript.ReadPgbench(text)
 	script := &PgbenchScript{
-		Name: path, Text: text, SeemsToRead: true,
+		Name: path, Text: text, Commands: commands, SeemsToRead: true,
 		hasPipeline: slices.Contains(names, "startpipeline"),
 	}
 	for _, c := range commands {

@@ -179,8 +179,12 @@ func (c PgbenchCommand) references() []string {
 		return PgbenchReferences(c.Text)
 	}
 	var names []string
+	var brackets, from int // which are open at that offset
 	for _, at := range c.variables {
-		if before := c.Text[:at.start]; strings.Count(before, "[") == strings.Count(before, "]") {
+		passed := c.Text[from:at.start]
+		brackets += strings.Count(passed, "[") - strings.Count(passed, "]")
+		from = at.start
+		if brackets == 0 {
 			names = append(names, c.Text[at.start+1:at.end])
 		}
 	}

@@ -56,10 +56,13 @@ func Find(ctx context.Context, servers []cluster.Server) (map[cluster.Server]*Pr
 		if isHere(srv) {
 			owner = newest
 		}
-		var err error
-		if programs[srv], err = programOf(ctx, owner); err != nil {
-			return nil, err
+		if programs[owner] == nil {
+			var err error
+			if programs[owner], err = programOf(ctx, owner); err != nil {
+				return nil, err
+			}
 		}
+		programs[srv] = programs[owner]
 	}
 	return programs, nil
 }

@@ -32,11 +32,12 @@ type Script struct {
 func (p *Program) Script(ctx context.Context, given *experiment.PgbenchScript, vars sqlscript.Vars) Script {
 	s := Script{Text: given.Text, Name: given.Name, builtin: given.Builtin, vars: maps.Clone(vars)}
 	maps.DeleteFunc(s.vars, func(name, _ string) bool { return !slices.Contains(given.Uses, name) })
+	commands := given.Commands
 	if s.builtin != "" {
 		shown, _ := p.say(ctx, "--show-script", s.builtin) // which came in 13
 		_, s.Text, _ = strings.Cut(shown, "\n")            // after a heading
+		commands, _ = sqlscript.ReadPgbench(s.Text)
 	}
-	commands, _ := sqlscript.ReadPgbench(s.Text)
 	for _, c := range commands {
 		place := fmt.Sprintf("%s:%d", s.Name, c.Line)
 		s.places = append(s.places, place)

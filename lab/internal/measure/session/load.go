@@ -82,9 +82,8 @@ func (r *result) planLoad(ctx context.Context, left scripts.Left) (err error) {
 			Fix:  "if it needs a module, add --setting session_preload_libraries=NAME",
 		})
 	}
-	commands, _ := sqlscript.ReadPgbench(r.Pgbench.Text)
 	var statements sqlscript.Script
-	for _, c := range commands {
+	for _, c := range r.Pgbench.Commands {
 		statements = append(statements,
 			sqlscript.Statement{Text: c.Text, File: r.Pgbench.Name, Line: c.Line, Words: c.Words})
 	}

@@ -110,8 +110,8 @@ func (r *result) served() record.Served {
 	served.Mean = l.spent / time.Duration(max(1, l.succeeded))
 	served.FailedAt = l.mostFailedAt()
 	served.Pgbench = r.describePgbench()
-	served.Pgbench.Busy = float64(l.cpu) / float64(max(1, l.ran)) / float64(min(r.Clients,
-		served.Pgbench.CPUs))
+	usable := min(r.Clients, served.Pgbench.CPUs)
+	served.Pgbench.Busy = float64(l.cpu) / float64(max(1, l.ran)) / float64(usable)
 	served.Pgbench.Paused = r.turn() > 0
 	served.Pgbench.WarmUpNs = l.pace.WarmUp.Nanoseconds()
 	served.Pgbench.SampleNs = cmp.Or(r.turn(), l.pace.Whole()).Nanoseconds()

@@ -132,8 +132,8 @@ func (d *drive) settings(ctx context.Context) (scripts.Settings, error) {
 	if others != "" {
 		others += ","
 	}
-	settings[preload] = others + pgx.Identifier{cluster.LibraryPath(r.site.Server.Host(),
-		build.Probe)}.Sanitize()
+	probe := cluster.LibraryPath(r.site.Server.Host(), build.Probe)
+	settings[preload] = others + pgx.Identifier{probe}.Sanitize()
 	return settings, err
 }
 

@@ -41,11 +41,11 @@ func (s *Session) profileBudget(r *result, needs Needs) time.Duration {
 func (s *Session) profilingTime(results []*result, needs Needs) (total time.Duration) {
 	for _, r := range results {
 		if s.opts.Sampler != profiler.Off && r.site.Server.Host() != nil {
-			warmUp := r.took * time.Duration(r.warmUpSamples())
 			if r.load != nil {
 				total += max(s.profileBudget(r, needs), fewestProfiled*r.took)
 				continue
 			}
+			warmUp := r.took * time.Duration(r.warmUpSamples())
 			total += profiler.Forecast(s.profileBudget(r, needs), warmUp, r.took)
 		}
 	}

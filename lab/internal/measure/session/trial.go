@@ -85,11 +85,10 @@ type trial struct {
 }
 
 func (r *result) try(ctx context.Context, in *database, opts Options) error {
-	r.first = record.Check{}
-	if r.Pgbench == nil {
-		if err := r.trySQL(ctx, in, opts); err != nil || r.load == nil {
-			return err
-		}
+	if r.Pgbench != nil {
+		r.first = record.Check{}
+	} else if err := r.trySQL(ctx, in, opts); err != nil || r.load == nil {
+		return err
 	}
 	return r.tryLoad(ctx, in, opts)
 }

@@ -33,11 +33,11 @@ func (r *run) waitFindings() []doc.Lead {
 	waited := func(res *record.Result) float64 { return res.Wait.Share * res.Ns() }
 	slices.SortStableFunc(waiting, func(a, b *record.Result) int { return cmp.Compare(waited(b), waited(a)) })
 	seriesOf := func(res *record.Result) record.Key { return r.KeyOf(res).Series() }
+	isClients := func(param string) bool { return param == record.ClientsParam }
+	others := slices.DeleteFunc(slices.Clone(r.Swept), isClients)
 	var sentences []doc.Lead
 	for _, points := range first(analysis.GroupTimed(waiting, seriesOf), mostNamed) {
 		res := points[0]
-		others := slices.DeleteFunc(slices.Clone(r.Swept),
-			func(p string) bool { return p == record.ClientsParam })
 		at := join(" and ", counted(res.Clients, "client"), string(record.PointOf(others, res.Params)))
 		event := res.Wait.Event
 		if event == record.CPUWait {
