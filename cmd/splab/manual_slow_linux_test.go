@@ -113,7 +113,9 @@ func TestSlowPatchesPage(t *testing.T) {
 	run(commands[1]+briefly+" --set by=0", exitFailed, "math: divide", "division by zero",
 		"there is no run of math", "scan/count@patched")
 	run("splab report --fail-if-slower 1000%", exitFailed, "Summary of scan", "cannot judge")
-	run(commands[2]+briefly+" --threshold 10000%", exitDone, "The ends do not differ")
+	// So few rounds may leave the ends alike or unclear. Neither starts a search.
+	run(commands[2]+briefly+" --threshold 10000%", exitDone, "differ by 10,000%", "good end first",
+		"bad end second", "The search took 0 steps")
 
 	text, err := os.ReadFile("../../docs/patches.md")
 	check(t, err)
