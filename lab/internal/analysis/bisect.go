@@ -17,6 +17,9 @@ const (
 	halfWay = 0.5
 	// mostOfTheWay is what one commit must make, to be called the cause.
 	mostOfTheWay = 2.0 / 3
+	// betweenRuns is how far runs on other servers and at other times may disagree beyond their
+	// intervals. A step that went the wrong way is off by far more.
+	betweenRuns = 0.1
 )
 
 func way(ratio, ends record.Estimate) record.Estimate {
@@ -123,7 +126,8 @@ func isSpread(b *record.Bisection, own record.Estimate) bool {
 			after = way(*step.Ratio, *b.Ends)
 		}
 	}
-	return before.High < mostOfTheWay && 1-after.Low < mostOfTheWay && after.Low-before.High <= own.High
+	agree := after.Low-before.High <= own.High+betweenRuns
+	return agree && before.High < mostOfTheWay && 1-after.Low < mostOfTheWay
 }
 
 // LeavesSome reports whether a commit's change is clearly less than that between the ends.

@@ -72,6 +72,8 @@ func TestConclude(t *testing.T) {
 		{"perhaps all of it", 1, 1.22, 1.22, tight, wide, 1, record.Found},
 		{"behind a broken commit", 1, 1.4, 1.4, tight, tight, 2, record.AmongSkipped},
 		{"an eighth", 1.16, 1.2, 1.04, tight, tight, 1, record.Gradual},
+		{"an eighth, where the steps saw a quarter", 1.12, 1.23, 1.04, tight, tight, 1, record.Gradual},
+		{"an eighth, where the steps saw a half", 1.08, 1.28, 1.04, tight, tight, 1, record.Unconfirmed},
 		{"a half", 1, 1.19, 1.19, tight, tight, 1, record.Gradual},
 		{"a little of what is hardly known", 1, 1.2, 1.03, tight, 0.38, 1, record.Unconfirmed},
 		{"nothing, where the steps saw a jump", 1.03, 1.4, 1, tight, tight, 1, record.Unconfirmed},
