@@ -75,17 +75,19 @@ func TestSlowBisectSkipsAndGoesOn(t *testing.T) {
 }
 
 func TestSlowBisectBlamesNoInnocentCommit(t *testing.T) {
-	s := newHistory(t, "2 4 8 16 32 broken 256")
-	s.bisect("c0..c4").wait(exitDone, "The change is gradual")
-	s.bisect("c4..c6").wait(exitDone, "One of 2 commits made bench slower", `"Change 5"`, "does not build")
-	// A branch from c4 that is as quick as c0.
-	s.shell(`cd spin; git checkout --quiet c4; git checkout --quiet c0 turns.h
+	// No commit is at half way, where a busy machine's wide interval would leave room for a jump.
+	s := newHistory(t, "1 2 4 8 16 32 broken 256")
+	s.bisect("c0..c5").wait(exitDone, "The change is gradual")
+	s.bisect("c5..c7").wait(exitDone, "One of 2 commits made bench slower", `"Change 6"`, "does not build")
+	// A branch from c5 that is as quick as c0.
+	s.shell(`cd spin; git checkout --quiet c5; git checkout --quiet c0 turns.h
 		git commit --quiet --message Branch; git tag branch
-		git checkout --quiet c4; echo >README; git add README
+		git checkout --quiet c5; echo >README; git add README
 		git commit --quiet --message Other; git tag other`)
 	s.bisect("branch..other").wait(exitDone, "on the good end's own branch")
-	s.bisect("c4..other").wait(exitDone, "The ends do not differ by 50%")
-	s.bisect("c4..c0").wait(exitUsage, "put the older first")
-	s.bisect("c0..c4", "--extension", "old=spin@c1").wait(exitUsage, "give each --extension once")
-	s.bisect("c0..c5").wait(exitFailed, "does not build")
+	// The threshold is beyond even a busy machine's interval.
+	s.bisect("c5..other", "--threshold", "2000%").wait(exitDone, "The ends do not differ by 2,000%")
+	s.bisect("c5..c0").wait(exitUsage, "put the older first")
+	s.bisect("c0..c5", "--extension", "old=spin@c1").wait(exitUsage, "give each --extension once")
+	s.bisect("c0..c6").wait(exitFailed, "does not build")
 }
