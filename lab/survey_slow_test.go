@@ -20,15 +20,10 @@ import (
 // TestSlowSurveyCoversWhatItSays profiles every workload. Each category that one names must
 // take a share of it that a slowdown there would show in.
 func TestSlowSurveyCoversWhatItSays(t *testing.T) {
-	const leastShare = 0.02
 	labtest.Need(t, "local")
 	plan, err := experiment.Load(experiments.Files, []string{"survey"}, experiment.Choices{})
 	must(t, err)
-	run, err := Compare(t.Context(), Options{
-		Experiment: []string{"survey"}, Servers: []string{"local"}, Time: time.Second, Profile: "self",
-		Out: filepath.Join(t.TempDir(), "run"),
-	})
-	must(t, err)
+	run := profileSurvey(t, time.Second)
 	unsteady := []record.Code{record.WorkChanged, record.WorkVanished, record.NotVacuumed}
 	for _, d := range run.saved.Run.Diagnostics {
 		if slices.Contains(unsteady, d.Code) {
@@ -40,13 +35,38 @@ func TestSlowSurveyCoversWhatItSays(t *testing.T) {
 		if len(covers) == 0 || result.Baseline != "" {
 			t.Errorf("%s covers %v, and has the baseline %q", result.Name, covers, result.Baseline)
 		}
-		for _, category := range covers {
-			isEnough := func(c Cost) bool { return c.Category == category && c.Share >= leastShare }
-			if !slices.ContainsFunc(result.Costs(), isEnough) {
-				t.Errorf("%s has too little of %s: %+v", result.Name, category, result.Costs())
-			}
+		if lacking(result, covers) == nil {
+			continue
+		}
+		// A few hundred stacks can halve a small share by chance, so a longer profile decides.
+		longer := profileSurvey(t, 15*time.Second, result.Name).Results()[0]
+		if lacks := lacking(longer, covers); lacks != nil {
+			t.Errorf("%s has too little of %v: %+v", result.Name, lacks, longer.Costs())
 		}
 	}
+}
+
+// profileSurvey profiles these workloads, or all of them.
+func profileSurvey(t *testing.T, budget time.Duration, workloads ...string) *Run {
+	run, err := Compare(t.Context(), Options{
+		Experiment: []string{"survey"}, Variants: workloads, Servers: []string{"local"}, Time: budget,
+		Profile: "self", Out: filepath.Join(t.TempDir(), "run"),
+	})
+	must(t, err)
+	return run
+}
+
+// lacking lists the categories that have too small a share of a result.
+func lacking(result Result, categories []string) []string {
+	const leastShare = 0.02
+	var lacks []string
+	for _, category := range categories {
+		isEnough := func(c Cost) bool { return c.Category == category && c.Share >= leastShare }
+		if !slices.ContainsFunc(result.Costs(), isEnough) {
+			lacks = append(lacks, category)
+		}
+	}
+	return lacks
 }
 
 // plants are places in five unrelated subsystems, each with the workload that a delay there hits hardest.

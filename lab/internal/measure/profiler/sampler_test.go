@@ -70,7 +70,8 @@ func testPreemption(t *testing.T, b *bench, s *Sampler) {
 	}()
 
 	p := mustRecord(t, s, func(ctx context.Context) (measure.Backend, error) {
-		backend, err := b.opener("select planted(10000000)")(ctx)
+		// A busy machine fits few runs into the recording, so each spans many of the kernel's slices.
+		backend, err := b.opener("select planted(50000000)")(ctx)
 		if err == nil {
 			backend.Conn().Pin(cpu)
 		}
