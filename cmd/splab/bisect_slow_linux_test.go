@@ -43,9 +43,13 @@ func newHistory(t *testing.T, turns string) *sandbox {
 	return s
 }
 
+// bisect allows for a busy machine, where a few seconds give three rounds and no verdict even on
+// a gap of 8x. A quiet one reaches the precision sooner.
 func (s *sandbox) bisect(commits string, more ...string) *process {
-	return s.start(append([]string{"bisect", commits, "bench.sql", "--extension", "spin", "--pg", "local",
-		"--time", "2s", "--layouts", "1", "--profile", "self", "--threshold", "50%"}, more...)...)
+	return s.start(append([]string{
+		"bisect", commits, "bench.sql", "--extension", "spin", "--pg", "local",
+		"--time", "12s", "--precision", "10%", "--layouts", "1", "--profile", "self", "--threshold", "50%",
+	}, more...)...)
 }
 
 func TestSlowBisectSkipsAndGoesOn(t *testing.T) {
@@ -56,7 +60,7 @@ func TestSlowBisectSkipsAndGoesOn(t *testing.T) {
 
 	p := s.bisect("c0..c8", "--out", "run")
 	p.untilPrinted(" end.")
-	check(t, p.cmd.Process.Signal(os.Interrupt))
+	p.signal(os.Interrupt)
 	p.wait(exitInterrupted, "Step 1 of about 3", "Skipped", "turns.h", "s left", "same command goes on")
 	s.wantNothingLeft()
 

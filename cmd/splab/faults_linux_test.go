@@ -47,7 +47,7 @@ func interruptIn(t testing.TB, stage string, signal os.Signal) time.Duration {
 	}
 	time.Sleep(50 * time.Millisecond)
 	signalled := time.Now()
-	check(t, p.cmd.Process.Signal(signal))
+	p.signal(signal)
 	p.wait(exitInterrupted, "interrupted")
 	took := time.Since(signalled)
 	s.wantNothingLeft()

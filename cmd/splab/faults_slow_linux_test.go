@@ -34,7 +34,7 @@ func TestSlowTwoRunsInAnOddEnvironment(t *testing.T) {
 	first.untilSaved("läuft 1")
 	second.untilSaved("läuft 2")
 	for _, p := range []*process{first, second} {
-		check(t, p.cmd.Process.Signal(os.Interrupt))
+		p.signal(os.Interrupt)
 		p.wait(exitInterrupted, "Another splab was running")
 	}
 	s.start(append(args, "--time", "500ms", "--out", "läuft 3")...).wait(exitDone, `"category": "allocset"`,
@@ -53,7 +53,7 @@ func TestSlowPgbenchEndsWithSplab(t *testing.T) {
 			p.untilSaved("run")
 			isPgbench := func(process string) bool { return strings.Contains(process, "pgbench") }
 			p.until("a pgbench", func() bool { return slices.ContainsFunc(s.processes(), isPgbench) })
-			check(t, p.cmd.Process.Signal(signal))
+			p.signal(signal)
 			p.until("all to go", func() bool { return p.hasEnded() && s.processes() == nil })
 			s.wantIncomplete("run")
 			if signal == syscall.SIGINT {

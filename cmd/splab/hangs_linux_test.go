@@ -141,7 +141,7 @@ func TestLoadingHearsSignals(t *testing.T) {
 	p := s.start("compare", "waits.sql")
 	writer, err := os.OpenFile(pipe, os.O_WRONLY, 0) // which returns once splab is reading
 	check(t, err)
-	check(t, p.cmd.Process.Signal(syscall.SIGTERM))
+	p.signal(syscall.SIGTERM)
 	p.wait(exitInterrupted, "interrupted")
 	check(t, writer.Close())
 }

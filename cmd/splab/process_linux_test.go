@@ -120,6 +120,14 @@ func (p *process) hasEnded() bool {
 	}
 }
 
+// signal shows the output if the process has ended too soon to get it.
+func (p *process) signal(signal os.Signal) {
+	p.t.Helper()
+	if err := p.cmd.Process.Signal(signal); err != nil {
+		p.t.Fatalf("%v:\n%s", err, p.output)
+	}
+}
+
 // untilPrinted also returns if splab ends, so that wait can say how.
 func (p *process) untilPrinted(text string) {
 	p.t.Helper()
