@@ -89,8 +89,7 @@ func TestSlowBisectBlamesNoInnocentCommit(t *testing.T) {
 		git checkout --quiet c5; echo >README; git add README
 		git commit --quiet --message Other; git tag other`)
 	s.bisect("branch..other").wait(exitDone, "on the good end's own branch")
-	// The threshold is beyond even a busy machine's interval.
-	s.bisect("c5..other", "--threshold", "2000%").wait(exitDone, "The ends do not differ by 2,000%")
+	s.bisect("c5..other").wait(exitDone, "The ends do not differ by 50%")
 	s.bisect("c5..c0").wait(exitUsage, "put the older first")
 	s.bisect("c0..c5", "--extension", "old=spin@c1").wait(exitUsage, "give each --extension once")
 	s.bisect("c0..c6").wait(exitFailed, "does not build")
