@@ -65,7 +65,15 @@ func TestTicks(t *testing.T) {
 		{"stranger on the same CPU", 1, slices.Repeat([]tick{{
 			Periods: 1, CPU: 750 * us, Off: 250 * us, InKernel: true,
 		}}, 8),
-			spent{user: ms, kernel: 8 * ms}},
+			spent{user: ms, kernel: 6 * ms, preempted: 2 * ms}},
+		{"work beside a stranger that wakes often, then a sleep", 1, slices.Concat(
+			slices.Repeat([]tick{{Periods: 1, CPU: 600 * us, Off: 400 * us}}, 10),
+			slices.Repeat([]tick{{Periods: 1, Off: ms, Sleeps: 1, InKernel: true}}, 3),
+		), spent{user: 7 * ms, waiting: 3 * ms, preempted: 4 * ms}},
+		{"a stranger after the client's turns", 3, slices.Repeat([]tick{{
+			Periods: 1, CPU: 600 * us, Off: 400 * us,
+		}}, 8),
+			spent{user: 6 * ms, preempted: 3 * ms}},
 	} {
 		r := &recording{locations: newLocations(), period: ms}
 		x := run{requests: c.requests}

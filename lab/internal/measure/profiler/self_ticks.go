@@ -42,6 +42,9 @@ func readTicks(ctx context.Context, conn *wire.Conn) (ticks []tick, err error) {
 // but the clocks say how long the backend has slept. So ticks in the kernel count
 // as waiting until they add up to that time. The totals are then the clocks', and
 // running code is never blamed for a sleep that came before it.
+//
+// Preemption is kept the same way. A process that wakes often takes the CPU for less
+// than a period at a time, so no tick comes late and only the clocks show it.
 type tickReader struct {
 	*recording
 	space   symbol.AddressSpace
@@ -50,6 +53,8 @@ type tickReader struct {
 	asleep time.Duration
 	// queued is the same for the time without a free CPU.
 	queued time.Duration
+	// preempted is the same for the time off the CPU between ticks that had no sleep.
+	preempted time.Duration
 }
 
 func (r *tickReader) read(into *run, ticks []tick) {
@@ -69,18 +74,27 @@ func (r *tickReader) read(into *run, ticks []tick) {
 			}
 		case t.Sleeps > 0 && t.InKernel:
 			r.asleep += t.Off
-			waiting = r.takeWaiting(t.Periods)
+			waiting = r.take(&r.asleep, t.Periods)
 			running = t.Periods - waiting
 		default:
+			// What a late tick's missed periods do not account for.
+			off := t.Off - time.Duration(t.Periods-running)*r.period
 			if t.Sleeps > 0 {
-				r.asleep += max(t.Off-time.Duration(t.Periods-running)*r.period, 0)
+				r.asleep += max(off, 0)
 			} else if turns := min(t.Off, handovers); t.Off < r.period && turns > 0 {
 				r.asleep += turns
+				r.preempted += off - turns
 				handovers -= turns
+			} else {
+				r.preempted += off
 			}
 			if t.InKernel {
-				waiting = r.takeWaiting(running)
+				waiting = r.take(&r.asleep, running)
 				running -= waiting
+			}
+			// The backends of pgbench preempt each other, and these ticks say where.
+			if !r.ofClients {
+				running -= r.take(&r.preempted, running)
 			}
 		}
 		into.preempted += time.Duration(t.Periods-running-waiting) * r.period
@@ -114,9 +128,9 @@ func (r *tickReader) read(into *run, ticks []tick) {
 	}
 }
 
-// takeWaiting returns how many of a tick's periods were waiting, and takes them off r.asleep.
-func (r *tickReader) takeWaiting(periods int64) int64 {
-	n := min(max(int64(r.asleep.Round(r.period)/r.period), 0), periods)
-	r.asleep -= time.Duration(n) * r.period
+// take returns how many of a tick's periods an uncounted time fills, and takes them off it.
+func (r *tickReader) take(uncounted *time.Duration, periods int64) int64 {
+	n := min(max(int64(uncounted.Round(r.period)/r.period), 0), periods)
+	*uncounted -= time.Duration(n) * r.period
 	return n
 }
