@@ -48,7 +48,8 @@ type page struct {
 
 // Write writes d as a page, with flame graphs of the profiles.
 func Write(w io.Writer, d doc.Doc, profiles ...Profile) error {
-	p := page{Doc: d, Flames: newFlameData(profiles), Style: template.CSS(asset("page.css", "figures.css"))}
+	p := page{Doc: d, Flames: newFlameData(profiles)}
+	p.Style = template.CSS(asset("page.css", "figures.css", "flame.css"))
 	p.Sections = slices.DeleteFunc(slices.Clone(d.Sections), func(s doc.Section) bool {
 		return len(s.Blocks) == 0 && (!d.Article || s.Title == "") || s.ID == "flames" && p.Flames == nil
 	})
