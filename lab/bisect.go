@@ -42,11 +42,11 @@ func Bisect(ctx context.Context, search Search, opts Options) (*Bisection, error
 	return b, err
 }
 
-// Write writes the run's report, which begins with the outcome and the steps. In the "json"
+// Report writes the run's report, which begins with the outcome and the steps. In the "json"
 // format those are at the top, and the run is within.
-func (b *Bisection) Write(w io.Writer, format string, color bool) error {
-	if format == "json" {
+func (b *Bisection) Report(w io.Writer, opts ReportOptions) error {
+	if opts.Format == "json" {
 		return report.BisectionJSON(w, b.Run.saved.Run)
 	}
-	return b.Run.Write(w, format, color)
+	return b.Run.Report(w, opts)
 }

@@ -27,12 +27,34 @@ func Open(dir string) (*Run, error) {
 // Dir is the run's directory.
 func (r *Run) Dir() string { return r.saved.Dir }
 
-// Formats lists the formats that Run.Write takes.
+// Formats lists the formats of a report.
 func Formats() []string { return report.RunFormats() }
 
-// Write writes the run's report. color adds ANSI colours to the text format.
+// ReportOptions adjust a report. The zero value writes short, plain text.
+type ReportOptions struct {
+	// Format is one of Formats.
+	Format string
+	// Full adds all that was measured to the text, email and markdown formats.
+	Full bool
+	// Color adds ANSI colours to the text format.
+	Color bool
+	// Advise, if not nil, is told what the email and markdown formats leave out because it is for
+	// whoever sends them, such as how to get rid of a warning.
+	Advise func(advice string)
+}
+
+func (o ReportOptions) about(dir string) report.Options {
+	return report.Options{Color: o.Color, Full: o.Full, Dir: dir, Advise: o.Advise}
+}
+
+// Report writes the run's report.
+func (r *Run) Report(w io.Writer, opts ReportOptions) error {
+	return report.Run(w, opts.Format, r.saved.Run, r.saved.Profile, opts.about(r.Dir()))
+}
+
+// Write is Report with only those options.
 func (r *Run) Write(w io.Writer, format string, color bool) error {
-	return report.Run(w, format, r.saved.Run, r.saved.Profile, report.Options{Color: color})
+	return r.Report(w, ReportOptions{Format: format, Color: color})
 }
 
 // Results returns the run's results, in the experiment's order.

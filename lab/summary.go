@@ -43,12 +43,12 @@ func (s *Summary) Runs() []*Run {
 	return runs
 }
 
-// Write is as for a Run.
-func (s *Summary) Write(w io.Writer, format string, color bool) error {
+// Report is as for a Run.
+func (s *Summary) Report(w io.Writer, opts ReportOptions) error {
 	if s.several.Summary == nil {
-		return s.Runs()[0].Write(w, format, color)
+		return s.Runs()[0].Report(w, opts)
 	}
-	return report.Summary(w, format, *s.several.Summary, report.Options{Color: color})
+	return report.Summary(w, opts.Format, *s.several.Summary, opts.about(s.Dir()))
 }
 
 // Gate is that of every run at once. It also fails if an experiment or a shard that

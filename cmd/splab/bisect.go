@@ -39,7 +39,7 @@ where it stopped. --time is for the ends and for the last run; most steps take l
 			if found == nil {
 				return err
 			}
-			err = errors.Join(err, found.Write(os.Stdout, m.format, useColor()))
+			err = errors.Join(err, found.Report(os.Stdout, m.report))
 			fmt.Fprintln(os.Stderr, "The run is in", found.Run.Dir())
 			if err != nil {
 				return err

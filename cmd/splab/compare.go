@@ -45,7 +45,7 @@ Without --pg, splab takes the first that works of local, Docker and conda; on ma
 			if summary == nil {
 				return err
 			}
-			err = errors.Join(err, summary.Write(os.Stdout, m.format, useColor()))
+			err = errors.Join(err, summary.Report(os.Stdout, m.report))
 			if len(summary.Runs()) > 1 {
 				fmt.Fprintln(os.Stderr, "The runs are in", summary.Dir())
 			} else {

@@ -13,7 +13,7 @@ import (
 // measuring is the flags that compare and bisect share.
 type measuring struct {
 	opts   lab.Options
-	format string
+	report lab.ReportOptions
 	gate   gate
 }
 
@@ -59,7 +59,7 @@ func (m *measuring) addFlags(cmd *cobra.Command) {
 	m.gate.addFlag(cmd)
 	flags.Int64Var(&opts.Seed, "seed", 0, "seed the order of samples and the random values with `N`")
 	flags.StringVar(&opts.Out, "out", "", "a new `DIR` for the run (default splab-runs/TIME-EXPERIMENT)")
-	choiceFlag(cmd, &m.format, "format", "one of", lab.Formats()...)
+	addReportFlags(cmd, &m.report)
 	complete(cmd, "pg",
 		cobra.FixedCompletions([]string{"local", "conda:18", "docker:18"}, cobra.ShellCompDirectiveDefault))
 	complete(cmd, "variant", completeVariants)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -9,7 +10,7 @@ import (
 )
 
 func reportCommand() *cobra.Command {
-	var format string
+	var report lab.ReportOptions
 	var limit gate
 	cmd := &cobra.Command{
 		Use:   "report [RUN...]",
@@ -17,7 +18,8 @@ func reportCommand() *cobra.Command {
 		Long: `Show a saved run again. RUN is its directory; the default is the newest in ./splab-runs.
 Several runs, or a directory that holds some, give one summary. No server is needed.`,
 		Example: `  splab report
-  splab report --format email
+  splab report --full
+  splab report --format email > mail.txt
   splab report splab-runs/20261201-093000-norm --format csv > norm.csv
   splab report shard-1 shard-2 --fail-if-slower 5%`,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -25,13 +27,21 @@ Several runs, or a directory that holds some, give one summary. No server is nee
 			if err != nil {
 				return err
 			}
-			if err := summary.Write(os.Stdout, format, useColor()); err != nil {
+			if err := summary.Report(os.Stdout, report); err != nil {
 				return err
 			}
 			return limit.apply(cmd, summary.Gate)
 		},
 	}
-	choiceFlag(cmd, &format, "format", "one of", lab.Formats()...)
+	addReportFlags(cmd, &report)
 	limit.addFlag(cmd)
 	return cmd
+}
+
+// addReportFlags has advice go to standard error, so that a mail can be sent as it is.
+func addReportFlags(cmd *cobra.Command, opts *lab.ReportOptions) {
+	choiceFlag(cmd, &opts.Format, "format", "one of", lab.Formats()...)
+	cmd.Flags().BoolVar(&opts.Full, "full", false, "report all that was measured, and not only the answer")
+	opts.Color = useColor()
+	opts.Advise = func(advice string) { fmt.Fprintln(os.Stderr, "Before you send it:", advice) }
 }

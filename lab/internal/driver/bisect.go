@@ -123,7 +123,7 @@ func (b *bisector) measureEnds(ctx context.Context) error {
 }
 
 func withInterval(ratio record.Estimate) string {
-	value, interval := number.Ratio(ratio)
+	value, interval := number.NotationFor(number.LargeForBuilds, ratio)(ratio)
 	return value + " (" + interval + ")"
 }
 

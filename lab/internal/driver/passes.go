@@ -43,6 +43,7 @@ func observe(
 	if err := analysis.RequireAnswers(out.analyze(seen).Keys(), out.rules, seen.Before); err != nil {
 		return seen, err
 	}
+	whole := s
 	if out.rules.Survey && out.opts.comparesBuilds() {
 		seen, err = timeSurvey(ctx, s, out, seen)
 		s = s.Explaining(analysis.Changed(out.analyze(seen)))
@@ -52,6 +53,7 @@ func observe(
 	if err != nil {
 		return seen, err
 	}
+	out.noteScript(whole.Script(ctx)) // only now is it known which results need fresh data
 	// A result that cannot be profiled can still be counted.
 	var countErr error
 	seen.Profiles, err = s.Profile(ctx, analysis.ProfileNeeds(out.analyze(seen)))

@@ -81,6 +81,8 @@ func header(plan *experiment.Plan, opts Options) record.Run {
 		PublishedBy: plan.PublishedBy,
 		Focus:       plan.Focus,
 		Swept:       plan.Swept,
+		NotChosen:   plan.NotChosen,
+		Setup:       plan.Variants[0].Excerpt(true),
 		ShowCounts:  plan.ShowCounts,
 		Survey:      plan.Survey,
 		Set:         opts.set,
@@ -107,6 +109,16 @@ func (r *recorder) noteBuilds(builds []*build.Build) {
 			r.inputs = append(r.inputs, rundir.Patch(b.Name, i, patch.File, string(patch.Text)))
 		}
 	}
+}
+
+// noteScript keeps the script that repeats the run, or says why there is none.
+func (r *recorder) noteScript(script string, err error) {
+	if err != nil {
+		r.opts.Progress.Notef("The run will have no %s: %v", record.ScriptFile, err)
+		return
+	}
+	r.header.Script = record.ScriptFile
+	r.inputs = append(r.inputs, rundir.Text(record.ScriptFile, script))
 }
 
 func (r *recorder) analyze(seen record.Observed) *record.Run {

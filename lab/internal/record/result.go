@@ -41,9 +41,13 @@ type Result struct {
 	// that scripts had set when its timed part began.
 	Preparation string            `json:"preparation,omitempty"`
 	Settings    map[string]string `json:"settings,omitempty"`
-	SQL         string            `json:"sql"`
-	Units       float64           `json:"units"` // work per sample
-	Answer      string            `json:"answer"`
+	// Session runs on each connection, and Reset and After around each sample. Each is only the beginning.
+	Session string  `json:"session,omitempty"`
+	Reset   string  `json:"reset,omitempty"`
+	SQL     string  `json:"sql"`
+	After   string  `json:"after,omitempty"`
+	Units   float64 `json:"units"` // work per sample
+	Answer  string  `json:"answer"`
 	// Rate, when set, names units per second ("tps"), to be shown beside the time.
 	Rate string `json:"rate,omitempty"`
 

@@ -28,6 +28,8 @@ type Run struct {
 	// ShowCounts lists the counts that the experiment is about. Reports put
 	// them first, and show them even when they are zero.
 	ShowCounts []Count `json:"show_counts,omitempty"`
+	// NotChosen names the experiment's variants that were left out, by default or by --variant.
+	NotChosen []string `json:"not_chosen,omitempty"`
 	// Survey says that the variants are unrelated jobs. Across builds, all were screened, and
 	// only those that were then timed afresh can be slower or faster.
 	Survey bool `json:"survey,omitempty"`
@@ -39,7 +41,11 @@ type Run struct {
 	Splab   string    `json:"splab"` // version that measured it
 	Started time.Time `json:"started"`
 	// Command repeats the run. It is quoted for a POSIX shell and holds no password.
-	Command string   `json:"command,omitempty"`
+	Command string `json:"command,omitempty"`
+	// Script is the file in the run's directory that repeats it with psql alone, if there is one.
+	Script string `json:"script,omitempty"`
+	// Setup is the beginning of what all variants share, at the first point of a sweep.
+	Setup   string   `json:"setup,omitempty"`
 	Seed    int64    `json:"seed"`
 	Machine Machine  `json:"machine"`
 	Servers []Server `json:"servers"` // the first is the baseline
@@ -49,6 +55,9 @@ type Run struct {
 	Skipped []Skipped `json:"skipped"`
 	Doubts
 }
+
+// ScriptFile is a Run's Script.
+const ScriptFile = "repeat.sql"
 
 // Set is the experiments that one command ran. Each of its runs names them all, so that
 // a summary can tell when one is missing.

@@ -62,10 +62,11 @@ func groupCauses(t *totals, names naming) map[rowKey]*reach {
 	return reaches
 }
 
-// mayBeCause leaves out what has no name to look up, and what its category already names.
+// mayBeCause leaves out what has no name to look up, what every stack has, and what its
+// category already names.
 func mayBeCause(f frame) bool {
 	_, nameless := record.Symbol(f.name).Nameless()
-	return !nameless && f.name[0] != '[' &&
+	return !nameless && !f.root && f.name[0] != '[' &&
 		!slices.Contains([]string{allocset, memcpy, kernel, waiting, unnamed}, f.charged)
 }
 

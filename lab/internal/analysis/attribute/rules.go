@@ -20,6 +20,9 @@ type Category struct {
 	Colour string
 }
 
+// Name is the label without its article, for a table or a legend.
+func (c Category) Name() string { return strings.TrimPrefix(c.Label, "the ") }
+
 // The categories that the code treats specially.
 const (
 	allocset = record.Allocating

@@ -40,7 +40,7 @@ func (p *Plan) choose(choices Choices) error {
 			return slices.Contains(p.Optional, name)
 		})
 	} else if len(chosen) == 0 || slices.Contains(chosen, "all") {
-		chosen = all
+		chosen = slices.Clone(all)
 	}
 	switch {
 	case choices.Baseline == "" && !slices.Contains(chosen, p.Baseline):
@@ -56,6 +56,7 @@ func (p *Plan) choose(choices Choices) error {
 		p.Baseline = choices.Baseline
 		chosen = append(chosen, choices.Baseline)
 	}
+	p.NotChosen = slices.DeleteFunc(all, func(name string) bool { return slices.Contains(chosen, name) })
 	*p = *p.Only(func(c Variant) bool { return slices.Contains(chosen, c.Name) })
 	return p.settle(choices.Settings)
 }

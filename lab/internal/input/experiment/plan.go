@@ -61,8 +61,8 @@ type Plan struct {
 	Survey bool
 	// Optional are the variants that run only when they are asked for.
 	Optional []string
-	// Named are the variants that the command line asks for by name.
-	Named []string
+	// Named are the variants that the command line asks for by name, and NotChosen those that do not run.
+	Named, NotChosen []string
 	// Settings are those that all variants share.
 	Settings map[string]string
 	// Variants has each variant at the first point of the sweep, then each at the next.

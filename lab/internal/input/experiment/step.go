@@ -51,6 +51,32 @@ type survey struct {
 
 const longestExcerpt = 4 << 10
 
+// restoredFrom is the excerpt of a dump, whose first statements would say nothing.
+func restoredFrom(name string) string { return "-- the dump " + name + "\n" }
+
+// Excerpt is the beginning of the steps that all variants share, or else of the variant's own.
+func (v *Variant) Excerpt(shared bool) string {
+	var text strings.Builder
+	for _, step := range v.Setup {
+		switch {
+		case step.Shared != shared || text.Len() >= longestExcerpt:
+		case step.Archive:
+			text.WriteString(restoredFrom(step.Name))
+		case step.Scale > 0:
+			fmt.Fprintf(&text, "-- pgbench --initialize --scale %d\n", step.Scale)
+		default:
+			text.WriteString(step.Excerpt)
+		}
+	}
+	return strings.TrimSpace(text.String())
+}
+
+// Beginning is a script's excerpt.
+func Beginning(script sqlscript.Script) string {
+	text := script.String()
+	return strings.ToValidUTF8(text[:min(len(text), longestExcerpt)], "")
+}
+
 // step reads part, and returns the variables that are sure at its end.
 func (s *survey) step(part sqlscript.Part, shared bool) (*Step, sqlscript.Vars, error) {
 	step := &Step{Part: part, Shared: shared, SeemsToRead: true}
@@ -65,7 +91,11 @@ func (s *survey) step(part sqlscript.Part, shared bool) (*Step, sqlscript.Vars, 
 		step.runs = step.runs || p.Name == "gset" || p.Conditional
 		step.SeemsToRead = step.SeemsToRead && p.Name != "gexec" && (!p.Begun() || p.SeemsToRead())
 		if p.Kind == sqlscript.SQL && excerpt.Len() < longestExcerpt {
-			excerpt.WriteString(p.Text[:min(len(p.Text), longestExcerpt)] + ";\n")
+			if p.InDump && excerpt.Len() == 0 {
+				excerpt.WriteString(restoredFrom(part.Name))
+			} else if !p.InDump {
+				excerpt.WriteString(p.Text[:min(len(p.Text), longestExcerpt)] + ";\n")
+			}
 		}
 		if p.OpensTransaction() && !p.Conditional {
 			begin := p

@@ -95,7 +95,7 @@ func (j Job) arguments() []string {
 		"--define", fmt.Sprint("default_seed=", j.seed()), "--define", fmt.Sprint("random_seed=", j.seed()),
 	}
 	args := slices.Concat([]string{strconv.Itoa(len(j.Script.Text) + 1), strings.Join(lines, "\n")},
-		seeds, j.Script.arguments(), []string{"--no-vacuum", "--log", "--protocol", j.Protocol})
+		seeds, j.Script.Arguments(scriptFile), []string{"--no-vacuum", "--log", "--protocol", j.Protocol})
 	if j.goesOn {
 		args = append(args, "--failures-detailed", "--verbose-errors")
 	}

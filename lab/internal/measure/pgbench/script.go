@@ -98,8 +98,9 @@ func checkForPgbench(statement sqlscript.Statement, protocol string) error {
 // scriptFile is the name under which pgbench gets a script.
 const scriptFile = "splab-script.sql"
 
-func (s Script) arguments() []string {
-	args := []string{"--file", scriptFile}
+// Arguments give pgbench the script, which it is to read from that file unless it is built in.
+func (s Script) Arguments(file string) []string {
+	args := []string{"--file", file}
 	if s.builtin != "" {
 		args = []string{"--builtin", s.builtin}
 	}

@@ -71,17 +71,29 @@ func (f *feed) restrict() {
 
 func (f *feed) script(script sqlscript.Script) {
 	for _, statement := range script {
-		switch {
-		case statement.CopyIn:
-			f.write(statement.Text + ";\n" + strings.TrimSuffix(statement.Data, "\n"))
-			f.write(strings.Repeat("\n", min(1, len(statement.Data))) + "\\.\n")
-		case statement.Gexec:
-			f.write(statement.Text + "\n")
+		f.write(forPsql(statement))
+		if statement.Gexec {
 			f.command("gexec")
-		default:
-			f.write(statement.Text + ";\n")
 		}
 	}
+}
+
+// forPsql is a statement as lines of a script, less any \gexec that is to end it.
+func forPsql(statement sqlscript.Statement) string {
+	switch {
+	case statement.CopyIn:
+		return statement.Text + ";\n" + wholeLines(statement.Data) + "\\.\n"
+	case statement.Gexec:
+		return statement.Text + "\n"
+	}
+	return statement.Text + ";\n"
+}
+
+func wholeLines(text string) string {
+	if text == "" || strings.HasSuffix(text, "\n") {
+		return text
+	}
+	return text + "\n"
 }
 
 func (f *feed) all() error {

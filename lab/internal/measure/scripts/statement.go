@@ -65,20 +65,28 @@ var (
 	ofDatabase = []string{"database", "subscription"}
 )
 
-func (f *feed) statement(p sqlscript.Piece) error {
-	text := p.Text
+// confined gives a statement's text, so that it reaches no other database than that one.
+// It reports false for a statement that must be left out.
+func confined(p sqlscript.Piece, database string) (string, bool) {
 	aboutDatabase := len(p.Words) > 1 && p.BeginsAny("create", "alter", "drop") &&
 		slices.Contains(ofDatabase, p.Words[1]) ||
 		p.BeginsAny("grant", "revoke", "comment", "security") && p.Has("on", "database")
 	switch {
 	case p.Continued:
-	case p.Begins("alter") && databaseSetting.MatchString(text) && !p.Has("set", "tablespace"):
-		text = databaseSetting.ReplaceAllString(text, "${1}"+f.Database+"${2}")
+	case p.Begins("alter") && databaseSetting.MatchString(p.Text) && !p.Has("set", "tablespace"):
+		return databaseSetting.ReplaceAllString(p.Text, "${1}"+database+"${2}"), true
 	case aboutDatabase:
+		return "select", false
+	}
+	return p.Text, true
+}
+
+func (f *feed) statement(p sqlscript.Piece) error {
+	text, runs := confined(p, f.Database)
+	if !runs {
 		f.say(otherDatabase,
 			fmt.Sprintf("%s (%s)", p.Place(), strings.ToUpper(strings.Join(p.Words[:2], " "))))
-		text = "select"
-	case f.isDone(p.Words):
+	} else if !p.Continued && f.isDone(p.Words) {
 		text = "select"
 	}
 	statement := sqlscript.Statement{Text: text, File: p.File, Line: p.Line, Words: p.Words}

@@ -96,7 +96,6 @@ func (s *Session) prepareSite(ctx context.Context, at *site) ([]*result, []recor
 	s.opts.Progress.Stage("preparing data on " + name)
 	var all, ready []*result
 	var skipped []record.Skipped
-	paths := map[*result][]*stage{}
 	for position, variant := range s.plan.Variants {
 		r := &result{
 			Variant:  variant,
@@ -106,10 +105,10 @@ func (s *Session) prepareSite(ctx context.Context, at *site) ([]*result, []recor
 			cold:     s.opts.Cold,
 		}
 		all = append(all, r)
-		paths[r] = at.plant(&r.Variant)
+		r.path = at.plant(&r.Variant)
 	}
 	for _, r := range all {
-		switch skip, err := r.prepare(ctx, paths[r]); {
+		switch skip, err := r.prepare(ctx); {
 		case err != nil:
 			return nil, nil, err
 		case skip == nil:
@@ -126,7 +125,8 @@ func (s *Session) prepareSite(ctx context.Context, at *site) ([]*result, []recor
 }
 
 // prepare gives r its data and its scripts, or says why it cannot run.
-func (r *result) prepare(ctx context.Context, path []*stage) (*record.Skipped, error) {
+func (r *result) prepare(ctx context.Context) (*record.Skipped, error) {
+	path := r.path
 	if skip := r.unsupported(); skip != nil {
 		return skip, nil
 	}
@@ -171,7 +171,7 @@ func (r *result) readScripts(left scripts.Left) (err error) {
 	for _, statement := range own {
 		r.custom = scripts.WithCustom(r.custom, statement.Text)
 	}
-	r.preparation = r.excerpt()
+	r.asWritten = r.Scripts
 	r.surrounded = len(r.Reset)+len(r.After) > 0
 	if err := left.CheckLost(r.Name, own.String()); err != nil {
 		return err

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"time"
 
 	"splab/lab/internal/fault"
@@ -22,6 +21,9 @@ type result struct {
 	experiment.Variant
 	// Scripts come to hold splab's own statements too, which keep the session as it should be.
 	experiment.Scripts
+	asWritten experiment.Scripts
+	// path has the stages of its data, from the empty database on.
+	path     []*stage
 	site     *site
 	key      record.Key
 	position int  // of the variant in the plan
@@ -47,8 +49,7 @@ type result struct {
 	steadyWork record.Work
 	// suspect is set on a result that is tried on a copy, and so is closely watched.
 	suspect       bool
-	outlastsWipes bool // Reset has been made to
-	preparation   string
+	outlastsWipes bool     // Reset has been made to
 	custom        []string // as in scripts.Left
 	surrounded    bool     // the user gave something to run between samples
 	cachesPlans   bool
@@ -74,7 +75,10 @@ func (r *result) describe() record.Result {
 		Server:      r.site.Server.Info().Name,
 		Params:      r.Params,
 		Description: r.Description,
-		Preparation: r.preparation,
+		Preparation: r.Excerpt(false),
+		Session:     experiment.Beginning(r.asWritten.Session),
+		Reset:       experiment.Beginning(r.asWritten.Reset),
+		After:       experiment.Beginning(r.asWritten.After),
 		SQL:         r.SQL.String(),
 		Units:       r.Units,
 		Rate:        r.Rate,
@@ -88,18 +92,6 @@ func (r *result) describe() record.Result {
 		described.Settings = r.load.settings
 	}
 	return described
-}
-
-// excerpt is the beginning of what only this variant runs before it is timed.
-func (r *result) excerpt() string {
-	const longest = 4 << 10
-	var text strings.Builder
-	for _, step := range r.Setup {
-		if !step.Shared && text.Len() < longest {
-			text.WriteString(step.Excerpt)
-		}
-	}
-	return strings.TrimSpace(text.String())
 }
 
 // connect opens a backend with r's settings.

@@ -138,7 +138,7 @@ func (s *site) runStep(ctx context.Context, v *experiment.Variant, path []*stage
 		Wanted:   s.plan.Variables,
 		Settings: scripts.Settings{},
 		Claimed:  s.claimed(v),
-		Seed:     0.5 / float64(len(path)-1), // so that two files do not draw the same numbers
+		Seed:     seedOfStep(len(path) - 1),
 	}
 	for _, vars := range []sqlscript.Vars{at.step.Vars, v.Vars, job.Before.Vars} {
 		maps.Copy(job.Vars, vars)
@@ -155,6 +155,9 @@ func (s *site) runStep(ctx context.Context, v *experiment.Variant, path []*stage
 	s.diagnostics = append(s.diagnostics, leftOut...)
 	return s.notePages(ctx, at.data)
 }
+
+// seedOfStep takes a stage's index in its path, so that two files do not draw the same numbers.
+func seedOfStep(index int) float64 { return 0.5 / float64(index) }
 
 // claimed names the settings that the report gives for a variant.
 func (s *site) claimed(v *experiment.Variant) []string {

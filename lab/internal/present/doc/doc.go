@@ -14,6 +14,8 @@ type Doc struct {
 	Sections []Section
 	// Article marks one that is read from start to end, and so has a narrow page.
 	Article bool
+	// Advice is for whoever sends the document, and not for its readers. No layout prints it.
+	Advice []string
 }
 
 // Section is a titled run of blocks.
@@ -23,8 +25,7 @@ type Section struct {
 	// Menu names it in a page's menu, where its ID would not do.
 	Menu   string
 	Blocks []Block
-	// Appendix marks what a reader on another machine needs, and the person
-	// at the terminal does not.
+	// Appendix marks small print, which a page leaves out of its menu.
 	Appendix bool
 }
 
@@ -51,6 +52,12 @@ type (
 type Lead struct{ Claim, Detail string }
 
 func (l Lead) String() string { return strings.TrimSpace(l.Claim + " " + l.Detail) }
+
+// Reference is a Note that a page links to the section of that ID.
+type Reference struct{ Text, Section string }
+
+// Excerpts are short pieces of code, each beside its name.
+type Excerpts []Listing
 
 // Checklist is things that were tried, and how each came out.
 type Checklist []Check
@@ -97,6 +104,8 @@ type Option struct {
 
 func (Lead) block()      {}
 func (Checklist) block() {}
+func (Reference) block() {}
+func (Excerpts) block()  {}
 func (Paragraph) block() {}
 func (Note) block()      {}
 func (Alert) block()     {}

@@ -9,7 +9,7 @@ type Stacks []Stack
 // Stack is one bar of Stacks.
 type Stack struct {
 	Name, Total string
-	Length      float64 // as a fraction of the longest
+	Length      float64 // as a fraction of the scale; an outlier's is over 1
 	Parts       []Part
 }
 
@@ -40,6 +40,8 @@ type Point struct {
 	X                int
 	Value, Low, High float64
 	Text             string
+	// Best marks the series' best point.
+	Best bool
 }
 
 // Strips shows each result's samples over the same stretch of time.

@@ -1,7 +1,5 @@
 package doc
 
-import "cmp"
-
 // Table is rows of cells, each with one cell for every column.
 type Table struct {
 	Columns []Column
@@ -30,6 +28,8 @@ type Column struct {
 	Spare bool
 	// Kept marks bars that are worth wrapping the words for.
 	Kept bool
+	// Origin is where bars that run both ways start, as a fraction of the column's width.
+	Origin float64
 }
 
 // NumberColumn is a column of that kind.
@@ -62,6 +62,8 @@ type Cell struct {
 	// Prose, if it is set, is Text with its styles.
 	Prose Prose
 	Tone  Tone
+	// Indent is the depth of a row in a tree.
+	Indent int
 	// Inferred marks a function's name as a guess.
 	Inferred bool
 	// Category, when set, is the cost category whose colour the cell takes.
@@ -74,30 +76,4 @@ type Cell struct {
 // ProseCell is a cell whose words have styles.
 func ProseCell(spans ...Span) Cell { return Cell{Text: Prose(spans).String(), Prose: spans} }
 
-// Bar runs from From to To, with an interval from Low to High around To. All
-// are fractions of the column's width. To is less than From for a saving.
-type Bar struct{ From, To, Low, High float64 }
-
 func (Table) block() {}
-
-// FitBars rescales the table's bars from their own units to fractions of the column.
-func (t Table) FitBars() Table {
-	var bars []*Bar
-	var least, most float64
-	for _, row := range t.Rows {
-		for _, cell := range row.Cells {
-			if b := cell.Bar; b != nil {
-				bars = append(bars, b)
-				least = min(least, b.From, b.To, b.Low)
-				most = max(most, b.From, b.To, b.High)
-			}
-		}
-	}
-	span := cmp.Or(most-least, 1)
-	for _, b := range bars {
-		for _, v := range []*float64{&b.From, &b.To, &b.Low, &b.High} {
-			*v = max(0, (*v-least)/span)
-		}
-	}
-	return t
-}

@@ -153,7 +153,7 @@ func (s *session) callers(variant, id string) (string, error) {
 		cells := []doc.Cell{code(asker.Name)}
 		if asker.Amount != nil {
 			cells = append(cells, doc.Cell{Text: number.Count(asker.Calls)},
-				doc.Cell{Text: number.Count(asker.Bytes)})
+				doc.Cell{Text: number.Bytes(asker.Bytes)})
 		}
 		t.Rows = append(t.Rows, doc.Row{Cells: append(cells, timeCell(scale, asker.Share*result.Ns()))})
 	}

@@ -81,6 +81,7 @@ func (l *Lesson) Teach(ctx context.Context, w io.Writer, bench Bench, opts Optio
 	} else if err != nil {
 		return fault.Inputf("%s", strings.TrimPrefix(err.Error(), "template: "))
 	}
+	s.pending.WriteString(s.warnings())
 	if opts.Format == formatText {
 		return s.flush()
 	}

@@ -96,7 +96,7 @@ func (s *session) usually(slow, fast string) (string, error) {
 
 func unusual(text string) string { return aside("Not the usual result.", text) }
 
-// ladder is the table of every variant's time, fastest first, and the run's warnings.
+// ladder is the table of every variant's time, fastest first.
 func (s *session) ladder() (string, error) {
 	run, err := s.run()
 	if err != nil {
@@ -127,25 +127,20 @@ func (s *session) ladder() (string, error) {
 	method := doc.Paragraph(fmt.Sprintf("Measured on PostgreSQL %s, in %d rounds. "+
 		"Ratios below compare times from the same round, and have their 95%% intervals in brackets.",
 		run.Servers[0].Version, run.Timing.Rounds))
-	if len(run.Diagnostics) == 0 {
-		return s.embed(t.FitBars(), method), nil
+	blocks := []doc.Block{t.FitBars(), method}
+	for _, alert := range analysis.Find(run).Alerts {
+		blocks = append(blocks, doc.Alert(alert.String()))
 	}
-	return s.embed(t.FitBars(), method, warnings(run.Diagnostics)), nil
+	if len(run.Diagnostics) > 0 {
+		blocks[1] = method + " The run has warnings, which end the lesson."
+	}
+	return s.embed(blocks...), nil
 }
 
-func warnings(diagnostics []record.Diagnostic) doc.Aside {
-	const mostWarnings = 3
-	var list doc.List
-	for _, d := range diagnostics[:min(mostWarnings, len(diagnostics))] {
-		list = append(list, d.String())
+// warnings come last, so that they do not stand between a guess and its answer.
+func (s *session) warnings() string {
+	if s.measured == nil || len(s.measured.Run.Diagnostics) == 0 {
+		return ""
 	}
-	if more := len(diagnostics) - mostWarnings; more > 0 {
-		list = append(list, fmt.Sprintf("And %d more.", more))
-	}
-	return doc.Aside{doc.Prose{
-		{Text: "Take care.", Strong: true},
-		{Text: " This run has warnings, which "},
-		{Text: "splab report", Code: true},
-		{Text: " shows in full:"},
-	}, list}
+	return "\n## Warnings\n" + s.embed(doc.List(s.measured.Run.Warnings))
 }

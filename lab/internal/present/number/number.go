@@ -43,23 +43,35 @@ func DecimalsFor(v float64, digits int) int {
 	return max(0, digits-1-int(math.Floor(math.Log10(math.Abs(v)))))
 }
 
-// Amount prints a count, which may be a tiny fraction once it is per unit.
+// Amount prints a number of things to about three digits.
 func Amount(v float64) string {
 	switch {
 	case v == math.Trunc(v):
 		return Fixed(v, 0)
-	case math.Abs(v) < 1e-4:
-		return strings.Replace(strconv.FormatFloat(v, 'e', 1, 64), "e-0", "e-", 1)
 	case math.Abs(v) < 0.1:
 		return Fixed(v, DecimalsFor(v, 2))
 	}
 	return Fixed(v, DecimalsFor(v, 3))
 }
 
-// Count is Amount for a table in which a tiny fraction is as good as none.
+// rare is the count per unit below which a fraction reads better than its decimals.
+const rare = 0.01
+
+// Count prints how often something happens per unit, and once in many units as "1/100,000".
 func Count(v float64) string {
-	if v > 0 && v < 0.001 {
-		return "<0.001"
+	if v > 0 && v < rare {
+		return "1/" + Fixed(1/v, 0)
+	}
+	if whole := math.Round(v); math.Abs(v-whole) < 1e-9*whole { // which a division has blurred
+		return Fixed(whole, 0)
+	}
+	return Amount(v)
+}
+
+// Bytes prints a number of them per unit, where a tiny fraction is as good as none.
+func Bytes(v float64) string {
+	if v > 0 && v < rare {
+		return "<0.01"
 	}
 	return Amount(v)
 }
@@ -71,7 +83,7 @@ func Size(v float64) string {
 		v /= 1024
 		units = units[1:]
 	}
-	return Amount(v) + " " + units[0]
+	return Bytes(v) + " " + units[0]
 }
 
 func Percent(share float64, decimals int) string { return Fixed(100*share, decimals) + "%" }
@@ -91,14 +103,19 @@ func Margin(e record.Estimate) string {
 		return ""
 	}
 	arm := 100 * max(e.High-e.Value, e.Value-e.Low) / e.Value
+	if arm > 100 { // the interval is then lopsided, and its size says only that nothing is known
+		return ">100%"
+	}
 	decimals := min(1, DecimalsFor(arm, 2))
 	return "±" + Fixed(up(arm, decimals), decimals) + "%"
 }
 
 // The sizes of a ratio that decide how it is printed.
 const (
-	// largeFactor is where times read better than percent, either way.
-	largeFactor = 1.25
+	// LargeFactor is where times read better than percent, either way. Between builds, where a
+	// verdict may turn on a percent, LargeForBuilds is.
+	LargeFactor    = 1.25
+	LargeForBuilds = 2
 	// An interval narrower than tight gets another digit within nearOne of 1, where the
 	// verdict turns on 1% either way. In percent, one narrower than veryTight does.
 	nearOne   = 0.05
@@ -106,9 +123,35 @@ const (
 	veryTight = 0.002
 )
 
-// IsSmall reports whether a ratio reads better as a change in percent.
-func IsSmall(ratio record.Estimate) bool {
-	return ratio.Value > 1/largeFactor && ratio.Value < largeFactor
+// Notation prints a ratio and its interval. It is Times or Change.
+type Notation func(record.Estimate) (value, interval string)
+
+// NotationFor suits ratios that are read together. It is Change only if all are within that factor of 1.
+func NotationFor(factor float64, ratios ...record.Estimate) Notation {
+	for _, ratio := range ratios {
+		if ratio.Value <= 1/factor || ratio.Value >= factor {
+			return Times
+		}
+	}
+	return Change
+}
+
+// Value leaves out the interval.
+func (n Notation) Value(e record.Estimate) string {
+	value, _ := n(e)
+	return value
+}
+
+// Interval leaves out the value.
+func (n Notation) Interval(e record.Estimate) string {
+	_, interval := n(e)
+	return interval
+}
+
+// Spoken has both, for a sentence.
+func (n Notation) Spoken(e record.Estimate) string {
+	value, interval := n(e)
+	return value + " (95% interval " + interval + ")"
 }
 
 // Times prints a ratio, such as "3.31x", and its interval.
@@ -137,14 +180,6 @@ func Change(e record.Estimate) (value, interval string) {
 	}
 	show := func(v float64) string { return Plus(Fixed(v, d)) + "%" }
 	return show(100 * (e.Value - 1)), show(down(100*(e.Low-1), d)) + " to " + show(up(100*(e.High-1), d))
-}
-
-// Ratio prints a ratio in whichever way suits its size.
-func Ratio(e record.Estimate) (value, interval string) {
-	if IsSmall(e) {
-		return Change(e)
-	}
-	return Times(e)
 }
 
 // Scale prints a table's numbers in one unit, with their points aligned.
@@ -201,6 +236,25 @@ func Duration(ns float64) string {
 func (s Scale) Finer() Scale {
 	s.Decimals = max(s.Decimals, min(s.Decimals+1, 2))
 	return s
+}
+
+// Parts suits the parts of one total, and keeps the unit. The zero Scale chooses one.
+func (s Scale) Parts(total float64) Scale {
+	if s.Unit == "" {
+		return TimeScale(total).Finer()
+	}
+	size := total / s.Per
+	s.Decimals = min(DecimalsFor(size, 4), max(2, DecimalsFor(size, 3)))
+	return s
+}
+
+// Say prints a time for a sentence: in the scale's unit, to the digits that its size deserves.
+func (s Scale) Say(ns float64) string {
+	if s.Unit == "" {
+		return Duration(ns)
+	}
+	v := ns / s.Per
+	return Fixed(v, min(DecimalsFor(v, 3), max(2, DecimalsFor(v, 2)))) + " " + s.Unit
 }
 
 func (s Scale) Format(v float64) string {

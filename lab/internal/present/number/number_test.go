@@ -9,6 +9,8 @@ import (
 )
 
 func TestNumbers(t *testing.T) {
+	wild := record.Estimate{Value: 1, Low: 0.04, High: 24}
+	micro := TimeScale(65_500, 10_657_800)
 	for got, want := range map[string]string{
 		Fixed(-1234567.891, 1): "-1,234,567.9",
 		Fixed(-0.004, 2):       "0.00",
@@ -20,7 +22,12 @@ func TestNumbers(t *testing.T) {
 		Duration(7200e9):       "7,200 s",
 		Amount(1025):           "1,025",
 		Amount(0.0054):         "0.0054",
-		Amount(2e-6):           "2.0e-6",
+		Count(2e-5):            "1/50,000",
+		Count(0.1 * 3 / 0.3):   "1",
+		Size(0.004):            "<0.01 B",
+		Margin(wild):           ">100%",
+		micro.Say(10_592_000):  "10,592 µs",
+		micro.Say(45):          "0.045 µs",
 		Size(55 << 20):         "55 MB",
 	} {
 		if got != want {
@@ -33,7 +40,7 @@ func TestPrintedIntervalsHoldTheMeasuredOnes(t *testing.T) {
 	for value := 0.003; value < 3000; value *= 1.0371 {
 		for _, arm := range []float64{0.00004, 0.0013, 0.027, 0.6} {
 			e := record.Estimate{Value: value, Low: value * (1 - arm), High: value * (1 + arm)}
-			_, printed := Ratio(e)
+			printed := NotationFor(LargeFactor, e).Interval(e)
 			var ends []float64
 			for end := range strings.SplitSeq(strings.ReplaceAll(printed, ",", ""), " to ") {
 				number, isChange := strings.CutSuffix(end, "%")

@@ -13,6 +13,8 @@ import (
 	"splab/lab/internal/record"
 )
 
+var onPage = story.Style{Full: true}
+
 func runPage(w io.Writer, saved *record.Run, load Profiles, _ Options) error {
 	run := *saved
 	var results []record.Result
@@ -37,15 +39,16 @@ func runPage(w io.Writer, saved *record.Run, load Profiles, _ Options) error {
 	for i, stacks := range attribute.MatchedStacks(record.Wall, loaded...) {
 		profiles = append(profiles, flameOf(results[i].Name, stacks, results[i].NsPerUnit, run.Unit))
 	}
-	return web.Write(w, story.Run(&run), profiles...)
+	return web.Write(w, story.Run(&run, onPage), profiles...)
 }
 
 func summaryPage(w io.Writer, s analysis.Summary, _ Options) error {
-	return web.Write(w, story.Summary(s))
+	return web.Write(w, story.Summary(s, onPage))
 }
 
 func explanationPage(w io.Writer, e record.Explanation, p *profile.Profile, _ Options) error {
-	return web.Write(w, story.Explanation(e), flameOf(e.Source, attribute.Stacks(p), e.NsPerUnit, e.Unit))
+	return web.Write(w, story.Explanation(e, onPage),
+		flameOf(e.Source, attribute.Stacks(p), e.NsPerUnit, e.Unit))
 }
 
 func flameOf(name string, stacks []attribute.Stack, ns *record.Estimate, unit string) web.Profile {
@@ -59,7 +62,7 @@ func flameOf(name string, stacks []attribute.Stack, ns *record.Estimate, unit st
 
 func diffPage(w io.Writer, d profileDiff, _ Options) error {
 	before, after := d.stacks()
-	return web.Write(w, story.Diff(d.Diff),
+	return web.Write(w, story.Diff(d.Diff, onPage),
 		web.Profile{Name: "base", Stacks: before, Unit: d.Unit},
 		web.Profile{Name: "new", Stacks: after, Unit: d.Unit})
 }

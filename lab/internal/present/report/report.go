@@ -23,6 +23,12 @@ import (
 // Options adjust a report.
 type Options struct {
 	Color bool // use ANSI colours in the text format
+	// Full has all that was measured, as a page always does.
+	Full bool
+	// Dir is where the run is saved.
+	Dir string
+	// Advise, if not nil, is told what a report for others leaves out because it is for the sender.
+	Advise func(string)
 }
 
 // Profiles loads the profile of a result that has one.
@@ -50,11 +56,11 @@ type profileDiff struct {
 
 // formats begins with the default.
 var formats = []format{
-	laidOut("text", func(w io.Writer, d doc.Doc, opts Options) error {
+	laidOut("text", false, func(w io.Writer, d doc.Doc, opts Options) error {
 		return plain.Text(w, d, plain.Terminal{Width: plain.ReportWidth, Color: opts.Color})
 	}),
-	laidOut("email", func(w io.Writer, d doc.Doc, _ Options) error { return plain.Email(w, d) }),
-	laidOut("markdown", func(w io.Writer, d doc.Doc, _ Options) error { return plain.Markdown(w, d) }),
+	laidOut("email", true, func(w io.Writer, d doc.Doc, _ Options) error { return plain.Email(w, d) }),
+	laidOut("markdown", true, func(w io.Writer, d doc.Doc, _ Options) error { return plain.Markdown(w, d) }),
 	{name: "html", run: runPage, summary: summaryPage, explanation: explanationPage, diff: diffPage},
 	{name: "json", run: runJSON, summary: summaryJSON, explanation: explanationJSON, diff: diffJSON},
 	{name: "csv", run: runCSV, summary: summaryCSV, explanation: explanationCSV, diff: diffCSV, bare: true},
@@ -63,21 +69,31 @@ var formats = []format{
 	{name: "folded", explanation: writeFolded, diff: writeDiffFolded, bare: true, whole: true},
 }
 
-// laidOut is a format that is one layout of the story.
-func laidOut(name string, layOut func(io.Writer, doc.Doc, Options) error) format {
+// laidOut is a format that is one layout of the story. If it is sent, its readers are elsewhere.
+func laidOut(name string, sent bool, layOut func(io.Writer, doc.Doc, Options) error) format {
+	style := func(opts Options) story.Style { return story.Style{Full: opts.Full, Sent: sent, Dir: opts.Dir} }
+	write := func(w io.Writer, d doc.Doc, opts Options) error {
+		err := layOut(w, d, opts)
+		for _, advice := range d.Advice {
+			if opts.Advise != nil {
+				opts.Advise(advice)
+			}
+		}
+		return err
+	}
 	return format{
 		name: name,
 		run: func(w io.Writer, run *record.Run, _ Profiles, opts Options) error {
-			return layOut(w, story.Run(run), opts)
+			return write(w, story.Run(run, style(opts)), opts)
 		},
 		summary: func(w io.Writer, s analysis.Summary, opts Options) error {
-			return layOut(w, story.Summary(s), opts)
+			return write(w, story.Summary(s, style(opts)), opts)
 		},
 		explanation: func(w io.Writer, e record.Explanation, _ *profile.Profile, opts Options) error {
-			return layOut(w, story.Explanation(e), opts)
+			return write(w, story.Explanation(e, style(opts)), opts)
 		},
 		diff: func(w io.Writer, d profileDiff, opts Options) error {
-			return layOut(w, story.Diff(d.Diff), opts)
+			return write(w, story.Diff(d.Diff, style(opts)), opts)
 		},
 	}
 }

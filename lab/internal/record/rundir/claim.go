@@ -4,6 +4,7 @@
 //	profiles/RESULT.pb.gz          each result's profile
 //	experiment.toml, experiment/   the files that were run
 //	patches/BUILD/                 the patches that were built
+//	repeat.sql                     the same work, for psql alone
 //	report.html
 //
 // The directory of a set has one such for each experiment, and a report.html of them all.

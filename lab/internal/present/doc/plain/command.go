@@ -3,80 +3,66 @@ package plain
 import (
 	"fmt"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"splab/lab/internal/shell"
 )
 
-const (
-	commandIndent = "    "
-	continued     = ` \`
-)
+const continued = ` \`
 
-// foldCommand breaks a command into lines of printable ASCII that, pasted together
-// into a POSIX shell, run the same command. It prefers to break before an option.
-func foldCommand(command string, limit int) []string {
+// command breaks one into lines that, pasted together into a POSIX shell, run the same command.
+// It prefers to break before an option, and never breaks a word: a long path overhangs the
+// margin, and can still be read and copied.
+func (p *page) command(command string) []string {
 	words, err := shell.Split(command)
 	if err != nil { // no splab wrote it
-		return wrap(ascii(command), limit)
+		return wrap(p.clean(command), p.width)
 	}
-	room := limit - len(continued)
-	spelt := make([][]string, len(words))
+	room := p.width - len(continued)
+	spelt := make([]string, len(words))
 	for i, word := range words {
-		spelt[i] = pieces(word, room-2*len(commandIndent))
+		spelt[i] = p.spell(word)
 	}
-	length := func(i int) int { return len(strings.Join(spelt[i], "")) }
 
-	folded := commandIndent
-	column := func() int { return len(folded) - strings.LastIndexByte(folded, '\n') - 1 }
+	folded := codeIndent
+	column := func() int { return width(folded[strings.LastIndexByte(folded, '\n')+1:]) }
 	for i := range words {
-		need := length(i)
+		need := width(spelt[i])
 		if i+1 < len(words) && isOption(words[i]) && !isOption(words[i+1]) {
-			need += 1 + length(i+1)
+			need += 1 + width(spelt[i+1])
 		}
 		if i > 0 && column()+1+need > room {
-			folded += continued + "\n" + commandIndent + commandIndent
+			indent := min(2*len(codeIndent), max(0, room-width(spelt[i])))
+			folded += continued + "\n" + strings.Repeat(" ", indent)
 		} else if i > 0 {
 			folded += " "
 		}
-		for _, piece := range spelt[i] {
-			if column()+len(piece) > room {
-				folded += "\\\n" // within a word, the next line cannot be indented
-			}
-			folded += piece
-		}
+		folded += spelt[i]
 	}
 	return strings.Split(folded, "\n")
 }
 
 func isOption(word string) bool { return strings.HasPrefix(word, "-") }
 
-// pieces spells a word as parts that are each quoted by themselves, so that a line may be
-// broken between any two. None is longer than limit.
-func pieces(word string, limit int) []string {
-	if at := strings.IndexFunc(word, unfitForMail); at >= 0 {
-		_, size := utf8.DecodeRuneInString(word[at:])
-		all := []string{spell(word[at : at+size])}
-		if at > 0 {
-			all = append(pieces(word[:at], limit), all...)
-		}
-		if rest := word[at+size:]; rest != "" {
-			all = append(all, pieces(rest, limit)...)
-		}
-		return all
+// spell quotes a word in characters that the page can carry.
+func (p *page) spell(word string) string {
+	at := strings.IndexFunc(word, func(r rune) bool { return p.clean(string(r)) != string(r) })
+	if at < 0 {
+		return shell.Join(word)
 	}
-	if quoted := shell.Join(word); len(quoted) <= limit {
-		return []string{quoted}
+	_, size := utf8.DecodeRuneInString(word[at:])
+	spelt := withPrintf(word[at : at+size])
+	if at > 0 {
+		spelt = p.spell(word[:at]) + spelt
 	}
-	half := len(word) / 2
-	return append(pieces(word[:half], limit), pieces(word[half:], limit)...)
+	if rest := word[at+size:]; rest != "" {
+		spelt += p.spell(rest)
+	}
+	return spelt
 }
 
-func unfitForMail(r rune) bool { return r > unicode.MaxASCII || unicode.IsControl(r) }
-
-// spell has printf produce a character that mail must not carry.
-func spell(char string) string {
+// withPrintf has the shell produce a character.
+func withPrintf(char string) string {
 	if char == "\n" {
 		return "'\n'" // as it is, since $(...) would drop it
 	}

@@ -58,7 +58,7 @@ func (p *page) fit(t doc.Table) []panel {
 			continue
 		}
 		for _, row := range t.Rows {
-			body[c] = max(body[c], width(p.clean(row.Cells[c].Text)))
+			body[c] = max(body[c], width(p.cellText(row.Cells[c])))
 		}
 		whole.columns = append(whole.columns, c)
 		whole.widths = append(whole.widths, min(p.width, max(1, body[c], width(p.clean(column.Title)))))

@@ -60,6 +60,14 @@ func markdownBlock(b doc.Block) (string, error) {
 		return literal(string(b)), nil
 	case doc.Note:
 		return "*" + literal(string(b)) + "*", nil
+	case doc.Reference:
+		return markdownBlock(doc.Note(b.Text))
+	case doc.Excerpts:
+		var parts []string
+		for _, l := range b {
+			parts = append(parts, literal(l.Caption)+":", fence(l.Language, l.Code))
+		}
+		return strings.Join(parts, "\n\n"), nil
 	case doc.Alert:
 		summary, detail, found := strings.Cut(string(b), "\n")
 		lines = []string{"> " + strong(literal(summary))}
@@ -124,7 +132,7 @@ func markdownTable(t doc.Table) (string, error) {
 		var cells []string
 		for _, i := range shown {
 			cell := row.Cells[i]
-			s := literal(cell.Text)
+			s := strings.Repeat("&emsp;", cell.Indent) + literal(cell.Text)
 			switch {
 			case cell.Bar != nil:
 				s = literal(bar(*cell.Bar, 16, false))

@@ -13,6 +13,7 @@ import (
 	"github.com/yuin/goldmark/extension"
 
 	"splab/lab/internal/present/doc"
+	"splab/lab/internal/shell"
 )
 
 func TestFoldedCommandRunsTheSame(t *testing.T) {
@@ -27,9 +28,11 @@ func TestFoldedCommandRunsTheSame(t *testing.T) {
 		"--set 'sql=line one\nline two'",
 	} {
 		command := `printf '<%s>' ` + arguments
-		lines := foldCommand(command, 72)
+		lines := (&page{width: 72, mail: true}).command(command)
 		for _, line := range lines {
-			if len(line) > 72 ||
+			words, _ := shell.Split(strings.TrimSuffix(line, continued))
+			breaksWord := strings.HasSuffix(line, `\`) && !strings.HasSuffix(line, continued)
+			if len(line) > 72 && len(words) > 1 || breaksWord ||
 				strings.ContainsFunc(line, func(r rune) bool {
 					return r > unicode.MaxASCII || unicode.IsControl(r)
 				}) {

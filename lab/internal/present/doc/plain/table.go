@@ -87,13 +87,19 @@ func alignment(c doc.Column) tw.Align {
 
 var styles = map[doc.Tone]string{doc.Worse: red, doc.Better: green, doc.Quiet: dim, doc.Caution: yellow}
 
+// cellText indents a deep tree only so far, as its names need the room.
+func (p *page) cellText(cell doc.Cell) string {
+	const deepest = 6
+	return strings.Repeat("  ", min(cell.Indent, deepest)) + p.clean(cell.Text)
+}
+
 // row returns the lines that one row takes, each with a string for every column.
 func (p *page) row(t doc.Table, part panel, row doc.Row) [][]string {
 	var lines [][]string
 	for i, c := range part.columns {
 		cell := row.Cells[c]
 		style := styles[cell.Tone]
-		pieces := wrap(p.clean(cell.Text), part.widths[i])
+		pieces := wrap(p.cellText(cell), part.widths[i])
 		switch {
 		case cell.Bar != nil:
 			pieces = []string{bar(*cell.Bar, part.widths[i], p.mail)}
@@ -118,6 +124,10 @@ func (p *page) row(t doc.Table, part panel, row doc.Row) [][]string {
 // bar draws b in at most columns columns. A saving is drawn lighter, since
 // without colour nothing else shows which way a floating bar runs.
 func bar(b doc.Bar, columns int, mail bool) string {
+	if b.Cut {
+		b.Cut = false
+		return withBreak(bar(b, columns, mail), b.To < b.From)
+	}
 	full, light := "█", "░"
 	if mail || width(full) != 1 { // East Asian terminals draw blocks twice as wide
 		full = "#"
@@ -141,4 +151,19 @@ func bar(b doc.Bar, columns int, mail bool) string {
 	eighths := max(1, min(int(math.Round((to-from)*8)), (columns-start)*8))
 	return indent + strings.Repeat(full, eighths/8) +
 		[]string{"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"}[eighths%8]
+}
+
+// withBreak marks a bar as cut, near the end at which it goes on.
+func withBreak(bar string, atStart bool) string {
+	const mark = "//"
+	drawn := []rune(strings.TrimLeft(bar, " "))
+	indent := strings.Repeat(" ", len([]rune(bar))-len(drawn))
+	at := len(drawn) - len(mark) - 1
+	if at < 1 {
+		return indent + mark[:min(len(mark), len(drawn))]
+	}
+	if atStart {
+		at = 1
+	}
+	return indent + string(drawn[:at]) + mark + string(drawn[at+len(mark):])
 }

@@ -24,7 +24,7 @@ func Text(w io.Writer, d doc.Doc, t Terminal) error {
 	return (&page{width: t.Width, color: t.Color}).write(w, d)
 }
 
-// Email writes d in ASCII and 72 columns, with its appendices.
+// Email writes d in ASCII and 72 columns.
 func Email(w io.Writer, d doc.Doc) error {
 	return (&page{width: 72, mail: true}).write(w, d)
 }
@@ -57,7 +57,7 @@ func (p *page) write(w io.Writer, d doc.Doc) error {
 	}
 	for _, s := range d.Sections {
 		blocks := linear(s.Blocks)
-		if len(blocks) == 0 && !d.Article || s.Appendix && !p.mail {
+		if len(blocks) == 0 && !d.Article {
 			continue
 		}
 		p.gap()
@@ -65,8 +65,7 @@ func (p *page) write(w io.Writer, d doc.Doc) error {
 			p.heading(s, p.mail || d.Article)
 		}
 		for i, b := range blocks {
-			_, isList := b.(doc.List)
-			if i > 0 && (!isList || p.mail) {
+			if i > 0 && !follows(b, blocks[i-1]) {
 				p.gap()
 			}
 			if err := p.block(b); err != nil {
@@ -79,6 +78,23 @@ func (p *page) write(w io.Writer, d doc.Doc) error {
 	}
 	_, err := io.WriteString(w, strings.Join(p.lines, "\n")+"\n")
 	return err
+}
+
+// follows reports whether a block needs no empty line after the one before.
+func follows(b, before doc.Block) bool {
+	_, afterLead := before.(doc.Lead)
+	_, afterTable := before.(doc.Table)
+	_, afterCommand := before.(doc.Command)
+	_, afterParagraph := before.(doc.Paragraph)
+	switch b.(type) {
+	case doc.List:
+		return afterLead || afterParagraph
+	case doc.Command:
+		return afterCommand || afterParagraph
+	case doc.Listing:
+		return afterTable
+	}
+	return false
 }
 
 // linear returns the blocks that a format without figures or choices shows.
@@ -119,6 +135,10 @@ func (p *page) block(b doc.Block) error {
 		p.prose("", string(b), "")
 	case doc.Note:
 		p.prose("", string(b), dim)
+	case doc.Reference:
+		p.prose("", b.Text, dim)
+	case doc.Excerpts:
+		p.excerpts(b)
 	case doc.Alert:
 		p.prose("", string(b), bold+";"+red)
 	case doc.List:
@@ -134,7 +154,7 @@ func (p *page) block(b doc.Block) error {
 			p.prose(f.Name+":"+strings.Repeat(" ", widest-len(f.Name)+1), f.Value, "")
 		}
 	case doc.Command:
-		p.lines = append(p.lines, foldCommand(string(b), p.width)...)
+		p.lines = append(p.lines, p.command(string(b))...)
 	case doc.Listing:
 		p.listing(b)
 	case doc.Prose:
@@ -152,21 +172,6 @@ func (p *page) block(b doc.Block) error {
 		return p.table(b)
 	}
 	return nil
-}
-
-// listing wraps only for mail. A terminal does that itself, and keeps a line whole to be copied.
-func (p *page) listing(l doc.Listing) {
-	const indent = "    "
-	if l.Caption != "" {
-		p.prose("", l.Caption, "")
-	}
-	for line := range strings.SplitSeq(strings.ReplaceAll(l.Code, "\t", indent), "\n") {
-		if p.mail {
-			p.prose(indent, line, "")
-		} else {
-			p.lines = append(p.lines, strings.TrimRight(indent+p.clean(line), " "))
-		}
-	}
 }
 
 // checklist has columns of fixed width, so that lists which are written one by one line up.

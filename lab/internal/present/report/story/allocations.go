@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strings"
 
+	"splab/lab/internal/analysis"
 	"splab/lab/internal/present/doc"
 	"splab/lab/internal/present/number"
 	"splab/lab/internal/record"
@@ -20,7 +22,7 @@ func asked(allocations, copies *record.Amount) string {
 		if a == nil || a.Calls == 0 {
 			return "no " + noun
 		}
-		return number.Count(a.Calls) + " " + noun + " of " + number.Count(a.Bytes) + " bytes in all"
+		return number.Count(a.Calls) + " " + noun + " of " + number.Bytes(a.Bytes) + " bytes in all"
 	}
 	return one(allocations, "allocations") + ", and " + one(copies, "copies")
 }
@@ -38,13 +40,15 @@ func allocationSections(e record.Explanation) []doc.Section {
 }
 
 func askerTable(e record.Explanation, rows []record.Row, category string) []doc.Block {
-	m := newMeasure(e.NsPerUnit, e.Unit)
+	m := measureOf(e)
 	t := doc.Table{Columns: slices.Concat([]doc.Column{words("asked for by")}, amountColumns, m.columns())}
+	t.Columns[len(t.Columns)-1].Title = "by calls"
 	add := func(name doc.Cell, row record.Row) {
 		times := make([]doc.Cell, len(m.columns()))
 		if len(e.Costs) > 0 { // it was profiled too
 			times = m.cells(category, row.Share, row.NsPerUnit)
 		}
+		times[len(times)-1] = amountBar(row.Amount, category)
 		cells := slices.Concat([]doc.Cell{name}, amountCells(row.Amount), times)
 		t.Rows = append(t.Rows, doc.Row{Cells: cells})
 	}
@@ -64,6 +68,42 @@ func askerTable(e record.Explanation, rows []record.Row, category string) []doc.
 	add(text("total"), all)
 	t.Rows[len(t.Rows)-1].Strong = true
 	return inferredNote([]doc.Block{tidy(t.FitBars())})
+}
+
+func amountBar(a *record.Amount, category string) doc.Cell {
+	if a == nil || a.Calls == 0 {
+		return doc.Cell{}
+	}
+	return doc.Cell{Category: category, Bar: &doc.Bar{To: a.Calls, Low: a.Calls, High: a.Calls}}
+}
+
+// allocations has each result's, and who asked for most of them.
+func (r *run) allocations() []doc.Block {
+	const mostAskers = 3
+	t := doc.Table{Keys: len(r.keyColumns()), Columns: slices.Concat(r.keyColumns(),
+		amountColumns, []doc.Column{bars, words("most are asked for by")})}
+	for _, res := range r.found.Ladder {
+		requests := analysis.RequestsPerUnit(res)
+		if requests == nil {
+			continue
+		}
+		requests = slices.DeleteFunc(requests, func(q record.Request) bool {
+			return q.Category != record.Allocating
+		})
+		var all record.Amount
+		for _, q := range requests {
+			all.Add(q.Amount)
+		}
+		var askers []string
+		for _, q := range first(requests, mostAskers) {
+			if q.Calls >= leastAmount*all.Calls {
+				askers = append(askers, string(q.Name)+" "+number.Percent(q.Calls/all.Calls, 0))
+			}
+		}
+		t.Rows = append(t.Rows, doc.Row{Cells: slices.Concat(r.keyCells(res), amountCells(&all),
+			[]doc.Cell{amountBar(&all, record.Allocating), quiet(strings.Join(askers, ", "))})})
+	}
+	return unlessEmpty([]doc.Block{tidy(t.FitBars())})
 }
 
 // leastTime is the part of a category's time that gets a row without any calls.
@@ -94,13 +134,14 @@ func sumChanges(rows []record.RowChange) record.RowChange {
 }
 
 func askerChangeTable(d record.Diff, rows []record.RowChange) []doc.Block {
-	s, heading := diffScale(d)
+	s, heading := diffScale(d, number.Scale{})
 	t := doc.Table{Columns: []doc.Column{words("asked for by")}}
 	for _, title := range []string{
 		"base calls", "new calls", "base bytes", "new bytes", "change in " + heading,
 	} {
 		t.Columns = append(t.Columns, doc.NumberColumn(title))
 	}
+	t.Columns = append(t.Columns, doc.Column{Title: "change in calls", Kind: doc.Bars})
 	add := func(name doc.Cell, row record.RowChange) {
 		base := amountCells(row.BaseAmount)
 		next := amountCells(row.NewAmount)
@@ -108,7 +149,9 @@ func askerChangeTable(d record.Diff, rows []record.RowChange) []doc.Block {
 		if d.Tested { // both were profiled too
 			time = changeCells(d, s, row.Change)[2]
 		}
-		t.Rows = append(t.Rows, doc.Row{Cells: []doc.Cell{name, base[0], next[0], base[1], next[1], time}})
+		more := row.NewAmount.Calls - row.BaseAmount.Calls
+		bar := doc.Cell{Tone: deltaTone(more), Bar: &doc.Bar{To: more, Low: more, High: more}}
+		t.Rows = append(t.Rows, doc.Row{Cells: []doc.Cell{name, base[0], next[0], base[1], next[1], time, bar}})
 	}
 	all := sumChanges(rows)
 	mostCalls := max(all.BaseAmount.Calls, all.NewAmount.Calls)
@@ -128,5 +171,5 @@ func askerChangeTable(d record.Diff, rows []record.RowChange) []doc.Block {
 	}
 	add(text("total"), all)
 	t.Rows[len(t.Rows)-1].Strong = true
-	return inferredNote([]doc.Block{tidy(t)})
+	return inferredNote([]doc.Block{tidy(t.FitBars())})
 }

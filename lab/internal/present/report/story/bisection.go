@@ -17,10 +17,12 @@ func (r *run) afterBisection(sentences []doc.Lead) []doc.Lead {
 	if b == nil {
 		return sentences
 	}
-	all := append([]doc.Lead{r.outcome()}, sentences...)
+	outcome := r.outcome()
+	outcome.Detail = join(" ", outcome.Detail, r.unlessSent(unlessBlank("%s.", r.nextSearch())))
+	all := append([]doc.Lead{outcome}, sentences...)
 	if b.AlsoChanged != nil {
 		all = append(all, finding("The ends also differ in "+several(b.AlsoChanged, mostNamed), ",",
-			"perhaps through other commits. --variant follows one of those"))
+			join(". ", "perhaps through other commits", r.unlessSent("--variant follows one of those"))))
 	}
 	return all
 }
@@ -32,8 +34,7 @@ func (r *run) outcome() doc.Lead {
 	threshold := strings.TrimSuffix(number.Fixed(100*b.Threshold, 1), ".0") + "%"
 	switch {
 	case b.Outcome == record.EndsAlike:
-		return finding("The ends do not differ by "+threshold+", so there is no commit to find", ".",
-			"A lower --threshold searches for a smaller change")
+		return claim("The ends do not differ by " + threshold + ", so there is no commit to find")
 	case b.Ends == nil, len(b.Suspects) == 0:
 		return finding("splab cannot tell whether the ends differ by "+threshold, ",",
 			"so it searched no further. The intervals or the warnings below say why")
@@ -43,17 +44,16 @@ func (r *run) outcome() doc.Lead {
 		verdict = record.Faster
 	}
 	change := fmt.Sprintf("%s %s", b.Followed(), verdict)
-	ends := "From end to end it is " + ratioInWords(*b.Ends)
+	ends := "From end to end it is " + r.ratio.Spoken(*b.Ends)
 	suspect := b.Suspects[0]
 	if b.Outcome == record.OnGoodBranch {
-		return finding("The change is on the good end's own branch", ":", fmt.Sprintf(
-			"the merge base, %s, is like the bad end. Bisect %s..%s",
-			titled(suspect), suspect.Short(), b.Good.Short()))
+		return finding("The change is on the good end's own branch", ":",
+			"the merge base, "+titled(suspect)+", is like the bad end")
 	}
 	own := "has no ratio"
 	last := analysis.Followed(r.Run)
 	if last != nil {
-		own = "is " + ratioInWords(*last.Ratio)
+		own = "is " + r.ratio.Spoken(*last.Ratio)
 	}
 	switch b.Outcome {
 	case record.Found:
@@ -71,31 +71,48 @@ func (r *run) outcome() doc.Lead {
 			several(suspects, mostNamed), own, ends))
 	case record.Gradual:
 		return finding("The change is gradual: no one commit made "+change, ".", fmt.Sprintf(
-			"%s. It passes half way at %s, which alone %s. To go on, bisect each side of that commit", ends,
-			titled(suspect), own))
+			"%s. It passes half way at %s, which alone %s", ends, titled(suspect), own))
 	}
 	return finding("No commit was confirmed to make "+change, ".", fmt.Sprintf(
-		"%s. The steps led to %s, which alone %s. A step may have gone the wrong way, so raise --time", ends,
-		titled(suspect), own))
+		"%s. The steps led to %s, which alone %s", ends, titled(suspect), own))
+}
+
+// nextSearch is what to try after a bisection that has found no commit, or is empty.
+func (r *run) nextSearch() string {
+	b := r.Bisection
+	switch {
+	case b == nil:
+	case b.Outcome == record.EndsAlike:
+		return "A lower --threshold searches for a smaller change"
+	case b.Outcome == record.OnGoodBranch && len(b.Suspects) > 0:
+		return fmt.Sprintf("Bisect %s..%s", b.Suspects[0].Short(), b.Good.Short())
+	case b.Outcome == record.Gradual:
+		return "To go on, bisect each side of that commit"
+	case b.Outcome == record.Unconfirmed:
+		return "A step may have gone the wrong way, so raise --time"
+	}
+	return ""
 }
 
 // steps lists the commits that a bisection measured, in that order.
-func (r *run) steps() []doc.Block {
+func (r *run) steps() doc.Section {
 	b := r.Bisection
 	if b == nil {
-		return nil
+		return doc.Section{}
 	}
 	t := doc.Table{Columns: []doc.Column{
-		words("commit"), doc.NumberColumn("vs good"), doc.NumberColumn("95% interval"), words("side"),
+		words("commit"), doc.NumberColumn("vs good"), doc.NumberColumn("95% interval"), bars, words("side"),
 		words("subject"),
 	}}
 	add := func(c record.Commit, ratio *record.Estimate, side string) {
 		var value, interval string
+		var bar doc.Cell
 		if ratio != nil {
-			value, interval = number.Ratio(*ratio)
+			value, interval = r.ratio(*ratio)
+			bar.Bar = ratioBar(*ratio)
 		}
 		t.Rows = append(t.Rows, doc.Row{
-			Cells:  []doc.Cell{text(c.Short()), text(value), quiet(interval), text(side), text(c.Subject)},
+			Cells:  []doc.Cell{text(c.Short()), text(value), quiet(interval), bar, text(side), text(c.Subject)},
 			Strong: b.Commit != nil && c.Hash == *b.Commit,
 		})
 	}
@@ -115,5 +132,8 @@ func (r *run) steps() []doc.Block {
 	took := time.Duration(b.Seconds * float64(time.Second)).Round(time.Second)
 	note := doc.Note(fmt.Sprintf("Files that are built change in %s of the range. The search took %s and %s.",
 		counted(b.Commits, "commit"), counted(len(b.Steps), "step"), took))
-	return append([]doc.Block{tidy(t), note}, listOrNothing(skips)...)
+	return doc.Section{
+		ID: "steps", Title: "Steps of the bisection",
+		Blocks: append([]doc.Block{tidy(t.FitBars()), note}, listOrNothing(skips)...),
+	}
 }

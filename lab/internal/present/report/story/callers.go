@@ -12,11 +12,8 @@ import (
 
 // This file says who asked for the work, in time and in counts.
 
-// The least shares of a profile whose callers are listed.
-const (
-	leastForCallers        = 0.01
-	leastForOutsideCallers = 0.1
-)
+// leastForCallers is the share of a profile from which a category's callers are worth knowing.
+const leastForCallers = 0.05
 
 // The least parts of a category that get a row: of its time, and of its calls or bytes.
 const (
@@ -33,30 +30,31 @@ func isMemory(category string) bool {
 }
 func isOutside(category string) bool { return category == "kernel" || category == "waiting" }
 
-// callers says which functions asked for allocation and copying, and for time
-// in the kernel or off the CPU where that is large. Those are the categories
-// whose own functions say nothing about the cause.
+// needsCallers is for the categories whose own functions say nothing about the cause.
+func needsCallers(c record.Cost) bool {
+	return c.Share >= leastForCallers && (isMemory(c.Category) || isOutside(c.Category))
+}
+
+// callers says which functions asked for allocation, copying, the kernel and waits. The variant that
+// an experiment is about gets those of allocation and copying, however little time they take.
 func (r *run) callers() []doc.Block {
 	choice := doc.Choice{Label: "Result"}
+	hasTable := false
 	for _, res := range r.profiled() {
-		m := newMeasure(res.NsPerUnit, r.Unit)
-		blocks := callerTable(res.Costs, analysis.RequestsPerUnit(res), m, func(c record.Cost) bool {
-			if isMemory(c.Category) {
-				return c.Share >= leastForCallers || res.Variant == r.Focus
-			}
-			return isOutside(c.Category) && c.Share >= leastForOutsideCallers
+		blocks := callerTable(res.Costs, analysis.RequestsPerUnit(res), r.measure(res), func(c record.Cost) bool {
+			return needsCallers(c) || isMemory(c.Category) && res.Variant == r.Focus
 		})
-		if blocks != nil {
-			lead := doc.Paragraph("In " + res.Name +
-				", by the nearest calling function outside each category:")
-			choice.Options = append(choice.Options, doc.Option{
-				Name:     res.Name,
-				Featured: res == r.found.Focus && !r.acrossBuilds(),
-				Blocks:   append([]doc.Block{lead}, blocks...),
-			})
+		lead := doc.Paragraph("In " + res.Name + ", by the nearest calling function outside each category:")
+		if blocks == nil {
+			lead = doc.Paragraph("In " + res.Name + ", allocation, copying, the kernel and waiting " +
+				"each take under " + number.Percent(leastForCallers, 0) + " of the time.")
 		}
+		hasTable = hasTable || blocks != nil
+		choice.Options = append(choice.Options, doc.Option{
+			Name: res.Name, Featured: res == r.explained(), Blocks: append([]doc.Block{lead}, blocks...),
+		})
 	}
-	if len(choice.Options) == 0 {
+	if !hasTable {
 		return nil
 	}
 	return []doc.Block{choice}
@@ -76,7 +74,7 @@ func amountCells(a *record.Amount) []doc.Cell {
 	case a.Calls == 0:
 		return []doc.Cell{quiet("0"), quiet("0")}
 	}
-	return []doc.Cell{text(number.Count(a.Calls)), text(number.Count(a.Bytes))}
+	return []doc.Cell{text(number.Count(a.Calls)), text(number.Bytes(a.Bytes))}
 }
 
 // sum adds up rows. It has an Amount if they do.
@@ -135,7 +133,7 @@ func callerTable(
 	if len(t.Rows) == 0 {
 		return nil
 	}
-	t = tidy(t.FitBars())
+	t = tidy(t.FitBars(costs[0].Share)) // so that a small part looks small
 	blocks := inferredNote([]doc.Block{t})
 	if slices.Contains(t.Columns, amountColumns[0]) {
 		blocks = append(blocks, doc.Note("Calls and bytes are per "+m.unit+". "+countedNote))

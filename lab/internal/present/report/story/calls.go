@@ -148,7 +148,7 @@ func callTable(
 
 // callSections tell one profile by call.
 func callSections(e record.Explanation) []doc.Section {
-	m := newMeasure(e.NsPerUnit, e.Unit)
+	m := measureOf(e)
 	var names []string
 	var calls []record.Detail
 	for _, row := range e.Rows {
@@ -172,7 +172,7 @@ func callSections(e record.Explanation) []doc.Section {
 
 // callChanges tell a diff by call.
 func callChanges(d record.Diff) []doc.Section {
-	s, heading := diffScale(d)
+	s, heading := diffScale(d, number.Scale{})
 	var names []string
 	var calls []record.Detail
 	for _, row := range d.Rows {
@@ -185,7 +185,7 @@ func callChanges(d record.Diff) []doc.Section {
 		}
 		return math.Abs(d.Rows[row].Delta.Value)
 	}
-	blocks := callTable(d.View, names, calls, moved, slices.Concat(changeColumns, []doc.Column{bars}),
+	blocks := callTable(d.View, names, calls, moved, slices.Concat(changeColumns(d), []doc.Column{bars}),
 		func(row int) []doc.Cell {
 			return append(changeCells(d, s, d.Rows[row].Change), changeBar(d.Rows[row].Change))
 		})

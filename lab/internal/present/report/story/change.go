@@ -20,16 +20,17 @@ func moreOrLess(delta float64) string {
 	return "more"
 }
 
-// diffScale returns how to print a diff's numbers, and their heading.
-func diffScale(d record.Diff) (number.Scale, string) {
+// diffScale returns how to print a diff's numbers, and their heading. It keeps the unit of times,
+// unless that is the zero Scale.
+func diffScale(d record.Diff, times number.Scale) (number.Scale, string) {
 	larger := max(d.Total.Base, d.Total.New)
 	milliseconds := number.Scale{Unit: "ms", Per: 1, Decimals: min(3, number.DecimalsFor(larger, 4))}
 	switch d.Unit.Quantity {
 	case record.TimePerUnit:
-		s := number.TimeScale(larger).Finer()
+		s := times.Parts(larger)
 		return s, s.Heading(d.Unit.Per)
 	case record.CPUPerUnit:
-		s := number.TimeScale(larger).Finer()
+		s := times.Parts(larger)
 		return s, "CPU " + s.Heading(d.Unit.Per)
 	case record.CPUTime:
 		return milliseconds, "CPU ms"
@@ -133,23 +134,34 @@ func changeBar(c record.Change) doc.Cell {
 	}
 }
 
-var changeColumns = []doc.Column{
-	doc.NumberColumn("base"), doc.NumberColumn("new"), doc.NumberColumn("change"),
-	doc.NumberColumn("95% interval"),
+// sides are the names of a diff's two, if those are short enough to head a column.
+func sides(d record.Diff) (base, new string) {
+	if max(len(d.Base), len(d.New)) > longestHeading || d.Base == d.New {
+		return "base", "new"
+	}
+	return d.Base, d.New
+}
+
+func changeColumns(d record.Diff) []doc.Column {
+	base, new := sides(d)
+	return []doc.Column{
+		doc.NumberColumn(base), doc.NumberColumn(new), doc.NumberColumn("change"),
+		doc.NumberColumn("95% interval"),
+	}
 }
 
 // waterfall steps from the base's total to the new one, a category at a time.
 // Categories beyond limit and those within noise are folded, not dropped, so
 // that the steps add up.
-func waterfall(d record.Diff, limit int) doc.Table {
-	s, heading := diffScale(d)
+func waterfall(d record.Diff, times number.Scale, limit int) doc.Table {
+	s, heading := diffScale(d, times)
 	all := beyondNoise(d, d.Categories)
 	steps := first(all, limit)
 	slices.SortStableFunc(steps, func(a, b record.Change) int {
 		return cmp.Compare(b.Delta.Value*d.Total.Delta.Value, a.Delta.Value*d.Total.Delta.Value)
 	})
 	t := doc.Table{
-		Columns: slices.Concat([]doc.Column{words(heading + " by category")}, changeColumns,
+		Columns: slices.Concat([]doc.Column{words(heading + " by category")}, changeColumns(d),
 			[]doc.Column{bars}),
 	}
 	level := d.Total.Base
@@ -181,7 +193,8 @@ func waterfall(d record.Diff, limit int) doc.Table {
 	}
 	whole := func(v float64) doc.Cell { return doc.Cell{Bar: &doc.Bar{To: v, Low: v, High: v}} }
 
-	add(text("base"), []doc.Cell{text(s.Format(d.Total.Base)), {}, {}, {}}, whole(d.Total.Base), true)
+	base, new := sides(d)
+	add(text(base), []doc.Cell{text(s.Format(d.Total.Base)), {}, {}, {}}, whole(d.Total.Base), true)
 	for _, c := range steps {
 		add(swatch(c.Name), changeCells(d, s, c), doc.Cell{
 			Category: c.Name, Tone: deltaTone(c.Delta.Value), Bar: step(c.Delta),
@@ -198,7 +211,7 @@ func waterfall(d record.Diff, limit int) doc.Table {
 	}
 	total := changeCells(d, s, d.Total)
 	total[0] = doc.Cell{}
-	add(text("new"), total, whole(d.Total.New), true)
+	add(text(new), total, whole(d.Total.New), true)
 	if d.Unit.Quantity == record.Share { // both totals are 100%, which says nothing
 		t.Rows = t.Rows[1 : len(t.Rows)-1]
 		for i := range t.Rows {
@@ -209,28 +222,26 @@ func waterfall(d record.Diff, limit int) doc.Table {
 	return tidy(t.FitBars())
 }
 
+const ownTimeNote = "A function has only its own time, without that of what it calls."
+
 // changeTable lists up to limit functions or callers: a table, then a note if
 // any are left out. It is nil if none changed.
-func changeTable(d record.Diff, noun string, changes []record.Change, limit int) []doc.Block {
-	s, heading := diffScale(d)
+func changeTable(
+	d record.Diff, times number.Scale, noun string, changes []record.Change, limit int,
+) []doc.Block {
+	s, heading := diffScale(d, times)
 	all := beyondNoise(d, changes)
 	if len(all) == 0 {
 		return nil
 	}
 	t := doc.Table{
-		Columns: slices.Concat([]doc.Column{words(heading + " by " + noun), spare("category")}, changeColumns,
-			[]doc.Column{spare(""), bars}),
+		Columns: slices.Concat([]doc.Column{words(heading + " by " + noun), spare("category")}, changeColumns(d),
+			[]doc.Column{bars}),
 	}
 	for _, c := range first(all, limit) {
-		var mark doc.Cell
-		if c.Base == 0 {
-			mark = quiet("appeared")
-		} else if c.New == 0 {
-			mark = quiet("vanished")
-		}
 		t.Rows = append(t.Rows, doc.Row{
 			Cells: slices.Concat([]doc.Cell{function(record.Symbol(c.Name)), swatch(c.Category)},
-				changeCells(d, s, c), []doc.Cell{mark, changeBar(c)}),
+				changeCells(d, s, c), []doc.Cell{changeBar(c)}),
 		})
 	}
 	t = tidy(t.FitBars())

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"splab/lab/internal/present/doc"
 	"splab/lab/internal/present/number"
@@ -55,8 +56,17 @@ func (r *run) priming() []doc.Lead {
 }
 
 // conditions are all that was done to time the results, beyond what the user wrote.
-func (r *run) conditions() []doc.Lead {
-	return slices.Concat(r.restoring(), r.priming(), r.slicing(), r.notSliced(), r.rationing(), r.pinning())
+// A short report has what was done, and a full one also why.
+func (r *run) conditions() []string {
+	var sentences []string
+	for _, s := range slices.Concat(r.priming(), r.slicing(), r.notSliced(), r.rationing(), r.pinning()) {
+		if r.Full {
+			sentences = append(sentences, s.String())
+		} else {
+			sentences = append(sentences, strings.TrimRight(s.Claim, ".:")+".")
+		}
+	}
+	return sentences
 }
 
 func (r *run) resultsWith(test func(*record.Result) bool) []*record.Result {
@@ -74,7 +84,7 @@ func (r *run) slicing() []doc.Lead {
 	what := "The samples of " + several(names(sliced), mostNamed) + " were sliced, taking turns on one CPU"
 	for _, res := range r.found.Compared {
 		if res.WholeRatio != nil {
-			value, interval := number.Ratio(*res.WholeRatio)
+			value, interval := r.ratio(*res.WholeRatio)
 			return []doc.Lead{finding(what, ".", fmt.Sprintf(
 				"As a check, whole samples gave %s for %s (95%% interval %s)", value, res.Name, interval))}
 		}

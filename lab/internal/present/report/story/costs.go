@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 
 	"splab/lab/internal/analysis/attribute"
@@ -30,11 +29,9 @@ func spent(c record.Cost, res *record.Result) float64 {
 
 // The size of the matrix of costs.
 const (
-	mostResultColumns = 11
-	mostCategoryRows  = 14
-	// With a row for each result, the keys and the categories share so many columns.
-	mostColumns           = 8
-	fewestCategoryColumns = 4
+	mostResultColumns   = 11
+	mostCategoryRows    = 16
+	mostCategoryColumns = 10
 )
 
 // costs is the matrix of categories and results.
@@ -43,21 +40,17 @@ func (r *run) costs() []doc.Block {
 	if len(results) == 0 {
 		return nil
 	}
-	s := scaleOf(results)
-	if s.Decimals == 0 && slowest(results) < 1000*s.Per {
-		s = s.Finer()
-	}
 	// With many results, or long names, each result gets a row and not a column.
 	var m costMatrix
 	var t doc.Table
 	if len(results) > mostResultColumns || len(r.Swept) > 0 {
-		m = newCostMatrix(results, s, max(fewestCategoryColumns, mostColumns-len(r.keyColumns())))
+		m = r.costMatrix(results, mostCategoryColumns)
 		t = r.rowPerResult(m)
 	} else {
-		m = newCostMatrix(results, s, mostCategoryRows)
+		m = r.costMatrix(results, mostCategoryRows)
 		t = m.columnPerResult()
 	}
-	note := "In " + s.Heading(r.Unit) +
+	note := "In " + m.heading +
 		": each category's share of a profile, times the time measured without the profiler."
 	if slices.ContainsFunc(results, hasWorkers) {
 		note += " " + workersNote
@@ -65,12 +58,13 @@ func (r *run) costs() []doc.Block {
 	if m.inferred {
 		note += " " + mostlyInferredNote
 	}
-	return []doc.Block{stacks(results), t, doc.Note(note)}
+	return []doc.Block{r.stacks(results), t, doc.Note(note)}
 }
 
 // costMatrix has a line for each main category, then for the rest if there is any, and the total.
 type costMatrix struct {
 	results  []*record.Result
+	heading  string // the unit
 	lines    []costLine
 	inferred bool // some cell is marked so
 }
@@ -80,18 +74,18 @@ type costLine struct {
 	cells   []doc.Cell // by result
 }
 
-func newCostMatrix(results []*record.Result, s number.Scale, mostCategories int) costMatrix {
-	m := costMatrix{results: results}
+func (r *run) costMatrix(results []*record.Result, mostCategories int) costMatrix {
+	s := r.times
+	if s.Decimals == 0 && slowest(results) < 1000*s.Per {
+		s = s.Finer()
+	}
+	m := costMatrix{results: results, heading: s.Heading(r.Unit)}
 	categories := mainCategories(results, mostCategories)
 	newLine := func(heading doc.Cell) costLine {
 		return costLine{heading: heading, cells: slices.Repeat([]doc.Cell{quiet("-")}, len(results))}
 	}
 	for _, category := range categories {
 		m.lines = append(m.lines, newLine(swatch(category)))
-	}
-	largest := math.SmallestNonzeroFloat64
-	for _, res := range results {
-		largest = max(largest, spent(res.Costs[0], res))
 	}
 
 	rest := newLine(text("the rest"))
@@ -106,7 +100,7 @@ func newCostMatrix(results []*record.Result, s number.Scale, mostCategories int)
 				minor += ns
 				continue
 			}
-			cell := doc.Cell{Text: s.Format(ns), Heat: ns / largest}
+			cell := doc.Cell{Text: s.Format(ns), Heat: c.Share}
 			if mostlyInferred(c) {
 				cell.Text = "~" + cell.Text
 				m.inferred = true
@@ -127,7 +121,7 @@ func newCostMatrix(results []*record.Result, s number.Scale, mostCategories int)
 }
 
 func (m costMatrix) columnPerResult() doc.Table {
-	t := doc.Table{Columns: []doc.Column{words("category")}}
+	t := doc.Table{Columns: []doc.Column{words(m.heading)}}
 	for _, res := range m.results {
 		t.Columns = append(t.Columns, doc.NumberColumn(res.Name))
 	}
@@ -163,32 +157,24 @@ const mostlyInferredNote = "~ marks a cost that rests mostly on inference, as th
 
 func mostlyInferred(c record.Cost) bool { return c.Inferred > c.Share/2 }
 
-// Thresholds on a category's share.
+// The least shares of a result's own time that get a category a row, and a mention.
 const (
-	// mainShare makes it one of a result's main costs.
-	mainShare = 0.15
-	// leastInTable is of the slowest result's time, and leastInSentence of its own result's.
-	leastInTable    = 0.005
+	leastInTable    = 0.01
 	leastInSentence = 0.02
 )
 
-// mainCategories picks those that take most time, and orders them by it. A
-// fast result's main costs are kept, however little time they are.
+// mainCategories picks those that matter most to any one result, however quick that is. It orders
+// them by their mean share, so that a slow result has no more say than a quick one.
 func mainCategories(results []*record.Result, limit int) []string {
 	peak := map[string]float64{}
 	total := map[string]float64{}
-	longest := slowest(results)
 	for _, res := range results {
 		for _, c := range res.Costs {
-			weight := c.Share
-			if c.Share < mainShare {
-				weight *= res.Ns() / longest
-			}
-			peak[c.Category] = max(peak[c.Category], weight)
-			total[c.Category] += c.Share * res.Ns()
+			peak[c.Category] = max(peak[c.Category], c.Share)
+			total[c.Category] += c.Share
 		}
 	}
-	maps.DeleteFunc(peak, func(_ string, weight float64) bool { return weight < leastInTable })
+	maps.DeleteFunc(peak, func(_ string, share float64) bool { return share < leastInTable })
 	by := func(m map[string]float64) func(a, b string) int {
 		return func(a, b string) int { return cmp.Or(cmp.Compare(m[b], m[a]), cmp.Compare(a, b)) }
 	}
@@ -204,29 +190,33 @@ func slowest(results []*record.Result) (ns float64) {
 	return ns
 }
 
-func stacks(results []*record.Result) doc.Stacks {
-	longest := slowest(results)
+func (r *run) stacks(results []*record.Result) doc.Stacks {
+	var times []float64
+	for _, res := range results {
+		times = append(times, res.Ns())
+	}
+	reach := doc.Reach(times)
 	var all doc.Stacks
 	for _, res := range results {
 		all = append(all, doc.Stack{
 			Name:   res.Name,
-			Total:  number.Duration(res.Ns()),
-			Length: res.Ns() / longest,
-			Parts:  parts(res.Costs),
+			Total:  r.times.Say(res.Ns()),
+			Length: res.Ns() / reach,
+			Parts:  r.parts(res.Costs),
 		})
 	}
 	return all
 }
 
 // parts puts categories in one order for every bar, so that bars can be compared.
-func parts(costs []record.Cost) []doc.Part {
+func (r *run) parts(costs []record.Cost) []doc.Part {
 	var list []doc.Part
 	for _, c := range costs {
 		part := doc.Part{Category: c.Category, Share: c.Share, Text: number.Percent(c.Share, 1)}
 		if e := c.NsPerUnit; e != nil {
-			part.Amount = number.Duration(e.Value)
+			part.Amount = r.times.Say(e.Value)
 			part.Text = fmt.Sprintf("%s (%s to %s), %s",
-				number.Duration(e.Value), number.Duration(e.Low), number.Duration(e.High), part.Text)
+				part.Amount, r.times.Say(e.Low), r.times.Say(e.High), part.Text)
 		}
 		list = append(list, part)
 	}
@@ -239,13 +229,13 @@ func parts(costs []record.Cost) []doc.Part {
 }
 
 // largestCosts reads "41 ns in allocation, 20 ns in ...", or in shares without times.
-func largestCosts(costs []record.Cost) string {
+func largestCosts(costs []record.Cost, m measure) string {
 	var list []string
 	for _, c := range costs {
 		switch {
 		case c.Category == attribute.Unlisted || len(list) > 0 && c.Share < leastInSentence:
 		case c.NsPerUnit != nil:
-			list = append(list, number.Duration(c.NsPerUnit.Value)+" in "+label(c.Category))
+			list = append(list, m.scale.Say(c.NsPerUnit.Value)+" in "+label(c.Category))
 		default:
 			list = append(list, number.Percent(c.Share, 2)+" in "+label(c.Category))
 		}

@@ -20,6 +20,7 @@ func (r *run) countChanges(results []*record.Result) []doc.Block {
 		doc.NumberColumn("change"), doc.NumberColumn("95% interval"), words("verdict"),
 	}}
 	compared := false
+	show := countNotation(results)
 	for _, res := range results {
 		base := r.Result(res.Baseline)
 		for _, name := range slices.Sorted(maps.Keys(res.CountChanges)) {
@@ -31,7 +32,7 @@ func (r *run) countChanges(results []*record.Result) []doc.Block {
 			}
 			var value, interval string
 			if c.Ratio != nil {
-				value, interval = number.Ratio(*c.Ratio)
+				value, interval = show(*c.Ratio)
 				if c.Ratio.Low == c.Ratio.High {
 					interval = "no spread"
 				}
@@ -49,6 +50,18 @@ func (r *run) countChanges(results []*record.Result) []doc.Block {
 		return []doc.Block{doc.Paragraph("No count clearly differs from the baseline's.")}
 	}
 	return nil
+}
+
+func countNotation(results []*record.Result) number.Notation {
+	var ratios []record.Estimate
+	for _, res := range results {
+		for _, c := range res.CountChanges {
+			if c.Ratio != nil && c.Verdict.IsChange() {
+				ratios = append(ratios, *c.Ratio)
+			}
+		}
+	}
+	return number.NotationFor(number.LargeForBuilds, ratios...)
 }
 
 // byCountChange lists the counted results, the largest change in one count first.
@@ -82,7 +95,7 @@ func (r *run) countFindings() []doc.Lead {
 			sentences = append(sentences, r.levelsOf(name, what)...)
 		}
 	}
-	return first(sentences, mostNamed)
+	return first(sentences, r.most(mostNamed, mostInBrief))
 }
 
 // changesIn has a sentence for each result whose count clearly differs from its baseline's.
@@ -98,8 +111,7 @@ func (r *run) changesIn(name record.Count, what string) []doc.Lead {
 			r.named(res), what, countCell(base, name).Text, base.Server, countCell(res, name).Text,
 			res.Server)
 		if c.Ratio != nil {
-			value, _ := number.Ratio(*c.Ratio)
-			s += " (" + value + ")"
+			s += " (" + countNotation(r.counted()).Value(*c.Ratio) + ")"
 		}
 		sentences = append(sentences, claim(s))
 	}

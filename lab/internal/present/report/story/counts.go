@@ -24,7 +24,7 @@ func showCount(name record.Count, v float64) string {
 	case name.IsTime():
 		return number.Duration(v)
 	}
-	return number.Amount(v)
+	return number.Count(v)
 }
 
 func countCell(res *record.Result, name record.Count) doc.Cell {

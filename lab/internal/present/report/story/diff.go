@@ -10,7 +10,7 @@ import (
 )
 
 // Diff tells how two profiles differ. Its flame graphs are named "base" and "new".
-func Diff(d record.Diff) doc.Doc {
+func Diff(d record.Diff, style Style) doc.Doc {
 	sections := categoryChanges
 	if d.By != "" {
 		sections = views[d.By].diff
@@ -24,17 +24,21 @@ func Diff(d record.Diff) doc.Doc {
 				ID: "flames", Title: "Flame graph", Menu: "Flame graph",
 				Blocks: unlessProfileIsEmpty(len(d.Categories), flames, d.View),
 			},
-			warnings(d.Doubts)),
+			style.warnings(d.Diagnostics)),
+		Advice: style.fixes(d.Diagnostics),
 	}
 }
 
 func categoryChanges(d record.Diff) []doc.Section {
 	var categories []doc.Block
 	if len(beyondNoise(d, d.Categories)) > 0 {
-		categories = []doc.Block{waterfall(d, listed)}
+		categories = []doc.Block{waterfall(d, number.Scale{}, listed)}
 	}
-	functions := changeTable(d, "function", d.Functions, listed)
-	callers := changeTable(d, "caller", d.Callers, listed/2)
+	functions := changeTable(d, number.Scale{}, "function", d.Functions, listed)
+	if functions != nil {
+		functions = append(functions, doc.Note(ownTimeNote))
+	}
+	callers := changeTable(d, number.Scale{}, "caller", d.Callers, listed/2)
 	return []doc.Section{
 		{ID: "findings", Blocks: diffFindings(d)},
 		{ID: "costs", Title: "By category", Blocks: categories},
@@ -51,7 +55,7 @@ type wording struct {
 }
 
 func wordingOf(d record.Diff) wording {
-	s, heading := diffScale(d)
+	s, heading := diffScale(d, number.Scale{})
 	inAll := func(time string) wording {
 		return wording{
 			say:  s.Spoken,
@@ -63,13 +67,13 @@ func wordingOf(d record.Diff) wording {
 	switch d.Unit.Quantity {
 	case record.TimePerUnit:
 		return wording{
-			say:   number.Duration,
+			say:   s.Say,
 			what:  "per " + d.Unit.Per,
 			basis: "Figures are absolute, in " + heading + ".",
 		}
 	case record.CPUPerUnit:
 		return wording{
-			say:  number.Duration,
+			say:  s.Say,
 			what: "of CPU time per " + d.Unit.Per,
 			basis: "Figures are in " + heading + ", for all processes: with parallel workers, " +
 				"a difference in wall time has no parts.",

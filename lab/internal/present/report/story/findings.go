@@ -20,48 +20,41 @@ const (
 	mostFunctions  = 3
 )
 
-// findings puts the analysis's findings into a few sentences, the most important first.
-func (r *run) findings(sentences []doc.Lead) []doc.Block {
-	return opening(r.alerts(), sentences, len(r.Diagnostics))
+// mostInBrief is how many sentences of one kind a short report has.
+const mostInBrief = 3
+
+// most is the limit of a full report, or else that of a short one.
+func (s Style) most(full, short int) int {
+	if s.Full {
+		return full
+	}
+	return short
 }
 
 // opening is the first section of a report that ends with so many warnings.
-func opening(alerts []doc.Alert, sentences []doc.Lead, warnings int) []doc.Block {
-	var blocks []doc.Block
+func (s Style) opening(alerts []doc.Alert, sentences []doc.Lead, warnings int) doc.Section {
+	section := doc.Section{ID: "findings"}
+	add := func(b doc.Block) { section.Blocks = append(section.Blocks, b) }
 	for _, alert := range alerts {
-		blocks = append(blocks, alert)
+		add(alert)
 	}
 	if len(sentences) == 0 {
-		return append(blocks, doc.Paragraph("Too little was measured to estimate any time."))
+		add(doc.Paragraph("Too little was measured to estimate any time."))
+		return section
 	}
-	blocks = append(blocks, sentences[0])
+	add(sentences[0])
 	var rest doc.List
-	for _, s := range sentences[1:] {
-		rest = append(rest, s.String())
+	for _, sentence := range sentences[1:] {
+		rest = append(rest, sentence.String())
 	}
 	if len(rest) > 0 {
-		blocks = append(blocks, rest)
+		add(rest)
 	}
-	switch {
-	case warnings == 1:
-		blocks = append(blocks, doc.Note("See the warning below before quoting these figures."))
-	case warnings > 1:
-		blocks = append(blocks,
-			doc.Note("See the "+counted(warnings, "warning")+" below before quoting these figures."))
+	if s.Full && warnings > 0 { // a short report has them in sight
+		which := strings.TrimPrefix(counted(warnings, "warning"), "1 ")
+		add(doc.Reference{Text: "See the " + which + " below before quoting these figures.", Section: "warnings"})
 	}
-	return blocks
-}
-
-func (r *run) alerts() []doc.Alert {
-	var alerts []doc.Alert
-	if !r.Complete {
-		cause := strings.TrimSuffix(strings.TrimSpace(cmp.Or(r.Error, "it was stopped early")), ".")
-		alerts = append(alerts, doc.Alert("This run is incomplete: "+cause))
-	}
-	for _, d := range r.found.Alerts {
-		alerts = append(alerts, doc.Alert(d.String()))
-	}
-	return alerts
+	return section
 }
 
 func (r *run) sentences() []doc.Lead {
@@ -74,9 +67,9 @@ func (r *run) sentences() []doc.Lead {
 	}
 	sentences = append(sentences, r.waitFindings()...)
 	if r.found.CountIsNews {
-		return slices.Concat(r.countFindings(), sentences, r.conditions())
+		return slices.Concat(r.countFindings(), sentences, r.restoring())
 	}
-	return slices.Concat(sentences, r.countFindings(), r.conditions())
+	return slices.Concat(sentences, r.countFindings(), r.restoring())
 }
 
 // finding joins a claim to its detail with a mark, such as a colon. The detail may be empty.
@@ -92,15 +85,16 @@ func claim(text string) doc.Lead { return finding(text, "", "") }
 // comparisons says how results differ from their baselines.
 func (r *run) comparisons() []doc.Lead {
 	var sentences []doc.Lead
-	for _, res := range r.found.Changes {
+	told := first(r.found.Changes, r.most(len(r.found.Changes), mostInBrief))
+	for _, res := range told {
 		sentences = append(sentences, r.afterPlans(res, r.difference(res)))
 	}
-	if r.found.MoreChanges > 0 && r.acrossBuilds() {
-		sentences = append(sentences, claim("The table has "+counted(r.found.MoreChanges, "more change")))
+	if more := r.found.MoreChanges + len(r.found.Changes) - len(told); more > 0 && r.acrossBuilds() {
+		sentences = append(sentences, claim("The table has "+counted(more, "more change")))
 	}
 	switch same := r.found.Same; {
 	case len(same) == 1:
-		_, interval := number.Change(*same[0].Ratio)
+		interval := r.ratio.Interval(*same[0].Ratio)
 		sentence := fmt.Sprintf("%s takes the same time %s, to within 1%% (95%% interval %s)",
 			r.named(same[0]), r.against("as", same[0]), interval)
 		sentences = append(sentences, r.afterPlans(same[0], finding(sentence, ".", r.inCPUTime(same[0]))))
@@ -110,16 +104,16 @@ func (r *run) comparisons() []doc.Lead {
 	}
 	switch unclear := r.found.Unclear; {
 	case len(unclear) == 1:
-		_, interval := number.Ratio(*unclear[0].Ratio)
+		interval := r.ratio.Interval(*unclear[0].Ratio)
 		sentence := finding("It is unclear how "+unclear[0].Name+" compares with "+unclear[0].Baseline, ":",
-			join(". ", "the 95% interval is "+interval, "A longer --time narrows it",
+			join(". ", "the 95% interval is "+interval, r.unlessSent("A longer --time narrows it"),
 				r.inCPUTime(unclear[0])))
 		sentences = append(sentences, r.afterPlans(unclear[0], sentence))
 	case len(unclear) > 1:
 		sentences = append(sentences,
 			finding("It is unclear how "+several(names(unclear), mostNamed)+
 				" compare with the baseline in time",
-				".", "A longer --time narrows the intervals"))
+				".", r.unlessSent(longerTime)))
 	}
 	return sentences
 }
@@ -156,39 +150,65 @@ func (r *run) difference(res *record.Result) doc.Lead {
 		sentence.Detail = join(" ", sentence.Detail, unlessBlank("%s.", r.inCPUTime(res)))
 		return sentence
 	}
-	value, _ := number.Ratio(*res.Ratio)
 	delta := gap.Total.Delta.Value
 	costs := fmt.Sprintf("%s costs %s per %s %s %s (%s)",
-		r.named(res), number.Duration(math.Abs(delta)), r.Unit, moreOrLess(delta), r.against("than", res),
-		join("; ", value, r.throughputs(res)))
+		r.named(res), r.times.Say(math.Abs(delta)), r.Unit, moreOrLess(delta), r.against("than", res),
+		join("; ", r.ratio.Value(*res.Ratio), r.throughputs(res)))
+	inDetail := res == r.found.Focus || r.acrossBuilds()
 	categories := mostCategories / 2
-	if res == r.found.Focus || r.acrossBuilds() {
+	if inDetail {
 		categories = mostCategories
 	}
-	parts := accounts(*gap, number.Duration, categories)
+	parts := accounts(*gap, r.times.Say, categories)
 	details := []string{cmp.Or(parts, "the profiles single out no category")}
-	// Between builds the SQL is the same, and the news is in the C.
-	where := gapHotspot(*gap, res.Baseline, res.Name)
-	leadsWithSQL := explainsMore(*gap) && !r.acrossBuilds()
-	if leadsWithSQL {
+	where := r.gapHotspot(res)
+	leadsWithSQL := r.leadsWithSQL(res)
+	switch {
+	case leadsWithSQL && inDetail, leadsWithSQL && r.Full:
 		details = []string{where, unlessBlank("By category: %s", parts)}
-	} else if res == r.found.Focus {
+	case leadsWithSQL && len(record.Callers(gap.Hotspot.Path)) > 0 && gap.Hotspot.By != record.ByLine:
+		details = []string{where}
+	case res == r.found.Focus && !hasCostlyLine(r.slower(res)):
 		details = append(details, where)
 	}
-	if res == r.found.Focus || r.acrossBuilds() || slices.ContainsFunc(gap.Causes, hasMeaning) {
+	if inDetail || r.Full && slices.ContainsFunc(gap.Causes, hasMeaning) {
 		details = append(details, causes(*gap, leadsWithSQL))
 	}
-	if res == r.found.Focus || r.acrossBuilds() {
+	if inDetail {
 		details = append(details, r.byLine(res))
 	}
 	if r.acrossBuilds() || parts == "" {
-		functions := movers(*gap, number.Duration, mostFunctions)
-		details = append(details, unlessBlank("By function: %s", functions))
+		details = append(details, unlessBlank("By function: %s", movers(*gap, r.times.Say, mostFunctions)))
 	}
-	if parts == "" && !leadsWithSQL {
+	if parts == "" && details[0] != where {
 		return finding(costs, ";", join(". ", details...))
 	}
 	return finding(costs, ":", join(". ", details...))
+}
+
+// leadsWithSQL reports whether a place in the SQL says most about a result's gap. Between builds
+// the SQL is the same, and in an extension the lines of C are nearer to what the user can change.
+func (r *run) leadsWithSQL(res *record.Result) bool {
+	return explainsMore(*res.Gap) && !r.acrossBuilds() && !hasCostlyLine(r.slower(res))
+}
+
+// slower is the side of a result's contrast whose time holds the gap. Between builds it is the
+// result itself, as the question there is what a change did.
+func (r *run) slower(res *record.Result) *record.Result {
+	if res != nil && res.Verdict == record.Faster && !r.acrossBuilds() {
+		return r.Result(res.Baseline)
+	}
+	return res
+}
+
+// explained is the result whose time the finding is about. It is nil only without results.
+func (r *run) explained() *record.Result { return r.slower(r.found.Focus) }
+
+// side names a result within a sentence that has given its point.
+func (r *run) side(res *record.Result) string { return r.KeyOf(res).Series().String() }
+
+func (r *run) gapHotspot(res *record.Result) string {
+	return gapHotspot(*res.Gap, r.side(r.Result(res.Baseline)), r.side(res))
 }
 
 func hasMeaning(c record.Cause) bool { return c.Meaning != "" }
@@ -196,7 +216,7 @@ func hasMeaning(c record.Cause) bool { return c.Meaning != "" }
 // unexplained is difference without profiles.
 func (r *run) unexplained(res *record.Result) doc.Lead {
 	base := analysis.BaselineOf(r.Run, res)
-	value, interval := number.Ratio(*res.Ratio)
+	value, interval := r.ratio(*res.Ratio)
 	verdict := fmt.Sprintf("%s is %s %s (%s, 95%% interval %s)",
 		r.named(res), res.Verdict, r.against("than", res), value, interval)
 	switch {
@@ -208,7 +228,7 @@ func (r *run) unexplained(res *record.Result) doc.Lead {
 		return finding(verdict, ":", perSecond(res)+" "+res.Rate+" against "+perSecond(base))
 	}
 	return finding(verdict, ":",
-		number.Duration(res.Ns())+" per "+r.Unit+" against "+number.Duration(base.Ns()))
+		r.times.Say(res.Ns())+" per "+r.Unit+" against "+r.times.Say(base.Ns()))
 }
 
 func perSecond(res *record.Result) string { return number.Amount(1e9 / res.Ns()) }
@@ -216,12 +236,12 @@ func perSecond(res *record.Result) string { return number.Amount(1e9 / res.Ns())
 // lone describes results that have nothing to be compared with.
 func (r *run) lone() []doc.Lead {
 	var sentences []doc.Lead
-	for _, res := range first(r.found.Ladder, mostNamed) {
+	for _, res := range first(r.found.Ladder, r.most(mostNamed, mostInBrief)) {
 		if res.NsPerUnit == nil {
 			continue
 		}
 		takes := fmt.Sprintf("%s takes %s per %s (%s)",
-			res.Name, number.Duration(res.Ns()), r.Unit, number.Margin(*res.NsPerUnit))
+			res.Name, r.times.Say(res.Ns()), r.Unit, number.Margin(*res.NsPerUnit))
 		if res.Rate != "" {
 			takes += ", which is " + perSecond(res) + " " + res.Rate
 		}
@@ -229,9 +249,9 @@ func (r *run) lone() []doc.Lead {
 			takes += " with " + counted(res.Clients, "client") + ", which is " + tps(res)
 		}
 		if hasWorkers(res) {
-			takes = join(", ", takes, usedCPU(res.Plan.Workers, res.CPUNsPerUnit))
+			takes = join(", ", takes, usedCPU(res.Plan.Workers, res.CPUNsPerUnit, r.times))
 		}
-		where := whereTimeGoes(res.Hotspot, res.Costs, r.Unit)
+		where := whereTimeGoes(res.Hotspot, res.Costs, r.measure(res))
 		sentences = append(sentences, finding(takes, ":", join(". ", where, r.byLine(res))))
 	}
 	return sentences

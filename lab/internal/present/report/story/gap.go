@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"splab/lab/internal/present/doc"
-	"splab/lab/internal/present/number"
 	"splab/lab/internal/record"
 )
 
@@ -26,20 +25,18 @@ func (r *run) gaps() []doc.Block {
 	}
 	choice := doc.Choice{Label: "From the baseline to"}
 	for i, res := range results {
-		value, interval := number.Ratio(*res.Ratio)
+		value, interval := r.ratio(*res.Ratio)
 		blocks := []doc.Block{
 			doc.Paragraph(fmt.Sprintf("From %s (base) to %s (new): %s, 95%% interval %s, %s.",
 				res.Baseline, res.Name, value, interval, res.Verdict)),
-			waterfall(*res.Gap, mostSteps),
+			waterfall(*res.Gap, r.times, mostSteps),
 		}
 		if res.Gap.Unit.Quantity == record.CPUPerUnit {
 			blocks = append(blocks, doc.Note(wordingOf(*res.Gap).basis))
 		}
-		// A run keeps only the largest changes, so those left out cannot be counted.
-		if functions := changeTable(*res.Gap, "function", res.Gap.Functions, mostMovers); functions != nil {
-			blocks = append(blocks, functions[0],
-				doc.Note("Only the largest changes beyond noise are shown; splab diff has more, "+
-					"and their callers."))
+		if functions := r.functionChanges(res, mostMovers); functions != nil {
+			blocks = append(blocks, functions,
+				doc.Note(ownTimeNote+" These are the largest changes beyond noise."))
 		} else {
 			blocks = append(blocks, doc.Note("No single function changed by more than noise."))
 		}
@@ -50,4 +47,12 @@ func (r *run) gaps() []doc.Block {
 		})
 	}
 	return []doc.Block{choice}
+}
+
+// functionChanges is nil if there are none. A run keeps only the largest, so the rest cannot be counted.
+func (r *run) functionChanges(res *record.Result, limit int) doc.Block {
+	if blocks := changeTable(*res.Gap, r.times, "function", res.Gap.Functions, limit); blocks != nil {
+		return blocks[0]
+	}
+	return nil
 }

@@ -38,19 +38,30 @@ func hotspot(h *record.Hotspot, whose, unit string) string {
 	where := join(", ", callers(record.Callers(h.Path)), innermost(h))
 	s := fmt.Sprintf("%s of %s is in %s", number.Percent(h.Share, 0), whose, where)
 	if where == "" {
-		return fmt.Sprintf("%s of %s is spent waiting for %s", number.Percent(h.Share, 0), whose, h.Wait)
+		return fmt.Sprintf("%s of %s is spent waiting for %s", number.Percent(h.Share, 0), whose, waitedFor(h.Wait))
 	}
 	if h.Calls > 1 || h.Calls == 1 && len(record.Callers(h.Path)) > 0 {
-		calls := callCount(h.Calls) + " calls"
+		calls := number.Count(h.Calls) + " calls"
 		if h.Calls == 1 {
 			calls = "1 call"
 		}
 		s += " (" + calls + unlessBlank(" per %s", unit) + ")"
 	}
 	if h.By == record.ByWait {
-		return s + ", waiting for " + h.Wait
+		return s + ", waiting for " + waitedFor(h.Wait)
 	}
-	return s + unlessBlank(", mostly waiting for %s", h.Wait)
+	return s + unlessBlank(", mostly waiting for %s", waitedFor(h.Wait))
+}
+
+// waitedFor follows "waits for".
+func waitedFor(event string) string {
+	switch event {
+	case record.CPUWait:
+		return "a free CPU"
+	case record.ClientWait:
+		return "the client"
+	}
+	return event
 }
 
 // innermost tells what the names of a hotspot's lines do not.
@@ -66,6 +77,9 @@ func innermost(h *record.Hotspot) string {
 	}
 	switch place := h.Path[len(h.Path)-1]; place.Kind {
 	case record.InNode:
+		if place.Title() == place.Name && !strings.Contains(place.Name, " ") {
+			return withArticle(place.Name + " node") // as "a Sort" or "a LockRows" could be anything
+		}
 		return withArticle(place.Title())
 	case record.InStatement:
 		return statement
@@ -104,10 +118,10 @@ func explainsMore(d record.Diff) bool {
 }
 
 // whereTimeGoes tells of one profile, by its hotspot first if that is most of it or says more.
-func whereTimeGoes(h *record.Hotspot, costs []record.Cost, unit string) string {
+func whereTimeGoes(h *record.Hotspot, costs []record.Cost, m measure) string {
 	const most = 0.5
 	if h != nil && len(costs) > 0 && h.Share >= min(most, costs[0].Share) {
-		return hotspot(h, "that", unit) + ". By category: " + largestCosts(costs)
+		return hotspot(h, "that", m.unit) + ". By category: " + largestCosts(costs, m)
 	}
-	return join(". ", largestCosts(costs), hotspot(h, "the time", unit))
+	return join(". ", largestCosts(costs, m), hotspot(h, "the time", m.unit))
 }

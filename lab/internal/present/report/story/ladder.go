@@ -12,34 +12,15 @@ import (
 	"splab/lab/internal/record"
 )
 
-const (
-	// longestBar is the room for an interval, relative to the slowest time.
-	longestBar = 1.25
-	// longestVersus is the longest name that fits the heading of the ratios.
-	longestVersus = 14
-)
+// longestHeading is the longest name that fits above a column of numbers.
+const longestHeading = 14
 
 // ladder lists every result with its time and its ratio to its baseline.
 func (r *run) ladder() []doc.Block {
 	if len(r.found.Ladder) == 0 {
 		return nil
 	}
-	s := scaleOf(r.found.Ladder)
-	top := slowest(r.found.Ladder)
-	longest := 0.0
-	show := number.Change
-	for _, res := range r.found.Ladder {
-		if res.NsPerUnit != nil {
-			// One wild interval runs off the end, and does not flatten every bar.
-			longest = max(longest, min(res.NsPerUnit.High, longestBar*top))
-		}
-		if res.PublishedRatio != 0 || res.Ratio != nil && !number.IsSmall(*res.Ratio) {
-			show = number.Times
-		}
-	}
-	if r.acrossBuilds() { // each row is a question of its own, and may turn on a percent
-		show = number.Ratio
-	}
+	s := r.times
 	var rates []string
 	for _, res := range r.found.Ladder {
 		if res.Rate != "" && !slices.Contains(rates, res.Rate) {
@@ -72,10 +53,10 @@ func (r *run) ladder() []doc.Block {
 		if e := res.NsPerUnit; e != nil && e.Value > 0 {
 			time = text(s.Format(e.Value))
 			spread = quiet(number.Margin(*e))
-			bar = doc.Cell{
-				Tone: tone(res.Verdict),
-				Bar:  &doc.Bar{To: e.Value / longest, Low: e.Low / longest, High: e.High / longest},
+			if res.Load != nil { // with many clients, the time of one says little
+				e = analysis.Throughput(res)
 			}
+			bar = doc.Cell{Tone: tone(res.Verdict), Bar: &doc.Bar{To: e.Value, Low: e.Low, High: e.High}}
 			if res.Rate != "" {
 				rate = text(perSecond(res))
 			} else if res.Load != nil {
@@ -90,7 +71,7 @@ func (r *run) ladder() []doc.Block {
 		}
 		isBase := r.IsBaseline(res)
 		if analysis.BaselineOf(r.Run, res) != nil {
-			v, between := show(*res.Ratio)
+			v, between := r.ratio(*res.Ratio)
 			value = text(v)
 			interval = quiet(between)
 			verdict = doc.Cell{Text: string(res.Verdict), Tone: tone(res.Verdict)}
@@ -109,7 +90,7 @@ func (r *run) ladder() []doc.Block {
 			Break:  r.beginsSeries(r.found.Ladder, i),
 		})
 	}
-	return append([]doc.Block{tidy(t)}, r.ladderNotes()...)
+	return append([]doc.Block{tidy(t.CutBars(0))}, r.ladderNotes()...)
 }
 
 // cpuDiffers reports whether a result's CPU time is news, beside its wall time.
@@ -119,29 +100,40 @@ func cpuDiffers(res *record.Result) bool {
 }
 
 func (r *run) ladderNotes() []doc.Block {
-	var blocks []doc.Block
+	var notes []string
 	has := func(test func(*record.Result) bool) bool { return slices.ContainsFunc(r.found.Ladder, test) }
 	if has(func(res *record.Result) bool { return res.NsPerUnit == nil }) {
-		blocks = append(blocks,
-			doc.Note("n/a: too few samples for an estimate, which takes two sets of backends."))
+		notes = append(notes, "n/a: too few samples for an estimate, which takes two sets of backends.")
 	}
 	slowed := r.resultsWith(func(res *record.Result) bool {
 		return res.Baseline == "" && analysis.Slowed(res) > 0
 	})
 	if len(slowed) > 0 {
-		blocks = append(blocks, doc.Note(fmt.Sprintf(
+		notes = append(notes, fmt.Sprintf(
 			"Times are from when the machine was at its full speed. Overall, %s took %.0f%% longer.",
-			slowed[0].Name, 100*analysis.Slowed(slowed[0]))))
+			slowed[0].Name, 100*analysis.Slowed(slowed[0])))
 	}
-	if !has(func(res *record.Result) bool { return res.PublishedRatio > 0 && res.PublishedRatio != 1 }) {
-		return blocks
+	notes = append(notes, r.conditions()...)
+	if has(func(res *record.Result) bool { return res.PublishedRatio > 0 && res.PublishedRatio != 1 }) {
+		notes = append(notes, r.publishedNote())
 	}
+	if notes = slices.DeleteFunc(notes, func(s string) bool { return s == "" }); len(notes) == 0 {
+		return nil
+	}
+	return []doc.Block{doc.Note(strings.Join(notes, " "))}
+}
+
+// publishedNote is empty if a short report has no such ratios to explain.
+func (r *run) publishedNote() string {
 	source := "Published ratios were not measured in this run"
 	if r.PublishedBy != "" {
 		source += ". Source: " + strings.TrimSuffix(r.PublishedBy, ".")
 	}
 	if !r.acrossBuilds() {
-		return append(blocks, doc.Note(source+"."))
+		return source + "."
+	}
+	if !r.Full {
+		return ""
 	}
 	var list []string
 	for _, res := range r.found.Ladder {
@@ -150,7 +142,7 @@ func (r *run) ladderNotes() []doc.Block {
 			list = append(list, item)
 		}
 	}
-	return append(blocks, doc.Note("Published, between variants: "+strings.Join(list, "; ")+". "+source+"."))
+	return "Published, between variants: " + strings.Join(list, "; ") + ". " + source + "."
 }
 
 func publishedRatio(res *record.Result) string {
@@ -168,7 +160,7 @@ func (r *run) versus() string {
 	}
 	stoodIn := r.acrossBuilds() &&
 		slices.ContainsFunc(r.Skipped, func(skip record.Skipped) bool { return skip.StandIn != "" })
-	if len(name) > longestVersus || stoodIn { // then no one server is the baseline of all
+	if len(name) > longestHeading || stoodIn { // then no one server is the baseline of all
 		name = "baseline"
 	}
 	return "vs " + name

@@ -61,12 +61,20 @@ func movedRows(d record.Diff) []record.RowChange {
 // byLine ends a finding about a result with the lines of the user's C that its time or its gap is in.
 func (r *run) byLine(res *record.Result) string {
 	if r.acrossBuilds() && res.Gap != nil {
-		return unlessBlank("By line: %s", movedLines(*res.Gap, number.Duration))
+		return unlessBlank("By line: %s", movedLines(*res.Gap, r.times.Say))
 	}
-	if len(res.Lines) == 0 || res.Lines[0].Share < leastLine {
-		return ""
+	slower := r.slower(res)
+	switch {
+	case hasCostlyLine(slower) && slower != res:
+		return "In the C of " + r.side(slower) + ": " + costliestLines(slower.Lines, r.measure(slower))
+	case hasCostlyLine(res):
+		return "In its C: " + costliestLines(res.Lines, r.measure(res))
 	}
-	return "In its C: " + costliestLines(res.Lines, newMeasure(res.NsPerUnit, r.Unit))
+	return ""
+}
+
+func hasCostlyLine(res *record.Result) bool {
+	return len(res.Lines) > 0 && res.Lines[0].Share >= leastLine
 }
 
 var lineColumns = []doc.Column{words("line"), words("function"), words("calls")}
@@ -87,11 +95,11 @@ func (l *lineListing) add(name string, line record.Detail) {
 
 // after follows a table of lines with its notes.
 func (l lineListing) after(t doc.Table, notes ...string) []doc.Block {
-	blocks := []doc.Block{tidy(t.FitBars()), doc.Note(join(" ", append([]string{linesNote}, notes...)...))}
+	blocks := []doc.Block{tidy(t.FitBars())}
 	if len(l) > 0 {
 		blocks = append(blocks, doc.Listing{Language: "c", Code: strings.Join(l, "\n")})
 	}
-	return blocks
+	return append(blocks, doc.Note(join(" ", append([]string{linesNote}, notes...)...)))
 }
 
 func lineTable(rows []record.Row, m measure, limit int) []doc.Block {
@@ -109,13 +117,13 @@ func lineTable(rows []record.Row, m measure, limit int) []doc.Block {
 	return listing.after(t)
 }
 
-func lineChangeTable(d record.Diff, limit int) []doc.Block {
+func lineChangeTable(d record.Diff, times number.Scale, limit int) []doc.Block {
 	moved := movedRows(d)
 	if len(moved) == 0 {
 		return []doc.Block{doc.Note("No line changed by more than noise.")}
 	}
-	s, heading := diffScale(d)
-	t := doc.Table{Columns: slices.Concat(lineColumns, changeColumns, []doc.Column{bars})}
+	s, heading := diffScale(d, times)
+	t := doc.Table{Columns: slices.Concat(lineColumns, changeColumns(d), []doc.Column{bars})}
 	var listing lineListing
 	for _, row := range first(moved, limit) {
 		t.Rows = append(t.Rows, doc.Row{Cells: slices.Concat(lineCells(row.Name, row.Detail),
@@ -136,16 +144,16 @@ func (r *run) lines() []doc.Block {
 		return nil
 	}
 	featured := results[0]
-	if slices.Contains(results, r.found.Focus) {
-		featured = r.found.Focus
+	if slices.Contains(results, r.explained()) {
+		featured = r.explained()
 	}
 	choice := doc.Choice{Label: "Result"}
 	for _, res := range results {
 		lead := "In " + res.Name + ":"
-		blocks := lineTable(res.Lines, newMeasure(res.NsPerUnit, r.Unit), mostLines)
+		blocks := lineTable(res.Lines, r.measure(res), mostLines)
 		if r.acrossBuilds() && res.Gap != nil && len(movedRows(*res.Gap)) > 0 {
 			lead = "From " + res.Baseline + " (base) to " + res.Name + " (new):"
-			blocks = lineChangeTable(*res.Gap, mostLines)
+			blocks = lineChangeTable(*res.Gap, r.times, mostLines)
 		}
 		choice.Options = append(choice.Options, doc.Option{
 			Name: res.Name, Featured: res == featured,
@@ -157,7 +165,7 @@ func (r *run) lines() []doc.Block {
 
 // sourceSections tell one profile by line.
 func sourceSections(e record.Explanation) []doc.Section {
-	m := newMeasure(e.NsPerUnit, e.Unit)
+	m := measureOf(e)
 	lines := costliestLines(e.Rows, m)
 	if lines == "" {
 		return []doc.Section{{ID: "findings", Blocks: []doc.Block{claim("There are no lines of C to show")}}}
@@ -173,6 +181,6 @@ func sourceSections(e record.Explanation) []doc.Section {
 func sourceChanges(d record.Diff) []doc.Section {
 	return []doc.Section{
 		{ID: "findings", Blocks: diffFindings(d)},
-		{ID: "lines", Title: "By line", Blocks: lineChangeTable(d, listed)},
+		{ID: "lines", Title: "By line", Blocks: lineChangeTable(d, number.Scale{}, listed)},
 	}
 }

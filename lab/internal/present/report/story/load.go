@@ -36,16 +36,12 @@ func (r *run) waitFindings() []doc.Lead {
 	isClients := func(param string) bool { return param == record.ClientsParam }
 	others := slices.DeleteFunc(slices.Clone(r.Swept), isClients)
 	var sentences []doc.Lead
-	for _, points := range first(analysis.GroupTimed(waiting, seriesOf), mostNamed) {
+	for _, points := range first(analysis.GroupTimed(waiting, seriesOf), r.most(mostNamed, 1)) {
 		res := points[0]
 		at := join(" and ", counted(res.Clients, "client"), string(record.PointOf(others, res.Params)))
-		event := res.Wait.Event
-		if event == record.CPUWait {
-			event = "a free CPU"
-		}
 		sentences = append(sentences, claim(join(", ",
 			fmt.Sprintf("At %s, %s of the time of %s waits for %s",
-				at, number.Percent(res.Wait.Share, 0), seriesOf(res), event),
+				at, number.Percent(res.Wait.Share, 0), seriesOf(res), waitedFor(res.Wait.Event)),
 			waitPlace(res.Wait))))
 	}
 	return sentences
@@ -75,9 +71,9 @@ func (r *run) pinning() []doc.Lead {
 }
 
 // latencies has what the ladder's mean hides.
-func (r *run) latencies() []doc.Block {
+func (r *run) latencies() doc.Section {
 	if !r.UsedPgbench() {
-		return nil
+		return doc.Section{}
 	}
 	t := doc.Table{Columns: r.keyColumns()}
 	t.Keys = len(t.Columns)
@@ -87,7 +83,7 @@ func (r *run) latencies() []doc.Block {
 		percentiles := make([]doc.Cell, 3)
 		if l := res.Latency; l != nil {
 			for k, ns := range []int64{l.P50, l.P95, l.P99} {
-				percentiles[k] = text(number.Duration(float64(ns)))
+				percentiles[k] = text(r.times.Format(float64(ns)))
 			}
 		}
 		failed := func(count int64) doc.Cell {
@@ -111,7 +107,10 @@ func (r *run) latencies() []doc.Block {
 		func(res *record.Result) bool { return res.Failures.Total() > 0 }) {
 		note = "There were no deadlocks or serialization failures."
 	}
-	return []doc.Block{tidy(t), doc.Note(note)}
+	return doc.Section{
+		ID: "latency", Title: "Latency" + unlessBlank(", in %s", r.times.Unit),
+		Blocks: []doc.Block{tidy(t), doc.Note(note)},
+	}
 }
 
 // pgbench says how that was run, or is empty.
@@ -135,19 +134,19 @@ func (r *run) pgbench() string {
 }
 
 // loadPlots draw throughput, and the latency of the slowest hundredth.
-func loadPlots(panel []*record.Result) []plotted {
-	throughput := plotted{title: "tps", of: func(res *record.Result) (*record.Estimate, string) {
+func (r *run) loadPlots(panel []*record.Result) []plotted {
+	throughput := plotted{title: "tps", marksBest: true, of: func(res *record.Result) (*record.Estimate, string) {
 		e := analysis.Throughput(res)
 		return e, tps(res) + " " + number.Margin(*e)
 	}}
-	s := quickestScale(panel)
+	s := r.axisScale(panel)
 	tail := plotted{title: "99th percentile of latency, " + s.Heading("transaction")}
 	tail.of = func(res *record.Result) (*record.Estimate, string) {
 		if res.Latency == nil || res.Latency.P99 <= 0 {
 			return nil, ""
 		}
 		p99 := float64(res.Latency.P99)
-		return &record.Estimate{Value: p99 / s.Per, Low: p99 / s.Per, High: p99 / s.Per}, number.Duration(p99)
+		return &record.Estimate{Value: p99 / s.Per, Low: p99 / s.Per, High: p99 / s.Per}, r.times.Say(p99)
 	}
 	return []plotted{throughput, tail}
 }

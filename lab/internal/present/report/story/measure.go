@@ -14,13 +14,18 @@ type measure struct {
 	unit    string
 }
 
-func newMeasure(total *record.Estimate, unit string) measure {
+// newMeasure keeps the unit of times, unless that is the zero Scale.
+func newMeasure(total *record.Estimate, unit string, times number.Scale) measure {
 	if total == nil {
 		return measure{}
 	}
-	s := number.TimeScale(total.Value).Finer()
+	s := times.Parts(total.Value)
 	return measure{total, s, s.Heading(unit), unit}
 }
+
+func (r *run) measure(res *record.Result) measure { return newMeasure(res.NsPerUnit, r.Unit, r.times) }
+
+func measureOf(e record.Explanation) measure { return newMeasure(e.NsPerUnit, e.Unit, number.Scale{}) }
 
 func (m measure) columns() []doc.Column {
 	return []doc.Column{
@@ -30,7 +35,7 @@ func (m measure) columns() []doc.Column {
 
 func (m measure) cells(category string, share float64, ns *record.Estimate) []doc.Cell {
 	bar := &doc.Bar{To: share, Low: share, High: share}
-	cells := []doc.Cell{{}, {}, text(number.Percent(share, 2)), {Category: category, Bar: bar}}
+	cells := []doc.Cell{{}, {}, text(number.Percent(share, m.decimals())), {Category: category, Bar: bar}}
 	switch {
 	case m.total == nil || m.total.Value <= 0:
 	case ns == nil:
@@ -44,10 +49,18 @@ func (m measure) cells(category string, share float64, ns *record.Estimate) []do
 	return cells
 }
 
+// decimals are those of a share. Without times it is the figure, and has as many as perf prints.
+func (m measure) decimals() int {
+	if m.total == nil {
+		return 2
+	}
+	return 1
+}
+
 // say is for a sentence: a time if there is one, or else a share.
 func (m measure) say(share float64) string {
 	if m.total == nil {
 		return number.Percent(share, 0)
 	}
-	return number.Duration(share * m.total.Value)
+	return m.scale.Say(share * m.total.Value)
 }

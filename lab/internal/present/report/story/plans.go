@@ -23,7 +23,7 @@ func (r *run) afterPlans(res *record.Result, sentence doc.Lead) doc.Lead {
 	const mostScans = 2
 	var clauses []string
 	both := func(format string, new, old string) {
-		clauses = append(clauses, fmt.Sprintf(format, res.Name, new, base.Name, old))
+		clauses = append(clauses, fmt.Sprintf(format, r.side(res), new, r.side(base), old))
 	}
 	for _, scans := range first(d.Scans, mostScans) {
 		if scans.Relation == "" {
@@ -45,17 +45,17 @@ func (r *run) afterPlans(res *record.Result, sentence doc.Lead) doc.Lead {
 	if d.Spills {
 		more, less := byMost(func(p *record.Plan) float64 { return p.TempBytes })
 		clauses = append(clauses, fmt.Sprintf("%s spills %s to temporary files, and %s %s",
-			more.Name, spilled(more.Plan), less.Name, spilled(less.Plan)))
+			r.side(more), spilled(more.Plan), r.side(less), spilled(less.Plan)))
 	}
 	if d.Workers {
 		more, fewer := byMost(func(p *record.Plan) float64 { return float64(p.Workers) })
 		clauses = append(clauses, fmt.Sprintf("%s uses %s, and %s %s",
-			more.Name, counted(more.Plan.Workers, "worker"), fewer.Name, orNone(fewer.Plan.Workers)))
+			r.side(more), counted(more.Plan.Workers, "worker"), r.side(fewer), orNone(fewer.Plan.Workers)))
 	}
 	if d.JIT && res.Plan.JIT {
-		clauses = append(clauses, "only "+res.Name+" uses JIT")
+		clauses = append(clauses, "only "+r.side(res)+" uses JIT")
 	} else if d.JIT {
-		clauses = append(clauses, "only "+base.Name+" uses JIT")
+		clauses = append(clauses, "only "+r.side(base)+" uses JIT")
 	}
 	return doc.Lead{Claim: "The plans differ: " + join("; ", clauses...) + ".", Detail: sentence.String()}
 }
@@ -99,7 +99,7 @@ func (r *run) inCPUTime(res *record.Result) string {
 	if gap == nil || gap.Unit.Quantity != record.CPUPerUnit {
 		return ""
 	}
-	against := number.Duration(gap.Total.New) + " against " + number.Duration(gap.Total.Base)
+	against := r.times.Say(gap.Total.New) + " against " + r.times.Say(gap.Total.Base)
 	delta := gap.Total.Delta
 	const alike = 0.25 // of the larger
 	switch {
@@ -110,9 +110,9 @@ func (r *run) inCPUTime(res *record.Result) string {
 		return "Their CPU times cannot be told apart: " + against
 	}
 	total := fmt.Sprintf("In all its processes it uses %s %s CPU time (%s)",
-		number.Duration(math.Abs(delta.Value)), moreOrLess(delta.Value), against)
-	return join(". ", total+unlessBlank(": %s", accounts(*gap, number.Duration, mostCategories)),
-		gapHotspot(*gap, res.Baseline, res.Name))
+		r.times.Say(math.Abs(delta.Value)), moreOrLess(delta.Value), against)
+	return join(". ", total+unlessBlank(": %s", accounts(*gap, r.times.Say, mostCategories)),
+		r.gapHotspot(res))
 }
 
 // workersNote is for the tables of a profile that has them.
@@ -123,10 +123,10 @@ func hasWorkers(res *record.Result) bool {
 }
 
 // usedCPU reads "with 2 parallel workers and 300 ms of CPU time", or is empty without any.
-func usedCPU(workers int, cpu *record.Estimate) string {
+func usedCPU(workers int, cpu *record.Estimate, times number.Scale) string {
 	if workers == 0 || cpu == nil {
 		return ""
 	}
 	return fmt.Sprintf("with %s and %s of CPU time",
-		counted(workers, "parallel worker"), number.Duration(cpu.Value))
+		counted(workers, "parallel worker"), times.Say(cpu.Value))
 }

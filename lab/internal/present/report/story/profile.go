@@ -14,7 +14,7 @@ import (
 const listed = 20
 
 // Explanation tells where one profile's time goes.
-func Explanation(e record.Explanation) doc.Doc {
+func Explanation(e record.Explanation, style Style) doc.Doc {
 	var about []string
 	if e.Samples > 0 {
 		about = append(about, counted(e.Samples, "stack"))
@@ -34,7 +34,8 @@ func Explanation(e record.Explanation) doc.Doc {
 				ID: "flames", Title: "Flame graph", Menu: "Flame graph",
 				Blocks: unlessProfileIsEmpty(len(e.Costs), doc.Flames{New: e.Source}, e.View),
 			},
-			warnings(e.Doubts)),
+			style.warnings(e.Diagnostics)),
+		Advice: style.fixes(e.Diagnostics),
 	}
 }
 
@@ -61,7 +62,8 @@ func unlessProfileIsEmpty(categories int, flames doc.Flames, view record.View) [
 }
 
 func explanationLead(e record.Explanation) doc.Lead {
-	largest := largestCosts(e.Costs)
+	m := measureOf(e)
+	largest := largestCosts(e.Costs, m)
 	switch {
 	case largest == "":
 		return claim("The profile is empty")
@@ -69,13 +71,13 @@ func explanationLead(e record.Explanation) doc.Lead {
 		return claim("The profile has " + largest)
 	}
 	total := fmt.Sprintf("Of %s per %s (%s)",
-		number.Duration(e.NsPerUnit.Value), e.Unit, number.Margin(*e.NsPerUnit))
-	return finding(join(", ", total, usedCPU(e.Workers, e.CPUNsPerUnit)), ":",
+		m.scale.Say(e.NsPerUnit.Value), e.Unit, number.Margin(*e.NsPerUnit))
+	return finding(join(", ", total, usedCPU(e.Workers, e.CPUNsPerUnit, m.scale)), ":",
 		join(". ", largest, hotspot(e.Hotspot, "the time", e.Unit)))
 }
 
 func categorySections(e record.Explanation) []doc.Section {
-	m := newMeasure(e.NsPerUnit, e.Unit)
+	m := measureOf(e)
 	findings := []doc.Block{explanationLead(e)}
 	categories := doc.Table{Columns: append([]doc.Column{words("category")}, m.columns()...)}
 	costs := []doc.Block{nil}
@@ -113,9 +115,7 @@ func categorySections(e record.Explanation) []doc.Section {
 		hottest = append(hottest,
 			doc.Note("Not shown: "+counted(n, "smaller function")+". --format csv lists them."))
 	}
-	callers := callerTable(e.Costs, e.Requests, m, func(c record.Cost) bool {
-		return c.Share >= leastForCallers && (isMemory(c.Category) || isOutside(c.Category))
-	})
+	callers := callerTable(e.Costs, e.Requests, m, needsCallers)
 	return []doc.Section{
 		{ID: "findings", Blocks: findings},
 		{ID: "costs", Title: "By category", Blocks: unlessEmpty(costs)},

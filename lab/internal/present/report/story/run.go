@@ -16,58 +16,135 @@ import (
 	"splab/lab/internal/record"
 )
 
+// Style is how much a report says, and to whom.
+type Style struct {
+	// Full has all that was measured. Else a run or a summary has only what answers the question.
+	Full bool
+	// Sent is for readers elsewhere. They need to know what ran and where, and cannot act on advice.
+	Sent bool
+	// Dir is where the run is saved, for the commands that look deeper. It may be empty.
+	Dir string
+}
+
 // run is a record.Run with its findings.
 type run struct {
 	*record.Run
+	Style
 	found analysis.Findings
+	// times and ratio print every one in a report, so that no reader has to convert.
+	times number.Scale
+	ratio number.Notation
+}
+
+func newRun(saved *record.Run, style Style) *run {
+	copied := *saved
+	copied.Unit = cmp.Or(copied.Unit, "unit")
+	r := &run{Run: &copied, Style: style, found: analysis.Find(&copied)}
+	r.times = scaleOf(r.found.Ladder)
+	r.ratio = r.notation()
+	return r
+}
+
+func (r *run) notation() number.Notation {
+	var ratios []record.Estimate
+	for _, res := range r.found.Compared {
+		ratios = append(ratios, *res.Ratio)
+	}
+	if r.Bisection != nil && r.Bisection.Ends != nil {
+		ratios = append(ratios, *r.Bisection.Ends)
+	}
+	if r.acrossBuilds() {
+		return number.NotationFor(number.LargeForBuilds, ratios...)
+	}
+	if slices.ContainsFunc(r.found.Compared, func(res *record.Result) bool { return res.PublishedRatio != 0 }) {
+		return number.Times
+	}
+	return number.NotationFor(number.LargeFactor, ratios...)
+}
+
+// telling is what every report of a run begins with.
+type telling struct {
+	// whole is the run, and part has the results that are worth more than a row of the table.
+	whole, part *run
+	sentences   []doc.Lead
+	table       doc.Section
 }
 
 // Run tells the story of a run. Sections with nothing to say have no blocks.
-func Run(saved *record.Run) doc.Doc {
-	r := newRun(saved)
-	whole := r
-	var sentences []doc.Lead
-	var ladder doc.Section
+func Run(saved *record.Run, style Style) doc.Doc {
+	r := newRun(saved, style)
+	t := telling{whole: r, part: r}
 	if isSurvey(saved) {
-		all := tally{Tally: analysis.TallyOf(analysis.Member{Run: r.Run})}
-		r = newRun(changedPart(saved))
-		sentences = append(all.sentences(), r.countFindings()...)
-		ladder = doc.Section{ID: "ladder", Title: "Every workload", Blocks: all.table()}
+		all := newTally(analysis.TallyOf(analysis.Member{Run: r.Run}), style)
+		t.part = newRun(changedPart(saved), style)
+		t.part.ratio = all.ratio
+		t.sentences = append(all.sentences(), t.part.countFindings()...)
+		t.table = doc.Section{ID: "ladder", Title: "Workloads", Menu: "Workloads", Blocks: all.table()}
 	} else {
-		sentences = r.sentences()
-		ladder = doc.Section{ID: "ladder", Title: "Time per " + r.Unit, Blocks: r.ladder()}
+		t.sentences = r.sentences()
+		t.table = doc.Section{ID: "ladder", Title: "Time per " + r.Unit, Menu: "Times", Blocks: r.ladder()}
 	}
-	return doc.Doc{
-		Title:    cmp.Or(r.Title, r.Experiment),
-		Subtitle: r.subtitle(),
-		Sections: []doc.Section{
-			{ID: "findings", Blocks: whole.findings(whole.afterBisection(sentences))},
-			{ID: "steps", Title: "Steps of the bisection", Blocks: r.steps()},
-			ladder,
-			{ID: "latency", Title: "Latency", Blocks: r.latencies()},
-			{ID: "statements", Title: "Time of each statement", Blocks: r.statements()},
-			{ID: "sweep", Title: "Sweep", Blocks: r.curves()},
-			{ID: "sql", Title: "Where in the SQL", Menu: "SQL", Blocks: r.inSQL()},
-			{ID: "costs", Title: "Where the time goes", Blocks: r.costs()},
-			{ID: "gap", Title: "What makes the difference", Blocks: r.gaps()},
-			{ID: "lines", Title: "Lines of the extension", Blocks: r.lines()},
-			{ID: "callers", Title: "Who asked for the work", Blocks: r.callers()},
-			{ID: "counts", Title: "Counts per " + r.Unit, Blocks: r.counts()},
-			{ID: "flames", Title: "Flame graph", Menu: "Flame graph", Blocks: r.flames()},
-			{ID: "samples", Title: "Every sample", Blocks: r.strips()},
-			{ID: "notes", Title: "What to look for", Blocks: paragraphs(r.Notes)},
-			{ID: "skipped", Title: "Skipped", Blocks: listOrNothing(r.skips())},
-			warnings(r.Doubts),
-			{ID: "setup", Title: "How it was measured", Blocks: whole.setup(), Appendix: true},
-			{ID: "variants", Title: "What was run", Blocks: r.variants(), Appendix: true},
-		},
+	t.sentences = r.afterBisection(t.sentences)
+
+	d := doc.Doc{Title: cmp.Or(r.Title, r.Experiment), Subtitle: r.subtitle(), Advice: r.advice()}
+	switch {
+	case style.Full:
+		d.Sections = t.inFull()
+	case style.Sent:
+		d.Subtitle = ""
+		d.Sections = t.forMail()
+	default:
+		d.Sections = t.inBrief()
+	}
+	return d
+}
+
+func (t telling) findings() doc.Section {
+	return t.whole.opening(t.whole.alerts(), t.sentences, len(t.whole.Diagnostics))
+}
+
+// inBrief is for the terminal: what voids a verdict, the finding, the table, the cause and what next.
+func (t telling) inBrief() []doc.Section {
+	r := t.part
+	cause, command := r.cause()
+	return []doc.Section{
+		t.findings(),
+		r.steps(),
+		t.table,
+		r.latencies(),
+		r.statements(),
+		cause,
+		{ID: "skipped", Title: "Skipped", Blocks: listOrNothing(r.skips())},
+		r.warnings(t.whole.otherDoubts()),
+		deeper(r.Dir, command),
 	}
 }
 
-func newRun(saved *record.Run) *run {
-	copied := *saved
-	copied.Unit = cmp.Or(copied.Unit, "unit")
-	return &run{Run: &copied, found: analysis.Find(&copied)}
+func (t telling) inFull() []doc.Section {
+	r := t.part
+	return []doc.Section{
+		t.findings(),
+		r.steps(),
+		t.table,
+		r.latencies(),
+		r.statements(),
+		{ID: "sweep", Title: "Sweep", Blocks: r.curves()},
+		{ID: "plans", Title: "Plans", Blocks: r.plans()},
+		{ID: "sql", Title: "Where in the SQL", Menu: "SQL", Blocks: r.inSQL()},
+		{ID: "lines", Title: "Lines of the extension", Blocks: r.lines()},
+		{ID: "costs", Title: "Where the time goes", Blocks: r.costs()},
+		{ID: "gap", Title: "What makes the difference", Menu: "Difference", Blocks: r.gaps()},
+		{ID: "callers", Title: "Who asked for the work", Blocks: r.callers()},
+		{ID: "allocations", Title: "Allocations per " + r.Unit, Blocks: r.allocations()},
+		{ID: "counts", Title: "Counts per " + r.Unit, Blocks: r.counts()},
+		{ID: "flames", Title: "Flame graph", Menu: "Flame graph", Blocks: r.flames()},
+		{ID: "samples", Title: "Every sample", Blocks: r.strips()},
+		{ID: "notes", Title: "What to look for", Blocks: t.whole.notes()},
+		{ID: "skipped", Title: "Skipped", Blocks: listOrNothing(r.skips())},
+		r.warnings(r.Diagnostics),
+		{ID: "setup", Title: "How it was measured", Blocks: t.whole.setup(), Appendix: true},
+		{ID: "variants", Title: "What was run", Blocks: r.variants(), Appendix: true},
+	}
 }
 
 // acrossBuilds reports whether the run asks about a change, as of a patch, rather
@@ -82,14 +159,19 @@ func scaleOf(results []*record.Result) number.Scale {
 	return number.TimeScale(ns...)
 }
 
-// servers gives the version, the source and the name of each.
+// version reads "18.1", or "19devel at 0123abcdef + x.patch".
+func version(s record.Server) string {
+	version, _, _ := strings.Cut(s.Version, " (")
+	if s.Commit != "" {
+		version += " at " + source(s, record.Commit{Hash: s.Commit}.Short())
+	}
+	return strings.TrimPrefix(version, "PostgreSQL ")
+}
+
+// servers gives the version and the name of each.
 func (r *run) servers() (servers []string) {
 	for _, s := range r.Servers {
-		version, _, _ := strings.Cut(s.Version, " (")
-		if s.Commit != "" {
-			version += " at " + source(s, record.Commit{Hash: s.Commit}.Short())
-		}
-		servers = append(servers, fmt.Sprintf("%s (%s)", strings.TrimPrefix(version, "PostgreSQL "), s.Name))
+		servers = append(servers, fmt.Sprintf("%s (%s)", version(s), s.Name))
 	}
 	return servers
 }
@@ -127,24 +209,6 @@ func (r *run) fixedParams() []string {
 		}
 	}
 	return list
-}
-
-func paragraphs(prose string) []doc.Block {
-	var blocks []doc.Block
-	for p := range strings.SplitSeq(strings.ReplaceAll(prose, "\r", ""), "\n\n") {
-		if fields := strings.Fields(p); len(fields) > 0 {
-			blocks = append(blocks, doc.Paragraph(strings.Join(fields, " ")))
-		}
-	}
-	return blocks
-}
-
-func warnings(doubts record.Doubts) doc.Section {
-	var list doc.List
-	for _, d := range doubts.Diagnostics {
-		list = append(list, d.String())
-	}
-	return doc.Section{ID: "warnings", Title: "Warnings", Blocks: listOrNothing(list)}
 }
 
 func listOrNothing(list doc.List) []doc.Block {

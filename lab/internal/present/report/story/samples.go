@@ -6,7 +6,6 @@ import (
 
 	"splab/lab/internal/analysis"
 	"splab/lab/internal/present/doc"
-	"splab/lab/internal/present/number"
 )
 
 // strips shows every timed sample against its result's median.
@@ -18,7 +17,7 @@ func (r *run) strips() []doc.Block {
 			continue
 		}
 		median := analysis.MedianSample(res)
-		strip := doc.Strip{Name: res.Name, Median: number.Duration(median)}
+		strip := doc.Strip{Name: res.Name, Median: r.times.Say(median)}
 		for _, s := range res.Samples {
 			strip.Dots = append(strip.Dots, doc.Dot{At: s.At, Ratio: float64(s.Ns) / res.Units / median})
 			figure.Seconds = max(figure.Seconds, s.At+float64(s.Ns)/1e9)

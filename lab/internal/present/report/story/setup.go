@@ -11,28 +11,6 @@ import (
 	"splab/lab/internal/record"
 )
 
-// skips gives each reason once, after all the variants that it holds for.
-func (r *run) skips() doc.List {
-	var reasons []string
-	names := map[string][]string{}
-	for _, s := range r.Skipped {
-		key := r.KeyOfSkipped(s)
-		name := key.Variant
-		if key.Build != "" {
-			name += " on " + key.Build
-		}
-		if names[s.Reason] == nil {
-			reasons = append(reasons, s.Reason)
-		}
-		names[s.Reason] = append(names[s.Reason], name)
-	}
-	var list doc.List
-	for _, reason := range reasons {
-		list = append(list, strings.Join(names[reason], ", ")+": "+reason)
-	}
-	return list
-}
-
 // serverFact heads the facts about one.
 const serverFact = "Server"
 
@@ -112,14 +90,29 @@ func (r *run) setup() []doc.Block {
 			doc.Note("Build options that only set warnings, directories or tools are left out; "+
 				"run.json has them."))
 	}
-	return append(blocks, r.repetition()...)
+	return append(blocks, repetition(r)...)
 }
 
-func (r *run) repetition() []doc.Block {
-	if r.Command == "" {
+// repetition says how to repeat runs that were made together.
+func repetition(runs ...*run) []doc.Block {
+	var commands []doc.Block
+	for _, r := range runs {
+		if r.Command != "" && !slices.Contains(commands, doc.Block(doc.Command(r.Command))) {
+			commands = append(commands, doc.Command(r.Command))
+		}
+	}
+	if commands == nil {
 		return nil
 	}
-	return []doc.Block{doc.Paragraph("To repeat it:"), doc.Command(r.Command)}
+	lead := "To repeat it:"
+	switch script := runs[0].Script; {
+	case script == "":
+	case runs[0].Sent:
+		lead = "To repeat it, give the attached " + script + " to psql, or run:"
+	default:
+		lead = "To repeat it, give the run's " + script + " to psql, or run:"
+	}
+	return append([]doc.Block{doc.Paragraph(lead)}, commands...)
 }
 
 func layouts(n int) string {
@@ -141,13 +134,6 @@ func (r *run) method() string {
 		unlessBlank("stopped by %s", string(t.StoppedBy)),
 	) + ". A round runs each of its results once, in random order. " +
 		"Ratios are taken within rounds. Intervals are 95%."
-}
-
-func unlessBlank(format, value string) string {
-	if value == "" {
-		return ""
-	}
-	return fmt.Sprintf(format, value)
 }
 
 func (r *run) samplers() string {
@@ -193,45 +179,6 @@ func settings(m map[string]string) string {
 		list = append(list, name+"="+value)
 	}
 	return strings.Join(list, ", ")
-}
-
-// variants shows each variant's SQL once; in a sweep, at its first point.
-func (r *run) variants() []doc.Block {
-	var blocks []doc.Block
-	seen := map[string]bool{}
-	for i := range r.Results {
-		res := &r.Results[i]
-		if seen[res.Variant] || strings.TrimSpace(res.SQL) == "" {
-			continue
-		}
-		seen[res.Variant] = true
-		var lines []string
-		if len(res.Settings) > 0 {
-			lines = append(lines, "-- with "+settings(res.Settings))
-		}
-		if res.Preparation != "" {
-			lines = append(append(lines, firstLines(res.Preparation, 10)...), `\timing`)
-		}
-		lines = append(lines, firstLines(res.SQL, 40)...)
-		blocks = append(blocks, doc.Listing{
-			Caption:  join(": ", r.named(res), res.Description),
-			Language: "sql",
-			Code:     strings.Join(lines, "\n"),
-		})
-	}
-	return blocks
-}
-
-func firstLines(sql string, limit int) []string {
-	lines := strings.Split(strings.TrimSpace(strings.ReplaceAll(sql, "\r\n", "\n")), "\n")
-	if len(lines) <= limit+1 {
-		return lines
-	}
-	return append(lines[:limit], "-- and "+counted(len(lines)-limit, "more line")+", which run.json has")
-}
-
-func join(separator string, parts ...string) string {
-	return strings.Join(slices.DeleteFunc(parts, func(s string) bool { return s == "" }), separator)
 }
 
 func onOff(on bool) string {

@@ -2,7 +2,6 @@ package story
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"strings"
 
@@ -47,23 +46,11 @@ const (
 	longestContext = 30
 )
 
-// callCount prints a whole number as one, and one call for many units as "1/100,000".
-func callCount(calls float64) string {
-	const rare = 0.01
-	if calls > 0 && calls < rare {
-		return "1/" + number.Fixed(1/calls, 0)
-	}
-	if whole := math.Round(calls); whole > 0 && math.Abs(calls-whole) < 1e-9*whole {
-		return number.Fixed(whole, 0)
-	}
-	return number.Count(calls)
-}
-
 func callsCell(a *record.Amount) doc.Cell {
 	if a == nil {
 		return doc.Cell{}
 	}
-	return text(callCount(a.Calls))
+	return text(number.Count(a.Calls))
 }
 
 func callsColumn(unit string) doc.Column { return doc.NumberColumn("calls" + unlessBlank("/%s", unit)) }
@@ -84,11 +71,11 @@ func placeCells(by record.Split, name string, d record.Detail) []doc.Cell {
 // sqlListing follows a table with the text of its lines.
 func sqlListing(t doc.Table, note string, lines lineListing) []doc.Block {
 	blocks := []doc.Block{tidy(t.FitBars())}
-	if note != "" {
-		blocks = append(blocks, doc.Note(note))
-	}
 	if len(lines) > 0 {
 		blocks = append(blocks, doc.Listing{Language: "sql", Code: strings.Join(lines, "\n")})
+	}
+	if note != "" {
+		blocks = append(blocks, doc.Note(note))
 	}
 	return blocks
 }
@@ -102,7 +89,7 @@ func sqlTable(by record.Split, rows []record.Row, m measure, note string) []doc.
 	for _, row := range first(rows, listed) {
 		var withCalls doc.Cell
 		if row.ShareWithCalls > row.Share+1e-9 {
-			withCalls = text(number.Percent(row.ShareWithCalls, 2))
+			withCalls = text(number.Percent(row.ShareWithCalls, m.decimals()))
 		}
 		t.Rows = append(t.Rows, doc.Row{Cells: slices.Concat(placeCells(by, row.Name, row.Detail),
 			[]doc.Cell{callsCell(row.Amount)}, m.cells("", row.Share, row.NsPerUnit), []doc.Cell{withCalls})})
@@ -126,7 +113,7 @@ func isRest(by record.Split) func(record.Row) bool {
 // sqlSections tell one profile by a level of its SQL.
 func sqlSections(e record.Explanation) []doc.Section {
 	l := levels[e.By]
-	m := newMeasure(e.NsPerUnit, e.Unit)
+	m := measureOf(e)
 	var costliest []string
 	for _, row := range slices.DeleteFunc(slices.Clone(e.Rows), isRest(e.By)) {
 		if len(costliest) == 0 || row.Share >= leastLine {
@@ -138,7 +125,7 @@ func sqlSections(e record.Explanation) []doc.Section {
 		return []doc.Section{{ID: "findings", Blocks: []doc.Block{nothing}}}
 	}
 	lead := join(", ", "By "+l.noun, unlessBlank("under %s", e.Under), unlessBlank("per %s", e.Unit),
-		usedCPU(e.Workers, e.CPUNsPerUnit))
+		usedCPU(e.Workers, e.CPUNsPerUnit, m.scale))
 	note := l.note
 	if e.Workers > 0 {
 		note += " " + workersNote
@@ -178,7 +165,7 @@ func functionTable(e record.Explanation, m measure) []doc.Block {
 		[]doc.Column{doc.NumberColumn("with calls")})}
 	for _, f := range first(functions, listed) {
 		t.Rows = append(t.Rows, doc.Row{Cells: slices.Concat([]doc.Cell{text(f.Name), callsCell(f.Amount)},
-			m.cells("", shares[f.Function], nil), []doc.Cell{text(number.Percent(f.ShareWithCalls, 2))})})
+			m.cells("", shares[f.Function], nil), []doc.Cell{text(number.Percent(f.ShareWithCalls, m.decimals()))})})
 	}
 	return unlessEmpty([]doc.Block{tidy(t.FitBars())})
 }
@@ -186,9 +173,9 @@ func functionTable(e record.Explanation, m measure) []doc.Block {
 // sqlChanges tell a diff by a level of the SQL.
 func sqlChanges(d record.Diff) []doc.Section {
 	l := levels[d.By]
-	s, heading := diffScale(d)
+	s, heading := diffScale(d, number.Scale{})
 	t := doc.Table{Columns: slices.Concat([]doc.Column{words(l.noun), words("in"), doc.NumberColumn("calls")},
-		changeColumns, []doc.Column{bars})}
+		changeColumns(d), []doc.Column{bars})}
 	var listing lineListing
 	for _, row := range first(movedRows(d), listed) {
 		calls := callsCell(row.NewAmount)
@@ -212,28 +199,23 @@ func sqlChanges(d record.Diff) []doc.Section {
 
 // inSQL has, for each result, the levels of its SQL that have something to tell.
 func (r *run) inSQL() []doc.Block {
-	featured := r.found.Focus
-	if featured != nil && featured.Verdict == record.Faster && !r.acrossBuilds() {
-		featured = r.Result(featured.Baseline)
-	}
 	choice := doc.Choice{Label: "Result"}
 	for _, res := range r.profiled() {
 		var blocks []doc.Block
 		for _, by := range record.SQLSplits {
-			if rows := notableRows(by, res.InSQL[by]); rows != nil {
-				blocks = append(blocks, sqlTable(by, rows, newMeasure(res.NsPerUnit, r.Unit), "")...)
+			if rows := notableRows(by, res.InSQL[by]); rows != nil && by != record.ByNode { // as Plans has those
+				blocks = append(blocks, sqlTable(by, rows, r.measure(res), "")...)
 			}
 		}
 		if blocks == nil {
 			continue
 		}
-		note := "Each table splits the same time, and shows its largest rows; " +
-			"splab explain --by line, statement, node or wait has all."
+		note := "Each table splits the same time, and shows its largest rows."
 		if hasWorkers(res) {
 			note += " " + workersNote
 		}
 		choice.Options = append(choice.Options, doc.Option{
-			Name: res.Name, Featured: res == featured,
+			Name: res.Name, Featured: res == r.explained(),
 			Blocks: slices.Concat([]doc.Block{doc.Paragraph("In " + res.Name + ":")}, blocks,
 				[]doc.Block{doc.Note(note)}),
 		})

@@ -11,30 +11,28 @@ import (
 
 // How much of a result's statements is shown.
 const (
-	mostStatements   = 12
-	longestStatement = 60
+	mostStatements      = 12
+	mostStatementsShort = 6
+	longestStatement    = 60
 )
 
 // statements gives the time of each, for the results that have several.
-func (r *run) statements() []doc.Block {
-	var times []float64
-	for _, res := range r.Results {
-		for _, s := range res.Statements {
-			times = append(times, s.Ns)
-		}
-	}
-	if times == nil {
-		return nil
-	}
-	t := doc.Table{Columns: []doc.Column{
-		words("result"), words("statement"), doc.NumberColumn("time"), doc.NumberColumn("share"),
+func (r *run) statements() doc.Section {
+	s := r.times.Finer()
+	t := doc.Table{Keys: 2, Columns: []doc.Column{
+		words("result"), words("statement"), doc.NumberColumn(s.Heading(r.Unit)), doc.NumberColumn("share"), bars,
 	}}
 	for _, res := range r.found.Ladder {
-		shown, total := slowestStatements(res.Statements)
-		for i, s := range shown {
+		if !r.Full && res != r.found.Focus && res.Name != r.found.Focus.Baseline {
+			continue
+		}
+		shown, total := slowestStatements(res.Statements, r.most(mostStatements, mostStatementsShort))
+		for i, statement := range shown {
+			share := statement.Ns / total
+			ns := share * res.Ns()
 			row := doc.Row{Break: i == 0 && len(t.Rows) > 0, Cells: []doc.Cell{
-				{}, text(record.Abridge(s.SQL, longestStatement)), text(number.Duration(s.Ns)),
-				quiet(number.Percent(s.Ns/total, 0)),
+				{}, text(record.Abridge(statement.SQL, longestStatement)), text(s.Format(ns)),
+				quiet(number.Percent(share, 0)), {Bar: &doc.Bar{To: ns, Low: ns, High: ns}},
 			}}
 			if i == 0 {
 				row.Cells[0] = text(res.Name)
@@ -42,18 +40,20 @@ func (r *run) statements() []doc.Block {
 			t.Rows = append(t.Rows, row)
 		}
 	}
-	return []doc.Block{t}
+	return doc.Section{
+		ID: "statements", Title: "Time of each statement", Blocks: unlessEmpty([]doc.Block{t.FitBars()}),
+	}
 }
 
 // slowestStatements keeps them in order, and sums up the quickest of a long list.
-func slowestStatements(all []record.Statement) (shown []record.Statement, total float64) {
+func slowestStatements(all []record.Statement, limit int) (shown []record.Statement, total float64) {
 	bySpeed := slices.SortedFunc(slices.Values(all), func(a, b record.Statement) int {
 		return cmp.Compare(b.Ns, a.Ns)
 	})
 	var rest float64
 	for _, s := range all {
 		total += s.Ns
-		if len(all) <= mostStatements || s.Ns > bySpeed[mostStatements-1].Ns {
+		if len(all) <= limit || s.Ns > bySpeed[limit-1].Ns {
 			shown = append(shown, s)
 		} else {
 			rest += s.Ns

@@ -10,49 +10,69 @@ import (
 )
 
 // Summary tells the story of several runs. The details of each are in its own report.
-func Summary(s analysis.Summary) doc.Doc {
-	all := tally{Tally: s.Tally, several: true}
+func Summary(s analysis.Summary, style Style) doc.Doc {
+	all := newTally(s.Tally, style)
+	all.several = true
 	var names, servers []string
+	var runs []*run
 	var directories doc.Facts
 	var skipped doc.List
-	var appendices []doc.Section
-	for i, m := range s.Members {
-		r := newRun(m.Run)
+	for _, m := range s.Members {
+		r := newRun(m.Run, style)
+		r.Dir = m.Dir
+		runs = append(runs, r)
 		names = appendNew(names, m.Name)
 		servers = appendNew(servers, r.servers()...)
 		directories = append(directories, doc.Fact{Name: withShard(m), Value: m.Dir})
 		for _, line := range r.skips() {
 			skipped = append(skipped, m.Name+"/"+line)
 		}
-		var setup []doc.Block
-		if i == 0 {
-			setup = r.setup()
-		} else {
-			setup = r.setupBeside(s.Members[0])
-		}
-		appendices = append(appendices, doc.Section{
-			ID: fmt.Sprint("setup-", i+1), Title: "How " + withShard(m) + " was measured", Blocks: setup,
-			Appendix: true,
-		})
 	}
-	doubts := allDoubts(s)
+	doubts := allDoubts(s, runs)
 	sentences := all.sentences()
 	if sentences == nil {
 		sentences = []doc.Lead{claim("No result has a baseline to be compared with")}
 	}
-	return doc.Doc{
+	d := doc.Doc{
 		Title:    "Summary of " + several(names, mostNamed),
 		Subtitle: "PostgreSQL " + and(servers),
-		Sections: append([]doc.Section{
-			{ID: "findings", Blocks: opening(summaryAlerts(s), sentences, len(doubts.Diagnostics))},
-			{ID: "results", Title: "Every result", Blocks: all.table()},
-			{ID: "runs", Title: "The runs", Blocks: []doc.Block{
-				directories, doc.Note("For the details of one, give its directory to splab report."),
-			}},
+		Sections: []doc.Section{
+			style.opening(summaryAlerts(s, runs), sentences, len(doubts)),
+			{ID: "results", Title: "Results", Blocks: all.table()},
 			{ID: "skipped", Title: "Skipped", Blocks: listOrNothing(skipped)},
-			warnings(doubts),
-		}, appendices...),
+			style.warnings(doubts),
+		},
 	}
+	for _, r := range runs {
+		d.Advice = appendNew(d.Advice, r.advice()...)
+	}
+	if !style.Sent {
+		d.Sections = append(d.Sections, doc.Section{ID: "runs", Title: "The runs", Blocks: []doc.Block{
+			directories, doc.Note("To look deeper, give one of these to splab report, or add --full."),
+		}})
+	}
+	if style.Full {
+		d.Sections = append(d.Sections, setups(s, runs)...)
+	} else if style.Sent {
+		d.Subtitle = ""
+		d.Sections = append(d.Sections, doc.Section{ID: "setup", Blocks: provenance(runs...)})
+	}
+	return d
+}
+
+func setups(s analysis.Summary, runs []*run) []doc.Section {
+	var sections []doc.Section
+	for i, m := range s.Members {
+		setup := runs[i].setup()
+		if i > 0 {
+			setup = runs[i].setupBeside(runs[0], withShard(s.Members[0]))
+		}
+		sections = append(sections, doc.Section{
+			ID: fmt.Sprint("setup-", i+1), Title: "How " + withShard(m) + " was measured", Blocks: setup,
+			Appendix: true,
+		})
+	}
+	return sections
 }
 
 func appendNew(list []string, items ...string) []string {
@@ -71,17 +91,17 @@ func withShard(m analysis.Member) string {
 	return m.Name
 }
 
-func summaryAlerts(s analysis.Summary) []doc.Alert {
+func summaryAlerts(s analysis.Summary, runs []*run) []doc.Alert {
 	var alerts []doc.Alert
 	if s.Missing != nil {
 		alerts = append(alerts,
 			doc.Alert("This summary is incomplete: there is no run of "+several(s.Missing, mostNamed)+"."))
 	}
 	for _, d := range s.Diagnostics {
-		alerts = append(alerts, doc.Alert(d.String()))
+		alerts = append(alerts, doc.Alert(runs[0].doubt(d)))
 	}
-	for _, m := range s.Members {
-		for _, alert := range newRun(m.Run).alerts() {
+	for i, m := range s.Members {
+		for _, alert := range runs[i].alerts() {
 			alerts = append(alerts, doc.Alert(m.Name+": ")+alert)
 		}
 	}
@@ -89,12 +109,18 @@ func summaryAlerts(s analysis.Summary) []doc.Alert {
 }
 
 // allDoubts gives a warning once, after the names of the experiments that raised it, unless all did.
-func allDoubts(s analysis.Summary) record.Doubts {
+// A short report does not repeat those that open it.
+func allDoubts(s analysis.Summary, runs []*run) []record.Diagnostic {
+	isFull := runs[0].Full
 	var raised []record.Diagnostic
 	var names []string
-	for _, m := range s.Members {
+	for i, m := range s.Members {
 		names = appendNew(names, m.Name)
-		for _, d := range m.Run.Diagnostics {
+		own := m.Run.Diagnostics
+		if !isFull {
+			own = runs[i].otherDoubts()
+		}
+		for _, d := range own {
 			d.Results = []string{m.Name}
 			raised = append(raised, d)
 		}
@@ -105,14 +131,17 @@ func allDoubts(s analysis.Summary) record.Doubts {
 			distinct[i].Text = and(d.Results) + ": " + d.Text
 		}
 	}
-	return record.NewDoubts(slices.Concat(s.Diagnostics, distinct)...)
+	if isFull {
+		return record.Distinct(s.Diagnostics, distinct)
+	}
+	return distinct
 }
 
 // setupBeside is the set-up less what it has in common with that of an earlier member, if
 // the two describe their servers by the same facts.
-func (r *run) setupBeside(earlier analysis.Member) []doc.Block {
+func (r *run) setupBeside(earlier *run, name string) []doc.Block {
 	own := r.apparatus()
-	other := newRun(earlier.Run).apparatus()
+	other := earlier.apparatus()
 	if !slices.EqualFunc(own, other, func(a, b doc.Fact) bool { return a.Name == b.Name }) {
 		return r.setup()
 	}
@@ -123,7 +152,7 @@ func (r *run) setupBeside(earlier analysis.Member) []doc.Block {
 		}
 	}
 	return append([]doc.Block{
-		doc.Note("What is not said of the machine and the servers is as for " + withShard(earlier) + "."),
+		doc.Note("What is not said of the machine and the servers is as for " + name + "."),
 		slices.Concat(differing, r.procedure()),
-	}, r.repetition()...)
+	}, repetition(r)...)
 }

@@ -23,13 +23,17 @@ func (r *run) sweepMarks() map[*record.Result]doc.Cell {
 	return marks
 }
 
+func (r *run) isBest(res *record.Result) bool {
+	return slices.ContainsFunc(r.found.Series, func(s analysis.Series) bool { return s.Clear && s.Best == res })
+}
+
 func (r *run) sweepFindings() []doc.Lead {
 	var sentences []doc.Lead
 	var flat []string
 	for _, s := range r.found.Series {
 		name := s.Key.String()
 		ends := fmt.Sprintf("best at %s (%s per %s) and worst at %s (%s)", r.KeyOf(s.Best).Point,
-			number.Duration(s.Best.Ns()), r.Unit, r.KeyOf(s.Worst).Point, number.Duration(s.Worst.Ns()))
+			r.times.Say(s.Best.Ns()), r.Unit, r.KeyOf(s.Worst).Point, r.times.Say(s.Worst.Ns()))
 		if r.UsedPgbench() {
 			ends = fmt.Sprintf("best at %s (%s) and worst at %s (%s)",
 				r.KeyOf(s.Best).Point, tps(s.Best), r.KeyOf(s.Worst).Point, tps(s.Worst))
@@ -46,6 +50,7 @@ func (r *run) sweepFindings() []doc.Lead {
 			flat = append(flat, name)
 		}
 	}
+	sentences = first(sentences, r.most(len(sentences), mostInBrief))
 	if len(flat) > 0 {
 		sentences = append(sentences,
 			claim("No point is clearly better than another for "+several(flat, mostNamed)))
@@ -81,7 +86,7 @@ func (r *run) curves() []doc.Block {
 	for _, panel := range analysis.GroupTimed(r.found.Ladder, panelOf) {
 		plots := []plotted{r.timePlot(panel)}
 		if r.UsedPgbench() {
-			plots = loadPlots(panel)
+			plots = r.loadPlots(panel)
 		}
 		for _, plot := range plots {
 			c := doc.Curves{Caption: string(panelOf(panel[0])), XTitle: along, YTitle: plot.title,
@@ -97,21 +102,27 @@ func (r *run) curves() []doc.Block {
 // plotted is a figure of each result that has a time.
 type plotted struct {
 	title string
+	// marksBest is set if the figure is the one by which points are ranked.
+	marksBest bool
 	// of gives it in the axis's unit, and in words. It is nil for a result that lacks it.
 	of func(*record.Result) (*record.Estimate, string)
 }
 
-func quickestScale(panel []*record.Result) number.Scale {
+// axisScale has the report's unit, if its times share one.
+func (r *run) axisScale(panel []*record.Result) number.Scale {
+	if r.times.Unit != "" {
+		return r.times
+	}
 	quickest := slices.MinFunc(panel, func(a, b *record.Result) int { return cmp.Compare(a.Ns(), b.Ns()) })
 	return number.TimeUnit(quickest.Ns())
 }
 
 func (r *run) timePlot(panel []*record.Result) plotted {
-	s := quickestScale(panel)
-	return plotted{title: s.Heading(r.Unit), of: func(res *record.Result) (*record.Estimate, string) {
+	s := r.axisScale(panel)
+	return plotted{title: s.Heading(r.Unit), marksBest: true, of: func(res *record.Result) (*record.Estimate, string) {
 		e := *res.NsPerUnit
 		return &record.Estimate{Value: e.Value / s.Per, Low: e.Low / s.Per, High: e.High / s.Per},
-			number.Duration(e.Value) + " " + number.Margin(e)
+			r.times.Say(e.Value) + " " + number.Margin(e)
 	}}
 }
 
@@ -125,6 +136,7 @@ func (r *run) plot(what plotted, panel []*record.Result, along string, values []
 					X:     slices.Index(values, res.Params[along]),
 					Value: e.Value, Low: e.Low, High: e.High,
 					Text: res.Name + ": " + spoken,
+					Best: what.marksBest && r.isBest(res),
 				})
 			}
 		}

@@ -20,10 +20,29 @@ const (
 	mostWinsTold        = 2
 )
 
+const (
+	// fewestRows is how far a short table is filled up with results that did not change.
+	fewestRows = 8
+	// modestChange is the logarithm of a ratio that the bars always have room for.
+	modestChange = 0.1
+)
+
 type tally struct {
 	analysis.Tally
+	Style
+	ratio number.Notation
 	// several says that results need their experiment's name.
 	several bool
+}
+
+func newTally(counted analysis.Tally, style Style) tally {
+	t := tally{Tally: counted, Style: style}
+	var ratios []record.Estimate
+	for _, e := range t.compared() {
+		ratios = append(ratios, *e.Result.Ratio)
+	}
+	t.ratio = number.NotationFor(number.LargeForBuilds, ratios...)
+	return t
 }
 
 func (t tally) name(e analysis.Entry) string {
@@ -42,7 +61,7 @@ func (t tally) sentences() []doc.Lead {
 	if len(t.compared()) == 0 {
 		return nil
 	}
-	sentences := t.changes(t.Slower, mostRegressionsTold)
+	sentences := t.changes(t.Slower, t.most(mostRegressionsTold, 2))
 	switch {
 	case len(t.Slower) > 0:
 	case len(t.Faster) > 0:
@@ -50,11 +69,11 @@ func (t tally) sentences() []doc.Lead {
 	default:
 		sentences = append(sentences, claim("Nothing was found to be slower or faster"))
 	}
-	sentences = append(sentences, t.changes(t.Faster, mostWinsTold)...)
+	sentences = append(sentences, t.changes(t.Faster, t.most(mostWinsTold, 1))...)
 	sentences = append(sentences, t.numbers())
 	for _, mean := range t.Means {
 		sentences = append(sentences, claim(fmt.Sprintf("The geometric mean of %s%s is %s",
-			counted(mean.Results, "ratio"), unlessBlank(" on %s", mean.Server), ratioInWords(mean.Ratio))))
+			counted(mean.Results, "ratio"), unlessBlank(" on %s", mean.Server), t.ratio.Spoken(mean.Ratio))))
 	}
 	return sentences
 }
@@ -64,11 +83,12 @@ func (t tally) changes(entries []analysis.Entry, told int) []doc.Lead {
 	var others []string
 	for i, e := range entries {
 		if i >= told {
-			value, _ := number.Ratio(*e.Result.Ratio)
-			others = append(others, t.name(e)+" ("+value+")")
+			others = append(others, t.name(e)+" ("+t.ratio.Value(*e.Result.Ratio)+")")
 			continue
 		}
-		r := newRun(e.Run)
+		r := newRun(e.Run, t.Style)
+		r.times = number.Scale{} // as the results are of unrelated jobs
+		r.ratio = t.ratio
 		sentence := r.afterPlans(e.Result, r.difference(e.Result))
 		if t.several {
 			sentence.Claim = e.Name + ": " + sentence.Claim
@@ -95,7 +115,7 @@ func (t tally) numbers() doc.Lead {
 	}
 	if len(t.Unclear) > 0 {
 		if e := t.MostUnseen(); e.Result.Ratio.High > 1 {
-			_, interval := number.Ratio(*e.Result.Ratio)
+			interval := t.ratio.Interval(*e.Result.Ratio)
 			details = append(details, fmt.Sprintf("The most that may have been missed is in %s, "+
 				"whose 95%% interval is %s", t.name(e), interval))
 		}
@@ -112,17 +132,26 @@ func (t tally) table() []doc.Block {
 		doc.NumberColumn("screening"),
 	}}
 	hasSuspect := false
+	hidden := 0
 	for _, group := range [][]analysis.Entry{t.Slower, t.Faster, t.Unclear, t.Same, t.Voided, t.Lone} {
 		for i, e := range group {
-			table.Rows = append(table.Rows, doc.Row{Cells: t.cells(e), Break: i == 0 && len(table.Rows) > 0})
+			if !t.Full && len(table.Rows) >= fewestRows && !e.Result.Verdict.IsChange() {
+				hidden++
+				continue
+			}
+			row := doc.Row{Cells: t.cells(e), Break: i == 0 && len(table.Rows) > 0 && t.Full}
+			table.Rows = append(table.Rows, row)
 			hasSuspect = hasSuspect || e.Result.ScreeningRatio != nil
 		}
 	}
 	if len(table.Rows) == 0 {
 		return nil
 	}
-	blocks := []doc.Block{tidy(table.FitBars())}
-	if hasSuspect {
+	blocks := []doc.Block{tidy(table.CutBars(modestChange))}
+	if hidden > 0 {
+		blocks = append(blocks, doc.Note("Not shown: "+counted(hidden, "more result")+" without a clear change."))
+	}
+	if hasSuspect && t.Full {
 		blocks = append(blocks, doc.Note("A result with a figure under \"screening\" was a suspect, and "+
 			"its other figures come from fresh samples. The survey's other results were only screened."))
 	}
@@ -138,23 +167,28 @@ func (t tally) cells(e analysis.Entry) []doc.Cell {
 	}
 	if base := analysis.BaselineOf(e.Run, res); base != nil {
 		baseline = text(number.Duration(base.Ns()))
-		value, between := number.Ratio(*res.Ratio)
+		value, between := t.ratio(*res.Ratio)
 		change = text(value)
 		interval = quiet(between)
 	}
-	if res.Ratio != nil && res.Verdict.IsChange() { // in logarithms, so that half and twice are as long
-		bar = doc.Cell{Tone: tone(res.Verdict), Bar: &doc.Bar{
-			To: math.Log(res.Ratio.Value), Low: math.Log(res.Ratio.Low), High: math.Log(res.Ratio.High),
-		}}
+	if res.Ratio != nil {
+		bar = doc.Cell{Tone: tone(res.Verdict), Bar: ratioBar(*res.Ratio)}
+		if !res.Verdict.IsChange() { // which leaves only its interval
+			bar.Bar.From = bar.Bar.To
+		}
 	}
-	if res.ScreeningRatio != nil {
-		value, _ := number.Ratio(*res.ScreeningRatio)
-		screening = quiet(value)
+	if res.ScreeningRatio != nil && t.Full {
+		screening = quiet(t.ratio.Value(*res.ScreeningRatio))
 	}
 	verdict := doc.Cell{Text: string(res.Verdict), Tone: tone(res.Verdict)}
 	return []doc.Cell{
 		text(t.name(e)), baseline, time, quiet(e.Run.Unit), bar, change, interval, verdict, screening,
 	}
+}
+
+// ratioBar is in logarithms, so that half and twice are as long.
+func ratioBar(e record.Estimate) *doc.Bar {
+	return &doc.Bar{To: math.Log(e.Value), Low: math.Log(e.Low), High: math.Log(e.High)}
 }
 
 // isSurvey is false for a survey of a single server, which compares nothing.

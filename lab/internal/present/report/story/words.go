@@ -1,6 +1,7 @@
 package story
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -48,11 +49,6 @@ func counted[N int | int64](n N, noun string) string {
 	return number.Fixed(float64(n), 0) + " " + noun + "s"
 }
 
-func ratioInWords(ratio record.Estimate) string {
-	value, interval := number.Ratio(ratio)
-	return value + " (95% interval " + interval + ")"
-}
-
 // label is how a category reads after "12 ns in".
 func label(id string) string {
 	category, _ := attribute.CategoryOf(id)
@@ -65,8 +61,11 @@ func words(title string) doc.Column { return doc.Column{Title: title} }
 func spare(title string) doc.Column { return doc.Column{Title: title, Spare: true} }
 func text(s string) doc.Cell        { return doc.Cell{Text: s} }
 func quiet(s string) doc.Cell       { return doc.Cell{Text: s, Tone: doc.Quiet} }
-func swatch(category string) doc.Cell {
-	return doc.Cell{Text: category, Category: category}
+
+// swatch names a category as sentences do.
+func swatch(id string) doc.Cell {
+	category, _ := attribute.CategoryOf(id)
+	return doc.Cell{Text: category.Name(), Category: id}
 }
 
 var bars = doc.Column{Kind: doc.Bars}
@@ -110,4 +109,15 @@ func inferredNote(blocks []doc.Block) []doc.Block {
 		}
 	}
 	return blocks
+}
+
+func join(separator string, parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(s string) bool { return s == "" }), separator)
+}
+
+func unlessBlank(format, value string) string {
+	if value == "" {
+		return ""
+	}
+	return fmt.Sprintf(format, value)
 }
