@@ -34,13 +34,15 @@ func ProfileFormats() []string { return report.ProfileFormats() }
 //
 // profile is RUN:RESULT, a result in the directory of a saved run (the newest when
 // RUN is empty); or a file, or "-", that holds pprof, perf.data, perf script
-// output, folded stacks, or the text of perf report or perf top.
+// output, folded stacks, a flame graph in SVG, or the text of perf report or perf
+// top. FILE#N is the Nth table of a text that has several.
 func Explain(ctx context.Context, w io.Writer, profile string, opts ProfileOptions) error {
 	return driver.Explain(ctx, w, profile, driver.ProfileOptions(opts))
 }
 
 // Diff writes how the profile next differs from base, by category, function
-// and caller. Both are named as for Explain.
+// and caller. Both are named as for Explain. If next is empty, base is a text
+// with two tables, and those are compared.
 func Diff(ctx context.Context, w io.Writer, base, next string, opts ProfileOptions) error {
 	return driver.Diff(ctx, w, base, next, driver.ProfileOptions(opts))
 }

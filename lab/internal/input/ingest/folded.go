@@ -9,8 +9,6 @@ import (
 	"strings"
 
 	"splab/lab/internal/record"
-
-	"github.com/google/pprof/profile"
 )
 
 // foldedReader reads lines of the form "root;caller;leaf COUNT".
@@ -25,14 +23,27 @@ type foldedReader struct {
 
 	lines, twoCounts int
 	fractional       bool
+	wakers           bool   // some stack went on into that of its waker
+	unit             string // what the counts are, if they are known not to be samples
 }
 
-func readFolded(in *lines, event string) (*profile.Profile, error) {
-	if _, err := chooseEvent([]string{""}, event); err != nil {
-		return nil, err
-	}
+// The tools of bcc put these between frames, and flamegraph.pl draws them in grey.
+const (
+	kernelDelimiter = "-"  // kernel frames follow
+	wakerDelimiter  = "--" // the stack of the process that ended the wait follows, from its leaf
+)
+
+func newFoldedReader() *foldedReader {
 	r := &foldedReader{ids: map[string]uint32{}}
 	r.tally = newTally(&r.frames)
+	return r
+}
+
+func readFolded(in *lines, event string) (Contents, error) {
+	if _, err := chooseEvent([]string{""}, event); err != nil {
+		return Contents{}, err
+	}
+	r := newFoldedReader()
 	for in.next() {
 		line := skipSpace(in.text)
 		if len(line) == 0 || line[0] == '#' {
@@ -41,29 +52,29 @@ func readFolded(in *lines, event string) (*profile.Profile, error) {
 		names, count, ok := cutCount(line)
 		if !ok {
 			if ambiguousCount.Match(line) {
-				return nil, in.fail(errors.New("the comma in the count could mark thousands or a " +
+				return Contents{}, in.fail(errors.New("the comma in the count could mark thousands or a " +
 					"fraction; write 1234 or 1.234"))
 			}
 			in.skip()
 		} else if err := r.add(names, count); err != nil {
-			return nil, in.fail(err)
+			return Contents{}, in.fail(err)
 		}
 	}
 	if err := in.err(); err != nil {
-		return nil, err
+		return Contents{}, err
 	}
 	if r.lines == 0 {
-		return nil, errNoProfile
+		return Contents{}, errNoProfile
 	}
 	if r.lines > 1 && r.twoCounts == r.lines {
-		return nil, errors.New("every stack has two counts, as difffolded.pl writes them; " +
+		return Contents{}, errors.New("every stack has two counts, as difffolded.pl writes them; " +
 			"give splab diff the two files that went into it")
 	}
 	p, err := r.profile()
 	if err == nil {
 		in.warnOfSkipped(p)
 	}
-	return p, err
+	return single(p, err)
 }
 
 var ambiguousCount = regexp.MustCompile(`;.*\s[1-9]\d{0,2},\d{3}$`)
@@ -110,11 +121,17 @@ func (r *foldedReader) add(names []byte, count float64) error {
 	if count == 0 {
 		return nil
 	}
+	names, _, woken := bytes.Cut(names, []byte(";"+wakerDelimiter+";"))
+	r.wakers = r.wakers || woken
 	r.stack = r.stack[:0]
 	for len(names) > 0 {
 		i := bytes.LastIndexByte(names, ';')
 		name := bytes.TrimSpace(names[i+1:])
 		names = names[:max(i, 0)]
+		if string(name) == kernelDelimiter {
+			r.markKernel()
+			continue
+		}
 		if len(name) == 0 {
 			continue
 		}
@@ -142,13 +159,25 @@ func (r *foldedReader) add(names []byte, count float64) error {
 	return nil
 }
 
+// markKernel moves the frames so far, which are the innermost, into the kernel.
+func (r *foldedReader) markKernel() {
+	inner := r.stack
+	r.stack = nil
+	for i := range inner.depth() {
+		r.stack = r.stack.push(r.frames.id(frame{r.frames.list[inner.at(i)].name, record.KernelFile}))
+	}
+}
+
 // foldedFrame undoes the habits of the FlameGraph scripts: "f_[k]" is in the
-// kernel, "[libc.so.6]" is some function of that module, and DTrace writes
-// "module`function".
+// kernel, "[libc.so.6]" is some function of that module, DTrace writes
+// "module`function", and bpftrace "function+OFFSET".
 func foldedFrame(name string) frame {
 	name, kernel := strings.CutSuffix(name, "_[k]")
 	for _, mark := range []string{"_[j]", "_[i]", "_[w]"} {
 		name = strings.TrimSuffix(name, mark)
+	}
+	if i := strings.LastIndexByte(name, '+'); i > 0 && all([]byte(name[i+1:]), isDigit) {
+		name = name[:i]
 	}
 	if module, function, ok := strings.Cut(name, "`"); ok && !strings.Contains(module, " ") {
 		return newFrame(function, module, kernel)

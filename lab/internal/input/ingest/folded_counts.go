@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/google/pprof/profile"
@@ -18,6 +19,16 @@ const (
 )
 
 func (r *foldedReader) profile() (*profile.Profile, error) {
+	p, err := r.weigh()
+	if err == nil && r.wakers {
+		warnOfSkipping(p, "", "the frames after %q, which show who ended each wait, were left out",
+			wakerDelimiter)
+	}
+	return p, err
+}
+
+// weigh decides what the counts are.
+func (r *foldedReader) weigh() (*profile.Profile, error) {
 	var total float64
 	for _, count := range r.counts {
 		total += count
@@ -39,10 +50,12 @@ func (r *foldedReader) profile() (*profile.Profile, error) {
 		r.tally.rows[i].weight = weight
 		factor = gcd(factor, weight)
 	}
-	weight := &profile.ValueType{Type: "weight", Unit: "count"}
+	weight := &profile.ValueType{Type: cmp.Or(r.unit, "weight"), Unit: "count"}
 	switch {
 	case r.fractional:
 		weight.Unit = "micro"
+		return r.tally.profile(false, weight), nil
+	case r.unit != "":
 		return r.tally.profile(false, weight), nil
 	case factor >= leastPeriod && len(r.counts) >= leastStacks && total/float64(factor) < mostSamples:
 		for i := range r.tally.rows {

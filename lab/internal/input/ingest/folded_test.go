@@ -31,6 +31,23 @@ func TestFolded(t *testing.T) {
 			want: "samples/count: main;palloc@postgres 3",
 		},
 		{
+			name: "bcc's mark between user and kernel",
+			text: "postgres;pwrite64;-;ext4_sync_file 3\npostgres;pwrite64 2\n-;schedule_[k] 1\n",
+			want: "samples/count: postgres;pwrite64;ext4_sync_file@[kernel.kallsyms] 3 | " +
+				"postgres;pwrite64 2 | schedule@[kernel.kallsyms] 1",
+		},
+		{
+			name:    "bcc's wakers",
+			text:    "postgres;epoll_wait;-;schedule;--;try_to_wake_up;-;send;psql 3\n",
+			want:    "samples/count: postgres;epoll_wait;schedule@[kernel.kallsyms] 3",
+			warning: "who ended each wait",
+		},
+		{
+			name: "bpftrace's offsets",
+			text: "main+12;palloc+4 3\nmain+12;palloc+80 2\nmain+9;operator+ 1\n",
+			want: "samples/count: main;palloc 5 | main;operator+ 1",
+		},
+		{
 			name: "splab's own names",
 			text: "main;[waiting] 3\n[unlisted] 1\n",
 			want: "samples/count: main;[waiting] 3 | [unlisted] 1",

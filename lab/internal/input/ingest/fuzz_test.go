@@ -29,7 +29,11 @@ func fuzz(f *testing.F, read func(io.Reader) (*profile.Profile, error), seeds ..
 
 func fuzzText(f *testing.F, read textReader, seeds ...string) {
 	fuzz(f, func(r io.Reader) (*profile.Profile, error) {
-		return read(newLines(r, splitAt('\n')), "")
+		contents, err := read(newLines(r, splitAt('\n')), "")
+		if err == nil {
+			_, _ = contents.Nth(contents.Len())
+		}
+		return usual(contents, err)
 	}, seeds...)
 }
 
@@ -40,11 +44,17 @@ func FuzzScript(f *testing.F) {
 
 func FuzzReport(f *testing.F) {
 	fuzzText(f, readReport, fixture(f, "report.txt"),
-		"Samples: 9 of events 'a, b'\nOverhead Samples Symbol\n> 1,5% 2% 3 4 [k]\n> f\n")
+		"Samples: 9 of events 'a, b'\nOverhead Samples Symbol\n> 1,5% 2% 3 4 [k]\n> f\n",
+		"Overhead Symbol  Overhead Symbol\n9% [.] f\t8% [.] g\n\t\t7% [.] h\n")
 }
 
 func FuzzFolded(f *testing.F) {
-	fuzzText(f, readFolded, fixture(f, "stacks.folded"), "a`b;[c] 1.5e3\n")
+	fuzzText(f, readFolded, fixture(f, "stacks.folded"), "a`b;[c] 1.5e3\n", "a;-;b+4;--;c 1\n")
+}
+
+func FuzzFlameGraph(f *testing.F) {
+	fuzz(f, func(r io.Reader) (*profile.Profile, error) { return readFlameGraph(r, "") },
+		picture(drawn(perlFrame, usualFrames...)), picture(drawn(infernoFrame, usualFrames...)))
 }
 
 func FuzzPprof(f *testing.F) {
@@ -59,7 +69,8 @@ func FuzzRecognise(f *testing.F) {
 		if isPprof(head) && isPerfData(head) {
 			t.Error("taken for both pprof and perf.data")
 		}
-		_ = recognise(head, splitAt('\n'))
-		_ = refuseOtherFormat(head)
+		_, _ = recognise(head, splitAt('\n'))
+		_ = refuseOtherBinary(head)
+		_ = refuseOtherText(head, splitAt('\n'))
 	})
 }

@@ -1,6 +1,6 @@
 // Package ingest reads other tools' profile files, which it recognises by
-// content: pprof, perf.data, perf script, folded stacks, and the text of perf
-// report or perf top.
+// content: pprof, perf.data, perf script, folded stacks, flame graphs in SVG, and
+// the text of perf report or perf top.
 //
 // Doubts about the input, and the event that was read, are noted in the profile:
 // see record.DiagnosticsOf and record.EventOf.
@@ -20,45 +20,45 @@ import (
 	"github.com/google/pprof/profile"
 )
 
-// Read reads one profile from r. Of a file with several events it reads the
+// Read reads the profiles in r. Of a file with several events it reads the
 // one named, or when event is empty, the one that best stands for time.
-func Read(ctx context.Context, r io.Reader, event string) (*profile.Profile, error) {
+func Read(ctx context.Context, r io.Reader, event string) (Contents, error) {
 	in, err := unpack(interruptible{ctx, r})
 	if err != nil {
-		return nil, err
+		return Contents{}, err
 	}
 	head, err := peek(in, headBytes)
 	if err != nil {
-		return nil, err
+		return Contents{}, err
 	}
 	switch {
 	case isPerfData(head):
-		return readPerfStream(ctx, in, event)
+		return single(readPerfStream(ctx, in, event))
 	case isPprof(head):
-		return readPprof(in, event)
+		return single(readPprof(in, event))
 	}
-	if err := refuseOtherFormat(head); err != nil {
-		return nil, err
+	if err := refuseOtherBinary(head); err != nil {
+		return Contents{}, err
 	}
 	return readText(in, event)
 }
 
 // ReadFile is Read for a file, or for the directory that perf record --threads
 // writes. It lets perf read a perf.data where it lies.
-func ReadFile(ctx context.Context, path, event string) (*profile.Profile, error) {
+func ReadFile(ctx context.Context, path, event string) (Contents, error) {
 	info, err := os.Stat(path)
 	if err != nil {
-		return nil, err
+		return Contents{}, err
 	}
 	switch {
 	case info.IsDir() && isPerfFile(filepath.Join(path, "data")), info.Mode().IsRegular() && isPerfFile(path):
-		return readPerfFile(ctx, path, event)
+		return single(readPerfFile(ctx, path, event))
 	case info.IsDir():
-		return nil, errors.New("this is a directory, not a profile")
+		return Contents{}, errors.New("this is a directory, not a profile")
 	}
 	f, err := os.Open(path)
 	if err != nil {
-		return nil, err
+		return Contents{}, err
 	}
 	defer f.Close() //nolint:errcheck // only read
 	return Read(ctx, f, event)

@@ -48,14 +48,30 @@ func warnings(p *profile.Profile) string {
 // warning if that is empty), or part of its error.
 type example struct {
 	name, text, event  string
+	table              int // 0 for the default
 	want, warning, err string
+}
+
+func (e example) read(ctx context.Context) (*profile.Profile, error) {
+	contents, err := Read(ctx, strings.NewReader(e.text), e.event)
+	if err == nil && e.table != 0 {
+		return contents.Nth(e.table)
+	}
+	return usual(contents, err)
+}
+
+func usual(contents Contents, err error) (*profile.Profile, error) {
+	if err != nil {
+		return nil, err
+	}
+	return contents.Default()
 }
 
 func check(t *testing.T, examples []example) {
 	t.Helper()
 	for _, e := range examples {
 		t.Run(e.name, func(t *testing.T) {
-			p, err := Read(t.Context(), strings.NewReader(e.text), e.event)
+			p, err := e.read(t.Context())
 			if err != nil || e.err != "" {
 				if err == nil || e.err == "" || !strings.Contains(err.Error(), e.err) {
 					t.Fatalf("error is %v, want %q", err, e.err)
@@ -163,7 +179,6 @@ func TestWhatIsNoProfile(t *testing.T) {
 			err:  "not a profile",
 		},
 		{name: "program", text: "\x7fELF\x02\x01\x01\x00\x00\x00\x00\x00\n\x03\x00", err: "not a profile"},
-		{name: "flame graph", text: `<?xml version="1.0"?><svg>`, err: "SVG picture"},
 		{name: "zstd", text: "\x28\xb5\x2f\xfd\x00\x00", err: "zstd file; unpack it first"},
 		{name: "cut gzip", text: gzipped(fixture(t, "script.txt"))[:150], err: "damaged or cut short"},
 	})
@@ -208,7 +223,8 @@ func TestMemoryFollowsDistinctStacks(t *testing.T) {
 	text := fixture(t, "script.txt")
 	allocations := func(copies int) float64 {
 		return testing.AllocsPerRun(1, func() {
-			p, err := Read(t.Context(), io.LimitReader(&endless{text: text}, int64(copies*len(text))), "")
+			in := io.LimitReader(&endless{text: text}, int64(copies*len(text)))
+			p, err := usual(Read(t.Context(), in, ""))
 			if err != nil || len(p.Sample) != 2 || p.Sample[1].Value[0] != int64(copies) {
 				t.Fatalf("got %v, %v", p, err)
 			}

@@ -67,7 +67,7 @@ func readPerfFile(ctx context.Context, path, event string) (*profile.Profile, er
 			err, elsewhere)
 	}
 	in := newLines(stdout, splitAt('\n'))
-	p, err := readScript(in, event)
+	contents, err := readScript(in, event)
 	if in.next() || in.err() != nil {
 		stop() // a limit was passed, and perf has more to say
 	}
@@ -82,9 +82,9 @@ func readPerfFile(ctx context.Context, path, event string) (*profile.Profile, er
 	case in.number == 0:
 		return nil, errors.New(strings.TrimSpace("perf found no samples in it. " + said))
 	case err == nil && said != "":
-		warnOfSkipping(p, "", "perf script said: %s", said)
+		warnOfSkipping(contents.only, "", "perf script said: %s", said)
 	}
-	return p, err
+	return contents.only, err
 }
 
 // firstBytes keeps the start of what is written to it.

@@ -60,7 +60,7 @@ func TestRealPerf(t *testing.T) {
 				" ./app"); err != nil {
 			testenv.Missing(t, "a perf that may record: "+err.Error())
 		}
-		direct, err := ReadFile(t.Context(), filepath.Join(dir, "data"), "")
+		direct, err := usual(ReadFile(t.Context(), filepath.Join(dir, "data"), ""))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -81,7 +81,7 @@ func TestRealPerf(t *testing.T) {
 			if err != nil {
 				t.Fatalf("%s: %v", command, err)
 			}
-			p, err := Read(t.Context(), strings.NewReader(text), "cpu-clock")
+			p, err := usual(Read(t.Context(), strings.NewReader(text), "cpu-clock"))
 			if err != nil {
 				t.Fatalf("%s %s: %v", graph, command, err)
 			}

@@ -8,8 +8,6 @@ import (
 	"strings"
 
 	"splab/lab/internal/record"
-
-	"github.com/google/pprof/profile"
 )
 
 // reportReader finds the tables of perf report or perf top in a text that may
@@ -42,36 +40,29 @@ var (
 	graphLine = regexp.MustCompile(`^(?:\||--|[+-] )`)
 )
 
-func readReport(in *lines, event string) (*profile.Profile, error) {
-	r := &reportReader{in: in}
+func readReport(in *lines, event string) (Contents, error) {
+	p := &panes{in: in}
 	for in.next() {
-		r.line(plainLine(in.text))
-		if r.rows > maxRows {
-			return nil, in.fail(errKept)
+		p.line()
+		if p.rows() > maxRows {
+			return Contents{}, in.fail(errKept)
 		}
 	}
 	if err := in.err(); err != nil {
-		return nil, err
+		return Contents{}, err
 	}
-	r.dropHeld()
-	if slices.Contains(r.next.columns.names, "Baseline") {
-		return nil, errors.New("this is the output of perf diff; give splab diff the two profiles that " +
-			"went into it")
+	tables := p.finish()
+	heading := p.reader(0).next.columns.names
+	switch {
+	case len(tables) > 0:
+		return Contents{report: &report{tables: tables, wish: event, in: in}}, nil
+	case heading == nil:
+		return Contents{}, errNoProfile
+	case slices.Contains(heading, "Baseline"):
+		return Contents{}, errPerfDiff
 	}
-	if len(r.tables) == 0 {
-		if r.next.columns.names == nil {
-			return nil, errNoProfile
-		}
-		return nil, errors.New(
-			`this perf report has no row that names a function, ` +
-				`such as "8.09% postgres [.] AllocSetAlloc"; ` +
-				"run it with --sort dso,symbol")
-	}
-	p, err := chooseTable(r.tables, event)
-	if err == nil {
-		in.warnOfSkipped(p)
-	}
-	return p, err
+	return Contents{}, errors.New(`this perf report has no row that names a function, ` +
+		`such as "8.09% postgres [.] AllocSetAlloc"; run it with --sort dso,symbol`)
 }
 
 func (r *reportReader) line(line string) {
@@ -146,28 +137,57 @@ func splitEvents(list string) []string {
 	return strings.Split(list, ", ")
 }
 
-// add puts a row in its table. A mail often has two, from before and after a
-// patch, and only the break in perf's falling order shows where one ends.
+// add puts a row in its table. A mail often has two, from before and after a patch. Only a
+// break in perf's falling order, or a function that comes again, shows where one ends.
 func (r *reportReader) add(row reportRow) {
 	row.line = r.in.number
-	if t := r.open; t != nil && r.gap {
-		last := t.rows[len(t.rows)-1]
-		rises := row.figures[0].value > last.figures[0].value
-		repeats := t.seen[row.label] && row.frame.name != record.Unknown && t.columns.names == nil
-		if rises || repeats || t.quotes != r.in.quotes {
-			r.open = nil
-			r.next = table{events: t.events}
-		}
+	if t := r.open; t == nil {
+		r.begin(nil)
+	} else if end, ok := t.endBefore(row, r.gap, r.in.quotes); ok {
+		r.next = table{events: t.events}
+		r.begin(t.rows[end:])
+		t.rows = t.rows[:end]
 	}
-	if r.open == nil {
-		t := r.next
-		t.quotes = r.in.quotes
-		t.seen = map[string]bool{}
-		r.open = &t
-		r.tables = append(r.tables, &t)
-	}
-	r.open.rows = append(r.open.rows, row)
-	r.open.seen[row.label] = true
+	r.open.append(row)
 	r.rows++
 	r.gap = false
+}
+
+// begin opens a table, with any rows that were taken for the end of the last.
+func (r *reportReader) begin(rows []reportRow) {
+	t := r.next
+	t.quotes = r.in.quotes
+	t.seen = map[string]int{}
+	if t.events == nil {
+		t.events = []string{""}
+	}
+	for _, row := range rows {
+		t.append(row)
+	}
+	r.open = &t
+	r.tables = append(r.tables, &t)
+}
+
+func (t *table) append(row reportRow) {
+	if _, seen := t.seen[row.label]; !seen {
+		t.seen[row.label] = len(t.rows)
+	}
+	t.rows = append(t.rows, row)
+}
+
+// endBefore notes the row that comes next, and returns how many rows the table has if that one
+// belongs to another.
+func (t *table) endBefore(row reportRow, gap bool, quotes int) (int, bool) {
+	rises := row.figures[0].value > t.rows[len(t.rows)-1].figures[0].value
+	if gap && (rises || t.quotes != quotes) {
+		return len(t.rows), true
+	}
+	if gap || rises {
+		t.lastBreak = len(t.rows)
+		t.roseThere = rises
+	}
+	first, seen := t.seen[row.label]
+	repeats := seen && first < t.lastBreak && row.frame.name != record.Unknown
+	// Under a heading there may be columns that tell two rows apart, and call graphs between rows.
+	return t.lastBreak, repeats && (t.columns.names == nil || t.roseThere)
 }

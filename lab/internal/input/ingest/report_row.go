@@ -23,6 +23,9 @@ type reportRow struct {
 	frame   frame
 }
 
+// isChange knows a row of perf diff, which has a signed share or a ratio after the baseline's.
+func (r reportRow) isChange() bool { return changeFigure.MatchString(r.label) }
+
 // figure is a percentage, in millionths, or a plain integer.
 type figure struct {
 	value    int64
@@ -34,6 +37,7 @@ var (
 	// The separators allow for perf report --field-separator.
 	leadingFigure = regexp.MustCompile(`^[\s,;|]*(?:(\d{1,3}(?:[.,](\d+))?) ?%|(\d{1,18})(?:[\s,;|]|$))`)
 	rowStart      = regexp.MustCompile(`^(?:[+-]\s*)?(?:\d+\s+)*\d{1,3}(?:[.,]\d+)? ?%`)
+	changeFigure  = regexp.MustCompile(`^(?:[+-]\d+(?:[. ]\d+)?%|\d+\.\d{6}|N/A) `)
 	// The mark before a symbol tells user code, kernel, guests and hypervisor.
 	symbolMark = regexp.MustCompile(`(?:^|[\s,;|%])\[([.kguH])\](?:\s+|$)`)
 	columnGap  = regexp.MustCompile(`\s{2,}|\t| <[-=]{1,9} `)

@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -10,6 +11,9 @@ import (
 	"github.com/google/pprof/profile"
 )
 
+var errPerfDiff = errors.New("this is the output of perf diff; give splab diff the two profiles that " +
+	"went into it")
+
 // table is one profile in the text of perf report or perf top.
 type table struct {
 	events    []string // several when perf printed a group side by side
@@ -18,47 +22,9 @@ type table struct {
 	columns   columns
 	quotes    int
 	rows      []reportRow
-	seen      map[string]bool
-}
-
-// chooseTable reads one event of one table: the first that has it, or of perf
-// top's screens the last.
-func chooseTable(tables []*table, wish string) (*profile.Profile, error) {
-	var names []string
-	for _, t := range tables {
-		if t.events == nil {
-			t.events = []string{""}
-		}
-		for _, name := range t.events {
-			if !slices.Contains(names, name) {
-				names = append(names, name)
-			}
-		}
-		if len(names) > maxEvents {
-			return nil, errEvents
-		}
-	}
-	chosen, err := chooseEvent(names, wish)
-	if err != nil {
-		return nil, err
-	}
-	tables = slices.DeleteFunc(tables, func(t *table) bool {
-		return !slices.Contains(t.events, names[chosen])
-	})
-	t := tables[0]
-	if t.refreshed {
-		t = tables[len(tables)-1]
-	}
-	p, err := t.profile(slices.Index(t.events, names[chosen]))
-	if err != nil {
-		return nil, err
-	}
-	noteEvent(p, names, chosen, wish)
-	if len(tables) > 1 {
-		warnOfSkipping(p, "to read another, save it in a file of its own",
-			"the text has %d profiles; only the one on %s was read", len(tables), t.place())
-	}
-	return p, nil
+	seen      map[string]int // the first row with each label
+	lastBreak int            // the last row that came after a gap, or was out of order
+	roseThere bool           // it was out of order
 }
 
 func (t *table) place() string {
@@ -67,6 +33,9 @@ func (t *table) place() string {
 
 // profile reads the figures of the table's nth event.
 func (t *table) profile(nth int) (*profile.Profile, error) {
+	if slices.Contains(t.columns.names, "Baseline") || slices.ContainsFunc(t.rows, reportRow.isChange) {
+		return nil, errPerfDiff
+	}
 	var frames frames
 	tally := newTally(&frames)
 	commands := commands{}

@@ -76,7 +76,7 @@ func TestReportTables(t *testing.T) {
 			name:    "before and after",
 			text:    "Before:\n" + first + "\nAfter:\n" + second,
 			want:    want,
-			warning: "2 profiles; only the one on lines 2 to 3",
+			warning: "2 profiles, and only #1, on lines 2 to 3, was read; choose one with FILE#1",
 		},
 		{
 			name:    "quoted and new",
@@ -84,7 +84,8 @@ func TestReportTables(t *testing.T) {
 			want:    "share/ppm: f 600000 | [unlisted] 400000",
 			warning: "2 profiles",
 		},
-		{name: "run together", text: first + second, err: "add up to 200.00%"},
+		{name: "run together", text: first + second, want: want, warning: "2 profiles"},
+		{name: "run together, with nothing in common", text: first + "70.00% [.] h", err: "up to 170.00%"},
 		{
 			name: "two columns of unknown meaning",
 			text: "10.00% 60.00% [.] f\n",
@@ -126,6 +127,12 @@ func TestReportTables(t *testing.T) {
 			text: "# Baseline  Delta Abs  Shared Object  Symbol\n 10.00%  +2.00%  postgres  [.] f\n",
 			err:  "output of perf diff",
 		},
+		{
+			name: "perf diff without its heading",
+			text: " 10.00%  +2.00%  postgres  [.] f\n 9.00%  -0.50%  postgres  [.] g\n",
+			err:  "output of perf diff",
+		},
+		{name: "ratios", text: " 74.88%  0.990415  postgres  [.] f\n", err: "output of perf diff"},
 		{name: "no event to choose", text: first, event: "cycles", err: "leave out --event cycles"},
 	})
 }

@@ -52,22 +52,22 @@ type scriptReader struct {
 	heldNumber int
 }
 
-func readScript(in *lines, event string) (*profile.Profile, error) {
+func readScript(in *lines, event string) (Contents, error) {
 	r := &scriptReader{in: in, byName: map[string]*scriptEvent{}}
 	r.bare = r.newEvent("")
 	for in.next() {
 		if err := r.line(in.text); err != nil {
-			return nil, in.fail(err)
+			return Contents{}, in.fail(err)
 		}
 	}
 	if err := in.err(); err != nil {
-		return nil, err
+		return Contents{}, err
 	}
 	r.dropHeld()
 	if err := r.endSample(); err != nil {
-		return nil, in.fail(err)
+		return Contents{}, in.fail(err)
 	}
-	return r.profile(event)
+	return single(r.profile(event))
 }
 
 func (r *scriptReader) newEvent(name string) *scriptEvent {

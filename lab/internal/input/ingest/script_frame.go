@@ -40,6 +40,12 @@ func (f frameText) hasModule() bool {
 	return len(module) > 0
 }
 
+// hasModulePath is false for a bare word in brackets, which other tools' stacks have too.
+func (f frameText) hasModulePath() bool {
+	_, module := splitModule(f.text)
+	return len(module) > 0 && (module[0] == '/' || module[0] == '[')
+}
+
 // inlineFrame finds the frame on a header's own line. A data address or a
 // tracepoint's text may come before it.
 func inlineFrame(rest []byte) (frameText, bool) {

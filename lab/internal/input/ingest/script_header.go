@@ -209,7 +209,7 @@ func scriptEvidence(line []byte) evidence {
 		f, framed = inlineFrame(h.rest)
 	}
 	switch {
-	case framed && f.hasModule() && (f.width >= 8 || h.anchored),
+	case framed && f.hasModulePath() && f.width >= 8, framed && f.hasModule() && h.anchored,
 		framed && h.anchored && f.width >= addressWidth,
 		h.period > 0 && (isClock(string(h.event)) || isCycles(string(h.event))):
 		return sure

@@ -70,6 +70,7 @@ func (f *frames) id(fr frame) uint32 {
 type stack []byte
 
 func (s stack) push(id uint32) stack { return binary.LittleEndian.AppendUint32(s, id) }
+func (s stack) at(i int) uint32      { return binary.LittleEndian.Uint32(s[4*i:]) }
 func (s stack) depth() int           { return len(s) / 4 }
 
 // tally adds up samples and weight by distinct stack.
@@ -121,7 +122,8 @@ func (t *tally) profile(counted bool, weight *profile.ValueType) *profile.Profil
 	}
 	locations := make([]*profile.Location, len(t.frames.list))
 	for _, row := range t.rows {
-		s := &profile.Sample{Location: make([]*profile.Location, len(row.stack)/4)}
+		ids := stack(row.stack)
+		s := &profile.Sample{Location: make([]*profile.Location, ids.depth())}
 		if counted {
 			s.Value = append(s.Value, row.samples)
 		}
@@ -129,7 +131,7 @@ func (t *tally) profile(counted bool, weight *profile.ValueType) *profile.Profil
 			s.Value = append(s.Value, row.weight)
 		}
 		for i := range s.Location {
-			id := binary.LittleEndian.Uint32([]byte(row.stack[4*i : 4*i+4]))
+			id := ids.at(i)
 			if locations[id] == nil {
 				f := t.frames.list[id]
 				locations[id] = builder.Location(record.Site{

@@ -7,40 +7,47 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/google/pprof/profile"
-
 	"splab/lab/internal/textfile"
 )
 
 var errNoProfile = errors.New("not a profile: splab reads pprof, perf.data, perf script output, " +
-	"folded stacks, " +
+	"folded stacks, flame graphs in SVG, " +
 	`and the text of perf report or perf top (rows such as "8.09% postgres [.] AllocSetAlloc")`)
 
 // readText reads whichever text format the start of r has most lines of.
-func readText(r io.Reader, event string) (*profile.Profile, error) {
+func readText(r io.Reader, event string) (Contents, error) {
 	in := bufio.NewReaderSize(textfile.NewReader(r), sniffBytes)
 	head, err := peek(in, sniffBytes)
 	if err != nil {
-		return nil, err
+		return Contents{}, err
 	}
 	if len(bytes.TrimSpace(head)) == 0 {
-		return nil, errors.New("not a profile: it is empty")
+		return Contents{}, errors.New("not a profile: it is empty")
+	}
+	if isSVG(head) {
+		return single(readFlameGraph(in, event))
 	}
 	split := splitAt('\n')
 	if !bytes.Contains(head, []byte("\n")) {
 		split = splitAt('\r')
 	}
-	read := recognise(head, split)
+	read, certain := recognise(head, split)
+	// A mail may have a backtrace or perf stat's counts beside its profile.
+	if !certain {
+		if err := refuseOtherText(head, split); err != nil {
+			return Contents{}, err
+		}
+	}
 	if read == nil && bytes.IndexByte(head, 0) >= 0 {
-		return nil, fmt.Errorf("not a profile: it holds %w", textfile.ErrNUL)
+		return Contents{}, fmt.Errorf("not a profile: it holds %w", textfile.ErrNUL)
 	}
 	if read == nil {
-		return nil, errNoProfile
+		return Contents{}, errNoProfile
 	}
 	return read(newLines(in, split), event)
 }
 
-type textReader func(in *lines, event string) (*profile.Profile, error)
+type textReader func(in *lines, event string) (Contents, error)
 
 // evidence is how much one line says for a format.
 type evidence int
@@ -63,8 +70,8 @@ func (v votes) score() int {
 	return v[sure]
 }
 
-// recognise returns the reader for head, or nil.
-func recognise(head []byte, split bufio.SplitFunc) textReader {
+// recognise returns the reader for head, or nil, and whether no other tool could have written it.
+func recognise(head []byte, split bufio.SplitFunc) (read textReader, certain bool) {
 	var report int
 	var script, folded votes
 	for in := newLines(bytes.NewReader(head), split); in.next(); {
@@ -78,13 +85,13 @@ func recognise(head []byte, split bufio.SplitFunc) textReader {
 	}
 	switch {
 	case report > 0 && report >= script[sure] && report >= folded[sure]:
-		return readReport
+		return readReport, true
 	case script.score() > 0 && script.score() >= folded.score():
-		return readScript
+		return readScript, script[sure] > 0
 	case folded[sure] > 1, folded[sure] == 1 && folded[none] <= 1, folded.score() > folded[none]:
-		return readFolded
+		return readFolded, folded[sure] > folded[none]
 	case len(head) == sniffBytes && folded[none] == 1 && bytes.Count(head, []byte(";")) > 1:
-		return readFolded // one stack, so long that its count is not in sight
+		return readFolded, false // one stack, so long that its count is not in sight
 	}
-	return nil
+	return nil, false
 }

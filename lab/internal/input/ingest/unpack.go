@@ -2,7 +2,6 @@ package ingest
 
 import (
 	"bufio"
-	"bytes"
 	"compress/flate"
 	"compress/gzip"
 	"errors"
@@ -70,25 +69,4 @@ func gzipError(err error) error {
 		return fmt.Errorf("the gzip data is damaged or cut short (%s)", err.Error())
 	}
 	return err
-}
-
-// refuseOtherFormat knows the files that are most often given for a profile.
-func refuseOtherFormat(head []byte) error {
-	for _, archive := range []struct {
-		at          int
-		magic, tool string
-	}{
-		{0, "\x28\xb5\x2f\xfd", "zstd"}, {0, "\xfd7zXZ\x00", "xz"}, {4, "1AY&SY", "bzip2"},
-		{0, "PK\x03\x04", "zip"}, {257, "ustar\x00", "tar"}, {257, "ustar  \x00", "tar"},
-	} {
-		if len(head) > archive.at && bytes.HasPrefix(head[archive.at:], []byte(archive.magic)) {
-			return fmt.Errorf("not a profile but a %s file; unpack it first, as splab unpacks only gzip",
-				archive.tool)
-		}
-	}
-	if bytes.HasPrefix(head, []byte("<")) && bytes.Contains(head, []byte("<svg")) {
-		return errors.New("not a profile but an SVG picture; give the folded stacks or the perf script " +
-			"output that it was drawn from")
-	}
-	return nil
 }
