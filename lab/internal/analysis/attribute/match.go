@@ -58,6 +58,15 @@ func (m matcher) noteUnlike(a, b *profile.Profile) {
 	}
 }
 
+// SameBuild reports whether two profiles are known to be of one server, with no module rebuilt.
+func SameBuild(a, b *profile.Profile) bool {
+	shared := func(m *profile.Mapping) bool {
+		same := func(other *profile.Mapping) bool { return other.BuildID == m.BuildID }
+		return m.BuildID != "" && moduleName(m.File) == serverModule && slices.ContainsFunc(b.Mapping, same)
+	}
+	return slices.ContainsFunc(a.Mapping, shared) && len(newMatcher(a, b).unlike) == 0
+}
+
 func strippedServer(p *profile.Profile) bool {
 	return slices.ContainsFunc(p.Function, func(f *profile.Function) bool {
 		nameless, ok := record.Symbol(f.Name).Nameless()

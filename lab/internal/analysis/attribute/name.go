@@ -59,6 +59,25 @@ func identity(name string) string {
 	return portable(strings.TrimPrefix(name, "__libc_"))
 }
 
+// Rewrite replaces a regular expression, which Go and JavaScript read alike.
+type Rewrite struct {
+	Pattern string `json:"pattern"`
+	With    string `json:"with"`
+}
+
+// NameRewrites, applied in order, give a function's identity from its name in any build. They
+// are for a page's script, which has to recognise what is pasted from perf.
+func NameRewrites() []Rewrite {
+	return []Rewrite{
+		{decoration.String(), ""},
+		{`\?$`, ""},
+		{`^(__GI_)?(__libc_)?`, ""},
+		{cpuVariant.String(), "$1"},
+		{`^_platform_`, ""},
+		{`^memmove$`, "memcpy"},
+	}
+}
+
 // moduleName returns the file's name without its directory.
 func moduleName(path string) string {
 	path = strings.TrimSuffix(path, " (deleted)")
