@@ -37,7 +37,11 @@ func runPage(w io.Writer, saved *record.Run, load Profiles, _ Options) error {
 	}
 	var profiles []web.Profile
 	for i, stacks := range attribute.MatchedStacks(record.Wall, loaded...) {
-		profiles = append(profiles, flameOf(results[i].Name, stacks, results[i].NsPerUnit, run.Unit))
+		result := &results[i]
+		flame := flameOf(result.Name, stacks, result.NsPerUnit, run.Unit)
+		flame.Base = result.Baseline
+		flame.Build = run.KeyOf(result).Build
+		profiles = append(profiles, flame)
 	}
 	return web.Write(w, story.Run(&run, onPage), profiles...)
 }
@@ -62,7 +66,10 @@ func flameOf(name string, stacks []attribute.Stack, ns *record.Estimate, unit st
 
 func diffPage(w io.Writer, d profileDiff, _ Options) error {
 	before, after := d.stacks()
-	return web.Write(w, story.Diff(d.Diff, onPage),
-		web.Profile{Name: "base", Stacks: before, Unit: d.Unit},
-		web.Profile{Name: "new", Stacks: after, Unit: d.Unit})
+	base := web.Profile{Name: "base", Stacks: before, Unit: d.Unit}
+	next := web.Profile{Name: "new", Base: base.Name, Stacks: after, Unit: d.Unit}
+	if !attribute.SameBuild(d.base, d.next) {
+		next.Build = next.Name
+	}
+	return web.Write(w, story.Diff(d.Diff, onPage), base, next)
 }

@@ -11,6 +11,10 @@ import (
 // Profile is one flame graph.
 type Profile struct {
 	Name string
+	// Base names the profile that this one is compared with at first. It is empty for a baseline.
+	Base string
+	// Build tells builds apart. Between two, the same work is looked for under different callers.
+	Build string
 	// Unit is that of the stacks' weights.
 	Unit   record.Unit
 	Stacks []attribute.Stack
@@ -18,18 +22,22 @@ type Profile struct {
 
 // flameData is what flame.js reads. Each name is stored once.
 type flameData struct {
-	Names      []string        `json:"names"`
-	Categories []flameCategory `json:"categories"`
-	Profiles   []flameProfile  `json:"profiles"`
+	Names      []string            `json:"names"`
+	Rewrites   []attribute.Rewrite `json:"rewrites"`
+	Categories []flameCategory     `json:"categories"`
+	Profiles   []flameProfile      `json:"profiles"`
 }
 
 type flameCategory struct {
 	ID     string `json:"id"`
+	Label  string `json:"label"`
 	Colour string `json:"colour"`
 }
 
 type flameProfile struct {
 	Name  string      `json:"name"`
+	Base  string      `json:"base"`
+	Build string      `json:"build"`
 	Unit  record.Unit `json:"unit"`
 	Total float64     `json:"total"`
 	// Nodes is the call tree in preorder, four numbers a node: its depth from
@@ -37,11 +45,12 @@ type flameProfile struct {
 	Nodes []int `json:"nodes"`
 }
 
-func frameColour(category string) string {
-	if category == attribute.SQL.ID {
-		return attribute.SQL.Colour
+func newFlameCategory(id string) flameCategory {
+	category, _ := attribute.CategoryOf(id)
+	if id == attribute.SQL.ID {
+		category = attribute.SQL
 	}
-	return string(colour(category))
+	return flameCategory{ID: id, Label: category.Label, Colour: category.Colour}
 }
 
 // deepest bounds a graph's height. The time of deeper frames stays with the
@@ -49,7 +58,7 @@ func frameColour(category string) string {
 const deepest = 300
 
 func newFlameData(profiles []Profile) *flameData {
-	data := &flameData{}
+	data := &flameData{Rewrites: attribute.NameRewrites()}
 	names := map[string]int{}
 	categories := map[string]int{}
 	intern := func(f attribute.Frame) (name, category int) {
@@ -59,12 +68,12 @@ func newFlameData(profiles []Profile) *flameData {
 		}
 		if _, ok := categories[f.Category]; !ok {
 			categories[f.Category] = len(data.Categories)
-			data.Categories = append(data.Categories, flameCategory{f.Category, frameColour(f.Category)})
+			data.Categories = append(data.Categories, newFlameCategory(f.Category))
 		}
 		return names[f.Name], categories[f.Category]
 	}
 	for _, p := range profiles {
-		out := flameProfile{Name: p.Name, Unit: p.Unit}
+		out := flameProfile{Name: p.Name, Base: p.Base, Build: p.Build, Unit: p.Unit}
 		for _, s := range p.Stacks {
 			out.Total += s.Weight
 		}

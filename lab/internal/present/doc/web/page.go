@@ -55,7 +55,8 @@ func Write(w io.Writer, d doc.Doc, profiles ...Profile) error {
 	})
 	p.Script = template.JS(asset("page.js"))
 	if p.Flames != nil {
-		p.Script += template.JS(asset("d3-flame-graph.min.js", "flametree.js", "flame.js"))
+		p.Script += template.JS(asset("d3-flame-graph.min.js", "flamealign.js", "flametree.js",
+			"flamesearch.js", "flame.js"))
 		p.Licence = asset("d3-flame-graph.LICENSE")
 	}
 	return templates().ExecuteTemplate(w, "page.html", p)

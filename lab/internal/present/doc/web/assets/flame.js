@@ -1,5 +1,5 @@
 // The flame graph. d3-flame-graph lays it out and zooms; this file adds the
-// colours, the search, the differential view and the keyboard.
+// colours, the readout, the controls and the keyboard.
 (() => {
   "use strict";
 
@@ -8,90 +8,126 @@
   const [graph, nextSelect, baseSelect, search, sqlBox] = ["graph", "new", "base", "search", "sql"].map((id) => $("flame-" + id));
   const fills = { more: [240, 145, 74], less: [82, 159, 230], same: [214, 218, 224] };
   const rgb = (channels) => `rgb(${channels.map(Math.round)})`;
+  const LEAST_IN_LEGEND = 0.005; // of the whole time
+  const ROUNDING = 1e-7; // of the whole time: a difference below it comes of storing shares as integers
 
   let chart, tree, differential;
   let top, cursor; // the library's nodes, whose data are the tree's
+  let query = null; // what flameSearch made of the search
+  let visited = -1; // the match that Enter last zoomed to
 
   const amount = (v) => flameAmount(v, tree.unit);
-  const signed = (v) => (v > 0 ? "+" : "") + amount(v);
-  const term = () => search.value.trim().toLowerCase();
-  const isCategory = () => term() !== "sql" && data.categories.some((c) => c.id === term());
-  const matches = (node) =>
-    node.category !== null && (isCategory() ? node.category.id === term() : node.name.toLowerCase().includes(term()));
+  const signed = (v) => (Math.abs(v) < ROUNDING * tree.root.value ? amount(0) : (v > 0 ? "+" : "") + amount(v));
+  const change = (base, next) => {
+    if (!differential) return amount(next);
+    return base + next === 0 ? "none" : `from ${amount(base)} to ${amount(next)} (${signed(next - base)})`;
+  };
+  const nameOf = (side) => (side === "base" ? baseSelect : nextSelect).selectedOptions[0].text;
+  const onlySide = (node) => node.frames.at(-1)?.only;
 
   function fill({ data: node }) {
-    if (term() && !matches(node)) return "color-mix(in srgb, var(--neutral-fill) 45%, #e4e7ec)";
     if (!differential) return node.category ? node.category.colour : rgb(fills.same);
-    const change = (node.next - node.base) / (Math.max(node.next, node.base) || 1);
-    const strength = Math.max(Math.abs(change), term() ? 0.25 : 0);
-    return rgb(fills.same.map((c, i) => c + strength * (fills[change < 0 ? "less" : "more"][i] - c)));
+    const part = (node.next - node.base) / (Math.max(node.next, node.base) || 1);
+    return rgb(fills.same.map((c, i) => c + Math.abs(part) * (fills[part < 0 ? "less" : "more"][i] - c)));
   }
 
   function describe(node) {
+    const total = `Total ${change(node.base, node.next)}`;
+    if (!node.category) return `${node.name}\n${total}.`;
     const inferred = node.name.endsWith("?") && node.category.id !== "sql" ? ", name inferred" : "";
-    const name = node.category ? `${node.name} (${node.category.id}${inferred})` : node.name;
-    if (differential) {
-      const change = `${name}: from ${amount(node.base)} to ${amount(node.next)}, ${signed(node.next - node.base)}`;
-      return node.category ? `${change}; ${signed(node.selfNext - node.selfBase)} in itself` : change;
+    const name = `${node.name} (${node.category.label}${inferred})`;
+    const side = onlySide(node);
+    if (side) {
+      const other = side === "base" ? "next" : "base";
+      return `${name}, here only in ${nameOf(side)}\nTotal ${amount(node[side])}; own ${amount(node.selfBase + node.selfNext)}. ` +
+        `In ${nameOf(other)}, what is below it takes ${amount(node[other])}.`;
     }
-    if (!node.category) return `${name}: ${amount(node.next)}`;
-    const share = tree.unit === "share" ? "" : `, ${flameAmount(node.next / tree.root.next, "share")} of all`;
-    return `${name}: ${amount(node.next)}${share}; ${amount(node.selfNext)} in itself`;
+    const share = differential || tree.unit === "share" ? "" : `, ${flameAmount(node.next / tree.root.next, "share")} of all`;
+    return `${name}\n${total}${share}; own ${change(node.selfBase, node.selfNext)}.`;
   }
 
-  // A category's time is its frames' own. A function's includes what it calls,
-  // but only once where it recurses.
-  function found(node, side, self) {
-    const inside = node.children.reduce((sum, child) => sum + found(child, side, self), 0);
-    if (!matches(node)) return inside;
-    return isCategory() ? inside + node[self] : node[side];
+  const read = (node) => ($("flame-readout").textContent = describe(node.data));
+
+  // matching lists the frames that Enter visits, the widest first. A category goes by its own time.
+  function matching() {
+    const width = ({ data: n }) => (query.category ? Math.max(n.selfBase, n.selfNext) : n.value);
+    return top.descendants().filter((d) => query.matches(d.data) && width(d) > 0).sort((a, b) => width(b) - width(a));
+  }
+
+  function foundText() {
+    if (!query) return differential ? "Each stack is as wide as its larger side. Colours are raw differences, not tested against noise." : "";
+    const count = matching().length;
+    const hint = query.hidesNames ? ` For functions, type "${query.text}" with the quotes.` : "";
+    if (count === 0) return `No match.${hint}`;
+    const place = visited < 0 ? "" : ` Frame ${visited + 1} of ${count}.`;
+    const own = change(query.own(tree.root, "selfBase"), query.own(tree.root, "selfNext"));
+    if (query.category) return `In ${query.category.label}: ${own}.${hint}${place}`;
+    return `Matching functions: total ${change(query.total(tree.root, "base"), query.total(tree.root, "next"))}; own ${own}.${place}`;
+  }
+
+  function legendKey(tag, text, colour) {
+    const key = Object.assign(document.createElement(tag), { className: "key", textContent: text });
+    key.style.setProperty("--colour", colour);
+    return key;
+  }
+
+  function differenceKeys() {
+    const keys = [
+      legendKey("span", "more in " + nameOf("next"), rgb(fills.more)),
+      legendKey("span", "the same", rgb(fills.same)),
+      legendKey("span", "less in " + nameOf("next"), rgb(fills.less)),
+    ];
+    const outline = (text, kind) => Object.assign(legendKey("span", text, "none"), { className: "key " + kind });
+    if (top.find((d) => onlySide(d.data))) keys.push(outline("a caller on one side only", "one-sided"));
+    return [...keys, outline("no match", "unmatched")];
+  }
+
+  function categoryKeys() {
+    const time = new Map();
+    top.each(({ data: n }) => n.category && time.set(n.category, (time.get(n.category) || 0) + n.selfNext));
+    const main = [...time].filter(([, t]) => t >= LEAST_IN_LEGEND * tree.root.next).sort((a, b) => b[1] - a[1]);
+    return main.map(([category]) => {
+      const button = legendKey("button", category.label, category.colour);
+      button.addEventListener("click", () => {
+        search.value = query?.category === category ? "" : category.label;
+        find();
+      });
+      return button;
+    });
   }
 
   function showFound() {
-    let text = differential ? "Each stack is as wide as its larger side. Colours are raw differences, not tested against noise." : "";
-    if (term()) {
-      const [base, next] = [found(tree.root, "base", "selfBase"), found(tree.root, "next", "selfNext")];
-      const what = isCategory() ? `Category ${term()}` : "Matching functions, with what they call";
-      if (base + next === 0) text = "No match.";
-      else text = differential ? `${what}: from ${amount(base)} to ${amount(next)}.` : `${what}: ${amount(next)}.`;
+    $("flame-found").textContent = foundText();
+    for (const key of $("flame-legend").children) {
+      if (key.matches("button")) key.ariaPressed = key.textContent === query?.category?.label;
+      key.hidden = key.matches(".unmatched") && !query;
     }
-    $("flame-found").textContent = text;
   }
 
-  function showLegend() {
-    const key = (tag, text, colour) => {
-      const el = Object.assign(document.createElement(tag), { className: "key", textContent: text });
-      el.style.setProperty("--colour", colour);
-      return el;
-    };
-    if (differential) {
-      const name = nextSelect.selectedOptions[0].text;
-      $("flame-legend").replaceChildren(
-        key("span", "more in " + name, rgb(fills.more)), key("span", "the same", rgb(fills.same)), key("span", "less in " + name, rgb(fills.less)));
-      return;
-    }
-    const time = new Map();
-    top.each(({ data: n }) => n.category && time.set(n.category, (time.get(n.category) || 0) + n.selfNext));
-    const main = [...time].filter(([, t]) => t >= tree.root.next / 200).sort((a, b) => b[1] - a[1]);
-    $("flame-legend").replaceChildren(...main.map(([category]) => {
-      const button = key("button", category.id, category.colour);
-      button.addEventListener("click", () => {
-        search.value = term() === category.id ? "" : category.id;
-        repaint();
-      });
-      return button;
-    }));
-  }
-
+  // The library resets the frames' classes whenever it draws, so this follows each time.
   function moveTo(node) {
     cursor = node;
-    d3.select(graph).selectAll("g").classed("cursor", (d) => d === cursor);
-    $("flame-readout").textContent = describe(cursor.data);
+    d3.select(graph).selectAll("g")
+      .classed("cursor", (d) => d === cursor)
+      .classed("one-sided", (d) => Boolean(onlySide(d.data)))
+      .classed("unmatched", (d) => query !== null && !query.matches(d.data));
+    read(cursor);
   }
 
-  function repaint() {
-    chart.update();
+  function find() {
+    query = flameSearch(data, search.value);
+    visited = -1;
     moveTo(cursor);
+    showFound();
+  }
+
+  // visit zooms to the next match, or with a step of -1 to the one before.
+  function visit(by) {
+    const all = query ? matching() : [];
+    if (all.length === 0) return;
+    visited = (Math.max(visited + by, -1) + all.length) % all.length;
+    chart.zoomTo(top); // the library does not bring back the callers of a frame that a zoom has hidden
+    chart.zoomTo(all[visited]);
     showFound();
   }
 
@@ -103,17 +139,18 @@
     chart = d3.flamegraph()
       .width(graph.clientWidth).cellHeight(20).minFrameSize(1).inverted(true).resetHeightOnZoom(true).transitionDuration(0)
       .setColorMapper(fill)
-      .setLabelHandler((d) => describe(d.data))
-      .setDetailsHandler((text) => ($("flame-readout").textContent = text || describe(cursor.data)))
+      .setLabelHandler((d) => d.data.frames.map((frame) => frame.name).join(" › ") || d.data.name)
+      .onHover(read)
+      .setDetailsHandler((label) => label === null && read(cursor)) // the pointer has left
       .onClick((d) => {
         $("flame-reset").disabled = d === top;
         moveTo(d);
       });
     top = d3.select(graph).datum(tree.root).call(chart).datum();
+    cursor = top;
     $("flame-reset").disabled = true;
-    moveTo(top);
-    showLegend();
-    showFound();
+    $("flame-legend").replaceChildren(...(differential ? differenceKeys() : categoryKeys()));
+    find();
   }
 
   // Only frames that are drawn can be reached; zooming in reveals the rest.
@@ -148,18 +185,30 @@
     baseSelect.add(new Option(p.name, i));
   });
   nextSelect.value = Math.max(0, indexOf(start.new));
-  baseSelect.value = start.differential === "true" ? indexOf(start.base) : -1;
+  // A baseline has no base of its own, but passing over it must not end the comparing.
+  let comparing = start.differential === "true";
+  const suitBase = () => (baseSelect.value = comparing ? indexOf(data.profiles[nextSelect.value].base) : -1);
   // Two variants' SQL differs, and would keep their C from being laid one over the other.
   const suitSQL = () => (sqlBox.checked = baseSelect.value < 0);
+  suitBase();
   suitSQL();
-  baseSelect.addEventListener("change", suitSQL);
+  nextSelect.addEventListener("change", () => {
+    suitBase();
+    if (differential !== (baseSelect.value >= 0)) suitSQL();
+    draw();
+  });
+  baseSelect.addEventListener("change", () => {
+    comparing = baseSelect.value >= 0;
+    suitSQL();
+    draw();
+  });
   sqlBox.addEventListener("change", draw);
   sqlBox.parentElement.hidden = !data.categories.some((c) => c.id === "sql");
-  for (const select of [nextSelect, baseSelect]) {
-    select.parentElement.hidden = data.profiles.length === 1;
-    select.addEventListener("change", draw);
-  }
-  search.addEventListener("input", repaint);
+  for (const select of [nextSelect, baseSelect]) select.parentElement.hidden = data.profiles.length === 1;
+  search.addEventListener("input", find);
+  search.addEventListener("keydown", (event) => {
+    if (event.key === "Enter" && !event.isComposing) visit(event.shiftKey ? -1 : 1);
+  });
   $("flame-reset").addEventListener("click", () => {
     chart.zoomTo(top);
     graph.focus({ preventScroll: true }); // the button is now disabled, and would drop the focus
@@ -168,6 +217,7 @@
   addEventListener("resize", () => {
     if (chart.width() === graph.clientWidth) return;
     chart.width(graph.clientWidth);
-    repaint();
+    chart.update();
+    moveTo(cursor);
   });
 })();

@@ -1,60 +1,80 @@
-// flameTree merges one profile, or a base and a new one, into the tree that is
-// drawn. Every node has base and next, its time with all that it calls, and
+// flameTree merges one profile, or a base and a new one, into the tree that is drawn.
+// The frames of the SQL come first in each stack, and are left out unless withSQL.
+//
+// Every node has base and next, its time with all that is drawn below it, and
 // selfBase and selfNext, its time alone. Its width, value, takes the larger side
 // of each stack, so that code that vanished is as wide as code that appeared.
-// The frames of the SQL come first in each stack, and are left out unless withSQL.
+// Its frames are the functions that its row stands for, which is usually one. A frame
+// with only, "base" or "next", is not in the other side's stacks: see flameAlign.
 function flameTree(data, base, next, withSQL) {
   "use strict";
-  const make = (name, category) => ({ name, category, selfBase: 0, selfNext: 0, byKey: new Map() });
-  const root = make("all", null);
   // Times can be compared only in one unit; otherwise shares are.
   const unit = !base || base.unit === next.unit ? next.unit : "share";
+  const acrossBuilds = Boolean(base) && base.build !== next.build;
+  const isSQL = (category) => category?.id === "sql";
+  // One build may read a name that another infers, or charge a helper to another caller.
+  const keyOf = (name, category) =>
+    acrossBuilds && !isSQL(category) ? name.replace(/\?$/, "") : `${category.id}\n${name}`;
 
-  const add = (profile, side) => {
+  // callTree is one side. Its calls are by key, and its total includes them.
+  function callTree(profile) {
+    const make = (key, name, category) => ({ key, name, category, self: 0, total: 0, calls: new Map() });
+    const root = make("", "all", null);
     const scale = (unit === "share" ? 1 : profile.total) / 1e9;
     const path = [root];
     for (let i = 0; i < profile.nodes.length; i += 4) {
-      const [depth, name, category, self] = profile.nodes.slice(i, i + 4);
-      if (!withSQL && data.categories[category].id === "sql") {
+      const [depth, nameAt, categoryAt, self] = profile.nodes.slice(i, i + 4);
+      const [name, category] = [data.names[nameAt], data.categories[categoryAt]];
+      if (!withSQL && isSQL(category)) {
         path[depth] = root;
         continue;
       }
-      const siblings = path[depth - 1].byKey;
-      const key = name * data.categories.length + category;
-      if (!siblings.has(key)) siblings.set(key, make(data.names[name], data.categories[category]));
+      const siblings = path[depth - 1].calls;
+      const key = keyOf(name, category);
+      if (!siblings.has(key)) siblings.set(key, make(key, name, category));
       path[depth] = siblings.get(key);
-      path[depth][side] += self * scale;
+      path[depth].self += self * scale;
     }
-  };
-  if (base) add(base, "selfBase");
-  add(next, "selfNext");
+    const addUp = (call) =>
+      (call.total = [...call.calls.values()].reduce((sum, callee) => sum + addUp(callee), call.self));
+    addUp(root);
+    return root;
+  }
 
-  const total = (node) => {
-    node.children = [...node.byKey.values()].sort((a, b) => (a.name < b.name ? -1 : a.name > b.name ? 1 : 0));
-    delete node.byKey;
-    node.base = node.selfBase;
-    node.next = node.selfNext;
-    node.value = Math.max(node.selfBase, node.selfNext);
-    for (const child of node.children) {
-      total(child);
-      node.base += child.base;
-      node.next += child.next;
-      node.value += child.value;
-    }
-  };
-  total(root);
+  // merge draws a call of either side or of both. With only, it is of that side, and
+  // guests are the other side's calls that go below it.
+  function merge({ base, next, only, guests }) {
+    const { name, category } = next ?? base;
+    const callsOf = (call) => call?.calls ?? guests ?? new Map();
+    const pairs = (acrossBuilds ? flameAlign : flamePairs)(callsOf(base), callsOf(next));
+    const children = pairs.map(merge).sort((a, b) => (a.name < b.name ? -1 : a.name > b.name ? 1 : 0));
+    const below = (field) => children.reduce((sum, child) => sum + child[field], 0);
+    const [selfBase, selfNext] = [base?.self ?? 0, next?.self ?? 0];
+    return {
+      name, category, children, selfBase, selfNext,
+      frames: category ? [{ name, category, only }] : [],
+      base: selfBase + below("base"),
+      next: selfNext + below("next"),
+      value: Math.max(selfBase, selfNext) + below("value"),
+    };
+  }
+  const root = merge({ base: base && callTree(base), next: callTree(next) });
 
   // Every stack of a backend starts with the same frames, from the C runtime to
   // the main loop. Where they neither branch nor take time, one row holds them.
   const isStartup = (node) => ["backend", "support", "unnamed", "other"].includes(node.category.id);
   // Under each place in the SQL, so does all the C that only leads there.
   const passesOn = (node) => node.selfBase + node.selfNext === 0 && node.children.length === 1;
+  const MOST_NAMED = 3; // more would push the last name, which is the one that matters, out of the label
   const shorten = (node, underSQL) => {
-    if (node.category.id === "sql") return node.children.forEach((child) => shorten(child, true));
+    if (isSQL(node.category)) return node.children.forEach((child) => shorten(child, true));
     const joins = (child) => (underSQL ? passesOn(child) : isStartup(node) && isStartup(child));
     while (passesOn(node) && joins(node.children[0])) {
-      Object.assign(node, node.children[0], { name: `${node.name} › ${node.children[0].name}` });
+      const [child] = node.children;
+      Object.assign(node, child, { frames: [...node.frames, ...child.frames] });
     }
+    const names = node.frames.map((frame) => frame.name);
+    node.name = names.length > MOST_NAMED ? `${names.length - 1} callers › ${names.at(-1)}` : names.join(" › ");
   };
   root.children.forEach((node) => shorten(node, false));
   return { root, unit };
