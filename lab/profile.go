@@ -23,7 +23,7 @@ type ProfileOptions struct {
 	Color bool
 	// Stdin is read for the profile named "-". Nil means os.Stdin.
 	Stdin io.Reader
-	// Warn, if not nil, is told of each doubt when the format has no place for them.
+	// Warn, if not nil, is told of each doubt when the format has no place for it, or for its fix.
 	Warn func(warning string)
 }
 

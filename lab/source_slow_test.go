@@ -75,7 +75,7 @@ func findDelayInHistory(t *testing.T, repository string) {
 	})
 	must(t, err)
 	var text bytes.Buffer
-	must(t, found.Write(&text, "text", false))
+	must(t, found.Report(&text, ReportOptions{}))
 	t.Log(text.String())
 	for _, want := range []string{`"Change 5" made spi slower`, "took 3 steps", delayed} {
 		if found.Commit == "" || !strings.Contains(strings.Join(strings.Fields(text.String()), " "), want) {

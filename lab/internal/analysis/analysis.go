@@ -13,6 +13,7 @@
 //	statements.go each statement's time, and doubts about which were timed
 //	timings.go    doubts about the samples: noise, rare costs, drift
 //	load.go       throughput, latency and waits under pgbench; load_doubts.go has the doubts
+//	inherit.go    which of those doubts go with one result's profile
 //	findings.go   what a report leads with
 //	tally.go      results by verdict, and their geometric mean
 //	join.go       several runs as one summary

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"slices"
 
 	"splab/lab/internal/analysis"
 	"splab/lab/internal/analysis/attribute"
@@ -52,10 +53,11 @@ func Explain(ctx context.Context, w io.Writer, name string, opts ProfileOptions)
 	if err := attribute.CheckView(view, loaded.Source); err != nil {
 		return err
 	}
-	analysis.WarnOfAssertions(loaded.Profile)
+	inherited := loaded.doubts()
 	e := attribute.ExplainBy(loaded.Source, view)
+	e.Doubts = e.With(inherited...)
 	opts.warn(e.Doubts)
-	return report.Explanation(w, opts.Format, e, loaded.Profile, report.Options{Color: opts.Color})
+	return report.Explanation(w, opts.Format, e, loaded.Profile, opts.report())
 }
 
 // Diff writes how one profile differs from another. Without newName, both are in baseName.
@@ -71,16 +73,29 @@ func Diff(ctx context.Context, w io.Writer, baseName, newName string, opts Profi
 	if err := attribute.CheckView(view, base.Source, new.Source); err != nil {
 		return err
 	}
-	analysis.WarnOfAssertions(base.Profile)
-	analysis.WarnOfAssertions(new.Profile)
+	inherited := slices.Concat(base.doubts(), new.doubts())
 	var d record.Diff
 	if base.saved != nil && new.saved != nil && base.saved.isAlso(new.saved) {
 		d = analysis.Gap(base.saved.Run, base.result, new.result, base.Profile, new.Profile, view)
 	} else {
 		d = attribute.DiffBy(base.Source, new.Source, nil, view)
 	}
+	d.Doubts = d.With(inherited...)
 	opts.warn(d.Doubts)
-	return report.Diff(w, opts.Format, d, base.Profile, new.Profile, report.Options{Color: opts.Color})
+	return report.Diff(w, opts.Format, d, base.Profile, new.Profile, opts.report())
+}
+
+// doubts are those of a profile's run. One without a run can only be looked at, which notes them in it.
+func (p loadedProfile) doubts() []record.Diagnostic {
+	if p.saved == nil {
+		analysis.WarnOfAssertions(p.Profile)
+		return nil
+	}
+	return analysis.DoubtsAbout(p.saved.Run, p.result)
+}
+
+func (o ProfileOptions) report() report.Options {
+	return report.Options{Color: o.Color, Advise: o.Warn}
 }
 
 func (o ProfileOptions) warn(doubts record.Doubts) {

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 
 	"splab/lab/internal/input/sqlscript"
@@ -47,6 +49,22 @@ func (t *Transcript) Script(script sqlscript.Script) {
 	}
 }
 
+// plainWord needs no quoting, and is no list.
+var plainWord = regexp.MustCompile(`^[a-zA-Z0-9_.]+$`)
+
+// Settings gives them to the session: with SET, unless that would read a value in a way of its own.
+func (t *Transcript) Settings(settings Settings) {
+	awkward := Settings{}
+	for _, name := range slices.Sorted(maps.Keys(settings)) {
+		if plainWord.MatchString(name+settings[name]) && !slices.Contains(identities, name) {
+			t.Line("set %s = '%s';", name, settings[name])
+		} else {
+			awkward[name] = settings[name]
+		}
+	}
+	t.Script(Change(nil, awkward))
+}
+
 // Step writes a job's, with all the files that it reads. A whole file that is too large is only named.
 func (t *Transcript) Step(ctx context.Context, j Job) error {
 	t.Script(sqlscript.Script{j.seed()})
@@ -66,6 +84,9 @@ func (t *Transcript) Step(ctx context.Context, j Job) error {
 	switch {
 	case err == nil:
 		t.text.WriteString(step.String())
+		if strings.Contains(step.String(), "AUTOCOMMIT") { // which was for this step alone
+			t.Line(`\set AUTOCOMMIT on`)
+		}
 	case errors.Is(err, ErrTooLong) && isWholeFile:
 		t.Comment("This file is too large to include. psql needs it as plain SQL, and the files that it names.")
 		t.Line(`\i %s`, sqlscript.Quote(j.Step.Name))

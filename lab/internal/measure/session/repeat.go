@@ -81,7 +81,7 @@ func (w *repeater) begin(ctx context.Context, r *result) error {
 	var configured []string
 	for _, name := range slices.Sorted(maps.Keys(w.settable)) {
 		if slices.Contains(slices.Concat(rows...), strings.ToLower(name)) {
-			configured = append(configured, "  "+name+" = "+wire.Literal(w.settable[name]))
+			configured = append(configured, "  "+name+" = "+w.settable[name])
 			delete(w.settable, name)
 		}
 	}
@@ -95,6 +95,7 @@ func (w *repeater) begin(ctx context.Context, r *result) error {
 	}
 	w.Line(`\set QUIET on`)
 	w.Line(`\set splab_home :DBNAME`)
+	w.Line(`\setenv PGCLIENTENCODING UTF8`)
 	w.Line(`\timing off`)
 	w.Line(`\o /dev/null`)
 	return nil
@@ -117,8 +118,7 @@ func (w *repeater) drop(database string) {
 // connect begins a session like one of splab's.
 func (w *repeater) connect(database string, r *result, session sqlscript.Script) {
 	w.Line(`\connect %s`, database)
-	w.Line(`\encoding UTF8`)
-	w.Script(scripts.Change(nil, w.settable.With(r.Settings)))
+	w.Settings(w.settable.With(r.Settings))
 	w.Script(session)
 }
 
@@ -170,7 +170,7 @@ func (w *repeater) variant(ctx context.Context, r *result) error {
 	w.Comment(strings.TrimSuffix(name+": "+r.Description, ": "))
 	w.Line(`\echo %s`, sqlscript.Quote(name))
 	w.create(ownDatabase, "template "+sharedDatabase)
-	if w.shared.left.Stored != nil {
+	if len(w.shared.left.Stored) > 0 {
 		w.Line(copySettings, ownDatabase, sharedDatabase)
 	}
 	if r.Requires != nil {
@@ -213,10 +213,15 @@ func (w *repeater) time(r *result) {
 		w.Comment("splab emptied the caches before each sample, which this does not.")
 	}
 	w.connect(ownDatabase, r, r.Session)
+	timed := r.answerSQL(w.seed)
+	if len(r.Reset)+len(r.After) == 0 {
+		timed = slices.Repeat(timed, executions)
+		executions = 1
+	}
 	for range executions {
 		w.Script(r.Reset)
 		w.Line(`\timing on`)
-		w.Script(r.answerSQL(w.seed))
+		w.Script(timed)
 		w.Line(`\timing off`)
 		w.Script(r.After)
 	}
@@ -233,8 +238,8 @@ func (w *repeater) load(r *result) error {
 	}
 	w.Line(`\connect %s`, ownDatabase)
 	settings := w.settable.With(r.Settings).With(r.load.settings)
+	w.Settings(settings)
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
-		w.Line("select pg_catalog.set_config(%s, %s, false);", wire.Literal(name), wire.Literal(settings[name]))
 		w.Line("alter database %s set %s from current;", ownDatabase, pgx.Identifier{name}.Sanitize())
 	}
 	for _, variable := range []string{"HOST", "PORT", "USER"} {

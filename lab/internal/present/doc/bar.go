@@ -10,8 +10,10 @@ import (
 // are fractions of the column's width. To is less than From for a saving.
 type Bar struct {
 	From, To, Low, High float64
-	// Cut marks a bar that goes on beyond the scale.
-	Cut bool
+	// Cut marks a bar that goes on beyond the scale, and Open one whose interval does.
+	Cut, Open bool
+	// Point marks a value that is drawn with its interval, and no bar.
+	Point bool
 }
 
 const (
@@ -83,6 +85,7 @@ func (t Table) CutBars(modest float64) Table {
 	}
 	for _, b := range t.bars() {
 		b.Cut = math.Abs(b.To) > reach
+		b.Open = b.High > limit || b.Low < -limit
 		for _, v := range []*float64{&b.From, &b.To, &b.Low, &b.High} {
 			*v = min(limit, max(-limit, *v))
 		}

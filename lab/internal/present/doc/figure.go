@@ -60,11 +60,10 @@ type Strip struct {
 // Dot is a sample: when it ran, in seconds, and its time over the median's.
 type Dot struct{ At, Ratio float64 }
 
-// Flames stands where the flame graphs go. Base and New name the profiles to
-// show first; Base is empty when there is nothing to compare with.
+// Flames stands where the flame graphs go. New names the profile to show first.
 type Flames struct {
-	Base, New string
-	// Differential opens on the difference between the two.
+	New string
+	// Differential opens on the difference from its base.
 	Differential bool
 }
 

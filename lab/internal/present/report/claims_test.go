@@ -64,7 +64,7 @@ func TestFindingsClaimOnlyWhatIsSupported(t *testing.T) {
 			noisySweep, "but their intervals overlap, so the order may be chance", "is best",
 		},
 	} {
-		findings := doc.Doc{Sections: story.Run(c.run.Run).Sections[:1]}
+		findings := doc.Doc{Sections: story.Run(c.run.Run, story.Style{}).Sections[:1]}
 		got := render(t, func(w io.Writer) error {
 			return plain.Text(w, findings, plain.Terminal{Width: plain.ReportWidth})
 		})

@@ -175,7 +175,7 @@ func TestFlameGraph(t *testing.T) {
 		// What really vanished stays apart, and no side is said to have the other's callers.
 		p.expect(`[share("exec_prepare_plan"), fill("exec_prepare_plan")]`, "0.31,rgb(82,159,230)")
 		p.point("exec_stmt_call")
-		p.expect(readout, "exec_stmt_call (the interpreter), here only in call@13\n"+
+		p.expect(readout, "exec_stmt_call (interpreter), here only in call@13\n"+
 			"Total 100 ns/row; own 0 ns/row. In call@17, what is below it takes 60 ns/row.")
 		p.search("BackendMain")
 		p.expect(found, "Matching functions: total from 0 ns/row to 60 ns/row (+60 ns/row); own none.")

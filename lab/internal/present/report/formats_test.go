@@ -22,17 +22,19 @@ import (
 	"github.com/yuin/goldmark/extension"
 
 	"splab/lab/internal/record"
+	"splab/lab/internal/shell"
 )
 
 func TestEveryShapeFits(t *testing.T) {
 	for name, shape := range shapes {
 		for format, limit := range map[string]int{"text": 100, "email": 72} {
-			for line := range strings.Lines(shape().as(t, format)) {
+			for line := range strings.Lines(shape().as(t, format) + shape().inFull(t, format)) {
 				line = strings.TrimSuffix(line, "\n")
 				foreign := func(r rune) bool {
 					return unicode.IsControl(r) || format == "email" && r > unicode.MaxASCII
 				}
-				if twwidth.Width(line) > limit || strings.ContainsFunc(line, foreign) ||
+				words, _ := shell.Split(strings.TrimSuffix(line, ` \`)) // a command's are never broken
+				if twwidth.Width(line) > limit && len(words) != 1 || strings.ContainsFunc(line, foreign) ||
 					strings.HasSuffix(line, " ") {
 					t.Errorf("%s as %s: %q", name, format, line)
 				}
@@ -71,7 +73,7 @@ func TestJSONIsTheRun(t *testing.T) {
 
 func TestMarkdownKeepsNamesAsText(t *testing.T) {
 	var out bytes.Buffer
-	err := goldmark.New(goldmark.WithExtensions(extension.GFM)).Convert([]byte(hostile().as(t, "markdown")),
+	err := goldmark.New(goldmark.WithExtensions(extension.GFM)).Convert([]byte(hostile().inFull(t, "markdown")),
 		&out)
 	if err != nil {
 		t.Fatal(err)
@@ -195,9 +197,13 @@ func TestFoldedKeepsTheProfilesOwnNumbers(t *testing.T) {
 
 // The manual promises every key, column and diagnostic's code by name.
 func TestManualListsKeysColumnsAndCodes(t *testing.T) {
-	manual, err := os.ReadFile("../../../../docs/reports.md")
-	if err != nil {
-		t.Fatal(err)
+	var manual []byte
+	for _, page := range []string{"reports.md", "formats.md"} {
+		text, err := os.ReadFile("../../../../docs/" + page)
+		if err != nil {
+			t.Fatal(err)
+		}
+		manual = append(manual, text...)
 	}
 	names := map[string]bool{}
 	var collect func(reflect.Type)
@@ -242,7 +248,7 @@ func TestManualListsKeysColumnsAndCodes(t *testing.T) {
 	}
 	for name := range names {
 		if !bytes.Contains(manual, []byte("`"+name+"`")) {
-			t.Errorf("docs/reports.md does not mention `%s`", name)
+			t.Errorf("the manual does not mention `%s`", name)
 		}
 	}
 }
@@ -270,8 +276,10 @@ func FuzzRun(f *testing.F) {
 			t.Skip()
 		}
 		for _, format := range RunFormats() {
-			if err := Run(io.Discard, format, &run, fixture{}.load, Options{}); err != nil {
-				t.Errorf("%s: %v", format, err)
+			for _, opts := range []Options{{Dir: "run"}, {Full: true}} {
+				if err := Run(io.Discard, format, &run, fixture{}.load, opts); err != nil {
+					t.Errorf("%s: %v", format, err)
+				}
 			}
 		}
 	})

@@ -28,6 +28,11 @@ func (f fixture) as(t testing.TB, format string) string {
 	return render(t, func(w io.Writer) error { return Run(w, format, f.Run, f.load, Options{}) })
 }
 
+func (f fixture) inFull(t testing.TB, format string) string {
+	t.Helper()
+	return render(t, func(w io.Writer) error { return Run(w, format, f.Run, f.load, Options{Full: true}) })
+}
+
 func golden(t *testing.T, name, got string) {
 	t.Helper()
 	path := filepath.Join("testdata", name)
@@ -50,10 +55,15 @@ func TestGoldenRuns(t *testing.T) {
 	for name, shape := range shapes {
 		golden(t, name+".text", shape().as(t, "text"))
 	}
+	for _, name := range []string{"norm", "servers", "grid", "hostile", "extension", "plans", "survey"} {
+		golden(t, name+"-full.text", shapes[name]().inFull(t, "text"))
+	}
 	for name, formats := range map[string][]string{
 		"norm":      {"email", "markdown", "csv"},
 		"servers":   {"email", "csv"},
 		"clients":   {"csv"},
+		"index":     {"email"},
+		"bisection": {"email"},
 		"hostile":   {"email", "markdown"},
 		"extension": {"markdown"},
 		"lone":      {"benchstat"},

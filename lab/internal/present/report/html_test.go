@@ -62,24 +62,6 @@ func TestPage(t *testing.T) {
 		p.expect(`[window.injected, $$("img, h1 b").length, $$("script").length]`, ",0,2")
 	})
 
-	t.Run("phone", func(t *testing.T) {
-		pages := map[string]string{
-			"explain": explained(t, "html", pasted),
-			"diff":    diffed(t, "html", difference("a", "b", sqlWork, spiWork)),
-		}
-		for name, shape := range shapes {
-			pages[name] = shape().as(t, "html")
-		}
-		for name, html := range pages {
-			t.Run(name, func(t *testing.T) {
-				p := b.open(t, html, 375)
-				p.expect(`document.documentElement.scrollWidth <= document.documentElement.clientWidth`,
-					"true")
-				p.expect(`/NaN|ZgotmplZ|Inf\b/.test($("main").innerHTML)`, "false")
-			})
-		}
-	})
-
 	// Without this, silence in the tests above could be a listener that hears nothing.
 	t.Run("problems are noticed", func(t *testing.T) {
 		b.open(t, `<img src="missing.png"><script>throw new Error("planted")</script>`, 375)

@@ -10,6 +10,8 @@ import (
 var shapes = map[string]func() fixture{
 	"norm":       norm,
 	"servers":    servers,
+	"index":      withIndex,
+	"outlier":    withOutlier,
 	"sweep":      sweep,
 	"grid":       grid,
 	"lone":       lone,
@@ -44,6 +46,30 @@ func norm() fixture {
 		},
 	}
 	f.Doubts = warning("spi: samples vary by 9%; close other programs")
+	return f
+}
+
+// withIndex has two variants that time the same SQL, and doubts whose fixes only the sender can apply.
+func withIndex() fixture {
+	f := newFixture("scan.sql against index.sql", "local")
+	f.Setup = "create table orders as select generate_series(1, 1000) as id;\nvacuum analyze orders;"
+	f.Script = record.ScriptFile
+	f.add("scan", "", spiWork.times(100))
+	f.add("index", "scan", sqlWork).Preparation = "create index on orders (id);"
+	for i := range f.Results {
+		f.Results[i].SQL = "select count(*) from orders where id = 7"
+	}
+	f.Doubts = record.NewDoubts(
+		record.Diagnostic{Code: record.Noisy, Text: "The timings are noisy", Fix: "raise --time"},
+		record.Diagnostic{Code: record.Drift, Text: "Samples drifted", Fix: "use --restore on"})
+	return f
+}
+
+// withOutlier has a result that takes 50 times as long as the next.
+func withOutlier() fixture {
+	f := norm()
+	f.add("lua", "sql", work{query + "lua_execute": 7000, query + "lua_execute;AllocSetAlloc": 5000})
+	f.Skipped = nil
 	return f
 }
 

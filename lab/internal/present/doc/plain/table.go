@@ -124,6 +124,9 @@ func (p *page) row(t doc.Table, part panel, row doc.Row) [][]string {
 // bar draws b in at most columns columns. A saving is drawn lighter, since
 // without colour nothing else shows which way a floating bar runs.
 func bar(b doc.Bar, columns int, mail bool) string {
+	if b.Point {
+		return ""
+	}
 	if b.Cut {
 		b.Cut = false
 		return withBreak(bar(b, columns, mail), b.To < b.From)

@@ -50,7 +50,7 @@ func newFlameCategory(id string) flameCategory {
 	if id == attribute.SQL.ID {
 		category = attribute.SQL
 	}
-	return flameCategory{ID: id, Label: category.Label, Colour: category.Colour}
+	return flameCategory{ID: id, Label: category.Name(), Colour: category.Colour}
 }
 
 // deepest bounds a graph's height. The time of deeper frames stays with the

@@ -26,13 +26,11 @@ var templates = sync.OnceValue(func() *template.Template {
 		"colour":  colour,
 		"about":   about,
 		"span":    span,
-		"class":   columnClass,
-		"hasBars": func(t doc.Table) bool {
-			return slices.ContainsFunc(t.Columns, func(c doc.Column) bool { return c.Kind == doc.Bars })
-		},
+		"table":   newTable,
 		"short":   short,
 		"opening": opening,
-		"legend":  legend,
+		"stacks":  newStacks,
+		"name":    name,
 		"plot":    newPlot,
 		"scatter": newScatter,
 	}).ParseFS(assets, "assets/*.html"))
@@ -49,7 +47,7 @@ type page struct {
 // Write writes d as a page, with flame graphs of the profiles.
 func Write(w io.Writer, d doc.Doc, profiles ...Profile) error {
 	p := page{Doc: d, Flames: newFlameData(profiles)}
-	p.Style = template.CSS(asset("page.css", "figures.css", "flame.css"))
+	p.Style = template.CSS(asset("page.css", "table.css", "figures.css", "flame.css"))
 	p.Sections = slices.DeleteFunc(slices.Clone(d.Sections), func(s doc.Section) bool {
 		return len(s.Blocks) == 0 && (!d.Article || s.Title == "") || s.ID == "flames" && p.Flames == nil
 	})
@@ -81,14 +79,6 @@ func span(a, b float64) template.CSS {
 	left := min(1, max(0, min(a, b)))
 	right := min(1, max(a, b))
 	return template.CSS("left:" + percent(left) + ";width:" + percent(right-left))
-}
-
-func columnClass(c doc.Column) string {
-	class := map[doc.Kind]string{doc.Words: "words", doc.Number: "number", doc.Bars: "bars"}[c.Kind]
-	if c.Spare {
-		class += " spare"
-	}
-	return class
 }
 
 // short names a section in the menu.

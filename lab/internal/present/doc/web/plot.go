@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"splab/lab/internal/present/doc"
+	"splab/lab/internal/present/number"
 )
 
 // plot is doc.Curves in fractions of the plotting area, from the top left. The
@@ -14,6 +15,7 @@ type plot struct {
 	Caption, XTitle, YTitle string
 	XTicks, YTicks          []tick
 	Lines                   []line
+	HasBest                 bool
 }
 
 type tick struct {
@@ -34,7 +36,14 @@ type line struct {
 type mark struct {
 	X, Y, Low, High, FromX, FromY float64
 	Text                          string
+	Best                          bool
 }
+
+// wildest is how far above its point an interval may stretch the scale.
+const wildest = 1.5
+
+// widestLinear is the ratio of a plot's values beyond which a linear scale would flatten the least.
+const widestLinear = 20
 
 const hues = 7 // as many as figures.css has
 
@@ -56,11 +65,11 @@ func newPlot(c doc.Curves) plot {
 	for _, s := range c.Series {
 		for _, point := range s.Points {
 			least = min(least, point.Value)
-			most = max(most, point.Value, point.High)
+			most = max(most, point.Value, min(point.High, wildest*point.Value))
 		}
 	}
 	y, ticks := linearAxis(most)
-	if most/least > 50 {
+	if most/least > widestLinear {
 		y, ticks = logAxis(least, most)
 		p.YTitle += " (log scale)"
 	}
@@ -73,6 +82,8 @@ func newPlot(c doc.Curves) plot {
 			m := mark{
 				X: xs[point.X], Y: y(point.Value), Low: y(point.Low), High: y(point.High), Text: point.Text,
 			}
+			m.Best = point.Best
+			p.HasBest = p.HasBest || point.Best
 			m.FromX = m.X
 			m.FromY = m.Y
 			if j > 0 {
@@ -135,13 +146,31 @@ func linearAxis(most float64) (place func(float64) float64, ticks []float64) {
 	return func(v float64) float64 { return 1 - v/(steps*step) }, ticks
 }
 
+// logAxis ends at the nearest 1, 2 or 5 times a power of ten, and marks those too if there is room.
 func logAxis(least, most float64) (place func(float64) float64, ticks []float64) {
-	low := math.Floor(math.Log10(least))
-	high := math.Ceil(math.Log10(most))
-	for e := low; e <= high; e++ {
-		ticks = append(ticks, math.Pow(10, e))
+	const mostDecadesInDetail = 3
+	steps := []float64{1, 2, 5}
+	if math.Log10(most/least) > mostDecadesInDetail {
+		steps = steps[:1]
 	}
-	return func(v float64) float64 { return 1 - (math.Log10(max(v, ticks[0]))-low)/(high-low) }, ticks
+	for e := math.Floor(math.Log10(least)); len(ticks) == 0 || ticks[len(ticks)-1] < most; e++ {
+		for _, step := range steps {
+			switch v := step * math.Pow(10, e); {
+			case v <= least:
+				ticks = []float64{v}
+			case len(ticks) == 0 || ticks[len(ticks)-1] < most:
+				ticks = append(ticks, v)
+			}
+		}
+	}
+	low := ticks[0]
+	high := ticks[len(ticks)-1]
+	return func(v float64) float64 { return 1 - math.Log(max(v, low)/low)/math.Log(high/low) }, ticks
 }
 
-func tickLabel(v float64) string { return strconv.FormatFloat(v, 'g', 6, 64) }
+func tickLabel(v float64) string {
+	if v >= 1000 {
+		return number.Fixed(v, 0)
+	}
+	return strconv.FormatFloat(v, 'g', 6, 64)
+}

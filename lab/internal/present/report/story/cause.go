@@ -28,21 +28,26 @@ func (r *run) cause() (doc.Section, []string) {
 	hasNoBaseline := res.Baseline == ""
 	from := "from " + res.Baseline + " to " + res.Name
 	section := func(title string, blocks ...doc.Block) doc.Section {
-		return doc.Section{ID: "cause", Title: title, Blocks: slices.DeleteFunc(blocks, isNote)}
+		return doc.Section{ID: "cause", Title: title, Blocks: inferredNote(blocks)}
 	}
 	lines := notableRows(record.ByLine, slower.InSQL[record.ByLine])
+	waits := notableRows(record.ByWait, slower.InSQL[record.ByWait])
 	inSQL := hasNoBaseline || differs && r.leadsWithSQL(res)
 	switch {
 	case differs && r.acrossBuilds() && len(movedRows(*res.Gap)) > 0:
 		return section("Lines of C, "+from+", in "+r.times.Heading(r.Unit),
-			lineChangeTable(*res.Gap, r.times, causeRows-1)...), r.diff(res, record.BySource)
+			withoutNotes(lineChangeTable(*res.Gap, r.times, causeRows-1))...), r.diff(res, record.BySource)
 	case hasCostlyLine(slower) && (hasNoBaseline || differs && !r.acrossBuilds()):
 		return section("Lines of C in "+slower.Name,
-			lineTable(slower.Lines, r.measure(slower), causeRows-1)...), r.explain(slower, record.BySource)
+				withoutNotes(lineTable(slower.Lines, r.measure(slower), causeRows-1))...),
+			r.explain(slower, record.BySource)
 	case inSQL && slices.ContainsFunc(lines, func(row record.Row) bool { return row.Line > 0 }):
 		return section("Lines of "+slower.Name,
 				sqlTable(record.ByLine, first(lines, causeRows-1), r.measure(slower), "")...),
 			r.explain(slower, record.ByLine)
+	case (hasNoBaseline || differs) && waitsMost(slower) && waits != nil:
+		return section("Waits of "+slower.Name, sqlTable(record.ByWait, waits, r.measure(slower), "")...),
+			r.explain(slower, record.ByWait)
 	case differs && analysis.ComparePlans(r.Result(res.Baseline), res) != nil:
 		return section("Plans", r.planTable(res, causeRows+1)), r.explain(slower, record.ByNode)
 	case !differs:
@@ -59,9 +64,17 @@ func (r *run) cause() (doc.Section, []string) {
 		r.diff(res, record.ByCall)
 }
 
-func isNote(b doc.Block) bool {
-	_, is := b.(doc.Note)
-	return is
+func withoutNotes(blocks []doc.Block) []doc.Block {
+	return slices.DeleteFunc(blocks, func(b doc.Block) bool {
+		_, isNote := b.(doc.Note)
+		return isNote
+	})
+}
+
+// waitsMost reports whether most of a result's time is off the CPU.
+func waitsMost(res *record.Result) bool {
+	const most = 0.5
+	return len(res.Costs) > 0 && res.Costs[0].Category == "waiting" && res.Costs[0].Share > most
 }
 
 // mainCosts are a result's, beside those of its baseline.
@@ -71,7 +84,7 @@ func (r *run) mainCosts(res *record.Result) []doc.Block {
 	})
 	m := r.costMatrix(results, causeRows)
 	if m.inferred {
-		return []doc.Block{m.columnPerResult(), doc.Paragraph(mostlyInferredNote)}
+		return []doc.Block{m.columnPerResult(), doc.Note(mostlyInferredNote)}
 	}
 	return []doc.Block{m.columnPerResult()}
 }

@@ -15,7 +15,7 @@ func Diff(d record.Diff, style Style) doc.Doc {
 	if d.By != "" {
 		sections = views[d.By].diff
 	}
-	flames := doc.Flames{Base: "base", New: "new", Differential: true}
+	flames := doc.Flames{New: "new", Differential: true}
 	return doc.Doc{
 		Title:    "Difference between two profiles",
 		Subtitle: "base: " + d.Base + "; new: " + d.New,

@@ -27,7 +27,7 @@ func (r *run) gaps() []doc.Block {
 	for i, res := range results {
 		value, interval := r.ratio(*res.Ratio)
 		blocks := []doc.Block{
-			doc.Paragraph(fmt.Sprintf("From %s (base) to %s (new): %s, 95%% interval %s, %s.",
+			doc.Paragraph(fmt.Sprintf("From %s to %s: %s, 95%% interval %s, %s.",
 				res.Baseline, res.Name, value, interval, res.Verdict)),
 			waterfall(*res.Gap, r.times, mostSteps),
 		}

@@ -152,7 +152,7 @@ func (r *run) lines() []doc.Block {
 		lead := "In " + res.Name + ":"
 		blocks := lineTable(res.Lines, r.measure(res), mostLines)
 		if r.acrossBuilds() && res.Gap != nil && len(movedRows(*res.Gap)) > 0 {
-			lead = "From " + res.Baseline + " (base) to " + res.Name + " (new):"
+			lead = "From " + res.Baseline + " to " + res.Name + ":"
 			blocks = lineChangeTable(*res.Gap, r.times, mostLines)
 		}
 		choice.Options = append(choice.Options, doc.Option{

@@ -122,18 +122,27 @@ func (t telling) inBrief() []doc.Section {
 
 func (t telling) inFull() []doc.Section {
 	r := t.part
-	return []doc.Section{
-		t.findings(),
-		r.steps(),
-		t.table,
-		r.latencies(),
-		r.statements(),
-		{ID: "sweep", Title: "Sweep", Blocks: r.curves()},
-		{ID: "plans", Title: "Plans", Blocks: r.plans()},
+	inSQL := []doc.Section{
 		{ID: "sql", Title: "Where in the SQL", Menu: "SQL", Blocks: r.inSQL()},
+		{ID: "plans", Title: "Plans", Blocks: r.plans()},
+	}
+	inC := []doc.Section{
 		{ID: "lines", Title: "Lines of the extension", Blocks: r.lines()},
 		{ID: "costs", Title: "Where the time goes", Blocks: r.costs()},
 		{ID: "gap", Title: "What makes the difference", Menu: "Difference", Blocks: r.gaps()},
+	}
+	causes := slices.Concat(inC, inSQL)
+	if r.isAboutSQL() {
+		causes = slices.Concat(inSQL, inC)
+	}
+	return slices.Concat([]doc.Section{
+		t.findings(),
+		r.steps(),
+		t.table,
+		{ID: "sweep", Title: "Sweep", Blocks: r.curves()},
+		r.latencies(),
+		r.statements(),
+	}, causes, []doc.Section{
 		{ID: "callers", Title: "Who asked for the work", Blocks: r.callers()},
 		{ID: "allocations", Title: "Allocations per " + r.Unit, Blocks: r.allocations()},
 		{ID: "counts", Title: "Counts per " + r.Unit, Blocks: r.counts()},
@@ -144,7 +153,19 @@ func (t telling) inFull() []doc.Section {
 		r.warnings(r.Diagnostics),
 		{ID: "setup", Title: "How it was measured", Blocks: t.whole.setup(), Appendix: true},
 		{ID: "variants", Title: "What was run", Blocks: r.variants(), Appendix: true},
+	})
+}
+
+// isAboutSQL reports whether the finding leads with plans, or with a place in the SQL.
+func (r *run) isAboutSQL() bool {
+	res := r.found.Focus
+	if res == nil {
+		return false
 	}
+	if base := analysis.BaselineOf(r.Run, res); base != nil {
+		return analysis.ComparePlans(base, res) != nil || res.Gap != nil && r.leadsWithSQL(res)
+	}
+	return res.Hotspot != nil && !hasCostlyLine(res)
 }
 
 // acrossBuilds reports whether the run asks about a change, as of a patch, rather

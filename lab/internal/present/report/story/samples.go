@@ -37,13 +37,10 @@ func (r *run) strips() []doc.Block {
 func (r *run) flames() []doc.Block {
 	for _, res := range r.found.Ladder {
 		if res.Profile != "" {
-			return []doc.Block{
-				doc.Flames{
-					Base:         r.found.Focus.Baseline,
-					New:          r.found.Focus.Name,
-					Differential: r.acrossBuilds() && r.found.Focus.Verdict.IsChange(),
-				},
-			}
+			return []doc.Block{doc.Flames{
+				New:          r.explained().Name,
+				Differential: r.acrossBuilds() && r.found.Focus.Verdict.IsChange(),
+			}}
 		}
 	}
 	return nil

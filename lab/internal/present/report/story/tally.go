@@ -173,8 +173,9 @@ func (t tally) cells(e analysis.Entry) []doc.Cell {
 	}
 	if res.Ratio != nil {
 		bar = doc.Cell{Tone: tone(res.Verdict), Bar: ratioBar(*res.Ratio)}
-		if !res.Verdict.IsChange() { // which leaves only its interval
+		if !res.Verdict.IsChange() {
 			bar.Bar.From = bar.Bar.To
+			bar.Bar.Point = true
 		}
 	}
 	if res.ScreeningRatio != nil && t.Full {

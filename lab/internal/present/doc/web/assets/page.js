@@ -24,9 +24,10 @@
     const readout = figure.querySelector(".readout");
     const nameOf = (part) => part.closest(".lane").previousElementSibling.textContent;
 
+    readout.textContent = "Point at a bar, or pick a category.";
     for (const part of parts) {
       part.addEventListener("pointerenter", () => {
-        readout.textContent = `${part.dataset.category} in ${nameOf(part)}: ${part.dataset.text}`;
+        readout.textContent = `${part.dataset.name} in ${nameOf(part)}: ${part.dataset.text}`;
       });
     }
     for (const key of keys) {
@@ -34,17 +35,8 @@
         const picked = key.ariaPressed === "true" ? "" : key.dataset.category;
         for (const k of keys) k.ariaPressed = k.dataset.category === picked;
         for (const p of parts) p.classList.toggle("faded", picked !== "" && p.dataset.category !== picked);
-        readout.textContent = picked && `${picked}: ${key.dataset.about}.`;
+        readout.textContent = picked && `${key.textContent}: ${key.dataset.about}.`;
       });
     }
-    // Half a label is worse than none, and a border would be all of a sliver.
-    new ResizeObserver(() => {
-      const cramped = parts.map((p) => p.firstChild.offsetWidth + 4 > p.offsetWidth);
-      const thin = parts.map((p) => p.offsetWidth < 5);
-      parts.forEach((p, i) => {
-        p.classList.toggle("cramped", cramped[i]);
-        p.classList.toggle("thin", thin[i]);
-      });
-    }).observe(figure);
   }
 })();

@@ -1,0 +1,101 @@
+package report
+
+import (
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"splab/lab/internal/record"
+)
+
+func (f fixture) with(t *testing.T, format string, opts Options) (report string, advice []string) {
+	opts.Advise = func(line string) { advice = append(advice, line) }
+	return render(t, func(w io.Writer) error { return Run(w, format, f.Run, f.load, opts) }), advice
+}
+
+func TestReportsAreShort(t *testing.T) {
+	const (
+		screen = 32
+		mail   = 34
+	)
+	for name, shape := range shapes {
+		f := shape()
+		screens := 1
+		if len(f.Results) > 2 || f.Bisection != nil {
+			screens = 2
+		}
+		for format, limit := range map[string]int{"text": screen, "email": mail} {
+			got, _ := f.with(t, format, Options{Dir: "run"})
+			if lines := strings.Count(got, "\n"); lines > screens*limit && name != "grid" && name != "hostile" {
+				t.Errorf("%s as %s has %d lines:\n%s", name, format, lines, got)
+			}
+		}
+	}
+}
+
+func TestAdviceGoesToTheSender(t *testing.T) {
+	for _, format := range []string{"email", "markdown"} {
+		got, advice := withIndex().with(t, format, Options{Dir: "run"})
+		want := []string{
+			"The timings are noisy; raise --time.", "Samples drifted; use --restore on.",
+			"Attach run/repeat.sql, which has the whole set-up.",
+		}
+		if !slices.Equal(advice, want) {
+			t.Errorf("%s advises %q", format, advice)
+		}
+		for _, part := range []string{"Samples drifted.", "create index on orders (id);", "create table orders"} {
+			if !strings.Contains(got, part) {
+				t.Errorf("%s lacks %q:\n%s", format, part, got)
+			}
+		}
+	}
+	runs := []fixture{withIndex(), servers(), norm(), bisectedTo(record.Unconfirmed), bisectedTo(record.EndsAlike)}
+	advice := regexp.MustCompile(`raise --|longer --|lower --|--restore|--variant|install postgresql`)
+	for _, f := range runs {
+		if got := f.as(t, "email"); advice.MatchString(strings.Join(strings.Fields(got), " ")) {
+			t.Errorf("the mail has advice:\n%s", got)
+		}
+		got, told := f.with(t, "text", Options{})
+		if !advice.MatchString(strings.Join(strings.Fields(got), " ")) || told != nil {
+			t.Errorf("the terminal's report lacks its advice, or tells %q apart:\n%s", told, got)
+		}
+	}
+}
+
+func TestMailHasTheLinesThatDiffer(t *testing.T) {
+	f := withIndex()
+	filler := strings.Repeat("  perform 1;\n", 30)
+	for i, line := range []string{"  return slow();\n", "  return quick();\n"} {
+		f.Results[i].Preparation = "create function f() as $$\n" + filler + line + filler + "$$;"
+	}
+	got := f.as(t, "email")
+	if !strings.Contains(got, "slow()") || !strings.Contains(got, "quick()") || strings.Contains(got, "perform") {
+		t.Errorf("got\n%s", got)
+	}
+}
+
+func TestAReportHasOneUnitAndOneNotation(t *testing.T) {
+	for _, f := range []fixture{withOutlier(), withIndex(), withClients(), servers(), grid()} {
+		got := f.inFull(t, "text")
+		got, _, _ = strings.Cut(got, "Counts per") // whose times are of other things
+		got, _, _ = strings.Cut(got, "How it was measured")
+		units := regexp.MustCompile(`\b(ns|ms)\b|µs`).FindAllString(got, -1)
+		if slices.Sort(units); len(slices.Compact(units)) != 1 {
+			t.Errorf("the units are %q in\n%s", slices.Compact(units), got)
+		}
+		if regexp.MustCompile(`\dx\b`).MatchString(got) == regexp.MustCompile(`[+-][\d.]+%`).MatchString(got) {
+			t.Errorf("ratios are in both notations, or in none:\n%s", got)
+		}
+	}
+}
+
+func TestNotesAreOfWhatRan(t *testing.T) {
+	f := norm()
+	f.NotChosen = []string{"spi-batch"}
+	f.Notes = "spi is slow. spi-batch is not. And pllua? core is 0.3 of sql."
+	if got := f.inFull(t, "text"); !strings.Contains(got, "\nspi is slow. core is 0.3 of sql.\n") {
+		t.Errorf("got\n%s", got)
+	}
+}
