@@ -28,7 +28,7 @@ type Result struct {
 
 // Cost is the part of a result's time that one category takes.
 type Cost struct {
-	Category  string  // such as "allocset"; docs/categories.md lists them
+	Category  string  // such as "allocset"; docs/breakdowns.md lists them
 	Share     float64 // a fraction of 1
 	NsPerUnit Estimate
 }
@@ -53,7 +53,7 @@ func (r Result) Costs() []Cost {
 	return costs
 }
 
-// Counts are per sample, by the names in docs/counts.md, such as "buffer_hits".
+// Counts are per sample, by the names in docs/breakdowns.md, such as "buffer_hits".
 // It is empty if the run did not count, and lacks any count that could not be had.
 func (r Result) Counts() map[string]float64 {
 	counts := map[string]float64{}

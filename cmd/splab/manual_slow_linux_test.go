@@ -18,8 +18,6 @@ echo 'select count(*) from t where a % 2 = 0' >old.sql
 echo 'select count(*) from t where a & 1 = 0' >new.sql
 printf '%s;\n' "$(cat old.sql)" "$(cat new.sql)" >queries.sql
 cp tables.sql shop.dump
-cp x.patch fix.patch
-cp x.patch v2-0001-faster-spi.patch
 git -C postgres tag REL_18_0
 echo more >postgres/src/b.c
 git -C postgres add src/b.c
@@ -40,9 +38,7 @@ func TestSlowManual(t *testing.T) {
 	for _, path := range append(paths, "README.md") {
 		path = strings.TrimPrefix(path, "../../")
 		page := readPage(t, path)
-		apart := []string{
-			"docs/experiments.md", "docs/patches.md", "docs/servers.md", "docs/your-extension.md",
-		}
+		apart := []string{"docs/experiments.md", "docs/patches.md", "docs/servers.md"}
 		if len(page.commands) == 0 || slices.Contains(apart, path) {
 			continue
 		}
@@ -51,13 +47,8 @@ func TestSlowManual(t *testing.T) {
 			s := newSandbox(t, page.files)
 			s.shell(standInTree)
 			s.shell(readersFiles)
-			done := map[string]bool{} // a full-size command may scale down to an earlier one
 			for _, command := range page.commands {
-				if done[scaledDown(command)] {
-					continue
-				}
-				done[scaledDown(command)] = true
-				if path == "docs/threads.md" && strings.HasPrefix(command, "splab compare") {
+				if path == "docs/builtin.md" && strings.HasPrefix(command, "splab compare") {
 					command += " --profile self" // perf would add minutes for its many results
 				}
 				t.Log(command)
@@ -128,27 +119,4 @@ func TestSlowPatchesPage(t *testing.T) {
 	run(join, exitFailed, "there is no run of shard 2/2 of survey")
 	run("SHARD=2; "+shard, exitDone)
 	run(join, exitDone, "Of 2 comparisons", "survey/text@patched")
-}
-
-// TestSlowYourExtensionPage runs the page as one script, since its steps build on each other.
-func TestSlowYourExtensionPage(t *testing.T) {
-	t.Parallel()
-	needPrograms(t, "git")
-	text, err := os.ReadFile("../../docs/your-extension.md")
-	check(t, err)
-	script := "set -e\nexport GIT_{AUTHOR,COMMITTER}_NAME=test " +
-		"GIT_{AUTHOR,COMMITTER}_EMAIL=test@example.invalid\n"
-	for _, block := range shellBlock.FindAllStringSubmatch(string(text), -1) {
-		for line := range strings.Lines(block[1]) {
-			if strings.HasPrefix(line, "splab compare") {
-				line = strings.TrimSpace(line) + " --time 4s --set rows=5000\n"
-			}
-			script += line
-		}
-	}
-	p := newSandbox(t, nil).startProgram("bash", "-c", script)
-	p.until("the end", p.hasEnded)
-	p.wait(exitDone, "at words.c:25 (psprintf)", `words.c:25: char *word = psprintf("%.*s"`,
-		"longest_word_copying 9.95", "of the profile is under psprintf", "less on new than on old",
-		"words.c:25 (base): char *word = psprintf", "base calls new calls")
 }

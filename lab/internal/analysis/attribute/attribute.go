@@ -16,7 +16,7 @@
 //
 // [Diff] compares two profiles row by row. It marks a change only if that is more than
 // sampling, the usual scatter between recordings and the machine's drift can explain,
-// at a threshold that allows for the number of rows. docs/categories.md has the method.
+// at a threshold that allows for the number of rows. docs/method.md has the method.
 //
 // Some rows hold a call's whole time, and so overlap: those of a tree of calls, and the causes
 // of a gap. [ExplainBy] and [DiffBy] add such a view, or one by line of C, by allocation,

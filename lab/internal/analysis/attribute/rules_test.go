@@ -99,13 +99,13 @@ func TestMistakesInRulesAreRefused(t *testing.T) {
 }
 
 func TestManualListsEveryCategory(t *testing.T) {
-	manual, err := os.ReadFile("../../../../docs/categories.md")
+	manual, err := os.ReadFile("../../../../docs/breakdowns.md")
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, c := range Categories() {
 		if !strings.Contains(string(manual), "| `"+c.ID+"` |") {
-			t.Errorf("docs/categories.md has no row for %s", c.ID)
+			t.Errorf("docs/breakdowns.md has no row for %s", c.ID)
 		}
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"splab/lab/internal/analysis/stats"
 )
 
-// docs/pgbench.md gives the reasons for these.
+// docs/pgbench.md gives the reasons for turns and whole samples.
 const (
 	// warmTransactions are those after which the plan cache may have changed to a generic plan.
 	warmTransactions = 6

@@ -84,7 +84,7 @@ func (m *module) nameAt(address uint64) string {
 	return record.Unknown
 }
 
-// spell gives the forms that docs/symbols.md lists and package attribute reads.
+// spell gives the forms that docs/breakdowns.md lists and package attribute reads.
 func (m *module) spell(f function) string {
 	switch {
 	case f.name != "":

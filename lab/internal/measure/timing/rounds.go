@@ -13,7 +13,7 @@
 //	loads.go    blocks and rounds of results that pgbench runs
 //
 // The clock and the backends are injected, so that tests can simulate a machine.
-// docs/method.md gives the reasons for the figures here.
+// docs/method.md gives the reasons for this design.
 package timing
 
 import (

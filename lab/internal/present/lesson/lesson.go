@@ -2,7 +2,7 @@
 //
 // A lesson is a Markdown file that is also a text/template, beside an ordinary
 // experiment of the same name. Its actions quote source code, ask questions,
-// run SQL and the experiment, and put the results into words. docs/lessons.md
+// run SQL and the experiment, and put the results into words. Package lessons
 // lists them. What comes out is read into a doc.Doc, and laid out as a report is.
 package lesson
 

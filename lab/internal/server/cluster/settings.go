@@ -37,7 +37,8 @@ func CheckSetting(name string) error {
 }
 
 // configure writes splab's defaults, then the user's settings, which win.
-// docs/method.md gives the reason for each default.
+// docs/method.md gives the reasons for those that bear on times. Of the others, GMT is the same on
+// every machine, and a crash must end the run and be the last thing in the log.
 func (c *private) configure(ctx context.Context, opts Options) error {
 	known, err := process.Combined(ctx, c.host.Command(ctx, c.program("postgres"), "--describe-config"))
 	if err != nil {
