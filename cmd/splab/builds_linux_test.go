@@ -47,7 +47,8 @@ func TestRunSaysWhatWasBuilt(t *testing.T) {
 		wait(exitDone, "at "+commit[:10]+" (base)", commit[:10]+" + x.patch (patched)",
 			commit[:10]+" + uncommitted changes (mine)",
 			"base and patched run the same binary")
-	s.start("report", "run", "--format", "email").wait(exitDone, "Source: "+commit+" + x.patch")
+	s.start("report", "run", "--format", "email").
+		wait(exitDone, "at "+commit, "patched is base + x.patch", "mine is base + uncommitted changes")
 
 	postgres := filepath.Join(s.shell("pg_config --bindir"), "postgres")
 	id := s.shell("readelf --notes " + postgres + " | sed -n 's/.*Build ID: //p'")

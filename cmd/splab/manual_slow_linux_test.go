@@ -16,8 +16,6 @@ const readersFiles = `
 echo 'create table t as select generate_series(1, 20000) a' >tables.sql
 echo 'select count(*) from t where a % 2 = 0' >old.sql
 echo 'select count(*) from t where a & 1 = 0' >new.sql
-printf '%s;\n' "$(cat old.sql)" "$(cat new.sql)" >queries.sql
-cp tables.sql shop.dump
 git -C postgres tag REL_18_0
 echo more >postgres/src/b.c
 git -C postgres add src/b.c
@@ -25,8 +23,8 @@ git -C postgres -c user.name=test -c user.email=test@example.invalid commit --qu
 git -C postgres checkout --quiet .
 splab compare --variant sql,spi --set rows=5000 --time 100ms
 cp -R splab-runs/* RUN
-splab explain RUN:sql --format folded | tee before.txt >before.folded
-splab explain RUN:spi --format folded | tee after.txt >after.folded
+splab explain RUN:sql --format folded >before.folded
+splab explain RUN:spi --format folded >after.folded
 perf record --no-buildid-cache -e cpu-clock -g -o perf.data sha256sum "$(command -v splab)"
 { echo 'Here is the profile.'; perf report --stdio --no-children -g none; } >mail.txt`
 
@@ -39,7 +37,7 @@ func TestSlowManual(t *testing.T) {
 		path = strings.TrimPrefix(path, "../../")
 		page := readPage(t, path)
 		apart := []string{"docs/experiments.md", "docs/patches.md", "docs/servers.md"}
-		if len(page.commands) == 0 || slices.Contains(apart, path) {
+		if len(page.commands) == 0 || slices.Contains(apart, path) || tutorials[path] != nil {
 			continue
 		}
 		t.Run(path, func(t *testing.T) {
@@ -100,7 +98,7 @@ func TestSlowPatchesPage(t *testing.T) {
 	const briefly = " --time 100ms --profile self"
 	commands := readPage(t, "docs/patches.md").commands
 	run(commands[0]+briefly+" --variant json,delete", exitDone,
-		"screening", "Of 2 comparisons", "geometric mean")
+		"Workloads", "Of 2 comparisons", "geometric mean")
 	run(commands[1]+briefly+" --set by=0", exitFailed, "math: divide", "division by zero",
 		"there is no run of math", "scan/count@patched")
 	run("splab report --fail-if-slower 1000%", exitFailed, "Summary of scan", "cannot judge")

@@ -86,9 +86,9 @@ func (s *sandbox) runExample(command string) {
 	}
 	p.wait(code)
 	if strings.HasPrefix(command, "splab compare survey") {
-		p.wait(code, "Every workload")
+		p.wait(code, "Workloads")
 	} else if strings.HasPrefix(command, "splab compare") {
-		p.wait(code, "Time per", "Where the time goes")
+		p.wait(code, "Time per", "To look deeper", "--by ")
 	}
 	for _, fault := range []string{"answers differ", "no profile", "does not build"} {
 		if strings.Contains(p.output.String(), fault) {

@@ -67,7 +67,7 @@ func (s *Session) Script(ctx context.Context) (string, error) {
 }
 
 func (w *repeater) begin(ctx context.Context, r *result) error {
-	rows, err := r.site.ask(ctx, r.data.name,
+	rows, err := r.site.ask(ctx, r.home().name,
 		"select lower(name) from pg_catalog.pg_settings where context not in ('user', 'superuser')")
 	if err != nil {
 		return err
@@ -170,7 +170,11 @@ func (w *repeater) variant(ctx context.Context, r *result) error {
 	w.Comment(strings.TrimSuffix(name+": "+r.Description, ": "))
 	w.Line(`\echo %s`, sqlscript.Quote(name))
 	w.create(ownDatabase, "template "+sharedDatabase)
-	if len(w.shared.left.Stored) > 0 {
+	stored, err := r.site.ask(ctx, r.home().name, storedSettings)
+	if err != nil {
+		return err
+	}
+	if len(stored) > 0 {
 		w.Line(copySettings, ownDatabase, sharedDatabase)
 	}
 	if r.Requires != nil {

@@ -8,6 +8,9 @@ import (
 
 const codeIndent = "    "
 
+// deepestIndent leaves a line of mail room for the code itself.
+const deepestIndent = 24
+
 func (p *page) listing(l doc.Listing) {
 	if l.Caption != "" {
 		p.prose("", l.Caption, "")
@@ -36,7 +39,8 @@ func (p *page) excerpts(all doc.Excerpts) {
 func (p *page) code(prefix, code string) {
 	for line := range strings.SplitSeq(strings.ReplaceAll(code, "\t", codeIndent), "\n") {
 		if p.mail {
-			p.prose(prefix, line, "")
+			indent := min(len(line)-len(strings.TrimLeft(line, " ")), deepestIndent)
+			p.prose(prefix+line[:indent], strings.TrimLeft(line, " "), "")
 		} else {
 			p.lines = append(p.lines, strings.TrimRight(prefix+p.clean(line), " "))
 		}

@@ -14,7 +14,7 @@ import (
 // How many rows that table has: for two results, and for more, whose report is longer anyway.
 const (
 	causeRows     = 5
-	moreCauseRows = 10
+	moreCauseRows = 12
 )
 
 // cause also gives the arguments of the command that has more of the same. They may be nil.

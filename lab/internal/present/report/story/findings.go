@@ -168,6 +168,7 @@ func (r *run) difference(res *record.Result) doc.Lead {
 		details = []string{where, unlessBlank("By category: %s", parts)}
 	case leadsWithSQL && len(record.Callers(gap.Hotspot.Path)) > 0 && gap.Hotspot.By != record.ByLine:
 		details = []string{where}
+	case r.acrossBuilds() && len(gap.Causes) > 0 && !r.Full: // the call says more of a change in the C
 	case res == r.found.Focus && !hasCostlyLine(r.slower(res)):
 		details = append(details, where)
 	}
@@ -177,7 +178,7 @@ func (r *run) difference(res *record.Result) doc.Lead {
 	if inDetail {
 		details = append(details, r.byLine(res))
 	}
-	if r.acrossBuilds() || parts == "" {
+	if hasLines := r.byLine(res) != ""; r.acrossBuilds() && (r.Full || !hasLines) || parts == "" {
 		details = append(details, unlessBlank("By function: %s", movers(*gap, r.times.Say, mostFunctions)))
 	}
 	if parts == "" && details[0] != where {
@@ -252,7 +253,11 @@ func (r *run) lone() []doc.Lead {
 			takes = join(", ", takes, usedCPU(res.Plan.Workers, res.CPUNsPerUnit, r.times))
 		}
 		where := whereTimeGoes(res.Hotspot, res.Costs, r.measure(res))
-		sentences = append(sentences, finding(takes, ":", join(". ", where, r.byLine(res))))
+		if hasCostlyLine(res) {
+			where = costliestLines(res.Lines, r.measure(res)) +
+				". By category: " + largestCosts(res.Costs, r.measure(res))
+		}
+		sentences = append(sentences, finding(takes, ":", where))
 	}
 	return sentences
 }

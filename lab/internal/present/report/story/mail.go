@@ -34,17 +34,8 @@ func provenance(runs ...*run) []doc.Block {
 		}
 	}
 	for _, r := range runs {
-		for _, s := range r.Servers {
-			if len(r.Servers) == 1 {
-				add(serverFact, join(", ", identity(s), built(s)))
-			} else if r.builtAlike() {
-				add(serverFact, s.Name+" is "+identity(s))
-			} else {
-				add(serverFact, s.Name+" is "+join(", ", identity(s), built(s)))
-			}
-		}
-		if len(r.Servers) > 1 && r.builtAlike() {
-			add("Build", built(r.Servers[0]))
+		for _, fact := range r.builds() {
+			add(fact.Name, fact.Value)
 		}
 	}
 	for _, r := range runs {
@@ -60,17 +51,38 @@ func provenance(runs ...*run) []doc.Block {
 			counted(r.Timing.Rounds, "round")+" in random order",
 			unlessBlank("%s cache", string(r.Timing.Cache)),
 			strings.Join(r.fixedParams(), ", "),
-			unlessBlank("by splab %s", r.Splab)))
+			unlessBlank("splab %s", r.Splab)))
 	}
 	return append([]doc.Block{known(facts)}, repetition(runs...)...)
 }
 
+// builds says what code each server ran, and how it was compiled.
+func (r *run) builds() doc.Facts {
+	if len(r.Servers) == 1 {
+		return doc.Facts{{Name: serverFact, Value: join(", ", identity(r.Servers[0]), built(r.Servers[0]))}}
+	}
+	var facts doc.Facts
+	for i, s := range r.Servers {
+		is := identity(s)
+		if changes, adds := strings.CutPrefix(is, identity(r.Servers[0])+" + "); adds && i > 0 {
+			is = r.Servers[0].Name + " + " + changes
+		}
+		if !r.builtAlike() {
+			is = join(", ", is, built(s))
+		}
+		facts = append(facts, doc.Fact{Name: serverFact, Value: s.Name + " is " + is})
+	}
+	if len(r.Servers) > 0 && r.builtAlike() {
+		facts = append(facts, doc.Fact{Name: "Build", Value: built(r.Servers[0])})
+	}
+	return facts
+}
+
 // identity is a server's version, and the commits and patches of its code.
 func identity(s record.Server) string {
-	parts := []string{"PostgreSQL " + version(s)}
+	parts := []string{"PostgreSQL " + version(s, s.Commit)}
 	for _, e := range s.Extensions {
-		commit := revision(record.Commit{Hash: e.Commit}.Short(), e.Modified)
-		parts = append(parts, e.Name+unlessBlank(" at %s", commit))
+		parts = append(parts, e.Name+unlessBlank(" at %s", revision(e.Commit, e.Modified)))
 	}
 	return strings.Join(parts, " with ")
 }

@@ -180,11 +180,11 @@ func scaleOf(results []*record.Result) number.Scale {
 	return number.TimeScale(ns...)
 }
 
-// version reads "18.1", or "19devel at 0123abcdef + x.patch".
-func version(s record.Server) string {
+// version reads "18.1", or "19devel at 0123abcdef + x.patch", with the commit written as given.
+func version(s record.Server, commit string) string {
 	version, _, _ := strings.Cut(s.Version, " (")
 	if s.Commit != "" {
-		version += " at " + source(s, record.Commit{Hash: s.Commit}.Short())
+		version += " at " + source(s, commit)
 	}
 	return strings.TrimPrefix(version, "PostgreSQL ")
 }
@@ -192,7 +192,8 @@ func version(s record.Server) string {
 // servers gives the version and the name of each.
 func (r *run) servers() (servers []string) {
 	for _, s := range r.Servers {
-		servers = append(servers, fmt.Sprintf("%s (%s)", version(s), s.Name))
+		commit := record.Commit{Hash: s.Commit}.Short()
+		servers = append(servers, fmt.Sprintf("%s (%s)", version(s, commit), s.Name))
 	}
 	return servers
 }

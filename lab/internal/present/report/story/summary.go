@@ -55,6 +55,9 @@ func Summary(s analysis.Summary, style Style) doc.Doc {
 		d.Sections = append(d.Sections, setups(s, runs)...)
 	} else if style.Sent {
 		d.Subtitle = ""
+		for i := range d.Sections { // as a mail has no headings
+			d.Sections[i].Title = ""
+		}
 		d.Sections = append(d.Sections, doc.Section{ID: "setup", Blocks: provenance(runs...)})
 	}
 	return d
