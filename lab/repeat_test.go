@@ -75,7 +75,10 @@ func TestScriptRepeatsTheRun(t *testing.T) {
 		"index.sql": "create index on t (id);\nset work_mem = '6MB';\n\\timing\nselect tell();",
 		"scan.sql":  "select tell();",
 		"purge.sql": "delete from t where id > 1; select tell();",
-	}, Options{Experiment: []string{"index.sql", "purge.sql", "scan.sql"}, Setup: "setup.sql", Set: []string{"extra=4"}})
+	}, Options{
+		Experiment: []string{"index.sql", "purge.sql", "scan.sql"}, Setup: "setup.sql",
+		Set: []string{"extra=4"},
+	})
 
 	srv := labtest.Server(t, "local")
 	must(t, labtest.Connect(t, srv, "postgres").Exec(t.Context(), "create database mine"))
@@ -96,7 +99,8 @@ func TestScriptRepeatsTheRun(t *testing.T) {
 	}
 
 	must(t, labtest.Connect(t, srv, "postgres").Exec(t.Context(), "create database splab_repeat"))
-	if out, err := withPsql(t, srv, script); err == nil || databasesOf(t, srv) != "mine postgres splab_repeat" {
+	out, err = withPsql(t, srv, script)
+	if err == nil || databasesOf(t, srv) != "mine postgres splab_repeat" {
 		t.Errorf("the script did not stop at a database that was there:\n%s", out)
 	}
 }

@@ -17,8 +17,9 @@ var tutorials = map[string][]string{
 		"indexed reads discount by an Index Scan using discount_customer_idx", "per run less than slow",
 	},
 	"docs/slow-extension.md": {
-		"at words.c:25 (psprintf)", `words.c:25: char *word = psprintf("%.*s"`, "of the profile is under psprintf",
-		"longest_word_copying 10 ", "less on new than on old", "words.c:25 (base): char *word = psprintf",
+		"at words.c:25 (psprintf)", `words.c:25: char *word = psprintf("%.*s"`,
+		"of the profile is under psprintf", "longest_word_copying 10 ",
+		"less on new than on old", "words.c:25 (base): char *word = psprintf",
 	},
 	// The source tree is a stand-in, so the patch changes nothing.
 	"docs/patch-to-mail.md": {

@@ -88,7 +88,7 @@ func (t *Transcript) Step(ctx context.Context, j Job) error {
 			t.Line(`\set AUTOCOMMIT on`)
 		}
 	case errors.Is(err, ErrTooLong) && isWholeFile:
-		t.Comment("This file is too large to include. psql needs it as plain SQL, and the files that it names.")
+		t.Comment("This file is too large to include. psql needs it as plain SQL, with any that it names.")
 		t.Line(`\i %s`, sqlscript.Quote(j.Step.Name))
 		return nil
 	}

@@ -196,7 +196,8 @@ func (w *repeater) variant(ctx context.Context, r *result) error {
 }
 
 // copySettings gives a copy those of ALTER DATABASE, which it does not get from its template.
-const copySettings = `select format('select set_config(%%L, %%L, true); alter database %s set %%1$I from current',
+const copySettings = `select format(
+    'select set_config(%%L, %%L, true); alter database %s set %%1$I from current',
     split_part(c, '=', 1), substr(c, strpos(c, '=') + 1))
   from pg_db_role_setting join pg_database d on d.oid = setdatabase, unnest(setconfig) c
   where datname = '%s' and setrole = 0 \gexec`

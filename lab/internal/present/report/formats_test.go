@@ -73,8 +73,8 @@ func TestJSONIsTheRun(t *testing.T) {
 
 func TestMarkdownKeepsNamesAsText(t *testing.T) {
 	var out bytes.Buffer
-	err := goldmark.New(goldmark.WithExtensions(extension.GFM)).Convert([]byte(hostile().inFull(t, "markdown")),
-		&out)
+	markdown := goldmark.New(goldmark.WithExtensions(extension.GFM))
+	err := markdown.Convert([]byte(hostile().inFull(t, "markdown")), &out)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -41,7 +41,8 @@ const cutOff = texts + `.filter((node) => {
 	const range = document.createRange();
 	range.selectNode(node);
 	const {left, right} = range.getBoundingClientRect();
-	return !node.parentElement.closest(".stack") && (left < 0 || right > document.documentElement.clientWidth);
+	const isOutside = left < 0 || right > document.documentElement.clientWidth;
+	return isOutside && !node.parentElement.closest(".stack");
 }).map((node) => node.data).concat($$(".scroll").filter((s) => s.scrollWidth > s.clientWidth + 1)
 	.map((s) => s.querySelector("th").textContent))`
 
@@ -57,7 +58,8 @@ const illegible = `(() => {
 		const [r, g, b] = canvas.getImageData(0, 0, 1, 1).data;
 		return 0.2126 * linear(r) + 0.7152 * linear(g) + 0.0722 * linear(b) + 0.05;
 	};
-	const paintBehind = (box) => box && (paintBehind(box.parentElement), paint(getComputedStyle(box).backgroundColor));
+	const paintBehind = (box) =>
+		box && (paintBehind(box.parentElement), paint(getComputedStyle(box).backgroundColor));
 	const isFaint = (box, colour) => {
 		paintBehind(box);
 		const behind = luminance();
@@ -97,7 +99,8 @@ func TestLooks(t *testing.T) {
 	t.Run("names stay in view when a table scrolls", func(t *testing.T) {
 		p := b.open(t, grid().as(t, "html"), 720)
 		p.expect(`[$("#costs .scroll").scrollLeft = 500, $("#costs .scroll").scrollLeft > 0]`, "500,true")
-		p.expect(`$("#costs td").getBoundingClientRect().left === $("#costs").getBoundingClientRect().left`, "true")
+		const left = `.getBoundingClientRect().left`
+		p.expect(`$("#costs td")`+left+` === $("#costs")`+left, "true")
 	})
 
 	t.Run("an outlier", func(t *testing.T) {
@@ -105,7 +108,8 @@ func TestLooks(t *testing.T) {
 		// The next is 240 ns, and the quickest 20 ns.
 		for _, bars := range []string{`$$("#ladder .bar")`, `$$(".stack")`} {
 			p.expect(bars+`.map((b) => b.matches(".cut"))`, "true,false,false,false,false,false")
-			p.expect(bars+`.map((b) => Math.round(15 * b.offsetWidth / `+bars+`[0].offsetWidth))`, "15,12,10,3,3,1")
+			p.expect(bars+`.map((b) => Math.round(15 * b.offsetWidth / `+bars+`[0].offsetWidth))`,
+				"15,12,10,3,3,1")
 		}
 		for _, names := range []string{`$$(".stacks .legend button")`, `$$("#costs td:first-child")`} {
 			p.expect(`["snapshots", "portals", "executor", "memory copying"].filter((name) => !`+names+

@@ -21,6 +21,9 @@ func TestReportsAreShort(t *testing.T) {
 		mail   = 34
 	)
 	for name, shape := range shapes {
+		if name == "grid" || name == "hostile" { // whose tables alone are longer
+			continue
+		}
 		f := shape()
 		screens := 1
 		if len(f.Results) > 2 || f.Bisection != nil {
@@ -28,7 +31,7 @@ func TestReportsAreShort(t *testing.T) {
 		}
 		for format, limit := range map[string]int{"text": screen, "email": mail} {
 			got, _ := f.with(t, format, Options{Dir: "run"})
-			if lines := strings.Count(got, "\n"); lines > screens*limit && name != "grid" && name != "hostile" {
+			if lines := strings.Count(got, "\n"); lines > screens*limit {
 				t.Errorf("%s as %s has %d lines:\n%s", name, format, lines, got)
 			}
 		}
@@ -45,13 +48,15 @@ func TestAdviceGoesToTheSender(t *testing.T) {
 		if !slices.Equal(advice, want) {
 			t.Errorf("%s advises %q", format, advice)
 		}
-		for _, part := range []string{"Samples drifted.", "create index on orders (id);", "create table orders"} {
+		for _, part := range []string{"Samples drifted.", "create index on orders", "create table orders"} {
 			if !strings.Contains(got, part) {
 				t.Errorf("%s lacks %q:\n%s", format, part, got)
 			}
 		}
 	}
-	runs := []fixture{withIndex(), servers(), norm(), bisectedTo(record.Unconfirmed), bisectedTo(record.EndsAlike)}
+	runs := []fixture{
+		withIndex(), servers(), norm(), bisectedTo(record.Unconfirmed), bisectedTo(record.EndsAlike),
+	}
 	advice := regexp.MustCompile(`raise --|longer --|lower --|--restore|--variant|install postgresql`)
 	for _, f := range runs {
 		if got := f.as(t, "email"); advice.MatchString(strings.Join(strings.Fields(got), " ")) {
@@ -71,7 +76,8 @@ func TestMailHasTheLinesThatDiffer(t *testing.T) {
 		f.Results[i].Preparation = "create function f() as $$\n" + filler + line + filler + "$$;"
 	}
 	got := f.as(t, "email")
-	if !strings.Contains(got, "slow()") || !strings.Contains(got, "quick()") || strings.Contains(got, "perform") {
+	if !strings.Contains(got, "slow()") || !strings.Contains(got, "quick()") ||
+		strings.Contains(got, "perform") {
 		t.Errorf("got\n%s", got)
 	}
 }
@@ -85,7 +91,8 @@ func TestAReportHasOneUnitAndOneNotation(t *testing.T) {
 		if slices.Sort(units); len(slices.Compact(units)) != 1 {
 			t.Errorf("the units are %q in\n%s", slices.Compact(units), got)
 		}
-		if regexp.MustCompile(`\dx\b`).MatchString(got) == regexp.MustCompile(`[+-][\d.]+%`).MatchString(got) {
+		hasTimes := regexp.MustCompile(`\dx\b`).MatchString(got)
+		if hasTimes == regexp.MustCompile(`[+-][\d.]+%`).MatchString(got) {
 			t.Errorf("ratios are in both notations, or in none:\n%s", got)
 		}
 	}

@@ -151,7 +151,8 @@ func askerChangeTable(d record.Diff, rows []record.RowChange) []doc.Block {
 		}
 		more := row.NewAmount.Calls - row.BaseAmount.Calls
 		bar := doc.Cell{Tone: deltaTone(more), Bar: &doc.Bar{To: more, Low: more, High: more}}
-		t.Rows = append(t.Rows, doc.Row{Cells: []doc.Cell{name, base[0], next[0], base[1], next[1], time, bar}})
+		cells := []doc.Cell{name, base[0], next[0], base[1], next[1], time, bar}
+		t.Rows = append(t.Rows, doc.Row{Cells: cells})
 	}
 	all := sumChanges(rows)
 	mostCalls := max(all.BaseAmount.Calls, all.NewAmount.Calls)

@@ -112,7 +112,9 @@ func (r *run) steps() doc.Section {
 			bar.Bar = ratioBar(*ratio)
 		}
 		t.Rows = append(t.Rows, doc.Row{
-			Cells:  []doc.Cell{text(c.Short()), text(value), quiet(interval), bar, text(side), text(c.Subject)},
+			Cells: []doc.Cell{
+				text(c.Short()), text(value), quiet(interval), bar, text(side), text(c.Subject),
+			},
 			Strong: b.Commit != nil && c.Hash == *b.Commit,
 		})
 	}

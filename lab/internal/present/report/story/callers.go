@@ -41,9 +41,10 @@ func (r *run) callers() []doc.Block {
 	choice := doc.Choice{Label: "Result"}
 	hasTable := false
 	for _, res := range r.profiled() {
-		blocks := callerTable(res.Costs, analysis.RequestsPerUnit(res), r.measure(res), func(c record.Cost) bool {
+		wanted := func(c record.Cost) bool {
 			return needsCallers(c) || isMemory(c.Category) && res.Variant == r.Focus
-		})
+		}
+		blocks := callerTable(res.Costs, analysis.RequestsPerUnit(res), r.measure(res), wanted)
 		lead := doc.Paragraph("In " + res.Name + ", by the nearest calling function outside each category:")
 		if blocks == nil {
 			lead = doc.Paragraph("In " + res.Name + ", allocation, copying, the kernel and waiting " +

@@ -235,8 +235,8 @@ func changeTable(
 		return nil
 	}
 	t := doc.Table{
-		Columns: slices.Concat([]doc.Column{words(heading + " by " + noun), spare("category")}, changeColumns(d),
-			[]doc.Column{bars}),
+		Columns: slices.Concat([]doc.Column{words(heading + " by " + noun), spare("category")},
+			changeColumns(d), []doc.Column{bars}),
 	}
 	for _, c := range first(all, limit) {
 		t.Rows = append(t.Rows, doc.Row{

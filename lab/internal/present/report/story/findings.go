@@ -52,7 +52,8 @@ func (s Style) opening(alerts []doc.Alert, sentences []doc.Lead, warnings int) d
 	}
 	if s.Full && warnings > 0 { // a short report has them in sight
 		which := strings.TrimPrefix(counted(warnings, "warning"), "1 ")
-		add(doc.Reference{Text: "See the " + which + " below before quoting these figures.", Section: "warnings"})
+		see := "See the " + which + " below before quoting these figures."
+		add(doc.Reference{Text: see, Section: "warnings"})
 	}
 	return section
 }
@@ -164,9 +165,9 @@ func (r *run) difference(res *record.Result) doc.Lead {
 	where := r.gapHotspot(res)
 	leadsWithSQL := r.leadsWithSQL(res)
 	switch {
-	case leadsWithSQL && inDetail, leadsWithSQL && r.Full:
+	case leadsWithSQL && inDetail:
 		details = []string{where, unlessBlank("By category: %s", parts)}
-	case leadsWithSQL && len(record.Callers(gap.Hotspot.Path)) > 0 && gap.Hotspot.By != record.ByLine:
+	case leadsWithSQL && namesALine(gap.Hotspot):
 		details = []string{where}
 	case r.acrossBuilds() && len(gap.Causes) > 0 && !r.Full: // the call says more of a change in the C
 	case res == r.found.Focus && !hasCostlyLine(r.slower(res)):
@@ -210,6 +211,10 @@ func (r *run) side(res *record.Result) string { return r.KeyOf(res).Series().Str
 
 func (r *run) gapHotspot(res *record.Result) string {
 	return gapHotspot(*res.Gap, r.side(r.Result(res.Baseline)), r.side(res))
+}
+
+func namesALine(h *record.Hotspot) bool {
+	return slices.ContainsFunc(h.Path, func(place record.Place) bool { return place.Kind == record.InLine })
 }
 
 func hasMeaning(c record.Cause) bool { return c.Meaning != "" }

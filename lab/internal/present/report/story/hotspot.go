@@ -38,7 +38,8 @@ func hotspot(h *record.Hotspot, whose, unit string) string {
 	where := join(", ", callers(record.Callers(h.Path)), innermost(h))
 	s := fmt.Sprintf("%s of %s is in %s", number.Percent(h.Share, 0), whose, where)
 	if where == "" {
-		return fmt.Sprintf("%s of %s is spent waiting for %s", number.Percent(h.Share, 0), whose, waitedFor(h.Wait))
+		return fmt.Sprintf("%s of %s is spent waiting for %s",
+			number.Percent(h.Share, 0), whose, waitedFor(h.Wait))
 	}
 	if h.Calls > 1 || h.Calls == 1 && len(record.Callers(h.Path)) > 0 {
 		calls := number.Count(h.Calls) + " calls"

@@ -135,10 +135,11 @@ func (r *run) pgbench() string {
 
 // loadPlots draw throughput, and the latency of the slowest hundredth.
 func (r *run) loadPlots(panel []*record.Result) []plotted {
-	throughput := plotted{title: "tps", marksBest: true, of: func(res *record.Result) (*record.Estimate, string) {
+	throughput := plotted{title: "tps", marksBest: true}
+	throughput.of = func(res *record.Result) (*record.Estimate, string) {
 		e := analysis.Throughput(res)
 		return e, tps(res) + " " + number.Margin(*e)
-	}}
+	}
 	s := r.axisScale(panel)
 	tail := plotted{title: "99th percentile of latency, " + s.Heading("transaction")}
 	tail.of = func(res *record.Result) (*record.Estimate, string) {

@@ -105,12 +105,13 @@ func built(s record.Server) string {
 	if s.Layouts > 1 {
 		layouts = counted(s.Layouts, "link layout")
 	}
-	compiler := join(" ", packaging.ReplaceAllString(s.Compiler, ""), strings.Join(slices.Compact(flags), " "))
-	return join(", ", compiler, assertions, layouts)
+	compiler := packaging.ReplaceAllString(s.Compiler, "")
+	return join(", ", join(" ", compiler, strings.Join(slices.Compact(flags), " ")), assertions, layouts)
 }
 
 func (r *run) builtAlike() bool {
-	return !slices.ContainsFunc(r.Servers, func(s record.Server) bool { return built(s) != built(r.Servers[0]) })
+	differs := func(s record.Server) bool { return built(s) != built(r.Servers[0]) }
+	return !slices.ContainsFunc(r.Servers, differs)
 }
 
 // forSpeed leaves out the settings that splab gives only for its own housekeeping.

@@ -56,7 +56,8 @@ func (r *run) notation() number.Notation {
 	if r.acrossBuilds() {
 		return number.NotationFor(number.LargeForBuilds, ratios...)
 	}
-	if slices.ContainsFunc(r.found.Compared, func(res *record.Result) bool { return res.PublishedRatio != 0 }) {
+	isPublished := func(res *record.Result) bool { return res.PublishedRatio != 0 }
+	if slices.ContainsFunc(r.found.Compared, isPublished) {
 		return number.Times
 	}
 	return number.NotationFor(number.LargeFactor, ratios...)

@@ -164,8 +164,9 @@ func functionTable(e record.Explanation, m measure) []doc.Block {
 	t := doc.Table{Columns: slices.Concat([]doc.Column{words("function"), callsColumn(e.Unit)}, m.columns(),
 		[]doc.Column{doc.NumberColumn("with calls")})}
 	for _, f := range first(functions, listed) {
+		withCalls := text(number.Percent(f.ShareWithCalls, m.decimals()))
 		t.Rows = append(t.Rows, doc.Row{Cells: slices.Concat([]doc.Cell{text(f.Name), callsCell(f.Amount)},
-			m.cells("", shares[f.Function], nil), []doc.Cell{text(number.Percent(f.ShareWithCalls, m.decimals()))})})
+			m.cells("", shares[f.Function], nil), []doc.Cell{withCalls})})
 	}
 	return unlessEmpty([]doc.Block{tidy(t.FitBars())})
 }
@@ -198,12 +199,13 @@ func sqlChanges(d record.Diff) []doc.Section {
 }
 
 // inSQL has, for each result, the levels of its SQL that have something to tell.
+// Nodes are in the plans.
 func (r *run) inSQL() []doc.Block {
 	choice := doc.Choice{Label: "Result"}
 	for _, res := range r.profiled() {
 		var blocks []doc.Block
-		for _, by := range record.SQLSplits {
-			if rows := notableRows(by, res.InSQL[by]); rows != nil && by != record.ByNode { // as Plans has those
+		for _, by := range []record.Split{record.ByLine, record.ByStatement, record.ByWait} {
+			if rows := notableRows(by, res.InSQL[by]); rows != nil {
 				blocks = append(blocks, sqlTable(by, rows, r.measure(res), "")...)
 			}
 		}
@@ -226,15 +228,14 @@ func (r *run) inSQL() []doc.Block {
 	return []doc.Block{choice}
 }
 
-// notableRows is nil for a level that has only what the user knows: the timed statement,
-// or the node that calls its function.
+// notableRows is nil for a level that has only what the user knows: the timed statement.
 func notableRows(by record.Split, rows []record.Row) []record.Row {
 	const (
 		mostRows = 5
 		least    = 0.03
 	)
 	rows = slices.DeleteFunc(slices.Clone(rows), func(row record.Row) bool {
-		return row.Share < least || isRest(by)(row) || by == record.ByNode && row.Name == "Result"
+		return row.Share < least || isRest(by)(row)
 	})
 	if len(rows) == 0 || len(rows) == 1 && len(rows[0].From) == 0 && rows[0].Phase == record.Executing {
 		return nil

@@ -20,7 +20,8 @@ const (
 func (r *run) statements() doc.Section {
 	s := r.times.Finer()
 	t := doc.Table{Keys: 2, Columns: []doc.Column{
-		words("result"), words("statement"), doc.NumberColumn(s.Heading(r.Unit)), doc.NumberColumn("share"), bars,
+		words("result"), words("statement"), doc.NumberColumn(s.Heading(r.Unit)),
+		doc.NumberColumn("share"), bars,
 	}}
 	for _, res := range r.found.Ladder {
 		if !r.Full && res != r.found.Focus && res.Name != r.found.Focus.Baseline {

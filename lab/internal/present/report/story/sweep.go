@@ -24,7 +24,9 @@ func (r *run) sweepMarks() map[*record.Result]doc.Cell {
 }
 
 func (r *run) isBest(res *record.Result) bool {
-	return slices.ContainsFunc(r.found.Series, func(s analysis.Series) bool { return s.Clear && s.Best == res })
+	return slices.ContainsFunc(r.found.Series, func(s analysis.Series) bool {
+		return s.Clear && s.Best == res
+	})
 }
 
 func (r *run) sweepFindings() []doc.Lead {
@@ -119,11 +121,12 @@ func (r *run) axisScale(panel []*record.Result) number.Scale {
 
 func (r *run) timePlot(panel []*record.Result) plotted {
 	s := r.axisScale(panel)
-	return plotted{title: s.Heading(r.Unit), marksBest: true, of: func(res *record.Result) (*record.Estimate, string) {
+	of := func(res *record.Result) (*record.Estimate, string) {
 		e := *res.NsPerUnit
 		return &record.Estimate{Value: e.Value / s.Per, Low: e.Low / s.Per, High: e.High / s.Per},
 			r.times.Say(e.Value) + " " + number.Margin(e)
-	}}
+	}
+	return plotted{title: s.Heading(r.Unit), marksBest: true, of: of}
 }
 
 func (r *run) plot(what plotted, panel []*record.Result, along string, values []string) (all []doc.Series) {

@@ -149,7 +149,8 @@ func (t tally) table() []doc.Block {
 	}
 	blocks := []doc.Block{tidy(table.CutBars(modestChange))}
 	if hidden > 0 {
-		blocks = append(blocks, doc.Note("Not shown: "+counted(hidden, "more result")+" without a clear change."))
+		blocks = append(blocks,
+			doc.Note("Not shown: "+counted(hidden, "more result")+" without a clear change."))
 	}
 	if hasSuspect && t.Full {
 		blocks = append(blocks, doc.Note("A result with a figure under \"screening\" was a suspect, and "+

@@ -1,6 +1,7 @@
 package story
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -29,11 +30,13 @@ func linesOf(sql string) []string {
 	return lines
 }
 
+// needsNoSemicolon matches a line that has one, or ends in a command or a comment.
+var needsNoSemicolon = regexp.MustCompile(`;$|\\|--`)
+
 // statementsOf puts back the last semicolon, which the record leaves out.
 func statementsOf(sql string) []string {
 	lines := linesOf(sql)
-	if n := len(lines) - 1; n >= 0 && !strings.HasSuffix(lines[n], ";") && !strings.ContainsAny(lines[n], `\`) &&
-		!strings.Contains(lines[n], "--") {
+	if n := len(lines) - 1; n >= 0 && !needsNoSemicolon.MatchString(lines[n]) {
 		lines[n] += ";"
 	}
 	return lines
