@@ -20,7 +20,9 @@ browser=$(command -v chromium || command -v chromium-browser || command -v googl
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 # Written afresh, so that the picture shows this checkout's page.
-go -C "$root" run ./cmd/splab report "$run" --format html >"$work/report.html"
+# Without animation frames, the flame graph grows by timers, which the virtual time below runs to their end.
+go -C "$root" run ./cmd/splab report "$run" --format html |
+	sed 's|^<head>$|&<script>requestAnimationFrame = undefined</script>|' >"$work/report.html"
 cat >>"$work/report.html" <<'HTML'
 <style>
 nav, #theme, footer, #costs > :not(h2, .stacks), .stacks .readout, #flame-help,

@@ -72,13 +72,18 @@ func TestAdviceGoesToTheSender(t *testing.T) {
 func TestMailHasTheLinesThatDiffer(t *testing.T) {
 	f := withIndex()
 	filler := strings.Repeat("  perform 1;\n", 30)
-	for i, line := range []string{"  return slow();\n", "  return quick();\n"} {
-		f.Results[i].Preparation = "create function f() as $$\n" + filler + line + filler + "$$;"
+	function := func(line string) string {
+		return "create function f() as $$\n" + filler + line + filler + "$$;"
 	}
-	got := f.as(t, "email")
-	if !strings.Contains(got, "slow()") || !strings.Contains(got, "quick()") ||
-		strings.Contains(got, "perform") {
-		t.Errorf("got\n%s", got)
+	f.Results[1].Preparation = function("  return quick();\n")
+	for _, original := range []*string{&f.Results[0].Preparation, &f.Setup} {
+		*original = function("  return slow();\n")
+		got := f.as(t, "email")
+		if !strings.Contains(got, "slow()") || !strings.Contains(got, "quick()") ||
+			strings.Contains(got, "perform") {
+			t.Errorf("got\n%s", got)
+		}
+		*original = ""
 	}
 }
 

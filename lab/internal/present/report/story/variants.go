@@ -86,12 +86,12 @@ func (r *run) listings() []listing {
 	return all
 }
 
-// among shortens each part to limit lines, at the cost of those that all the listings have.
-func (l listing) among(all []listing, limit int) listing {
+// among shortens each part to limit lines, at the cost of those that the set-up has, or all the listings.
+func (l listing) among(all []listing, setup []string, limit int) listing {
 	shorten := func(part func(listing) []string) []string {
 		return telltale(part(l), limit, func(line string) bool {
 			lacks := func(other listing) bool { return !slices.Contains(part(other), line) }
-			return len(all) > 1 && !slices.ContainsFunc(all, lacks)
+			return slices.Contains(setup, line) || len(all) > 1 && !slices.ContainsFunc(all, lacks)
 		})
 	}
 	return listing{
@@ -121,8 +121,31 @@ func telltale(lines []string, limit int, isCommon func(string) bool) []string {
 	return kept
 }
 
-func (r *run) setupListing(limit int) []doc.Listing {
-	lines := telltale(linesOf(r.Setup), limit, func(string) bool { return false })
+// replaced finds the lines of the set-up that a variant has rewritten, as in a new version of a
+// function: short stretches that it lacks, between lines that it has.
+func replaced(setup []string, all []listing) []string {
+	const longestStretch = 3
+	var lines []string
+	for _, l := range all {
+		last := -1 // of the lines that both have
+		for i, line := range setup {
+			if !slices.Contains(l.before, line) {
+				continue
+			}
+			if last >= 0 && i-last-1 <= longestStretch {
+				lines = append(lines, setup[last+1:i]...)
+			}
+			last = i
+		}
+	}
+	return lines
+}
+
+// setupListing prefers the lines that a variant replaces.
+func (r *run) setupListing(limit int, replaced []string) []doc.Listing {
+	lines := telltale(linesOf(r.Setup), limit, func(line string) bool {
+		return len(replaced) > 0 && !slices.Contains(replaced, line)
+	})
 	if lines == nil {
 		return nil
 	}
@@ -133,7 +156,7 @@ func (r *run) setupListing(limit int) []doc.Listing {
 func (r *run) variants() []doc.Block {
 	const mostLines = 40
 	var blocks []doc.Block
-	for _, l := range r.setupListing(mostLines) {
+	for _, l := range r.setupListing(mostLines, nil) {
 		blocks = append(blocks, l)
 	}
 	all := r.listings()
@@ -141,7 +164,7 @@ func (r *run) variants() []doc.Block {
 		blocks = append(blocks, doc.Listing{
 			Caption:  join(": ", r.named(l.result), l.result.Description),
 			Language: "sql",
-			Code:     l.among(all, mostLines).String(),
+			Code:     l.among(all, nil, mostLines).String(),
 		})
 	}
 	return blocks
@@ -155,16 +178,17 @@ func (r *run) differences() []doc.Block {
 		mostInSQL  = 4
 	)
 	all := r.listings()
+	setup := linesOf(r.Setup)
 	var excerpts doc.Excerpts
 	if !r.Survey { // whose set-up is mostly that of other workloads
-		excerpts = r.setupListing(setupLines)
+		excerpts = r.setupListing(setupLines, replaced(setup, all))
 	}
 	for _, l := range all {
 		excerpt := doc.Listing{Caption: l.result.Variant, Language: "sql"}
 		if len(all) > mostInSQL && l.result.Description != "" {
 			excerpt.Code = "-- " + l.result.Description
 		} else {
-			excerpt.Code = l.among(all, max(2, allLines/len(all))).String()
+			excerpt.Code = l.among(all, setup, max(2, allLines/len(all))).String()
 		}
 		excerpts = append(excerpts, excerpt)
 	}
