@@ -34,6 +34,11 @@ func scriptOf(t *testing.T, files map[string]string, opts Options) []byte {
 	opts.Out = filepath.Join(dir, "run")
 	run, err := Compare(t.Context(), opts)
 	must(t, err)
+	var mail bytes.Buffer
+	must(t, run.Report(&mail, ReportOptions{Format: "email", Full: true}))
+	if strings.Contains(mail.String(), "secret") {
+		t.Errorf("the mail has a password:\n%s", &mail)
+	}
 	script, err := os.ReadFile(filepath.Join(run.Dir(), "repeat.sql"))
 	must(t, err)
 	return script
@@ -48,9 +53,11 @@ func withPsql(t *testing.T, srv cluster.Server, script []byte) (string, error) {
 	return string(out), err
 }
 
-func databasesOf(t *testing.T, srv cluster.Server) string {
-	names, err := labtest.Connect(t, srv, "postgres").Value(t.Context(),
-		"select string_agg(datname, ' ' order by datname) from pg_database where datname !~ '^template'")
+// stateOf describes what all a server's databases share.
+func stateOf(t *testing.T, srv cluster.Server) string {
+	names, err := labtest.Connect(t, srv, "postgres").Value(t.Context(), `select (
+		array(select datname from pg_database order by 1), array(select s from pg_db_role_setting s),
+		array(select (rolname, rolpassword) from pg_authid order by rolname))`)
 	must(t, err)
 	return names
 }
@@ -58,22 +65,32 @@ func databasesOf(t *testing.T, srv cluster.Server) string {
 // Each variant says what it sees, so the script's output shows that it gets what splab gave it.
 func TestScriptRepeatsTheRun(t *testing.T) {
 	t.Parallel()
+	workMem := func(size string) string {
+		return `\if :{?size} \else \set size ` + size + " \\endif\nset work_mem = :'size';\n\\timing\n"
+	}
 	script := scriptOf(t, map[string]string{
 		"rows.csv": "1,one\r\n2,\"t,wo\"\r\n3,größe",
 		"more.sql": "insert into t select generate_series(10, 9 + :extra);",
-		"setup.sql": `drop database if exists mine;
+		"setup.sql": `\set ON_ERROR_STOP on
+			drop database if exists mine;
+			drop role if exists mine;
+			create role app password 'secret';
+			alter role postgres password 'secret';
+			alter role postgres set lock_timeout = '9s';
 			alter database mine set random_page_cost = 7;
 			create table t (id int, name text);
 			\copy t from 'rows.csv' csv
 			\i more.sql
+			grant select on t to app;
 			set work_mem = '5MB';
 			create function tell() returns void language plpgsql as $$ begin
-				raise notice '% rows, % indexes, %, %, %', (select count(*) from t),
+				raise notice '% rows, % indexes, %, %, %, %', (select count(*) from t),
 					(select count(*) from pg_indexes where tablename = 't'), (select max(name) from t),
-					current_setting('work_mem'), current_setting('random_page_cost');
+					current_setting('work_mem'), current_setting('random_page_cost'),
+					current_setting('lock_timeout');
 			end $$;`,
-		"index.sql": "create index on t (id);\nset work_mem = '6MB';\n\\timing\nselect tell();",
-		"scan.sql":  "select tell();",
+		"index.sql": "create index on t (id);\n" + workMem("6MB") + "select tell();",
+		"scan.sql":  workMem("4MB") + "select tell();",
 		"purge.sql": "delete from t where id > 1; select tell();",
 	}, Options{
 		Experiment: []string{"index.sql", "purge.sql", "scan.sql"}, Setup: "setup.sql",
@@ -82,25 +99,31 @@ func TestScriptRepeatsTheRun(t *testing.T) {
 
 	srv := labtest.Server(t, "local")
 	must(t, labtest.Connect(t, srv, "postgres").Exec(t.Context(), "create database mine"))
+	must(t, labtest.Connect(t, srv, "postgres").Exec(t.Context(), "create role mine"))
+	before := stateOf(t, srv)
 	out, err := withPsql(t, srv, script)
 	for want, times := range map[string]int{
-		"7 rows, 1 indexes, t,wo, 6MB, 7": 3,
-		"1 rows, 0 indexes, one, 5MB, 7":  1,
-		"7 rows, 0 indexes, t,wo, 5MB, 7": 3,
-		"Time: ":                          8,
-		"ERROR":                           0,
+		"7 rows, 1 indexes, t,wo, 6MB, 7, 9s": 3,
+		"1 rows, 0 indexes, one, 5MB, 7, 9s":  1,
+		"7 rows, 0 indexes, t,wo, 4MB, 7, 9s": 3,
+		"Time: ":                              8,
+		"ERROR":                               0,
 	} {
 		if err != nil || strings.Count(out, want) != times {
 			t.Fatalf("want %q %d times; %v:\n%s\nfrom:\n%s", want, times, err, out, script)
 		}
 	}
-	if got := databasesOf(t, srv); got != "mine postgres" {
-		t.Errorf("the server is left with %s", got)
+	if got := stateOf(t, srv); got != before || bytes.Contains(script, []byte("secret")) {
+		t.Errorf("the server had %s, and is left with %s by:\n%s", before, got, script)
 	}
 
-	must(t, labtest.Connect(t, srv, "postgres").Exec(t.Context(), "create database splab_repeat"))
-	out, err = withPsql(t, srv, script)
-	if err == nil || databasesOf(t, srv) != "mine postgres splab_repeat" {
-		t.Errorf("the script did not stop at a database that was there:\n%s", out)
+	for _, taken := range []string{"role app", "database splab_repeat"} {
+		conn := labtest.Connect(t, srv, "postgres")
+		must(t, conn.Exec(t.Context(), "create "+taken))
+		before = stateOf(t, srv)
+		if out, err := withPsql(t, srv, script); err == nil || stateOf(t, srv) != before {
+			t.Errorf("the script did not stop at the %s:\n%s", taken, out)
+		}
+		must(t, conn.Exec(t.Context(), "drop "+taken))
 	}
 }

@@ -112,12 +112,13 @@ func (r *recorder) noteBuilds(builds []*build.Build) {
 }
 
 // noteScript keeps the script that repeats the run, or says why there is none.
-func (r *recorder) noteScript(script string, err error) {
+func (r *recorder) noteScript(script string, needs []string, err error) {
 	if err != nil {
 		r.opts.Progress.Notef("The run will have no %s: %v", record.ScriptFile, err)
 		return
 	}
 	r.header.Script = record.ScriptFile
+	r.header.ScriptNeeds = needs
 	r.inputs = append(r.inputs, rundir.Text(record.ScriptFile, script))
 }
 

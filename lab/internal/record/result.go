@@ -48,6 +48,8 @@ type Result struct {
 	After   string  `json:"after,omitempty"`
 	Units   float64 `json:"units"` // work per sample
 	Answer  string  `json:"answer"`
+	// Sending is nil if SQL was sent once in a sample, as it is, with the simple protocol.
+	Sending *Sending `json:"sending,omitempty"`
 	// Rate, when set, names units per second ("tps"), to be shown beside the time.
 	Rate string `json:"rate,omitempty"`
 
@@ -115,6 +117,15 @@ type Result struct {
 	CountChanges map[Count]CountChange `json:"count_changes,omitempty"`
 
 	Samples []Sample `json:"samples"`
+}
+
+// Sending has those keys of a variant that say how its SQL is sent.
+type Sending struct {
+	Protocol string `json:"protocol"`
+	Repeat   int    `json:"repeat"`
+	Copies   int    `json:"copies,omitempty"`
+	// Random has the least and the greatest value of each parameter that is drawn.
+	Random map[string][2]int64 `json:"random,omitempty"`
 }
 
 // TimingMethod is how a result's samples were taken.

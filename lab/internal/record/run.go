@@ -43,7 +43,9 @@ type Run struct {
 	// Command repeats the run. It is quoted for a POSIX shell and holds no password.
 	Command string `json:"command,omitempty"`
 	// Script is the file in the run's directory that repeats it with psql alone, if there is one.
-	Script string `json:"script,omitempty"`
+	// ScriptNeeds names what must be installed for it.
+	Script      string   `json:"script,omitempty"`
+	ScriptNeeds []string `json:"script_needs,omitempty"`
 	// Setup is the beginning of what all variants share, at the first point of a sweep.
 	Setup   string   `json:"setup,omitempty"`
 	Seed    int64    `json:"seed"`

@@ -1,8 +1,10 @@
 package experiment
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -51,6 +53,27 @@ type survey struct {
 
 const longestExcerpt = 4 << 10
 
+var password = regexp.MustCompile(`(?is)(password\s*=?\s*)(e?'(?:[^']|'')*'?|[^\s'(),;]+)`)
+
+// excerptOf is a piece's lines, if it bears on the work. They may be mailed, and so have no password.
+func excerptOf(p sqlscript.Piece) string {
+	text := p.Text[:min(len(p.Text), longestExcerpt)]
+	if p.Has("role") || p.Has("user") || p.Has("subscription") {
+		text = password.ReplaceAllString(text, "${1}...")
+	}
+	switch {
+	case p.Kind == sqlscript.SQL && p.Ended:
+		return text + ";\n"
+	case p.Kind == sqlscript.SQL:
+		return text + "\n"
+	case p.Copy != nil:
+		return `\` + p.Copy.With(cmp.Or(p.Copy.Name, "stdin")) + "\n"
+	case p.Kind == sqlscript.Command && p.Name != "timing" && p.Name != "echo":
+		return strings.TrimSpace(`\`+p.Name+" "+text) + "\n"
+	}
+	return ""
+}
+
 // restoredFrom is the excerpt of a dump, whose first statements would say nothing.
 func restoredFrom(name string) string { return "-- the dump " + name + "\n" }
 
@@ -90,12 +113,10 @@ func (s *survey) step(part sqlscript.Part, shared bool) (*Step, sqlscript.Vars, 
 		}
 		step.runs = step.runs || p.Name == "gset" || p.Conditional
 		step.SeemsToRead = step.SeemsToRead && p.Name != "gexec" && (!p.Begun() || p.SeemsToRead())
-		if p.Kind == sqlscript.SQL && excerpt.Len() < longestExcerpt {
-			if p.InDump && excerpt.Len() == 0 {
-				excerpt.WriteString(restoredFrom(part.Name))
-			} else if !p.InDump {
-				excerpt.WriteString(p.Text[:min(len(p.Text), longestExcerpt)] + ";\n")
-			}
+		if p.InDump && excerpt.Len() == 0 {
+			excerpt.WriteString(restoredFrom(part.Name))
+		} else if !p.InDump && excerpt.Len() < longestExcerpt {
+			excerpt.WriteString(excerptOf(p))
 		}
 		if p.OpensTransaction() && !p.Conditional {
 			begin := p

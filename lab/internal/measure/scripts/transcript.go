@@ -1,8 +1,8 @@
 package scripts
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -10,7 +10,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/jackc/pgx/v5"
+
 	"splab/lab/internal/input/sqlscript"
+	"splab/lab/internal/server/wire"
 )
 
 // Transcript is a psql script for someone who does not have splab, or the user's files.
@@ -52,57 +55,83 @@ func (t *Transcript) Script(script sqlscript.Script) {
 // plainWord needs no quoting, and is no list.
 var plainWord = regexp.MustCompile(`^[a-zA-Z0-9_.]+$`)
 
-// Settings gives them to the session: with SET, unless that would read a value in a way of its own.
-func (t *Transcript) Settings(settings Settings) {
-	awkward := Settings{}
+// Settings gives them to a database, so that they outlast RESET and reach each new backend.
+func (t *Transcript) Settings(database string, settings Settings) {
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
-		if plainWord.MatchString(name+settings[name]) && !slices.Contains(identities, name) {
-			t.Line("set %s = '%s';", name, settings[name])
-		} else {
-			awkward[name] = settings[name]
+		if plainWord.MatchString(name) && plainWord.MatchString(settings[name]) {
+			t.Line("alter database %s set %s = '%s';", database, name, settings[name])
+			continue
 		}
+		// FROM CURRENT takes a list as it is, where SET would quote it again.
+		t.Line(`select pg_catalog.set_config(%s, %s, true) \;`,
+			wire.Literal(name), wire.Literal(settings[name]))
+		t.Line("  alter database %s set %s from current;", database, pgx.Identifier{name}.Sanitize())
 	}
-	t.Script(Change(nil, awkward))
 }
 
-// Step writes a job's, with all the files that it reads. A whole file that is too large is only named.
+// Step writes a job's, with all the files that it reads.
 func (t *Transcript) Step(ctx context.Context, j Job) error {
 	t.Script(sqlscript.Script{j.seed()})
 	if j.Step.Scale > 0 {
 		t.Line(pgbenchTables, j.Step.Scale)
 		return nil
 	}
-	var step Transcript
-	written := map[string]bool{} // by \copy
-	_, err := j.part(ctx).Scan(func(p sqlscript.Piece) error {
-		if step.IsTooLong() {
-			return ErrTooLong
-		}
-		return step.piece(p, j.Database, written)
-	})
-	isWholeFile := j.Step.Shared && j.Step.Line <= 1
-	switch {
-	case err == nil:
-		t.text.WriteString(step.String())
-		if strings.Contains(step.String(), "AUTOCOMMIT") { // which was for this step alone
-			t.Line(`\set AUTOCOMMIT on`)
-		}
-	case errors.Is(err, ErrTooLong) && isWholeFile:
-		t.Comment("This file is too large to include. psql needs it as plain SQL, with any that it names.")
-		t.Line(`\i %s`, sqlscript.Quote(j.Step.Name))
-		return nil
+	step := transcribing{Transcript: t, database: j.Database, scratch: map[string]string{}}
+	_, err := j.part(ctx).Scan(step.piece)
+	if step.setsAutocommit { // which was for this step alone
+		t.Line(`\set AUTOCOMMIT on`)
+	}
+	for _, file := range slices.Sorted(maps.Values(step.scratch)) {
+		t.Line(`\! rm -f %s`, file)
 	}
 	return err
 }
 
-func (t *Transcript) piece(p sqlscript.Piece, database string, written map[string]bool) error {
+// transcribing is a step on its way into a Transcript.
+type transcribing struct {
+	*Transcript
+	database string
+	// scratch has the file that stands for each that \copy writes.
+	scratch        map[string]string
+	setsAutocommit bool
+	// leavingOut is set from the first piece of such a statement to its last.
+	leavingOut bool
+}
+
+// isOfServer reports whether a statement is about roles, or what else all databases share.
+func isOfServer(w sqlscript.Words) bool {
+	shared := []string{"role", "user", "group", "tablespace", "owned", "parameter"}
+	switch {
+	case w.BeginsAny("create", "alter", "drop", "reassign"):
+		return len(w) > 1 && slices.Contains(shared, w[1]) && !w.Has("user", "mapping")
+	case w.BeginsAny("grant", "revoke") && !w.Has("on"):
+		return true
+	}
+	return w.BeginsAny("grant", "revoke", "comment", "security") &&
+		slices.ContainsFunc(shared, func(kind string) bool { return w.Has("on", kind) })
+}
+
+func (t *transcribing) piece(p sqlscript.Piece) error {
+	if t.IsTooLong() {
+		return ErrTooLong
+	}
+	variable, _, _ := strings.Cut(p.Text, " ")
 	switch {
 	case p.Kind == sqlscript.SQL:
-		text, _ := confined(p, database)
-		if p.Ended {
-			text += ";"
+		text, runs := confined(p, t.database)
+		if !p.Continued {
+			t.leavingOut = !runs || isOfServer(p.Words)
 		}
-		t.Line("%s", text)
+		switch {
+		case t.leavingOut && p.Ended:
+		case t.leavingOut: // a command is to send something
+			t.Line("select")
+		case p.Ended:
+			t.Line("%s;", text)
+		default:
+			t.Line("%s", text)
+		}
+	case p.Name == "set" && variable == "ON_ERROR_STOP": // which would keep the script from cleaning up
 	case p.Kind == sqlscript.Rows:
 		t.text.WriteString(p.Text)
 		if p.Ended {
@@ -112,8 +141,9 @@ func (t *Transcript) piece(p sqlscript.Piece, database string, written map[strin
 	case p.Name == "c":
 		t.Line(`\connect`)
 	case p.Name == "copy":
-		return t.copy(p.Copy, written)
+		return t.copy(p.Copy)
 	default:
+		t.setsAutocommit = t.setsAutocommit || p.Name == "set" && variable == "AUTOCOMMIT"
 		t.Line(`\%s %s`, p.Name, p.Text)
 	}
 	return nil
@@ -126,7 +156,7 @@ var (
 )
 
 // copy takes in the rows of a file.
-func (t *Transcript) copy(c *sqlscript.Copy, written map[string]bool) error {
+func (t *transcribing) copy(c *sqlscript.Copy) error {
 	asWritten := c.With("'" + strings.ReplaceAll(c.Name, "'", "''") + "'")
 	switch {
 	case c.Name == "" && c.Out:
@@ -136,10 +166,10 @@ func (t *Transcript) copy(c *sqlscript.Copy, written map[string]bool) error {
 		t.Line("%s;", c.With("stdin"))
 		return nil
 	case c.Out: // under a name that no file of the reader's has
-		written[c.Name] = true
+		t.scratch[c.Name] = cmp.Or(t.scratch[c.Name], fmt.Sprintf("splab-repeat-%d.tmp", len(t.scratch)))
 		fallthrough
-	case written[c.Name]:
-		t.Line(`\%s`, c.With(fmt.Sprintf("'splab-repeat-%x.tmp'", c.Name)))
+	case t.scratch[c.Name] != "":
+		t.Line(`\%s`, c.With(t.scratch[c.Name]))
 		return nil
 	case c.Path == "" || inBinary.MatchString(c.Options):
 		t.Line(`\%s`, asWritten)

@@ -83,7 +83,7 @@ func (s *Session) prepareServer(
 		if err := at.dropAllBut(ctx); err != nil {
 			return nil, nil, err
 		}
-		at = &site{Sender: at.Sender, plan: s.plan, pgbench: program, careful: true}
+		at = &site{Sender: at.Sender, plan: s.plan, pgbench: program, careful: true, firstOID: at.firstOID}
 		results, skipped, err = s.prepareSite(ctx, at)
 	}
 	s.sites = append(s.sites, at)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,6 +18,9 @@ import (
 	"splab/lab/internal/shell"
 )
 
+// This file writes the script that repeats a run. repeat_server.go has its part that is about the
+// server as a whole.
+
 // The script's databases: one with the shared set-up, and a copy of that for each variant in turn.
 const (
 	sharedDatabase = "splab_repeat"
@@ -31,22 +33,23 @@ const (
 	pgbenchSeconds     = 5
 )
 
-// repeater writes the script that repeats a run.
 type repeater struct {
 	scripts.Transcript
 	seed int64
-	// settable are the server's settings that a session can give itself.
+	// settable are the server's settings that a database can be given.
 	settable scripts.Settings
 	// shared is the stage that sharedDatabase holds, or nil.
 	shared *stage
 }
 
 // Script gives one that does with psql alone what was timed: the set-up, then each variant at
-// each point. It must follow Prepare.
-func (s *Session) Script(ctx context.Context) (string, error) {
+// each point. needs names what its reader must have installed. It must follow Prepare.
+func (s *Session) Script(ctx context.Context) (text string, needs []string, err error) {
 	w := &repeater{seed: s.opts.Seed}
-	if err := w.begin(ctx, s.results[0]); err != nil {
-		return "", err
+	needs = s.needs()
+	dropRoles, err := w.begin(ctx, s.results[0], needs)
+	if err != nil {
+		return "", nil, err
 	}
 	done := map[record.Key]bool{}
 	for _, r := range s.results {
@@ -55,71 +58,47 @@ func (s *Session) Script(ctx context.Context) (string, error) {
 		}
 		done[r.key.OnAnyBuild()] = true
 		if err := w.variant(ctx, r); err != nil {
-			return "", err
+			return "", nil, err
 		}
 		if w.IsTooLong() {
-			return "", scripts.ErrTooLong
+			return "", nil, scripts.ErrTooLong
 		}
 	}
 	w.Line("")
 	w.drop(sharedDatabase)
-	return w.String(), nil
+	w.Script(dropRoles)
+	return w.String(), needs, nil
 }
 
-func (w *repeater) begin(ctx context.Context, r *result) error {
-	rows, err := r.site.ask(ctx, r.home().name,
-		"select lower(name) from pg_catalog.pg_settings where context not in ('user', 'superuser')")
-	if err != nil {
-		return err
-	}
-	info := r.site.Server.Info()
-	w.settable = scripts.Settings{}
-	if info.Kind != record.URL { // whose settings are its owner's, and no part of the experiment
-		maps.Copy(w.settable, info.Settings)
-	}
-	maps.Copy(w.settable, r.site.plan.Settings)
-	var configured []string
-	for _, name := range slices.Sorted(maps.Keys(w.settable)) {
-		if slices.Contains(slices.Concat(rows...), strings.ToLower(name)) {
-			configured = append(configured, "  "+name+" = "+w.settable[name])
-			delete(w.settable, name)
+func (s *Session) needs() []string {
+	var needs []string
+	for _, r := range s.results {
+		needs = append(needs, r.Requires...)
+		for _, e := range r.site.Server.Info().Extensions {
+			needs = append(needs, e.Name)
+		}
+		if r.load != nil {
+			needs = append(needs, "pgbench")
 		}
 	}
-	w.Comment(r.site.plan.Title)
-	w.Line("--")
-	w.Comment("Run it as a superuser, on a server that is for testing: psql -X -f " + record.ScriptFile)
-	w.Comment("It makes the databases " + sharedDatabase + " and " + ownDatabase + ", and drops them again.")
-	w.Comment("Its times are of single executions, and so are rougher than those of the report.")
-	if configured != nil {
-		w.Comment("The server had these in postgresql.conf:\n" + strings.Join(configured, "\n"))
-	}
-	w.Line(`\set QUIET on`)
-	w.Line(`\set splab_home :DBNAME`)
-	w.Line(`\setenv PGCLIENTENCODING UTF8`)
-	w.Line(`\timing off`)
-	w.Line(`\o /dev/null`)
-	return nil
+	slices.Sort(needs)
+	return slices.Compact(needs)
 }
 
 // create stops the script if it fails, so that a database of the reader's is never used or dropped.
 // Any other error lets the script go on, and clean up.
-func (w *repeater) create(database, options string) {
+func (w *repeater) create(database, options string, settings scripts.Settings) {
 	w.Line(`\set ON_ERROR_STOP on`)
-	w.Line(`\connect :"splab_home"`)
 	w.Line("create database %s %s;", database, options)
 	w.Line(`\set ON_ERROR_STOP off`)
+	w.Settings(database, settings)
 }
+
+func (w *repeater) goHome() { w.Line(`\connect :"splab_home"`) }
 
 func (w *repeater) drop(database string) {
-	w.Line(`\connect :"splab_home"`)
+	w.goHome()
 	w.Line("drop database %s;", database)
-}
-
-// connect begins a session like one of splab's.
-func (w *repeater) connect(database string, r *result, session sqlscript.Script) {
-	w.Line(`\connect %s`, database)
-	w.Settings(w.settable.With(r.Settings))
-	w.Script(session)
 }
 
 // steps runs those of the stages from that index of r's path to the one before end.
@@ -127,11 +106,14 @@ func (w *repeater) steps(ctx context.Context, r *result, database string, from, 
 	for i := from; i < end; i++ {
 		step := r.path[i].step
 		before := r.path[i-1].left
-		w.connect(database, r, before.Session())
+		w.Line(`\connect %s`, database)
+		w.Script(before.Session())
 		vars := r.varsAfter(before)
-		for _, name := range step.Uses {
-			if value, given := vars[name]; given && !experiment.IsPsqlVariable(name) {
+		for _, name := range slices.DeleteFunc(slices.Clone(step.Uses), experiment.IsPsqlVariable) {
+			if value, given := vars[name]; given {
 				w.Line(`\set %s %s`, sqlscript.Quote(name), sqlscript.Quote(value))
+			} else { // as another variant may have set it
+				w.Line(`\unset %s`, sqlscript.Quote(name))
 			}
 		}
 		job := scripts.Job{Sender: r.site.Sender, Database: database, Step: step, Seed: seedOfStep(i)}
@@ -153,7 +135,9 @@ func (w *repeater) share(ctx context.Context, r *result, end int) error {
 	}
 	w.shared = r.path[end-1]
 	w.Comment("The set-up")
-	w.create(sharedDatabase, "template template0 encoding 'UTF8' lc_collate 'C' lc_ctype 'C'")
+	w.create(sharedDatabase, "template template0 encoding 'UTF8' lc_collate 'C' lc_ctype 'C'",
+		w.settable.With(r.Settings))
+	defer w.goHome()
 	return w.steps(ctx, r, sharedDatabase, 1, end)
 }
 
@@ -162,21 +146,18 @@ func (w *repeater) variant(ctx context.Context, r *result) error {
 	for own < len(r.path) && r.path[own].step.Shared {
 		own++
 	}
-	if err := w.share(ctx, r, own); err != nil {
+	settings, err := w.settingsOf(ctx, r)
+	if err == nil {
+		err = w.share(ctx, r, own)
+	}
+	if err != nil {
 		return err
 	}
 	name := r.key.OnAnyBuild().String()
 	w.Line("")
 	w.Comment(strings.TrimSuffix(name+": "+r.Description, ": "))
 	w.Line(`\echo %s`, sqlscript.Quote(name))
-	w.create(ownDatabase, "template "+sharedDatabase)
-	stored, err := r.site.ask(ctx, r.home().name, storedSettings)
-	if err != nil {
-		return err
-	}
-	if len(stored) > 0 {
-		w.Line(copySettings, ownDatabase, sharedDatabase)
-	}
+	w.create(ownDatabase, "template "+sharedDatabase, settings)
 	if r.Requires != nil {
 		w.Line(`\connect %s`, ownDatabase)
 	}
@@ -195,13 +176,6 @@ func (w *repeater) variant(ctx context.Context, r *result) error {
 	return nil
 }
 
-// copySettings gives a copy those of ALTER DATABASE, which it does not get from its template.
-const copySettings = `select format(
-    'select set_config(%%L, %%L, true); alter database %s set %%1$I from current',
-    split_part(c, '=', 1), substr(c, strpos(c, '=') + 1))
-  from pg_db_role_setting join pg_database d on d.oid = setdatabase, unnest(setconfig) c
-  where datname = '%s' and setrole = 0 \gexec`
-
 func (w *repeater) time(r *result) {
 	executions := executionsToRepeat
 	if r.restored {
@@ -217,7 +191,8 @@ func (w *repeater) time(r *result) {
 	if r.cold {
 		w.Comment("splab emptied the caches before each sample, which this does not.")
 	}
-	w.connect(ownDatabase, r, r.Session)
+	w.Line(`\connect %s`, ownDatabase)
+	w.Script(r.Session)
 	timed := r.answerSQL(w.seed)
 	if len(r.Reset)+len(r.After) == 0 {
 		timed = slices.Repeat(timed, executions)
@@ -241,12 +216,8 @@ func (w *repeater) load(r *result) error {
 	if strings.ContainsAny(command, "\r\n") {
 		return errors.New("psql cannot give pgbench a variable that has a line break")
 	}
-	w.Line(`\connect %s`, ownDatabase)
-	settings := w.settable.With(r.Settings).With(r.load.settings)
-	w.Settings(settings)
-	for _, name := range slices.Sorted(maps.Keys(settings)) {
-		w.Line("alter database %s set %s from current;", ownDatabase, pgx.Identifier{name}.Sanitize())
-	}
+	w.goHome()
+	w.Settings(ownDatabase, r.load.settings.With(r.Settings))
 	for _, variable := range []string{"HOST", "PORT", "USER"} {
 		w.Line(`\setenv PG%s :%[1]s`, variable)
 	}

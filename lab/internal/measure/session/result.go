@@ -84,6 +84,14 @@ func (r *result) describe() record.Result {
 		Rate:        r.Rate,
 		Published:   r.Published,
 	}
+	if r.Protocol != experiment.Simple || r.executions() > 1 || r.Random != nil {
+		described.Sending = &record.Sending{
+			Protocol: r.Protocol, Repeat: r.Repeat, Copies: r.Copies, Random: map[string][2]int64{},
+		}
+		for _, random := range r.Random {
+			described.Sending.Random[random.Name] = [2]int64{random.Low, random.High}
+		}
+	}
 	if r.load != nil {
 		described.Load = &record.Load{Clients: r.Clients, Pgbench: r.describePgbench()}
 	}

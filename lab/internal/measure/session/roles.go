@@ -36,3 +36,15 @@ func (s *site) checkRoles(ctx context.Context, culprit string, allowed bool) err
 	}
 	return err
 }
+
+func (s *site) noteFirstOID(ctx context.Context, database string) error {
+	if s.firstOID != "" {
+		return nil
+	}
+	rows, err := s.ask(ctx, database,
+		"select oid from pg_catalog.pg_database where datname = current_database()")
+	if err == nil {
+		s.firstOID = rows[0][0]
+	}
+	return err
+}

@@ -62,6 +62,8 @@ type site struct {
 	// which may change them, is done.
 	roles   map[string]string
 	settled bool
+	// firstOID is that of the first database. The set-up's roles have later ones.
+	firstOID string
 	// mapped names the files that the trials' backends had in memory, as /proc does.
 	mapped      string
 	diagnostics []record.Diagnostic
@@ -101,6 +103,9 @@ func (s *site) build(ctx context.Context, v *experiment.Variant, path []*stage) 
 		at.data = &database{}
 		at.alone = true
 		if at.data.name, err = s.create(ctx, ""); err != nil {
+			return err
+		}
+		if err := s.noteFirstOID(ctx, at.data.name); err != nil {
 			return err
 		}
 		return s.checkRoles(ctx, "", true)

@@ -39,11 +39,27 @@ func (p *page) excerpts(all doc.Excerpts) {
 func (p *page) code(prefix, code string) {
 	for line := range strings.SplitSeq(strings.ReplaceAll(code, "\t", codeIndent), "\n") {
 		if p.mail {
-			indent := min(len(line)-len(strings.TrimLeft(line, " ")), deepestIndent)
-			p.prose(prefix+line[:indent], strings.TrimLeft(line, " "), "")
+			p.wrapCode(prefix, line)
 		} else {
 			p.lines = append(p.lines, strings.TrimRight(prefix+p.clean(line), " "))
 		}
 		prefix = strings.Repeat(" ", width(prefix))
+	}
+}
+
+// wrapCode keeps a line's indentation, and keeps the rest of a SQL comment a comment.
+func (p *page) wrapCode(prefix, line string) {
+	const comment = "--"
+	rest := p.clean(strings.TrimLeft(line, " "))
+	prefix += line[:min(len(line)-len(strings.TrimLeft(line, " ")), deepestIndent)]
+	for marker := ""; ; prefix = strings.Repeat(" ", width(prefix)) {
+		piece := wrap(rest, p.width-width(prefix+marker))[0]
+		p.lines = append(p.lines, strings.TrimRight(prefix+marker+piece, " "))
+		if rest = strings.TrimLeft(rest[len(piece):], " "); rest == "" {
+			return
+		}
+		if strings.Contains(piece, comment) {
+			marker = comment + " "
+		}
 	}
 }

@@ -120,3 +120,11 @@ func TestWideTableLosesNoCell(t *testing.T) {
 		}
 	}
 }
+
+func TestAWrappedCommentStaysOne(t *testing.T) {
+	p := &page{width: 24, mail: true}
+	p.code("a: ", "  select 1 -- but not b or c or d")
+	if got := strings.Join(p.lines, "\n"); got != "a:   select 1 -- but not\n     -- b or c or d" {
+		t.Errorf("got\n%s", got)
+	}
+}

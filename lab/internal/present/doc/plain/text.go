@@ -91,6 +91,8 @@ func follows(b, before doc.Block) bool {
 		return afterLead || afterParagraph
 	case doc.Command:
 		return afterCommand || afterParagraph
+	case doc.Excerpts:
+		return afterParagraph
 	case doc.Listing:
 		return afterTable
 	}

@@ -105,12 +105,13 @@ func repetition(runs ...*run) []doc.Block {
 		return nil
 	}
 	lead := "To repeat it:"
+	psql := "psql" + unlessBlank(" (it needs %s)", and(runs[0].ScriptNeeds))
 	switch script := runs[0].Script; {
 	case script == "":
 	case runs[0].Sent:
-		lead = "To repeat it, give the attached " + script + " to psql, or run:"
+		lead = "To repeat it, give the attached " + script + " to " + psql + ", or run:"
 	default:
-		lead = "To repeat it, give the run's " + script + " to psql, or run:"
+		lead = "To repeat it, give the run's " + script + " to " + psql + ", or run:"
 	}
 	return append([]doc.Block{doc.Paragraph(lead)}, commands...)
 }

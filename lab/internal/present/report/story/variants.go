@@ -1,6 +1,8 @@
 package story
 
 import (
+	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -61,12 +63,31 @@ func newListing(res *record.Result) listing {
 	return l
 }
 
+// sending reads "-- prepared protocol; 500 times in a sample", or is empty.
+func sending(s *record.Sending) string {
+	if s == nil {
+		return ""
+	}
+	parts := []string{s.Protocol + " protocol"}
+	if s.Copies > 1 {
+		parts = append(parts, counted(s.Copies, "copy")+" in one message")
+	}
+	if s.Repeat > 1 {
+		parts = append(parts, counted(s.Repeat, "time")+" in a sample")
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Random)) {
+		parts = append(parts,
+			fmt.Sprintf("random %s from %d to %d", name, s.Random[name][0], s.Random[name][1]))
+	}
+	return "-- " + strings.Join(parts, "; ")
+}
+
 func (l listing) String() string {
 	lines := slices.Clone(l.before)
 	if len(l.before)+len(l.after) > 0 {
 		lines = append(lines, `\timing on`)
 	}
-	lines = append(lines, l.timed...)
+	lines = slices.Concat(lines, linesOf(sending(l.result.Sending)), l.timed)
 	if len(l.after) > 0 {
 		lines = append(append(lines, `\timing off`), l.after...)
 	}
@@ -194,6 +215,9 @@ func (r *run) differences() []doc.Block {
 	}
 	if excerpts == nil {
 		return nil
+	}
+	if len(r.Swept) > 0 && len(all) > 0 {
+		return []doc.Block{doc.Paragraph("At " + string(r.KeyOf(all[0].result).Point) + ":"), excerpts}
 	}
 	return []doc.Block{excerpts}
 }

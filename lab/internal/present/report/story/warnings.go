@@ -97,7 +97,7 @@ func (r *run) advice() []string {
 		advice = append(advice, "Some results are unclear. "+longerTime+".")
 	}
 	if r.Script != "" {
-		advice = append(advice, "Attach "+filepath.Join(r.Dir, r.Script)+", which has the whole set-up.")
+		advice = append(advice, "Attach "+filepath.Join(r.Dir, r.Script)+". It has your set-up and its data.")
 	}
 	return advice
 }

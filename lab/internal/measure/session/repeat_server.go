@@ -1,0 +1,118 @@
+package session
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"splab/lab/internal/input/sqlscript"
+	"splab/lab/internal/measure/scripts"
+	"splab/lab/internal/record"
+)
+
+// The script runs on someone else's server, so none of the set-up's statements about the server as a
+// whole is in it: those could change the reader's roles, or give away the sender's passwords. splab
+// asks its own server what came of them, and the script makes just that, and removes it again.
+
+// begin writes the head of the script, and gives the statements that undo it.
+func (w *repeater) begin(ctx context.Context, r *result, needs []string) (sqlscript.Script, error) {
+	configured, err := w.sortSettings(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	roles, err := r.site.ask(ctx, r.home().name, fmt.Sprintf(newRoles, r.site.firstOID))
+	if err != nil {
+		return nil, err
+	}
+	w.Comment(r.site.plan.Title)
+	w.Line("--")
+	w.Comment("Run it as a superuser, on a server that is for testing: psql -X -f " + record.ScriptFile)
+	w.Comment("It makes the databases " + sharedDatabase + " and " + ownDatabase +
+		", and any roles below, and drops them again.")
+	w.Comment("Its times are of single executions, and so are rougher than those of the report.")
+	if needs != nil {
+		w.Comment("These must be installed: " + strings.Join(needs, ", "))
+	}
+	if configured != nil {
+		w.Comment("The server had these in postgresql.conf:\n" + strings.Join(configured, "\n"))
+	}
+	w.Line(preamble, sharedDatabase, ownDatabase)
+
+	var create, drop sqlscript.Script
+	for _, row := range roles {
+		create = append(create, scripts.Own(row[0]))
+		if row[1] != "" {
+			drop = append(drop, scripts.Own(row[1]))
+		}
+	}
+	if create != nil {
+		w.Script(slices.Concat(sqlscript.Script{scripts.Own("begin")}, create))
+		w.Line("commit;")
+	}
+	return drop, nil
+}
+
+const preamble = `\set QUIET on
+\set splab_home :DBNAME
+\setenv PGCLIENTENCODING UTF8
+\timing off
+\o /dev/null
+\set ON_ERROR_STOP on
+do $$ begin
+  assert not exists (select from pg_database where datname in ('%s', '%s')),
+    'A database has one of the names that this needs. If an interrupted run left it, drop it.';
+end $$;`
+
+// newRoles gives the statements that make those from an OID on, and that drop them. None can log in.
+const newRoles = `
+select make, undo from (
+  select 1, oid, format('create role %%I', rolname) || concat(
+           case when rolsuper then ' superuser' end, case when rolbypassrls then ' bypassrls' end,
+           case when not rolinherit then ' noinherit' end), format('drop role %%I', rolname)
+  from pg_catalog.pg_roles where oid > %[1]s
+  union
+  select 2, member, format('grant %%s to %%s', roleid::regrole, member::regrole), ''
+  from pg_catalog.pg_auth_members where member > %[1]s and (roleid > %[1]s or roleid::regrole::text ~ '^pg_')
+) statements (step, role, make, undo) order by step, role, make`
+
+// sortSettings notes those of the server that a database can be given, and lists the others.
+func (w *repeater) sortSettings(ctx context.Context, r *result) (configured []string, err error) {
+	rows, err := r.site.ask(ctx, r.home().name,
+		"select lower(name) from pg_catalog.pg_settings where context not in ('user', 'superuser')")
+	w.settable = scripts.Settings{}
+	if info := r.site.Server.Info(); info.Kind != record.URL { // whose settings are its owner's
+		maps.Copy(w.settable, info.Settings)
+	}
+	maps.Copy(w.settable, r.site.plan.Settings)
+	for _, name := range slices.Sorted(maps.Keys(w.settable)) {
+		if slices.Contains(slices.Concat(rows...), strings.ToLower(name)) {
+			configured = append(configured, "  "+name+" = "+w.settable[name])
+			delete(w.settable, name)
+		}
+	}
+	return configured, err
+}
+
+// storedValues are those of ALTER DATABASE and ALTER ROLE, the weakest first. On a running server,
+// those that hold for all databases are its owner's.
+const storedValues = `
+select lower(split_part(c, '=', 1)), substr(c, strpos(c, '=') + 1)
+from pg_catalog.pg_db_role_setting, unnest(setconfig) c
+where setrole in (0, (select oid from pg_catalog.pg_roles where rolname = session_user))
+  and (setdatabase = (select oid from pg_catalog.pg_database where datname = current_database())
+       or setdatabase = 0 and %t)
+order by setrole <> 0, setdatabase <> 0`
+
+// settingsOf gives those that a new backend of r's starts with.
+func (w *repeater) settingsOf(ctx context.Context, r *result) (scripts.Settings, error) {
+	rows, err := r.site.ask(ctx, r.home().name, fmt.Sprintf(storedValues, r.site.Server.Host() != nil))
+	stored := scripts.Settings{}
+	for _, row := range rows {
+		if _, ofExperiment := r.site.plan.Settings[row[0]]; !ofExperiment {
+			stored[row[0]] = row[1]
+		}
+	}
+	return w.settable.With(stored).With(r.Settings), err
+}
