@@ -27,13 +27,13 @@ func BenchmarkSpeedups(b *testing.B) {
 			ratios := map[string][]float64{}
 			for range 21 * b.N {
 				for metric, pair := range map[string][2]string{
-					"core/page":            {"core_norm('frozen', 'x')", "core_page_norm('frozen', 'x')"},
-					"core/page-unvacuumed": {"core_norm('fresh', 'x')", "core_page_norm('fresh', 'x')"},
-					"sql/stream": {
+					"page/core":            {"core_norm('frozen', 'x')", "core_page_norm('frozen', 'x')"},
+					"page/core-unvacuumed": {"core_norm('fresh', 'x')", "core_page_norm('fresh', 'x')"},
+					"stream/sql": {
 						"sqrt(sum(x * x)) from frozen", "spi_stream_norm('frozen', 'x')",
 					},
 				} {
-					ratios[metric] = append(ratios[metric], timed(pair[0])/timed(pair[1]))
+					ratios[metric] = append(ratios[metric], timed(pair[1])/timed(pair[0]))
 				}
 			}
 			for metric, values := range ratios {

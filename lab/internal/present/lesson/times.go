@@ -36,11 +36,8 @@ func (s *session) versus(a, b string) (string, error) {
 	}
 	value, interval := number.Factor(p.Ratio)
 	switch p.Verdict {
-	case record.Slower:
+	case record.Slower, record.Faster:
 		return fmt.Sprintf("%s takes %s times as long as %s (%s)", name(a), value, name(b), interval), nil
-	case record.Faster:
-		value, interval = number.Factor(p.Ratio.Reciprocal())
-		return fmt.Sprintf("%s is %s times as fast as %s (%s)", name(a), value, name(b), interval), nil
 	case record.Same:
 		return fmt.Sprintf("%s takes as long as %s, to within 1%%", name(a), name(b)), nil
 	}
