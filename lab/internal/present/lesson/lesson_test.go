@@ -122,7 +122,7 @@ func TestWordsFollowTheRun(t *testing.T) {
 		wants []string
 	}{
 		{steady(300), []string{"answer here: that", "a takes 3.00 times as long as b", "!Not the usual"}},
-		{steady(50), []string{"answer here: this", "a takes 0.50 times as long as b", "Not the usual result"}},
+		{steady(50), []string{"answer here: this", "a takes 0.50 times as long as b", "Not the usual"}},
 		{steady(100), []string{"does not settle", "to within 1%", "Not the usual result"}},
 		{
 			[]float64{150, 70, 130, 80, 140, 90},

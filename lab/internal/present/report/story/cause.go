@@ -48,7 +48,8 @@ func (r *run) cause() (doc.Section, []string) {
 	case (hasNoBaseline || differs) && waitsMost(slower) && waits != nil:
 		return section("Waits of "+slower.Name, sqlTable(record.ByWait, waits, r.measure(slower), "")...),
 			r.explain(slower, record.ByWait)
-	case differs && analysis.ComparePlans(r.Result(res.Baseline), res) != nil:
+	case differs && analysis.ComparePlans(r.Result(res.Baseline), res) != nil,
+		hasNoBaseline && res.Hotspot != nil && res.Hotspot.By == record.ByNode:
 		return section("Plans", r.planTable(res, causeRows+1)), r.explain(slower, record.ByNode)
 	case !differs:
 		return section("Where the time goes", r.mainCosts(res)...), r.explain(res, record.ByCall)
