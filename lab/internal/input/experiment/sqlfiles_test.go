@@ -80,7 +80,7 @@ func TestOneFileOfSeveralVariants(t *testing.T) {
 			"d;\n\\timing on\n\\echo one, two\na;\n-- hash\nset x = 1;\nb;\nc \\gset\n\\echo one two\ne",
 			true, []string{
 				"one-two: d; | | a |", "hash: d; a; set x = 1; | | b |",
-				"one-two-2: d; a; set x = 1; b; c; | | e |",
+				`one-two-2: d; a; set x = 1; b; c \gset | | e |`,
 			},
 		},
 		{"begin;\na;\nb;\nrollback;\nc;", true, []string{
