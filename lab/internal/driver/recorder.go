@@ -84,6 +84,7 @@ func header(plan *experiment.Plan, opts Options) record.Run {
 		NotChosen:   plan.NotChosen,
 		Setup:       plan.Variants[0].Excerpt(true),
 		ShowCounts:  plan.ShowCounts,
+		CountsAsked: opts.Counts,
 		Survey:      plan.Survey,
 		Set:         opts.set,
 		Splab:       Version(),

@@ -28,6 +28,8 @@ type Run struct {
 	// ShowCounts lists the counts that the experiment is about. Reports put
 	// them first, and show them even when they are zero.
 	ShowCounts []Count `json:"show_counts,omitempty"`
+	// CountsAsked is set by --counts. Even a short report then has them.
+	CountsAsked bool `json:"counts_asked,omitempty"`
 	// NotChosen names the experiment's variants that were left out, by default or by --variant.
 	NotChosen []string `json:"not_chosen,omitempty"`
 	// Survey says that the variants are unrelated jobs. Across builds, all were screened, and

@@ -15,9 +15,9 @@ import (
 
 // causes reads "84% of the gap is under fmgr_sql, a SQL function that was not inlined".
 // After a place in the SQL, it leaves out the calls that only lead there.
-func causes(calls []record.Cause, afterPlace bool) string {
+func causes(d record.Diff, afterPlace bool) string {
 	var clauses []string
-	for _, c := range calls {
+	for _, c := range d.Causes {
 		if afterPlace && slices.ContainsFunc(c.Functions, leadsToPlace) {
 			continue
 		}

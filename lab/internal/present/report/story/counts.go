@@ -73,10 +73,10 @@ func (r *run) countNames(results []*record.Result) (shown, zero, rare []record.C
 	return append(shown, busiest...), zero, syscalls[len(busiest):]
 }
 
-func (r *run) counts() []doc.Block {
+func (r *run) counts() doc.Section {
 	results := r.counted()
 	if len(results) == 0 {
-		return nil
+		return doc.Section{}
 	}
 	shown, zero, rare := r.countNames(results)
 	var blocks []doc.Block
@@ -103,7 +103,8 @@ func (r *run) counts() []doc.Block {
 		blocks = append(blocks, doc.Note(strings.Join(notes, " ")))
 	}
 	blocks = append(blocks, r.countChanges(results)...)
-	return append(blocks, missingCounts(results)...)
+	blocks = append(blocks, missingCounts(results)...)
+	return doc.Section{ID: "counts", Title: "Counts per " + r.Unit, Blocks: blocks}
 }
 
 func (r *run) countTable(results []*record.Result, shown []record.Count) doc.Table {

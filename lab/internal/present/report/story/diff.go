@@ -96,7 +96,7 @@ func diffFindings(d record.Diff) []doc.Block {
 	if where := gapHotspot(d, "the base", "the new profile"); where != "" {
 		blocks = append(blocks, doc.Paragraph(where+"."))
 	}
-	if under := causes(d.Causes, d.Hotspot != nil); under != "" {
+	if under := causes(d, d.Hotspot != nil); under != "" {
 		blocks = append(blocks, doc.Paragraph(under+"."))
 	}
 	if functions := movers(d, w.say, mostFunctions); functions != "" {

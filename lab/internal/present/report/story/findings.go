@@ -174,9 +174,7 @@ func (r *run) difference(res *record.Result) doc.Lead {
 		details = append(details, where)
 	}
 	if inDetail || r.Full && slices.ContainsFunc(gap.Causes, hasMeaning) {
-		const deepest = 2 // the calls above only lead there
-		calls := gap.Causes[max(0, len(gap.Causes)-r.most(len(gap.Causes), deepest)):]
-		details = append(details, causes(calls, leadsWithSQL))
+		details = append(details, causes(*gap, leadsWithSQL))
 	}
 	if inDetail {
 		details = append(details, r.byLine(res))

@@ -108,6 +108,10 @@ func (t telling) findings() doc.Section {
 func (t telling) inBrief() []doc.Section {
 	r := t.part
 	cause, command := r.cause()
+	var counts doc.Section
+	if r.CountsAsked {
+		counts = r.counts()
+	}
 	return []doc.Section{
 		t.findings(),
 		r.steps(),
@@ -115,6 +119,7 @@ func (t telling) inBrief() []doc.Section {
 		r.latencies(),
 		r.statements(),
 		cause,
+		counts,
 		{ID: "skipped", Title: "Skipped", Blocks: listOrNothing(r.skips())},
 		r.warnings(t.whole.otherDoubts()),
 		deeper(r.Dir, command),
@@ -146,7 +151,7 @@ func (t telling) inFull() []doc.Section {
 	}, causes, []doc.Section{
 		{ID: "callers", Title: "Who asked for the work", Blocks: r.callers()},
 		{ID: "allocations", Title: "Allocations per " + r.Unit, Blocks: r.allocations()},
-		{ID: "counts", Title: "Counts per " + r.Unit, Blocks: r.counts()},
+		r.counts(),
 		{ID: "flames", Title: "Flame graph", Menu: "Flame graph", Blocks: r.flames()},
 		{ID: "samples", Title: "Every sample", Blocks: r.strips()},
 		{ID: "notes", Title: "What to look for", Blocks: t.whole.notes()},
