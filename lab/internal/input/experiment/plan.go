@@ -76,6 +76,14 @@ type Plan struct {
 	opened map[string]*io.SectionReader
 }
 
+// Size is that of all the user's scripts and dumps, in bytes.
+func (p *Plan) Size() (bytes int64) {
+	for _, content := range p.opened {
+		bytes += content.Size()
+	}
+	return bytes
+}
+
 // Variant is one way of doing the job, with the parameters of one point filled in.
 // On a build it gives a result.
 type Variant struct {

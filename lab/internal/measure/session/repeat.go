@@ -45,6 +45,9 @@ type repeater struct {
 // Script gives one that does with psql alone what was timed: the set-up, then each variant at
 // each point. needs names what its reader must have installed. It must follow Prepare.
 func (s *Session) Script(ctx context.Context) (text string, needs []string, err error) {
+	if s.plan.Size() > scripts.LongestTranscript { // which spares reading them again
+		return "", nil, scripts.ErrTooLong
+	}
 	w := &repeater{seed: s.opts.Seed}
 	needs = s.needs()
 	dropRoles, err := w.begin(ctx, s.results[0], needs)
