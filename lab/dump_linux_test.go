@@ -55,10 +55,14 @@ func BenchmarkLoadingADump(b *testing.B) {
 			}
 			trials := map[string]int{"copy": 11, "inserts": 1}[name]
 			var ratios []float64
-			for range trials {
-				ratios = append(ratios, splabLoads(b).Seconds()/psqlLoads(b).Seconds())
+			var status []byte
+			for trial := range trials {
+				took := splabLoads(b)
+				if trial == 0 { // later, the peak also has what this benchmark keeps of psql's servers
+					status, _ = os.ReadFile("/proc/self/status")
+				}
+				ratios = append(ratios, took.Seconds()/psqlLoads(b).Seconds())
 			}
-			status, _ := os.ReadFile("/proc/self/status")
 			kilobytes, _ := strconv.ParseFloat(
 				string(regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)[1]), 64)
 			b.Logf("%.2f", ratios)
