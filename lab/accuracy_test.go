@@ -66,7 +66,7 @@ func queryFiles(b *testing.B, first, second string) {
 // trial times the files for trialTime on that many servers, and returns the last result.
 func trial(b *testing.B, servers int, files ...string) Result {
 	opts := Options{
-		Experiment: files, Setup: "setup.sql", Settings: scanSettings, Time: trialTime, Profile: "off",
+		Experiment: files, Setup: []string{"setup.sql"}, Settings: scanSettings, Time: trialTime, Profile: "off",
 	}
 	for range servers {
 		opts.Servers = append(opts.Servers, accuracyServer)
@@ -302,7 +302,7 @@ func BenchmarkSlicedAgainstWhole(b *testing.B) {
 			compare := func(slice string, budget time.Duration) Result {
 				run, err := Compare(b.Context(), Options{
 					Experiment: []string{"a.sql", "b.sql"},
-					Setup:      "setup.sql",
+					Setup:      []string{"setup.sql"},
 					Servers:    []string{accuracyServer},
 					Settings:   append(scanSettings, "work_mem=256MB"),
 					Profile:    "off",

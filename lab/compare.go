@@ -2,7 +2,6 @@ package lab
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"splab/lab/internal/driver"
@@ -23,8 +22,7 @@ type Options struct {
 	Baseline   string   // --baseline
 	Set        []string // --set
 	Settings   []string // --setting
-	Setup      string   // --setup
-	MoreSetup  []string // any further --setup, to run after Setup
+	Setup      []string // --setup
 	Reset      string   // --reset
 	Restore    string   // --restore; empty for the experiment's own, else "auto"
 	Each       bool     // --each
@@ -50,12 +48,6 @@ type Options struct {
 	Progress func(Progress)
 }
 
-func (o Options) setups() []string {
-	return slices.DeleteFunc(append([]string{o.Setup}, o.MoreSetup...), func(path string) bool {
-		return path == ""
-	})
-}
-
 func (o Options) forDriver() driver.Options {
 	if len(o.Experiment) == 0 {
 		o.Experiment = []string{"norm"}
@@ -67,7 +59,7 @@ func (o Options) forDriver() driver.Options {
 			Baseline: o.Baseline,
 			Set:      o.Set,
 			Settings: o.Settings,
-			Setup:    o.setups(),
+			Setup:    o.Setup,
 			Reset:    o.Reset,
 			Restore:  experiment.Restore(o.Restore),
 			Each:     o.Each,

@@ -24,7 +24,7 @@ func TestSkippedBaselineIsSaid(t *testing.T) {
 		t.Fatal(err)
 	}
 	var report strings.Builder
-	if err := run.Write(&report, "text", false); err != nil ||
+	if err := run.Report(&report, ReportOptions{}); err != nil ||
 		!strings.Contains(report.String(), "The baseline, gone, was skipped, so a stands in for it.") {
 		t.Errorf("%v\n%s", err, &report)
 	}

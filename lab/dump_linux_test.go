@@ -76,7 +76,8 @@ func splabLoads(b *testing.B) (took time.Duration) {
 	since := time.Now()
 	counts := true
 	_, err := Compare(b.Context(), Options{
-		Experiment: []string{"q.sql"}, Setup: "dump.sql", Servers: []string{"local"}, Time: time.Millisecond,
+		Experiment: []string{"q.sql"}, Setup: []string{"dump.sql"}, Servers: []string{"local"},
+		Time:    time.Millisecond,
 		Profile: "off",
 		Progress: func(p Progress) {
 			if counts {

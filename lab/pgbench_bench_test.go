@@ -26,7 +26,7 @@ func BenchmarkAgainstPgbench(b *testing.B) {
 	for trial := range trials(20) {
 		run, err := Compare(b.Context(), Options{
 			Experiment: []string{"pgbench:select-only"},
-			Setup:      "pgbench:" + benchScale,
+			Setup:      []string{"pgbench:" + benchScale},
 			Servers:    []string{accuracyServer, accuracyServer},
 			Clients:    clients,
 			Profile:    "off",

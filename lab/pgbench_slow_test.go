@@ -30,7 +30,7 @@ func TestSlowPgbenchGetsTheSession(t *testing.T) {
 		"current_setting('work_mem') = '5MB')::int"
 	run, err := comparePgbench(t, Options{
 		Experiment: []string{"pgbench:select-only", "script.sql", "plain.sql"},
-		MoreSetup:  []string{"pgbench:2", "setup.sql"},
+		Setup:      []string{"pgbench:2", "setup.sql"},
 		Set:        []string{"given=7"},
 		Settings:   []string{"work_mem=5MB"},
 		Clients:    []int{3},
@@ -105,7 +105,7 @@ func TestSlowDeadlocksLead(t *testing.T) {
 	const script = "\\set a %s\nbegin;\nupdate t set n = n + 1 where id = :a;\n\\sleep 2 ms\n" +
 		"update t set n = n + 1 where id = 3 - :a;\ncommit;"
 	run, err := comparePgbench(t, Options{
-		Experiment: []string{"ordered.sql", "naive.sql"}, Setup: "setup.sql", Clients: []int{2},
+		Experiment: []string{"ordered.sql", "naive.sql"}, Setup: []string{"setup.sql"}, Clients: []int{2},
 		Settings: []string{"deadlock_timeout=50ms"}, Profile: "off",
 	}, map[string]string{
 		"setup.sql":   "create table t as select generate_series(1, 2) id, 0 n",
@@ -123,7 +123,7 @@ func TestSlowDeadlocksLead(t *testing.T) {
 func TestSlowQueueThatRunsDryHasNoVerdict(t *testing.T) {
 	const pop = "delete from q where id = (select min(id) from q)"
 	run, err := comparePgbench(t, Options{
-		Experiment: []string{"a.sql", "b.sql"}, Setup: "setup.sql", Pgbench: true, Profile: "off",
+		Experiment: []string{"a.sql", "b.sql"}, Setup: []string{"setup.sql"}, Pgbench: true, Profile: "off",
 	}, map[string]string{
 		"setup.sql": "create table q as select generate_series(1, 100) id",
 		"a.sql":     pop,
@@ -139,7 +139,7 @@ func TestSlowAbortedClientKeepsTheRounds(t *testing.T) {
 	// It fails at pgbench's 14th start in one database, which no trial reaches.
 	const script = "\\if :fresh\n\\set fresh 0\nselect 1 / (14 - nextval('starts'));\n\\endif\n\\sleep 1 ms"
 	run, err := comparePgbench(t, Options{
-		Experiment: []string{"a.sql"}, Setup: "setup.sql", Set: []string{"fresh=1"}, Time: time.Hour,
+		Experiment: []string{"a.sql"}, Setup: []string{"setup.sql"}, Set: []string{"fresh=1"}, Time: time.Hour,
 	}, map[string]string{"setup.sql": "create sequence starts", "a.sql": script})
 	if err == nil || !strings.Contains(err.Error(), "a.sql:3: pgbench failed: ERROR:  division by zero") {
 		t.Fatalf("got %v", err)

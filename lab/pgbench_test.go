@@ -42,7 +42,8 @@ func TestContentionOnLocal(t *testing.T) { testContention(t, "local") }
 
 func testContention(t *testing.T, server string) {
 	run, err := comparePgbench(t, Options{
-		Experiment: []string{"hold.sql"}, Setup: "setup.sql", Clients: []int{4}, Servers: []string{server},
+		Experiment: []string{"hold.sql"}, Setup: []string{"setup.sql"}, Clients: []int{4},
+		Servers: []string{server},
 	}, contention)
 	must(t, err)
 	got := run.Results[0]

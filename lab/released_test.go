@@ -15,14 +15,6 @@ import (
 	"splab/lab/internal/record"
 )
 
-// Programs may compare these with ==, so none can gain a slice, a map or a function.
-var (
-	_ map[Result]Estimate
-	_ map[Estimate]Progress
-	_ map[Progress]Lesson
-	_ map[Lesson]Result
-)
-
 func TestReleasedNames(t *testing.T) {
 	files, _ := filepath.Glob("*.go")
 	var names []string

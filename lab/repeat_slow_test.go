@@ -25,7 +25,7 @@ func TestSlowScriptsOfOtherKindsOfRun(t *testing.T) {
 		},
 		"pgbench": {
 			Options{
-				Experiment: []string{"mine.sql"}, Setup: "pgbench:1", Clients: []int{2},
+				Experiment: []string{"mine.sql"}, Setup: []string{"pgbench:1"}, Clients: []int{2},
 				Set: []string{"who=it's"},
 			},
 			"number of clients: 2", 1,

@@ -27,7 +27,9 @@ func scriptOf(t *testing.T, files map[string]string, opts Options) []byte {
 	for i := range opts.Experiment {
 		inDir(&opts.Experiment[i])
 	}
-	inDir(&opts.Setup)
+	for i := range opts.Setup {
+		inDir(&opts.Setup[i])
+	}
 	opts.Servers = []string{"local"}
 	opts.Time = time.Millisecond
 	opts.Profile = "off"
@@ -93,7 +95,7 @@ func TestScriptRepeatsTheRun(t *testing.T) {
 		"scan.sql":  workMem("4MB") + "select tell();",
 		"purge.sql": "delete from t where id > 1; select tell();",
 	}, Options{
-		Experiment: []string{"index.sql", "purge.sql", "scan.sql"}, Setup: "setup.sql",
+		Experiment: []string{"index.sql", "purge.sql", "scan.sql"}, Setup: []string{"setup.sql"},
 		Set: []string{"extra=4"},
 	})
 

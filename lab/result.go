@@ -21,7 +21,6 @@ type Result struct {
 	Clients int
 	TPS     float64
 
-	// The lists are behind methods so that results can still be compared with ==.
 	run   *record.Run
 	index int
 }

@@ -12,7 +12,7 @@ import (
 	"splab/lab/internal/present/report"
 )
 
-// Run is a saved comparison. Its whole content is in the "json" format of Write.
+// Run is a saved comparison. Its whole content is in the "json" format of Report.
 type Run struct{ saved *driver.Saved }
 
 // Open reads the run in dir. An empty dir means the newest in ./splab-runs.
@@ -50,11 +50,6 @@ func (o ReportOptions) about(dir string) report.Options {
 // Report writes the run's report.
 func (r *Run) Report(w io.Writer, opts ReportOptions) error {
 	return report.Run(w, opts.Format, r.saved.Run, r.saved.Profile, opts.about(r.Dir()))
-}
-
-// Write is Report with only those options.
-func (r *Run) Write(w io.Writer, format string, color bool) error {
-	return r.Report(w, ReportOptions{Format: format, Color: color})
 }
 
 // Results returns the run's results, in the experiment's order.

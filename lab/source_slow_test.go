@@ -104,11 +104,11 @@ func findDelayInPatch(t *testing.T, tree, patch string) {
 	}
 	var text, data bytes.Buffer
 	var saved record.Run
-	if err := run.Write(&text, "text", false); err != nil {
+	if err := run.Report(&text, ReportOptions{}); err != nil {
 		t.Fatal(err)
 	}
 	t.Log(text.String())
-	if err := run.Write(&data, "json", false); err != nil {
+	if err := run.Report(&data, ReportOptions{Format: "json"}); err != nil {
 		t.Fatal(err)
 	}
 	if err := json.Unmarshal(data.Bytes(), &saved); err != nil {

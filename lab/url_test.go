@@ -155,7 +155,7 @@ func testLeftAsFound(t *testing.T, value func(sql string) string) {
 		}
 		return Compare(t.Context(), Options{
 			Experiment: []string{"q.sql"},
-			Setup:      "setup.sql",
+			Setup:      []string{"setup.sql"},
 			Servers:    []string{"postgres://"},
 			Time:       time.Millisecond,
 		})

@@ -41,17 +41,6 @@ func complete(cmd *cobra.Command, flag string, with cobra.CompletionFunc) {
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, with)) // fails only on a misspelt flag
 }
 
-// files is a flag that names one more each time.
-type files []string
-
-func (f *files) Type() string   { return "string" }
-func (f *files) String() string { return strings.Join(*f, " ") }
-
-func (f *files) Set(path string) error {
-	*f = append(*f, path)
-	return nil
-}
-
 // percent is a flag such as 2%, kept as a fraction.
 type percent float64
 

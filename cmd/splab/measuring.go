@@ -30,7 +30,7 @@ func (m *measuring) addFlags(cmd *cobra.Command) {
 	flags.StringArrayVar(&opts.Set, "set", nil,
 		"a parameter or a psql or pgbench variable, as `NAME=V[,V]`; several values make a sweep")
 	flags.StringArrayVar(&opts.Settings, "setting", nil, "a server setting, as `GUC=VALUE`")
-	flags.Var((*files)(&opts.MoreSetup), "setup",
+	flags.StringArrayVar(&opts.Setup, "setup", nil,
 		"for SQL files: a `FILE` to run once, first: "+
 			"a psql script, any output of pg_dump or pgbench:SCALE; repeatable")
 	flags.StringVar(&opts.Reset, "reset", "", "for SQL files: a `FILE` to run untimed before each sample")

@@ -32,5 +32,6 @@ func TestReleasedCommandLine(t *testing.T) {
 		fmt.Sprint(exitUsage, " usage"),
 		fmt.Sprint(exitSlower, " slower"),
 		fmt.Sprint(exitInterrupted, " interrupted"),
+		fmt.Sprint(exitBrokenPipe, " broken pipe"),
 	})
 }

@@ -1,8 +1,9 @@
 // Package released holds splab to what its releases have offered.
 //
-// offered.txt has a line for each command, flag, exit code, key, function and exported
-// name. The package that owns a kind of line describes what it offers now, in a test.
-// Lines are added at each release, and never changed or removed.
+// offered.txt has a line for each command, flag, exit code, key, function and Go name that
+// the manual, the help or the Go example shows. The package that owns a kind of line describes
+// what it offers now, in a test. Lines are added at each release. A line changes only
+// together with an upgrade step in CHANGELOG.md.
 package released
 
 import (

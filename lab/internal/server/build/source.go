@@ -101,7 +101,7 @@ func (s *source) install(ctx context.Context, name string, status Status) (Insta
 }
 
 // compile returns the installation's prefix. A build is known by the content of its
-// files, however the user came to name them. Entries of releases that saved no kit have other keys.
+// files, however the user came to name them.
 func (s *source) compile(ctx context.Context, name string, status Status) (string, error) {
 	key := cache.Key(kitDir, s.tools.identity, s.tree.digest(everyFile))
 	return cache.Entry(ctx, sourceKind, key, func(prefix string) error {
