@@ -98,24 +98,18 @@ func TestKilledSplabTakesItsServer(t *testing.T) {
 // Half of the time each backend is asleep between its turns.
 func TestKilledSplabLeavesNoBackendAsleep(t *testing.T) {
 	t.Parallel()
-	const long = "select sum(i) from (select generate_series(1, 4000000) i) s"
+	long := testenv.BusySQL(200 * time.Millisecond) // splab slices samples of over 100 ms
 	s := newSandbox(t, map[string]string{"a.sql": long, "b.sql": long})
-	asleep := false
-	// On a busy machine any query may once wait, and is then timed whole.
-	for _, out := range []string{"first", "second", "third"} {
-		p := s.start("compare", "a.sql", "b.sql", "--pg", "local", "--time", "1h", "--out", out)
-		p.until("a backend between two turns", func() bool {
-			asleep = slices.ContainsFunc(s.processes(), isBetweenTurns)
-			saved, _ := os.ReadFile(filepath.Join(s.dir, out, "run.json"))
-			return asleep || p.hasEnded() || strings.Contains(string(saved), "not_sliced")
-		})
-		check(t, p.cmd.Process.Kill())
-		p.until("the server to go", func() bool { return p.hasEnded() && s.processes() == nil })
-		if asleep {
-			return
+	p := s.start("compare", "a.sql", "b.sql", "--pg", "local", "--time", "1h", "--out", "run")
+	p.until("a backend between two turns", func() bool {
+		saved, _ := os.ReadFile(filepath.Join(s.dir, "run", "run.json"))
+		if p.hasEnded() || strings.Contains(string(saved), "not_sliced") {
+			t.Fatalf("no backend was seen between two turns:\n%s\n%s", p.output, saved)
 		}
-	}
-	t.Error("no backend was seen between two turns")
+		return slices.ContainsFunc(s.processes(), isBetweenTurns)
+	})
+	check(t, p.cmd.Process.Kill())
+	p.until("the server to go", func() bool { return p.hasEnded() && s.processes() == nil })
 }
 
 // isBetweenTurns takes a line of sandbox.processes.

@@ -1,5 +1,5 @@
 // Package testenv lets the tests of the command and of lab deal with what a
-// machine lacks.
+// machine lacks, and with how fast it is.
 package testenv
 
 import (

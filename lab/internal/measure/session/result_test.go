@@ -73,9 +73,8 @@ func TestOnAServer(t *testing.T) {
 	srv := labtest.Server(t, "local")
 
 	t.Run("passes can be run again", func(t *testing.T) { testPassesRepeat(t, srv) })
-	work := longWork(t, srv)
-	t.Run("slicing", func(t *testing.T) { testSlicing(t, srv, work) })
-	t.Run("what cannot be sliced", func(t *testing.T) { testWhatCannotBeSliced(t, srv, work) })
+	t.Run("slicing", func(t *testing.T) { testSlicing(t, srv) })
+	t.Run("what cannot be sliced", func(t *testing.T) { testWhatCannotBeSliced(t, srv) })
 	t.Run("plans", func(t *testing.T) { testPlans(t, srv) })
 
 	t.Run("answers", func(t *testing.T) {

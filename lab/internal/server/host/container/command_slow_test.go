@@ -14,8 +14,11 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
+	"splab/internal/testenv"
 	"splab/lab/internal/labtest"
+	"splab/lab/internal/measure/timing"
 	"splab/lab/internal/record"
 	"splab/lab/internal/server/cluster"
 	"splab/lab/internal/server/host/container"
@@ -87,23 +90,23 @@ func TestSlowContainerTakesTheUsersFiles(t *testing.T) {
 // The two containers share nothing but the kernel's clock.
 func TestSlowContainersTakeTurns(t *testing.T) {
 	server := "docker:" + need(t, postgresImage)
-	const long = "select sum(i) from (select generate_series(1, 4000000) i) s"
-	var got record.Result
-	// On a busy machine any query may once wait, and is then timed whole.
-	for attempt := 0; attempt < 3 && got.TimingMethod != record.Sliced; attempt++ {
-		cmd := splab(t, "compare", "q.sql", "--pg", server, "--pg", server, "--time", "1ms",
-			"--profile", "off", "--format", "json")
-		if err := os.WriteFile(filepath.Join(cmd.Dir, "q.sql"), []byte(long), 0o644); err != nil {
-			t.Fatal(err)
-		}
-		var run record.Run
-		if err := json.Unmarshal(need(t, cmd.Output), &run); err != nil {
-			t.Fatal(err)
-		}
-		got = run.Results[1]
+	const cpu = 2 * timing.ShortestSliced
+	cmd := splab(t, "compare", "q.sql", "--pg", server, "--pg", server, "--time", "1ms",
+		"--profile", "off", "--format", "json")
+	if err := os.WriteFile(filepath.Join(cmd.Dir, "q.sql"), []byte(testenv.BusySQL(cpu)), 0o644); err != nil {
+		t.Fatal(err)
 	}
-	if got.TimingMethod != record.Sliced || got.Ratio.Value < 0.8 || got.Ratio.Value > 1.25 {
-		t.Errorf("got %+v", got)
+	var run record.Run
+	if err := json.Unmarshal(need(t, cmd.Output), &run); err != nil {
+		t.Fatal(err)
+	}
+	got := run.Results[1]
+	if got.TimingMethod != record.Sliced || got.Ratio.Value < 0.9 || got.Ratio.Value > 1.1 {
+		t.Errorf("got a ratio of %v in %+v", got.Ratio, got)
+	}
+	// With the other container's turns in it, a sample would take twice as long.
+	if took := time.Duration(got.Ns()); (took - cpu).Abs() > cpu/10 {
+		t.Errorf("a sample that uses %s of CPU time took %s", cpu, took)
 	}
 }
 
