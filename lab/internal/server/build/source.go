@@ -51,12 +51,42 @@ func (b *Build) pinSource(ctx context.Context, taken snapshots) error {
 	b.Commit = base.commit
 	b.Modified = base.modified
 	b.source = &source{tree: base.tree, tools: tools, workDir: workDir}
+	var unused []string
+	if base.modified {
+		unused = aheadOfConfigure(nil, taken[revision{spec.dir, "HEAD"}].tree, base.tree)
+	}
 	for _, file := range spec.patches {
+		before := b.source.tree
 		if err := b.addPatch(ctx, file); err != nil {
 			return err
 		}
+		unused = aheadOfConfigure(unused, before, b.source.tree)
+	}
+	if unused != nil {
+		b.Diagnostics = append(b.Diagnostics, record.Diagnostic{
+			Code: record.IdlePatch,
+			Text: fmt.Sprintf("%s changes %s but not configure, and splab does not run autoconf, "+
+				"so that change is not in the server", b.Name, record.Some(unused, ", ")),
+			Fix: "run autoconf, and include the new configure in the change",
+		})
 	}
 	return nil
+}
+
+// aheadOfConfigure lists the inputs of autoconf that have changed since configure last did.
+// It takes the list for the tree before a change, and gives the list for the tree after it.
+func aheadOfConfigure(inputs []string, before, after sourceTree) []string {
+	if before["configure"].sum != after["configure"].sum {
+		return nil
+	}
+	for _, name := range slices.Concat(before.names(), after.names()) {
+		isInput := name == "configure.ac" || name == "configure.in" ||
+			path.Dir(name) == "config" && path.Ext(name) == ".m4"
+		if isInput && before[name].sum != after[name].sum && !slices.Contains(inputs, name) {
+			inputs = append(inputs, name)
+		}
+	}
+	return inputs
 }
 
 func (b *Build) addPatch(ctx context.Context, file string) error {

@@ -1,6 +1,7 @@
 package build
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -24,9 +25,15 @@ var notSource = []string{
 // runGit runs git in dir and returns its output. It takes no lock, fetches no
 // object, and ignores the repository that a hook's environment names.
 func runGit(ctx context.Context, dir string, args ...string) ([]byte, error) {
+	return feedGit(ctx, dir, nil, args...)
+}
+
+// feedGit is runGit with a standard input.
+func feedGit(ctx context.Context, dir string, input []byte, args ...string) ([]byte, error) {
 	cmd := process.Command(ctx, "git",
 		append([]string{"-c", "core.autocrlf=false", "-c", "core.fsmonitor=false"}, args...)...)
 	cmd.Dir = dir
+	cmd.Stdin = bytes.NewReader(input)
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool {
 		return strings.HasPrefix(v, "GIT_") && !strings.HasPrefix(v, "GIT_CONFIG") &&
 			!strings.HasPrefix(v, "GIT_EXEC_PATH=")

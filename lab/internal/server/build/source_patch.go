@@ -75,10 +75,6 @@ func applyPatch(ctx context.Context, tree sourceTree, patch Patch, scratch strin
 }
 
 func gitApply(ctx context.Context, stage string, patch []byte) error {
-	file := filepath.Join(stage, ".git", "patch")
-	if err := os.WriteFile(file, patch, 0o600); err != nil {
-		return err
-	}
 	args := []string{"apply", "--verbose", "--whitespace=nowarn", "--no-ignore-whitespace", "-p1"}
 	if noPrefix.Match(patch) {
 		args[len(args)-1] = "-p0"
@@ -86,8 +82,16 @@ func gitApply(ctx context.Context, stage string, patch []byte) error {
 	for _, pattern := range notPatched {
 		args = append(args, "--exclude="+pattern)
 	}
-	_, err := runGit(ctx, stage, append(args, file)...)
-	return err
+	// git first only reads the whole file, so that it names a corrupt line by its number there.
+	if _, err := feedGit(ctx, stage, patch, append(args, "--numstat")...); err != nil {
+		return err
+	}
+	for _, part := range splitSeries(patch) {
+		if _, err := feedGit(ctx, stage, part, args...); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // readPatch undoes what mail does to a patch: gzip, CRLF, a lost last newline.
