@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"testing"
 
+	"splab/internal/testenv"
 	"splab/lab/internal/server/cluster"
 	"splab/lab/internal/server/host"
 	"splab/lab/internal/server/wire"
@@ -46,7 +47,8 @@ func testPerfReport(t *testing.T, b *bench) {
 			"relative").Output()
 		must(t, err)
 	}}
-	p := mustRecord(t, s, b.opener("select spi_norm('report', 'x', g / g) from generate_series(1, 10) g"), 0)
+	// Without a budget each backend has one run, so the profile leaves out no run that perf report has.
+	p := mustRecord(t, s, b.opener(testenv.RepeatSQL("spi_norm('report', 'x', (i / i)::int)", 200*ms)), 0)
 
 	// In a stripped server, perf report gives addresses for the functions that it cannot name.
 	// Newer versions add a column of latency.

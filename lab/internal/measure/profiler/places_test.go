@@ -1,15 +1,18 @@
 package profiler
 
 import (
+	"context"
 	_ "embed"
 	"math"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/pprof/profile"
 
 	"splab/lab/internal/analysis/attribute"
+	"splab/lab/internal/measure"
 	"splab/lab/internal/record"
 )
 
@@ -49,27 +52,44 @@ func testPlaces(t *testing.T, b *bench, s *Sampler) {
 	}
 }
 
+// timed is a backend that notes the longest time that a run has taken.
+type timed struct {
+	measure.Backend
+	longest *time.Duration
+}
+
+func (b timed) Run(ctx context.Context) (time.Duration, error) {
+	took, err := b.Backend.Run(ctx)
+	*b.longest = max(*b.longest, took)
+	return took, err
+}
+
 func testPlantedPlaces(t *testing.T, b *bench, s *Sampler) {
-	// A recording has only a few runs, and a busy machine may spoil one's sleep. A bias would spoil all.
-	var p *profile.Profile
-	for range 3 {
-		p = mustRecord(t, s, b.opener("select planted_costs()"), brief)
-		if math.Abs(rowOf(t, p, record.ByWait, "Timeout:PgSleep").Share-0.30) < 0.03 {
-			break
-		}
-	}
+	var longest time.Duration
+	p := mustRecord(t, s, func(ctx context.Context) (measure.Backend, error) {
+		backend, err := b.opener("select planted_costs()")(ctx)
+		return timed{backend, &longest}, err
+	}, brief)
+
+	// The work has a known CPU time, but a busy machine wakes a sleeper late. So the sleep has
+	// lasted at least as long as planned, and at most for all the rest of the longest run.
+	const work, sleep, margin = 70 * ms, 30 * ms, 0.05
+	least := sleep.Seconds() / (work + sleep).Seconds()
+	most := 1 - work.Seconds()/longest.Seconds()
+	asleep := rowOf(t, p, record.ByWait, "Timeout:PgSleep").Share
+	wantShare(t, "Timeout:PgSleep", asleep, least-margin, most+margin)
+	awake := 1 - asleep
 	for _, want := range []struct {
 		by    record.Split
 		name  string
 		share float64
 	}{
-		{record.ByLine, "planted_costs line 3", 0.45},
-		{record.ByLine, "planted_costs line 5", 0.30},
-		{record.ByStatement, "SELECT count(*) from five", 0.25},
-		{record.ByNode, "Seq Scan on five", 0.25},
-		{record.ByWait, "Timeout:PgSleep", 0.30},
+		{record.ByLine, "planted_costs line 3", awake * 45 / 70},
+		{record.ByLine, "planted_costs line 5", asleep},
+		{record.ByStatement, "SELECT count(*) from five", awake * 25 / 70},
+		{record.ByNode, "Seq Scan on five", awake * 25 / 70},
 	} {
-		wantShare(t, want.name, rowOf(t, p, want.by, want.name).Share, want.share-0.05, want.share+0.05)
+		wantShare(t, want.name, rowOf(t, p, want.by, want.name).Share, want.share-margin, want.share+margin)
 	}
 	if line := rowOf(t, p, record.ByLine, "planted_costs line 3"); line.Text != "perform burn(45000);" {
 		t.Errorf("the line reads %q", line.Text)

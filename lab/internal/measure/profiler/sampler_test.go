@@ -71,14 +71,14 @@ func testPreemption(t *testing.T, b *bench, s *Sampler) {
 
 	p := mustRecord(t, s, func(ctx context.Context) (measure.Backend, error) {
 		// A busy machine fits few runs into the recording, so each spans many of the kernel's slices.
-		backend, err := b.opener("select planted(50000000)")(ctx)
+		backend, err := b.opener("select burn(60000)")(ctx)
 		if err == nil {
 			backend.Conn().Pin(cpu)
 		}
 		return backend, err
 	}, brief)
 	wantShare(t, "waiting", share(p, leaf("[waiting]")), 0, 0.03)
-	wantShare(t, "the variant", share(p, under("planted")), 0.8, 1)
+	wantShare(t, "the variant", share(p, under("burn")), 0.8, 1)
 	if !warns(p, "other processes") {
 		t.Errorf("no warning of a busy machine in %q", p.Comments)
 	}

@@ -88,12 +88,14 @@ func testRuntimeFaults(t *testing.T, b *bench) {
 
 func testFullBuffer(t *testing.T, b *bench) {
 	s := b.sampler(t, "self")
+	// The buffer has room for about 100 stacks, and one run gives 500.
 	s.method.(*self).bufferKB = 16
-	p := mustRecord(t, s, b.opener("select planted(100000000)"), brief)
+	s.method.(*self).period = 100 * us
+	p := mustRecord(t, s, b.opener("select burn(50000)"), 0)
 	if !warns(p, "buffer was full") {
 		t.Errorf("no warning in %q", p.Comments)
 	}
-	wantShare(t, "the variant", share(p, under("planted")), 0.8, 1)
+	wantShare(t, "the variant", share(p, under("burn")), 0.8, 1)
 }
 
 func testShortenedSleep(t *testing.T, b *bench) {
@@ -115,6 +117,7 @@ var ordeals = []ordeal{
 	{"select frame_at_zero(2000000)", ""},
 	{"select frame_nonsense(2000000)", ""},
 	{"select planted(500000) / 0", "22012"},
+	{"select burn(30000)", ""}, // Its 600 ticks overfill the soak's smaller buffer on any machine.
 	{
 		"do 'begin for i in 1..300 loop begin perform 1 / (i - i); exception when others then end; " +
 			"end loop; end'", "",
@@ -145,7 +148,7 @@ func soak(t *testing.T, b *bench, duration time.Duration, more ...ordeal) {
 		must(t, conn.Exec(ctx,
 			"create function pg_temp.bottomless() returns int language plpgsql as 'begin return "+
 				"pg_temp.bottomless(); end'"))
-		g := &selfGate{period: 50 * time.Microsecond, bufferKB: []int{selfBufferKB, 256}[round%2]}
+		g := &selfGate{period: 50 * time.Microsecond, bufferKB: []int{selfBufferKB, 64}[round%2]}
 		must(t, g.open(ctx, conn))
 		for _, i := range random.Perm(len(all)) {
 			if got := sqlState(conn.Exec(ctx, all[i].sql)); got != all[i].want {

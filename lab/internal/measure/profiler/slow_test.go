@@ -57,8 +57,8 @@ func TestSlowHardCases(t *testing.T) {
 			p = mustRecord(t, s, b.script("", slices.Repeat([]string{"select 1"}, 500)...), 2*brief)
 			wantShare(t, "waiting for the client", share(p, leaf("[waiting]")), 0.02, 0.98)
 
-			p = mustRecord(t, s, b.opener("select planted(5000000), pg_sleep(0.01)"), 2*brief)
-			wantShare(t, "waiting, beside work", share(p, leaf("[waiting]")), 0.1, 0.9)
+			p = mustRecord(t, s, b.opener("select burn(10000), pg_sleep(0.01)"), 2*brief)
+			wantShare(t, "waiting, beside work", share(p, leaf("[waiting]")), 0.35, 0.9)
 
 			if kind != "self" || runtime.GOARCH == "amd64" {
 				testKernelTime(t, b, s)

@@ -36,7 +36,8 @@ PG_MODULE_MAGIC;
 SPIN(planted, UINT64CONST(0x9E3779B97F4A7C15))
 SPIN(other_spin, UINT64CONST(0xD1B54A32D192ED03))
 
-static int64
+/* This is not inlined, so that its stacks have a frame of burn(). */
+static pg_noinline int64
 cpu_microseconds(void)
 {
 	struct timespec now;
