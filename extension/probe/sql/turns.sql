@@ -1,7 +1,9 @@
 -- With a fifth of each period, work takes about five times its CPU time.
 select turns_start(10000, 4000, 2000, 3);
 select clock_timestamp() as began \gset
-select count(*) from generate_series(1, 100000);
+do $$ begin
+  while clock_timestamp() < statement_timestamp() + interval '200 ms' loop end loop;
+end $$;
 select extract(epoch from clock_timestamp() - :'began') * 1e9 as wall_ns \gset
 select cpu_ns between 1e6 and :wall_ns / 3 as took_turns, parallel from turns_stop();
 
