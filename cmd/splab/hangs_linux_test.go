@@ -8,11 +8,17 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
+
+	"splab/internal/testenv"
 )
 
 var lockFiles = map[string]string{
 	"setup.sql": "create table stock as select generate_series(1, 1000) id, 0 qty",
 	"bump.sql":  "begin;\n\\timing on\nupdate stock set qty = qty + 1;\n\\timing off\nrollback;",
+	// With fresh data a profile has only a few samples, so each must last long enough to be seen.
+	"long.sql": "begin;\n\\timing on\nupdate stock set qty = qty + 1;\n" +
+		testenv.BusySQL(20*time.Millisecond) + ";\n\\timing off\nrollback;",
 	// The locks of these outlast their transactions.
 	"takes.sql": "select count(*) from pg_advisory_lock(1), generate_series(1, 1000)",
 	// Only a backend's third execution takes this one, so no trial shows it.
@@ -40,7 +46,7 @@ func TestBackendsNeverWaitForEachOther(t *testing.T) {
 	for _, args := range []string{
 		"bump.sql bump.sql --setup setup.sql --counts",
 		"bump.sql --setup setup.sql --profile self",
-		"bump.sql --setup setup.sql --restore on",
+		"long.sql --setup setup.sql --restore on",
 		"takes.sql takes.sql",
 		"later.sql later.sql",
 		"held.toml",
