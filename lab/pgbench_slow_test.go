@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"splab/lab/internal/labtest"
+	"splab/lab/internal/measure/timing"
 	"splab/lab/internal/record"
 	"splab/lab/internal/server/cluster"
 )
@@ -92,12 +93,25 @@ func TestSlowColdStartIsNotTimed(t *testing.T) {
 
 // A paused client that holds the lock would stop the other variant for good.
 func TestSlowPausedClientsHoldNoLocks(t *testing.T) {
-	const script = "select pg_advisory_lock(1);\n\\sleep 1 ms\nselect pg_advisory_unlock(1);"
+	// The lock is free only within a statement, so a client holds it wherever the pause finds it.
+	const script = "select pg_advisory_unlock_all(), pg_advisory_lock(1);\n\\sleep 1 ms"
 	run, err := comparePgbench(t, Options{Experiment: []string{"a.sql", "b.sql"}, Profile: "off"},
 		map[string]string{"a.sql": script, "b.sql": script})
 	must(t, err)
-	if b := run.Result("b"); b.Pgbench.Paused || b.Ratio.Value < 0.33 || b.Ratio.Value > 3 {
-		t.Errorf("got a ratio of %v with %+v", b.Ratio, b.Pgbench)
+	for _, result := range run.Results {
+		if result.Pgbench.Paused {
+			t.Errorf("%s was paused: %+v", result.Name, result.Pgbench)
+		}
+		// Every transaction sleeps for 1 ms. A sample that waited for the lock throughout would show the
+		// time of at least 20 transactions.
+		var times []int64
+		for _, sample := range result.Samples {
+			times = append(times, sample.Ns)
+		}
+		if len(times) < timing.FewestBlocks || slices.Min(times) < 1e6 ||
+			slices.Max(times) > 10*slices.Min(times) {
+			t.Errorf("the samples of %s took %v ns", result.Name, times)
+		}
 	}
 }
 
@@ -124,6 +138,7 @@ func TestSlowQueueThatRunsDryHasNoVerdict(t *testing.T) {
 	const pop = "delete from q where id = (select min(id) from q)"
 	run, err := comparePgbench(t, Options{
 		Experiment: []string{"a.sql", "b.sql"}, Setup: []string{"setup.sql"}, Pgbench: true, Profile: "off",
+		Settings: []string{"synchronous_commit=off"}, // A slow disk would make the queue outlast the run.
 	}, map[string]string{
 		"setup.sql": "create table q as select generate_series(1, 100) id",
 		"a.sql":     pop,
