@@ -68,10 +68,12 @@ func findDelayInHistory(t *testing.T, repository string) {
 	found, err := Bisect(t.Context(), search, Options{
 		Variants: []string{"core", "spi"},
 		Set:      []string{"rows=2000"},
-		Time:     2 * time.Second,
-		Layouts:  1,
-		Profile:  "self",
-		Out:      filepath.Join(t.TempDir(), "run"),
+		// A verdict needs enough blocks, which a short time does not give a slow machine.
+		Time:      12 * time.Second,
+		Precision: 0.1,
+		Layouts:   1,
+		Profile:   "self",
+		Out:       filepath.Join(t.TempDir(), "run"),
 	})
 	must(t, err)
 	var text bytes.Buffer

@@ -128,7 +128,7 @@ func TestBackendFaults(t *testing.T) {
 			t.Parallel()
 			s := newSandbox(t, faultFiles)
 			s.start("compare", "a.sql", file, "--setup", "calls.sql", "--pg", "local", "--timeout", "3s",
-				"--out", "run").wait(exitFailed, texts...)
+				"--time", "1h", "--out", "run").wait(exitFailed, texts...)
 			s.wantNothingLeft()
 			s.wantIncomplete("run")
 		})
@@ -153,8 +153,8 @@ func TestFullDisk(t *testing.T) {
 		t.Parallel()
 		s := newSandbox(t, faultFiles)
 		smallDisk(t, s.tmp, "120m")
-		s.start("compare", "fill.sql", "--setup", "calls.sql", "--pg", "local", "--out", "run").wait(
-			exitFailed, "SQLSTATE 53100", "Check free disk space")
+		s.start("compare", "fill.sql", "--setup", "calls.sql", "--pg", "local", "--time", "1h",
+			"--out", "run").wait(exitFailed, "SQLSTATE 53100", "Check free disk space")
 		s.wantNothingLeft()
 		s.wantIncomplete("run")
 	})

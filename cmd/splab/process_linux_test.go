@@ -16,7 +16,7 @@ import (
 )
 
 // patience only ends a test that hangs. BenchmarkInterrupt measures how long things take.
-const patience = 2 * time.Minute
+const patience = 5 * time.Minute
 
 func needPrograms(t testing.TB, programs ...string) {
 	t.Helper()
