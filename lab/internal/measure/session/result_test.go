@@ -14,6 +14,13 @@ import (
 	"splab/lab/internal/server/wire"
 )
 
+// startServer starts a server that does not wait for the disk. These tests copy many databases, and
+// none of them is about durability.
+func startServer(t *testing.T, spec string) cluster.Server {
+	t.Helper()
+	return labtest.ServerWith(t, spec, cluster.Options{Settings: map[string]string{"fsync": "off"}})
+}
+
 // sessionOn prepares an experiment on a server that the test closes.
 func sessionOn(t *testing.T, srv cluster.Server, text string) *Session {
 	t.Helper()
@@ -70,7 +77,7 @@ func testPlans(t *testing.T, srv cluster.Server) {
 }
 
 func TestOnAServer(t *testing.T) {
-	srv := labtest.Server(t, "local")
+	srv := startServer(t, "local")
 
 	t.Run("passes can be run again", func(t *testing.T) { testPassesRepeat(t, srv) })
 	t.Run("slicing", func(t *testing.T) { testSlicing(t, srv) })

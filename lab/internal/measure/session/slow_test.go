@@ -2,17 +2,13 @@
 
 package session
 
-import (
-	"testing"
-
-	"splab/lab/internal/labtest"
-)
+import "testing"
 
 // The oldest has a statistics collector, and the newest other buffer tags.
 func TestSlowTrialsOnOtherVersions(t *testing.T) {
 	for _, spec := range []string{"conda:12", "conda:18"} {
 		t.Run(spec, func(t *testing.T) {
-			srv := labtest.Server(t, spec)
+			srv := startServer(t, spec)
 			t.Run("what needs fresh data", func(t *testing.T) { testUnsteady(t, srv) })
 			t.Run("sessions stay as reported", func(t *testing.T) { testKeeper(t, srv) })
 			t.Run("buffers outlast a restart", func(t *testing.T) { testBuffers(t, srv) })

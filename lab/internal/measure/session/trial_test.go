@@ -95,7 +95,7 @@ const table = `create table t as select i id, i % 10 k from generate_series(1, 2
 		'insert into log select generate_series(1, n); select 1';`
 
 func TestTrials(t *testing.T) {
-	srv := labtest.Server(t, "local")
+	srv := startServer(t, "local")
 	for name, test := range map[string]func(*testing.T, cluster.Server){
 		"what needs fresh data":         testUnsteady,
 		"a writer that looks harmless":  testHiddenWriter,
