@@ -26,6 +26,7 @@
 #ifdef SAMPLER_SUPPORTED
 
 #include <link.h>
+#include <pthread.h>
 #include <setjmp.h>
 #include <unwind.h>
 
@@ -54,10 +55,23 @@ static int	nmodules;
 
 static sigjmp_buf abandon;
 static volatile sig_atomic_t walking;
+static pthread_t walker;		/* the one thread that gets the timer's signal */
 
 /* On arm64 a return address that fails pointer authentication raises SIGILL. */
 static const int faults[] = {SIGSEGV, SIGBUS, SIGILL};
 static struct sigaction displaced[NSIG];	/* by signal */
+
+/*
+ * Is the calling thread in the middle of a walk? Signal handlers are shared
+ * with any threads that an extension has started, and those must not jump onto
+ * the walker's stack. A thread-local flag would not do: in a module that was
+ * loaded by dlopen(), a thread's first use of one may call malloc().
+ */
+static bool
+this_thread_is_walking(void)
+{
+	return walking && pthread_equal(pthread_self(), walker);
+}
 
 static int
 list_module(struct dl_phdr_info *info, size_t size, void *arg)
@@ -71,7 +85,7 @@ __wrap_dl_iterate_phdr(ModuleCallback callback, void *arg)
 {
 	int			result = 0;
 
-	if (!walking)
+	if (!this_thread_is_walking())
 		return __real_dl_iterate_phdr(callback, arg);
 	for (int i = 0; i < nmodules && result == 0; i++)
 		result = callback(&modules[i], sizeof(modules[i]), arg);
@@ -81,7 +95,7 @@ __wrap_dl_iterate_phdr(ModuleCallback callback, void *arg)
 void
 __wrap_abort(void)
 {
-	if (walking)
+	if (this_thread_is_walking())
 		siglongjmp(abandon, 1);
 	__real_abort();
 }
@@ -103,7 +117,7 @@ handle_fault(int signo, siginfo_t *info, void *context)
 	const struct sigaction *theirs = &displaced[signo];
 	bool		sent = info->si_code <= 0;	/* by kill(), not by the CPU */
 
-	if (walking && !sent)
+	if (!sent && this_thread_is_walking())
 		siglongjmp(abandon, 1);
 
 	if (!is_function(theirs))
@@ -240,13 +254,14 @@ sampler_unblock_faults(sigset_t *mask)
 		sigdelset(mask, faults[i]);
 }
 
-/* Make sampler_unwind() safe to call, until sampler_unwind_end(). */
+/* Make sampler_unwind() safe to call in this thread, until sampler_unwind_end(). */
 void
 sampler_unwind_begin(void)
 {
 	/* The unwinder sets itself up on first use, under pthread_once(). */
 	_Unwind_Backtrace(visit_nothing, NULL);
 
+	walker = pthread_self();
 	nmodules = 0;
 	__real_dl_iterate_phdr(list_module, NULL);
 
