@@ -1,7 +1,7 @@
 # The whole lab in one image, for docker-compose.yml: splab beside a PostgreSQL
 # that it uses as its local server.
-ARG GO_IMAGE=golang:1.26
-ARG POSTGRES_IMAGE=postgres:18
+ARG GO_IMAGE=docker.io/library/golang:1.26
+ARG POSTGRES_IMAGE=docker.io/library/postgres:18
 
 FROM ${GO_IMAGE} AS build
 WORKDIR /src

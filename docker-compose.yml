@@ -9,8 +9,8 @@ services:
       context: .
       network: ${SPLAB_BUILD_NETWORK:-default}
       args:
-        GO_IMAGE: ${SPLAB_GO_IMAGE:-golang:1.26}
-        POSTGRES_IMAGE: ${SPLAB_POSTGRES_IMAGE:-postgres:18}
+        GO_IMAGE: ${SPLAB_GO_IMAGE:-docker.io/library/golang:1.26}
+        POSTGRES_IMAGE: ${SPLAB_POSTGRES_IMAGE:-docker.io/library/postgres:18}
     network_mode: none
     shm_size: 2gb
     volumes:

@@ -22,6 +22,8 @@ import (
 var recipe embed.FS
 
 const (
+	// officialImage has its registry, which Docker assumes and Podman does not.
+	officialImage = "docker.io/library/postgres"
 	// repository names the derived images. Their tags are content hashes.
 	repository = "splab-postgres"
 	// imageLabel marks a derived image, and holds the name of its base.
@@ -51,7 +53,7 @@ var (
 func BaseName(target string) (string, error) {
 	switch {
 	case officialTag.MatchString(target):
-		return "postgres:" + target, nil
+		return officialImage + ":" + target, nil
 	case reference.MatchString(target):
 		return target, nil
 	}

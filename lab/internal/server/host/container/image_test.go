@@ -12,11 +12,11 @@ import (
 
 func TestBaseName(t *testing.T) {
 	for target, want := range map[string]string{
-		"18":                       "postgres:18",
-		"17.6":                     "postgres:17.6",
-		"18-bookworm":              "postgres:18-bookworm",
-		"18-alpine3.22":            "postgres:18-alpine3.22",
-		"19beta1":                  "postgres:19beta1",
+		"18":                       "docker.io/library/postgres:18",
+		"17.6":                     "docker.io/library/postgres:17.6",
+		"18-bookworm":              "docker.io/library/postgres:18-bookworm",
+		"18-alpine3.22":            "docker.io/library/postgres:18-alpine3.22",
+		"19beta1":                  "docker.io/library/postgres:19beta1",
 		"postgres":                 "postgres",
 		"postgis/postgis:17-3.5":   "postgis/postgis:17-3.5",
 		"10.0.0.1:5000/pg":         "10.0.0.1:5000/pg",

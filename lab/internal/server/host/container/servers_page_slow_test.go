@@ -36,7 +36,7 @@ func TestSlowServersManual(t *testing.T) {
 			return build.FindLocal(t.Context(), "")
 		})),
 		"docker:18":                             image,
-		"docker:postgres:17-bookworm":           image,
+		"docker:17-bookworm":                    image,
 		"postgres://me@db.example.com/postgres": "postgres://postgres@/postgres?host=" + socket,
 	}
 	page := need(t, func() ([]byte, error) {

@@ -1,7 +1,7 @@
 # The image behind --pg docker:... splab embeds this directory and builds it once
 # for each base image. The first steps match the repository's own Dockerfile,
 # so that an engine installs the packages once for both.
-ARG POSTGRES_IMAGE=postgres:18
+ARG POSTGRES_IMAGE=docker.io/library/postgres:18
 FROM ${POSTGRES_IMAGE}
 USER root
 COPY install.sh /usr/local/share/splab/install.sh
