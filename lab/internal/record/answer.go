@@ -2,6 +2,7 @@ package record
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"fmt"
 	"hash/fnv"
 	"math"
@@ -9,22 +10,32 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unsafe"
 
 	"github.com/jackc/pgx/v5/pgtype"
 )
 
-// mostKept bounds the rows that an Answer holds. Longer answers are compared by
-// their digests.
-const mostKept = 100_000
+const (
+	// An Answer holds at most so many rows and bytes. Larger answers are compared by their digests.
+	mostKeptRows  = 100_000
+	mostKeptBytes = 128 << 20
+	// longestText is the longest that is kept whole. A longer text is kept as a beginning and a digest.
+	longestText = 80
+	// longestShown is how much of each value in the first row is kept, to show to the user.
+	longestShown = 16 << 10
+)
 
 // Answer is the last set of rows that a variant returned, in no order.
 type Answer struct {
 	count  int
-	rows   [][]value // sorted; nil when count is over mostKept
+	bytes  int       // that the rows take in memory, or would take
+	rows   [][]value // sorted; nil when they are too many or too large
 	digest uint64
+	// first is the row that came first, with more of each long text. It is only for showing.
+	first []value
 }
 
-type valueKind int
+type valueKind uint8
 
 const (
 	null valueKind = iota
@@ -34,25 +45,44 @@ const (
 )
 
 type value struct {
-	kind   valueKind
-	text   string
+	text   string // shortened, unless the value is an exact number
 	number float64
 	coarse float64 // number, as rough spells it
-	single bool    // a float4, which holds only about 7 digits
+	kind   valueKind
+	single bool // a float4, which holds only about 7 digits
+}
+
+// shortened gives equal results only for equal texts. The result for a long text is longer than
+// longestText, so it cannot be that of a short one.
+func shortened(raw []byte) string {
+	const beginning, digestBytes = longestText - 32, 16
+	if len(raw) <= longestText {
+		return string(raw)
+	}
+	sum := sha256.Sum256(raw)
+	return fmt.Sprintf("%s...#%x", raw[:beginning], sum[:digestBytes])
+}
+
+// asText is what the value would be if it had come in a column of text.
+func (v value) asText() string {
+	if v.kind == exactNumber {
+		return shortened([]byte(v.text))
+	}
+	return v.text
 }
 
 func readValue(raw []byte, oid uint32) value {
 	if raw == nil {
 		return value{text: "NULL"}
 	}
-	v := value{kind: text, text: string(raw), single: oid == pgtype.Float4OID}
+	v := value{kind: text, text: shortened(raw), single: oid == pgtype.Float4OID}
 	numeric := []uint32{
 		pgtype.Int2OID, pgtype.Int4OID, pgtype.Int8OID, pgtype.NumericOID, pgtype.Float4OID, pgtype.Float8OID,
 	}
 	if !slices.Contains(numeric, oid) {
 		return v
 	}
-	number, err := strconv.ParseFloat(v.text, 64)
+	number, err := strconv.ParseFloat(string(raw), 64)
 	if err != nil || math.IsNaN(number) || math.IsInf(number, 0) {
 		return v
 	}
@@ -60,6 +90,8 @@ func readValue(raw []byte, oid uint32) value {
 	v.number = number
 	if oid == pgtype.Float4OID || oid == pgtype.Float8OID || number != math.Trunc(number) {
 		v.kind = roundedNumber
+	} else if len(raw) > longestText {
+		v.text = string(raw)
 	}
 	return v
 }
@@ -88,7 +120,7 @@ func (v value) equal(w value, tolerance float64) bool {
 		}
 		return math.Abs(v.number-w.number) <= tolerance*max(math.Abs(v.number), math.Abs(w.number))
 	}
-	return order(v, w) == 0 || v.kind != null && w.kind != null && v.text == w.text
+	return order(v, w) == 0 || v.kind != null && w.kind != null && v.asText() == w.asText()
 }
 
 // rough spells a value so that nearly all that are equal within a tolerance spell alike.
@@ -105,7 +137,7 @@ func (v value) rough() string {
 		return v.text
 	case v.kind == exactNumber && whole != 0:
 		integer, _, _ := strings.Cut(v.text, ".")
-		return integer
+		return shortened([]byte(integer))
 	case math.Abs(v.number-whole) <= nearlyWhole*math.Abs(whole) && math.Abs(whole) < exactBelow:
 		return strconv.FormatInt(int64(whole), 10)
 	}
@@ -118,6 +150,7 @@ func (a *Answer) Add(raw [][]byte, types []uint32) {
 	hash := fnv.New64a()
 	for i := range raw {
 		row[i] = readValue(raw[i], types[i])
+		a.bytes += int(unsafe.Sizeof(row[i])) + len(row[i].text)
 		spelling := row[i].rough()
 		if row[i].isNumber() {
 			row[i].coarse, _ = strconv.ParseFloat(spelling, 64)
@@ -128,13 +161,22 @@ func (a *Answer) Add(raw [][]byte, types []uint32) {
 	stirred := hash.Sum64()
 	stirred = (stirred ^ stirred>>31) * 0x9e3779b97f4a7c15
 	a.digest += stirred ^ stirred>>29
-	a.count++
-	if a.count <= mostKept {
+	if a.count++; a.count == 1 {
+		a.first = slices.Clone(row)
+		for i := range raw {
+			if raw[i] != nil {
+				a.first[i].text = string(raw[i][:min(len(raw[i]), longestShown)])
+			}
+		}
+	}
+	if a.keepsRows() {
 		a.rows = append(a.rows, row)
 	} else {
 		a.rows = nil
 	}
 }
+
+func (a *Answer) keepsRows() bool { return a.count <= mostKeptRows && a.bytes <= mostKeptBytes }
 
 // Sort must follow the last Add. A rounding error in one column must not outweigh the
 // next column, so the last digits count last.
@@ -156,8 +198,12 @@ func (a *Answer) Sort() {
 // Differs says how b differs from a, as the two things to show. Both are empty
 // when the answers are equal, with floats within that relative tolerance.
 func (a *Answer) Differs(b *Answer, tolerance float64) (inA, inB string) {
-	if a.count != b.count || a.count > mostKept && a.digest != b.digest {
+	byDigest := !a.keepsRows() || !b.keepsRows()
+	if a.count != b.count || byDigest && a.digest != b.digest {
 		return a.String(), b.String()
+	}
+	if byDigest {
+		return "", ""
 	}
 	equal := func(v, w value) bool { return v.equal(w, tolerance) }
 	// Rows that are equal within the tolerance may still sort apart, so each of a's
@@ -168,6 +214,9 @@ func (a *Answer) Differs(b *Answer, tolerance float64) (inA, inB string) {
 		near := left[:min(len(left), farthest)]
 		j := slices.IndexFunc(near, func(other []value) bool { return slices.EqualFunc(row, other, equal) })
 		if j < 0 {
+			if a.count == 1 && !slices.EqualFunc(a.first, b.first, equal) {
+				return showApart(a.first, b.first, equal)
+			}
 			inA, inB = showApart(row, left[0], equal)
 			if a.count == 1 {
 				return inA, inB
@@ -217,7 +266,7 @@ func (a *Answer) String() string {
 	case 0:
 		return "no rows"
 	case 1:
-		return showRow(a.rows[0])
+		return showRow(a.first)
 	}
 	return fmt.Sprintf("%d rows, digest %016x", a.count, a.digest)
 }
@@ -229,7 +278,7 @@ func showRow(row []value) string {
 	}
 	shown := strings.Join(texts, " | ")
 	if len(shown) > 200 {
-		return strings.ToValidUTF8(shown[:200], "") + "..."
+		shown = shown[:200] + "..."
 	}
-	return cmp.Or(shown, "(empty)")
+	return cmp.Or(strings.ToValidUTF8(shown, ""), "(empty)")
 }
