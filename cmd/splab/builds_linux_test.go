@@ -46,7 +46,7 @@ func TestRunSaysWhatWasBuilt(t *testing.T) {
 		"--time", "1ms", "--profile", "off", "--out", "run").
 		wait(exitDone, "at "+commit[:10]+" (base)", commit[:10]+" + x.patch (patched)",
 			commit[:10]+" + uncommitted changes (mine)",
-			"base and patched run the same binary")
+			"patched and mine run the same binary")
 	s.start("report", "run", "--format", "email").
 		wait(exitDone, "at "+commit, "patched is base + x.patch", "mine is base + uncommitted changes")
 
@@ -56,6 +56,7 @@ func TestRunSaysWhatWasBuilt(t *testing.T) {
 		wait(exitDone, `"commit": "`+commit+`", "patches": [ "x.patch" ], "build_id": "`+id,
 			`"filesystem": "`+s.shell("findmnt -fno FSTYPE -T tmp"))
 	s.shell("cmp x.patch run/patches/patched/1-x.patch")
+	s.shell("git -C postgres apply --reverse ../run/patches/mine/0-uncommitted.diff")
 }
 
 // alteredServer makes ./NAME, the local server with headers and a pg_config of

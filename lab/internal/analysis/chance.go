@@ -92,14 +92,13 @@ func layoutDoubts(run *record.Run) []record.Diagnostic {
 		"and it was not varied", fix)
 }
 
-// haveFixedLayouts is false for one packaged program on both sides, which has no other layout
-// to differ from. Source builds with one program may still differ in a module.
+// haveFixedLayouts is false for the same code on both sides, which has no other layout to differ from.
 func haveFixedLayouts(a, b record.Server) bool {
 	asLinked := func(e record.Extension) bool { return e.Layouts == 1 }
 	if !sameExtensions(a, b) && slices.ContainsFunc(slices.Concat(a.Extensions, b.Extensions), asLinked) {
 		return true
 	}
-	if a.BuildID != "" && a.BuildID == b.BuildID && a.Kind != record.Source {
+	if sameServerCode(a, b) {
 		return false
 	}
 	return a.Layouts <= 1 || b.Layouts <= 1

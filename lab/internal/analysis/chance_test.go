@@ -51,7 +51,9 @@ func TestNoWinnerAmongFiftyAlike(t *testing.T) {
 }
 
 func TestLayoutIsBlamedOnlyWhereItWasFixed(t *testing.T) {
-	packaged := func(id string) record.Server { return record.Server{Kind: record.Conda, BuildID: id} }
+	packaged := func(id string) record.Server {
+		return record.Server{Kind: record.Conda, BuildID: id, ModulesDigest: id}
+	}
 	built := func(id string, layouts int) record.Server {
 		return record.Server{Kind: record.Source, BuildID: id, Layouts: layouts}
 	}

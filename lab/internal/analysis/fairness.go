@@ -17,9 +17,9 @@ func Fairness(servers []record.Server) []record.Diagnostic {
 	for i, s := range servers {
 		diagnostics = append(diagnostics, unlikeProduction(s)...)
 		twin := slices.IndexFunc(servers[:i], func(other record.Server) bool {
-			return other.BuildID == s.BuildID && sameExtensions(other, s)
+			return sameServerCode(other, s) && sameExtensions(other, s)
 		})
-		if twin >= 0 && s.BuildID != "" {
+		if twin >= 0 {
 			diagnostics = append(diagnostics, sameBinary(servers[twin], s))
 		}
 		if differences := unfair(servers[0], s); differences != nil {
@@ -31,6 +31,14 @@ func Fairness(servers []record.Server) []record.Diagnostic {
 		}
 	}
 	return diagnostics
+}
+
+// sameServerCode reports whether two servers are known to have the same program and the same files
+// for it to load, such as plpgsql.so. It leaves the user's extensions aside.
+func sameServerCode(a, b record.Server) bool {
+	known := func(inA, inB string) bool { return inA != "" && inA == inB }
+	return known(a.BuildID, b.BuildID) &&
+		(known(a.SourceDigest, b.SourceDigest) || known(a.ModulesDigest, b.ModulesDigest))
 }
 
 func sameExtensions(a, b record.Server) bool {
@@ -50,9 +58,8 @@ func sameBinary(a, b record.Server) record.Diagnostic {
 	}
 	return record.Diagnostic{
 		Code: record.SameBinary,
-		Text: fmt.Sprintf("%s and %s run the same binary (postgres has one build id in both). "+
-			"Any difference between them is noise, unless a file beside it, such as plpgsql.so, differs.",
-			a.Name, b.Name),
+		Text: fmt.Sprintf("%s and %s run the same binary, with the same modules, "+
+			"so any difference between them is noise.", a.Name, b.Name),
 	}
 }
 

@@ -16,6 +16,8 @@ func TestFairness(t *testing.T) {
 		Settings:   map[string]string{"jit": "off"},
 		BuildID:    "0a",
 		FileSystem: "ext4",
+
+		ModulesDigest: "m",
 	}
 	for want, change := range map[string]func(*record.Server){
 		"": func(s *record.Server) {
@@ -56,7 +58,10 @@ func TestFairness(t *testing.T) {
 func TestFairnessOfExtensions(t *testing.T) {
 	with := func(name string, e record.Extension) record.Server {
 		e.Name = "mine"
-		return record.Server{Name: name, Kind: record.Local, BuildID: "0a", Extensions: []record.Extension{e}}
+		return record.Server{
+			Name: name, Kind: record.Local, BuildID: "0a", ModulesDigest: "m",
+			Extensions: []record.Extension{e},
+		}
 	}
 	base := with("a", record.Extension{BuildID: "1", CFlags: "-O2", Layouts: 8})
 	for want, e := range map[string]record.Extension{
@@ -74,6 +79,26 @@ func TestFairnessOfExtensions(t *testing.T) {
 	} {
 		if haveFixedLayouts(base, with("b", e)) != want {
 			t.Errorf("with %+v, the layouts are fixed: %v", e, !want)
+		}
+	}
+}
+
+func TestOneProgramWithOtherModulesIsOtherCode(t *testing.T) {
+	built := func(source string) record.Server { return record.Server{BuildID: "0a", SourceDigest: source} }
+	installed := func(modules string) record.Server {
+		return record.Server{BuildID: "0a", ModulesDigest: modules}
+	}
+	for _, c := range []struct {
+		a, b record.Server
+		same bool
+	}{
+		{built("1"), built("1"), true}, {built("1"), built("2"), false},
+		{installed("1"), installed("1"), true}, {installed("1"), installed("2"), false},
+		{installed(""), installed(""), false}, {built("1"), installed("1"), false},
+	} {
+		noise := strings.Contains(said(Fairness([]record.Server{c.a, c.b})), "is noise")
+		if noise != c.same || haveFixedLayouts(c.a, c.b) == c.same {
+			t.Errorf("%+v: any difference is called noise: %t", c, noise)
 		}
 	}
 }

@@ -84,16 +84,28 @@ func missing(runs []*record.Run, oneShard bool) []string {
 	return absent
 }
 
-// unlikeRuns finds a server's name that stands for other code in a later run. Build ids cannot
-// tell, since two machines may compile one commit to different programs.
-func unlikeRuns(members []Member) []record.Diagnostic {
-	sameCode := func(a, b record.Server) bool {
-		sameRevision := func(a, b record.Extension) bool {
-			return a.Commit == b.Commit && a.Modified == b.Modified
-		}
-		return a.Version == b.Version && a.Commit == b.Commit && a.Modified == b.Modified &&
-			slices.Equal(a.Patches, b.Patches) && slices.EqualFunc(a.Extensions, b.Extensions, sameRevision)
+// sameCode compares the sources of two servers, since two machines may compile one commit to different
+// programs. For runs that were saved without digests, it goes by the names of commits and patches.
+func sameCode(a, b record.Server) bool {
+	sameSource := a.Commit == b.Commit && a.Modified == b.Modified && slices.Equal(a.Patches, b.Patches)
+	if a.SourceDigest != "" && b.SourceDigest != "" {
+		sameSource = a.SourceDigest == b.SourceDigest
 	}
+	return sameSource && a.Version == b.Version &&
+		slices.EqualFunc(a.Extensions, b.Extensions, sameExtensionCode)
+}
+
+// sameExtensionCode allows for files in an extension's directory that play no part in its build,
+// such as a saved report: it is also enough that the two were built to the same files.
+func sameExtensionCode(a, b record.Extension) bool {
+	if a.SourceDigest == "" || b.SourceDigest == "" {
+		return a.Commit == b.Commit && a.Modified == b.Modified
+	}
+	return a.SourceDigest == b.SourceDigest || a.BuildID != "" && a.BuildID == b.BuildID
+}
+
+// unlikeRuns finds a server's name that stands for other code in a later run.
+func unlikeRuns(members []Member) []record.Diagnostic {
 	var diagnostics []record.Diagnostic
 	first := map[string]record.Server{}
 	firstIn := map[string]string{}
@@ -107,7 +119,7 @@ func unlikeRuns(members []Member) []record.Diagnostic {
 					Code: record.UnlikeRuns,
 					Text: fmt.Sprintf("%s is not the same code in %s as in %s",
 						server.Name, m.Dir, firstIn[server.Name]),
-					Fix: "join only runs of the same commits and patches",
+					Fix: "join only runs of the same commits, patches and uncommitted changes",
 				})
 			}
 		}

@@ -88,3 +88,35 @@ func TestWhatIsMissingFailsTheGate(t *testing.T) {
 		t.Error("a run that compares nothing passes")
 	}
 }
+
+func TestRunsAreOfTheSameCodeByItsContent(t *testing.T) {
+	tree := func(digest string, patches ...string) record.Server {
+		return record.Server{Commit: "c", Modified: patches == nil, Patches: patches, SourceDigest: digest}
+	}
+	extension := func(digest, built string) record.Server {
+		e := record.Extension{Commit: "c", Modified: true, SourceDigest: digest, BuildID: built}
+		return record.Server{Extensions: []record.Extension{e}}
+	}
+	for name, c := range map[string]struct {
+		a, b record.Server
+		same bool
+	}{
+		"two working trees":          {tree("1"), tree("2"), false},
+		"two patches of one name":    {tree("1", "x"), tree("2", "x"), false},
+		"one patch under two names":  {tree("1", "x"), tree("1", "y"), true},
+		"a run without a digest":     {tree("", "x"), tree("1", "x"), true},
+		"that, with another patch":   {tree("", "x"), tree("1", "y"), false},
+		"two trees of an extension":  {extension("1", "a"), extension("2", "b"), false},
+		"one, on two machines":       {extension("1", "a"), extension("1", "b"), true},
+		"one, beside other files":    {extension("1", "a"), extension("2", "a"), true},
+		"one that was saved earlier": {extension("", "a"), extension("2", "b"), true},
+	} {
+		got := unlikeRuns([]Member{
+			{Run: &record.Run{Servers: []record.Server{c.a}}},
+			{Run: &record.Run{Servers: []record.Server{c.b}}},
+		})
+		if (len(got) == 0) != c.same {
+			t.Errorf("%s: got %v", name, got)
+		}
+	}
+}

@@ -106,6 +106,9 @@ func (r *recorder) noteBuilds(builds []*build.Build) {
 	}
 	r.header.Command = repeat.command(builds)
 	for _, b := range builds {
+		for _, diff := range b.Uncommitted() { // numbered 0, as it is applied before any patch
+			r.inputs = append(r.inputs, rundir.Patch(b.Name, -1, diff.File, string(diff.Text)))
+		}
 		for i, patch := range b.Patches {
 			r.inputs = append(r.inputs, rundir.Patch(b.Name, i, patch.File, string(patch.Text)))
 		}

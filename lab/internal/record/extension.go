@@ -7,6 +7,8 @@ type Extension struct {
 	// Commit and Modified are as for a server's source.
 	Commit   string `json:"commit,omitempty"`
 	Modified bool   `json:"modified,omitempty"`
+	// SourceDigest identifies its files on any machine, less hidden ones and those that git ignores.
+	SourceDigest string `json:"source_digest,omitempty"`
 	// BuildID is a digest of the files that it installs.
 	BuildID string `json:"build_id"`
 	// CFlags are those that shaped the code of its first C file.

@@ -171,6 +171,10 @@ type Server struct {
 	Patches  []string `json:"patches,omitempty"`
 	// BuildID identifies the postgres program: its GNU build id, or else "sha256:" and a digest.
 	BuildID string `json:"build_id,omitempty"`
+	// SourceDigest identifies the files that a source build was made from, on any machine.
+	SourceDigest string `json:"source_digest,omitempty"`
+	// ModulesDigest identifies what any other server of splab's can load besides its program.
+	ModulesDigest string `json:"modules_digest,omitempty"`
 	// Layouts is how many link layouts of a source build were run in turn. 1 is the build as linked.
 	Layouts int `json:"layouts,omitempty"`
 	// FileSystem is the type of the one that the cluster was on, such as "ext4".

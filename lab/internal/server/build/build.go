@@ -10,6 +10,7 @@ package build
 
 import (
 	"context"
+	"strings"
 
 	"splab/lab/internal/record"
 	"splab/lab/internal/server/host/container"
@@ -33,6 +34,7 @@ type Build struct {
 	Diagnostics []record.Diagnostic
 
 	source *source // nil for the other kinds
+	image  string  // the tag of the derived image, once it is prepared
 }
 
 // Patch is a patch as it was applied.
@@ -69,10 +71,26 @@ func (b *Build) Describe() record.Server {
 	for _, patch := range b.Patches {
 		info.Patches = append(info.Patches, patch.File)
 	}
+	_, info.ModulesDigest, _ = strings.Cut(b.image, ":") // the tag is a digest of the image's content
 	if b.Kind == record.Source {
 		info.Layouts = 1
+		info.SourceDigest = b.source.digest
 	}
 	return info
+}
+
+// Uncommitted has a diff from its commit for each modified working tree in the build: the
+// server's, and those of its extensions.
+func (b *Build) Uncommitted() (diffs []Patch) {
+	if b.source != nil && len(b.source.diff) > 0 {
+		diffs = append(diffs, Patch{File: "uncommitted.diff", Text: b.source.diff})
+	}
+	for _, e := range b.Extensions {
+		if len(e.diff) > 0 {
+			diffs = append(diffs, Patch{File: "uncommitted-" + e.Name + ".diff", Text: e.diff})
+		}
+	}
+	return diffs
 }
 
 // Installation is a build's programs, ready to run.
@@ -90,6 +108,7 @@ func (b *Build) Install(ctx context.Context, status Status) (Installation, error
 	switch b.Kind {
 	case record.Docker:
 		image, err := container.Prepare(ctx, b.Target, status)
+		b.image = image.Tag
 		return Installation{Bin: container.BinDir, Image: image}, err
 	case record.Source:
 		return b.source.install(ctx, b.Text, status)

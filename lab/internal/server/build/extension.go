@@ -32,6 +32,8 @@ type Extension struct {
 	// sources has its Makefile in dir, and whatever that includes from above.
 	sources sourceTree
 	dir     string
+	// diff turns its commit into its sources, if those are a modified working tree.
+	diff []byte
 }
 
 var ownExtensions = sync.OnceValue(func() []Extension {

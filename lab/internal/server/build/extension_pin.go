@@ -121,8 +121,12 @@ func pinExtension(ctx context.Context, argument string) (pinnedExtension, error)
 		return pinnedExtension{}, err
 	}
 	name := extensionName(taken.tree, spec.dir)
-	given := &record.Extension{Name: name, Spec: spec.text, Commit: taken.commit, Modified: taken.modified}
-	return pinnedExtension{Extension{Name: name, Given: given, sources: taken.tree, dir: "."}, spec}, nil
+	given := &record.Extension{
+		Name: name, Spec: spec.text, Commit: taken.commit, Modified: taken.modified,
+		SourceDigest: taken.tree.digest(taken.isSource),
+	}
+	e := Extension{Name: name, Given: given, sources: taken.tree, dir: ".", diff: taken.diff}
+	return pinnedExtension{e, spec}, nil
 }
 
 var (

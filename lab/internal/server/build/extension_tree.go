@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -77,10 +78,61 @@ func readWorkingExtension(ctx context.Context, dir string) (snapshot, error) {
 	if tracked, err := runGit(ctx, dir, "ls-files"); err != nil || len(tracked) == 0 {
 		return s, context.Cause(ctx)
 	}
-	s.commit, _ = resolveRevision(ctx, dir, "HEAD")
-	changes, _ := runGit(ctx, dir, "status", "--porcelain", "--untracked-files=no", "--", ".")
-	s.modified = s.commit != "" && len(changes) > 0
-	return s, context.Cause(ctx)
+	if s.commit, _ = resolveRevision(ctx, dir, "HEAD"); s.commit == "" {
+		return s, context.Cause(ctx)
+	}
+	if err := s.compareExtension(ctx, dir); err != nil {
+		return s, fmt.Errorf("git cannot compare it with its HEAD: %w", err)
+	}
+	return s, nil
+}
+
+// compareExtension notes how an extension's working tree differs from its commit. The author's
+// queries, dumps and notes often lie in the same directory. So a new file makes the tree a modified one
+// only if it is of a kind that is built, and a new file that is hidden or large is not put in the diff.
+func (s *snapshot) compareExtension(ctx context.Context, dir string) error {
+	const largestNewFile = 1 << 20
+	committed, err := listCommit(ctx, dir, s.commit)
+	if err != nil {
+		return err
+	}
+	ignored, err := runGit(ctx, dir, "ls-files", "-z", "--others", "--ignored", "--exclude-standard",
+		"--directory")
+	if err != nil {
+		return err
+	}
+	s.ignored = map[string]bool{}
+	for name := range strings.SplitSeq(string(ignored), "\x00") {
+		_, isCommitted := committed[name]
+		s.ignored[path.Clean(name)] = !isCommitted
+	}
+	changes, err := runGit(ctx, dir, "status", "--porcelain", "--untracked-files=no", "--", ".")
+	s.modified = len(changes) > 0
+	files := sourceTree{}
+	for name, file := range s.tree {
+		if _, isCommitted := committed[name]; isCommitted {
+			files[name] = file
+		} else if s.isSource(name) && !committed.leadsOutside(name) &&
+			(isBuiltKind(name) || len(file.data) <= largestNewFile) {
+			files[name] = file
+			s.modified = s.modified || isBuiltKind(name)
+		}
+	}
+	if err != nil || !s.modified {
+		return err
+	}
+	// A file that the snapshot passed over has not been deleted.
+	maps.DeleteFunc(committed, func(name string, entry gitEntry) bool {
+		_, taken := files[name]
+		return entry.isFile() && !taken && exists(dir, name)
+	})
+	s.diff, err = diffFromCommit(ctx, dir, committed, files)
+	return err
+}
+
+// isBuiltKind tells an extension's scripts from other SQL by the version in their names.
+func isBuiltKind(name string) bool {
+	return isCode(name) || isPlainText(name) && (path.Ext(name) != ".sql" || strings.Contains(name, "--"))
 }
 
 // treeReader copies a directory, and follows its links.

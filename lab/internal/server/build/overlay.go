@@ -23,6 +23,8 @@ var overlayScript string
 type Overlay struct {
 	// Postgres is the program to run. Lib and Share are where it must look for extensions.
 	Postgres, Lib, Share string
+	// InstalledLib and InstalledShare are the same two directories of the installation itself.
+	InstalledLib, InstalledShare string
 
 	host       host.Host
 	extensions []*Compiled
@@ -53,6 +55,7 @@ func (t *Toolchain) NewOverlay(ctx context.Context, extensions []*Compiled) (*Ov
 	o.Postgres = path.Join(root, dirs[0], "postgres")
 	o.Lib = path.Join(root, dirs[1])
 	o.Share = path.Join(root, dirs[2])
+	o.InstalledLib, o.InstalledShare = dirs[1], dirs[2]
 	return o, o.redirect(ctx, root, dirs)
 }
 

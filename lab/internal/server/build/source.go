@@ -22,6 +22,8 @@ type source struct {
 	tools   buildTools
 	workDir string // for build directories, logs and scratch files
 	prefix  string // once it is built
+	digest  string // of the whole tree, with the patches applied
+	diff    []byte // from the commit to a modified working tree, before the patches
 }
 
 var unfitForMake = regexp.MustCompile(`[\s"'$:;#%&|()<>*?\\` + "`]")
@@ -50,7 +52,7 @@ func (b *Build) pinSource(ctx context.Context, taken snapshots) error {
 	}
 	b.Commit = base.commit
 	b.Modified = base.modified
-	b.source = &source{tree: base.tree, tools: tools, workDir: workDir}
+	b.source = &source{tree: base.tree, tools: tools, workDir: workDir, diff: base.diff}
 	var unused []string
 	if base.modified {
 		unused = aheadOfConfigure(nil, taken[revision{spec.dir, "HEAD"}].tree, base.tree)
@@ -62,6 +64,7 @@ func (b *Build) pinSource(ctx context.Context, taken snapshots) error {
 		}
 		unused = aheadOfConfigure(unused, before, b.source.tree)
 	}
+	b.source.digest = b.source.tree.digest(everyFile)
 	if unused != nil {
 		b.Diagnostics = append(b.Diagnostics, record.Diagnostic{
 			Code: record.IdlePatch,
@@ -133,7 +136,7 @@ func (s *source) install(ctx context.Context, name string, status Status) (Insta
 // compile returns the installation's prefix. A build is known by the content of its
 // files, however the user came to name them.
 func (s *source) compile(ctx context.Context, name string, status Status) (string, error) {
-	key := cache.Key(kitDir, s.tools.identity, s.tree.digest(everyFile))
+	key := cache.Key(kitDir, s.tools.identity, s.digest)
 	return cache.Entry(ctx, sourceKind, key, func(prefix string) error {
 		d := &buildDir{
 			dir:    filepath.Join(s.workDir, cache.Key(s.tools.identity, s.tree.digest(shapesWholeBuild))),

@@ -2,6 +2,9 @@ package build
 
 import (
 	"context"
+	"fmt"
+	"maps"
+	"path"
 	"strings"
 
 	"splab/lab/internal/fault"
@@ -17,6 +20,20 @@ type snapshot struct {
 	// HEAD, and modified says whether the files differ from it.
 	commit   string
 	modified bool
+	// diff turns the commit into a working tree that is modified.
+	diff []byte
+	// ignored has the files and directories in an extension's working tree that git ignores.
+	ignored map[string]bool
+}
+
+// isSource is false for a file that is hidden or that git ignores, such as a build's output.
+func (s snapshot) isSource(name string) bool {
+	for ; name != path.Dir(name); name = path.Dir(name) {
+		if s.ignored[name] || strings.HasPrefix(path.Base(name), ".") {
+			return false
+		}
+	}
+	return true
 }
 
 // snapshots reads each revision once, so that a baseline and a patched build
@@ -55,5 +72,17 @@ func (taken snapshots) ofWorkingTree(ctx context.Context, dir, scratch string) (
 	if err != nil {
 		return snapshot{tree: tree}, context.Cause(ctx)
 	}
-	return snapshot{tree: tree, commit: head.commit, modified: !tree.equal(head.tree)}, nil
+	s := snapshot{tree: tree, commit: head.commit, modified: !tree.equal(head.tree)}
+	if !s.modified {
+		return s, nil
+	}
+	committed, err := listCommit(ctx, dir, s.commit)
+	if err == nil {
+		maps.DeleteFunc(committed, func(name string, _ gitEntry) bool { return !isBuilt(name) })
+		s.diff, err = diffFromCommit(ctx, dir, committed, tree)
+	}
+	if err != nil {
+		return s, fmt.Errorf("git cannot compare %s with its HEAD: %w", dir, err)
+	}
+	return s, nil
 }

@@ -2,13 +2,18 @@ package cluster
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"debug/elf"
 	"encoding/hex"
+	"io"
+	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 
+	"splab/lab/internal/cache"
 	"splab/lab/internal/record"
 	"splab/lab/internal/server/build"
 	"splab/lab/internal/server/wire"
@@ -62,14 +67,77 @@ func describe(ctx context.Context, conn *wire.Conn, b *build.Build) (record.Serv
 // buildID identifies a program by the id that its linker gave it, which is what
 // perf and gdb go by, or else by its content.
 func buildID(program []byte) string {
+	if id := linkerID(bytes.NewReader(program)); id != "" {
+		return id
+	}
+	sum := sha256.Sum256(program)
+	return "sha256:" + hex.EncodeToString(sum[:])
+}
+
+// linkerID reads only the headers of a file. It is empty unless that has a GNU build id.
+func linkerID(program io.ReaderAt) string {
 	const noteHeader = 16 // two sizes, a type, and "GNU"
-	if file, err := elf.NewFile(bytes.NewReader(program)); err == nil {
+	if file, err := elf.NewFile(program); err == nil {
 		if section := file.Section(".note.gnu.build-id"); section != nil {
 			if note, err := section.Data(); err == nil && len(note) > noteHeader {
 				return hex.EncodeToString(note[noteHeader:])
 			}
 		}
 	}
-	sum := sha256.Sum256(program)
-	return "sha256:" + hex.EncodeToString(sum[:])
+	return ""
+}
+
+// modulesDigest gives record.Server's field of that name, or "" if it cannot be known.
+func (c *private) modulesDigest(ctx context.Context, conn *wire.Conn) string {
+	switch {
+	case c.build.Kind == record.Source, c.build.Kind == record.Docker:
+		return c.build.Describe().ModulesDigest
+	case c.overlay != nil: // the server would name the overlay's directories
+		return installedDigest(c.overlay.InstalledLib, c.overlay.InstalledShare)
+	}
+	rows, err := conn.Rows(ctx,
+		"select setting from pg_config() where name in ('PKGLIBDIR', 'SHAREDIR') order by name")
+	if err != nil || len(rows) != 2 {
+		return ""
+	}
+	return installedDigest(rows[0][0], rows[1][0])
+}
+
+// installedDigest identifies the modules, catalog data and extension scripts of an installation
+// on this machine.
+func installedDigest(lib, share string) string {
+	var parts []string
+	for _, dir := range []string{lib, share, filepath.Join(share, "extension")} {
+		entries, err := os.ReadDir(dir)
+		if err != nil {
+			return ""
+		}
+		for _, entry := range entries {
+			parts = append(parts, entry.Name(), fileID(filepath.Join(dir, entry.Name())))
+		}
+	}
+	return cache.Key(parts...)
+}
+
+// fileID is equal for two files only if their content is, and is empty for a directory. So that
+// no start is slow, a large file without a build id goes by its path, and differs from its copies.
+func fileID(name string) string {
+	const largestRead = 1 << 20
+	info, err := os.Stat(name)
+	if err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	if file, err := os.Open(name); err == nil {
+		defer file.Close() //nolint:errcheck // it is only read
+		if id := linkerID(file); id != "" {
+			return id
+		}
+		if info.Size() <= largestRead {
+			if content, err := io.ReadAll(file); err == nil {
+				return buildID(content)
+			}
+		}
+	}
+	target, _ := filepath.EvalSymlinks(name)
+	return cmp.Or(target, name)
 }

@@ -64,6 +64,7 @@ func (c *private) create(ctx context.Context, opts Options) error {
 	if program, err := c.host.ReadFile(ctx, c.program("postgres")); err == nil { // it may be only executable
 		c.info.BuildID = buildID(program)
 	}
+	c.info.ModulesDigest = c.modulesDigest(ctx, conn)
 	return c.loadExtensions(ctx)
 }
 
