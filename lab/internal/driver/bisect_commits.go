@@ -27,6 +27,8 @@ type commits struct {
 	extension int
 	// extensions is a digest of all that go into the bad end.
 	extensions string
+	// server is a digest of the source build that an extension's commits run on, if there is one.
+	server string
 }
 
 func findCommits(ctx context.Context, search Search, opts Options) (c commits, err error) {
@@ -65,7 +67,15 @@ func findCommits(ctx context.Context, search Search, opts Options) (c commits, e
 		return c, fault.Inputf("the range says what to compare, so give each --extension once")
 	}
 	c.extensions = revisions[0].Digest()
-	return c, nil
+	specs, err := build.ParseAll(opts.Servers)
+	if err != nil {
+		return c, err
+	}
+	servers, err := build.Pin(ctx, specs, opts.Progress.Stage)
+	for _, server := range servers {
+		c.server += server.SourceKey()
+	}
+	return c, err
 }
 
 // findHistory takes the source tree's, or else that of the one extension that names no revision.

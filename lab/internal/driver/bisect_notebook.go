@@ -85,7 +85,7 @@ func tryOut(out string, plan *experiment.Plan) error {
 // notebookKey has all that bears on what the steps measure.
 func notebookKey(c commits, plan *experiment.Plan, search Search, opts Options) (string, error) {
 	files, err := plan.Digest()
-	return cache.Key(Version(), c.Dir, c.Identity, c.extensions, c.good.Hash, c.bad.Hash, files,
+	return cache.Key(Version(), c.Dir, c.Identity, c.extensions, c.server, c.good.Hash, c.bad.Hash, files,
 		opts.command(nil), fmt.Sprint(opts.Servers, opts.Seed, search.Threshold)), err
 }
 

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"splab/lab/internal/fault"
 	"splab/lab/internal/input/sqlscript"
@@ -21,6 +22,9 @@ import (
 type files struct {
 	opened map[string]*io.SectionReader // by path
 	saved  map[string]*io.SectionReader // by the name to save them under
+	// unopened has the paths of what other programs read later: \copy's files, and dumps that are
+	// directories. Scripts are read again as they run, which may be side by side.
+	unopened sync.Map
 }
 
 // small files are held in memory, and saved. Writing a large one would disturb the samples.
@@ -162,6 +166,7 @@ func (f *files) Data(from, name string) (string, error) {
 	if _, err := os.Stat(path); err != nil {
 		return "", unreadable(name, err)
 	}
+	f.unopened.Store(path, true)
 	return filepath.Abs(path)
 }
 

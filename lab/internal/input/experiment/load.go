@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
+	"fmt"
 	"io"
 	"io/fs"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -29,20 +31,54 @@ func Load(builtins fs.FS, args []string, choices Choices) (*Plan, error) {
 	maps.Copy(f.saved, plan.Files)
 	plan.Files = f.saved
 	plan.opened = f.opened
+	for path := range f.unopened.Range {
+		plan.unopened = append(plan.unopened, path.(string))
+	}
 	return plan, nil
 }
 
-// Digest changes with the content of any file that the plan was read from, even one too large to save.
+// Digest changes with the content of any file that the plan reads, even one too large to save.
 func (p *Plan) Digest() (string, error) {
 	hash := sha256.New()
 	for _, files := range []map[string]*io.SectionReader{p.Files, p.opened} {
 		for _, name := range slices.Sorted(maps.Keys(files)) {
-			if _, err := io.Copy(hash, fromStart(files[name])); err != nil {
+			if err := hashContent(hash, name, fromStart(files[name])); err != nil {
 				return "", err
 			}
 		}
 	}
+	for _, path := range slices.Sorted(slices.Values(p.unopened)) {
+		paths := []string{path}
+		entries, _ := os.ReadDir(path) // a file has none
+		for _, entry := range entries {
+			paths = append(paths, filepath.Join(path, entry.Name()))
+		}
+		for _, path := range paths {
+			if err := hashFile(hash, path); err != nil {
+				return "", unreadable(path, err)
+			}
+		}
+	}
 	return hex.EncodeToString(hash.Sum(nil)), nil
+}
+
+// hashFile passes over all but regular files, since to read a pipe would use its data up.
+func hashFile(hash io.Writer, path string) error {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return err
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close() //nolint:errcheck // it is only read
+	return hashContent(hash, path, file)
+}
+
+func hashContent(hash io.Writer, name string, content io.Reader) error {
+	size, err := io.Copy(hash, content)
+	_, _ = fmt.Fprintf(hash, "\x00%s\x00%d\x00", name, size)
+	return err
 }
 
 // Names lists the experiments in builtins.

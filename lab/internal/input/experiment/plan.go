@@ -74,6 +74,8 @@ type Plan struct {
 	Files map[string]*io.SectionReader
 	// opened are all the user's files, by path.
 	opened map[string]*io.SectionReader
+	// unopened are the paths of the files that \copy reads, and of the dumps that are directories.
+	unopened []string
 }
 
 // Size is that of all the user's scripts and dumps, in bytes.

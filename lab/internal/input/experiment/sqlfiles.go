@@ -215,6 +215,8 @@ func (s *sqlFiles) archive(path string) (*Step, error) {
 		if source, err = s.source(path); err != nil || !isArchive(source) {
 			return nil, err
 		}
+	} else {
+		s.unopened.Store(path, true)
 	}
 	return &Step{Part: sqlscript.Part{Source: source}, Archive: true, Shared: true}, nil
 }

@@ -133,10 +133,20 @@ func (s *source) install(ctx context.Context, name string, status Status) (Insta
 	return installed, nil
 }
 
+func (s *source) key() string { return cache.Key(kitDir, s.tools.identity, s.digest) }
+
+// SourceKey changes with the files and the tools of a source build. It is empty for the other kinds.
+func (b *Build) SourceKey() string {
+	if b.source == nil {
+		return ""
+	}
+	return b.source.key()
+}
+
 // compile returns the installation's prefix. A build is known by the content of its
 // files, however the user came to name them.
 func (s *source) compile(ctx context.Context, name string, status Status) (string, error) {
-	key := cache.Key(kitDir, s.tools.identity, s.digest)
+	key := s.key()
 	return cache.Entry(ctx, sourceKind, key, func(prefix string) error {
 		d := &buildDir{
 			dir:    filepath.Join(s.workDir, cache.Key(s.tools.identity, s.tree.digest(shapesWholeBuild))),
