@@ -81,8 +81,9 @@ func TestSlowBisectSkipsAndGoesOn(t *testing.T) {
 func TestSlowBisectBlamesNoInnocentCommit(t *testing.T) {
 	// No commit is at half way, where a busy machine's wide interval would leave room for a jump.
 	s := newHistory(t, "1 2 4 8 16 32 broken 256")
-	s.bisect("c0..c5").wait(exitDone, "The change is gradual")
-	s.bisect("c5..c7").wait(exitDone, "One of 2 commits made bench slower", `"Change 6"`, "does not build")
+	s.bisect("c0..c5").wait(exitDone, "Several commits made bench slower")
+	s.bisect("c5..c7").wait(exitDone, "One or more of 2 commits made bench slower", `"Change 6"`,
+		"does not build")
 	// A branch from c5 that is as quick as c0.
 	s.shell(`cd spin; git checkout --quiet c5; git checkout --quiet c0 turns.h
 		git commit --quiet --message Branch; git tag branch

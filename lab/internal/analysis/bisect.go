@@ -1,9 +1,11 @@
 package analysis
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
+	"splab/lab/internal/analysis/stats"
 	"splab/lab/internal/record"
 )
 
@@ -17,6 +19,8 @@ const (
 	halfWay = 0.5
 	// mostOfTheWay is what one commit must make, to be called the cause.
 	mostOfTheWay = 2.0 / 3
+	// smallPart is what every range must be shown to stay under, for a change to be called gradual.
+	smallPart = 0.25
 	// betweenRuns is how far runs on other servers and at other times may disagree beyond their
 	// intervals. A step that went the wrong way is off by far more.
 	betweenRuns = 0.1
@@ -91,12 +95,41 @@ func Undecided(run *record.Run, ends record.Estimate) []record.Key {
 	return run.Keys()
 }
 
-// Conclude judges the suspects by a run of the newest against the commit before them.
+// Ranges gives a bisection's ranges, without their numbers of commits, once it has its suspects.
+// base is the ends' merge base, whose step bounds no range unless it is like the good end.
+func Ranges(b *record.Bisection, base record.Commit) []record.Range {
+	good := []record.Step{{Commit: b.Good, Ratio: &record.Estimate{Value: 1, Low: 1, High: 1}}}
+	bad := []record.Step{{Commit: b.Bad, Ratio: b.Ends}}
+	for _, step := range b.Steps {
+		if step.Side == record.GoodSide {
+			good = append(good, step)
+		} else if step.Side == record.BadSide && step.Commit != base {
+			bad = slices.Insert(bad, 0, step)
+		}
+	}
+	bad[0].Commit = b.Suspects[0] // which builds to the same program
+	measured := slices.Concat(good, bad)
+	var ranges []record.Range
+	for i, to := range measured[1:] {
+		from := measured[i]
+		ranges = append(ranges,
+			record.Range{From: from.Commit, To: to.Commit, Ratio: stats.Quotient(*to.Ratio, *from.Ratio)})
+	}
+	return ranges
+}
+
+// Conclude judges the suspects by a run of the newest against the commit before them. That run's
+// ratio replaces the steps' for the suspects' range, if it is of the same commits.
 func Conclude(b *record.Bisection, last *record.Run) {
 	b.Outcome = record.Unconfirmed
 	result := Followed(last)
 	if result == nil {
 		return
+	}
+	for i, r := range b.Ranges {
+		if r.To == b.Suspects[0] && r.Commits == b.Compared {
+			b.Ranges[i].Ratio = *result.Ratio
+		}
 	}
 	own := way(*result.Ratio, *b.Ends)
 	mayBeAll := own.Value >= halfWay && !LeavesSome(*result.Ratio, *b.Ends)
@@ -108,7 +141,14 @@ func Conclude(b *record.Bisection, last *record.Run) {
 		b.Outcome = record.Found
 		b.Commit = &b.Suspects[0].Hash
 	case LeavesSome(*result.Ratio, *b.Ends) && isSpread(b, own):
-		b.Outcome = record.Gradual
+		b.Outcome = record.Divided
+		mayHoldAJump := func(r record.Range) bool {
+			part := way(r.Ratio, *b.Ends)
+			return max(part.High, -part.Low) >= smallPart
+		}
+		if own.High < smallPart && !slices.ContainsFunc(b.Ranges, mayHoldAJump) {
+			b.Outcome = record.Gradual
+		}
 	}
 }
 
@@ -132,3 +172,13 @@ func isSpread(b *record.Bisection, own record.Estimate) bool {
 
 // LeavesSome reports whether a commit's change is clearly less than that between the ends.
 func LeavesSome(ratio, ends record.Estimate) bool { return way(ratio, ends).High < way(ends, ends).Low }
+
+// LargestRanges lists those of a bisection's ranges that make a part of its change that is worth
+// a search, the largest first.
+func LargestRanges(b *record.Bisection) []record.Range {
+	part := func(r record.Range) float64 { return way(r.Ratio, *b.Ends).Value }
+	isSlight := func(r record.Range) bool { return part(r) < betweenRuns }
+	ranges := slices.DeleteFunc(slices.Clone(b.Ranges), isSlight)
+	slices.SortStableFunc(ranges, func(x, y record.Range) int { return cmp.Compare(part(y), part(x)) })
+	return ranges
+}

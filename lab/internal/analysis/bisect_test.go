@@ -3,6 +3,8 @@ package analysis
 import (
 	"math"
 	"slices"
+	"strconv"
+	"strings"
 	"testing"
 
 	"splab/lab/internal/record"
@@ -71,10 +73,10 @@ func TestConclude(t *testing.T) {
 		{"most of it", 1.08, 1.4, 1.3, tight, tight, 1, record.Found},
 		{"perhaps all of it", 1, 1.22, 1.22, tight, wide, 1, record.Found},
 		{"behind a broken commit", 1, 1.4, 1.4, tight, tight, 2, record.AmongSkipped},
-		{"an eighth", 1.16, 1.2, 1.04, tight, tight, 1, record.Gradual},
-		{"an eighth, where the steps saw a quarter", 1.12, 1.23, 1.04, tight, tight, 1, record.Gradual},
+		{"an eighth", 1.16, 1.2, 1.04, tight, tight, 1, record.Divided},
+		{"an eighth, where the steps saw a quarter", 1.12, 1.23, 1.04, tight, tight, 1, record.Divided},
 		{"an eighth, where the steps saw a half", 1.08, 1.28, 1.04, tight, tight, 1, record.Unconfirmed},
-		{"a half", 1, 1.19, 1.19, tight, tight, 1, record.Gradual},
+		{"a half", 1, 1.19, 1.19, tight, tight, 1, record.Divided},
 		{"a little of what is hardly known", 1, 1.2, 1.03, tight, 0.38, 1, record.Unconfirmed},
 		{"nothing, where the steps saw a jump", 1.03, 1.4, 1, tight, tight, 1, record.Unconfirmed},
 		{"nothing, after a step that could not tell", 1.03, 1.2, 1, wide, tight, 1, record.Unconfirmed},
@@ -88,6 +90,8 @@ func TestConclude(t *testing.T) {
 			},
 			Suspects: make([]record.Commit, c.suspects),
 		}
+		b.Ranges = Ranges(&b, record.Commit{Hash: "base"})
+		b.Compared = c.suspects
 		last := newBuildsBench(1, c.own).run()
 		Conclude(&b, last)
 		if b.Outcome != c.want || (b.Commit != nil) != (c.want == record.Found) {
@@ -95,6 +99,45 @@ func TestConclude(t *testing.T) {
 		}
 		if last.Bisection = &b; c.endsMargin == tight && Gate(last, 0.3).Slower == nil {
 			t.Errorf("%s: the ends pass the gate", c.name)
+		}
+	}
+}
+
+func TestOnlySmallRangesAreGradual(t *testing.T) {
+	for name, c := range map[string]struct {
+		steps   []float64 // each one's part of the way, in the order of the search
+		own     float64
+		want    record.Outcome
+		largest string
+	}{
+		"two jumps": {[]float64{0, 0.55, 0}, 0.55, record.Divided, "2..1 1..bad"},
+		"a slope, as far as can be told": {
+			[]float64{0.45, 0.75, 0.53}, 0.08, record.Divided, "good..0 1..bad 2..1",
+		},
+		"shown to be a slope": {
+			[]float64{0.2, 0.79, 0.39, 0.57}, 0.18, record.Gradual, "3..1 1..bad good..0 0..2 2..3",
+		},
+	} {
+		const ends = 10
+		b := record.Bisection{
+			Good: record.Commit{Hash: "good"}, Bad: record.Commit{Hash: "bad"}, Ends: new(around(ends, 0.01)),
+		}
+		for i, part := range c.steps {
+			step := record.Step{Commit: record.Commit{Hash: strconv.Itoa(i)}}
+			step.Ratio = new(around(math.Pow(ends, part), 0.01))
+			if step.Side, _ = SideOf(*step.Ratio, *b.Ends); step.Side == record.BadSide {
+				b.Suspects = []record.Commit{step.Commit}
+			}
+			b.Steps = append(b.Steps, step, record.Step{Side: record.NoSide})
+		}
+		b.Ranges = Ranges(&b, b.Good)
+		Conclude(&b, newBuildsBench(1, math.Pow(ends, c.own)).run())
+		var largest []string
+		for _, r := range LargestRanges(&b) {
+			largest = append(largest, r.From.Hash+".."+r.To.Hash)
+		}
+		if got := strings.Join(largest, " "); b.Outcome != c.want || got != c.largest {
+			t.Errorf("%s: %s, in %s", name, b.Outcome, got)
 		}
 	}
 }

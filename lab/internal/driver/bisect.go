@@ -280,6 +280,15 @@ func (b *bisector) confirm(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if b.Compared, err = b.commits.Distance(ctx, parent, newest); err != nil {
+		return err
+	}
+	b.Ranges = analysis.Ranges(&b.Bisection, b.commits.base)
+	for i, r := range b.Ranges {
+		if b.Ranges[i].Commits, err = b.commits.Distance(ctx, r.From, r.To); err != nil {
+			return err
+		}
+	}
 	b.opts.Progress.Notef("Confirming %s against %s.", newest.Short(), parent.Short())
 	opts := b.opts
 	opts.Progress = opts.Progress.Within("confirming")

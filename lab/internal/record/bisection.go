@@ -23,6 +23,11 @@ type Bisection struct {
 	// Suspects are the commits that the steps have left, the newest first. There
 	// are several only if all but the first were skipped.
 	Suspects []Commit `json:"suspects,omitempty"`
+	// Compared is how many commits the last run measured together: the suspects, and any that they merge.
+	Compared int `json:"compared,omitempty"`
+	// Ranges divide the change from Good to Bad at the commits that were measured, oldest first.
+	// They are nil if the search ended before it had suspects to confirm.
+	Ranges []Range `json:"ranges,omitempty"`
 	// Seconds includes the builds, and what was finished before any interruption.
 	Seconds float64 `json:"seconds"`
 }
@@ -54,6 +59,16 @@ type Step struct {
 	Seconds float64 `json:"seconds"`
 }
 
+// Range is the commits between two that were measured.
+type Range struct {
+	From Commit `json:"from"`
+	To   Commit `json:"to"`
+	// Commits is how many that change a built file are in one of the two and not in the other.
+	Commits int `json:"commits"`
+	// Ratio is the time at To over the time at From.
+	Ratio Estimate `json:"ratio"`
+}
+
 // Side is the end that a commit is like. As in git, the bad end is the newer, even if it is the faster.
 type Side string
 
@@ -73,7 +88,9 @@ const (
 	Found Outcome = "found"
 	// AmongSkipped is Found for several commits together, which cannot be measured apart.
 	AmongSkipped Outcome = "among_skipped"
-	// Gradual is a change that is spread over several commits.
+	// Divided is a change of which several ranges make a part. A range may hold one jump or many.
+	Divided Outcome = "divided"
+	// Gradual is Divided where no range, and so no commit, makes a large part.
 	Gradual Outcome = "gradual"
 	// Unconfirmed is a commit that the steps led to, and that then did not differ from its parent.
 	Unconfirmed Outcome = "unconfirmed"

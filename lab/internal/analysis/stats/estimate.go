@@ -161,6 +161,14 @@ func Scale(e record.Estimate, factor float64) record.Estimate {
 	return record.Estimate{Value: e.Value * factor, Low: e.Low * factor, High: e.High * factor}
 }
 
+// Quotient divides one positive estimate by another that was measured apart from it.
+func Quotient(a, b record.Estimate) record.Estimate {
+	value := math.Log(a.Value / b.Value)
+	below := math.Hypot(math.Log(a.Value/a.Low), math.Log(b.High/b.Value))
+	above := math.Hypot(math.Log(a.High/a.Value), math.Log(b.Value/b.Low))
+	return *fromLogs(value, value-below, value+above)
+}
+
 // TQuantile is how many standard errors a 95% interval reaches each way, by Student's t.
 func TQuantile(freedom int) float64 {
 	return moremath.InvCDF(moremath.TDist{V: float64(freedom)})((1 + confidence) / 2)

@@ -62,8 +62,9 @@ func bisectedTo(outcome record.Outcome) fixture {
 func TestOnlyAFoundCommitIsBlamed(t *testing.T) {
 	for outcome, want := range map[record.Outcome]string{
 		record.Found:        `cccccccccc "Copy the descriptor`,
-		record.AmongSkipped: "One of",
-		record.Gradual:      "The change is gradual",
+		record.AmongSkipped: "One or more of",
+		record.Divided:      "Several commits made",
+		record.Gradual:      "Several commits made", // as it has no ranges to show it
 		record.Unconfirmed:  "No commit was confirmed",
 		record.EndsAlike:    "The ends do not differ by 5%",
 		record.EndsUnclear:  "splab cannot tell",
@@ -75,6 +76,36 @@ func TestOnlyAFoundCommitIsBlamed(t *testing.T) {
 		}
 		if _, finding, _ := strings.Cut(f.as(t, "text"), "\n\n"); !strings.HasPrefix(finding, want) {
 			t.Errorf("%s begins:\n%s", outcome, finding)
+		}
+	}
+}
+
+func TestNoCommitGetsTheFigureOfSeveral(t *testing.T) {
+	for outcome, wants := range map[record.Outcome][]string{
+		record.Found:        {"Together with the 6 commits that it brings in"},
+		record.AmongSkipped: {"over 7 commits together"},
+		record.Unconfirmed:  {"7 commits that could only be measured together"},
+		record.Gradual:      {"The change is gradual", "None of the 3 ranges"},
+		record.Divided: {
+			"from the 7 commits of bbbbbbbbbb..cccccccccc; +8",
+			"from the 4 commits of cccccccccc..ffffffffff.",
+			"To go on, bisect cccccccccc..ffffffffff",
+		},
+	} {
+		f := bisectedTo(outcome)
+		b := f.Bisection
+		b.Compared = 7
+		b.Ranges = []record.Range{
+			{From: b.Good, To: b.Steps[0].Commit, Commits: 9, Ratio: *within(1, 0.01)},
+			{From: b.Steps[0].Commit, To: b.Suspects[0], Commits: 7, Ratio: *within(1.11, 0.01)},
+			{From: b.Suspects[0], To: b.Bad, Commits: 4, Ratio: *within(1.08, 0.01)},
+		}
+		text := strings.Join(strings.Fields(f.as(t, "text")), " ")
+		for _, want := range wants {
+			if !strings.Contains(text, want) || strings.Contains(text, "which alone") ||
+				strings.Contains(text, "Against its parent") {
+				t.Errorf("%s lacks %q, or speaks of one commit: %s", outcome, want, text)
+			}
 		}
 	}
 }

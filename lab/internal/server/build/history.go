@@ -67,7 +67,13 @@ func (h History) Between(ctx context.Context, good []string, bad string) ([]reco
 	return h.list(ctx, h.ranged("--topo-order", good, bad)...)
 }
 
-// Halving lists the same commits, first those that git would choose to split them.
+// Distance counts the commits that one of a and b has, and the other has not.
+func (h History) Distance(ctx context.Context, a, b record.Commit) (int, error) {
+	commits, err := h.list(ctx, append([]string{a.Hash + "..." + b.Hash, "--"}, h.paths...)...)
+	return len(commits), err
+}
+
+// Halving lists the commits that Between does, first those that git would choose to split them.
 func (h History) Halving(ctx context.Context, good []string, bad string) ([]record.Commit, error) {
 	return h.list(ctx, h.ranged("--bisect-all", good, bad)...)
 }

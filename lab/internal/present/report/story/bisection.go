@@ -1,6 +1,7 @@
 package story
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -55,10 +56,16 @@ func (r *run) outcome() doc.Lead {
 	if last != nil {
 		own = "is " + r.ratio.Spoken(*last.Ratio)
 	}
+	compared := max(b.Compared, len(b.Suspects)) // older runs have only their suspects
 	switch b.Outcome {
 	case record.Found:
 		if last != nil && analysis.LeavesSome(*last.Ratio, *b.Ends) {
 			ends += ", so other commits seem to add to it"
+		}
+		if compared > 1 {
+			return finding("The merge "+titled(suspect)+" made "+change, ".", fmt.Sprintf(
+				"Together with the %s that it brings in, it %s. %s",
+				counted(compared-1, "commit"), own, ends))
 		}
 		return finding(titled(suspect)+" made "+change, ".", "Against its parent it "+own+". "+ends)
 	case record.AmongSkipped:
@@ -66,15 +73,43 @@ func (r *run) outcome() doc.Lead {
 		for _, c := range b.Suspects {
 			suspects = append(suspects, titled(c))
 		}
-		return finding(fmt.Sprintf("One of %d commits made %s", len(suspects), change), ":", fmt.Sprintf(
-			"%s. All but the first were skipped, so they were measured together, and the change %s. %s",
-			several(suspects, mostNamed), own, ends))
-	case record.Gradual:
-		return finding("The change is gradual: no one commit made "+change, ".", fmt.Sprintf(
-			"%s. It passes half way at %s, which alone %s", ends, titled(suspect), own))
+		headline := fmt.Sprintf("One or more of %d commits made %s", len(suspects), change)
+		return finding(headline, ":", fmt.Sprintf(
+			"%s. All but the first were skipped, so the change over %d commits together %s. %s",
+			several(suspects, mostNamed), compared, own, ends))
 	}
-	return finding("No commit was confirmed to make "+change, ".", fmt.Sprintf(
-		"%s. The steps led to %s, which alone %s", ends, titled(suspect), own))
+	led := fmt.Sprintf("The steps led to %s, which alone %s", titled(suspect), own)
+	if compared > 1 {
+		led = fmt.Sprintf("The steps led to %d commits that could only be measured together, of which the "+
+			"newest is %s. Their change %s", compared, titled(suspect), own)
+	}
+	switch {
+	case b.Outcome == record.Gradual && b.Ranges != nil: // older runs were called so without the evidence
+		return finding("The change is gradual: no one commit made "+change, ".",
+			fmt.Sprintf("%s. None of the %d ranges between the measured commits makes a quarter of that",
+				ends, len(b.Ranges)))
+	case b.Outcome == record.Gradual, b.Outcome == record.Divided:
+		return finding("Several commits made "+change, ".", ends+". "+cmp.Or(r.largestRanges(), led))
+	}
+	return finding("No commit was confirmed to make "+change, ".", ends+". "+led)
+}
+
+func gitRange(r record.Range) string { return r.From.Short() + ".." + r.To.Short() }
+
+// largestRanges says which commits make how much of a divided change, or is empty if that is not known.
+func (r *run) largestRanges() string {
+	var parts []string
+	caveat := ""
+	for _, part := range first(analysis.LargestRanges(r.Bisection), mostNamed) {
+		name := fmt.Sprintf("the %s of %s", counted(part.Commits, "commit"), gitRange(part))
+		if part.Commits > 1 {
+			caveat = ". Within a range, that may come from one commit or from many"
+		} else if part.To == r.Bisection.Suspects[0] {
+			name = titled(part.To)
+		}
+		parts = append(parts, r.ratio.Spoken(part.Ratio)+" from "+name)
+	}
+	return unlessBlank("The largest parts are %s", strings.Join(parts, "; ")) + caveat
 }
 
 // nextSearch is what to try after a bisection that has found no commit, or is empty.
@@ -86,8 +121,12 @@ func (r *run) nextSearch() string {
 		return "A lower --threshold searches for a smaller change"
 	case b.Outcome == record.OnGoodBranch && len(b.Suspects) > 0:
 		return fmt.Sprintf("Bisect %s..%s", b.Suspects[0].Short(), b.Good.Short())
-	case b.Outcome == record.Gradual:
-		return "To go on, bisect each side of that commit"
+	case b.Outcome == record.Divided && b.Ends != nil && len(b.Suspects) > 0:
+		for _, part := range analysis.LargestRanges(b) {
+			if part.Commits > 1 && part.To != b.Suspects[0] { // the suspects cannot be split any further
+				return "To go on, bisect " + gitRange(part)
+			}
+		}
 	case b.Outcome == record.Unconfirmed:
 		return "A step may have gone the wrong way, so raise --time"
 	}
