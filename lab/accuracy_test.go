@@ -66,7 +66,8 @@ func queryFiles(b *testing.B, first, second string) {
 // trial times the files for trialTime on that many servers, and returns the last result.
 func trial(b *testing.B, servers int, files ...string) Result {
 	opts := Options{
-		Experiment: files, Setup: []string{"setup.sql"}, Settings: scanSettings, Time: trialTime, Profile: "off",
+		Experiment: files, Setup: []string{"setup.sql"}, Settings: scanSettings, Time: trialTime,
+		Profile: "off",
 	}
 	for range servers {
 		opts.Servers = append(opts.Servers, accuracyServer)

@@ -154,7 +154,8 @@ func TestSlowAbortedClientKeepsTheRounds(t *testing.T) {
 	// It fails at pgbench's 14th start in one database, which no trial reaches.
 	const script = "\\if :fresh\n\\set fresh 0\nselect 1 / (14 - nextval('starts'));\n\\endif\n\\sleep 1 ms"
 	run, err := comparePgbench(t, Options{
-		Experiment: []string{"a.sql"}, Setup: []string{"setup.sql"}, Set: []string{"fresh=1"}, Time: time.Hour,
+		Experiment: []string{"a.sql"}, Setup: []string{"setup.sql"}, Set: []string{"fresh=1"},
+		Time: time.Hour,
 	}, map[string]string{"setup.sql": "create sequence starts", "a.sql": script})
 	if err == nil || !strings.Contains(err.Error(), "a.sql:3: pgbench failed: ERROR:  division by zero") {
 		t.Fatalf("got %v", err)
