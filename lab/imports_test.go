@@ -13,7 +13,7 @@ import (
 // stages are the directories of internal, in the order of the flow. A package may import
 // the helpers, its own stage and earlier ones. docs/architecture.md explains them.
 var (
-	helpers = []string{"cache", "fault", "machine", "process", "progress", "shell", "textfile"}
+	helpers = []string{"cache", "fault", "machine", "process", "progress", "secret", "shell", "textfile"}
 	stages  = []string{"record", "input", "server", "measure", "analysis", "present", "driver"}
 	// testOnly may import anything, and only tests may import them.
 	testOnly = []string{"exttest", "labtest"}
