@@ -4,10 +4,11 @@ package extension
 
 import "embed"
 
-// Sources holds spi_test at the top and splab_probe under probe/.
+// Sources holds spi_test at the top, splab_probe under probe/ and splab_guard under guard/.
 //
 //go:embed Makefile config/* *.control *.sql src/*.[ch]
 //go:embed probe/Makefile probe/config/* probe/*.control probe/*.sql probe/src/*.[ch]
+//go:embed guard/Makefile guard/src/*.c
 var Sources embed.FS
 
 // Template holds, under template/, what `splab new --extension` starts from.

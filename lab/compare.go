@@ -44,6 +44,8 @@ type Options struct {
 	Out       string        // --out
 	Shard     string        // --shard, as "2/4"; only for CompareAll
 
+	AllowOutsideWrites bool // --allow-outside-writes
+
 	// Progress, if set, is called as the work goes on, but never during a sample.
 	Progress func(Progress)
 }
@@ -68,6 +70,8 @@ func (o Options) forDriver() driver.Options {
 			Pgbench:  o.Pgbench,
 			Clients:  o.Clients,
 			Protocol: o.Protocol,
+
+			AllowOutsideWrites: o.AllowOutsideWrites,
 		},
 		Servers:    o.Servers,
 		Extensions: o.Extensions,

@@ -16,7 +16,7 @@ import (
 	"splab/lab/internal/driver"
 	"splab/lab/internal/fault"
 	"splab/lab/internal/progress"
-	"splab/lab/internal/server/wire"
+	"splab/lab/internal/secret"
 )
 
 // ErrInput matches, through errors.Is, the errors that come of bad usage or
@@ -27,7 +27,7 @@ var ErrInput = fault.ErrInput
 func Version() string { return driver.Version() }
 
 // Redact removes the password from a URL, or from an argument that ends in one.
-func Redact(text string) string { return wire.Redact(text) }
+func Redact(text string) string { return secret.WithoutPassword(text) }
 
 // Clean removes splab's caches, its images, and what killed runs left, and
 // writes a line for each. Saved runs stay. While another splab is running, so

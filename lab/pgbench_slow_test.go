@@ -64,6 +64,7 @@ func TestSlowClientsHaveTheirNumbersAndOneSeed(t *testing.T) {
 	must(t, os.Chmod(dir, 0o777))
 	_, err = comparePgbench(t, Options{
 		Experiment: []string{"a.sql", "b.sql"}, Set: []string{"fresh=1"}, Clients: []int{3}, Profile: "off",
+		AllowOutsideWrites: true,
 	}, map[string]string{"a.sql": fmt.Sprintf(script, dir, "a"), "b.sql": fmt.Sprintf(script, dir, "b")})
 	must(t, err)
 	lastStart := func(name string) []string {

@@ -6,35 +6,15 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"splab/lab/internal/labtest"
 	"splab/lab/internal/server/cluster"
 )
 
 // scriptOf measures as little as it can in a directory of those files, and gives the run's script.
-func scriptOf(t *testing.T, files map[string]string, opts Options) []byte {
+func scriptOf(t *testing.T, given files, opts Options) []byte {
 	labtest.Need(t, "local")
-	dir := t.TempDir()
-	for name, text := range files {
-		must(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644))
-	}
-	inDir := func(name *string) {
-		if _, isFile := files[*name]; isFile {
-			*name = filepath.Join(dir, *name)
-		}
-	}
-	for i := range opts.Experiment {
-		inDir(&opts.Experiment[i])
-	}
-	for i := range opts.Setup {
-		inDir(&opts.Setup[i])
-	}
-	opts.Servers = []string{"local"}
-	opts.Time = time.Millisecond
-	opts.Profile = "off"
-	opts.Out = filepath.Join(dir, "run")
-	run, err := Compare(t.Context(), opts)
+	run, err := given.compare(t, opts)
 	must(t, err)
 	var mail bytes.Buffer
 	must(t, run.Report(&mail, ReportOptions{Format: "email", Full: true}))

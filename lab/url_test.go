@@ -70,8 +70,9 @@ func TestRunningServer(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
+	// An @ in the query is not the end of a password.
 	withPassword := "postgres://" + url.UserPassword("tester", password).String() +
-		"@:5432/postgres?keepalives=1&gssencmode=disable&host=" + socket
+		"@:5432/postgres?keepalives=1&gssencmode=disable&application_name=me@corp&host=" + socket
 	opts := Options{
 		Experiment: []string{"q.sql"},
 		Servers:    []string{withPassword},
@@ -117,7 +118,13 @@ func TestRunningServer(t *testing.T) {
 		t.Errorf("norm through PG* variables: %v, %+v", err, run)
 	}
 
-	testLeftAsFound(t, value)
+	path := os.Getenv("PATH")
+	t.Setenv("PATH", t.TempDir()) // a machine that has only a URL has no psql
+	opts.Servers = []string{"postgres://"}
+	if run, err = Compare(ctx, opts); err != nil || run.saved.Run.Results[0].Answer != "5MB" {
+		t.Errorf("without psql: %v, %+v", err, run)
+	}
+	t.Setenv("PATH", path)
 
 	interrupted, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -137,55 +144,5 @@ func TestRunningServer(t *testing.T) {
 		"'splab%'")
 	if got != "splab_live_1 splab_mine_1" {
 		t.Errorf("the databases left are %q", got)
-	}
-}
-
-// testLeftAsFound reaches the server through PG* variables. value asks its superuser.
-func testLeftAsFound(t *testing.T, value func(sql string) string) {
-	const outside = `select (array(select rolname from pg_roles order by 1),
-		array(select datname from pg_database where datname !~ '^splab_' order by 1),
-		array(select setconfig::text from pg_db_role_setting))`
-	value("alter role tester createrole; select 1")
-	before := value(outside)
-	compare := func(setup string) (*Run, error) {
-		if err := errors.Join(os.WriteFile("setup.sql", []byte(setup), 0o600),
-			os.WriteFile("q.sql", []byte("delete from t returning current_setting('work_mem')"),
-				0o600)); err != nil {
-			t.Fatal(err)
-		}
-		return Compare(t.Context(), Options{
-			Experiment: []string{"q.sql"},
-			Setup:      []string{"setup.sql"},
-			Servers:    []string{"postgres://"},
-			Time:       time.Millisecond,
-		})
-	}
-	const table = "create table t as select 1; set work_mem = '6MB';\n"
-	works := func(setup string) {
-		run, err := compare(setup)
-		if err != nil || run.saved.Run.Results[0].Answer != "6MB" || run.saved.Run.Results[0].Restore == nil {
-			t.Errorf("%s: %v, %+v", setup, err, run)
-		}
-	}
-	works(`select 'alter system'; create role app; alter role app login; select 'create database made' \gexec
-		alter database postgres set jit = off; drop database postgres; ` + table +
-		"alter table t owner to postgres")
-	for _, setup := range []string{
-		"alter role current_user set jit = off", "do $$ begin alter role tester password 'x'; end $$",
-		"drop role if exists new, postgres", "grant app, pg_monitor to tester",
-		"comment on role tester is ''",
-		`select format('create role %I', 'r' || 1) \gexec`,
-	} {
-		if _, err := compare(setup); !errors.Is(err, ErrInput) ||
-			!strings.Contains(err.Error(), "setup.sql:1") {
-			t.Errorf("%s: %v", setup, err)
-		}
-	}
-	path := os.Getenv("PATH")
-	t.Setenv("PATH", t.TempDir()) // a machine that has only a URL has no psql
-	works(table)
-	t.Setenv("PATH", path)
-	if after := value(outside); after != before {
-		t.Errorf("the server had %s, and now has %s", before, after)
 	}
 }

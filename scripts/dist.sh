@@ -30,7 +30,7 @@ for target in linux-amd64 linux-arm64 darwin-amd64 darwin-arm64; do
 	top=$work/$name
 	mkdir "$top"
 	$GO build -trimpath -ldflags '-s -w' -o "$top/splab" ./cmd/splab
-	cp -R LICENSE README.md docs "$work/completions" "$top"
+	cp -R LICENSE README.md CHANGELOG.md docs "$work/completions" "$top"
 
 	copy_licences go "$($GO env GOROOT)" "$top/licenses"
 	copy_licences d3-flame-graph lab/internal/present/doc/web/assets "$top/licenses"

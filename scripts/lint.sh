@@ -36,7 +36,7 @@ sed -n '/^```yaml$/,/^```$/{/^```/!p;}' docs/patches.md | "$actionlint" -stdin-f
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cp -R extension "$work"
-for module in extension extension/probe extension/template; do
+for module in extension extension/probe extension/guard extension/template; do
 	make -s -C "$work/$module" clean >/dev/null
 	make -s -j2 -C "$work/$module" with_llvm=no COPT=-Werror
 done

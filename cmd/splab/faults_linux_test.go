@@ -128,7 +128,7 @@ func TestBackendFaults(t *testing.T) {
 			t.Parallel()
 			s := newSandbox(t, faultFiles)
 			s.start("compare", "a.sql", file, "--setup", "calls.sql", "--pg", "local", "--timeout", "3s",
-				"--time", "1h", "--out", "run").wait(exitFailed, texts...)
+				"--allow-outside-writes", "--time", "1h", "--out", "run").wait(exitFailed, texts...)
 			s.wantNothingLeft()
 			s.wantIncomplete("run")
 		})

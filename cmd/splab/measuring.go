@@ -43,6 +43,8 @@ func (m *measuring) addFlags(cmd *cobra.Command) {
 	choiceFlag(cmd, &opts.Protocol, "protocol", "for SQL files: how statements are sent",
 		"simple", "extended", "prepared")
 	choiceFlag(cmd, &opts.Restore, "restore", "fresh data before each sample", "auto", "on", "off")
+	flags.BoolVar(&opts.AllowOutsideWrites, "allow-outside-writes", false,
+		"let SQL write to other servers and to files, and run shell commands, each time that it is repeated")
 	flags.DurationVar(&opts.Time, "time", 0,
 		"the timing budget, a `DURATION` (default 20s, or the experiment's)")
 	flags.Var((*percent)(&opts.Precision), "precision", "stop sooner, once every interval is this tight")

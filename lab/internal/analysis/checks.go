@@ -77,9 +77,9 @@ func compareChecks(run *record.Run, rules Rules, checks record.Checks) []record.
 		diagnostics = append(diagnostics, record.Diagnostic{
 			Code:    record.AnswersDiffer,
 			Results: record.Names(d.Base, d.New),
-			Text: fmt.Sprintf("The answers differ, so these may not do the same job: %s gives %s, "+
-				"and %s gives %s.",
-				d.Base, d.inBase, d.New, d.inNew),
+			Text: fmt.Sprintf("%s, so these may not do the same job: %s gives %s, and %s gives %s.",
+				record.AnswersDifferText, d.Base, d.inBase, d.New, d.inNew),
+			QuotesRows: true,
 		})
 	}
 	return diagnostics

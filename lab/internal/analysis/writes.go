@@ -85,7 +85,7 @@ func voiding(diagnostics []record.Diagnostic, voids bool) []record.Diagnostic {
 // changedWork finds results whose samples did not all meet the same data. One whose
 // work mostly vanished was timed doing something else.
 func changedWork(run *record.Run, rules Rules, seen record.Observed) []record.Diagnostic {
-	var changed, vanished, repeated instances
+	var changed, vanished, repeated, answered instances
 	for i, key := range run.Keys() {
 		first := seen.Before[key]
 		last := seen.After[key]
@@ -100,17 +100,22 @@ func changedWork(run *record.Run, rules Rules, seen record.Observed) []record.Di
 			changed.add(key.String(), "%s", unsteady.How)
 		case last.Answer != nil && rules.Answers != experiment.MayDiffer:
 			if inFirst, inLast := first.Answer.Differs(last.Answer, rules.Tolerance); inFirst != "" {
-				changed.add(key.String(), "first gave %s, and last %s", inFirst, inLast)
+				answered.add(key.String(), "first gave %s, and last %s", inFirst, inLast)
 			}
 		}
 	}
 	const text = "The work changed during the run: %s"
+	otherAnswers := answered.diagnostic(record.WorkChanged, text, useRestore)
+	for i := range otherAnswers {
+		otherAnswers[i].QuotesRows = true
+	}
 	return slices.Concat(
 		voiding(vanished.diagnostic(record.WorkVanished, text+", so there is no verdict", useRestore), true),
 		voiding(repeated.diagnostic(record.WorkVanished, "The data is restored only between samples, "+
 			"and a sample repeats work that runs out: %s, so there is no verdict",
 			"take out repeat and copies"), true),
-		changed.diagnostic(record.WorkChanged, text, useRestore))
+		changed.diagnostic(record.WorkChanged, text, useRestore),
+		otherAnswers)
 }
 
 // addContrast is add, for a clause about both sides.

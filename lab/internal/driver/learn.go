@@ -106,7 +106,7 @@ func (b *lessonBench) connect(ctx context.Context) (*wire.Conn, error) {
 		return nil, cluster.WithExtensionFailures(srv,
 			fmt.Errorf("this lesson needs splab's extension: %w", err))
 	}
-	database, err := srv.CreateDatabase(ctx, "")
+	database, err := srv.CreateDatabase(ctx, record.Locale{})
 	if err != nil {
 		return nil, err
 	}

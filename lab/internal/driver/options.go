@@ -76,6 +76,9 @@ func (o Options) check(plan *experiment.Plan) ([]build.Spec, error) {
 	if err := oneOf("--slice", o.Slice, sliceAuto, sliceOff); err != nil {
 		return nil, err
 	}
+	if err := plan.CheckOutsideWrites(); err != nil {
+		return nil, err
+	}
 	if err := o.checkPgbench(plan); err != nil {
 		return nil, err
 	}
@@ -187,6 +190,9 @@ func (o Options) command(builds []*build.Build) string {
 	add("--setup", o.Choices.Setup...)
 	add("--reset", o.Choices.Reset)
 	add("--restore", string(o.Choices.Restore))
+	if o.Choices.AllowOutsideWrites {
+		words = append(words, "--allow-outside-writes")
+	}
 	if o.Choices.Each {
 		words = append(words, "--each")
 	}

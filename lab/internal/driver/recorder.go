@@ -19,6 +19,7 @@ import (
 	"splab/lab/internal/present/report"
 	"splab/lab/internal/record"
 	"splab/lab/internal/record/rundir"
+	"splab/lab/internal/secret"
 	"splab/lab/internal/server/build"
 )
 
@@ -28,8 +29,10 @@ type recorder struct {
 	opts   Options
 	header record.Run
 	rules  analysis.Rules
-	dir    *rundir.Dir
-	builds []*build.Build
+	// secrets names the variables that hold passwords.
+	secrets secret.Variables
+	dir     *rundir.Dir
+	builds  []*build.Build
 	// inputs are the experiment's files and the builds' patches.
 	inputs      []rundir.File
 	diagnostics []record.Diagnostic
@@ -40,6 +43,7 @@ type recorder struct {
 func newRecorder(plan *experiment.Plan, opts Options) (*recorder, error) {
 	r := &recorder{
 		opts:        opts,
+		secrets:     plan.Secrets,
 		header:      header(plan, opts),
 		diagnostics: slices.Clone(plan.Diagnostics),
 		rules: analysis.Rules{
@@ -62,8 +66,8 @@ func newRecorder(plan *experiment.Plan, opts Options) (*recorder, error) {
 		return nil, err
 	}
 	empty := r.analyze(record.Observed{})
-	empty.Error = "splab was killed, or is still starting"
-	if r.dir, err = rundir.Claim(opts.Out, empty); err != nil {
+	empty.Error = record.StillStarting
+	if r.dir, err = rundir.Claim(opts.Out, r.withoutSecrets(empty)); err != nil {
 		r.close()
 		return nil, err
 	}
@@ -101,6 +105,8 @@ func (r *recorder) close() { r.presence.Leave() }
 func (r *recorder) noteBuilds(builds []*build.Build) {
 	r.builds = builds
 	repeat := r.opts
+	repeat.Choices.Set = r.secrets.HideAssignments(repeat.Choices.Set)
+	repeat.Choices.Settings = r.secrets.HideAssignments(repeat.Choices.Settings)
 	if len(repeat.Experiment) == 0 { // a lesson's, of which only the saved copy has a path
 		repeat.Experiment = []string{filepath.Join(r.dir.Path, experiment.SavedName)}
 	}
@@ -116,19 +122,25 @@ func (r *recorder) noteBuilds(builds []*build.Build) {
 }
 
 // noteScript keeps the script that repeats the run, or says why there is none.
-func (r *recorder) noteScript(script string, needs []string, err error) {
+func (r *recorder) noteScript(script record.Script, err error) {
 	if err != nil {
 		r.opts.Progress.Notef("The run will have no %s: %v", record.ScriptFile, err)
 		return
 	}
 	r.header.Script = record.ScriptFile
-	r.header.ScriptNeeds = needs
-	r.inputs = append(r.inputs, rundir.Text(record.ScriptFile, script))
+	r.header.ScriptNeeds = script.Needs
+	r.header.ScriptFiles = script.Files
+	r.inputs = append(r.inputs, rundir.Text(record.ScriptFile, script.Text))
 }
 
 func (r *recorder) analyze(seen record.Observed) *record.Run {
 	seen.Diagnostics = r.diagnostics
 	return analysis.Analyze(r.header, r.rules, seen)
+}
+
+// withoutSecrets must be given every run that is saved or returned.
+func (r *recorder) withoutSecrets(run *record.Run) *record.Run {
+	return secret.HideWithin(run, r.secrets)
 }
 
 // files are all that goes beside run.json but the report. It notes the profiles' names in run.
@@ -151,8 +163,8 @@ func (r *recorder) checkpoint(seen record.Observed) {
 			Fix:  "run them one after the other",
 		})
 	}
-	run := r.analyze(seen)
-	run.Error = "splab was killed, or is still measuring"
+	run := r.withoutSecrets(r.analyze(seen))
+	run.Error = record.StillMeasuring
 	_ = r.dir.Save(run, r.files(run, seen)...) // finish reports an error that lasts
 }
 
@@ -171,10 +183,11 @@ func (r *recorder) finish(ctx context.Context, seen record.Observed, failure err
 	case failure == nil:
 		run.Complete = true
 	case errors.Is(failure, context.Canceled):
-		run.Error = "interrupted"
+		run.Error = record.Interrupted
 	default:
 		run.Error = failure.Error()
 	}
+	run = r.withoutSecrets(run)
 	inMemory := func(result *record.Result) (*profile.Profile, error) {
 		return seen.Profiles.Of[run.KeyOf(result)].Profile, nil
 	}

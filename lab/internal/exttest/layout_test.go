@@ -1,22 +1,20 @@
 package exttest
 
 import (
-	"flag"
 	"fmt"
 	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
 
+	"splab/internal/testenv"
 	"splab/lab/internal/labtest"
 )
 
 // core_page_norm finds the column and tests visibility by its own means, so it
 // is compared with SQL on random layouts with random histories.
 func TestRandomTables(t *testing.T) {
-	if seed := flag.Lookup("rapid.seed"); seed.Value.String() == "0" {
-		must(t, seed.Value.Set("1"))
-	}
+	testenv.SeedProperties(t)
 	srv := labtest.Server(t, "local")
 	conn := labtest.Connect(t, srv, labtest.Database(t, srv))
 	columns := rapid.SliceOfN(rapid.SampledFrom([]string{

@@ -81,7 +81,7 @@ func ServerWith(t testing.TB, spec string, opts cluster.Options, extensions ...s
 // Database makes an empty scratch database.
 func Database(t testing.TB, srv cluster.Server) string {
 	t.Helper()
-	name, err := srv.CreateDatabase(t.Context(), "")
+	name, err := srv.CreateDatabase(t.Context(), record.Locale{})
 	if err != nil {
 		t.Fatal(err)
 	}

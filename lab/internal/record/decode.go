@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"strings"
 )
 
 // Format is the version of run.json that this release writes.
@@ -49,10 +50,16 @@ func Decode(data []byte) (*Run, error) {
 	return run, nil
 }
 
-// upgradeDoubts gives diagnostics to doubts that were saved with only their sentences.
+// upgradeDoubts gives diagnostics to doubts that were saved with only their sentences, and marks
+// those that were saved before QuotesRows was.
 func (d *Doubts) upgradeDoubts() {
 	if d.Diagnostics == nil {
 		*d = NewDoubts(unclassified(d.Warnings)...)
+	}
+	for i, saved := range d.Diagnostics {
+		if strings.HasPrefix(saved.Text, AnswersDifferText) || strings.Contains(saved.Text, " first gave ") {
+			d.Diagnostics[i].QuotesRows = true
+		}
 	}
 }
 

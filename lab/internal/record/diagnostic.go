@@ -19,7 +19,30 @@ type Diagnostic struct {
 	Fix string `json:"fix"`
 	// Voids makes every verdict that involves one of Results unclear.
 	Voids bool `json:"voids_verdict,omitempty"`
+	// QuotesRows is set if Text quotes the results' answers, which may be the user's data.
+	QuotesRows bool `json:"quotes_rows,omitempty"`
 }
+
+// WithoutRows is the diagnostic as others may see it.
+func (d Diagnostic) WithoutRows() Diagnostic {
+	if !d.QuotesRows {
+		return d
+	}
+	d.QuotesRows = false
+	var about string
+	if len(d.Results) > 0 {
+		about = " of " + strings.Join(d.Results, " and ")
+	}
+	if strings.HasPrefix(d.Text, AnswersDifferText) {
+		d.Text = "The answers" + about + " differ, so they may not do the same job."
+	} else {
+		d.Text = "The answer" + about + " changed during the run"
+	}
+	return d
+}
+
+// AnswersDifferText begins the text of a diagnostic with that code.
+const AnswersDifferText = "The answers differ"
 
 // String gives the text and the fix as one warning.
 func (d Diagnostic) String() string {
@@ -40,6 +63,8 @@ const (
 	SkippedBaseline  Code = "skipped_baseline"
 	LeftOut          Code = "left_out"
 	NotVacuumed      Code = "not_vacuumed"
+	OtherLocale      Code = "other_locale"
+	IdleSetting      Code = "idle_setting"
 	PreparationTimed Code = "preparation_timed"
 	StatementsSummed Code = "statements_summed"
 )

@@ -111,6 +111,21 @@ func ExecutionOf(p *profile.Profile) Execution {
 	return e
 }
 
+// EditPlaces changes those that NoteExecution kept.
+func EditPlaces(p *profile.Profile, edit func(*Place)) {
+	e := ExecutionOf(p)
+	if e.Places == nil {
+		return
+	}
+	for i := range e.Places {
+		edit(&e.Places[i])
+	}
+	p.Comments = slices.DeleteFunc(p.Comments, func(comment string) bool {
+		return strings.HasPrefix(comment, executionComment)
+	})
+	NoteExecution(p, e)
+}
+
 // PlaceOf is the index of a stack's place.
 func (e Execution) PlaceOf(s *profile.Sample) int {
 	if label := s.NumLabel[PlaceLabel]; len(label) > 0 && label[0] > 0 && label[0] < int64(len(e.Places)) {

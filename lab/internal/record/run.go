@@ -48,6 +48,8 @@ type Run struct {
 	// ScriptNeeds names what must be installed for it.
 	Script      string   `json:"script,omitempty"`
 	ScriptNeeds []string `json:"script_needs,omitempty"`
+	// ScriptFiles names the dumps and data files that it loads. It is nil in runs whose script holds those.
+	ScriptFiles []string `json:"script_files,omitzero"`
 	// Setup is the beginning of what all variants share, at the first point of a sweep.
 	Setup   string   `json:"setup,omitempty"`
 	Seed    int64    `json:"seed"`
@@ -59,6 +61,19 @@ type Run struct {
 	Skipped []Skipped `json:"skipped"`
 	Doubts
 }
+
+// Script is the content of a run's, with what it needs installed and the files that it names.
+type Script struct {
+	Text         string
+	Needs, Files []string
+}
+
+// The errors of a run that did not fail, and is still not complete.
+const (
+	Interrupted    = "interrupted"
+	StillStarting  = "splab was killed, or is still starting"
+	StillMeasuring = "splab was killed, or is still measuring"
+)
 
 // ScriptFile is a Run's Script.
 const ScriptFile = "repeat.sql"
@@ -161,6 +176,8 @@ type Server struct {
 	Configure  string     `json:"configure,omitempty"`
 	Assertions bool       `json:"assertions"`
 	Checksums  bool       `json:"checksums"`
+	// Locale is that of the databases, if the set-up gave one.
+	Locale string `json:"locale,omitempty"`
 	// Settings holds those that differ from the server's built-in defaults.
 	Settings map[string]string `json:"settings"`
 

@@ -6,14 +6,16 @@ import (
 	"io"
 )
 
-// Lines reads text of any size a line at a time, without the line ends: LF, CRLF,
-// or CR in a file that has no others. Its error is ErrNUL for what is not text.
+// Lines reads text of any size a line at a time. A line ends at LF, or at CR in a file that has
+// no LF. The CR of a CRLF stays on its line, as it may be data. The error is ErrNUL for what is not text.
 type Lines struct {
 	*bufio.Scanner
 	// Until, while it is set, lets Scan give many lines at once, with LF between them.
 	// A line that begins with it still comes alone.
 	Until string
-	end   byte
+	// AllCRLF is set if every LF near the start of the text follows a CR.
+	AllCRLF bool
+	end     byte
 }
 
 // NewLines starts to read r.
@@ -28,6 +30,7 @@ func NewLines(r io.Reader) *Lines {
 	if !bytes.Contains(head, []byte("\n")) && bytes.Contains(head[:max(0, len(head)-1)], []byte("\r")) {
 		l.end = '\r'
 	}
+	l.AllCRLF = bytes.Count(head, []byte("\r\n")) == bytes.Count(head, []byte("\n"))
 	l.Buffer(make([]byte, window), longestLine)
 	l.Split(l.split)
 	return l
@@ -40,7 +43,7 @@ func (l *Lines) split(data []byte, atEOF bool) (int, []byte, error) {
 			end = bytes.LastIndexByte(data, '\n')
 		}
 		if end >= 0 && bytes.IndexByte(data[:end], 0) < 0 {
-			return end + 1, withoutCR(data[:end]), nil
+			return end + 1, data[:end], nil
 		}
 	}
 	line, rest, ended := bytes.Cut(data, []byte{l.end})
@@ -50,12 +53,5 @@ func (l *Lines) split(data []byte, atEOF bool) (int, []byte, error) {
 	case len(data) == 0, !ended && !atEOF:
 		return 0, nil, nil
 	}
-	return len(data) - len(rest), withoutCR(line), nil
-}
-
-func withoutCR(lines []byte) []byte {
-	if bytes.IndexByte(lines, '\r') < 0 {
-		return lines
-	}
-	return bytes.ReplaceAll(bytes.TrimSuffix(lines, []byte("\r")), []byte("\r\n"), []byte("\n"))
+	return len(data) - len(rest), line, nil
 }

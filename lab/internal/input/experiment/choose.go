@@ -10,6 +10,14 @@ import (
 	"splab/lab/internal/fault"
 )
 
+// CheckOutsideWrites refuses a statement that plainly writes outside the database, unless that is allowed.
+func (p *Plan) CheckOutsideWrites() error {
+	if p.AllowOutsideWrites {
+		return nil
+	}
+	return p.outsideWrite
+}
+
 // VariantNames names the plan's variants, in order.
 func (p *Plan) VariantNames() []string {
 	var names []string
@@ -24,6 +32,7 @@ func (p *Plan) VariantNames() []string {
 // choose applies --variant, --baseline, --restore and --setting.
 func (p *Plan) choose(choices Choices) error {
 	p.Restore = cmp.Or(choices.Restore, p.Restore)
+	p.AllowOutsideWrites = choices.AllowOutsideWrites
 	all := p.VariantNames()
 	chosen := slices.Clone(choices.Variants)
 	for i, name := range chosen {

@@ -2,7 +2,6 @@ package experiment
 
 import (
 	"bytes"
-	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
@@ -107,25 +106,21 @@ func spool(pipe io.Reader) (*io.SectionReader, error) {
 	return io.NewSectionReader(file, 0, size), err
 }
 
-// source reads the file at path, through gzip if it is packed.
+// source reads the file at path, and unpacks it if it is compressed.
 func (f *files) source(path string) (sqlscript.Source, error) {
 	content, err := f.open(path)
 	if err != nil {
 		return sqlscript.Source{}, err
 	}
-	var magic [2]byte
-	_, _ = content.ReadAt(magic[:], 0) // a shorter file is not packed
+	packed := packingOf(content)
 	open := func() (io.ReadCloser, error) {
-		if string(magic[:]) != "\x1f\x8b" {
-			return io.NopCloser(fromStart(content)), nil
-		}
-		unpacked, err := gzip.NewReader(fromStart(content))
+		unpacked, err := packed.unpack(fromStart(content))
 		if err != nil {
 			return nil, unreadable(path, err)
 		}
 		return unpacked, nil
 	}
-	return sqlscript.Source{Name: path, Line: 1, Open: open}, nil
+	return sqlscript.Source{Name: path, Line: 1, Open: open, Unpacker: packed.program}, nil
 }
 
 // isArchive reports whether source is in pg_dump's custom or tar format.

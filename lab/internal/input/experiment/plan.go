@@ -8,6 +8,7 @@ import (
 
 	"splab/lab/internal/input/sqlscript"
 	"splab/lab/internal/record"
+	"splab/lab/internal/secret"
 )
 
 // Answers says what to do when variants answer differently.
@@ -70,20 +71,17 @@ type Plan struct {
 	Diagnostics []record.Diagnostic
 	// Variables names psql's that any script refers to.
 	Variables []string
+	// Secrets names the variables and parameters that hold passwords.
+	Secrets secret.Variables
+	// AllowOutsideWrites is as in Choices. outsideWrite is the error for a statement that needs it.
+	AllowOutsideWrites bool
+	outsideWrite       error
 	// Files are the sources, by the name to save them under.
 	Files map[string]*io.SectionReader
 	// opened are all the user's files, by path.
 	opened map[string]*io.SectionReader
 	// unopened are the paths of the files that \copy reads, and of the dumps that are directories.
 	unopened []string
-}
-
-// Size is that of all the user's scripts and dumps, in bytes.
-func (p *Plan) Size() (bytes int64) {
-	for _, content := range p.opened {
-		bytes += content.Size()
-	}
-	return bytes
 }
 
 // Variant is one way of doing the job, with the parameters of one point filled in.
@@ -136,6 +134,8 @@ type Choices struct {
 	Set      []string // PARAM=V[,V...]
 	Settings []string // GUC=VALUE
 	Restore  Restore
+	// AllowOutsideWrites lets scripts write to other servers and to files, and run shell commands.
+	AllowOutsideWrites bool
 	// The rest are for SQL files.
 	Setup []string
 	Reset string

@@ -70,11 +70,28 @@ func (p *Plan) finish(s survey, sure []sqlscript.Vars) error {
 		text := "These do not do what they would in psql: " + record.Some(remarks, "; ") + "."
 		p.Diagnostics = append(p.Diagnostics, record.Diagnostic{Code: record.LeftOut, Text: text})
 	}
+	p.Secrets = s.secretsIn(p.Variants)
+	for _, name := range p.Swept {
+		if slices.Contains(p.Secrets, name) {
+			return fault.Inputf("%s is a password, and a sweep would show it in the results' names; "+
+				"give it one value", name)
+		}
+	}
+	p.outsideWrite = s.outsideWrite
 	p.Variables = slices.Sorted(maps.Keys(s.uses))
 	needsPsql := slices.ContainsFunc(p.Variables, IsPsqlVariable)
 	onlyForVariables := &Step{Part: sqlscript.Part{Source: sqlscript.Text("psql", 1, "")}, SeemsToRead: true}
 	for i := range p.Variants {
 		v := &p.Variants[i]
+		for _, step := range v.Setup {
+			if step.databases == nil {
+				continue
+			}
+			if err := step.chooseDatabase(p.Variants); err != nil {
+				return err
+			}
+			step.databases = nil // so that it is chosen only once
+		}
 		if needsPsql && len(v.Setup) == 0 {
 			v.Setup = []*Step{onlyForVariables}
 		}

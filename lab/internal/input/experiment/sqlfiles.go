@@ -276,6 +276,7 @@ func (s *sqlFiles) readSection(
 		if step, vars, err = s.stepOnce(between(from, now.open), false, vars); err != nil {
 			return nil, err
 		}
+		step.IsTimed = len(sections) > 1
 		v.Setup = after(v.Setup, step)
 	}
 	// A transaction that is open when timing starts must be opened for each sample.

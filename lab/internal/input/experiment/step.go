@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"splab/lab/internal/input/sqlscript"
+	"splab/lab/internal/record"
 )
 
 // Step is a script, or a part of one, that psql runs once to make the data. Variants
@@ -27,7 +27,16 @@ type Step struct {
 	Uses []string
 	// Excerpt is its first statements, for the report.
 	Excerpt string
+	// Dump names the first file of pg_dump's plain output that it reads, if it reads any.
+	Dump string
+	// Locale is that of the database that it creates. Database says which of pg_dumpall's that is,
+	// as sqlscript.Piece does. The settings of the others are left out.
+	Locale   record.Locale
+	Database int
+	// IsTimed is set if it has an earlier variant's timed part.
+	IsTimed bool
 
+	databases writtenDatabases
 	// runs is set if it gives variables their values only by being run.
 	runs bool
 }
@@ -49,18 +58,17 @@ type survey struct {
 	uses  map[string]bool
 	// remarks are on what is not done as psql would do it.
 	remarks []string
+	// secretVariables and secretValues give the passwords in the scripts.
+	secretVariables, secretValues []string
+	// outsideWrite is the error for the first statement that plainly writes outside the database.
+	outsideWrite error
 }
 
 const longestExcerpt = 4 << 10
 
-var password = regexp.MustCompile(`(?is)(password\s*=?\s*)(e?'(?:[^']|'')*'?|[^\s'(),;]+)`)
-
-// excerptOf is a piece's lines, if it bears on the work. They may be mailed, and so have no password.
+// excerptOf is a piece's lines, if it bears on the work.
 func excerptOf(p sqlscript.Piece) string {
 	text := p.Text[:min(len(p.Text), longestExcerpt)]
-	if p.Has("role") || p.Has("user") || p.Has("subscription") {
-		text = password.ReplaceAllString(text, "${1}...")
-	}
 	switch {
 	case p.Kind == sqlscript.SQL && p.Ended:
 		return text + ";\n"
@@ -74,9 +82,6 @@ func excerptOf(p sqlscript.Piece) string {
 	return ""
 }
 
-// restoredFrom is the excerpt of a dump, whose first statements would say nothing.
-func restoredFrom(name string) string { return "-- the dump " + name + "\n" }
-
 // Excerpt is the beginning of the steps that all variants share, or else of the variant's own.
 func (v *Variant) Excerpt(shared bool) string {
 	var text strings.Builder
@@ -84,7 +89,7 @@ func (v *Variant) Excerpt(shared bool) string {
 		switch {
 		case step.Shared != shared || text.Len() >= longestExcerpt:
 		case step.Archive:
-			text.WriteString(restoredFrom(step.Name))
+			text.WriteString(sqlscript.DumpNamed(step.Name))
 		case step.Scale > 0:
 			fmt.Fprintf(&text, "-- pgbench --initialize --scale %d\n", step.Scale)
 		default:
@@ -102,7 +107,7 @@ func Beginning(script sqlscript.Script) string {
 
 // step reads part, and returns the variables that are sure at its end.
 func (s *survey) step(part sqlscript.Part, shared bool) (*Step, sqlscript.Vars, error) {
-	step := &Step{Part: part, Shared: shared, SeemsToRead: true}
+	step := &Step{Part: part, Shared: shared, SeemsToRead: true, databases: writtenDatabases{}}
 	uses := map[string]bool{}
 	var excerpt strings.Builder
 	var open *sqlscript.Piece // a transaction's BEGIN
@@ -113,17 +118,20 @@ func (s *survey) step(part sqlscript.Part, shared bool) (*Step, sqlscript.Vars, 
 		}
 		step.runs = step.runs || p.Name == "gset" || p.Conditional
 		step.SeemsToRead = step.SeemsToRead && p.Name != "gexec" && (!p.Begun() || p.SeemsToRead())
-		if p.InDump && excerpt.Len() == 0 {
-			excerpt.WriteString(restoredFrom(part.Name))
+		if p.InDump && step.Dump == "" {
+			step.Dump = p.File
+			excerpt.WriteString(sqlscript.DumpNamed(p.File))
 		} else if !p.InDump && excerpt.Len() < longestExcerpt {
 			excerpt.WriteString(excerptOf(p))
 		}
+		step.databases.note(p)
 		if p.OpensTransaction() && !p.Conditional {
 			begin := p
 			open = &begin
 		} else if p.EndsTransaction() {
 			open = nil
 		}
+		s.noteOutsideWrite(p, false)
 		return s.check(p, shared)
 	})
 	if err == nil && open != nil {
@@ -145,6 +153,7 @@ func (s *survey) pieces(part sqlscript.Part) ([]sqlscript.Piece, sqlscript.Vars,
 		for _, name := range p.Variables() {
 			s.uses[name] = true
 		}
+		s.noteOutsideWrite(p, true)
 		if err == nil {
 			err = s.check(p, false)
 		}
@@ -153,7 +162,8 @@ func (s *survey) pieces(part sqlscript.Part) ([]sqlscript.Piece, sqlscript.Vars,
 }
 
 func (s *survey) check(p sqlscript.Piece, shared bool) error {
-	ofRole := p.Begins("alter", "role") || p.Begins("alter", "user") && !p.Has("mapping")
+	s.noteSecrets(p)
+	ofRole := p.Begins("alter") && p.DefinesRole()
 	switch {
 	case p.Kind == sqlscript.Remark:
 		s.remarks = append(s.remarks, fmt.Sprintf("%s (%s)", p.Place(), p.Text))

@@ -76,7 +76,7 @@ func (f *file) copy(c Piece) error {
 	if err := f.emit(c); err != nil || c.Copy.Out || c.Copy.Name != "" {
 		return err
 	}
-	return f.rows()
+	return f.rows(namesCSV.MatchString(c.Copy.Options))
 }
 
 // With gives the command, less its backslash, for another file: a quoted name, or stdin or stdout.
@@ -87,4 +87,9 @@ func (c *Copy) With(file string) string {
 	}
 	return "copy " + strings.TrimSpace(c.Table) + " " + direction + " " + file + " " +
 		strings.TrimRight(strings.TrimSpace(c.Options), ";")
+}
+
+// WithFile is With for a path.
+func (c *Copy) WithFile(path string) string {
+	return c.With("'" + strings.ReplaceAll(path, "'", "''") + "'")
 }

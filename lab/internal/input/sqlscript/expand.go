@@ -72,6 +72,7 @@ func (e *Expander) piece(p Piece) error {
 		if p.Ended && len(e.done) > 0 {
 			e.done[len(e.done)-1].CopyIn = true
 			e.done[len(e.done)-1].Data = e.rows.String()
+			e.done[len(e.done)-1].Dump = p.ofDump()
 			e.rows.Reset()
 		}
 	default:
@@ -154,6 +155,14 @@ func (e *Expander) command(c Piece) error {
 	return nil
 }
 
+// ofDump gives Statement.Dump for a statement that ends with p.
+func (p Piece) ofDump() *Piece {
+	if !p.InDump {
+		return nil
+	}
+	return &Piece{File: p.File, Line: p.LastLine(), Unpacker: p.Unpacker}
+}
+
 func (p Piece) statement(text string, words ...string) Statement {
 	return Statement{Text: text, File: p.File, Line: p.Line, Words: words}
 }
@@ -172,6 +181,7 @@ func (e *Expander) copy(c Piece) error {
 			return c.Errorf("%v", err)
 		}
 		statement.Data = string(data)
+		statement.FromFile = c.Copy
 	}
 	e.done = append(e.done, statement)
 	return nil
@@ -189,6 +199,7 @@ func (e *Expander) add(p Piece) error {
 		return nil
 	}
 	e.buffer = Statement{Text: text, File: p.File, Line: p.Line, Words: p.Words, Unset: e.buffer.Unset}
+	e.buffer.Dump = p.ofDump()
 	return nil
 }
 

@@ -142,3 +142,16 @@ func FuzzExpand(f *testing.F) {
 		}
 	})
 }
+
+func TestACarriageReturnInAStringIsData(t *testing.T) {
+	const clean = "select 1;\nselect 'a\r\nb', $$\r\n$$;\ncopy t from stdin csv;\n\"c\r\nd\"\ne\n\\.\n"
+	for name, text := range map[string]string{
+		"LF":    clean,
+		"CRLF":  strings.ReplaceAll(clean, "\n", "\r\n"),
+		"mixed": strings.NewReplacer("$$;\n", "$$;\r\n", "e\n\\.\n", "e\r\n\\.\r\n").Replace(clean),
+	} {
+		if got := split(t, text).String(); got != clean {
+			t.Errorf("%s: got %q", name, got)
+		}
+	}
+}

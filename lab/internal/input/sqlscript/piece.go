@@ -3,6 +3,7 @@ package sqlscript
 import (
 	"fmt"
 	"regexp"
+	"strings"
 
 	"splab/lab/internal/fault"
 )
@@ -45,6 +46,10 @@ type Piece struct {
 	Label string
 	// Conditional is set between \if and \endif, and InDump within pg_dump's output.
 	Conditional, InDump bool
+	// Database counts those in the output of pg_dumpall, from 1. It is zero elsewhere.
+	Database int
+	// Unpacker is that of File's Source.
+	Unpacker string
 
 	variables []span // in the Text of SQL, outside quotes and comments
 }
@@ -56,6 +61,27 @@ func (p Piece) Begun() bool { return p.Kind == SQL && !p.Continued || p.Copy != 
 
 // Place gives file:line.
 func (p Piece) Place() string { return fmt.Sprintf("%s:%d", p.File, p.Line) }
+
+// LastLine is the one on which p ends.
+func (p Piece) LastLine() int {
+	if p.Kind != SQL {
+		return p.Line
+	}
+	return p.Line + strings.Count(p.Text, "\n")
+}
+
+// AsArguments gives SQL as arguments of \set, which joins them and fills in the variables.
+func (p Piece) AsArguments() string {
+	var arguments []string
+	from := 0
+	for _, at := range p.variables {
+		if p.Text[at.start] == ':' {
+			arguments = append(arguments, Quote(p.Text[from:at.start]), p.Text[at.start:at.end])
+			from = at.end
+		}
+	}
+	return strings.Join(append(arguments, Quote(p.Text[from:])), " ")
+}
 
 // Errorf is an error in the input, at p.
 func (p Piece) Errorf(format string, args ...any) error {

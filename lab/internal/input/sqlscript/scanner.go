@@ -1,7 +1,6 @@
 package sqlscript
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -24,6 +23,8 @@ type scanner struct {
 	legacy          bool // as in lexer
 	encoded         bool // the script has named its own encoding
 	inDump          bool
+	ofCluster       bool   // the output of pg_dumpall has begun
+	databases       int    // how many of its databases have
 	echo, comment   string // since the last statement
 	labelsOwnLine   bool   // the last line was no comment, so one here begins a new label
 	conditions      []int  // the lines of each open \if
@@ -33,12 +34,16 @@ type scanner struct {
 type file struct {
 	*scanner
 	lexer
-	name       string
-	lines      *textfile.Lines
-	continued  bool // a command has interrupted the statement
-	firstLine  int  // of that statement
-	outer      int  // how many of conditions belong to the files that include this one
-	quit       bool
+	name      string
+	lines     *textfile.Lines
+	continued bool // a command has interrupted the statement
+	firstLine int  // of that statement
+	outer     int  // how many of conditions belong to the files that include this one
+	quit      bool
+	unpacker  string // as in Source
+	// crlf is set if the last line that ended outside quotes ended in CRLF. Within quotes, a CRLF
+	// is then the editor's line end too. Otherwise its CR is a part of the string.
+	crlf       bool
 	misspelled error // of a placeholder
 }
 
@@ -49,6 +54,8 @@ func (s *scanner) read(source Source) error {
 	}
 	f := &file{scanner: s, name: source.Name, lines: textfile.NewLines(in), outer: len(s.conditions)}
 	f.line = source.Line - 1
+	f.unpacker = source.Unpacker
+	f.crlf = f.lines.AllCRLF
 	if s.Placeholder != nil {
 		f.placeholder = f.checkPlaceholders
 	}
@@ -77,8 +84,15 @@ func (f *file) checkPlaceholders(token string, quote byte) {
 func (f *file) readLines() error {
 	for !f.quit && f.lines.Scan() {
 		f.line++
-		if err := f.readLine(f.lines.Text()); err != nil {
+		line, hasCR := strings.CutSuffix(f.lines.Text(), "\r")
+		if err := f.readLine(line); err != nil {
 			return err
+		}
+		if f.closer == "" {
+			f.crlf = hasCR
+		} else if hasCR && !f.crlf {
+			f.text = append(f.text[:len(f.text)-1], "\r\n"...)
+			f.solid = len(f.text)
 		}
 	}
 	switch err := f.lines.Err(); {
@@ -147,10 +161,21 @@ func (f *file) noteComment(line string) {
 	line, _, _ = strings.Cut(line, "*/")
 	text := undecorated(line)
 	if strings.HasPrefix(text, "PostgreSQL database") && strings.Contains(text, " dump") {
-		f.inDump = !strings.HasSuffix(text, "complete")
+		f.noteDump(text)
 	} else if text != "" && f.labelsOwnLine {
 		f.scanner.comment = text
 		f.labelsOwnLine = false
+	}
+}
+
+// noteDump takes a heading with which pg_dump or pg_dumpall begins or ends its output.
+func (f *file) noteDump(heading string) {
+	f.inDump = !strings.HasSuffix(heading, "complete")
+	switch {
+	case strings.Contains(heading, "cluster"):
+		f.ofCluster = f.inDump
+	case f.ofCluster && f.inDump:
+		f.databases++
 	}
 }
 
@@ -166,6 +191,10 @@ func (f *file) emit(p Piece) error {
 	p.Line = cmp.Or(p.Line, f.line)
 	p.Conditional = len(f.conditions) > 0
 	p.InDump = f.inDump
+	p.Unpacker = f.unpacker
+	if f.ofCluster {
+		p.Database = f.databases
+	}
 	if p.Begun() {
 		p.Label = cmp.Or(f.echo, f.scanner.comment)
 		f.echo = ""
@@ -213,6 +242,7 @@ func (f *file) endStatement() error { return f.send(nil) }
 // send ends the statement, with a command such as \g if one is given, and reads any rows.
 func (f *file) send(command *Piece) error {
 	copyIn := f.words.Begins("copy") && f.words.Has("from", "stdin")
+	isCSV := copyIn && namesCSV.Match(f.text)
 	if copyIn {
 		command = nil // as nothing may come between it and its rows
 	}
@@ -229,32 +259,7 @@ func (f *file) send(command *Piece) error {
 	if !copyIn {
 		return nil
 	}
-	return f.rows()
-}
-
-// rows reads the lines after this one, up to \. or the end of the file.
-func (f *file) rows() error {
-	const marker = `\.`
-	f.lines.Until = marker
-	defer func() { f.lines.Until = "" }()
-	for f.lines.Scan() {
-		lines := f.lines.Bytes()
-		f.line += bytes.Count(lines, []byte("\n")) + 1
-		if bytes.HasPrefix(lines, []byte(marker)) && string(bytes.TrimSpace(lines)) == marker {
-			break
-		}
-		if f.WithoutRows {
-			continue
-		}
-		if err := f.emit(Piece{Kind: Rows, Text: string(lines) + "\n"}); err != nil {
-			return err
-		}
-	}
-	if f.lines.Err() != nil {
-		f.quit = true // so that rows which are cut short are not ended
-		return nil
-	}
-	return f.emit(Piece{Kind: Rows, Ended: true})
+	return f.rows(isCSV)
 }
 
 func (f *file) remark(format string, args ...any) error {

@@ -10,55 +10,8 @@ package sqlscript
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 )
-
-// Words are a statement's keywords and names outside parentheses, folded as the
-// server folds them. Of a qualified name they hold each part.
-type Words []string
-
-// Begins reports whether the statement starts with these words.
-func (w Words) Begins(words ...string) bool {
-	return len(w) >= len(words) && slices.Equal(w[:len(words)], words)
-}
-
-// BeginsAny reports whether the statement starts with one of these words.
-func (w Words) BeginsAny(words ...string) bool { return len(w) > 0 && slices.Contains(words, w[0]) }
-
-// Has reports whether the statement has these words in a row.
-func (w Words) Has(words ...string) bool {
-	for i := range w {
-		if w[i:].Begins(words...) {
-			return true
-		}
-	}
-	return false
-}
-
-// OpensTransaction reports whether the statement is a BEGIN.
-func (w Words) OpensTransaction() bool { return w.Begins("begin") || w.Begins("start", "transaction") }
-
-// EndsTransaction reports whether the statement is a COMMIT, a ROLLBACK or the like.
-func (w Words) EndsTransaction() bool {
-	return w.BeginsAny("commit", "end", "abort", "rollback") && !w.Has("to") ||
-		w.Begins("prepare", "transaction")
-}
-
-// SetsSession reports whether the statement is of a kind that changes only its session.
-func (w Words) SetsSession() bool {
-	return w.BeginsAny("set", "reset", "prepare", "deallocate", "load") && !w.EndsTransaction()
-}
-
-// SeemsToRead reports whether the statement is of a kind that seldom writes. That only
-// chooses the cheaper way to find out, as a function can write whatever calls it.
-func (w Words) SeemsToRead() bool {
-	query := w.BeginsAny("select", "with", "table", "values", "explain", "show", "execute")
-	writes := slices.ContainsFunc(w, func(word string) bool {
-		return slices.Contains([]string{"into", "update", "delete", "create"}, word)
-	})
-	return query && !writes || w.SetsSession() || w.OpensTransaction() || w.EndsTransaction()
-}
 
 // Statement is one SQL statement, ready to send.
 type Statement struct {
@@ -71,6 +24,10 @@ type Statement struct {
 	// CopyIn marks COPY ... FROM STDIN, whose rows are in Data.
 	CopyIn bool
 	Data   string
+	// FromFile is the \copy that read Data from a file, or nil.
+	FromFile *Copy
+	// Dump is the last piece of a statement in pg_dump's output, without its text, or nil.
+	Dump *Piece
 	// Gexec marks a query whose result is more statements to run.
 	Gexec bool
 }
@@ -94,18 +51,36 @@ func (s Statement) Place(position int) string {
 	return fmt.Sprintf("%s:%d", s.File, line)
 }
 
-// String gives the script back as text.
+// Shown is the statement's text, unless that is a dump's, whose rows the user may never have seen.
+func (s Statement) Shown() string {
+	if s.Dump != nil {
+		return fmt.Sprintf("%s ... -- %s", strings.Join(s.Words[:min(len(s.Words), 2)], " "), s.Place(0))
+	}
+	return s.Text
+}
+
+// DumpNamed is a comment that stands for all of a dump.
+func DumpNamed(file string) string { return "-- the dump " + file + "\n" }
+
+// String gives the script back as text. It only names a dump, and the file of a \copy.
 func (s Script) String() string {
 	var text strings.Builder
 	for i, statement := range s {
-		text.WriteString(statement.Text)
 		switch {
+		case statement.Dump != nil:
+			if i == 0 || s[i-1].Dump == nil {
+				text.WriteString(DumpNamed(statement.File))
+			}
+		case statement.FromFile != nil:
+			text.WriteString(`\` + statement.FromFile.WithFile(statement.FromFile.Name) + "\n")
 		case statement.CopyIn:
-			text.WriteString(";\n" + statement.Data + "\\.\n")
+			text.WriteString(statement.Text + ";\n" + statement.Data + "\\.\n")
 		case statement.Gexec:
-			text.WriteString(" \\gexec\n")
+			text.WriteString(statement.Text + " \\gexec\n")
 		case i < len(s)-1:
-			text.WriteString(";\n")
+			text.WriteString(statement.Text + ";\n")
+		default:
+			text.WriteString(statement.Text)
 		}
 	}
 	return text.String()

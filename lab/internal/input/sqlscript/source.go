@@ -13,6 +13,8 @@ type Source struct {
 	// Line is that of its first character, as a script may be within another file.
 	Line int
 	Open func() (io.ReadCloser, error)
+	// Unpacker names the program, such as gzip, whose work Open does. It is empty for a plain file.
+	Unpacker string
 }
 
 // Text is a Source in memory.

@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"splab/lab/internal/fault"
+	"splab/lab/internal/input/experiment"
+	"splab/lab/internal/server/cluster"
 	"splab/lab/internal/textfile"
 )
 
@@ -29,6 +31,10 @@ var (
 	inScript = regexp.MustCompile(regexp.QuoteMeta(scriptFile) + `[:"]`)
 	// remark is no error, which 12 has no heading to show.
 	remark = regexp.MustCompile(`^(Run was aborted|setting random seed)`)
+	// outsideWrite and denied are the server's errors for a script that would reach beyond its database.
+	outsideWrite = regexp.MustCompile(
+		`ERROR: .* would (write|run) |read-only transaction(?s:.*)(dblink|remote)`)
+	denied = regexp.MustCompile(`ERROR: +(permission denied|must (be|have) )`)
 	// notice is the server's.
 	notice = regexp.MustCompile(`^(NOTICE|WARNING|INFO|LOG|DEBUG):  `)
 )
@@ -105,11 +111,25 @@ func (c complaints) explain(j Job, status string) error {
 	}
 	cause := cmp.Or(strings.Join(lines, "\n  "),
 		"it gave no reason, and the exit status "+cmp.Or(status, "is lost"))
+	if advice := j.refusalAdvice(cause); advice != "" {
+		return fault.Inputf("%s: %w: %s\n  %s", place, ErrFailed, cause, advice)
+	}
 	cause += j.advice(cause)
 	if inScript.MatchString(cause) {
 		return fault.Inputf("pgbench cannot read %s", strings.ReplaceAll(cause, scriptFile, j.Script.Name))
 	}
 	return fmt.Errorf("%s: %w: %s", place, ErrFailed, cause)
+}
+
+// refusalAdvice is empty unless the server has kept the script within its database.
+func (j Job) refusalAdvice(cause string) string {
+	switch {
+	case outsideWrite.MatchString(cause):
+		return experiment.OutsideAdvice
+	case j.OnRunningServer && denied.MatchString(cause):
+		return cluster.DeniedAdvice
+	}
+	return ""
 }
 
 func (j Job) advice(cause string) string {

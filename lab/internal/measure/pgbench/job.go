@@ -23,6 +23,8 @@ type Job struct {
 	// Transactions, unless it is zero, ends each client after so many.
 	Transactions int
 	Placing      Placing
+	// OnRunningServer is set if the role has no rights beyond its database.
+	OnRunningServer bool
 	// Ahead is how far the clock where pgbench runs is ahead of this machine's.
 	Ahead time.Duration
 }

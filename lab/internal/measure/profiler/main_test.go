@@ -37,7 +37,7 @@ func newBench(t testing.TB, spec string) *bench {
 	if runtime.GOOS != "linux" {
 		t.Skip("a local server can be profiled only on Linux")
 	}
-	srv := labtest.Server(t, spec)
+	srv := labtest.ServerWith(t, spec, cluster.Options{AllowOutsideWrites: true}) // for COPY PROGRAM
 	b := &bench{srv, labtest.Database(t, srv)}
 	conn := labtest.Connect(t, srv, b.database)
 	include, err := conn.Value(t.Context(), "select setting from pg_config where name = 'INCLUDEDIR-SERVER'")

@@ -88,7 +88,7 @@ var (
 	unsetAtMark = regexp.MustCompile(`^:['"]?([\w\pL]+)`)
 )
 
-// readFailures reads psql's standard error to its end, and passes over notices and warnings.
+// readFailures reads psql's standard error to its end, and passes over notices and most warnings.
 func readFailures(stderr io.Reader) []failure {
 	const most = 100_000
 	var failures []failure
@@ -136,8 +136,9 @@ func (p *failureParser) begin(input, text string) {
 	p.SeverityUnlocalized = m[1]
 	p.Code = m[2]
 	p.Message = m[3]
-	p.isError = !strings.HasPrefix(p.Code, "00") && !strings.HasPrefix(p.Code, "01") &&
-		p.Severity != "NOTICE" && p.Severity != "WARNING" && p.Severity != "INFO"
+	p.isError = wire.State(p.Code).IsIdleGrant() ||
+		!strings.HasPrefix(p.Code, "00") && !strings.HasPrefix(p.Code, "01") &&
+			p.Severity != "NOTICE" && p.Severity != "WARNING" && p.Severity != "INFO"
 }
 
 func (p *failureParser) more(line string) {
@@ -155,7 +156,9 @@ func (p *failureParser) more(line string) {
 		p.line, _ = strconv.Atoi(m[1])
 		p.shown = line
 	default:
-		p.field = map[string]*string{"DETAIL": &p.Detail, "HINT": &p.Hint, "CONTEXT": &p.Where}[m[2]]
+		p.field = map[string]*string{
+			"DETAIL": &p.Detail, "HINT": &p.Hint, "CONTEXT": &p.Where, "CONSTRAINT NAME": &p.ConstraintName,
+		}[m[2]]
 		if m[2] == "LOCATION" {
 			p.Routine, _, _ = strings.Cut(m[3], ",")
 		}
@@ -176,7 +179,10 @@ func (f *feed) judge(failures []failure, exit, stopped error) error {
 	lost := exited != nil && exited.ExitCode() == lostConnection
 	for i, failed := range failures {
 		place, needs := f.places.find(failed)
-		kind := needs.allows(wire.State(failed.Code))
+		state := wire.State(failed.Code)
+		reported := &wire.SQLError{PgError: &failed.PgError}
+		kind := needs.allows(state)
+		refused := f.isDenial(state) || cluster.IsOutsideWrite(reported)
 		ended := exit != nil && stopped == nil && i == len(failures)-1
 		switch {
 		case failed.Code == "" && lost:
@@ -184,14 +190,16 @@ func (f *feed) judge(failures []failure, exit, stopped error) error {
 				cluster.WithLog(f.Server, fmt.Errorf("%w: %s", wire.ErrLost, failed.Message)))
 		case failed.Code == "":
 			return fault.Inputf("%s: %s", place, withPsqlAdvice(failed.Message))
-		case !lost && (kind != "" || needs == required && !ended): // the script turned ON_ERROR_STOP off
-			f.leftOut.add(cmp.Or(kind, failedAlone), fmt.Sprintf("%s (%s)", place, failed.Message))
+		case state.IsIdleGrant() && !refused: // which psql would only show
+		// A required statement is gone past if the script has turned ON_ERROR_STOP off.
+		case !lost && (kind != "" || needs == required && !ended && !refused):
+			f.leftOut.add(cmp.Or(kind, failedAlone), fmt.Sprintf("%s (%s)", place, reported.WithoutData()))
 		default:
 			var unset []string
 			if m := unsetAtMark.FindStringSubmatch(failed.from); m != nil {
 				unset = m[1:]
 			}
-			return fmt.Errorf("%s: %w", place, f.withAdvice(&wire.SQLError{PgError: &failed.PgError}, unset))
+			return fmt.Errorf("%s: %w", place, f.withAdvice(reported, unset))
 		}
 	}
 	if stopped == nil && exit != nil {

@@ -27,7 +27,6 @@ type feed struct {
 	restricts bool
 
 	places  places
-	last    sqlscript.Statement
 	left    Left
 	leftOut leftOut
 	// copied has where \copy has put each file that it was to write.
@@ -140,10 +139,6 @@ func (f *feed) piece(p sqlscript.Piece) error {
 	case "q":
 		f.ending()
 		f.command("q")
-	case "gexec":
-		f.last.Gexec = true
-		f.command("gexec")
-		return f.Admit(sqlscript.Script{f.last})
 	case "c":
 		return f.connect(p)
 	case "copy":
@@ -162,7 +157,7 @@ func (f *feed) connect(p sqlscript.Piece) error {
 	if len(args) > 1 && args[1] != "-" && !strings.ContainsAny(args[0], `"'`) {
 		return p.Errorf(`splab stays on its own connection; in place of \c with a user, write SET ROLE`)
 	}
-	if len(args) > 0 && args[0] != "-" {
+	if len(args) > 0 && args[0] != "-" && !p.InDump && p.Database == 0 {
 		f.say(otherDatabase, p.Place()+` (\connect)`)
 	}
 	f.command("connect")
@@ -202,6 +197,6 @@ func (f *feed) copy(p sqlscript.Piece) error {
 	if strings.Contains(file, "\n") {
 		return p.Errorf("psql cannot read a file whose path has a line break")
 	}
-	f.command("%s", c.With("'"+strings.ReplaceAll(file, "'", "''")+"'"))
+	f.command("%s", c.WithFile(file))
 	return nil
 }

@@ -13,18 +13,24 @@ import (
 
 	"splab/lab/internal/process"
 	"splab/lab/internal/record"
+	"splab/lab/internal/server/cluster"
 	"splab/lab/internal/server/wire"
 )
 
 var psqlFlags = []string{
-	"--no-psqlrc", "--quiet", "--output", "/dev/null", "--file", "-",
+	"--no-psqlrc", "--no-password", "--quiet", "--output", "/dev/null", "--file", "-",
 	"--set", "ON_ERROR_STOP=on", "--set", "VERBOSITY=verbose",
 }
 
 func (j Job) withPsql(ctx context.Context) (Left, []record.Diagnostic, error) {
 	running, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	psql, err := j.Server.Client(running, "psql", j.Database, psqlFlags...)
+	var settings Settings
+	if j.RunsOnce {
+		settings = Settings{cluster.RunsOnce: "on"}
+	}
+	psql, err := j.Server.Client(running, "psql", "",
+		append([]string{"--dbname", j.Server.Address(j.Database, settings)}, psqlFlags...)...)
 	if err != nil {
 		return Left{}, nil, err
 	}

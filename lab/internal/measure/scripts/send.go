@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"splab/lab/internal/fault"
@@ -28,21 +29,6 @@ func Own(sql string) sqlscript.Statement {
 	return sqlscript.Statement{Text: sql, File: "(the session, as the scripts left it)", Line: 1}
 }
 
-// Admit shows scripts to the server, which may refuse them.
-func (s Sender) Admit(scripts ...sqlscript.Script) error {
-	for _, statement := range slices.Concat(scripts...) {
-		onlyData := statement.BeginsAny("select", "with", "values", "explain", "insert", "update", "delete",
-			"merge")
-		if onlyData && !statement.Gexec {
-			continue
-		}
-		if err := s.Server.Admit(statement.Text); err != nil {
-			return fault.Inputf("%s: %w", statement.Place(0), err)
-		}
-	}
-	return nil
-}
-
 // Send runs a script, and drops its rows.
 func (s Sender) Send(ctx context.Context, conn *wire.Conn, script sqlscript.Script) error {
 	for _, statement := range script {
@@ -60,6 +46,8 @@ func (s Sender) SendOne(ctx context.Context, conn *wire.Conn, statement sqlscrip
 	switch {
 	case s.isDone(statement.Words):
 		return nil
+	case s.isDelegated(statement.Words):
+		return conn.Exec(ctx, s.Delegated(statement.Text))
 	case statement.CopyIn:
 		return conn.Copy(ctx, statement.Text, statement.Data)
 	case !statement.Gexec:
@@ -78,6 +66,24 @@ func (s Sender) SendOne(ctx context.Context, conn *wire.Conn, statement sqlscrip
 func (s Sender) isDone(words sqlscript.Words) bool {
 	return words.Begins("create", "extension") && words.Has(experiment.Extension) &&
 		s.Server.Extension(build.SPITest) == nil
+}
+
+// isDelegated reports whether the server has a function to run such a statement for the scripts' role.
+func (s Sender) isDelegated(words sqlscript.Words) bool {
+	return s.Server.Delegate() != "" && (words.DefinesRole() || words.Defines("extension"))
+}
+
+// Delegated gives SQL that runs a statement about an extension or a role, with the rights that it needs.
+func (s Sender) Delegated(statement string) string {
+	if s.Server.Delegate() == "" {
+		return statement
+	}
+	return "select " + s.Server.Delegate() + "(" + wire.Literal(statement) + ")"
+}
+
+// isDenial reports whether a running server has kept a script within its database.
+func (s Sender) isDenial(state wire.State) bool {
+	return s.Server.Host() == nil && (state == wire.NoPrivilege || state.IsIdleGrant())
 }
 
 // Failed gives an error its statement's place, and whatever else may explain it.
@@ -102,6 +108,14 @@ func (s Sender) withAdvice(err error, unset []string) error {
 	missing := s.Server.Extension(build.SPITest)
 	switch state := wire.StateOf(err); {
 	case !ok:
+	case cluster.IsOutsideWrite(reported):
+		err = fault.Inputf("%w\n  %s", withoutOwnContext(reported), experiment.OutsideAdvice)
+	case s.isDenial(state):
+		err = fault.Inputf("%w\n  %s", withoutOwnContext(wire.Denied(*reported.PgError)),
+			cluster.DeniedAdvice)
+	case state == wire.CannotConnect && s.Server.Host() != nil:
+		err = fmt.Errorf("%w\n  A loopback reaches splab's own cluster if it names no host and no port; any "+
+			"other server needs a host, and must take the option default_transaction_read_only", err)
 	case state == wire.UndefinedFunction && missing != nil:
 		err = fmt.Errorf("%w\n  If it is one of splab's functions: %w", err, missing)
 	case state == wire.UndefinedFunction && len(s.Server.Build().Given()) > 0:
@@ -118,6 +132,15 @@ func (s Sender) withAdvice(err error, unset []string) error {
 		err = fmt.Errorf("%w\n  The text has %s", err, textfile.OddSpaceAdvice)
 	}
 	return cluster.WithLog(s.Server, err)
+}
+
+// withoutOwnContext leaves out a context that has splab's functions, which the user did not write.
+func withoutOwnContext(reported *wire.SQLError) error {
+	plain := *reported.PgError
+	if strings.Contains(plain.Where, "splab.") {
+		plain.Where = ""
+	}
+	return &wire.SQLError{PgError: &plain}
 }
 
 // lacksControlFile goes by the server's function, as the state differs between versions.

@@ -38,6 +38,8 @@ type Job struct {
 	Claimed []string
 	// Seed makes random() give the same data on every server.
 	Seed float64
+	// RunsOnce is set if nothing makes splab run the step again. It may then write outside the database.
+	RunsOnce bool
 }
 
 // Left is what the steps so far leave beside their data.
@@ -149,9 +151,6 @@ func (j Job) withoutPsql(ctx context.Context, why error) (Left, error) {
 		if statement.Begins("load") {
 			left.loads = append(slices.Clip(left.loads), statement)
 		}
-	}
-	if err := j.Admit(script); err != nil {
-		return left, err
 	}
 	conn, err := j.Server.Connect(ctx, j.Database)
 	if err != nil {

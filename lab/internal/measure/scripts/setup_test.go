@@ -79,7 +79,11 @@ func (l lab) load(path string, timeout time.Duration) (Left, string, error) {
 
 func (l lab) loadText(text string) (Left, string, error) {
 	l.must(os.WriteFile("s.sql", []byte(text), 0o644))
-	return l.load("s.sql", time.Second)
+	var timeout time.Duration
+	if strings.Contains(text, "pg_sleep") {
+		timeout = time.Second
+	}
+	return l.load("s.sql", timeout)
 }
 
 func TestSetUps(t *testing.T) { testSetUps(t, "local") }
@@ -195,13 +199,13 @@ func testDumps(l lab) {
 			l.Errorf("%s: %v, leaving %v, and leaving out: %s", name, err, left.Settings, leftOut)
 		}
 	}
-	copied, err := l.srv.CreateDatabase(l.Context(), "")
+	copied, err := l.srv.CreateDatabase(l.Context(), record.Locale{})
 	l.must(err)
 	l.database = copied
 	_, leftOut, err := l.loadText("create database demo;\n\\c demo\nalter database demo set search_path = " +
 		"\"a, b\", c")
 	l.must(err)
-	copied, err = l.srv.CreateDatabase(l.Context(), copied)
+	copied, err = l.srv.CopyDatabase(l.Context(), copied)
 	l.must(err)
 	l.conn = labtest.Connect(l, l.srv, copied)
 	got := l.value("select current_setting('search_path') || (select count(*) from pg_database where " +

@@ -20,7 +20,8 @@ type need uint8
 
 const (
 	required   need = iota
-	ownership       // needs a role
+	ownership       // needs a role, and the right to act for it
+	grant           // needs a role, and may name objects that are not the script's own
 	removal         // of what may not be there
 	newRole         // which an earlier set-up on this server may have made
 	dumpDetail      // which another version or another role may lack, and the data does not need
@@ -28,20 +29,27 @@ const (
 
 func needOf(p sqlscript.Piece) need {
 	removes := p.Begins("drop") || p.InDump && p.Begins("alter") && p.Has("drop")
+	grants := p.BeginsAny("grant", "revoke")
+	// From 18 on, a dump can have the planner's statistics.
+	restoresStatistics := p.Begins("select") && slices.ContainsFunc(p.Words, func(word string) bool {
+		return strings.HasPrefix(word, "pg_restore_")
+	})
 	switch {
 	case p.Continued || !p.Ended:
 		return required
-	case p.BeginsAny("grant", "revoke"), p.Begins("alter") && p.Has("owner", "to"),
-		p.Begins("alter", "default", "privileges"),
-		p.InDump && (p.Begins("create", "policy") || p.Begins("create", "user", "mapping") ||
-			p.Begins("alter", "role") && p.Has("in", "database")):
+	case p.Begins("alter") && p.Has("owner", "to"), p.Begins("alter", "default", "privileges"),
+		p.InDump && (grants || p.Begins("create", "policy") || p.Begins("create", "user", "mapping") ||
+			p.SetsDatabase() && p.DefinesRole()):
 		return ownership
-	case p.Begins("create", "role"), p.Begins("create", "user") && !p.Has("mapping"):
+	case grants:
+		return grant
+	case p.InDump && (p.IsOfServer() || p.BeginsAny("set", "comment", "security") || restoresStatistics ||
+		p.Begins("create", "schema")):
+		return dumpDetail
+	case p.Begins("create") && p.DefinesRole():
 		return newRole
 	case removes:
 		return removal
-	case p.InDump && (p.BeginsAny("set", "comment", "security") || p.Begins("create", "schema")):
-		return dumpDetail
 	}
 	return required
 }
@@ -49,7 +57,8 @@ func needOf(p sqlscript.Piece) need {
 // allows gives the kind of omission that an error makes, or "" if it must end the set-up.
 func (n need) allows(state wire.State) omission {
 	switch {
-	case n == ownership && (state == wire.UndefinedObject || state == wire.NoPrivilege):
+	case (n == ownership || n == grant) && (state == wire.UndefinedObject || state.IsIdleGrant()),
+		n == ownership && state == wire.NoPrivilege:
 		return noRole
 	case n == removal && state.IsMissing(), n == newRole && state.IsDuplicate(), n == dumpDetail:
 		return failedAlone
@@ -57,47 +66,50 @@ func (n need) allows(state wire.State) omission {
 	return ""
 }
 
-var (
-	databaseSetting = regexp.MustCompile(
-		`(?is)^(alter\s+(?:(?:role|user)\s+\S+\s+in\s+)?database\s+)` +
-			`(?::?"(?:[^"]|"")+"|\S+)(\s+(?:re)?set\s)`)
-	// ofDatabase are the statements about a database as a whole, by their second word.
-	ofDatabase = []string{"database", "subscription"}
-)
+var databaseSetting = regexp.MustCompile(
+	`(?is)^(alter\s+(?:(?:role|user)\s+\S+\s+in\s+)?database\s+)(?::?"(?:[^"]|"")+"|\S+)(\s+(?:re)?set\s)`)
 
-// confined gives a statement's text, so that it reaches no other database than that one.
-// It reports false for a statement that must be left out.
-func confined(p sqlscript.Piece, database string) (string, bool) {
-	aboutDatabase := len(p.Words) > 1 && p.BeginsAny("create", "alter", "drop") &&
-		slices.Contains(ofDatabase, p.Words[1]) ||
-		p.BeginsAny("grant", "revoke", "comment", "security") && p.Has("on", "database")
+// adapted gives a statement as it is to run in the job's database, in place of the one that it was
+// written for. It reports false for a statement that has no place there. This protects nothing: the
+// server decides what a script may do.
+func (j Job) adapted(p sqlscript.Piece) (string, bool) {
 	switch {
 	case p.Continued:
-	case p.Begins("alter") && databaseSetting.MatchString(p.Text) && !p.Has("set", "tablespace"):
-		return databaseSetting.ReplaceAllString(p.Text, "${1}"+database+"${2}"), true
-	case aboutDatabase:
-		return "select", false
+	case p.SetsDatabase() && databaseSetting.MatchString(p.Text):
+		return databaseSetting.ReplaceAllString(p.Text, "${1}"+j.Database+"${2}"),
+			p.Database == 0 || p.Database == j.Step.Database
+	case p.IsOfDatabase(), p.InDump && p.Defines("tablespace"), disablesSuperuser(p):
+		return "", false
 	}
 	return p.Text, true
 }
 
+// disablesSuperuser finds the statements of pg_dumpall's about the role that splab connects as. On a
+// hosted server, that role is no superuser.
+func disablesSuperuser(p sqlscript.Piece) bool {
+	return p.InDump && p.DefinesRole() && slices.Contains(p.Words[2:], wire.Superuser) && !p.Has("set")
+}
+
+// isOnlyFrame reports whether a dump's statement only makes the database or the superuser that the
+// rest of it needs. Those are there already, so nothing is lost without it.
+func isOnlyFrame(p sqlscript.Piece) bool {
+	return disablesSuperuser(p) || p.InDump && p.Defines("database") && !p.SetsDatabase()
+}
+
 func (f *feed) statement(p sqlscript.Piece) error {
-	text, runs := confined(p, f.Database)
-	if !runs {
+	text, runs := f.adapted(p)
+	if !runs && !isOnlyFrame(p) {
 		f.say(otherDatabase,
 			fmt.Sprintf("%s (%s)", p.Place(), strings.ToUpper(strings.Join(p.Words[:2], " "))))
-	} else if !p.Continued && f.isDone(p.Words) {
+	}
+	switch {
+	case !runs, !p.Continued && f.isDone(p.Words):
 		text = "select"
+	case text == p.Text && p.Ended && !p.Continued && f.isDelegated(p.Words):
+		f.command("set splab_statement %s", p.AsArguments())
+		text = "select " + f.Server.Delegate() + "(:'splab_statement')"
 	}
-	statement := sqlscript.Statement{Text: text, File: p.File, Line: p.Line, Words: p.Words}
-	f.left.noteCustom(statement)
-	f.last = statement
-	// A dump only defines its routines, whatever they would do.
-	if !p.InDump || !p.Has("function") && !p.Has("procedure") {
-		if err := f.Admit(sqlscript.Script{statement}); err != nil {
-			return err
-		}
-	}
+	f.left.noteCustom(sqlscript.Statement{Text: text, Words: p.Words})
 	needs := needOf(p)
 	if needs != required {
 		f.command(`set splab_stop :ON_ERROR_STOP \set splab_undo :ON_ERROR_ROLLBACK ` +
@@ -123,14 +135,13 @@ type omission string
 
 const (
 	otherDatabase omission = "The set-up runs in a database of splab's own, so these were left out"
-	noRole        omission = "Owners and grants were left out where this server does not have the role"
+	noRole        omission = "Owners and grants were left out where the role is missing, or is not splab's"
 	failedAlone   omission = "The set-up went on after these errors, as psql does"
 	scratchFile   omission = `\copy wrote to a scratch file, not to the one that it names`
 )
 
 var fixes = map[omission]string{
-	otherDatabase: "a private cluster has the C locale, so give COLLATE where the order of text matters",
-	noRole:        "if they matter, create the roles in an earlier --setup",
+	noRole: "if they matter, create the roles in an earlier --setup",
 }
 
 // leftOut gathers omissions.

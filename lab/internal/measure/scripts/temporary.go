@@ -47,11 +47,14 @@ func (j Job) learnTemporary(ctx context.Context, left *Left) (err error) {
 	if err != nil {
 		return err
 	}
-	database, err := j.Server.CreateDatabase(ctx, j.Database)
+	database, err := j.Server.CopyDatabase(ctx, j.Database)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, j.Server.DropDatabase(ctx, database)) }()
+	if err := j.Server.Boundary().Seal(ctx, database); err != nil {
+		return err
+	}
 	conn, err := j.Server.Connect(ctx, database)
 	if err != nil {
 		return err

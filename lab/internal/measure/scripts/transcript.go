@@ -2,10 +2,8 @@ package scripts
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"maps"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -13,12 +11,21 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"splab/lab/internal/input/sqlscript"
+	"splab/lab/internal/secret"
 	"splab/lab/internal/server/wire"
 )
 
-// Transcript is a psql script for someone who does not have splab, or the user's files.
+// Transcript is a psql script for someone who does not have splab. It is written to be mailed, so it
+// has no secret, and only names the dumps and the files of \copy, whose rows the sender may never have seen.
 type Transcript struct {
+	// Secrets names the variables that hold some.
+	Secrets secret.Variables
+	// Files are those that it names, and that its reader needs.
+	Files []string
+
 	text strings.Builder
+	// dump is the part of one that is still to be written, or nil.
+	dump *dumpLines
 }
 
 // LongestTranscript is beyond what anyone would mail.
@@ -33,7 +40,10 @@ func (t *Transcript) String() string { return t.text.String() }
 func (t *Transcript) IsTooLong() bool { return t.text.Len() > LongestTranscript }
 
 // Line writes one. Users' text in it must be quoted.
-func (t *Transcript) Line(format string, args ...any) { fmt.Fprintf(&t.text, format+"\n", args...) }
+func (t *Transcript) Line(format string, args ...any) {
+	t.endDump(false)
+	t.text.WriteString(t.Secrets.Hide(fmt.Sprintf(format, args...)) + "\n")
+}
 
 // Comment may hold any text.
 func (t *Transcript) Comment(text string) {
@@ -45,11 +55,22 @@ func (t *Transcript) Comment(text string) {
 // Script writes statements that splab would send itself.
 func (t *Transcript) Script(script sqlscript.Script) {
 	for _, statement := range script {
-		t.text.WriteString(forPsql(statement))
-		if statement.Gexec {
-			t.Line(`\gexec`)
+		switch {
+		case statement.Dump != nil:
+			t.fromDump(*statement.Dump, statement.Line)
+			t.dump.timed = true // as splab sends a dump itself only to time it
+		case statement.FromFile != nil:
+			t.copyFromFile(statement.FromFile)
+		case statement.Gexec:
+			t.Line("%s\n\\gexec", statement.Text)
+		case statement.CopyIn:
+			t.Line("%s;", statement.Text)
+			t.text.WriteString(wholeLines(statement.Data) + "\\.\n")
+		default:
+			t.Line("%s;", statement.Text)
 		}
 	}
+	t.endDump(false)
 }
 
 // plainWord needs no quoting, and is no list.
@@ -69,15 +90,20 @@ func (t *Transcript) Settings(database string, settings Settings) {
 	}
 }
 
-// Step writes a job's, with all the files that it reads.
-func (t *Transcript) Step(ctx context.Context, j Job) error {
+// Step writes a job's, with the scripts that it includes.
+func (t *Transcript) Step(j Job) error {
 	t.Script(sqlscript.Script{j.seed()})
-	if j.Step.Scale > 0 {
+	switch {
+	case j.Step.Scale > 0:
 		t.Line(pgbenchTables, j.Step.Scale)
 		return nil
+	case j.Step.Archive:
+		t.archive(j.Step.Source)
+		return nil
 	}
-	step := transcribing{Transcript: t, database: j.Database, scratch: map[string]string{}}
-	_, err := j.part(ctx).Scan(step.piece)
+	step := transcribing{Transcript: t, job: j, scratch: map[string]string{}, onlyDump: true}
+	_, err := j.Step.Scan(step.piece)
+	t.endDump(step.onlyDump && j.Step.From == 0 && j.Step.To == 0)
 	if step.setsAutocommit { // which was for this step alone
 		t.Line(`\set AUTOCOMMIT on`)
 	}
@@ -90,25 +116,14 @@ func (t *Transcript) Step(ctx context.Context, j Job) error {
 // transcribing is a step on its way into a Transcript.
 type transcribing struct {
 	*Transcript
-	database string
+	job Job
 	// scratch has the file that stands for each that \copy writes.
 	scratch        map[string]string
 	setsAutocommit bool
 	// leavingOut is set from the first piece of such a statement to its last.
 	leavingOut bool
-}
-
-// isOfServer reports whether a statement is about roles, or what else all databases share.
-func isOfServer(w sqlscript.Words) bool {
-	shared := []string{"role", "user", "group", "tablespace", "owned", "parameter"}
-	switch {
-	case w.BeginsAny("create", "alter", "drop", "reassign"):
-		return len(w) > 1 && slices.Contains(shared, w[1]) && !w.Has("user", "mapping")
-	case w.BeginsAny("grant", "revoke") && !w.Has("on"):
-		return true
-	}
-	return w.BeginsAny("grant", "revoke", "comment", "security") &&
-		slices.ContainsFunc(shared, func(kind string) bool { return w.Has("on", kind) })
+	// onlyDump is set while every piece has been taken from a dump, as it is.
+	onlyDump bool
 }
 
 func (t *transcribing) piece(p sqlscript.Piece) error {
@@ -116,12 +131,21 @@ func (t *transcribing) piece(p sqlscript.Piece) error {
 		return ErrTooLong
 	}
 	variable, _, _ := strings.Cut(p.Text, " ")
+	text, runs := t.job.adapted(p)
+	if p.Kind == sqlscript.SQL && !p.Continued {
+		t.leavingOut = !runs || p.IsOfServer()
+	}
+	// A dump's settings for its database are given by whoever writes the rest of the script.
+	asItIs := p.Kind == sqlscript.Rows || p.Kind == sqlscript.SQL && !t.leavingOut && text == p.Text
+	t.onlyDump = t.onlyDump && p.InDump && asItIs
 	switch {
+	case p.InDump && p.Kind == sqlscript.Rows:
+		t.dump.extend(p.Line)
+	case p.InDump && asItIs:
+		t.fromDump(sqlscript.Piece{File: p.File, Line: p.LastLine(), Unpacker: p.Unpacker}, p.Line)
+	case p.InDump && (p.Kind == sqlscript.SQL || p.Name == "c"):
+		t.dump.interrupt()
 	case p.Kind == sqlscript.SQL:
-		text, runs := confined(p, t.database)
-		if !p.Continued {
-			t.leavingOut = !runs || isOfServer(p.Words)
-		}
 		switch {
 		case t.leavingOut && p.Ended:
 		case t.leavingOut: // a command is to send something
@@ -141,7 +165,7 @@ func (t *transcribing) piece(p sqlscript.Piece) error {
 	case p.Name == "c":
 		t.Line(`\connect`)
 	case p.Name == "copy":
-		return t.copy(p.Copy)
+		t.copy(p.Copy)
 	default:
 		t.setsAutocommit = t.setsAutocommit || p.Name == "set" && variable == "AUTOCOMMIT"
 		t.Line(`\%s %s`, p.Name, p.Text)
@@ -149,47 +173,22 @@ func (t *transcribing) piece(p sqlscript.Piece) error {
 	return nil
 }
 
-// inBinary and endOfRows find what cannot stand within a script.
-var (
-	inBinary  = regexp.MustCompile(`(?i)\bbinary\b`)
-	endOfRows = regexp.MustCompile(`(?m)^\\\.\r?$`)
-)
-
-// copy takes in the rows of a file.
-func (t *transcribing) copy(c *sqlscript.Copy) error {
-	asWritten := c.With("'" + strings.ReplaceAll(c.Name, "'", "''") + "'")
+func (t *transcribing) copy(c *sqlscript.Copy) {
 	switch {
 	case c.Name == "" && c.Out:
 		t.Line(`\%s`, c.With("stdout"))
-		return nil
 	case c.Name == "":
 		t.Line("%s;", c.With("stdin"))
-		return nil
 	case c.Out: // under a name that no file of the reader's has
 		t.scratch[c.Name] = cmp.Or(t.scratch[c.Name], fmt.Sprintf("splab-repeat-%d.tmp", len(t.scratch)))
 		fallthrough
 	case t.scratch[c.Name] != "":
 		t.Line(`\%s`, c.With(t.scratch[c.Name]))
-		return nil
-	case c.Path == "" || inBinary.MatchString(c.Options):
-		t.Line(`\%s`, asWritten)
-		return nil
+	case c.Path == "": // in a branch that was not taken
+		t.Line(`\%s`, c.WithFile(c.Name))
+	default:
+		t.copyFromFile(c)
 	}
-	info, err := os.Stat(c.Path)
-	if err != nil {
-		return err
-	}
-	if !info.Mode().IsRegular() || info.Size() > LongestTranscript {
-		return ErrTooLong
-	}
-	rows, err := os.ReadFile(c.Path)
-	if endOfRows.Match(rows) {
-		t.Line(`\%s`, asWritten)
-		return nil
-	}
-	lines := strings.ReplaceAll(string(rows), "\r\n", "\n") // as the last line, which is ours, ends so
-	t.Script(sqlscript.Script{{Text: c.With("stdin"), CopyIn: true, Data: lines}})
-	return err
 }
 
 // pgbenchTables are those of pgbench --initialize at a scale.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"splab/lab/internal/input/sqlscript"
 	"splab/lab/internal/measure/pgbench"
 	"splab/lab/internal/measure/scripts"
 	"splab/lab/internal/record"
@@ -82,10 +81,5 @@ func (r *result) planLoad(ctx context.Context, left scripts.Left) (err error) {
 			Fix:  "if it needs a module, add --setting session_preload_libraries=NAME",
 		})
 	}
-	var statements sqlscript.Script
-	for _, c := range r.Pgbench.Commands {
-		statements = append(statements,
-			sqlscript.Statement{Text: c.Text, File: r.Pgbench.Name, Line: c.Line, Words: c.Words})
-	}
-	return r.site.Admit(statements)
+	return nil
 }

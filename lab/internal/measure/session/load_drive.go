@@ -101,6 +101,8 @@ func (d *drive) start(ctx context.Context, clients, transactions int, seed uint6
 		Transactions: transactions,
 		Seed:         seed,
 		Placing:      r.site.pgbench.placing,
+
+		OnRunningServer: srv.Host() == nil,
 	}
 	if srv.Build().Kind == record.Docker {
 		if job.Ahead, err = clockAhead(ctx, d.observer); err != nil {

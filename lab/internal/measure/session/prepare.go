@@ -33,7 +33,11 @@ func (s *Session) Prepare(ctx context.Context) (record.Setup, record.Checks, err
 		if err != nil {
 			return setup, nil, cluster.WithLog(srv, err)
 		}
-		setup.Servers = append(setup.Servers, srv.Info())
+		info := srv.Info()
+		if locale := s.sites[len(s.sites)-1].locale; locale != (record.Locale{}) {
+			info.Locale = locale.String()
+		}
+		setup.Servers = append(setup.Servers, info)
 		setup.Skipped = append(setup.Skipped, skipped...)
 		setup.Diagnostics = slices.Concat(setup.Diagnostics, srv.Diagnostics(), diagnostics)
 	}
@@ -78,6 +82,7 @@ func (s *Session) prepareServer(
 		return nil, nil, fmt.Errorf("--cache cold needs splab's extension: %w", missing)
 	}
 	at := &site{Sender: scripts.Sender{Server: srv, Timeout: s.opts.Timeout}, plan: s.plan, pgbench: program}
+	at.loadsOnce = len(s.servers) == 1
 	results, skipped, err := s.prepareSite(ctx, at)
 	if errors.Is(err, errSpoiled) {
 		if err := at.dropAllBut(ctx); err != nil {
@@ -94,6 +99,7 @@ func (s *Session) prepareServer(
 func (s *Session) prepareSite(ctx context.Context, at *site) ([]*result, []record.Skipped, error) {
 	name := at.Server.Info().Name
 	s.opts.Progress.Stage("preparing data on " + name)
+	at.runs = map[filePart]int{}
 	var all, ready []*result
 	var skipped []record.Skipped
 	for position, variant := range s.plan.Variants {
@@ -117,11 +123,39 @@ func (s *Session) prepareSite(ctx context.Context, at *site) ([]*result, []recor
 			skipped = append(skipped, *skip)
 		}
 	}
+	data := distinctData(ready)
+	if err := inEach(ctx, data, at.Server.Boundary().Seal); err != nil {
+		return nil, nil, err
+	}
 	if err := at.findUnvacuumed(ctx, ready); err != nil {
 		return nil, nil, err
 	}
+	if err := at.doubtLocale(ctx, ready); err != nil {
+		return nil, nil, err
+	}
 	s.opts.Progress.Stage("checking answers")
-	return ready, skipped, at.tryAll(ctx, ready, s.opts)
+	if err := at.tryAll(ctx, ready, s.opts); err != nil {
+		return nil, nil, err
+	}
+	return ready, skipped, inEach(ctx, data, at.Server.Boundary().EndWatch)
+}
+
+// distinctData names the databases that the results' set-ups have made.
+func distinctData(results []*result) []string {
+	var names []string
+	for _, r := range results {
+		names = append(names, r.data.name)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names)))
+}
+
+func inEach(ctx context.Context, databases []string, do func(context.Context, string) error) error {
+	for _, name := range databases {
+		if err := do(ctx, name); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // prepare gives r its data and its scripts, or says why it cannot run.
@@ -177,7 +211,7 @@ func (r *result) readScripts(left scripts.Left) (err error) {
 		return err
 	}
 	r.Session = slices.Concat(left.Session(), r.Session)
-	return r.site.Admit(own)
+	return nil
 }
 
 func (r *result) unsupported() *record.Skipped {
@@ -219,7 +253,8 @@ func (r *result) require(ctx context.Context, name string) (*record.Skipped, err
 		advice := build.InstallAdvice(name, r.site.Server.Info())
 		return r.skip(record.NotInstalled, fmt.Sprintf("this server has no %s; %s", name, advice)), nil
 	}
-	err = conn.Exec(ctx, "create extension if not exists "+pgx.Identifier{name}.Sanitize()+" cascade")
+	create := "create extension if not exists " + pgx.Identifier{name}.Sanitize() + " cascade"
+	err = conn.Exec(ctx, r.site.Delegated(create))
 	if reported, ok := errors.AsType[*wire.SQLError](err); ok {
 		reason := fmt.Sprintf("cannot create the extension %s: %s", name, reported.Message)
 		return r.skip(record.CreateFailed, reason), nil

@@ -88,6 +88,9 @@ func (p *profiling) run(ctx context.Context) error {
 		})
 		recorded, err := p.record(ctx, sampler, r)
 		if err == nil {
+			err = r.hideData(ctx, recorded)
+		}
+		if err == nil {
 			p.profiles.Of[r.key] = record.Profiled{Profile: recorded, Sampler: string(sampler.Mode())}
 		} else if err := p.recover(ctx, r, err); err != nil {
 			return err

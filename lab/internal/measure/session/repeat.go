@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,8 @@ import (
 	"splab/lab/internal/input/sqlscript"
 	"splab/lab/internal/measure/scripts"
 	"splab/lab/internal/record"
+	"splab/lab/internal/server/build"
+	"splab/lab/internal/server/cluster"
 	"splab/lab/internal/server/wire"
 	"splab/lab/internal/shell"
 )
@@ -43,16 +46,13 @@ type repeater struct {
 }
 
 // Script gives one that does with psql alone what was timed: the set-up, then each variant at
-// each point. needs names what its reader must have installed. It must follow Prepare.
-func (s *Session) Script(ctx context.Context) (text string, needs []string, err error) {
-	if s.plan.Size() > scripts.LongestTranscript { // which spares reading them again
-		return "", nil, scripts.ErrTooLong
-	}
+// each point. It must follow Prepare.
+func (s *Session) Script(ctx context.Context) (record.Script, error) {
 	w := &repeater{seed: s.opts.Seed}
-	needs = s.needs()
-	dropRoles, err := w.begin(ctx, s.results[0], needs)
+	w.Secrets = s.plan.Secrets
+	configured, dropRoles, err := w.begin(ctx, s.results[0])
 	if err != nil {
-		return "", nil, err
+		return record.Script{}, err
 	}
 	done := map[record.Key]bool{}
 	for _, r := range s.results {
@@ -61,16 +61,18 @@ func (s *Session) Script(ctx context.Context) (text string, needs []string, err 
 		}
 		done[r.key.OnAnyBuild()] = true
 		if err := w.variant(ctx, r); err != nil {
-			return "", nil, err
+			return record.Script{}, err
 		}
 		if w.IsTooLong() {
-			return "", nil, scripts.ErrTooLong
+			return record.Script{}, scripts.ErrTooLong
 		}
 	}
 	w.Line("")
 	w.drop(sharedDatabase)
 	w.Script(dropRoles)
-	return w.String(), needs, nil
+	script := record.Script{Needs: s.needs(), Files: append([]string{}, w.Files...)}
+	script.Text = w.head(s.plan.Title, script.Needs, configured) + w.String()
+	return script, nil
 }
 
 func (s *Session) needs() []string {
@@ -105,7 +107,7 @@ func (w *repeater) drop(database string) {
 }
 
 // steps runs those of the stages from that index of r's path to the one before end.
-func (w *repeater) steps(ctx context.Context, r *result, database string, from, end int) error {
+func (w *repeater) steps(r *result, database string, from, end int) error {
 	for i := from; i < end; i++ {
 		step := r.path[i].step
 		before := r.path[i-1].left
@@ -114,13 +116,13 @@ func (w *repeater) steps(ctx context.Context, r *result, database string, from, 
 		vars := r.varsAfter(before)
 		for _, name := range slices.DeleteFunc(slices.Clone(step.Uses), experiment.IsPsqlVariable) {
 			if value, given := vars[name]; given {
-				w.Line(`\set %s %s`, sqlscript.Quote(name), sqlscript.Quote(value))
+				w.Line(`\set %s %s`, sqlscript.Quote(name), sqlscript.Quote(w.Secrets.HideValue(name, value)))
 			} else { // as another variant may have set it
 				w.Line(`\unset %s`, sqlscript.Quote(name))
 			}
 		}
 		job := scripts.Job{Sender: r.site.Sender, Database: database, Step: step, Seed: seedOfStep(i)}
-		if err := w.Step(ctx, job); err != nil {
+		if err := w.Step(job); err != nil {
 			return fmt.Errorf("%s: %w", step.Name, err)
 		}
 	}
@@ -128,7 +130,7 @@ func (w *repeater) steps(ctx context.Context, r *result, database string, from, 
 }
 
 // share makes sharedDatabase hold r's stages before that index, unless it does.
-func (w *repeater) share(ctx context.Context, r *result, end int) error {
+func (w *repeater) share(r *result, end int) error {
 	if w.shared == r.path[end-1] {
 		return nil
 	}
@@ -138,10 +140,11 @@ func (w *repeater) share(ctx context.Context, r *result, end int) error {
 	}
 	w.shared = r.path[end-1]
 	w.Comment("The set-up")
-	w.create(sharedDatabase, "template template0 encoding 'UTF8' lc_collate 'C' lc_ctype 'C'",
+	locale := cmp.Or(r.path[0].locale, record.Locale{Encoding: "UTF8", Collate: "C", CType: "C"})
+	w.create(sharedDatabase, "template template0"+cluster.LocaleOptions(locale, build.OldestMajor),
 		w.settable.With(r.Settings))
 	defer w.goHome()
-	return w.steps(ctx, r, sharedDatabase, 1, end)
+	return w.steps(r, sharedDatabase, 1, end)
 }
 
 func (w *repeater) variant(ctx context.Context, r *result) error {
@@ -151,7 +154,7 @@ func (w *repeater) variant(ctx context.Context, r *result) error {
 	}
 	settings, err := w.settingsOf(ctx, r)
 	if err == nil {
-		err = w.share(ctx, r, own)
+		err = w.share(r, own)
 	}
 	if err != nil {
 		return err
@@ -167,7 +170,7 @@ func (w *repeater) variant(ctx context.Context, r *result) error {
 	for _, extension := range r.Requires {
 		w.Line("create extension if not exists %s cascade;", pgx.Identifier{extension}.Sanitize())
 	}
-	if err := w.steps(ctx, r, ownDatabase, own, len(r.path)); err != nil {
+	if err := w.steps(r, ownDatabase, own, len(r.path)); err != nil {
 		return err
 	}
 	if r.load == nil {
@@ -212,7 +215,8 @@ func (w *repeater) time(r *result) {
 
 // load has psql hand the script to pgbench, which is the only way to have several clients.
 func (w *repeater) load(r *result) error {
-	command := shell.Join(slices.Concat([]string{"pgbench"}, r.load.script.Arguments("-"), []string{
+	arguments := w.Secrets.HideAssignments(r.load.script.Arguments("-"))
+	command := shell.Join(slices.Concat([]string{"pgbench"}, arguments, []string{
 		"--no-vacuum", "--protocol", r.Protocol, "--time", strconv.Itoa(pgbenchSeconds),
 		"--client", strconv.Itoa(r.Clients), "--jobs", strconv.Itoa(r.describePgbench().Threads), ownDatabase,
 	})...)
@@ -221,15 +225,13 @@ func (w *repeater) load(r *result) error {
 	}
 	w.goHome()
 	w.Settings(ownDatabase, r.load.settings.With(r.Settings))
-	for _, variable := range []string{"HOST", "PORT", "USER"} {
-		w.Line(`\setenv PG%s :%[1]s`, variable)
-	}
+	w.ShareConnection()
 	if r.Pgbench != nil && r.Pgbench.Builtin != "" {
 		w.Line(`\! %s`, command)
 		return nil
 	}
 	w.Line(`\pset format unaligned`)
 	w.Line(`\pset tuples_only on`)
-	w.Line(`select %s \g |%s`, wire.Literal(r.load.script.Text), command)
+	w.Line(`select %s \g |%s`, wire.Literal(w.Secrets.Hide(r.load.script.Text)), command)
 	return nil
 }

@@ -10,36 +10,59 @@ import (
 	"splab/lab/internal/input/sqlscript"
 	"splab/lab/internal/measure/scripts"
 	"splab/lab/internal/record"
+	"splab/lab/internal/secret"
 )
 
 // The script runs on someone else's server, so none of the set-up's statements about the server as a
 // whole is in it: those could change the reader's roles, or give away the sender's passwords. splab
 // asks its own server what came of them, and the script makes just that, and removes it again.
 
-// begin writes the head of the script, and gives the statements that undo it.
-func (w *repeater) begin(ctx context.Context, r *result, needs []string) (sqlscript.Script, error) {
+// head gives the beginning of the script, once the rest has been written. It stops a script that could
+// not work before that has made anything.
+func (w *repeater) head(title string, needs, configured []string) string {
+	var h scripts.Transcript
+	h.Comment(title)
+	h.Line("--")
+	h.Comment("Run it as a superuser, on a server that is for testing: psql -X -f " + record.ScriptFile)
+	h.Comment("It makes the databases " + sharedDatabase + " and " + ownDatabase +
+		", and any roles below, and drops them again.")
+	h.Comment("Its times are of single executions, and so are rougher than those of the report.")
+	if needs != nil {
+		h.Comment("These must be installed: " + strings.Join(needs, ", "))
+	}
+	if w.Files != nil {
+		h.Comment("It loads these files, which it does not hold: " + strings.Join(w.Files, ", "))
+	}
+	if strings.Contains(w.String(), secret.Hidden) {
+		h.Comment("Each " + secret.Hidden + " stands for a password or a key that was left out.")
+	}
+	if configured != nil {
+		h.Comment("The server had these in postgresql.conf:\n" + strings.Join(configured, "\n"))
+	}
+	h.Line(preamble, sharedDatabase, ownDatabase)
+	for _, file := range w.Files {
+		h.Line(`\set splab_file %s`, sqlscript.Quote(file))
+		h.Line("%s", needFile)
+	}
+	return h.String()
+}
+
+const needFile = "\\if `test -r :'splab_file' && echo false || echo true`\n" +
+	`  \echo Cannot read :splab_file
+  do $$ begin raise 'Run this where the files are that its head names.'; end $$;
+\endif`
+
+// begin makes the set-up's roles. It gives the settings that only postgresql.conf can give, and the
+// statements that drop those roles.
+func (w *repeater) begin(ctx context.Context, r *result) ([]string, sqlscript.Script, error) {
 	configured, err := w.sortSettings(ctx, r)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	roles, err := r.site.ask(ctx, r.home().name, fmt.Sprintf(newRoles, r.site.firstOID))
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	w.Comment(r.site.plan.Title)
-	w.Line("--")
-	w.Comment("Run it as a superuser, on a server that is for testing: psql -X -f " + record.ScriptFile)
-	w.Comment("It makes the databases " + sharedDatabase + " and " + ownDatabase +
-		", and any roles below, and drops them again.")
-	w.Comment("Its times are of single executions, and so are rougher than those of the report.")
-	if needs != nil {
-		w.Comment("These must be installed: " + strings.Join(needs, ", "))
-	}
-	if configured != nil {
-		w.Comment("The server had these in postgresql.conf:\n" + strings.Join(configured, "\n"))
-	}
-	w.Line(preamble, sharedDatabase, ownDatabase)
-
 	var create, drop sqlscript.Script
 	for _, row := range roles {
 		create = append(create, scripts.Own(row[0]))
@@ -51,7 +74,7 @@ func (w *repeater) begin(ctx context.Context, r *result, needs []string) (sqlscr
 		w.Script(slices.Concat(sqlscript.Script{scripts.Own("begin")}, create))
 		w.Line("commit;")
 	}
-	return drop, nil
+	return configured, drop, nil
 }
 
 const preamble = `\set QUIET on
@@ -71,10 +94,11 @@ select make, undo from (
   select 1, oid, format('create role %%I', rolname) || concat(
            case when rolsuper then ' superuser' end, case when rolbypassrls then ' bypassrls' end,
            case when not rolinherit then ' noinherit' end), format('drop role %%I', rolname)
-  from pg_catalog.pg_roles where oid > %[1]s
+  from pg_catalog.pg_roles where oid > %[1]s and pg_has_role(oid, 'member')
   union
   select 2, member, format('grant %%s to %%s', roleid::regrole, member::regrole), ''
-  from pg_catalog.pg_auth_members where member > %[1]s and (roleid > %[1]s or roleid::regrole::text ~ '^pg_')
+  from pg_catalog.pg_auth_members where member > %[1]s and pg_has_role(member, 'member')
+    and (roleid > %[1]s or roleid::regrole::text ~ '^pg_')
 ) statements (step, role, make, undo) order by step, role, make`
 
 // sortSettings notes those of the server that a database can be given, and lists the others.
@@ -88,7 +112,7 @@ func (w *repeater) sortSettings(ctx context.Context, r *result) (configured []st
 	maps.Copy(w.settable, r.site.plan.Settings)
 	for _, name := range slices.Sorted(maps.Keys(w.settable)) {
 		if slices.Contains(slices.Concat(rows...), strings.ToLower(name)) {
-			configured = append(configured, "  "+name+" = "+w.settable[name])
+			configured = append(configured, "  "+name+" = "+w.Secrets.HideValue(name, w.settable[name]))
 			delete(w.settable, name)
 		}
 	}

@@ -110,7 +110,7 @@ func (s *Session) Restore(ctx context.Context, after record.Checks) (bool, error
 
 // freshBackend starts a backend in a new copy of the result's data, which goes with it.
 func (r *result) freshBackend(ctx context.Context, seed uint64) (*backend, error) {
-	name, err := r.site.Server.CreateDatabase(ctx, r.data.name)
+	name, err := r.site.Server.CopyDatabase(ctx, r.data.name)
 	if err != nil {
 		return nil, err
 	}

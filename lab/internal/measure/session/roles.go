@@ -6,23 +6,26 @@ import (
 	"splab/lab/internal/fault"
 )
 
-// roles describes each one, and under "all" the settings that all have. A superuser's
-// memberships change nothing.
+// roles describes each one that the scripts can become, and under "all" the settings that all
+// have. A superuser's memberships change nothing, and the scripts' role joins each role that they make.
 const roles = `
 select rolname, (rolsuper, rolinherit, rolbypassrls, rolconfig, array(
          select roleid::regrole::text from pg_auth_members
-         where member = r.oid and not rolsuper order by 1))::text
-from pg_roles r
+         where member = r.oid and not rolsuper and rolname <> session_user order by 1))::text
+from pg_roles r where pg_has_role(oid, 'member')
 union all select 'all', array(
   select setconfig::text from pg_db_role_setting where setdatabase = 0 and setrole = 0)::text`
 
-// checkRoles finds a change, at any depth, to a role that other variants have too. A running
-// server has refused it already, and there others may change the roles.
-func (s *site) checkRoles(ctx context.Context, culprit string, allowed bool) error {
-	if s.Server.Host() == nil || len(s.plan.Variants) == 1 {
+// checkRoles finds a change, at any depth, to a role that other variants have too.
+func (s *site) checkRoles(ctx context.Context, in *database, culprit string, allowed bool) error {
+	if len(s.plan.Variants) == 1 {
 		return nil
 	}
-	rows, err := s.ask(ctx, "postgres", roles)
+	name := in.name
+	if s.Server.Host() != nil { // whose scripts may have given their database another role
+		name = "postgres"
+	}
+	rows, err := s.ask(ctx, name, roles)
 	was := s.roles
 	s.roles = map[string]string{}
 	for _, row := range rows {

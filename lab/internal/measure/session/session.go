@@ -10,6 +10,7 @@ package session
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -67,10 +68,13 @@ func Start(
 	s := &Session{plan: plan, opts: opts}
 	serverOptions := cluster.Options{
 		Settings:    plan.Settings,
+		Swept:       swept(plan),
 		Connections: connections(plan),
 		Timeout:     opts.Timeout,
 		Perf:        opts.Sampler == profiler.Perf,
 		Progress:    opts.Progress,
+
+		AllowOutsideWrites: plan.AllowOutsideWrites,
 	}
 	revisions := opts.Revisions
 	if len(revisions) == 0 {
@@ -95,6 +99,15 @@ func Start(
 		}
 	}
 	return s, nil
+}
+
+// swept names the settings that differ between the points of a sweep.
+func swept(plan *experiment.Plan) []string {
+	var names []string
+	for _, v := range plan.Variants {
+		names = slices.AppendSeq(names, maps.Keys(v.Settings))
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
 
 // connections is how many the results may have at once. pgbench's have an observer too.

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,6 +29,10 @@ type stage struct {
 	// These are set once it has been built.
 	data *database
 	left scripts.Left
+	// locale is set at a root. It is zero if the server's default was taken.
+	locale record.Locale
+	// lacksLocale says that this was done because the server does not have the set-up's.
+	lacksLocale bool
 	// alone says that no other stage or variant needs data, but those that follow from this one.
 	alone bool
 }
@@ -55,6 +60,12 @@ type site struct {
 	pgbench *runner
 	// careful is set once errSpoiled has come up. Nothing is then taken to only read.
 	careful bool
+	// loadsOnce is set if no other server, and no earlier attempt, runs the same set-ups.
+	loadsOnce bool
+	// runs counts the stages that run each part of a file.
+	runs map[filePart]int
+	// locale is that of the first database.
+	locale record.Locale
 
 	top       stage // whose children are the roots
 	databases []string
@@ -69,13 +80,37 @@ type site struct {
 	diagnostics []record.Diagnostic
 }
 
+// filePart is the same for the steps that one text gives at different points of a sweep.
+type filePart struct {
+	name       string
+	line, from int
+}
+
+func partOf(step *experiment.Step) filePart {
+	return filePart{name: step.Name, line: step.Line, from: step.From}
+}
+
+// runsOnce reports whether a step is run just once, as psql would run it. On a running server no
+// step counts as such, since a write outside could reach that server's other databases.
+func (s *site) runsOnce(step *experiment.Step) bool {
+	return s.loadsOnce && s.runs[partOf(step)] == 1 && !step.IsTimed && s.Server.Host() != nil
+}
+
 // plant adds a variant to the tree, and returns its stages.
 func (s *site) plant(v *experiment.Variant) []*stage {
-	at := s.top.child(stepKey{values: fmt.Sprint(v.Settings)}) // as settings can shape the data
+	var locale record.Locale
+	for _, step := range v.Setup {
+		locale = cmp.Or(locale, step.Locale)
+	}
+	at := s.top.child(stepKey{values: fmt.Sprintf("%v %#v", v.Settings, locale)}) // which can shape the data
 	path := []*stage{at}
 	for _, step := range v.Setup {
 		used := maps.Collect(scripts.Settings(v.Vars).Only(step.Uses))
-		at = at.child(stepKey{step: step, values: fmt.Sprint(used)})
+		key := stepKey{step: step, values: fmt.Sprint(used)}
+		if at.children[key] == nil {
+			s.runs[partOf(step)]++
+		}
+		at = at.child(key)
 		path = append(path, at)
 	}
 	at.uses++
@@ -102,13 +137,16 @@ func (s *site) build(ctx context.Context, v *experiment.Variant, path []*stage) 
 	if at.step == nil {
 		at.data = &database{}
 		at.alone = true
-		if at.data.name, err = s.create(ctx, ""); err != nil {
+		if err := s.createRoot(ctx, v, at); err != nil {
+			return err
+		}
+		if err := s.Server.Boundary().Watch(ctx, at.data.name); err != nil {
 			return err
 		}
 		if err := s.noteFirstOID(ctx, at.data.name); err != nil {
 			return err
 		}
-		return s.checkRoles(ctx, "", true)
+		return s.checkRoles(ctx, at.data, "", true)
 	}
 	parent := path[len(path)-2]
 	inPlace := parent.alone && parent.uses == 1
@@ -121,6 +159,11 @@ func (s *site) build(ctx context.Context, v *experiment.Variant, path []*stage) 
 			return err
 		}
 	}
+	if parent.step != nil && s.runsOnce(parent.step) && !s.runsOnce(at.step) {
+		if err := s.Server.Boundary().Seal(ctx, at.data.name); err != nil {
+			return err
+		}
+	}
 	if borrowed {
 		err = s.mustNotWrite(ctx, at.data.name, func() error { return s.runStep(ctx, v, path) })
 	} else {
@@ -129,7 +172,7 @@ func (s *site) build(ctx context.Context, v *experiment.Variant, path []*stage) 
 	if err != nil {
 		return err
 	}
-	return s.checkRoles(ctx, at.step.Name, at.step.Shared && !s.settled)
+	return s.checkRoles(ctx, at.data, at.step.Name, at.step.Shared && !s.settled)
 }
 
 func (s *site) runStep(ctx context.Context, v *experiment.Variant, path []*stage) error {
@@ -144,6 +187,7 @@ func (s *site) runStep(ctx context.Context, v *experiment.Variant, path []*stage
 		Settings: scripts.Settings{},
 		Claimed:  s.claimed(v),
 		Seed:     seedOfStep(len(path) - 1),
+		RunsOnce: s.runsOnce(at.step),
 	}
 	for _, vars := range []sqlscript.Vars{at.step.Vars, v.Vars, job.Before.Vars} {
 		maps.Copy(job.Vars, vars)
@@ -179,20 +223,13 @@ func (s *site) notePages(ctx context.Context, d *database) error {
 	return err
 }
 
-func (s *site) create(ctx context.Context, template string) (string, error) {
-	name, err := s.Server.CreateDatabase(ctx, template)
-	if err == nil {
-		s.databases = append(s.databases, name)
-	}
-	return name, err
-}
-
 // copy also gives the new database the other's share of the buffers.
 func (s *site) copy(ctx context.Context, from *database) (*database, error) {
-	name, err := s.create(ctx, from.name)
+	name, err := s.Server.CopyDatabase(ctx, from.name)
 	if err != nil {
 		return nil, err
 	}
+	s.databases = append(s.databases, name)
 	conn, err := s.Server.Connect(ctx, name)
 	if err != nil {
 		return nil, err

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"splab/lab/internal/fault"
 	"splab/lab/internal/input/experiment"
 	"splab/lab/internal/input/sqlscript"
 	"splab/lab/internal/measure"
@@ -35,7 +36,7 @@ func (s *site) tryAll(ctx context.Context, results []*result, opts Options) erro
 				err = r.try(ctx, r.data, opts)
 			}
 			if err == nil {
-				err = s.checkRoles(ctx, r.Name, false)
+				err = s.checkRoles(ctx, r.data, r.Name, false)
 			}
 			if err != nil {
 				return fmt.Errorf("%s: %w", r.key, err)
@@ -87,6 +88,9 @@ type trial struct {
 func (r *result) try(ctx context.Context, in *database, opts Options) error {
 	if r.Pgbench != nil {
 		r.first = record.Check{}
+		if err := r.doubtPgbenchSettings(ctx, in); err != nil {
+			return err
+		}
 	} else if err := r.trySQL(ctx, in, opts); err != nil || r.load == nil {
 		return err
 	}
@@ -123,6 +127,9 @@ func (r *result) trySQL(ctx context.Context, in *database, opts Options) error {
 		err = t.weighWriter(ctx, first)
 	}
 	if err != nil {
+		return err
+	}
+	if err := t.checkSettings(ctx); err != nil {
 		return err
 	}
 	if r.first.RoundTrip, err = b.roundTrip(ctx); err != nil {
@@ -184,9 +191,9 @@ func (t *trial) weighWriter(ctx context.Context, first execution) (err error) {
 	for len(executions) < enough && t.check.Unsteady == nil {
 		next, err := t.execute(ctx, false)
 		if reported, ok := errors.AsType[*wire.SQLError](err); ok && !reported.IsServerTrouble() &&
-			r.site.plan.Restore != experiment.RestoreOff {
+			!errors.Is(err, fault.ErrInput) && r.site.plan.Restore != experiment.RestoreOff {
 			t.check.Unsteady = &record.Unsteady{
-				Vanishes: true, How: "can run only once (" + reported.Message + ")",
+				Vanishes: true, How: "can run only once (" + reported.WithoutData() + ")",
 			}
 			t.unfinished = false
 			return t.conn.Exec(ctx, "rollback")

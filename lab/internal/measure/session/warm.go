@@ -62,7 +62,7 @@ func (b *backend) rehearse(ctx context.Context) error {
 	statements := r.drawn(r.draw(b.rng))
 	work := r.first.Work
 	if work == nil || work.Rows == 0 || work.Rows > mostRehearsed || work.CatalogRows > 0 || r.surrounded ||
-		slices.ContainsFunc(statements, outlastsRollback) {
+		slices.ContainsFunc(statements, outlastsRollback) || b.hasDblink(ctx) {
 		b.explain(ctx, statements)
 		_ = b.conn.Exec(ctx, "do 'begin end'") // which loads PL/pgSQL, where there is any
 		return nil
@@ -72,6 +72,12 @@ func (b *backend) rehearse(ctx context.Context) error {
 	}
 	_ = r.site.Send(ctx, b.conn, statements) // a procedure that commits fails here, which costs only warmth
 	return b.conn.Exec(ctx, "rollback")
+}
+
+// hasDblink reports whether the work may write on a second connection, which no rollback reaches.
+func (b *backend) hasDblink(ctx context.Context) bool {
+	rows, _ := b.conn.Rows(ctx, "select from pg_catalog.pg_extension where extname = 'dblink'")
+	return len(rows) > 0
 }
 
 // cachedPlans says whether the database and the session have anything that keeps plans,

@@ -37,7 +37,7 @@ func tryServer(ctx context.Context, spec build.Spec, opts Options) Section {
 	}
 	opts.Progress.Stage("trying " + spec.Name)
 	t := &trial{srv: srv}
-	if t.database, err = srv.CreateDatabase(ctx, ""); err == nil {
+	if t.database, err = srv.CreateDatabase(ctx, record.Locale{}); err == nil {
 		t.conn, err = srv.Connect(ctx, t.database)
 	}
 	if err == nil {

@@ -71,7 +71,9 @@ var formats = []format{
 
 // laidOut is a format that is one layout of the story. If it is sent, its readers are elsewhere.
 func laidOut(name string, sent bool, layOut func(io.Writer, doc.Doc, Options) error) format {
-	style := func(opts Options) story.Style { return story.Style{Full: opts.Full, Sent: sent, Dir: opts.Dir} }
+	style := func(opts Options) story.Style {
+		return story.Style{Full: opts.Full, Sent: sent, ShowsRows: !sent, Dir: opts.Dir}
+	}
 	write := func(w io.Writer, d doc.Doc, opts Options) error {
 		err := layOut(w, d, opts)
 		for _, advice := range d.Advice {

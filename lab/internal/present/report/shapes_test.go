@@ -54,6 +54,7 @@ func withIndex() fixture {
 	f := newFixture("scan.sql against index.sql", "local")
 	f.Setup = "create table orders as select generate_series(1, 1000) as id;\nvacuum analyze orders;"
 	f.Script = record.ScriptFile
+	f.ScriptFiles = []string{}
 	f.add("scan", "", spiWork.times(100))
 	f.add("index", "scan", sqlWork).Preparation = "create index on orders (id);"
 	for i := range f.Results {

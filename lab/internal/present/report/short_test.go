@@ -43,7 +43,7 @@ func TestAdviceGoesToTheSender(t *testing.T) {
 		got, advice := withIndex().with(t, format, Options{Dir: "run"})
 		want := []string{
 			"The timings are noisy; raise --time.", "Samples drifted; use --restore on.",
-			"Attach run/repeat.sql. It has your set-up and its data.",
+			"Attach run/repeat.sql. It has your scripts, without their passwords.",
 		}
 		if !slices.Equal(advice, want) {
 			t.Errorf("%s advises %q", format, advice)

@@ -94,7 +94,7 @@ func claim(path string, first File) (*Dir, error) {
 		return nil, fault.Inputf("cannot make a directory for the run: %v; give --out one that you can write",
 			err)
 	}
-	file, err := os.OpenFile(filepath.Join(path, first.Name), os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o666)
+	file, err := create(filepath.Join(path, first.Name), first.Name, os.O_EXCL)
 	if errors.Is(err, fs.ErrExist) {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 
 	"splab/lab/internal/fault"
 	"splab/lab/internal/record"
+	"splab/lab/internal/secret"
 )
 
 // Load reads the run in dir.
@@ -31,7 +32,7 @@ func Load(dir string) (*record.Run, error) {
 	if err != nil {
 		return nil, fault.Inputf("%s: %w", path, err)
 	}
-	return run, nil
+	return secret.HideWithin(run, nil), nil // which earlier releases did not do before saving
 }
 
 // LoadProfile reads a result's profile from dir.
@@ -51,5 +52,6 @@ func LoadProfile(dir string, result *record.Result) (*profile.Profile, error) {
 		return nil, fault.Inputf("the run is damaged: %s: %w", path, err)
 	}
 	record.UpgradeProfile(p)
+	record.EditPlaces(p, func(place *record.Place) { *place = secret.HideWithin(*place, nil) })
 	return p, nil
 }

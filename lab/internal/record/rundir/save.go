@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/google/pprof/profile"
@@ -88,7 +89,7 @@ func (d *Dir) Write(f File) error {
 		return err
 	}
 	partial := path + ".part"
-	file, err := os.Create(partial)
+	file, err := create(partial, f.Name, os.O_TRUNC)
 	if err != nil {
 		return err
 	}
@@ -100,6 +101,21 @@ func (d *Dir) Write(f File) error {
 		_ = os.Remove(partial)
 	}
 	return err
+}
+
+// create opens a new file for the run's file of that name. All but the page may hold the user's data or
+// passwords, and are only for their owner. Under sudo, that is whoever used it.
+func create(path, name string, flag int) (*os.File, error) {
+	mode := fs.FileMode(0o600)
+	if name == PageFile {
+		mode = 0o666
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|flag, mode)
+	uid, notSudo := strconv.Atoi(os.Getenv("SUDO_UID"))
+	if err == nil && notSudo == nil && os.Geteuid() == 0 {
+		_ = file.Chown(uid, -1) // which some file systems cannot do
+	}
+	return file, err
 }
 
 // Profile is the File of a result's profile. It notes the file's name in the result,

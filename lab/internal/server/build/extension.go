@@ -17,6 +17,8 @@ const (
 	SPITest = "spi_test"
 	// Probe has the self sampler, the counters and the eviction of caches.
 	Probe = "splab_probe"
+	// Guard refuses writes that would leave a private cluster. It is preloaded, and has no functions.
+	Guard = "splab_guard"
 )
 
 // Extension is an extension that builds with PGXS. Each is built and loaded by
@@ -48,6 +50,7 @@ var ownExtensions = sync.OnceValue(func() []Extension {
 	return []Extension{
 		{Name: SPITest, Schema: "public", sources: sources, dir: "."},
 		{Name: Probe, Schema: "splab", sources: sources, dir: "probe"},
+		{Name: Guard, sources: sources, dir: "guard"},
 	}
 })
 

@@ -129,8 +129,8 @@ func TestUsersExtensionTakesThePlaceOfOurs(t *testing.T) {
 	dir := newExtensionDir(t, "x", map[string]string{"Makefile": "all:", SPITest + ".control": ""})
 	revision := pinned(t, "a="+dir, "b="+dir)[1]
 	b := (&Build{Spec: Default(record.Conda)}).With(revision, true)
-	if e := b.Extensions[0]; len(b.Extensions) != 2 || e.Given == nil || e.Schema != "public" ||
-		b.Name != "conda:18+b" || ownExtensions()[0].Given != nil {
+	if e := b.Extensions[0]; len(b.Extensions) != len(ownExtensions()) || e.Given == nil ||
+		e.Schema != "public" || b.Name != "conda:18+b" || ownExtensions()[0].Given != nil {
 		t.Errorf(
 			"%s has %d extensions, the first in %q and given as %v",
 			b.Name,

@@ -61,6 +61,19 @@ func FindLocal(ctx context.Context, path string) (string, error) {
 	return bins[0], nil
 }
 
+// InstalledClients lists the copies of a client program on this machine, the one on PATH first.
+func InstalledClients(program string) []string {
+	var found []string
+	if onPath, err := exec.LookPath(program); err == nil {
+		found = append(found, onPath)
+	}
+	for _, bin := range packagedBins {
+		matches, _ := filepath.Glob(filepath.Join(bin, program))
+		found = append(found, matches...)
+	}
+	return found
+}
+
 func binAt(ctx context.Context, path string) (string, error) {
 	path = withHome(path)
 	info, err := os.Stat(path)

@@ -137,7 +137,8 @@ func (b *Build) SourceFile(name string, extensions []*Compiled) (record.SourceFi
 		if e.Given == nil || len(b.Given()) > 1 {
 			within = path.Join(e.Name, within)
 		}
-		return record.SourceFile{Name: within, Text: text, InExtension: e.Name != Probe}, true
+		isMeasured := e.Name != Probe && e.Name != Guard
+		return record.SourceFile{Name: within, Text: text, InExtension: isMeasured}, true
 	}
 	if b.source == nil {
 		return record.SourceFile{}, false

@@ -8,7 +8,7 @@ import (
 
 	"splab/lab/internal/fault"
 	"splab/lab/internal/record"
-	"splab/lab/internal/server/wire"
+	"splab/lab/internal/secret"
 )
 
 // Spec is one parsed --pg argument.
@@ -100,10 +100,10 @@ func Parse(text string) (Spec, error) {
 	case isURL(text):
 		spec.Kind = record.URL
 		spec.Target = text
-		spec.Text = wire.Redact(text)
+		spec.Text = secret.WithoutPassword(text)
 	case strings.Contains(text, "://"):
 		return Spec{}, fault.Inputf("--pg %s: a running server's URL starts with postgres:// or "+
-			"postgresql://", wire.Redact(text))
+			"postgresql://", secret.WithoutPassword(text))
 	case kind == nil:
 		spec.Kind = record.Local
 		spec.Target = text

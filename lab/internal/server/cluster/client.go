@@ -5,13 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
-	"net/url"
 	"os"
 	"os/exec"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -61,9 +58,8 @@ func (c *private) ClientUnder(
 }
 
 func (c *private) Address(database string, settings map[string]string) string {
-	return withKeys("postgresql://", url.Values{
-		"host": {c.host.PlainDir()}, "port": {wire.Port}, "user": {wire.Superuser}, "dbname": {database},
-	}, asOptions(settings))
+	keys := wire.Keys{"host": c.host.PlainDir(), "port": ownPort, "user": wire.Superuser, "dbname": database}
+	return keys.WithSettings(settings).URL()
 }
 
 func (r *running) Client(ctx context.Context, program, database string, args ...string) (*exec.Cmd, error) {
@@ -72,11 +68,14 @@ func (r *running) Client(ctx context.Context, program, database string, args ...
 		return nil, noClient(program)
 	}
 	if database != "" {
-		args = append(args, "--no-password", "--dbname", r.address(database, ""))
+		args = append(args, "--no-password", "--dbname", r.Address(database, nil))
 	}
 	cmd := process.Command(ctx, found, args...)
 	// The password stays off the command line.
-	cmd.Env = append(os.Environ(), "LC_ALL=C", "PGCLIENTENCODING=UTF8", "PGPASSWORD="+r.config.Password)
+	cmd.Env = append(os.Environ(), "LC_ALL=C", "PGCLIENTENCODING=UTF8", "PGPASSWORD="+r.role.login().Password)
+	cmd.Env = slices.DeleteFunc(cmd.Env, func(variable string) bool { // the address has the service's keys
+		return strings.HasPrefix(variable, "PGSERVICE=")
+	})
 	return cmd, nil
 }
 
@@ -91,37 +90,11 @@ func (r *running) ClientUnder(
 }
 
 func (r *running) Address(database string, settings map[string]string) string {
-	own := r.config.RuntimeParams["options"]
-	return r.address(database, own+asOptions(r.forClients)+asOptions(settings))
-}
-
-func (r *running) address(database, options string) string {
-	keys := url.Values{"dbname": {database}, "application_name": {r.id}}
-	return withKeys(wire.Redact(r.build.Target), keys, options)
-}
-
-// withKeys adds to a URL. A later key wins over the URL's own.
-func withKeys(target string, keys url.Values, options string) string {
-	if options != "" {
-		keys.Set("options", options)
-	}
-	separator := "?"
-	if strings.Contains(target, "?") {
-		separator = "&"
-	}
-	return target + separator + strings.ReplaceAll(keys.Encode(), "+", "%20") // libpq takes a + as it is
-}
-
-// splitsOptions matches what the server needs a backslash before.
-var splitsOptions = regexp.MustCompile(`[\s\v\\]`)
-
-// asOptions gives settings as libpq's options, each after a space.
-func asOptions(settings map[string]string) string {
-	var options strings.Builder
-	for _, name := range slices.Sorted(maps.Keys(settings)) {
-		options.WriteString(" -c " + splitsOptions.ReplaceAllString(name+"="+settings[name], `\$0`))
-	}
-	return options.String()
+	keys := r.keys.WithSettings(r.forClients).WithSettings(settings)
+	keys["user"] = r.role.login().User
+	keys["dbname"] = database
+	keys["application_name"] = r.id
+	return keys.URL()
 }
 
 func (r *running) Lend(_ context.Context, file string) (string, error) { return filepath.Abs(file) }

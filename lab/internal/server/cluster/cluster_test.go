@@ -80,7 +80,7 @@ func TestPrivateCluster(t *testing.T) {
 			if err := srv.Restart(ctx, build.AsLinked); err != nil {
 				t.Fatal(err)
 			}
-			twin, err := srv.CreateDatabase(ctx, database)
+			twin, err := srv.CopyDatabase(ctx, database)
 			if err != nil {
 				t.Fatal(err)
 			}

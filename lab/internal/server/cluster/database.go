@@ -14,25 +14,14 @@ func copyDatabase(ctx context.Context, admin *wire.Conn, name, template, options
 	if err := awaitUnused(ctx, admin, template); err != nil {
 		return err
 	}
-	sql := "create database " + name + " template " + pgx.Identifier{template}.Sanitize()
-	err := admin.Exec(ctx, sql+options)
-	if wire.StateOf(err) == wire.SyntaxError { // a server that does not know the options has no other way
-		err = admin.Exec(ctx, sql)
-	}
+	err := admin.Exec(ctx, "create database "+name+" template "+pgx.Identifier{template}.Sanitize()+options)
 	if err != nil {
 		return err
 	}
-	// FROM CURRENT takes a list such as search_path as it is, where SET would quote it again.
-	statements, err := admin.Rows(ctx, `
-		select format('select pg_catalog.set_config(%L, %L, true); alter %s database `+name+
-		` set %1$I from current',
-		              split_part(c, '=', 1), substr(c, strpos(c, '=') + 1),
-		              'role ' || nullif(setrole, 0)::regrole || ' in')
-		from pg_db_role_setting join pg_database d on d.oid = setdatabase, unnest(setconfig) c
-		where datname = `+wire.Literal(template))
-	for _, row := range statements {
-		if err == nil {
-			err = admin.Exec(ctx, row[0])
+	settings, err := storedSettings(ctx, admin, "datname = "+wire.Literal(template))
+	for _, setting := range settings {
+		if setting.database = name; err == nil {
+			err = setting.store(ctx, admin)
 		}
 	}
 	return err

@@ -102,12 +102,12 @@ func (c *private) loadExtensions(ctx context.Context) error {
 		if e.Schema == "" {
 			continue
 		}
-		library, err := c.placeLibrary(ctx, e)
+		err := c.placeLibrary(ctx, e)
 		if err == nil {
-			err = c.load(ctx, e, library, "template1")
+			err = c.load(ctx, e, "template1")
 		}
 		if err == nil && e.Name == build.Probe { // for Restart
-			err = c.load(ctx, e, library, "postgres")
+			err = c.load(ctx, e, "postgres")
 			c.hasProbe = err == nil
 		}
 		c.missing[e.Name] = err
@@ -120,23 +120,30 @@ func LibraryPath(h host.Host, extension string) string {
 	return path.Join(h.PlainDir(), extension+".so")
 }
 
-// placeLibrary returns the path from which the server can load an extension's module.
-func (c *private) placeLibrary(ctx context.Context, e *build.Compiled) (string, error) {
+// library is the path from which the server can load an extension's module.
+func (c *private) library(e *build.Compiled) string {
 	if e.Given != nil {
-		return "$libdir/" + e.Name, nil
+		return "$libdir/" + e.Name
 	}
-	file := LibraryPath(c.host, e.Name)
-	return file, c.host.WriteFile(ctx, file, e.Library())
+	return LibraryPath(c.host, e.Name)
+}
+
+// placeLibrary puts the module there, unless the overlay has it.
+func (c *private) placeLibrary(ctx context.Context, e *build.Compiled) error {
+	if e.Given != nil {
+		return nil
+	}
+	return c.host.WriteFile(ctx, c.library(e), e.Library())
 }
 
 // load puts an extension's functions into a database.
-func (c *private) load(ctx context.Context, e *build.Compiled, library, database string) error {
+func (c *private) load(ctx context.Context, e *build.Compiled, database string) error {
 	conn, err := c.Connect(ctx, database)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	if err = conn.Exec(ctx, e.Script(library)); err == nil {
+	if err = conn.Exec(ctx, e.Script(c.library(e))); err == nil {
 		return nil
 	}
 	failed := &build.ExtensionError{Summary: fmt.Sprintf("%s does not load into %s", e.Name, c.info.Name)}

@@ -7,11 +7,14 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path"
+	"slices"
 	"strconv"
 	"sync/atomic"
 	"time"
 
 	"splab/lab/internal/fault"
+	"splab/lab/internal/process"
 	"splab/lab/internal/server/host"
 	"splab/lab/internal/server/wire"
 )
@@ -101,6 +104,18 @@ func (p *postmaster) kill(signal string) {
 		strconv.FormatInt(pid, 10)).Run()
 }
 
+// ownPort is the port that a private cluster says it has. No server listens on it, so a script
+// that connects to localhost at current_setting('port') cannot reach the user's own cluster.
+const ownPort = "1"
+
+func (c *private) socket(port string) string { return path.Join(c.host.PlainDir(), ".s.PGSQL."+port) }
+
+// linkSocket lets in the clients that name no port.
+func (c *private) linkSocket(ctx context.Context) error {
+	_, err := process.Combined(ctx, c.host.Command(ctx, "ln", "-s", c.socket(ownPort), c.socket(wire.Port)))
+	return err
+}
+
 // start runs the postmaster, and returns its first connection, to the database postgres.
 // That one is slow to open, as it rebuilds the catalog caches, so it is worth using.
 func (c *private) start(ctx context.Context, layout int) (*wire.Conn, error) {
@@ -108,8 +123,9 @@ func (c *private) start(ctx context.Context, layout int) (*wire.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	p, err := launch(c.host, c.logPath(),
-		postgres, "-D", c.dataDir(), "-p", wire.Port, "-c", "listen_addresses=", "-k", c.host.PlainDir())
+	p, err := launch(c.host, slices.Concat([]string{c.logPath(), "env"}, c.libpqDefaults(), []string{
+		postgres, "-D", c.dataDir(), "-p", ownPort, "-c", "listen_addresses=", "-k", c.host.PlainDir(),
+	})...)
 	if err != nil {
 		return nil, fmt.Errorf("cannot start the server: %w", err)
 	}

@@ -25,6 +25,8 @@ type private struct {
 	bin     string // the installation's programs, on host
 	via     wire.Transport
 	timeout time.Duration // as in Options
+	// allowOutside is Options.AllowOutsideWrites.
+	allowOutside bool
 
 	info       record.Server
 	postmaster *postmaster      // nil while stopped
@@ -37,26 +39,30 @@ type private struct {
 	closed     bool
 }
 
-// create makes the cluster, starts it and installs the extensions.
-func (c *private) create(ctx context.Context, opts Options) error {
+// begin makes the cluster, starts it and installs the extensions.
+func (c *private) begin(ctx context.Context, opts Options) error {
 	if err := c.initdb(ctx, opts); err != nil {
 		return c.build.WithCacheAdvice(err)
 	}
-	if err := c.configure(ctx, opts); err != nil {
+	if err := c.linkSocket(ctx); err != nil {
 		return err
 	}
 	if err := c.compileExtensions(ctx, opts.Progress.Stage); err != nil {
 		return err
 	}
 	opts.Progress.Stage("starting " + c.build.Name)
-	conn, err := c.start(ctx, build.AsLinked)
+	conn, err := c.startWithGuard(ctx, opts)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
+	if err := CheckSettingsTaken(ctx, conn, opts.Settings); err != nil {
+		return &loggedError{error: err, log: c.Log()}
+	}
 	if c.info, err = describe(ctx, conn, c.build); err != nil {
 		return err
 	}
+	c.leaveOutGuard(opts)
 	if err := c.checkOverlay(ctx, conn); err != nil {
 		return err
 	}
@@ -115,7 +121,7 @@ func (c *private) Connect(ctx context.Context, database string) (*wire.Conn, err
 	}
 	config.Database = database
 	config.DialFunc = func(ctx context.Context, _, _ string) (net.Conn, error) {
-		return c.host.Dial(ctx, path.Join(c.host.PlainDir(), ".s.PGSQL."+wire.Port))
+		return c.host.Dial(ctx, c.socket(ownPort))
 	}
 	ctx, cancel := wire.Within(ctx, c.timeout, wire.LeastToConnect,
 		"the server has not answered a new connection")
@@ -123,7 +129,9 @@ func (c *private) Connect(ctx context.Context, database string) (*wire.Conn, err
 	return wire.Connect(ctx, config, c.via, c.timeout)
 }
 
-func (c *private) CreateDatabase(ctx context.Context, template string) (string, error) {
+func (c *private) Delegate() string { return "" }
+
+func (c *private) create(ctx context.Context, template, options string) (string, error) {
 	conn, err := c.Connect(ctx, "postgres")
 	if err != nil {
 		return "", err
@@ -131,10 +139,33 @@ func (c *private) CreateDatabase(ctx context.Context, template string) (string, 
 	defer conn.Close()
 	c.databases++
 	name := "splab_" + strconv.Itoa(c.databases)
-	if template == "" {
-		return name, conn.Exec(ctx, "create database "+name)
+	return name, copyDatabase(ctx, conn, name, template, options)
+}
+
+func (c *private) CreateDatabase(ctx context.Context, locale record.Locale) (string, error) {
+	if locale == (record.Locale{}) {
+		return c.create(ctx, "template1", "")
 	}
-	return name, copyDatabase(ctx, conn, name, template, " strategy file_copy") // which fills no WAL
+	// Only this template can be given another locale, and it lacks splab's functions.
+	name, err := c.create(ctx, "template0", LocaleOptions(locale, c.info.Major()))
+	for _, e := range c.compiled {
+		if err == nil && e.Schema != "" && c.missing[e.Name] == nil {
+			err = c.load(ctx, e, name)
+		}
+	}
+	return name, err
+}
+
+func (c *private) CopyDatabase(ctx context.Context, template string) (string, error) {
+	// This strategy fills no WAL. A server that does not know the option has no other way.
+	name, err := c.create(ctx, template, " strategy file_copy")
+	if wire.StateOf(err) == wire.SyntaxError {
+		name, err = c.create(ctx, template, "")
+	}
+	if err != nil {
+		return "", err
+	}
+	return name, c.Boundary().leadLoopbacks(ctx, name)
 }
 
 func (c *private) DropDatabase(ctx context.Context, name string) error {

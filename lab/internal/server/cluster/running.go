@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -21,98 +20,72 @@ import (
 	"splab/lab/internal/server/wire"
 )
 
-// scratchComment marks the databases that splab made on someone's server.
-const scratchComment = "splab scratch database; safe to drop when no splab is running"
-
-// abandoned finds this role's scratch databases whose maker has gone, and the
-// maker's id. A name is that id, an underscore and a number. A live maker has a
-// session outside its databases; one inside may be a dead maker's last query.
-// A database that anyone else is using stays.
-const abandoned = `
-select datname, id from pg_database d, regexp_replace(datname, '_[0-9]+$', '') id
-where shobj_description(oid, 'pg_database') = '` + scratchComment + `'
-  and datname ~ '^splab_[a-z0-9]+_[0-9]+$' and pg_get_userbyid(datdba) = current_user
-  and not exists (select from pg_stat_activity a
-                  where a.application_name = id and not starts_with(a.datname, id || '_')
-                     or a.application_name <> id and a.datid = d.oid and a.backend_type = 'client backend')`
-
 // checkInterval has a query end soon after a splab that is killed, and not when it is done.
 const checkInterval = "client_connection_check_interval"
 
-// running is someone else's server, on which splab owns only its scratch databases.
+// running is someone else's server, on which splab owns only its scratch databases and their role.
 type running struct {
-	build    *build.Build
-	config   *pgconn.Config
+	build *build.Build
+	// config is that of the role which the URL names. Only splab's own statements run as that role.
+	config *pgconn.Config
+	keys   wire.Keys
+	// role runs the scripts. It is nil until it has been chosen, and once the server is closed.
+	role     scriptRole
 	settings map[string]string
 	// forClients are the settings that Connect gives, for a program that can only ask for them.
-	forClients map[string]string
-	timeout    time.Duration
-	info       record.Server
-	id         string
-	presence   *wire.Conn // idle; shows other splab processes that id is alive
-	databases  []string
-	made       int // databases, dropped ones included
-	// found is what the server had at first, and creations name what scripts may have added.
-	found     []sharedObject
-	creations []string
+	forClients   map[string]string
+	timeout      time.Duration
+	allowOutside bool
+	info         record.Server
+	id           string
+	presence     *wire.Conn // idle; shows other splab processes that id is alive
+	made         int        // databases, dropped ones included
 }
 
 // reach connects to the running server that b names.
 func reach(ctx context.Context, b *build.Build, opts Options) (Server, error) {
-	config, err := wire.ParseURL(b.Target)
+	target, err := wire.ParseURL(b.Target)
 	if err != nil {
 		return nil, fault.Inputf("--pg %s: %w", b.Text, err)
 	}
-	if config.ConnectTimeout == 0 {
-		config.ConnectTimeout = 15 * time.Second
-	}
 	r := &running{
-		build:    b,
-		config:   config,
-		settings: map[string]string{syncScans: "off"},
-		timeout:  opts.Timeout,
-		id:       "splab_" + strings.ToLower(rand.Text()[:10]),
+		build:        b,
+		config:       target.Config,
+		keys:         target.Keys,
+		settings:     map[string]string{syncScans: "off"},
+		timeout:      opts.Timeout,
+		allowOutside: opts.AllowOutsideWrites,
+		id:           "splab_" + strings.ToLower(rand.Text()[:10]),
 	}
 	maps.Copy(r.settings, opts.Settings)
-	config.RuntimeParams["application_name"] = r.id
-	config.RuntimeParams["client_encoding"] = "UTF8"
+	r.config.ConnectTimeout = cmp.Or(r.config.ConnectTimeout, 15*time.Second)
+	r.config.RuntimeParams["application_name"] = r.id
+	r.config.RuntimeParams["client_encoding"] = "UTF8"
 	opts.Progress.Stage("connecting to " + b.Name)
-	if r.presence, err = r.Connect(ctx, config.Database); err != nil {
+	if r.presence, err = r.connectAsGiven(ctx, r.config.Database); err != nil {
 		return nil, fmt.Errorf("%s: %w", b.Text, err)
 	}
-	if r.info, err = describe(ctx, r.presence, b); err != nil {
+	if err := r.begin(ctx, opts); err != nil {
 		return nil, errors.Join(err, r.Close())
+	}
+	return r, nil
+}
+
+func (r *running) begin(ctx context.Context, opts Options) (err error) {
+	if r.info, err = describe(ctx, r.presence, r.build); err != nil {
+		return err
 	}
 	maps.Copy(r.info.Settings, opts.Settings)
 	setIfKnown(ctx, r.presence, "idle_session_timeout", "0") // else this run would be taken for dead
+	setIfKnown(ctx, r.presence, checkInterval, "2s")
 	r.forClients = maps.Clone(r.settings)
 	if interval, _ := r.presence.Value(ctx,
 		"select current_setting('"+checkInterval+"', true)"); interval != "" {
 		r.forClients[checkInterval] = interval
 	}
 	r.dropAbandoned(ctx)
-	if r.found, err = listShared(ctx, r.presence); err != nil {
-		return nil, errors.Join(err, r.Close())
-	}
-	return r, nil
-}
-
-// dropAbandoned removes what killed runs left. Tidying up must not stop a run.
-func (r *running) dropAbandoned(ctx context.Context) {
-	rows, _ := r.presence.Rows(ctx, abandoned)
-	for _, row := range rows {
-		database := row[0]
-		maker := row[1]
-		_ = endSessions(ctx, r.presence, maker)
-		_ = r.presence.Exec(ctx, "drop database "+pgx.Identifier{database}.Sanitize())
-	}
-}
-
-// endSessions ends the other sessions of the splab with that id.
-func endSessions(ctx context.Context, conn *wire.Conn, id string) error {
-	return conn.Exec(ctx, "select pg_terminate_backend(pid) from pg_stat_activity where pid <> "+
-		"pg_backend_pid() and usename = session_user and (application_name = "+wire.Literal(id)+
-		" or starts_with(datname, "+wire.Literal(id+"_")+"))")
+	r.role, err = r.chooseRole(ctx, opts)
+	return err
 }
 
 // setIfKnown gives a setting that older servers, or some platforms, do not have.
@@ -138,67 +111,72 @@ func (r *running) Extension(string) error {
 		"conda:18 or docker:18")
 }
 
-func (r *running) connect(ctx context.Context, database string) (*wire.Conn, error) {
-	config := r.config.Copy()
+func (r *running) Delegate() string { return r.role.delegate() }
+
+func (r *running) connect(ctx context.Context, as *pgconn.Config, database string) (*wire.Conn, error) {
+	config := as.Copy()
 	config.Database = database
 	return wire.Connect(ctx, config, wire.OverNetwork, r.timeout)
 }
 
+func (r *running) connectAsGiven(ctx context.Context, database string) (*wire.Conn, error) {
+	return r.connect(ctx, r.config, database)
+}
+
 func (r *running) Connect(ctx context.Context, database string) (*wire.Conn, error) {
-	conn, err := r.connect(ctx, database)
+	conn, err := r.connect(ctx, r.role.login(), database)
 	if err != nil {
-		return nil, err
+		return nil, r.role.explainLogin(err)
 	}
+	conn.FailWhenDenied()
 	setIfKnown(ctx, conn, checkInterval, "2s")
 	for name, value := range r.settings {
 		if err := conn.Set(ctx, name, value); err != nil {
 			conn.Close()
 			return nil, fault.Inputf("a running server takes only settings that SET can change, "+
-				"and %s failed: %w", name, err)
+				"and %s failed: %w\n  Use a private server, such as --pg local", name, err)
 		}
 	}
 	return conn, nil
 }
 
-func (r *running) CreateDatabase(ctx context.Context, template string) (string, error) {
+// create makes a database that only the scripts' role can enter, as it holds the user's data.
+func (r *running) create(ctx context.Context, template, options string) (string, error) {
 	r.made++
 	name := fmt.Sprintf("%s_%d", r.id, r.made)
-	r.databases = append(r.databases, name) // first, as it may be made even if the call is interrupted
-	if err := copyDatabase(ctx, r.presence, name, cmp.Or(template, "template0"), ""); err != nil {
+	options += " owner " + pgx.Identifier{r.role.login().User}.Sanitize()
+	if err := copyDatabase(ctx, r.presence, name, template, options); err != nil {
 		return "", fmt.Errorf("cannot make a scratch database on %s, for which the role needs CREATEDB: %w",
 			r.info.Spec, err)
 	}
-	return name, r.presence.Exec(ctx, "comment on database "+name+" is "+wire.Literal(scratchComment))
+	return name, r.presence.Exec(ctx, "comment on database "+name+" is "+wire.Literal(scratchComment)+
+		"; revoke connect on database "+name+" from public")
 }
 
-func (r *running) DropDatabase(ctx context.Context, name string) error {
-	if err := dropDatabase(ctx, r.presence, name); err != nil {
-		return err
-	}
-	r.databases = slices.DeleteFunc(r.databases, func(other string) bool { return other == name })
-	return nil
-}
-
-func (r *running) Close() error {
-	defer r.presence.Close()
-	if len(r.databases) == 0 {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
-	defer cancel()
-	conn, err := r.connect(ctx, r.config.Database) // an interruption may have closed the other
-	if err == nil {
-		defer conn.Close()
-		err = endSessions(ctx, conn, r.id)
-	}
-	for err == nil && len(r.databases) > 0 {
-		if err = conn.Exec(ctx, "drop database if exists "+r.databases[0]); err == nil {
-			r.databases = r.databases[1:]
-		}
-	}
+func (r *running) CreateDatabase(ctx context.Context, locale record.Locale) (string, error) {
+	name, err := r.create(ctx, "template0", LocaleOptions(locale, r.info.Major()))
 	if err != nil {
-		return fmt.Errorf("cannot drop %s on %s; the next run there will try again: %w",
-			strings.Join(r.databases, ", "), r.info.Spec, err)
+		return "", err
 	}
-	return r.dropCreations(ctx, conn)
+	given, err := r.connectAsGiven(ctx, name)
+	if err != nil {
+		return "", err
+	}
+	defer given.Close()
+	if err := r.role.furnish(ctx, given); err != nil {
+		return "", err
+	}
+	conn, err := r.Connect(ctx, name) // which explains a refusal better than psql would
+	if err == nil {
+		conn.Close()
+	}
+	return name, err
+}
+
+func (r *running) CopyDatabase(ctx context.Context, template string) (string, error) {
+	name, err := r.create(ctx, template, "")
+	if err != nil {
+		return "", err
+	}
+	return name, r.Boundary().leadLoopbacks(ctx, name)
 }

@@ -1,6 +1,7 @@
 // Package cluster runs the PostgreSQL under test. A private cluster is made from a
 // build on a host, and splab may do anything to it. On someone's running server,
-// splab owns only its scratch databases. Both stand behind [Server].
+// splab owns only its scratch databases, and the scripts' role has no rights beyond those.
+// Both stand behind [Server].
 package cluster
 
 import (
@@ -27,11 +28,13 @@ type Server interface {
 	// Diagnostics are the doubts that came up while it was built and started.
 	Diagnostics() []record.Diagnostic
 	// CreateDatabase makes a scratch database that Close removes, and returns
-	// its name. It is a copy of template, or else empty but for the build's extensions.
-	CreateDatabase(ctx context.Context, template string) (string, error)
+	// its name. It is empty but for the build's extensions.
+	CreateDatabase(ctx context.Context, locale record.Locale) (string, error)
+	// CopyDatabase makes another, which is a copy of template.
+	CopyDatabase(ctx context.Context, template string) (string, error)
 	// DropDatabase removes one sooner.
 	DropDatabase(ctx context.Context, name string) error
-	// Connect starts a fresh backend in a database made by CreateDatabase.
+	// Connect starts a fresh backend in a scratch database, with the rights that scripts have.
 	Connect(ctx context.Context, database string) (*wire.Conn, error)
 	// Client prepares one of PostgreSQL's client programs, the server's own if splab
 	// has that. It connects to database, unless that is empty.
@@ -42,9 +45,11 @@ type Server interface {
 	Address(database string, settings map[string]string) string
 	// Lend returns the path at which a Client can read one of this machine's files or directories.
 	Lend(ctx context.Context, file string) (string, error)
-	// Admit must be shown the user's SQL before it runs. It refuses what would change
-	// a running server for good.
-	Admit(sql string) error
+	// Delegate names the function that runs a statement about an extension or a role for a script
+	// that has no right to. It is empty if scripts run those themselves.
+	Delegate() string
+	// Boundary keeps writes inside the scratch databases.
+	Boundary() Boundary
 	// Extension returns nil when scratch databases have the functions of the build's
 	// extension of that name, else the cause.
 	Extension(name string) error
@@ -69,6 +74,10 @@ type Server interface {
 type Options struct {
 	// Settings are applied over splab's defaults.
 	Settings map[string]string
+	// Swept names the settings that only some connections will be given.
+	Swept []string
+	// AllowOutsideWrites lets scripts write to other servers and to files, and run shell commands.
+	AllowOutsideWrites bool
 	// Connections is how many must be open at once.
 	Connections int
 	// Timeout limits every wait for the server. Zero means none. splab's own work
@@ -89,7 +98,7 @@ func Start(ctx context.Context, b *build.Build, opts Options) (Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &private{build: b, bin: installed.Bin, timeout: opts.Timeout}
+	c := &private{build: b, bin: installed.Bin, timeout: opts.Timeout, allowOutside: opts.AllowOutsideWrites}
 	if b.Kind == record.Docker {
 		c.via = wire.OverRelay
 		c.host, err = container.Run(ctx, installed.Image, opts.Perf)
@@ -100,7 +109,7 @@ func Start(ctx context.Context, b *build.Build, opts Options) (Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := c.create(ctx, opts); err != nil {
+	if err := c.begin(ctx, opts); err != nil {
 		return nil, errors.Join(err, c.Close())
 	}
 	return c, nil

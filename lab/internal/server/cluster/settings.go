@@ -12,6 +12,7 @@ import (
 
 	"splab/lab/internal/fault"
 	"splab/lab/internal/process"
+	"splab/lab/internal/server/wire"
 )
 
 var settingName = regexp.MustCompile(`^[A-Za-z_][\w$]*(\.[A-Za-z_][\w$]*)*$`)
@@ -70,4 +71,42 @@ func (c *private) configure(ctx context.Context, opts Options) error {
 		}
 	}
 	return c.host.WriteFile(ctx, path.Join(c.dataDir(), "postgresql.auto.conf"), []byte(text.String()))
+}
+
+// modulesSettings lists the settings that modules have defined. The server gives a
+// module's setting its default if the value that was given before the module was loaded is bad.
+const modulesSettings = `select lower(name), source = 'default'
+	from pg_catalog.pg_settings where name ~ '[.]'`
+
+// CheckSettingsTaken refuses those of the given settings that a module which conn has loaded does not
+// know, or has not taken. The server itself only warns of that.
+func CheckSettingsTaken(ctx context.Context, conn *wire.Conn, given map[string]string) error {
+	ofModules := slices.DeleteFunc(slices.Sorted(maps.Keys(given)), func(name string) bool {
+		return !strings.Contains(name, ".")
+	})
+	if len(ofModules) == 0 {
+		return nil
+	}
+	rows, err := conn.Ask(ctx, modulesSettings)
+	if err != nil {
+		return err
+	}
+	for _, name := range ofModules {
+		module, _, _ := strings.Cut(name, ".")
+		var known []string
+		for _, row := range rows {
+			if row[0] == name && row[1] == "t" {
+				return fault.Inputf("the server refused a setting: %s does not take %q as its %s; "+
+					"fix --setting or [settings]", module, given[name], name)
+			}
+			if strings.HasPrefix(row[0], module+".") {
+				known = append(known, row[0])
+			}
+		}
+		if known != nil && !slices.Contains(known, name) {
+			return fault.Inputf("the server refused a setting: %s has no %s; %s",
+				module, name, fault.Suggest(name, known))
+		}
+	}
+	return nil
 }

@@ -36,20 +36,45 @@ type Conn struct {
 	in      messageReader
 
 	requests int // given to Play so far
+
+	// idleGrant is the server's warning for a GRANT or a REVOKE in the present call that did nothing.
+	idleGrant       *pgconn.Notice
+	failsWhenDenied bool
 }
 
 // Connect starts a backend. timeout, unless it is zero, limits each later call.
 func Connect(
 	ctx context.Context, config *pgconn.Config, via Transport, timeout time.Duration,
 ) (*Conn, error) {
-	pg, err := pgconn.ConnectConfig(ctx, config)
-	if err != nil {
+	c := &Conn{config: config, timeout: atLeast(timeout, LeastForOwnWork), via: via, cpu: -1}
+	config = config.Copy()
+	config.OnNotice = func(_ *pgconn.PgConn, notice *pgconn.Notice) {
+		if State(notice.Code).IsIdleGrant() {
+			c.idleGrant = notice
+		}
+	}
+	var err error
+	if c.pg, err = pgconn.ConnectConfig(ctx, config); err != nil {
 		return nil, explain(ctx, err)
 	}
-	return &Conn{pg: pg, config: config, timeout: atLeast(timeout, LeastForOwnWork), via: via, cpu: -1}, nil
+	return c, nil
 }
 
-// Port only names the socket file of splab's own clusters: no TCP port is opened.
+// FailWhenDenied makes it an error of Exec and Each if the role had no right to a GRANT or a REVOKE.
+// The server only warns of that.
+func (c *Conn) FailWhenDenied() { c.failsWhenDenied = true }
+
+// outcome takes the error with which a call has ended, or nil.
+func (c *Conn) outcome(ctx context.Context, err error) error {
+	warning := c.idleGrant
+	c.idleGrant = nil
+	if err == nil && warning != nil && c.failsWhenDenied {
+		return Denied(pgconn.PgError(*warning))
+	}
+	return explain(ctx, err)
+}
+
+// Port is libpq's default. It names a socket file of splab's own clusters, which open no TCP port.
 const Port = "5432"
 
 // Superuser is the role that splab has in them.
@@ -99,7 +124,7 @@ func (c *Conn) Close() {
 func (c *Conn) Exec(ctx context.Context, sql string) error {
 	ctx, cancel := c.Limit(ctx, c.timeout)
 	defer cancel()
-	return explain(ctx, c.pg.Exec(ctx, sql).Close())
+	return c.outcome(ctx, c.pg.Exec(ctx, sql).Close())
 }
 
 // Copy runs a COPY ... FROM STDIN statement on data.
@@ -140,7 +165,7 @@ func (c *Conn) Each(
 		}
 		_, _ = result.Close() // results.Close gives the same error
 	}
-	return explain(ctx, results.Close())
+	return c.outcome(ctx, results.Close())
 }
 
 // Rows returns the last set of rows that sql gives, as text, with "" for NULL.

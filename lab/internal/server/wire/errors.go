@@ -29,6 +29,14 @@ func (e *SQLError) Error() string {
 	return text.String()
 }
 
+// Denied gives the warning for a GRANT or a REVOKE that did nothing as the error that it amounts to.
+func Denied(warning pgconn.PgError) *SQLError {
+	warning.Severity = "ERROR"
+	warning.SeverityUnlocalized = "ERROR"
+	warning.Code = string(NoPrivilege)
+	return &SQLError{&warning}
+}
+
 // Failed reports whether err came of the server or a statement on it: an SQL
 // error, a crash or a timeout.
 func Failed(err error) bool {

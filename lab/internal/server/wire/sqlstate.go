@@ -19,6 +19,10 @@ const (
 	BadEncoding       State = "22021" // character_not_in_repertoire
 	NoPrivilege       State = "42501" // insufficient_privilege
 	UndefinedObject   State = "42704"
+
+	ReadOnlyTransaction State = "25006"
+	InvalidPassword     State = "28P01"
+	CannotConnect       State = "08001" // sqlclient_unable_to_establish_sqlconnection
 )
 
 var (
@@ -43,6 +47,27 @@ func (s State) IsDuplicate() bool { return slices.Contains(duplicates, s) }
 
 // IsMissing reports whether the state says that something does not exist.
 func (s State) IsMissing() bool { return slices.Contains(missing, s) }
+
+// IsRefusedLogin reports whether the state says that pg_hba.conf or a password kept a role out.
+func (s State) IsRefusedLogin() bool { return strings.HasPrefix(string(s), "28") }
+
+// IsIdleGrant reports whether the state is the warning for a GRANT or a REVOKE that the role
+// had no right to, and that so did nothing.
+func (s State) IsIdleGrant() bool { return s == "01006" || s == "01007" }
+
+// namingOnlyObjects are the classes whose messages name objects, and keep any values for their details.
+var namingOnlyObjects = []string{
+	"01", "0A", "23", "25", "2B", "3D", "3F", "40", "42", "53", "54", "55", "57",
+}
+
+// WithoutData is the error's message, or only its state if the message may quote the user's data.
+func (e *SQLError) WithoutData() string {
+	inClass := func(class string) bool { return strings.HasPrefix(e.Code, class) }
+	if slices.ContainsFunc(namingOnlyObjects, inClass) && e.Routine != "exec_stmt_raise" {
+		return e.Message
+	}
+	return "SQLSTATE " + e.Code
+}
 
 // IsServerTrouble reports whether the server is at fault rather than the statement.
 func (e *SQLError) IsServerTrouble() bool {

@@ -10,10 +10,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/url"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -34,24 +35,62 @@ var (
 )
 
 // errBadURL stands for the parser's own message, which would quote the password.
-var errBadURL = errors.New("the URL or a PG* variable is not valid; " +
-	"write postgres://user@host:port/database, and keep the password in ~/.pgpass or PGPASSWORD")
+var errBadURL = errors.New("the URL or a PG* variable is not valid; write " +
+	"postgres://user@host:port/database, with %40 for any other @, and keep the password in ~/.pgpass " +
+	"or PGPASSWORD")
+
+// Target is a running server, as a URL and the PG* variables name it.
+type Target struct {
+	// Config is for splab's own connections.
+	Config *pgconn.Config
+	// Keys take psql and pgbench to the same server, in the same way. They have no password.
+	Keys Keys
+}
 
 // ParseURL reads a URL as libpq does.
-func ParseURL(text string) (*pgconn.Config, error) {
-	config, err := pgconn.ParseConfig(text)
-	if err != nil || strings.Contains(config.Host+config.Database, "@") {
+func ParseURL(text string) (Target, error) {
+	written, valid := keysOf(text)
+	if !valid {
+		return Target{}, errBadURL
+	}
+	config, err := configFor(written)
+	if err != nil {
+		return Target{}, err
+	}
+	keys, err := written.withService()
+	if err != nil {
+		return Target{}, err
+	}
+	// pgconn also takes settings as keys, which libpq takes only within options.
+	settings := Keys(config.RuntimeParams).without("options", "application_name")
+	keys = keys.without(slices.Collect(maps.Keys(settings))...).
+		without("password", "sslpassword", "database", "load_balance_hosts")
+	// The two libraries have different defaults, as for the directory of the socket.
+	var hosts, ports []string
+	var last *pgconn.FallbackConfig
+	for _, attempt := range attempts(config) {
+		if last == nil || attempt.Host != last.Host || attempt.Port != last.Port {
+			hosts = append(hosts, attempt.Host)
+			ports = append(ports, strconv.Itoa(int(attempt.Port)))
+		}
+		last = attempt
+	}
+	keys["host"] = strings.Join(hosts, ",")
+	keys["port"] = strings.Join(ports, ",")
+	keys["options"] = config.RuntimeParams["options"]
+	return Target{Config: config, Keys: keys.WithSettings(settings)}, nil
+}
+
+func configFor(keys Keys) (*pgconn.Config, error) {
+	config, err := pgconn.ParseConfig(keys.URL())
+	if err != nil {
 		return nil, errBadURL
 	}
 	addresses := cmp.Or(take(config, "hostaddr"), os.Getenv("PGHOSTADDR"))
 	if addresses != "" && filepath.IsAbs(config.Host) {
 		// No host is named, so pgconn has set up for a socket, without TLS.
-		separator := "?"
-		if strings.Contains(text, "?") {
-			separator = "&"
-		}
-		config, err = pgconn.ParseConfig(text + separator + "host=" + url.QueryEscape(addresses))
-		if err != nil {
+		keys["host"] = addresses
+		if config, err = pgconn.ParseConfig(keys.URL()); err != nil {
 			return nil, errBadURL
 		}
 		take(config, "hostaddr")

@@ -15,13 +15,14 @@ import (
 )
 
 func TestClientKeysAreNotSettings(t *testing.T) {
-	config, err := ParseURL(
+	target, err := ParseURL(
 		"postgres://u@db.invalid/d?keepalives=1&keepalives_idle=30&gssencmode=disable&hostaddr=127.0.0.1" +
 			"&sslcrl=/no/such/file&fallback_application_name=x" +
 			"&ssl_min_protocol_version=TLSv1.3&sslmode=verify-full&options=-cjit%3Doff")
 	if err != nil {
 		t.Fatal(err)
 	}
+	config := target.Config
 	if len(config.RuntimeParams) != 1 || config.RuntimeParams["options"] != "-cjit=off" {
 		t.Errorf("the server would be sent %v", config.RuntimeParams)
 	}
@@ -32,9 +33,9 @@ func TestClientKeysAreNotSettings(t *testing.T) {
 	}
 
 	t.Setenv("PGHOST", "")
-	if config, err := ParseURL("postgres:///d?hostaddr=127.0.0.1&sslmode=require"); err != nil ||
-		config.Host != "127.0.0.1" || config.TLSConfig == nil {
-		t.Errorf("hostaddr alone gives %+v, %v", config, err)
+	if target, err := ParseURL("postgres:///d?hostaddr=127.0.0.1&sslmode=require"); err != nil ||
+		target.Config.Host != "127.0.0.1" || target.Config.TLSConfig == nil {
+		t.Errorf("hostaddr alone gives %+v, %v", target, err)
 	}
 	for query, want := range map[string]string{
 		"gssencmode=require":           "sslmode=require",
@@ -69,13 +70,13 @@ func TestRevokedCertificateIsRefused(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, query := range []string{"sslcrl=" + file, "sslcrldir=" + dir} {
-		config, err := ParseURL("postgres://db.invalid/d?sslmode=require&" + query)
+		target, err := ParseURL("postgres://db.invalid/d?sslmode=require&" + query)
 		if err != nil {
 			t.Fatal(err)
 		}
 		for serial, revoked := range map[int64]bool{7: true, 8: false} {
 			peer := &x509.Certificate{RawIssuer: list.RawIssuer, SerialNumber: big.NewInt(serial)}
-			if err := config.TLSConfig.VerifyConnection(tls.ConnectionState{
+			if err := target.Config.TLSConfig.VerifyConnection(tls.ConnectionState{
 				PeerCertificates: []*x509.Certificate{peer},
 			}); (err != nil) != revoked {
 				t.Errorf("%s: certificate %d gave %v", query, serial, err)

@@ -41,6 +41,7 @@ func provenance(runs ...*run) []doc.Block {
 	for _, r := range runs {
 		if len(r.Servers) > 0 { // a warning tells of any that differ
 			add("Settings", settings(forSpeed(r.Servers[0].Settings)))
+			add("Locale", r.Servers[0].Locale)
 		}
 	}
 	for _, r := range runs {

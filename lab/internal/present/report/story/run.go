@@ -22,6 +22,9 @@ type Style struct {
 	Full bool
 	// Sent is for readers elsewhere. They need to know what ran and where, and cannot act on advice.
 	Sent bool
+	// ShowsRows is for the user's own terminal. Any other report may be passed on, and so quotes neither
+	// answers nor the server's errors, which can hold data that the user has never seen.
+	ShowsRows bool
 	// Dir is where the run is saved, for the commands that look deeper. It may be empty.
 	Dir string
 }
@@ -39,6 +42,7 @@ type run struct {
 func newRun(saved *record.Run, style Style) *run {
 	copied := *saved
 	copied.Unit = cmp.Or(copied.Unit, "unit")
+	copied.Diagnostics = style.shown(copied.Diagnostics)
 	r := &run{Run: &copied, Style: style, found: analysis.Find(&copied)}
 	r.times = scaleOf(r.found.Ladder)
 	r.ratio = r.notation()

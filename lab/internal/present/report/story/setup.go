@@ -56,6 +56,7 @@ func (r *run) apparatus() doc.Facts {
 			ofExtension("Its CFLAGS", func(e record.Extension) string { return e.CFlags })
 			ofExtension("Its layouts", func(e record.Extension) string { return layouts(e.Layouts) })
 		}
+		compared("Locale", func(s record.Server) string { return s.Locale })
 		compared("File system", func(s record.Server) string { return s.FileSystem })
 		compared("Settings", func(s record.Server) string { return settings(s.Settings) })
 	}
@@ -105,7 +106,8 @@ func repetition(runs ...*run) []doc.Block {
 		return nil
 	}
 	lead := "To repeat it:"
-	psql := "psql" + unlessBlank(" (it needs %s)", and(runs[0].ScriptNeeds))
+	needs := slices.Concat(runs[0].ScriptNeeds, runs[0].ScriptFiles)
+	psql := "psql" + unlessBlank(" (it needs %s)", and(needs))
 	switch script := runs[0].Script; {
 	case script == "":
 	case runs[0].Sent:

@@ -119,7 +119,7 @@ func allDoubts(s analysis.Summary, runs []*run) []record.Diagnostic {
 	var names []string
 	for i, m := range s.Members {
 		names = appendNew(names, m.Name)
-		own := m.Run.Diagnostics
+		own := runs[i].Diagnostics
 		if !isFull {
 			own = runs[i].otherDoubts()
 		}

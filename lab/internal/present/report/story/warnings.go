@@ -19,6 +19,17 @@ var onlyForSender = []record.Code{
 	record.Noisy, record.PrecisionMissed, record.ClosedTMPDIR, record.ExtensionFailed, record.IncompleteImage,
 }
 
+// shown gives diagnostics as the report's readers may see them.
+func (s Style) shown(diagnostics []record.Diagnostic) []record.Diagnostic {
+	shown := slices.Clone(diagnostics)
+	for i, d := range shown {
+		if !s.ShowsRows {
+			shown[i] = d.WithoutRows()
+		}
+	}
+	return shown
+}
+
 func (s Style) doubt(d record.Diagnostic) string {
 	if s.Sent && d.Fix != "" {
 		return d.Text + "."
@@ -32,7 +43,7 @@ func (s Style) warnings(diagnostics []record.Diagnostic) doc.Section {
 
 func (s Style) doubts(diagnostics []record.Diagnostic) doc.List {
 	var list doc.List
-	for _, d := range diagnostics {
+	for _, d := range s.shown(diagnostics) {
 		if s.Full || !s.Sent || !slices.Contains(onlyForSender, d.Code) {
 			list = append(list, s.doubt(d))
 		}
@@ -43,7 +54,7 @@ func (s Style) doubts(diagnostics []record.Diagnostic) doc.List {
 // fixes are what a report that is sent leaves out of its warnings.
 func (s Style) fixes(diagnostics []record.Diagnostic) []string {
 	var fixes []string
-	for _, d := range diagnostics {
+	for _, d := range s.shown(diagnostics) {
 		if s.Sent && (d.Fix != "" || slices.Contains(onlyForSender, d.Code)) {
 			fixes = append(fixes, d.String())
 		}
@@ -63,6 +74,10 @@ func (r *run) alerts() []doc.Alert {
 	var alerts []doc.Alert
 	if !r.Complete {
 		cause := strings.TrimSuffix(strings.TrimSpace(cmp.Or(r.Error, "it was stopped early")), ".")
+		ownWords := []string{"", record.Interrupted, record.StillStarting, record.StillMeasuring}
+		if !r.ShowsRows && !slices.Contains(ownWords, r.Error) {
+			cause = "it ended in an error" + r.unlessSent(", which splab report shows")
+		}
 		alerts = append(alerts, doc.Alert("This run is incomplete: "+cause))
 	}
 	for _, d := range r.found.Alerts {
@@ -97,9 +112,20 @@ func (r *run) advice() []string {
 		advice = append(advice, "Some results are unclear. "+longerTime+".")
 	}
 	if r.Script != "" {
-		advice = append(advice, "Attach "+filepath.Join(r.Dir, r.Script)+". It has your set-up and its data.")
+		advice = append(advice, "Attach "+filepath.Join(r.Dir, r.Script)+". "+r.scriptContents())
 	}
 	return advice
+}
+
+func (r *run) scriptContents() string {
+	switch {
+	case r.ScriptFiles == nil:
+		return "Read it first, as it has your set-up with its data and any passwords."
+	case len(r.ScriptFiles) == 0:
+		return "It has your scripts, without their passwords."
+	}
+	return "It has your scripts, without their passwords, and only names " + and(r.ScriptFiles) +
+		", which its readers need too."
 }
 
 // skips only names the variants to readers elsewhere, as a reason comes with its fix.

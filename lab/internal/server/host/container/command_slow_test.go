@@ -209,7 +209,7 @@ func testClean(t *testing.T) {
 		!strings.Contains(said, "kept image "+derived.Tag) {
 		t.Errorf("containers left: %q, after:\n%s", left, said)
 	}
-	if _, err := srv.CreateDatabase(t.Context(), ""); err != nil {
+	if _, err := srv.CreateDatabase(t.Context(), record.Locale{}); err != nil {
 		t.Errorf("the server in use was harmed: %v", err)
 	}
 

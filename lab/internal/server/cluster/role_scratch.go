@@ -1,0 +1,112 @@
+package cluster
+
+import (
+	"context"
+	"crypto/rand"
+	_ "embed" // for the functions that act with the given role's rights
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"splab/lab/internal/fault"
+	"splab/lab/internal/server/wire"
+)
+
+// scratchRole is a role that splab makes for one run. Its name is the run's id.
+type scratchRole struct {
+	config *pgconn.Config
+	// given is the name of the role that made it.
+	given string
+	// withoutACL is an array of the databases whose rights were the default, which a NULL stands for.
+	withoutACL string
+}
+
+// roleComment marks the roles of the run with that id: its scratch role, and those that its scripts made.
+func roleComment(id string) string {
+	return "splab scratch role of " + id + "; safe to drop when no splab is running"
+}
+
+func (r *running) makeScratchRole(ctx context.Context, opts Options) (scriptRole, error) {
+	role := &scratchRole{config: r.config.Copy(), given: r.config.User}
+	role.config.User = r.id
+	role.config.Password = rand.Text() + "-aA1" // of all the kinds that a password policy may ask for
+	// A role that is no superuser must be a member, to give databases to the new one and to drop them.
+	err := r.presence.Exec(ctx, fmt.Sprintf(
+		"create role %s login password %s; comment on role %[1]s is %[3]s; grant %[1]s to current_user",
+		r.id, wire.Literal(role.config.Password), wire.Literal(roleComment(r.id))))
+	if err != nil {
+		return role, fmt.Errorf("cannot make a role for the scripts on %s; use %s\n%w",
+			r.info.Spec, roleAdvice, err)
+	}
+	role.withoutACL, err = r.presence.Value(ctx,
+		"select array(select oid from pg_database where datacl is null)")
+	if err != nil {
+		return role, err
+	}
+	stored, err := storedSettings(ctx, r.presence, "setdatabase = 0 and "+ofSessionUser)
+	for _, setting := range stored {
+		if setting.role = r.id; setting.name != "role" && setting.name != "session_authorization" {
+			_ = setting.store(ctx, r.presence) // one that only a superuser may give is left out
+		}
+	}
+	// From 15 on, a role can be allowed the settings that are otherwise for superusers.
+	for _, name := range slices.Concat(slices.Sorted(maps.Keys(opts.Settings)), opts.Swept) {
+		_ = r.presence.Exec(ctx, "grant set on parameter "+pgx.Identifier{name}.Sanitize()+" to "+r.id)
+	}
+	return role, err
+}
+
+func (s *scratchRole) login() *pgconn.Config { return s.config }
+func (s *scratchRole) delegate() string      { return "splab.run" }
+
+func (s *scratchRole) keepLogin(context.Context, *wire.Conn) bool { return false }
+
+func (s *scratchRole) explainLogin(err error) error {
+	if !wire.StateOf(err).IsRefusedLogin() {
+		return err
+	}
+	return fault.Inputf("the role %s can change more than splab's scratch databases, so splab made one "+
+		"without such rights for the scripts, but that one cannot log in:\n  %w\n"+
+		"Connect by a way on which pg_hba.conf takes any role's password, or use %s",
+		s.given, err, roleAdvice)
+}
+
+//go:embed role_scratch.sql
+var delegatingFunctions string
+
+func (s *scratchRole) furnish(ctx context.Context, given *wire.Conn) error {
+	id := s.config.User
+	// Before 15, the owner of a database does not own this schema.
+	_ = given.Exec(ctx, "alter schema public owner to "+id)
+	filled := strings.NewReplacer("${role}", "'"+id+"'", "${mark}", "'"+roleComment(id)+"'")
+	if err := given.Exec(ctx, "set standard_conforming_strings = on"); err != nil {
+		return err
+	}
+	return given.Exec(ctx, filled.Replace(delegatingFunctions))
+}
+
+func (s *scratchRole) release(ctx context.Context, given *wire.Conn) error {
+	// A GRANT on a database that the server denies still spells the default rights out. That changes
+	// no right, so it is left if the given role is no superuser.
+	_ = given.Exec(ctx, "update pg_database set datacl = null where oid = any ("+wire.Literal(s.withoutACL)+
+		") and datacl = acldefault('d', datdba)")
+	return dropRoles(ctx, given, s.config.User)
+}
+
+// dropRoles drops those of the run with that id.
+func dropRoles(ctx context.Context, given *wire.Conn, id string) error {
+	roles, err := given.Value(ctx, "select string_agg(quote_ident(rolname), ', ' order by oid desc) "+
+		"from pg_roles where shobj_description(oid, 'pg_authid') = "+wire.Literal(roleComment(id)))
+	if err != nil || roles == "" {
+		return err
+	}
+	_ = given.Exec(ctx, "drop owned by "+id) // which are only its rights to settings
+	if err := given.Exec(ctx, "drop role "+roles); err != nil {
+		return fmt.Errorf("cannot drop the roles %s: %w", roles, err)
+	}
+	return nil
+}

@@ -1,0 +1,51 @@
+package cluster
+
+import (
+	"context"
+
+	"github.com/jackc/pgx/v5"
+
+	"splab/lab/internal/server/wire"
+)
+
+// storedSetting is one that ALTER DATABASE or ALTER ROLE has given. Its role or its database
+// is empty if it holds for all.
+type storedSetting struct{ role, database, name, value string }
+
+// ofSessionUser is a condition for storedSettings.
+const ofSessionUser = "rolname = session_user"
+
+// storedSettings lists those that meet a condition on pg_db_role_setting, rolname and datname.
+func storedSettings(ctx context.Context, conn *wire.Conn, condition string) ([]storedSetting, error) {
+	rows, err := conn.Rows(ctx, `select rolname, datname, split_part(c, '=', 1), substr(c, strpos(c, '=') + 1)
+		from pg_db_role_setting left join pg_roles r on r.oid = setrole
+		     left join pg_database d on d.oid = setdatabase, unnest(setconfig) c where `+condition)
+	settings := make([]storedSetting, len(rows))
+	for i, row := range rows {
+		settings[i] = storedSetting{role: row[0], database: row[1], name: row[2], value: row[3]}
+	}
+	return settings, err
+}
+
+// alter is the beginning of a statement about the setting.
+func (s storedSetting) alter() string {
+	role := "role " + pgx.Identifier{s.role}.Sanitize()
+	database := "database " + pgx.Identifier{s.database}.Sanitize()
+	switch {
+	case s.role == "":
+		return "alter " + database
+	case s.database == "":
+		return "alter " + role
+	}
+	return "alter " + role + " in " + database
+}
+
+// store uses FROM CURRENT, which takes a list such as search_path as it is. SET would quote it again.
+func (s storedSetting) store(ctx context.Context, conn *wire.Conn) error {
+	return conn.Exec(ctx, "select pg_catalog.set_config("+wire.Literal(s.name)+", "+wire.Literal(s.value)+
+		", true); "+s.alter()+" set "+pgx.Identifier{s.name}.Sanitize()+" from current")
+}
+
+func (s storedSetting) reset(ctx context.Context, conn *wire.Conn) error {
+	return conn.Exec(ctx, s.alter()+" reset "+pgx.Identifier{s.name}.Sanitize())
+}
