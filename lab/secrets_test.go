@@ -130,3 +130,24 @@ func TestAnOlderRunIsSafeToSend(t *testing.T) {
 		t.Error("the terminal does not show the answers")
 	}
 }
+
+func TestValuesThatASetUpReadsAreNotShown(t *testing.T) {
+	t.Parallel()
+	labtest.Need(t, "local")
+	run, err := files{
+		"s.sql": peopleDump + `select set_config('app.who', min(email), false),
+			max(email) as last from people \gset`,
+		"q.sql": "select count(*) from people where email in (current_setting('app.who'), :'last');" +
+			"select :'last'",
+	}.compare(t, Options{Profile: "self"})
+	wantAnswer(t, run, err, "Unseen2@example.com")
+	for _, format := range []string{"email", "html"} {
+		if found := secretsOrRows.FindAllString(reportOf(t, run, format), -1); found != nil {
+			t.Errorf("the format %s has %q", format, found)
+		}
+	}
+	if mail := reportOf(t, run, "email"); !strings.Contains(mail, "select :'last'") ||
+		!strings.Contains(mail, "Look at the values of app.who and last") {
+		t.Errorf("the mail is:\n%s", mail)
+	}
+}

@@ -2,7 +2,9 @@ package lab
 
 import (
 	"fmt"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"splab/lab/internal/labtest"
@@ -171,12 +173,15 @@ func TestRunningServerGivesExtensionsAndSettings(t *testing.T) {
 	wantRefusal(t, err, "s.sql:5:", "dblink_exec", "--allow-outside-writes")
 
 	want := "100 | off"
+	opts.Settings = []string{"plpgsql.extra_warnings=all"}
 	if s.Info().Major() >= 15 { // which can allow a role one setting
-		opts.Settings = []string{"track_io_timing=on"}
+		opts.Settings = append(opts.Settings, "track_io_timing=on")
 		want = "100 | on"
 	}
 	run, err := files{
-		"s.sql": remote, "q.sql": "select count(*), current_setting('track_io_timing') from customers",
+		"s.sql": remote,
+		"q.sql": "select count(*), current_setting('track_io_timing') from customers;" +
+			"do 'begin end'; reset all",
 	}.compare(t, opts)
 	wantAnswer(t, run, err, want)
 	s.wantState(t, before)
@@ -191,12 +196,20 @@ func TestTheRoleOfARunningServer(t *testing.T) {
 	}
 
 	// A killed run has left its database, its role, and a role that its set-up made.
-	const mark = "'splab scratch role of splab_dead; safe to drop when no splab is running'"
-	must(t, s.admin.Exec(t.Context(), "create role splab_dead admin maker; create role its admin maker; "+
-		"comment on role splab_dead is "+mark+"; comment on role its is "+mark))
+	must(t, s.admin.Exec(t.Context(), `create role splab_dead admin maker; create role its role splab_dead;
+		comment on role splab_dead is 'splab scratch role; safe to drop when no splab is running';
+		comment on role its is 'splab scratch role of a script; safe to drop when no splab is running'`))
 	must(t, s.admin.Exec(t.Context(), "create database splab_dead_1 owner splab_dead"))
 	run, err := query.compare(t, Options{Servers: s.url("maker")})
 	wantAnswer(t, run, err, "9MB | f")
+	s.wantState(t, before)
+
+	// Two runs at once, as these two servers are, share a role that both their set-ups make.
+	run, err = files{"q.sql": "select user from t", "s.sql": `drop role if exists reader;
+		create role reader -- which has no rights; but these
+		login; create table t as select 1; grant select on t to reader; set role reader;`,
+	}.compare(t, Options{Servers: slices.Concat(s.url("maker"), s.url("maker"))})
+	wantAnswer(t, run, err, "reader")
 	s.wantState(t, before)
 
 	_, err = query.compare(t, Options{Servers: s.url("app")})
@@ -211,8 +224,16 @@ func TestTheRoleOfARunningServer(t *testing.T) {
 	if err == nil {
 		t.Error("splab logged in with a password that a script had changed")
 	}
+	// What someone else does with the role meanwhile stays.
+	var once sync.Once
+	plain.Progress = func(p Progress) {
+		if p.Stage == "checking answers" {
+			once.Do(func() { must(t, s.admin.Exec(t.Context(), "create database theirs owner plain")) })
+		}
+	}
 	run, err = query.compare(t, plain)
 	wantAnswer(t, run, err, "4MB | t")
+	must(t, s.admin.Exec(t.Context(), "drop database theirs"))
 
 	before = s.state(t)
 	s.admit(t, "local all postgres trust\n")

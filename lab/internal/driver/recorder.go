@@ -130,6 +130,7 @@ func (r *recorder) noteScript(script record.Script, err error) {
 	r.header.Script = record.ScriptFile
 	r.header.ScriptNeeds = script.Needs
 	r.header.ScriptFiles = script.Files
+	r.header.ScriptValues = script.Values
 	r.inputs = append(r.inputs, rundir.Text(record.ScriptFile, script.Text))
 }
 

@@ -50,6 +50,8 @@ type Run struct {
 	ScriptNeeds []string `json:"script_needs,omitempty"`
 	// ScriptFiles names the dumps and data files that it loads. It is nil in runs whose script holds those.
 	ScriptFiles []string `json:"script_files,omitzero"`
+	// ScriptValues names the variables and settings whose values it holds, and that may have come from those.
+	ScriptValues []string `json:"script_values,omitempty"`
 	// Setup is the beginning of what all variants share, at the first point of a sweep.
 	Setup   string   `json:"setup,omitempty"`
 	Seed    int64    `json:"seed"`
@@ -62,10 +64,10 @@ type Run struct {
 	Doubts
 }
 
-// Script is the content of a run's, with what it needs installed and the files that it names.
+// Script is the text of a run's repeat.sql, with the values of the Run's fields that describe it.
 type Script struct {
-	Text         string
-	Needs, Files []string
+	Text                 string
+	Needs, Files, Values []string
 }
 
 // The errors of a run that did not fail, and is still not complete.

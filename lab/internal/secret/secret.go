@@ -29,23 +29,26 @@ var (
 	userMapping = regexp.MustCompile(`(?i)user\s+mapping\b[^;]*?\boptions\s*\(`)
 	// mappingOption leads to an option's value, from the parenthesis or from the value before it.
 	mappingOption = regexp.MustCompile(`(?i)^(?:\s*,|\s*drop\s+\w+)*\s*(?:(?:add|set)\s+)?"?(\w+)"?\s*`)
-	inURL         = regexp.MustCompile(`://[^:/?@\s']*:([^\s']+)@`)
+	inURL         = regexp.MustCompile(`://[\w.%~+-]*:([^\s'"]+)@[\w\[/%:]`)
 	portAndPath   = regexp.MustCompile(`^\d+(?:,[^/]*)?/`)
+	comment       = regexp.MustCompile(`--.*|/\*.*?\*/`)
 
 	// These match the text before a secret word, up to the start of its name.
 	inRoleOrOptions = regexp.MustCompile(
 		`(?i)(?:(?:create|alter)\s+(?:role|user|group)\b|\boptions\s*\()[^;]*[\s(,"]$`)
-	afterSet         = regexp.MustCompile(`(?i)(?:\bset\s+(?:session\s+|local\s+)?"?|set_config\s*\(\s*'+)$`)
-	afterConnKey     = regexp.MustCompile(`(?i)(?:` + connKey + `\S*\s+|'\s*|[?&])$`)
-	beforeOtherValue = regexp.MustCompile(`^\S+\s+` + connKey)
+	beginsLine = regexp.MustCompile(`(?i)(?:^|\n)\s*(?:(?:with|login|encrypted)\s+)*$`)
+	afterSet   = regexp.MustCompile(`(?i)(?:\bset\s+(?:session\s+|local\s+)?"?|set_config\s*\(\s*'+)$`)
+	// In a connection string, only other keys with their values stand between a quote and the password.
+	// SQL would have a comma or a keyword there. ODBC's keys are separated by semicolons.
+	inConnString = regexp.MustCompile(`(?:'|\$\w*\$)\s*(?:\w+ *= *(?:[^\s';]*[^\s';,])?\s+)*$`)
+	inODBCString = regexp.MustCompile(`'(?:[\w ]+=[^';]*;\s*)+$`)
+	inURLQuery   = regexp.MustCompile(`://[^\s']*[?&]$`)
 
 	// These match the text after a secret word, up to its value.
 	toOptionValue  = regexp.MustCompile(`^"?(?:\s|/\*.*?\*/|--.*\n)*`)
 	toSettingValue = regexp.MustCompile(`(?i)^(?:"?\s*=|"?\s+to\b|'+\s*,)\s*`)
 	toConnValue    = regexp.MustCompile(`^ *= *`)
 )
-
-const connKey = `\b(?:host|hostaddr|port|dbname|user|ssl\w+|\w+_(?:name|timeout)|options) *= *`
 
 // farthest is how far before a secret word its statement may begin.
 const farthest = 1000
@@ -78,19 +81,24 @@ func afterWord(text string, start, end int) []value {
 	skip := func(separator *regexp.Regexp) int { return end + len(separator.FindString(text[end:])) }
 
 	if at := skip(toSettingValue); at > end && strings.Contains(name, ".") && afterSet.MatchString(before) {
-		return sqlValue(text, at)
+		return settingValue(text, at, !strings.HasSuffix(before, "'"))
 	}
-	if at := skip(toConnValue); at > end && strings.HasSuffix(name, "password") &&
-		(afterConnKey.MatchString(before) || beforeOtherValue.MatchString(text[at:])) {
-		return connValue(text, at, strings.HasSuffix(before, "?") || strings.HasSuffix(before, "&"))
-	}
-	at := skip(toOptionValue)
-	if inRoleOrOptions.MatchString(before) {
-		return sqlValue(text, at)
+	if at := skip(toConnValue); at > end && (strings.HasSuffix(name, "password") || name == "pwd") {
+		switch {
+		case inURLQuery.MatchString(before):
+			return connValue(text, at, "&")
+		case inODBCString.MatchString(before):
+			return connValue(text, at, ";")
+		case inConnString.MatchString(before):
+			return connValue(text, at, " ")
+		}
 	}
 	// The text may be one line of a statement. In a message such as 'wrong password ' || name,
 	// the quote after the word is a closing one.
-	if name == "password" && at > end && strings.TrimSpace(before[strings.LastIndex(before, "\n")+1:]) == "" {
+	at := skip(toOptionValue)
+	if inRoleOrOptions.MatchString(before) ||
+		inRoleOrOptions.MatchString(comment.ReplaceAllString(before, " ")) ||
+		name == "password" && at > end && beginsLine.MatchString(before) {
 		return sqlValue(text, at)
 	}
 	return nil
@@ -130,7 +138,7 @@ func Hide(text string) string {
 			continue
 		}
 		if v.start >= done {
-			hidden.WriteString(text[done:v.start] + Hidden)
+			hidden.WriteString(text[done:v.start] + v.quote + Hidden + v.quote)
 		}
 		done = max(done, v.end)
 	}

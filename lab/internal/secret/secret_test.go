@@ -28,7 +28,10 @@ var withSecrets = []string{
 	`select dblink_connect('postgresql://me:X@h/d'), 'postgres://h/d?password=X&user=me'`,
 	`set app.jwt_secret = 'X'; ALTER DATABASE d SET "app.api_key" TO 'X'`,
 	`select pg_catalog.set_config('app.token', E'X', false)`,
-	"  password 'X');",
+	`select dblink_connect('host=h keepalives=1 service=s password=X')`,
+	`select concat('host=''h'' password=', 'X')`,
+	"create role a login -- app; see the wiki\n valid until 'infinity' password 'X'",
+	"  encrypted password 'X');",
 	"times `create role a password 'X",
 	"\\set conn 'host=h password=X'",
 }
@@ -49,6 +52,9 @@ func TestHide(t *testing.T) {
 		`create role a password '''x''' login`:      `create role a password '********' login`,
 		`create role a password E'a\'b' login`:      `create role a password E'********' login`,
 		`'alter role a password ''b''''c'' login'`:  `'alter role a password ''********'' login'`,
+		`set app.secret to abc`:                     `set app.secret to "********"`,
+		`set a.token = "b c"`:                       `set a.token = "********"`,
+		`'DSN=a b;UID=me;PWD=x;Port=1'`:             `'DSN=a b;UID=me;PWD=********;Port=1'`,
 		`create role a password '' valid until 'x'`: `create role a password '' valid until 'x'`,
 	} {
 		if got := Hide(text); got != want {
@@ -62,6 +68,9 @@ func TestOtherSQLStaysAsItIs(t *testing.T) {
 	for _, text := range []string{
 		`select * from users where password = 'a' and token='b' and u.secret = 'c'`,
 		`update users set password='a', api_key = 'b' where name = 'me' and password=old`,
+		`update users set last_name = 'x', password = md5('y'), a = 'z', pwd = h, user_name = 'x'`,
+		`select '{"site":"https://example.com","mail":"a@b.c"}', '^https?://[^:]+:[^@]+@'`,
+		`select line like 'password=%', position('password=' in line), set_config('a.token', t, true)`,
 		`create table users (password text default 'none', token uuid)`,
 		`raise exception 'wrong password ' || name || ' or token ''%''', t;`,
 		`select 'password', 'x', 'the secret ' as a, 'http://h:8080/a@b'`,

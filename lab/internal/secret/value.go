@@ -11,6 +11,8 @@ import (
 type value struct {
 	start, end int
 	isVariable bool
+	// quote is what must be put around Hidden, if the secret was written without any.
+	quote string
 }
 
 var (
@@ -24,6 +26,8 @@ var (
 	formatCall    = regexp.MustCompile(`(?i)\bformat\s*\(\s*`)
 	// plainConnValue ends where the string that holds the connection string does.
 	plainConnValue = regexp.MustCompile(`^(?:\\.|[^\s'])*`)
+	bareWord       = regexp.MustCompile(`^(?:"[^"]*"|[\pL\w.]+)`)
+	endOfString    = regexp.MustCompile(`^'(?:\s*,\s*|[\s;)]|$)`)
 	closingDollars = regexp.MustCompile(`\$\w*\$[,;)]*$`)
 )
 
@@ -70,23 +74,41 @@ func sqlValue(text string, at int) []value {
 	if computed, is := computedAt(text, at); is {
 		return computed
 	}
+	return operandAt(text, at)
+}
+
+// operandAt returns the string or the psql variable at that offset, if there is one.
+func operandAt(text string, at int) []value {
 	if v, next := readValue(text, at); next >= 0 {
 		return []value{v}
 	}
 	return nil
 }
 
-// connValue returns the secret that a connection string, or a URL's query, gives at that offset.
-func connValue(text string, at int, inQuery bool) []value {
+// settingValue is sqlValue for a setting. SET also takes a word without quotes.
+func settingValue(text string, at int, ofSet bool) []value {
+	word := bareWord.FindString(text[at:])
+	found := sqlValue(text, at)
+	if found != nil || !ofSet || word == "" || strings.EqualFold(word, "default") {
+		return found
+	}
+	return []value{{start: at, end: at + len(word), quote: `"`}}
+}
+
+// connValue returns the secret that a connection string gives at that offset, up to any separator.
+func connValue(text string, at int, separator string) []value {
 	if computed, is := computedAt(text, at); is {
 		return computed
+	}
+	if end := endOfString.FindString(text[at:]); end != "" { // as in concat('password=', 'x')
+		return operandAt(text, at+len(end))
 	}
 	if strings.HasPrefix(text[at:], "'") {
 		return sqlValue(text, at)
 	}
-	plain := closingDollars.ReplaceAllString(plainConnValue.FindString(text[at:]), "")
-	if inQuery {
-		plain, _, _ = strings.Cut(plain, "&")
+	plain, _, _ := strings.Cut(plainConnValue.FindString(text[at:]), separator)
+	if plain = closingDollars.ReplaceAllString(plain, ""); plain == "%" { // a pattern for LIKE
+		return nil
 	}
 	return []value{{start: at, end: at + len(plain)}}
 }
@@ -109,10 +131,7 @@ func computedAt(text string, at int) (operand []value, is bool) {
 	} else {
 		return nil, false
 	}
-	if v, next := readValue(text, at); next >= 0 {
-		operand = []value{v}
-	}
-	return operand, true
+	return operandAt(text, at), true
 }
 
 // formatArgument returns the offset of the argument of format() that fills the placeholder at

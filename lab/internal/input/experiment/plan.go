@@ -72,7 +72,8 @@ type Plan struct {
 	// Variables names psql's that any script refers to.
 	Variables []string
 	// Secrets names the variables and parameters that hold passwords.
-	Secrets secret.Variables
+	Secrets  secret.Variables
+	Mentions Mentions
 	// AllowOutsideWrites is as in Choices. outsideWrite is the error for a statement that needs it.
 	AllowOutsideWrites bool
 	outsideWrite       error

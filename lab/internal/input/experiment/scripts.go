@@ -77,12 +77,16 @@ func (p *Plan) finish(s survey, sure []sqlscript.Vars) error {
 				"give it one value", name)
 		}
 	}
+	p.Mentions = s.mentions
 	p.outsideWrite = s.outsideWrite
 	p.Variables = slices.Sorted(maps.Keys(s.uses))
 	needsPsql := slices.ContainsFunc(p.Variables, IsPsqlVariable)
 	onlyForVariables := &Step{Part: sqlscript.Part{Source: sqlscript.Text("psql", 1, "")}, SeemsToRead: true}
 	for i := range p.Variants {
 		v := &p.Variants[i]
+		if v.Pgbench != nil {
+			p.Mentions.note(sqlscript.Piece{Text: v.Pgbench.Text}, false)
+		}
 		for _, step := range v.Setup {
 			if step.databases == nil {
 				continue

@@ -29,6 +29,8 @@ type Step struct {
 	Excerpt string
 	// Dump names the first file of pg_dump's plain output that it reads, if it reads any.
 	Dump string
+	// ReadsFile is set if it has a \copy from one.
+	ReadsFile bool
 	// Locale is that of the database that it creates. Database says which of pg_dumpall's that is,
 	// as sqlscript.Piece does. The settings of the others are left out.
 	Locale   record.Locale
@@ -62,6 +64,7 @@ type survey struct {
 	secretVariables, secretValues []string
 	// outsideWrite is the error for the first statement that plainly writes outside the database.
 	outsideWrite error
+	mentions     Mentions
 }
 
 const longestExcerpt = 4 << 10
@@ -132,6 +135,8 @@ func (s *survey) step(part sqlscript.Part, shared bool) (*Step, sqlscript.Vars, 
 			open = nil
 		}
 		s.noteOutsideWrite(p, false)
+		s.mentions.note(p, true)
+		step.ReadsFile = step.ReadsFile || p.Copy != nil && !p.Copy.Out && p.Copy.Name != ""
 		return s.check(p, shared)
 	})
 	if err == nil && open != nil {
@@ -154,6 +159,7 @@ func (s *survey) pieces(part sqlscript.Part) ([]sqlscript.Piece, sqlscript.Vars,
 			s.uses[name] = true
 		}
 		s.noteOutsideWrite(p, true)
+		s.mentions.note(p, false)
 		if err == nil {
 			err = s.check(p, false)
 		}

@@ -136,7 +136,7 @@ func (p *failureParser) begin(input, text string) {
 	p.SeverityUnlocalized = m[1]
 	p.Code = m[2]
 	p.Message = m[3]
-	p.isError = wire.State(p.Code).IsIdleGrant() ||
+	p.isError = wire.State(p.Code).IsDeniedGrant() ||
 		!strings.HasPrefix(p.Code, "00") && !strings.HasPrefix(p.Code, "01") &&
 			p.Severity != "NOTICE" && p.Severity != "WARNING" && p.Severity != "INFO"
 }
@@ -190,7 +190,7 @@ func (f *feed) judge(failures []failure, exit, stopped error) error {
 				cluster.WithLog(f.Server, fmt.Errorf("%w: %s", wire.ErrLost, failed.Message)))
 		case failed.Code == "":
 			return fault.Inputf("%s: %s", place, withPsqlAdvice(failed.Message))
-		case state.IsIdleGrant() && !refused: // which psql would only show
+		case state.IsDeniedGrant() && !refused: // which psql would only show
 		// A required statement is gone past if the script has turned ON_ERROR_STOP off.
 		case !lost && (kind != "" || needs == required && !ended && !refused):
 			f.leftOut.add(cmp.Or(kind, failedAlone), fmt.Sprintf("%s (%s)", place, reported.WithoutData()))

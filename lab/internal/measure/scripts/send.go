@@ -83,7 +83,7 @@ func (s Sender) Delegated(statement string) string {
 
 // isDenial reports whether a running server has kept a script within its database.
 func (s Sender) isDenial(state wire.State) bool {
-	return s.Server.Host() == nil && (state == wire.NoPrivilege || state.IsIdleGrant())
+	return s.Server.Host() == nil && (state == wire.NoPrivilege || state.IsDeniedGrant())
 }
 
 // Failed gives an error its statement's place, and whatever else may explain it.

@@ -82,7 +82,8 @@ with known as (
   from pg_settings),
 custom (name) as (
   select unnest(%s) union
-  select lower((regexp_matches(prosrc, %s, 'g'))[1]) from pg_proc where oid >= 16384),
+  select lower((regexp_matches(prosrc, %s, 'g'))[1]) from pg_proc
+  where oid >= 16384 and pronamespace::regnamespace::text <> 'splab'),
 given (name) as (
   select name from known where source = 'session'
     and name not in ('transaction_isolation', 'transaction_read_only', 'transaction_deferrable')

@@ -57,7 +57,7 @@ func needOf(p sqlscript.Piece) need {
 // allows gives the kind of omission that an error makes, or "" if it must end the set-up.
 func (n need) allows(state wire.State) omission {
 	switch {
-	case (n == ownership || n == grant) && (state == wire.UndefinedObject || state.IsIdleGrant()),
+	case (n == ownership || n == grant) && (state == wire.UndefinedObject || state.IsDeniedGrant()),
 		n == ownership && state == wire.NoPrivilege:
 		return noRole
 	case n == removal && state.IsMissing(), n == newRole && state.IsDuplicate(), n == dumpDetail:
@@ -90,15 +90,15 @@ func disablesSuperuser(p sqlscript.Piece) bool {
 	return p.InDump && p.DefinesRole() && slices.Contains(p.Words[2:], wire.Superuser) && !p.Has("set")
 }
 
-// isOnlyFrame reports whether a dump's statement only makes the database or the superuser that the
+// isRedundant reports whether a dump's statement only makes the database or the superuser that the
 // rest of it needs. Those are there already, so nothing is lost without it.
-func isOnlyFrame(p sqlscript.Piece) bool {
+func isRedundant(p sqlscript.Piece) bool {
 	return disablesSuperuser(p) || p.InDump && p.Defines("database") && !p.SetsDatabase()
 }
 
 func (f *feed) statement(p sqlscript.Piece) error {
 	text, runs := f.adapted(p)
-	if !runs && !isOnlyFrame(p) {
+	if !runs && !isRedundant(p) {
 		f.say(otherDatabase,
 			fmt.Sprintf("%s (%s)", p.Place(), strings.ToUpper(strings.Join(p.Words[:2], " "))))
 	}

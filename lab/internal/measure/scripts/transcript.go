@@ -26,18 +26,21 @@ type Transcript struct {
 	text strings.Builder
 	// dump is the part of one that is still to be written, or nil.
 	dump *dumpLines
+	err  error
 }
 
-// LongestTranscript is beyond what anyone would mail.
-const LongestTranscript = 8 << 20
-
-// ErrTooLong is for a Transcript of more than LongestTranscript.
-var ErrTooLong = fmt.Errorf("it would be larger than %d MiB", LongestTranscript>>20)
+// longestTranscript is beyond what anyone would mail.
+const longestTranscript = 8 << 20
 
 func (t *Transcript) String() string { return t.text.String() }
 
-// IsTooLong reports whether nothing more is worth writing.
-func (t *Transcript) IsTooLong() bool { return t.text.Len() > LongestTranscript }
+// Err says why the script would be of no use, or is nil.
+func (t *Transcript) Err() error {
+	if t.text.Len() > longestTranscript {
+		return fmt.Errorf("it would be larger than %d MiB", longestTranscript>>20)
+	}
+	return t.err
+}
 
 // Line writes one. Users' text in it must be quoted.
 func (t *Transcript) Line(format string, args ...any) {
@@ -127,8 +130,8 @@ type transcribing struct {
 }
 
 func (t *transcribing) piece(p sqlscript.Piece) error {
-	if t.IsTooLong() {
-		return ErrTooLong
+	if err := t.Err(); err != nil {
+		return err
 	}
 	variable, _, _ := strings.Cut(p.Text, " ")
 	text, runs := t.job.adapted(p)

@@ -2,6 +2,7 @@ package scripts
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,6 +16,9 @@ import (
 
 // name notes a file that the reader needs, and gives its path from the working directory if it is below that.
 func (t *Transcript) name(path string) string {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() && !info.IsDir() {
+		t.err = fmt.Errorf("it could not name %s, which came through a pipe", path)
+	}
 	here, _ := os.Getwd()
 	if below, err := filepath.Rel(here, path); err == nil && filepath.IsLocal(below) {
 		path = below
@@ -50,7 +54,7 @@ func (t *Transcript) pipe(source sqlscript.Source, filter []string, psql string)
 }
 
 func (t *Transcript) archive(source sqlscript.Source) {
-	t.pipe(source, []string{"pg_restore", "-f", "-"}, loader)
+	t.pipe(source, []string{"pg_restore", "--no-subscriptions", "--no-tablespaces", "-f", "-"}, loader)
 }
 
 // dumpLines are those to load of a dump in plain text. The lines between them would change the reader's
@@ -97,6 +101,8 @@ func (t *Transcript) endDump(isWhole bool) {
 	t.dump = nil
 	switch {
 	case d == nil:
+	case isUTF16(d.source.Name):
+		t.err = fmt.Errorf("psql cannot read %s, which is in UTF-16", d.source.Name)
 	case isWhole && d.source.Unpacker == "":
 		t.Line(`\i %s`, sqlscript.Quote(t.name(d.source.Name)))
 	case isWhole:
@@ -112,4 +118,17 @@ func (t *Transcript) endDump(isWhole bool) {
 		}
 		t.pipe(d.source, filter, psql)
 	}
+}
+
+func isUTF16(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close() //nolint:errcheck // it is only read
+	mark, _ := io.ReadAll(io.LimitReader(file, 2))
+	return string(mark) == "\xff\xfe" || string(mark) == "\xfe\xff"
 }

@@ -30,7 +30,7 @@ func (b *backend) explain(ctx context.Context, statements sqlscript.Script) reco
 		}
 		for _, query := range queries {
 			nodes := query.Plan.nodes(0)
-			nodes[0].SQL = statement.Shown()
+			nodes[0].SQL = b.result.shownText(statement)
 			plan.Nodes = append(plan.Nodes, nodes...)
 			plan.Workers = max(plan.Workers, query.Plan.mostWorkers())
 			plan.JIT = plan.JIT || query.JIT != nil

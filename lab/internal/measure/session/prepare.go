@@ -58,7 +58,7 @@ func (s *Session) Prepare(ctx context.Context) (record.Setup, record.Checks, err
 	checks := record.Checks{}
 	for _, r := range s.results {
 		setup.Results = append(setup.Results, r.describe())
-		checks[r.key] = r.first
+		checks[r.key] = r.shownCheck()
 		if r.cold && (r.Repeat > 1 || r.Copies > 1) {
 			setup.Diagnostics = append(setup.Diagnostics, record.Diagnostic{
 				Code:    record.NotCold,
@@ -181,6 +181,7 @@ func (r *result) prepare(ctx context.Context) (*record.Skipped, error) {
 		}
 	}
 	left := path[len(path)-1].left
+	r.fromData = r.takenFromData(left)
 	if r.Pgbench == nil {
 		if err := r.readScripts(left); err != nil || r.Clients == 0 {
 			return nil, err
@@ -205,7 +206,13 @@ func (r *result) readScripts(left scripts.Left) (err error) {
 	for _, statement := range own {
 		r.custom = scripts.WithCustom(r.custom, statement.Text)
 	}
-	r.asWritten = r.Scripts
+	for name := range r.given() { // as SET has given these, and the timed part may reset them
+		_, swept := r.Settings[name]
+		if strings.Contains(name, ".") && (swept || r.site.Server.Host() == nil) {
+			r.custom = append(slices.Clip(r.custom), name)
+		}
+	}
+	r.shown = r.withoutValuesOfData(left)
 	r.surrounded = len(r.Reset)+len(r.After) > 0
 	if err := left.CheckLost(r.Name, own.String()); err != nil {
 		return err

@@ -54,6 +54,7 @@ func (s *Session) Script(ctx context.Context) (record.Script, error) {
 	if err != nil {
 		return record.Script{}, err
 	}
+	var values []string
 	done := map[record.Key]bool{}
 	for _, r := range s.results {
 		if done[r.key.OnAnyBuild()] {
@@ -63,14 +64,16 @@ func (s *Session) Script(ctx context.Context) (record.Script, error) {
 		if err := w.variant(ctx, r); err != nil {
 			return record.Script{}, err
 		}
-		if w.IsTooLong() {
-			return record.Script{}, scripts.ErrTooLong
+		if err := w.Err(); err != nil {
+			return record.Script{}, err
 		}
+		values = append(values, r.fromData...)
 	}
 	w.Line("")
 	w.drop(sharedDatabase)
 	w.Script(dropRoles)
 	script := record.Script{Needs: s.needs(), Files: append([]string{}, w.Files...)}
+	script.Values = slices.Compact(slices.Sorted(slices.Values(values)))
 	script.Text = w.head(s.plan.Title, script.Needs, configured) + w.String()
 	return script, nil
 }
@@ -140,7 +143,10 @@ func (w *repeater) share(r *result, end int) error {
 	}
 	w.shared = r.path[end-1]
 	w.Comment("The set-up")
-	locale := cmp.Or(r.path[0].locale, record.Locale{Encoding: "UTF8", Collate: "C", CType: "C"})
+	locale := r.path[0].locale
+	locale.Encoding = cmp.Or(locale.Encoding, "UTF8")
+	locale.Collate = cmp.Or(locale.Collate, "C")
+	locale.CType = cmp.Or(locale.CType, "C")
 	w.create(sharedDatabase, "template template0"+cluster.LocaleOptions(locale, build.OldestMajor),
 		w.settable.With(r.Settings))
 	defer w.goHome()

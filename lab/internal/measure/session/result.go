@@ -21,7 +21,10 @@ type result struct {
 	experiment.Variant
 	// Scripts come to hold splab's own statements too, which keep the session as it should be.
 	experiment.Scripts
-	asWritten experiment.Scripts
+	// shown are the scripts as reports give them, and fromData names the variables and the settings
+	// whose values those leave out.
+	shown    experiment.Scripts
+	fromData []string
 	// path has the stages of its data, from the empty database on.
 	path     []*stage
 	site     *site
@@ -76,10 +79,10 @@ func (r *result) describe() record.Result {
 		Params:      r.Params,
 		Description: r.Description,
 		Preparation: r.Excerpt(false),
-		Session:     experiment.Beginning(r.asWritten.Session),
-		Reset:       experiment.Beginning(r.asWritten.Reset),
-		After:       experiment.Beginning(r.asWritten.After),
-		SQL:         r.SQL.String(),
+		Session:     experiment.Beginning(r.shown.Session),
+		Reset:       experiment.Beginning(r.shown.Reset),
+		After:       experiment.Beginning(r.shown.After),
+		SQL:         r.shown.SQL.String(),
 		Units:       r.Units,
 		Rate:        r.Rate,
 		Published:   r.Published,
@@ -97,7 +100,7 @@ func (r *result) describe() record.Result {
 	}
 	if r.Pgbench != nil {
 		described.SQL = cmp.Or(r.load.script.Text, "-- "+r.Pgbench.Name)
-		described.Settings = r.load.settings
+		described.Settings = r.shownSettings(r.load.settings)
 	}
 	return described
 }

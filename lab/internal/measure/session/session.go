@@ -68,6 +68,7 @@ func Start(
 	s := &Session{plan: plan, opts: opts}
 	serverOptions := cluster.Options{
 		Settings:    plan.Settings,
+		Mentions:    plan.Mentions,
 		Swept:       swept(plan),
 		Connections: connections(plan),
 		Timeout:     opts.Timeout,

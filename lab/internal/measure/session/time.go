@@ -150,7 +150,7 @@ func (b *bench) addAsides(timings *record.Timings) {
 			timings.Restores[r.key] = restore
 		}
 		for i, laps := range a.laps {
-			statement := record.Statement{SQL: r.SQL[i].Shown(), Ns: float64(stats.Median(laps))}
+			statement := record.Statement{SQL: r.shownText(r.SQL[i]), Ns: float64(stats.Median(laps))}
 			timings.Statements[r.key] = append(timings.Statements[r.key], statement)
 		}
 	}

@@ -15,7 +15,7 @@ import (
 const preloadSetting = "shared_preload_libraries"
 
 // startWithGuard configures and starts a new cluster, with the guard module after the libraries that the
-// user preloads. A server that starts only without the module is told as one that cannot load it.
+// user preloads. If the server does not start so, it runs without the module, and the run gets a warning.
 func (c *private) startWithGuard(ctx context.Context, opts Options) (*wire.Conn, error) {
 	start := func(opts Options) (*wire.Conn, error) {
 		if err := c.configure(ctx, opts); err != nil {

@@ -31,7 +31,7 @@ func IsOutsideWrite(reported *wire.SQLError) bool {
 	switch wire.State(reported.Code) {
 	case wire.ReadOnlyTransaction: // on another server
 		return strings.HasPrefix(reported.Routine, "dblink") || strings.HasPrefix(reported.Routine, "pgfdw")
-	case wire.NoPrivilege: // which outside.sql has revoked
+	case wire.NoPrivilege: // as outside.sql revokes the right to call dblink
 		return dblinkDenied.MatchString(reported.Message)
 	}
 	return reported.ConstraintName == refusalName
@@ -98,7 +98,7 @@ func (b Boundary) EndWatch(ctx context.Context, database string) error {
 	return b.exec(ctx, database, "drop event trigger if exists splab_confine")
 }
 
-// leadLoopbacks points those of a new copy at that copy.
+// leadLoopbacks points the loopback servers in a new copy of a database at that copy.
 func (b Boundary) leadLoopbacks(ctx context.Context, database string) error {
 	return b.exec(ctx, database, "do "+b.block("false"))
 }

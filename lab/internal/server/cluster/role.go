@@ -18,12 +18,10 @@ type scriptRole interface {
 	login() *pgconn.Config
 	// explainLogin adds advice to an error from connecting.
 	explainLogin(err error) error
-	// furnish readies a new, empty database for the role.
-	furnish(ctx context.Context, given *wire.Conn) error
+	// prepare readies a new, empty database for the role.
+	prepare(ctx context.Context, given *wire.Conn) error
 	// delegate is Server.Delegate.
 	delegate() string
-	// keepLogin undoes a change that has locked splab out, and reports whether it could.
-	keepLogin(ctx context.Context, given *wire.Conn) bool
 	// release leaves the server's roles as they were, once the scratch databases are gone.
 	release(ctx context.Context, given *wire.Conn) error
 }
@@ -46,5 +44,5 @@ func (r *running) chooseRole(ctx context.Context, opts Options) (scriptRole, err
 	case canMakeRoles == "t":
 		return r.makeScratchRole(ctx, opts)
 	}
-	return r.adoptGivenRole(ctx)
+	return r.adoptGivenRole(ctx, opts)
 }

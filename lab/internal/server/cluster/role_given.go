@@ -10,14 +10,20 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"splab/lab/internal/fault"
+	"splab/lab/internal/input/experiment"
+	"splab/lab/internal/progress"
 	"splab/lab/internal/record"
 	"splab/lab/internal/server/wire"
 )
 
 // givenRole is the role that the URL names, if it has nothing but CREATEDB. It cannot make another.
-// The server still lets it change its own settings and password, and create databases, so splab undoes that.
+//
+// The server still lets it change its own settings and password, and create databases. splab undoes such a
+// change only if the scripts mention its kind, since otherwise it is the work of someone else.
 type givenRole struct {
-	config *pgconn.Config
+	server   *running
+	mentions experiment.Mentions
+	progress progress.Func
 	// settings are those that it had at first.
 	settings []storedSetting
 }
@@ -40,7 +46,7 @@ union all select format('it can end its session %s', pid) from pg_stat_activity,
 // outsideScratch is the condition for the role's settings that outlast a run.
 const outsideScratch = ofSessionUser + " and coalesce(datname, '') !~ '" + scratchName + "'"
 
-func (r *running) adoptGivenRole(ctx context.Context) (scriptRole, error) {
+func (r *running) adoptGivenRole(ctx context.Context, opts Options) (scriptRole, error) {
 	rights, err := r.presence.Rows(ctx, otherRights)
 	if err != nil {
 		return nil, err
@@ -55,33 +61,50 @@ func (r *running) adoptGivenRole(ctx context.Context) (scriptRole, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &givenRole{config: r.config, settings: settings}, nil
+	return &givenRole{server: r, mentions: opts.Mentions, progress: opts.Progress, settings: settings}, nil
 }
 
-func (g *givenRole) login() *pgconn.Config                     { return g.config }
+func (g *givenRole) login() *pgconn.Config                     { return g.server.config }
 func (g *givenRole) explainLogin(err error) error              { return err }
-func (g *givenRole) furnish(context.Context, *wire.Conn) error { return nil }
+func (g *givenRole) prepare(context.Context, *wire.Conn) error { return nil }
 func (g *givenRole) delegate() string                          { return "" }
 
-func (g *givenRole) keepLogin(ctx context.Context, given *wire.Conn) bool {
-	return given.Exec(ctx, "alter role session_user password "+wire.Literal(g.config.Password)) == nil
-}
-
-// unusedDatabases are those that a script has made, as the role had none at first and no script can
-// connect to another. One that has been used must be the work of someone else with the same role.
+// unusedDatabases are new, as the role had none at first. No script can connect to one that it has made.
 const unusedDatabases = `select datname from pg_database
 	where pg_get_userbyid(datdba) = session_user and datname !~ '` + scratchName + `'
 	  and pg_stat_get_db_xact_commit(oid) = 0 and pg_stat_get_db_numbackends(oid) = 0`
 
-func (g *givenRole) release(ctx context.Context, given *wire.Conn) error {
+func (g *givenRole) release(ctx context.Context, given *wire.Conn) (err error) {
+	if g.mentions.CreateDatabase {
+		err = g.dropNewDatabases(ctx, given)
+	}
+	if g.mentions.AlterRole {
+		err = errors.Join(err, g.restoreSettings(ctx, given))
+	}
+	if g.mentions.AlterPassword {
+		err = errors.Join(err, g.restorePassword(ctx, given))
+	}
+	if err != nil {
+		return fmt.Errorf("cannot undo what a script did as the role %s: %w", g.login().User, err)
+	}
+	return nil
+}
+
+func (g *givenRole) dropNewDatabases(ctx context.Context, given *wire.Conn) error {
 	made, err := given.Rows(ctx, unusedDatabases)
 	for _, row := range made {
+		g.progress.Notef("Dropping the database %s, which a script made.", row[0])
 		err = errors.Join(err, given.Exec(ctx, "drop database "+pgx.Identifier{row[0]}.Sanitize()))
 	}
-	now, readErr := storedSettings(ctx, given, outsideScratch)
-	if err = errors.Join(err, readErr); readErr != nil {
+	return err
+}
+
+func (g *givenRole) restoreSettings(ctx context.Context, given *wire.Conn) error {
+	now, err := storedSettings(ctx, given, outsideScratch)
+	if err != nil || slices.Equal(now, g.settings) {
 		return err
 	}
+	g.progress.Notef("Restoring the settings of the role %s, which a script changed.", g.login().User)
 	for _, setting := range now {
 		if !slices.Contains(g.settings, setting) {
 			err = errors.Join(err, setting.reset(ctx, given))
@@ -92,8 +115,17 @@ func (g *givenRole) release(ctx context.Context, given *wire.Conn) error {
 			err = errors.Join(err, setting.store(ctx, given))
 		}
 	}
-	if err != nil {
-		return fmt.Errorf("cannot undo what a script did as the role %s: %w", g.config.User, err)
+	return err
+}
+
+func (g *givenRole) restorePassword(ctx context.Context, given *wire.Conn) error {
+	trial, err := g.server.connectAsGiven(ctx, g.login().Database)
+	if err == nil {
+		trial.Close()
 	}
-	return nil
+	if wire.StateOf(err) != wire.InvalidPassword {
+		return nil
+	}
+	g.progress.Notef("Restoring the password of the role %s, which a script changed.", g.login().User)
+	return given.Exec(ctx, "alter role session_user password "+wire.Literal(g.login().Password))
 }

@@ -25,22 +25,34 @@ type scratchRole struct {
 	withoutACL string
 }
 
-// roleComment marks the roles of the run with that id: its scratch role, and those that its scripts made.
-func roleComment(id string) string {
-	return "splab scratch role of " + id + "; safe to drop when no splab is running"
-}
+// The comments that mark the role of a run, and a role that a script has made. Runs on one server share
+// the second kind, as their scripts name it alike. Each run's own role is a member while it needs that.
+const (
+	runRoleComment    = "splab scratch role; safe to drop when no splab is running"
+	scriptRoleComment = "splab scratch role of a script; safe to drop when no splab is running"
+)
 
 func (r *running) makeScratchRole(ctx context.Context, opts Options) (scriptRole, error) {
 	role := &scratchRole{config: r.config.Copy(), given: r.config.User}
 	role.config.User = r.id
 	role.config.Password = rand.Text() + "-aA1" // of all the kinds that a password policy may ask for
 	// A role that is no superuser must be a member, to give databases to the new one and to drop them.
-	err := r.presence.Exec(ctx, fmt.Sprintf(
-		"create role %s login password %s; comment on role %[1]s is %[3]s; grant %[1]s to current_user",
-		r.id, wire.Literal(role.config.Password), wire.Literal(roleComment(r.id))))
+	const firstToChooseInheritance = 16
+	grant := "grant " + r.id + " to current_user"
+	if r.info.Major() >= firstToChooseInheritance {
+		grant += " with inherit true"
+	}
+	inherits, err := r.presence.Value(ctx, fmt.Sprintf(
+		"create role %s login password %s; comment on role %[1]s is %[3]s; %s; "+
+			"select pg_has_role('%[1]s', 'usage')",
+		r.id, wire.Literal(role.config.Password), wire.Literal(runRoleComment), grant))
 	if err != nil {
 		return role, fmt.Errorf("cannot make a role for the scripts on %s; use %s\n%w",
 			r.info.Spec, roleAdvice, err)
+	}
+	if inherits != "t" {
+		return role, fault.Inputf("the role %s has NOINHERIT, and so could not drop the databases of a role "+
+			"that it makes for the scripts; give it INHERIT, or use %s", role.given, roleAdvice)
 	}
 	role.withoutACL, err = r.presence.Value(ctx,
 		"select array(select oid from pg_database where datacl is null)")
@@ -63,8 +75,6 @@ func (r *running) makeScratchRole(ctx context.Context, opts Options) (scriptRole
 func (s *scratchRole) login() *pgconn.Config { return s.config }
 func (s *scratchRole) delegate() string      { return "splab.run" }
 
-func (s *scratchRole) keepLogin(context.Context, *wire.Conn) bool { return false }
-
 func (s *scratchRole) explainLogin(err error) error {
 	if !wire.StateOf(err).IsRefusedLogin() {
 		return err
@@ -78,11 +88,11 @@ func (s *scratchRole) explainLogin(err error) error {
 //go:embed role_scratch.sql
 var delegatingFunctions string
 
-func (s *scratchRole) furnish(ctx context.Context, given *wire.Conn) error {
+func (s *scratchRole) prepare(ctx context.Context, given *wire.Conn) error {
 	id := s.config.User
 	// Before 15, the owner of a database does not own this schema.
 	_ = given.Exec(ctx, "alter schema public owner to "+id)
-	filled := strings.NewReplacer("${role}", "'"+id+"'", "${mark}", "'"+roleComment(id)+"'")
+	filled := strings.NewReplacer("${role}", "'"+id+"'", "${mark}", "'"+scriptRoleComment+"'")
 	if err := given.Exec(ctx, "set standard_conforming_strings = on"); err != nil {
 		return err
 	}
@@ -92,21 +102,30 @@ func (s *scratchRole) furnish(ctx context.Context, given *wire.Conn) error {
 func (s *scratchRole) release(ctx context.Context, given *wire.Conn) error {
 	// A GRANT on a database that the server denies still spells the default rights out. That changes
 	// no right, so it is left if the given role is no superuser.
-	_ = given.Exec(ctx, "update pg_database set datacl = null where oid = any ("+wire.Literal(s.withoutACL)+
-		") and datacl = acldefault('d', datdba)")
+	spelledOut := " where oid = any (" + wire.Literal(s.withoutACL) + ") and datacl = acldefault('d', datdba)"
+	if changed, _ := given.Rows(ctx, "select from pg_database"+spelledOut); len(changed) > 0 {
+		_ = given.Exec(ctx, "update pg_database set datacl = null"+spelledOut)
+	}
 	return dropRoles(ctx, given, s.config.User)
 }
 
-// dropRoles drops those of the run with that id.
+// unneededRoles are those that scripts have made, and of which no run's role is a member.
+const unneededRoles = `select quote_ident(rolname) from pg_roles r
+	where shobj_description(oid, 'pg_authid') = '` + scriptRoleComment + `'
+	  and not exists (select from pg_auth_members where roleid = r.oid
+	                    and shobj_description(member, 'pg_authid') = '` + runRoleComment + `')
+	order by oid desc`
+
+// dropRoles drops the role of the run with that id, and then the scripts' roles that no run needs.
 func dropRoles(ctx context.Context, given *wire.Conn, id string) error {
-	roles, err := given.Value(ctx, "select string_agg(quote_ident(rolname), ', ' order by oid desc) "+
-		"from pg_roles where shobj_description(oid, 'pg_authid') = "+wire.Literal(roleComment(id)))
-	if err != nil || roles == "" {
-		return err
+	_ = given.Exec(ctx, "drop owned by "+id) // which are only its rights to settings, and its grants
+	if err := given.Exec(ctx, "drop role if exists "+id); err != nil {
+		return fmt.Errorf("cannot drop the role %s: %w", id, err)
 	}
-	_ = given.Exec(ctx, "drop owned by "+id) // which are only its rights to settings
-	if err := given.Exec(ctx, "drop role "+roles); err != nil {
-		return fmt.Errorf("cannot drop the roles %s: %w", roles, err)
+	roles, err := given.Rows(ctx, unneededRoles)
+	for _, role := range roles {
+		// If another run has granted something to the role, that run drops it.
+		_ = given.Exec(ctx, "drop role if exists "+role[0])
 	}
-	return nil
+	return err
 }

@@ -163,7 +163,7 @@ func (r *running) CreateDatabase(ctx context.Context, locale record.Locale) (str
 		return "", err
 	}
 	defer given.Close()
-	if err := r.role.furnish(ctx, given); err != nil {
+	if err := r.role.prepare(ctx, given); err != nil {
 		return "", err
 	}
 	conn, err := r.Connect(ctx, name) // which explains a refusal better than psql would

@@ -23,13 +23,13 @@ const (
 // abandoned gives the ids of the runs whose databases or role this role may drop, and whose splab has
 // gone. A live splab has a session outside its databases; one inside may be a dead splab's last query.
 // A run stays if anyone else is using one of its databases.
-var abandoned = `
+const abandoned = `
 select id from (
   select regexp_replace(datname, '_[0-9]+$', '') from pg_database
   where shobj_description(oid, 'pg_database') = '` + scratchComment + `'
     and datname ~ '` + scratchName + `' and pg_has_role(datdba, 'member')
   union select rolname::text from pg_roles
-  where shobj_description(oid, 'pg_authid') = format('` + roleComment("%s") + `', rolname)
+  where shobj_description(oid, 'pg_authid') = '` + runRoleComment + `' and rolname ~ '^splab_[a-z0-9]+$'
     and pg_has_role(oid, 'member')) as runs (id)
 where not exists (select from pg_stat_activity a, starts_with(datname, id || '_') as inside
                   where application_name = id and not inside
@@ -100,12 +100,15 @@ func (r *running) Close() error {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
 	defer cancel()
-	given, err := r.connectAsGiven(ctx, r.config.Database) // an interruption may have closed the other
-	if wire.StateOf(err) == wire.InvalidPassword && r.role.keepLogin(ctx, r.presence) {
-		given, err = r.connectAsGiven(ctx, r.config.Database)
-	}
+	// An interruption may have closed the presence, and a new password may keep a new connection out.
+	given, err := r.connectAsGiven(ctx, r.config.Database)
 	if err == nil {
 		defer given.Close()
+	} else if r.presence.Exec(ctx, "select") == nil {
+		given = r.presence
+		err = nil
+	}
+	if err == nil {
 		err = errors.Join(r.dropDatabases(ctx, given, r.id), r.role.release(ctx, given))
 	}
 	r.role = nil

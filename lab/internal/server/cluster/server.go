@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"splab/lab/internal/input/experiment"
 	"splab/lab/internal/progress"
 	"splab/lab/internal/record"
 	"splab/lab/internal/server/build"
@@ -76,6 +77,8 @@ type Options struct {
 	Settings map[string]string
 	// Swept names the settings that only some connections will be given.
 	Swept []string
+	// Mentions says what a running server may have to be cleaned of.
+	Mentions experiment.Mentions
 	// AllowOutsideWrites lets scripts write to other servers and to files, and run shell commands.
 	AllowOutsideWrites bool
 	// Connections is how many must be open at once.

@@ -37,8 +37,8 @@ type Conn struct {
 
 	requests int // given to Play so far
 
-	// idleGrant is the server's warning for a GRANT or a REVOKE in the present call that did nothing.
-	idleGrant       *pgconn.Notice
+	// deniedGrant is the server's warning for a GRANT or a REVOKE in the present call that did nothing.
+	deniedGrant     *pgconn.Notice
 	failsWhenDenied bool
 }
 
@@ -49,8 +49,8 @@ func Connect(
 	c := &Conn{config: config, timeout: atLeast(timeout, LeastForOwnWork), via: via, cpu: -1}
 	config = config.Copy()
 	config.OnNotice = func(_ *pgconn.PgConn, notice *pgconn.Notice) {
-		if State(notice.Code).IsIdleGrant() {
-			c.idleGrant = notice
+		if State(notice.Code).IsDeniedGrant() {
+			c.deniedGrant = notice
 		}
 	}
 	var err error
@@ -66,8 +66,8 @@ func (c *Conn) FailWhenDenied() { c.failsWhenDenied = true }
 
 // outcome takes the error with which a call has ended, or nil.
 func (c *Conn) outcome(ctx context.Context, err error) error {
-	warning := c.idleGrant
-	c.idleGrant = nil
+	warning := c.deniedGrant
+	c.deniedGrant = nil
 	if err == nil && warning != nil && c.failsWhenDenied {
 		return Denied(pgconn.PgError(*warning))
 	}

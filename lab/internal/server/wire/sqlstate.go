@@ -51,9 +51,9 @@ func (s State) IsMissing() bool { return slices.Contains(missing, s) }
 // IsRefusedLogin reports whether the state says that pg_hba.conf or a password kept a role out.
 func (s State) IsRefusedLogin() bool { return strings.HasPrefix(string(s), "28") }
 
-// IsIdleGrant reports whether the state is the warning for a GRANT or a REVOKE that the role
+// IsDeniedGrant reports whether the state is the warning for a GRANT or a REVOKE that the role
 // had no right to, and that so did nothing.
-func (s State) IsIdleGrant() bool { return s == "01006" || s == "01007" }
+func (s State) IsDeniedGrant() bool { return s == "01006" || s == "01007" }
 
 // namingOnlyObjects are the classes whose messages name objects, and keep any values for their details.
 var namingOnlyObjects = []string{

@@ -114,6 +114,10 @@ func (r *run) advice() []string {
 	if r.Script != "" {
 		advice = append(advice, "Attach "+filepath.Join(r.Dir, r.Script)+". "+r.scriptContents())
 	}
+	if r.ScriptValues != nil {
+		advice = append(advice, "Look at the values of "+and(r.ScriptValues)+" in "+r.Script+
+			", as the set-up may have read them from your data.")
+	}
 	return advice
 }
 
