@@ -8,7 +8,7 @@ import "embed"
 //
 //go:embed Makefile config/* *.control *.sql src/*.[ch]
 //go:embed probe/Makefile probe/config/* probe/*.control probe/*.sql probe/src/*.[ch]
-//go:embed guard/Makefile guard/src/*.c
+//go:embed guard/Makefile guard/src/*.[ch]
 var Sources embed.FS
 
 // Template holds, under template/, what `splab new --extension` starts from.

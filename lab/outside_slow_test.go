@@ -25,6 +25,21 @@ func TestSlowScriptsStayInsideOnLocal(t *testing.T) {
 	testScriptsCannotChangeARunningServer(t, "local", "maker")
 	testALoopbackReachesItsOwnCopy(t, "local")
 
+	other := startSomeonesServer(t, "local")
+	before := other.state(t)
+	const link = "create extension dblink; \\set socket "
+	for _, sql := range []string{
+		`select dblink_connect('c', 'options=''-c jit=off'' dbname=shop host=' || :'socket');` +
+			`select dblink_exec('c', 'delete from customers')`,
+		`select * from dblink('postgresql:///shop?options=-cjit%3Doff&host=' || :'socket', ` +
+			`'delete from customers returning id') as t (id int)`,
+		`select dblink_exec('dbname=shop host=' || :'socket', 'truncate customers')`,
+	} {
+		_, err := files{"s.sql": link + other.Host().PlainDir(), "q.sql": sql}.compare(t, Options{})
+		wantRefusal(t, err, "q.sql:1:", "dblink would write")
+	}
+	other.wantState(t, before)
+
 	_, err := files{
 		"s.sql": `create extension dblink; select current_database() as first \gset`,
 		"q.sql": `select dblink_exec('dbname=' || :'first', 'create table t ()')`,

@@ -27,7 +27,8 @@ func testRepeatedWritesStayInside(t *testing.T, spec string) {
 	for _, sql := range []string{
 		"delete from customers where id = (select min(id) from customers)",
 		"do $$ begin insert into parted values (0); exception when others then null; end $$",
-		"select dblink_exec('host=" + socket + " dbname=shop', 'delete from customers')",
+		"select dblink_exec('host=" + socket + " dbname=shop options=-csearch_path=', " +
+			"'delete from public.customers', false)",
 		"do $$ begin execute format('copy (select 1) to %L', '" + path + "'); end $$",
 		"copy (select 1) to '" + path + "'",
 	} {
@@ -80,7 +81,8 @@ func testALoopbackReachesItsOwnCopy(t *testing.T, spec string) {
 			insert into b values (4);`,
 		"q.sql": `select 1 / (count(*) = 4)::int from t;
 			delete from a where id = 1; delete from b where id = 2;
-			select dblink_exec('dbname=' || current_database(), 'delete from t where id = 3');
+			select dblink_exec('options=-cjit=off dbname=' || current_database(),
+				'delete from t where id = 3');
 			table t`,
 	}.compare(t, Options{Servers: []string{spec}, Restore: "on"})
 	wantAnswer(t, run, err, "4")

@@ -64,6 +64,8 @@ func TestScriptRepeatsTheRun(t *testing.T) {
 			\copy t from 'rows.csv' csv
 			\i more.sql
 			grant select on t to app;
+			create table keys as select clock_timestamp()::text as key;
+			select key from keys \gset
 			set work_mem = '5MB';
 			create function tell() returns void language plpgsql as $$ begin
 				raise notice '% rows, % indexes, %, %, %, %', (select count(*) from t),
@@ -72,7 +74,7 @@ func TestScriptRepeatsTheRun(t *testing.T) {
 					current_setting('lock_timeout');
 			end $$;`,
 		"index.sql": "create index on t (id);\n" + workMem("6MB") + "select tell();",
-		"scan.sql":  workMem("4MB") + "select tell();",
+		"scan.sql":  workMem("4MB") + "select tell() from keys where key = :'key';",
 		"purge.sql": "delete from t where id > 1; select tell();",
 	}, Options{
 		Experiment: []string{"index.sql", "purge.sql", "scan.sql"}, Setup: []string{"setup.sql"},

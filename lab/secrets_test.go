@@ -32,6 +32,8 @@ create extension postgres_fdw;
 create server s foreign data wrapper postgres_fdw options (host 'db.invalid');
 create user mapping for etl server s options (user 'me', password '${key}');
 alter database shop set app.jwt_secret = 'Hush3';
+set app.api_key = 'a Hush8';
+\set url postgres://me:Hush9@db.invalid/d
 create temp table more (like people);
 \copy more from people.csv csv
 create function greet(int) returns text language plpgsql as $$ declare s text; begin
@@ -147,7 +149,7 @@ func TestValuesThatASetUpReadsAreNotShown(t *testing.T) {
 		}
 	}
 	if mail := reportOf(t, run, "email"); !strings.Contains(mail, "select :'last'") ||
-		!strings.Contains(mail, "Look at the values of app.who and last") {
+		!strings.Contains(mail, "Look at the values of app.who in") {
 		t.Errorf("the mail is:\n%s", mail)
 	}
 }

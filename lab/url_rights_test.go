@@ -163,7 +163,7 @@ func TestRunningServerGivesExtensionsAndSettings(t *testing.T) {
 	remote := `create schema ext; create extension postgres_fdw schema ext; create extension dblink;
 		create server s foreign data wrapper postgres_fdw
 			options (host '` + s.Host().PlainDir() + `', dbname 'shop');
-		create user mapping for current_user server s options (user 'app', password 'pw');
+		create user mapping for postgres server s options (user 'app', password 'pw');
 		create foreign table customers (id int) server s;`
 	opts := Options{Servers: s.url("postgres")}
 	_, err := files{"s.sql": remote, "q.sql": "delete from customers where id = 1"}.compare(t, opts)
@@ -172,13 +172,18 @@ func TestRunningServerGivesExtensionsAndSettings(t *testing.T) {
 		compare(t, opts)
 	wantRefusal(t, err, "s.sql:5:", "dblink_exec", "--allow-outside-writes")
 
+	run, err := files{"q.sql": "select count(*), current_setting('app.tenant') from t", "s.sql": `
+		alter database shop set app.tenant = 7; create table t as select 1;
+		alter table t enable row level security, force row level security;`}.compare(t, opts)
+	wantAnswer(t, run, err, "1 | 7")
+
 	want := "100 | off"
 	opts.Settings = []string{"plpgsql.extra_warnings=all"}
 	if s.Info().Major() >= 15 { // which can allow a role one setting
 		opts.Settings = append(opts.Settings, "track_io_timing=on")
 		want = "100 | on"
 	}
-	run, err := files{
+	run, err = files{
 		"s.sql": remote,
 		"q.sql": "select count(*), current_setting('track_io_timing') from customers;" +
 			"do 'begin end'; reset all",

@@ -1,9 +1,9 @@
-# splab_guard: keeps the work of splab's private clusters inside them. It has no SQL functions,
-# and works only in shared_preload_libraries.
+# splab_guard: keeps the work of splab's private clusters inside them. It works only
+# in shared_preload_libraries.
 
 MODULE_big = splab_guard
 PGFILEDESC = "splab_guard - refuse writes that leave the cluster"
-OBJS = src/guard.o
+OBJS = src/guard.o src/guard_dblink.o
 EXTRA_CLEAN = src/have.h
 
 # It uses the probe's hooks.h, and so needs two of the probe's tests.

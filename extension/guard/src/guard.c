@@ -26,6 +26,7 @@
 #include "utils/memutils.h"
 
 #include "../../probe/src/hooks.h"
+#include "guard.h"
 
 PG_MODULE_MAGIC;
 
@@ -53,8 +54,8 @@ static bool may_write_outside;
  * EXCEPTION WHEN OTHERS does not catch this SQLSTATE. A function that hid the
  * refusal would be timed without its write.
  */
-static void
-refuse(const char *message)
+void
+guard_refuse(const char *message)
 {
 	ereport(ERROR,
 			(errcode(ERRCODE_ASSERT_FAILURE),
@@ -66,10 +67,10 @@ static void
 check_copy(const CopyStmt *copy)
 {
 	if (copy->is_program && !may_run_programs)
-		refuse(psprintf("COPY would run the shell command \"%s\"", copy->filename));
+		guard_refuse(psprintf("COPY would run the shell command \"%s\"", copy->filename));
 	if (!copy->is_from && copy->filename != NULL && !may_write_outside &&
 		strcmp(copy->filename, "/dev/null") != 0)
-		refuse(psprintf("COPY would write the file \"%s\"", copy->filename));
+		guard_refuse(psprintf("COPY would write the file \"%s\"", copy->filename));
 }
 
 static void

@@ -21,7 +21,7 @@ import (
 const Hidden = "********"
 
 const words = `(?:password|passwd|passphrase|pwd|secret|token|credentials?|` +
-	`(?:api|access|account|private|secret)_?key)`
+	`(?:api|access|account|private|secret|encryption|signing|master|license)_?key)`
 
 var (
 	secretWord  = regexp.MustCompile(`(?i)` + words + `\b`)
@@ -37,7 +37,7 @@ var (
 	inRoleOrOptions = regexp.MustCompile(
 		`(?i)(?:(?:create|alter)\s+(?:role|user|group)\b|\boptions\s*\()[^;]*[\s(,"]$`)
 	beginsLine = regexp.MustCompile(`(?i)(?:^|\n)\s*(?:(?:with|login|encrypted)\s+)*$`)
-	afterSet   = regexp.MustCompile(`(?i)(?:\bset\s+(?:session\s+|local\s+)?"?|set_config\s*\(\s*'+)$`)
+	afterSet   = regexp.MustCompile(`(?i)(?:\bset\s+(?:session\s+|local\s+)?"?|set_config\s*\(\s*e?'+)$`)
 	// In a connection string, only other keys with their values stand between a quote and the password.
 	// SQL would have a comma or a keyword there. ODBC's keys are separated by semicolons.
 	inConnString = regexp.MustCompile(`(?:'|\$\w*\$)\s*(?:\w+ *= *(?:[^\s';]*[^\s';,])?\s+)*$`)

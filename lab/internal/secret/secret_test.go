@@ -27,7 +27,7 @@ var withSecrets = []string{
 	`create subscription s connection 'host=h password=''X''' publication p`,
 	`select dblink_connect('postgresql://me:X@h/d'), 'postgres://h/d?password=X&user=me'`,
 	`set app.jwt_secret = 'X'; ALTER DATABASE d SET "app.api_key" TO 'X'`,
-	`select pg_catalog.set_config('app.token', E'X', false)`,
+	`select pg_catalog.set_config(E'app.encryption_key', E'X', false)`,
 	`select dblink_connect('host=h keepalives=1 service=s password=X')`,
 	`select concat('host=''h'' password=', 'X')`,
 	"create role a login -- app; see the wiki\n valid until 'infinity' password 'X'",

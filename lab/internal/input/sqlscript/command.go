@@ -77,7 +77,9 @@ func (f *file) command() error {
 // control follows the commands that bear on how the rest is read.
 func (f *file) control(c Piece, written string) error {
 	switch c.Name {
-	case "timing", "c":
+	case "timing": // which the user has added
+		f.inDump = false
+	case "c":
 	case "i":
 		return f.include(c)
 	case "q":
@@ -208,6 +210,9 @@ func (f *file) include(c Piece) error {
 	}
 	f.includes++
 	f.depth++
-	defer func() { f.depth-- }()
+	defer func(inDump bool) {
+		f.depth--
+		f.inDump = inDump // as a dump ends with its file
+	}(f.inDump)
 	return f.read(source)
 }

@@ -168,6 +168,9 @@ func (f *file) noteComment(line string) {
 	}
 }
 
+// emptiesSearchPath comes before the objects of every dump, and so shows one whose comments were taken out.
+const emptiesSearchPath = "SELECT pg_catalog.set_config('search_path', '', false)"
+
 // noteDump takes a heading with which pg_dump or pg_dumpall begins or ends its output.
 func (f *file) noteDump(heading string) {
 	f.inDump = !strings.HasSuffix(heading, "complete")
@@ -218,6 +221,7 @@ func (f *file) emitSQL(ended, copyIn bool) error {
 		f.firstLine = p.Line
 	}
 	f.continued = true
+	f.inDump = f.inDump || p.Text == emptiesSearchPath
 	if p.Begins("set") {
 		f.encoded = f.encoded || p.Has("client_encoding") || p.Has("names")
 		if p.Has("standard_conforming_strings") {

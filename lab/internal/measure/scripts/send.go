@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -73,7 +74,8 @@ func (s Sender) isDelegated(words sqlscript.Words) bool {
 	return s.Server.Delegate() != "" && (words.DefinesRole() || words.Defines("extension"))
 }
 
-// Delegated gives SQL that runs a statement about an extension or a role, with the rights that it needs.
+// Delegated gives SQL that runs a statement about an extension, a role or a custom setting,
+// with the rights that it needs.
 func (s Sender) Delegated(statement string) string {
 	if s.Server.Delegate() == "" {
 		return statement
@@ -113,7 +115,7 @@ func (s Sender) withAdvice(err error, unset []string) error {
 	case s.isDenial(state):
 		err = fault.Inputf("%w\n  %s", withoutOwnContext(wire.Denied(*reported.PgError)),
 			cluster.DeniedAdvice)
-	case state == wire.CannotConnect && s.Server.Host() != nil:
+	case state == wire.CannotConnect && ofLoopbackOrPooler.MatchString(reported.Detail):
 		err = fmt.Errorf("%w\n  A loopback reaches splab's own cluster if it names no host and no port; any "+
 			"other server needs a host, and must take the option default_transaction_read_only", err)
 	case state == wire.UndefinedFunction && missing != nil:
@@ -133,6 +135,10 @@ func (s Sender) withAdvice(err error, unset []string) error {
 	}
 	return cluster.WithLog(s.Server, err)
 }
+
+// ofLoopbackOrPooler matches libpq's words for a socket, for a private cluster's port, and for a pooler
+// that refuses splab's options.
+var ofLoopbackOrPooler = regexp.MustCompile(`\.s\.PGSQL\.\d+" failed: No such|port 1\b|startup parameter`)
 
 // withoutOwnContext leaves out a context that has splab's functions, which the user did not write.
 func withoutOwnContext(reported *wire.SQLError) error {

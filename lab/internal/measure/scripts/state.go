@@ -76,6 +76,7 @@ func WithCustom(names []string, sql string) []string {
 
 // stateQuery gives a State as JSON in hex, which no client encoding alters. Objects from
 // 16384 on are not PostgreSQL's own. It follows wire.Unhindered, which it must see through.
+// ALTER DATABASE leaves a custom setting empty in its own session, which must not hide the stored value.
 const stateQuery = `
 with known as (
   select name, coalesce(nullif(current_setting('splab.source_of_' || name, true), ''), source) as source
@@ -89,6 +90,9 @@ given (name) as (
     and name not in ('transaction_isolation', 'transaction_read_only', 'transaction_deferrable')
   union select name from custom
     where name not in (select lower(name) from known) and current_setting(name, true) is not null
+      and (current_setting(name, true) <> '' or name not in (
+        select lower(split_part(unnest(setconfig), '=', 1)) from pg_db_role_setting where setdatabase in (
+          select 0 union select oid from pg_database where datname = current_database())))
   union select 'role' where current_setting('role') <> 'none'
   union select 'session_authorization' from pg_stat_activity
     where pid = pg_backend_pid() and usename <> session_user)

@@ -102,14 +102,16 @@ func (f *feed) statement(p sqlscript.Piece) error {
 		f.say(otherDatabase,
 			fmt.Sprintf("%s (%s)", p.Place(), strings.ToUpper(strings.Join(p.Words[:2], " "))))
 	}
+	f.left.noteCustom(sqlscript.Statement{Text: text, Words: p.Words})
 	switch {
 	case !runs, !p.Continued && f.isDone(p.Words):
 		text = "select"
 	case text == p.Text && p.Ended && !p.Continued && f.isDelegated(p.Words):
 		f.command("set splab_statement %s", p.AsArguments())
 		text = "select " + f.Server.Delegate() + "(:'splab_statement')"
+	case p.Ended && !p.Continued && p.SetsDatabase() && p.Variables() == nil:
+		text = f.Delegated(text)
 	}
-	f.left.noteCustom(sqlscript.Statement{Text: text, Words: p.Words})
 	needs := needOf(p)
 	if needs != required {
 		f.command(`set splab_stop :ON_ERROR_STOP \set splab_undo :ON_ERROR_ROLLBACK ` +

@@ -212,7 +212,10 @@ func (r *result) readScripts(left scripts.Left) (err error) {
 			r.custom = append(slices.Clip(r.custom), name)
 		}
 	}
-	r.shown = r.withoutValuesOfData(left)
+	r.shown = r.Scripts
+	if len(r.fromData) > 0 {
+		r.shown = r.scriptsWithout(r.fromData, left)
+	}
 	r.surrounded = len(r.Reset)+len(r.After) > 0
 	if err := left.CheckLost(r.Name, own.String()); err != nil {
 		return err

@@ -17,7 +17,6 @@ import (
 	"splab/lab/internal/record"
 	"splab/lab/internal/server/build"
 	"splab/lab/internal/server/cluster"
-	"splab/lab/internal/server/wire"
 	"splab/lab/internal/shell"
 )
 
@@ -43,12 +42,19 @@ type repeater struct {
 	settable scripts.Settings
 	// shared is the stage that sharedDatabase holds, or nil.
 	shared *stage
+	// variables has the names of all that any result sets.
+	variables map[string]bool
 }
 
 // Script gives one that does with psql alone what was timed: the set-up, then each variant at
 // each point. It must follow Prepare.
 func (s *Session) Script(ctx context.Context) (record.Script, error) {
-	w := &repeater{seed: s.opts.Seed}
+	w := &repeater{seed: s.opts.Seed, variables: map[string]bool{}}
+	for _, r := range s.results {
+		for name := range r.varsAfter(r.path[len(r.path)-1].left) {
+			w.variables[name] = true
+		}
+	}
 	w.Secrets = s.plan.Secrets
 	configured, dropRoles, err := w.begin(ctx, s.results[0])
 	if err != nil {
@@ -67,7 +73,11 @@ func (s *Session) Script(ctx context.Context) (record.Script, error) {
 		if err := w.Err(); err != nil {
 			return record.Script{}, err
 		}
-		values = append(values, r.fromData...)
+		for name, value := range r.fromData {
+			if strings.Contains(w.String(), value) {
+				values = append(values, name)
+			}
+		}
 	}
 	w.Line("")
 	w.drop(sharedDatabase)
@@ -113,17 +123,9 @@ func (w *repeater) drop(database string) {
 func (w *repeater) steps(r *result, database string, from, end int) error {
 	for i := from; i < end; i++ {
 		step := r.path[i].step
-		before := r.path[i-1].left
 		w.Line(`\connect %s`, database)
-		w.Script(before.Session())
-		vars := r.varsAfter(before)
-		for _, name := range slices.DeleteFunc(slices.Clone(step.Uses), experiment.IsPsqlVariable) {
-			if value, given := vars[name]; given {
-				w.Line(`\set %s %s`, sqlscript.Quote(name), sqlscript.Quote(w.Secrets.HideValue(name, value)))
-			} else { // as another variant may have set it
-				w.Line(`\unset %s`, sqlscript.Quote(name))
-			}
-		}
+		w.Script(r.path[i-1].left.Session())
+		w.setVariables(r, step, r.path[i-1])
 		job := scripts.Job{Sender: r.site.Sender, Database: database, Step: step, Seed: seedOfStep(i)}
 		if err := w.Step(job); err != nil {
 			return fmt.Errorf("%s: %w", step.Name, err)
@@ -149,8 +151,10 @@ func (w *repeater) share(r *result, end int) error {
 	locale.CType = cmp.Or(locale.CType, "C")
 	w.create(sharedDatabase, "template template0"+cluster.LocaleOptions(locale, build.OldestMajor),
 		w.settable.With(r.Settings))
-	defer w.goHome()
-	return w.steps(r, sharedDatabase, 1, end)
+	err := w.steps(r, sharedDatabase, 1, end)
+	w.copyVariables(r.computedAt(w.shared), sharedPrefix, "")
+	w.goHome()
+	return err
 }
 
 func (w *repeater) variant(ctx context.Context, r *result) error {
@@ -169,6 +173,7 @@ func (w *repeater) variant(ctx context.Context, r *result) error {
 	w.Line("")
 	w.Comment(strings.TrimSuffix(name+": "+r.Description, ": "))
 	w.Line(`\echo %s`, sqlscript.Quote(name))
+	w.copyVariables(r.computedAt(w.shared), "", sharedPrefix)
 	w.create(ownDatabase, "template "+sharedDatabase, settings)
 	if r.Requires != nil {
 		w.Line(`\connect %s`, ownDatabase)
@@ -204,18 +209,19 @@ func (w *repeater) time(r *result) {
 		w.Comment("splab emptied the caches before each sample, which this does not.")
 	}
 	w.Line(`\connect %s`, ownDatabase)
-	w.Script(r.Session)
-	timed := r.answerSQL(w.seed)
+	withVariables := r.withVariables()
+	w.Script(withVariables(r.Session))
+	timed := withVariables(r.answerSQL(w.seed))
 	if len(r.Reset)+len(r.After) == 0 {
 		timed = slices.Repeat(timed, executions)
 		executions = 1
 	}
 	for range executions {
-		w.Script(r.Reset)
+		w.Script(withVariables(r.Reset))
 		w.Line(`\timing on`)
 		w.Script(timed)
 		w.Line(`\timing off`)
-		w.Script(r.After)
+		w.Script(withVariables(r.After))
 	}
 }
 
@@ -238,6 +244,6 @@ func (w *repeater) load(r *result) error {
 	}
 	w.Line(`\pset format unaligned`)
 	w.Line(`\pset tuples_only on`)
-	w.Line(`select %s \g |%s`, wire.Literal(w.Secrets.Hide(r.load.script.Text)), command)
+	w.Line(`select %s \g |%s`, r.literalWithVariables(w.Secrets.Hide(r.load.script.Text)), command)
 	return nil
 }

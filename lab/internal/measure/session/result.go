@@ -21,10 +21,10 @@ type result struct {
 	experiment.Variant
 	// Scripts come to hold splab's own statements too, which keep the session as it should be.
 	experiment.Scripts
-	// shown are the scripts as reports give them, and fromData names the variables and the settings
+	// shown are the scripts as reports give them, and fromData has the variables and the settings
 	// whose values those leave out.
 	shown    experiment.Scripts
-	fromData []string
+	fromData map[string]string
 	// path has the stages of its data, from the empty database on.
 	path     []*stage
 	site     *site

@@ -26,45 +26,40 @@ var constant = regexp.MustCompile(`'((?:[^']|'')*)(?:'|$)|\$\w*\$([^$]*)\$\w*\$|
 // isSlight matches the values that say nothing about anyone.
 var isSlight = regexp.MustCompile(`^(?i:[tf]|true|false|-?\d{0,3})$`)
 
-// takenFromData names the variables and the custom settings that a set-up may have read from a dump or
-// a file.
-func (r *result) takenFromData(left scripts.Left) (names []string) {
+// computed gives the variables and the custom settings to which the set-up gave values that its text lacks.
+func (r *result) computed(left scripts.Left) map[string]string {
+	code := r.Excerpt(true) + r.Excerpt(false) + fmt.Sprint(r.Vars, r.given())
+	values := maps.Collect(left.Settings.Only(left.Custom))
+	maps.Copy(values, left.Vars)
+	maps.DeleteFunc(values, func(name, value string) bool {
+		return isSlight.MatchString(value) || strings.Contains(code, value) ||
+			experiment.IsPsqlVariable(name) || slices.Contains(sqlscript.Modes, name)
+	})
+	return values
+}
+
+// takenFromData is computed, for a set-up that may have read those values from a dump or a file.
+func (r *result) takenFromData(left scripts.Left) map[string]string {
 	loadsFile := func(s *experiment.Step) bool { return s.Archive || s.Dump != "" || s.ReadsFile }
 	if !slices.ContainsFunc(r.Setup, loadsFile) {
 		return nil
 	}
-	code := r.Excerpt(true) + r.Excerpt(false) + fmt.Sprint(r.Vars, r.given())
-	isData := func(value string) bool {
-		return !isSlight.MatchString(value) && !strings.Contains(code, value)
-	}
-	for name, value := range left.Vars {
-		if isData(value) && !experiment.IsPsqlVariable(name) && !slices.Contains(sqlscript.Modes, name) {
-			names = append(names, name)
-		}
-	}
-	for name, value := range left.Settings {
-		if isData(value) && strings.Contains(name, ".") {
-			names = append(names, name)
-		}
-	}
-	return names
+	return r.computed(left)
 }
 
-// withoutValuesOfData gives r's scripts with those variables as they were written.
-func (r *result) withoutValuesOfData(left scripts.Left) experiment.Scripts {
-	if r.fromData == nil {
-		return r.Scripts
-	}
+// scriptsWithout gives r's scripts with those variables as they were written. They are empty if an \if
+// needs one.
+func (r *result) scriptsWithout(variables map[string]string, left scripts.Left) experiment.Scripts {
 	vars := r.varsAfter(left)
-	maps.DeleteFunc(vars, func(name, _ string) bool { return slices.Contains(r.fromData, name) })
-	shown, _ := r.Variant.Scripts(vars) // if an \if needs one of them, nothing is shown
-	return shown
+	maps.DeleteFunc(vars, func(name, _ string) bool { return variables[name] != "" })
+	written, _ := r.Variant.Scripts(vars)
+	return written
 }
 
 func (r *result) shownSettings(settings map[string]string) map[string]string {
 	shown := maps.Clone(settings)
 	for name := range shown {
-		if slices.Contains(r.fromData, name) {
+		if r.fromData[name] != "" {
 			shown[name] = "?"
 		}
 	}
@@ -78,7 +73,7 @@ func (r *result) shownCheck() record.Check {
 }
 
 func (r *result) shownText(statement sqlscript.Statement) string {
-	if r.fromData == nil {
+	if len(r.fromData) == 0 {
 		return statement.Shown()
 	}
 	return withoutData(statement.Shown(), r.shown.SQL.String())

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 
+	"splab/lab/internal/server/build"
 	"splab/lab/internal/server/wire"
 )
 
@@ -47,6 +48,8 @@ type Boundary struct {
 	// connect opens a connection with all the rights that splab has.
 	connect   func(ctx context.Context, database string) (*wire.Conn, error)
 	isPrivate bool
+	// guard is the path of that module, if the server has loaded it.
+	guard string
 	// open is Options.AllowOutsideWrites. Loopbacks are still led to their own database.
 	open bool
 }
@@ -54,8 +57,8 @@ type Boundary struct {
 // block gives outside.sql as a literal. sealed is a condition in SQL.
 func (b Boundary) block(sealed string) string {
 	constants := fmt.Sprintf("declare sealed constant bool := %t and %s; "+
-		"no_programs constant bool := %[1]t; is_private constant bool := %[3]t;",
-		!b.open, sealed, b.isPrivate)
+		"no_programs constant bool := %[1]t; is_private constant bool := %[3]t; guard constant text := %s;",
+		!b.open, sealed, b.isPrivate, wire.Literal(b.guard))
 	return wire.Literal(constants + "\n" + confiningBlock)
 }
 
@@ -114,7 +117,11 @@ func (c *private) libpqDefaults() []string {
 }
 
 func (c *private) Boundary() Boundary {
-	return Boundary{connect: c.Connect, isPrivate: true, open: c.allowOutside}
+	b := Boundary{connect: c.Connect, isPrivate: true, open: c.allowOutside}
+	if c.missing[build.Guard] == nil {
+		b.guard = LibraryPath(c.host, build.Guard)
+	}
+	return b
 }
 
 func (r *running) Boundary() Boundary {

@@ -4,11 +4,13 @@
 --   sealed       nothing may be written outside from now on
 --   no_programs  no shell command may be run
 --   is_private   the cluster is splab's own
+--   guard        the path of the guard module, or an empty string
 declare
   read_only constant text := '-c default_transaction_read_only=on';
   -- All copies of the data have one name, but for the number at its end.
   copies constant text := '^' || regexp_replace(current_database(), '[0-9]+$', '') || '[0-9]+$';
   server record;
+  routine record;
   object text;
 begin
   -- Its own statements fire the event trigger that runs it.
@@ -32,6 +34,17 @@ begin
     -- Until a server has a user mapping, libpq cannot use it, and the script may still add options.
     where not uses_libpq or s.oid in (select srvid from pg_user_mappings)
   loop
+    -- On a running server, the owner of the database stands in for the role that the URL names.
+    for object in
+      select format('create user mapping for %s server %I', datdba::regrole, server.name) || concat(
+               ' options (' || (select string_agg(format('%I %L', option_name, option_value), ', ')
+                                from pg_options_to_table(umoptions)) || ')')
+      from pg_user_mappings, pg_database
+      where srvid = server.oid and usename = current_user and datname = current_database() and not is_private
+        and datdba not in (select umuser from pg_user_mappings where srvid = server.oid)
+    loop
+      execute object;
+    end loop;
     if server.is_loopback and server.given ->> 'dbname' is distinct from current_database() then
       execute format('alter server %I options (%s dbname %L)', server.name,
                      case when server.given ? 'dbname' then 'set' else 'add' end, current_database());
@@ -44,8 +57,10 @@ begin
     end if;
     continue when server.is_loopback or not sealed;
 
-    -- The other server then also refuses TRUNCATE, and functions that write.
-    if server.uses_libpq and strpos(concat(server.given ->> 'options'), read_only) = 0 then
+    -- The other server then also refuses TRUNCATE, and functions that write. A private cluster
+    -- has this in PGOPTIONS, which libpq takes unless the server has options of its own.
+    if server.uses_libpq and (server.given ? 'options' or not is_private)
+       and strpos(concat(server.given ->> 'options'), read_only) = 0 then
       execute format('alter server %I options (%s options %L)', server.name,
                      case when server.given ? 'options' then 'set' else 'add' end,
                      concat_ws(' ', server.given ->> 'options', read_only));
@@ -69,15 +84,17 @@ begin
     end loop;
   end loop;
 
-  -- A private cluster makes dblink's connections read-only. A running server cannot.
-  if sealed and not is_private then
-    for object in
-      select oid::regprocedure from pg_proc
-      where probin = '$libdir/dblink' and proname ~ '^dblink(_connect|_exec)?$' and proacl is null
-    loop
-      execute format('revoke execute on function %s from public', object);
-    end loop;
-  end if;
+  -- The guard module makes dblink's connections read-only. A running server can only refuse them all.
+  for routine in
+    select oid, proacl from pg_proc
+    where probin ~ '\mdblink$' and prosrc in ('dblink_connect', 'dblink_exec', 'dblink_record')
+  loop
+    if sealed and guard <> '' then
+      update pg_proc set probin = guard, prosrc = 'guard_' || prosrc where oid = routine.oid;
+    elsif sealed and not is_private and routine.proacl is null then
+      execute format('revoke execute on function %s from public', routine.oid::regprocedure);
+    end if;
+  end loop;
 
   select ftrelid::regclass into object from pg_foreign_table, pg_options_to_table(ftoptions)
   where option_name = 'program';

@@ -54,6 +54,14 @@ func (r *running) makeScratchRole(ctx context.Context, opts Options) (scriptRole
 		return role, fault.Inputf("the role %s has NOINHERIT, and so could not drop the databases of a role "+
 			"that it makes for the scripts; give it INHERIT, or use %s", role.given, roleAdvice)
 	}
+	// The scripts must see the rows that the given role would.
+	if bypasses, _ := r.presence.Value(ctx,
+		"select rolsuper or rolbypassrls from pg_roles where rolname = current_user"); bypasses == "t" {
+		if err := r.presence.Exec(ctx, "alter role "+r.id+" bypassrls"); err != nil {
+			return role, fault.Inputf("the role %s bypasses row security, and cannot pass that on to a role "+
+				"for the scripts (%w); use %s", role.given, err, roleAdvice)
+		}
+	}
 	role.withoutACL, err = r.presence.Value(ctx,
 		"select array(select oid from pg_database where datacl is null)")
 	if err != nil {

@@ -1,7 +1,7 @@
--- These functions let the scripts' role create extensions and roles, which it has no right to do.
--- They are made in each scratch database by the role that the URL names, and as_given runs with that
--- role's rights. role_scratch.go fills in the scripts' role, and the comment that marks the roles
--- that scripts make.
+-- These functions let the scripts' role create extensions and roles, and give custom settings to its
+-- database, which it has no right to do. They are made in each scratch database by the role that the URL
+-- names, and as_given runs with that role's rights. role_scratch.go fills in the scripts' role, and the
+-- comment that marks the roles that scripts make.
 create schema splab;
 grant usage on schema splab to public;
 
@@ -38,6 +38,9 @@ begin
     loop
       execute format('grant all on %s to %I', object, ${role});
     end loop;
+
+  elsif statement ~* ('^alter\s+database\s+' || current_database() || '\s+set\s+"?\w+"?\.' || rest) then
+    execute statement;
 
   elsif dropped is not null and not exists (
       select from regexp_matches(dropped, name, 'g') as m, to_regrole(m[1]) as role

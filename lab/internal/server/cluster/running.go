@@ -30,8 +30,9 @@ type running struct {
 	config *pgconn.Config
 	keys   wire.Keys
 	// role runs the scripts. It is nil until it has been chosen, and once the server is closed.
-	role     scriptRole
-	settings map[string]string
+	role        scriptRole
+	hasLoggedIn bool
+	settings    map[string]string
 	// forClients are the settings that Connect gives, for a program that can only ask for them.
 	forClients   map[string]string
 	timeout      time.Duration
@@ -125,9 +126,13 @@ func (r *running) connectAsGiven(ctx context.Context, database string) (*wire.Co
 
 func (r *running) Connect(ctx context.Context, database string) (*wire.Conn, error) {
 	conn, err := r.connect(ctx, r.role.login(), database)
-	if err != nil {
+	if wire.StateOf(err) == wire.InvalidPassword && r.hasLoggedIn {
+		return nil, fault.Inputf("%w\n  A script may have changed its own role's password; take that "+
+			"statement out, or use a private server, such as --pg local", err)
+	} else if err != nil {
 		return nil, r.role.explainLogin(err)
 	}
+	r.hasLoggedIn = true
 	conn.FailWhenDenied()
 	setIfKnown(ctx, conn, checkInterval, "2s")
 	for name, value := range r.settings {

@@ -46,8 +46,8 @@ type Server interface {
 	Address(database string, settings map[string]string) string
 	// Lend returns the path at which a Client can read one of this machine's files or directories.
 	Lend(ctx context.Context, file string) (string, error)
-	// Delegate names the function that runs a statement about an extension or a role for a script
-	// that has no right to. It is empty if scripts run those themselves.
+	// Delegate names the function that runs a statement about an extension, a role or a custom
+	// setting, for a script that has no right to. It is empty if scripts run those themselves.
 	Delegate() string
 	// Boundary keeps writes inside the scratch databases.
 	Boundary() Boundary
