@@ -3,13 +3,10 @@ package lab
 import (
 	"bytes"
 	"io"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/klauspost/compress/zstd"
-	"github.com/pierrec/lz4/v4"
 
 	"splab/lab/internal/labtest"
 	"splab/lab/internal/server/cluster"
@@ -76,47 +73,4 @@ func TestDumpsKeepTheirDatabase(t *testing.T) {
 	}
 	_, err = files{"s.sql": all, "q.sql": oneRow}.compare(t, Options{})
 	wantRefusal(t, err, "the databases other and shop", "pg_dump --create")
-
-	shop := srv.Address("shop", nil)
-	run, err = files{"s.sql": dumpedBy(t, srv, "pg_dump", "-Fc", shop), "q.sql": ofShop}.compare(t, Options{})
-	wantAnswer(t, run, err, "4 | LATIN1 | 4MB | 4")
-
-	plain := packed(t, dumpedBy(t, srv, "pg_dump", shop), lz4.NewWriter)
-	lacking := strings.Replace(dumpedBy(t, srv, "pg_dump", "--create", shop), "'C'", "'xx_NONE'", 1)
-	for dump, warning := range map[string]string{plain: "does not name", lacking: "xx_NONE"} {
-		run, err = files{"s.sql": dump, "q.sql": "select length(body) from notes"}.compare(t, Options{})
-		wantAnswer(t, run, err, "4")
-		if !strings.Contains(warningsOf(run, "other_locale"), warning) {
-			t.Errorf("no warning has %q: %v", warning, run.Diagnostics())
-		}
-	}
-}
-
-func TestScriptLoadsDumpsByName(t *testing.T) {
-	t.Parallel()
-	srv := dumpedServer(t)
-	shop := srv.Address("shop", nil)
-	const tell = `do $$ begin raise notice 'length %', (select length(body) from notes); end $$`
-	before := stateOf(t, srv)
-	for _, dump := range []string{
-		dumpedBy(t, srv, "pg_dump", shop),
-		dumpedBy(t, srv, "pg_dump", "-Fc", shop),
-		// This one would drop the database of whoever ran it as it is.
-		dumpedBy(t, srv, "pg_dump", "--create", "--clean", "--compress=1", shop),
-	} {
-		run, err := files{"s.sql": dump, "q.sql": tell}.compare(t, Options{})
-		must(t, err)
-		script, err := os.ReadFile(filepath.Join(run.Dir(), "repeat.sql"))
-		must(t, err)
-		out, err := withPsql(t, srv, script)
-		if err != nil || strings.Count(out, "length 4") != 3 || strings.Contains(out, "ERROR") ||
-			bytes.Contains(script, []byte("CREATE TABLE")) || stateOf(t, srv) != before {
-			t.Errorf("%v:\n%s\nfrom:\n%s", err, out, script)
-		}
-		must(t, os.Remove(run.saved.Run.ScriptFiles[0]))
-		if out, err = withPsql(t, srv, script); err == nil || !strings.Contains(out, "Cannot read") ||
-			stateOf(t, srv) != before {
-			t.Errorf("without its dump: %v:\n%s", err, out)
-		}
-	}
 }

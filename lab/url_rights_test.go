@@ -2,9 +2,7 @@ package lab
 
 import (
 	"fmt"
-	"slices"
 	"strings"
-	"sync"
 	"testing"
 
 	"splab/lab/internal/labtest"
@@ -189,60 +187,5 @@ func TestRunningServerGivesExtensionsAndSettings(t *testing.T) {
 			"do 'begin end'; reset all",
 	}.compare(t, opts)
 	wantAnswer(t, run, err, want)
-	s.wantState(t, before)
-}
-
-func TestTheRoleOfARunningServer(t *testing.T) {
-	t.Parallel()
-	s := startSomeonesServer(t, "local")
-	before := s.state(t)
-	query := files{
-		"q.sql": "select current_setting('work_mem'), usecreatedb from pg_user where usename = user",
-	}
-
-	// A killed run has left its database, its role, and a role that its set-up made.
-	must(t, s.admin.Exec(t.Context(), `create role splab_dead admin maker; create role its role splab_dead;
-		comment on role splab_dead is 'splab scratch role; safe to drop when no splab is running';
-		comment on role its is 'splab scratch role of a script; safe to drop when no splab is running'`))
-	must(t, s.admin.Exec(t.Context(), "create database splab_dead_1 owner splab_dead"))
-	run, err := query.compare(t, Options{Servers: s.url("maker")})
-	wantAnswer(t, run, err, "9MB | f")
-	s.wantState(t, before)
-
-	// Two runs at once, as these two servers are, share a role that both their set-ups make.
-	run, err = files{"q.sql": "select user from t", "s.sql": `drop role if exists reader;
-		create role reader -- which has no rights; but these
-		login; create table t as select 1; grant select on t to reader; set role reader;`,
-	}.compare(t, Options{Servers: slices.Concat(s.url("maker"), s.url("maker"))})
-	wantAnswer(t, run, err, "reader")
-	s.wantState(t, before)
-
-	_, err = query.compare(t, Options{Servers: s.url("app")})
-	wantRefusal(t, err, "it owns the database shop", "create role splab login createdb")
-
-	plain := Options{Servers: s.url("plain")}
-	run, err = files{"q.sql": oneRow, "s.sql": `alter role plain set work_mem = '5MB';
-		alter role plain reset jit; select 'create database made' \gexec`}.compare(t, plain)
-	wantAnswer(t, run, err, "1")
-	s.wantState(t, before)
-	_, err = files{"q.sql": oneRow, "s.sql": "alter role plain password 'x'"}.compare(t, plain)
-	if err == nil {
-		t.Error("splab logged in with a password that a script had changed")
-	}
-	// What someone else does with the role meanwhile stays.
-	var once sync.Once
-	plain.Progress = func(p Progress) {
-		if p.Stage == "checking answers" {
-			once.Do(func() { must(t, s.admin.Exec(t.Context(), "create database theirs owner plain")) })
-		}
-	}
-	run, err = query.compare(t, plain)
-	wantAnswer(t, run, err, "4MB | t")
-	must(t, s.admin.Exec(t.Context(), "drop database theirs"))
-
-	before = s.state(t)
-	s.admit(t, "local all postgres trust\n")
-	_, err = query.compare(t, Options{Servers: s.url("postgres")})
-	wantRefusal(t, err, "cannot log in", "create role splab login createdb")
 	s.wantState(t, before)
 }

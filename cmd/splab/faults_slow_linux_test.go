@@ -9,6 +9,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"splab/internal/testenv"
 )
 
 // The cache is empty and oddly named, so both runs also want to build the extension at once.
@@ -62,4 +64,40 @@ func TestSlowPgbenchEndsWithSplab(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestSlowOneFailedProfileCostsNoOther(t *testing.T) {
+	t.Parallel()
+	if testenv.RanAsRootForPerf(t) {
+		return
+	}
+	if !testenv.MayUsePerf() {
+		testenv.Missing(t, "the right to use perf")
+	}
+	for mode, want := range map[string]struct {
+		code int
+		text string
+	}{
+		"perf": {exitFailed, "splab: profiling long: perf"},
+		"auto": {exitDone, "no profile for long: perf"},
+	} {
+		s := newSandbox(t, map[string]string{
+			"long.sql": "select pg_sleep(0.2)", "a.sql": faultFiles["a.sql"],
+		})
+		// The real perf, which is killed before long.sql can end.
+		s.replacePerf(`tail -n 1 ` + s.dir +
+			`/log | grep -q '^profiling long' && exec timeout -s KILL 0.19 $perf "$@"
+			exec $perf "$@"`)
+		s.startProgram("sh", "-c",
+			"splab compare long.sql a.sql --pg local --time 1ms --out run --profile "+mode+
+				" >log 2>&1").wait(want.code)
+		s.startProgram("cat", "log").wait(exitDone, want.text)
+		s.start("explain", "run:a").wait(exitDone, "executor")
+		s.wantNothingLeft()
+	}
+}
+
+func TestSlowBackendsNeverWaitForEachOther(t *testing.T) {
+	wantNoWaiting(t, "bump.sql bump.sql --setup setup.sql --counts",
+		"long.sql --setup setup.sql --restore on", "later.sql later.sql", "held.toml")
 }

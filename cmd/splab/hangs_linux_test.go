@@ -43,14 +43,11 @@ var lockFiles = map[string]string{
 }
 
 func TestBackendsNeverWaitForEachOther(t *testing.T) {
-	for _, args := range []string{
-		"bump.sql bump.sql --setup setup.sql --counts",
-		"bump.sql --setup setup.sql --profile self",
-		"long.sql --setup setup.sql --restore on",
-		"takes.sql takes.sql",
-		"later.sql later.sql",
-		"held.toml",
-	} {
+	wantNoWaiting(t, "bump.sql --setup setup.sql --profile self", "takes.sql takes.sql")
+}
+
+func wantNoWaiting(t *testing.T, commands ...string) {
+	for _, args := range commands {
 		t.Run(args, func(t *testing.T) {
 			t.Parallel()
 			command := "compare " + args + " --pg local --time 100ms --timeout 20s --format json"

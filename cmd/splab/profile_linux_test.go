@@ -17,37 +17,6 @@ func (s *sandbox) replacePerf(script string) {
 	s.env = []string{"PATH=" + s.dir + ":" + os.Getenv("PATH")}
 }
 
-func TestOneFailedProfileCostsNoOther(t *testing.T) {
-	t.Parallel()
-	if testenv.RanAsRootForPerf(t) {
-		return
-	}
-	if !testenv.MayUsePerf() {
-		testenv.Missing(t, "the right to use perf")
-	}
-	for mode, want := range map[string]struct {
-		code int
-		text string
-	}{
-		"perf": {exitFailed, "splab: profiling long: perf"},
-		"auto": {exitDone, "no profile for long: perf"},
-	} {
-		s := newSandbox(t, map[string]string{
-			"long.sql": "select pg_sleep(0.2)", "a.sql": faultFiles["a.sql"],
-		})
-		// The real perf, which is killed before long.sql can end.
-		s.replacePerf(`tail -n 1 ` + s.dir +
-			`/log | grep -q '^profiling long' && exec timeout -s KILL 0.19 $perf "$@"
-			exec $perf "$@"`)
-		s.startProgram("sh", "-c",
-			"splab compare long.sql a.sql --pg local --time 1ms --out run --profile "+mode+
-				" >log 2>&1").wait(want.code)
-		s.startProgram("cat", "log").wait(exitDone, want.text)
-		s.start("explain", "run:a").wait(exitDone, "executor")
-		s.wantNothingLeft()
-	}
-}
-
 func TestChosenSamplerMustWork(t *testing.T) {
 	t.Parallel()
 	s := newSandbox(t, faultFiles)

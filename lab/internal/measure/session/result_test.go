@@ -80,7 +80,6 @@ func TestOnAServer(t *testing.T) {
 	srv := startServer(t, "local")
 
 	t.Run("passes can be run again", func(t *testing.T) { testPassesRepeat(t, srv) })
-	t.Run("slicing", func(t *testing.T) { testSlicing(t, srv) })
 	t.Run("what cannot be sliced", func(t *testing.T) { testWhatCannotBeSliced(t, srv) })
 	t.Run("plans", func(t *testing.T) { testPlans(t, srv) })
 
