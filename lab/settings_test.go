@@ -38,3 +38,13 @@ func TestASettingWithoutEffectGetsAWarning(t *testing.T) {
 		t.Errorf("the server is said to preload %s", got)
 	}
 }
+
+func TestNoWarningOfJITUnlessItIsTurnedOn(t *testing.T) {
+	t.Parallel()
+	labtest.Need(t, "local")
+	run, err := files{"q.sql": oneRow}.compare(t, Options{Settings: []string{"jit_provider=none"}})
+	wantAnswer(t, run, err, "1")
+	if got := warningsOf(run, "idle_setting"); got != "" {
+		t.Errorf("the warnings are:\n%s", got)
+	}
+}

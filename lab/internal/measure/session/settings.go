@@ -70,7 +70,7 @@ func (r *result) doubtSettingsOn(ctx context.Context, conn *wire.Conn, ofScripts
 				"check its spelling, or preload its module with --setting shared_preload_libraries=NAME")
 		}
 	}
-	if jit, _ := sqlscript.Truth(r.given().With(ofScripts)["jit"]); !jit {
+	if jit, isGiven := sqlscript.Truth(r.given().With(ofScripts)["jit"]); !isGiven || !jit {
 		return nil
 	}
 	// Asking loads LLVM, so it is done on a connection that nothing else looks at.
