@@ -105,7 +105,10 @@ func (c *private) Lend(ctx context.Context, file string) (string, error) {
 		return file, err
 	}
 	lent := path.Join(c.host.Dir(), "lent", file)
-	return lent, fs.WalkDir(os.DirFS(file), ".", func(name string, entry fs.DirEntry, err error) error {
+	if c.lent[file] {
+		return lent, nil
+	}
+	err = fs.WalkDir(os.DirFS(file), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.IsDir() {
 			return nil
 		}
@@ -119,4 +122,6 @@ func (c *private) Lend(ctx context.Context, file string) (string, error) {
 		_, err = process.Combined(ctx, cmd)
 		return err
 	})
+	c.lent[file] = err == nil
+	return lent, err
 }

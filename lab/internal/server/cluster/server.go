@@ -45,6 +45,7 @@ type Server interface {
 	// Address is a URL without a password, by which a Client connects to database with those settings.
 	Address(database string, settings map[string]string) string
 	// Lend returns the path at which a Client can read one of this machine's files or directories.
+	// A container gets its copy only once.
 	Lend(ctx context.Context, file string) (string, error)
 	// Delegate names the function that runs a statement about an extension, a role or a custom
 	// setting, for a script that has no right to. It is empty if scripts run those themselves.
@@ -101,7 +102,10 @@ func Start(ctx context.Context, b *build.Build, opts Options) (Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &private{build: b, bin: installed.Bin, timeout: opts.Timeout, allowOutside: opts.AllowOutsideWrites}
+	c := &private{
+		build: b, bin: installed.Bin, timeout: opts.Timeout, allowOutside: opts.AllowOutsideWrites,
+		lent: map[string]bool{},
+	}
 	if b.Kind == record.Docker {
 		c.via = wire.OverRelay
 		c.host, err = container.Run(ctx, installed.Image, opts.Perf)

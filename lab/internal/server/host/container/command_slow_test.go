@@ -87,6 +87,27 @@ func TestSlowContainerTakesTheUsersFiles(t *testing.T) {
 	}
 }
 
+// pg_restore runs several times for one archive, which may be large.
+func TestSlowContainerCopiesAFileOnce(t *testing.T) {
+	srv, err := start(t, need(t, postgresImage), cluster.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	file := filepath.Join(t.TempDir(), "rows.csv")
+	for _, text := range []string{"first", "second"} {
+		if err := os.WriteFile(file, []byte(text), 0o644); err != nil {
+			t.Fatal(err)
+		}
+		lent, err := srv.Lend(t.Context(), file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, err := srv.Host().ReadFile(t.Context(), lent); string(got) != "first" {
+			t.Errorf("the container has %q: %v", got, err)
+		}
+	}
+}
+
 // The two containers share nothing but the kernel's clock.
 func TestSlowContainersTakeTurns(t *testing.T) {
 	server := "docker:" + need(t, postgresImage)
