@@ -136,9 +136,9 @@ func (p *failureParser) begin(input, text string) {
 	p.SeverityUnlocalized = m[1]
 	p.Code = m[2]
 	p.Message = m[3]
-	p.isError = wire.State(p.Code).IsDeniedGrant() ||
-		!strings.HasPrefix(p.Code, "00") && !strings.HasPrefix(p.Code, "01") &&
-			p.Severity != "NOTICE" && p.Severity != "WARNING" && p.Severity != "INFO"
+	state := wire.State(p.Code)
+	p.isError = state.IsDeniedGrant() || !state.InClass("00", "01") &&
+		p.Severity != "NOTICE" && p.Severity != "WARNING" && p.Severity != "INFO"
 }
 
 func (p *failureParser) more(line string) {

@@ -89,7 +89,7 @@ func (r *result) doubtSettingsOn(ctx context.Context, conn *wire.Conn, ofScripts
 
 // mentions reports whether r's scripts have that text, in any case.
 func (r *result) mentions(text string) bool {
-	sql := r.Excerpt(true) + r.Excerpt(false) +
+	sql := r.setupText() +
 		slices.Concat(r.shown.Session, r.shown.Reset, r.SQL, r.Check, r.shown.After).String()
 	if r.Pgbench != nil {
 		sql += r.Pgbench.Text

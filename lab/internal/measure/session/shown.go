@@ -26,9 +26,12 @@ var constant = regexp.MustCompile(`'((?:[^']|'')*)(?:'|$)|\$\w*\$([^$]*)\$\w*\$|
 // isSlight matches the values that say nothing about anyone.
 var isSlight = regexp.MustCompile(`^(?i:[tf]|true|false|-?\d{0,3})$`)
 
+// setupText is the beginning of the shared set-up, and then of the result's own.
+func (r *result) setupText() string { return r.Excerpt(true) + r.Excerpt(false) }
+
 // computed gives the variables and the custom settings to which the set-up gave values that its text lacks.
 func (r *result) computed(left scripts.Left) map[string]string {
-	code := r.Excerpt(true) + r.Excerpt(false) + fmt.Sprint(r.Vars, r.given())
+	code := r.setupText() + fmt.Sprint(r.Vars, r.given())
 	values := maps.Collect(left.Settings.Only(left.Custom))
 	maps.Copy(values, left.Vars)
 	maps.DeleteFunc(values, func(name, value string) bool {
@@ -87,7 +90,7 @@ func (r *result) hideData(ctx context.Context, p *profile.Profile) error {
 	if err != nil {
 		return err
 	}
-	code := rows[0][0] + r.Excerpt(true) + r.Excerpt(false) + r.shown.Session.String() + r.shown.SQL.String()
+	code := rows[0][0] + r.setupText() + r.shown.Session.String() + r.shown.SQL.String()
 	if r.Pgbench != nil {
 		code += r.load.script.Text
 	}

@@ -91,7 +91,7 @@ func linkerID(program io.ReaderAt) string {
 func (c *private) modulesDigest(ctx context.Context, conn *wire.Conn) string {
 	switch {
 	case c.build.Kind == record.Source, c.build.Kind == record.Docker:
-		return c.build.Describe().ModulesDigest
+		return c.info.ModulesDigest // as the build has described it
 	case c.overlay != nil: // the server would name the overlay's directories
 		return installedDigest(c.overlay.InstalledLib, c.overlay.InstalledShare)
 	}

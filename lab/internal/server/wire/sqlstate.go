@@ -3,7 +3,6 @@ package wire
 import (
 	"errors"
 	"slices"
-	"strings"
 )
 
 // State is an SQLSTATE: the server's own word on what went wrong, which unlike its
@@ -48,8 +47,13 @@ func (s State) IsDuplicate() bool { return slices.Contains(duplicates, s) }
 // IsMissing reports whether the state says that something does not exist.
 func (s State) IsMissing() bool { return slices.Contains(missing, s) }
 
+// InClass reports whether the state is in one of these classes, which are its first two characters.
+func (s State) InClass(classes ...string) bool {
+	return len(s) >= 2 && slices.Contains(classes, string(s[:2]))
+}
+
 // IsRefusedLogin reports whether the state says that pg_hba.conf or a password kept a role out.
-func (s State) IsRefusedLogin() bool { return strings.HasPrefix(string(s), "28") }
+func (s State) IsRefusedLogin() bool { return s.InClass("28") }
 
 // IsDeniedGrant reports whether the state is the warning for a GRANT or a REVOKE that the role
 // had no right to, and that so did nothing.
@@ -62,8 +66,7 @@ var namingOnlyObjects = []string{
 
 // WithoutData is the error's message, or only its state if the message may quote the user's data.
 func (e *SQLError) WithoutData() string {
-	inClass := func(class string) bool { return strings.HasPrefix(e.Code, class) }
-	if slices.ContainsFunc(namingOnlyObjects, inClass) && e.Routine != "exec_stmt_raise" {
+	if State(e.Code).InClass(namingOnlyObjects...) && e.Routine != "exec_stmt_raise" {
 		return e.Message
 	}
 	return "SQLSTATE " + e.Code
@@ -71,6 +74,5 @@ func (e *SQLError) WithoutData() string {
 
 // IsServerTrouble reports whether the server is at fault rather than the statement.
 func (e *SQLError) IsServerTrouble() bool {
-	inClass := func(class string) bool { return strings.HasPrefix(e.Code, class) }
-	return e.SeverityUnlocalized != "ERROR" || slices.ContainsFunc(troubles, inClass)
+	return e.SeverityUnlocalized != "ERROR" || State(e.Code).InClass(troubles...)
 }
