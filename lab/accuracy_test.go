@@ -18,7 +18,6 @@ import (
 	"splab/internal/testenv"
 	"splab/lab/internal/analysis/stats"
 	"splab/lab/internal/labtest"
-	"splab/lab/internal/record"
 )
 
 // These benchmarks give the figures of docs/accuracy.md. Run them with make bench.
@@ -277,60 +276,6 @@ func BenchmarkPlantedTwoPercent(b *testing.B) {
 				outcome = append(outcome, trial(b, 1, "a.sql", "b.sql"))
 			}
 			outcome.report(b, 1.02)
-		})
-	}
-}
-
-// BenchmarkSlicedAgainstWhole times pairs that evict each other from the CPU's caches, with
-// default flags and with --slice off.
-func BenchmarkSlicedAgainstWhole(b *testing.B) {
-	const setup = `create table t as select i, i::float8 x, (i::bigint * 2654435761 % 1000003)::int k
-		from generate_series(1, 1000000) i; create index on t (i); vacuum freeze analyze t`
-	for _, c := range []struct{ name, a, b string }{
-		{
-			"lookups-against-scan", "select sum(x * x) from t, generate_series(1, 6)",
-			"select sum((select x from t u where u.i = t.k)) from t where i <= 250000",
-		},
-		{
-			"join-against-loop",
-			"do $$ declare s float8 := 0; begin for i in 1..12000000 loop s := s + i; end loop; end $$",
-			"select count(*) from t a join t b on a.k = b.i",
-		},
-	} {
-		b.Run(c.name, func(b *testing.B) {
-			labtest.Need(b, accuracyServer)
-			writeFiles(b, map[string]string{"a.sql": c.a, "b.sql": c.b, "setup.sql": setup})
-			compare := func(slice string, budget time.Duration) Result {
-				run, err := Compare(b.Context(), Options{
-					Experiment: []string{"a.sql", "b.sql"},
-					Setup:      []string{"setup.sql"},
-					Servers:    []string{accuracyServer},
-					Settings:   append(scanSettings, "work_mem=256MB"),
-					Profile:    "off",
-					Slice:      slice,
-					Time:       budget,
-				})
-				must(b, err)
-				return run.Results()[1]
-			}
-			whole := compare("off", 80*time.Second)
-			b.Logf("whole: %.3f, at %.0f ms", whole.Ratio, whole.NsPerUnit.Value/1e6)
-			var outcome outcomes
-			var sliced, met float64
-			for range trials(4) {
-				r := compare("auto", 0)
-				outcome = append(outcome, r)
-				if r.saved().TimingMethod == record.Sliced {
-					sliced++
-				}
-				if truth := whole.Ratio.Value; math.Abs(r.Ratio.Value/truth-1) <= 0.03 ||
-					r.Ratio.Low <= truth && truth <= r.Ratio.High {
-					met++
-				}
-			}
-			outcome.report(b, whole.Ratio.Value)
-			b.ReportMetric(sliced, "stayed-sliced")
-			b.ReportMetric(met, "within-3%-or-covered")
 		})
 	}
 }

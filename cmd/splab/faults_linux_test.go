@@ -3,7 +3,6 @@ package main
 import (
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -17,13 +16,17 @@ var faultFiles = map[string]string{
 	"a.sql":       "select count(*) from generate_series(1, 20000)",
 	"forever.sql": "do $$ begin loop end loop; end $$",
 	"calls.sql":   "create sequence calls",
-	// These go wrong at their 60th execution, when some rounds are done.
-	"crash.sql": "do $$ begin if nextval('calls') = 60 then copy (select) to program 'kill -SEGV $PPID'; " +
-		"perform pg_sleep(9); end if; end $$",
-	"hang.sql": "do $$ begin if nextval('calls') = 60 then loop end loop; end if; end $$",
-	"fill.sql": `do $$ begin if nextval('calls') = 60 then
-		create unlogged table big as select repeat('x', 1000) from generate_series(1, 1000000);
-		end if; end $$`,
+	"crash.sql":   later("copy (select) to program 'kill -SEGV $PPID'; perform pg_sleep(9)"),
+	"hang.sql":    later("loop end loop"),
+	"fill.sql":    later("create unlogged table big as select repeat('x', 1000) from generate_series(1, 1000000)"),
+}
+
+// later goes wrong on the fourth backend that runs it on the same data, when some rounds are done.
+func later(wrong string) string {
+	return `do $$ begin if to_regclass('pg_temp.seen') is null then
+		create temporary table seen ();
+		if nextval('calls') = 4 then ` + wrong + `; end if;
+	end if; end $$`
 }
 
 // stages holds, for each stage, arguments that make a run stay in it.
@@ -93,30 +96,6 @@ func TestKilledSplabTakesItsServer(t *testing.T) {
 	s.wantIncomplete("run")
 	s.start("compare", "a.sql", "--pg", "local", "--time", "1ms", "--profile", "off").wait(exitDone)
 	s.wantNothingLeft()
-}
-
-// Half of the time each backend is asleep between its turns.
-func TestKilledSplabLeavesNoBackendAsleep(t *testing.T) {
-	t.Parallel()
-	long := testenv.BusySQL(200 * time.Millisecond) // splab slices samples of over 100 ms
-	s := newSandbox(t, map[string]string{"a.sql": long, "b.sql": long})
-	p := s.start("compare", "a.sql", "b.sql", "--pg", "local", "--time", "1h", "--out", "run")
-	p.until("a backend between two turns", func() bool {
-		saved, _ := os.ReadFile(filepath.Join(s.dir, "run", "run.json"))
-		if p.hasEnded() || strings.Contains(string(saved), "not_sliced") {
-			t.Fatalf("no backend was seen between two turns:\n%s\n%s", p.output, saved)
-		}
-		return slices.ContainsFunc(s.processes(), isBetweenTurns)
-	})
-	check(t, p.cmd.Process.Kill())
-	p.until("the server to go", func() bool { return p.hasEnded() && s.processes() == nil })
-}
-
-// isBetweenTurns takes a line of sandbox.processes.
-func isBetweenTurns(process string) bool {
-	cwd, title, _ := strings.Cut(process, " ")
-	waitsIn, _ := os.ReadFile(filepath.Join(filepath.Dir(cwd), "wchan"))
-	return strings.Contains(title, "SELECT") && strings.Contains(string(waitsIn), "nanosleep")
 }
 
 func TestBackendFaults(t *testing.T) {

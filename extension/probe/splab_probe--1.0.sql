@@ -39,6 +39,11 @@ AS 'MODULE_PATHNAME' LANGUAGE C STRICT;
 CREATE FUNCTION fill_buffers(relation regclass, pages bigint) RETURNS bigint
 AS 'MODULE_PATHNAME' LANGUAGE C STRICT;
 
+-- Maps this database's shared buffers into the backend, and holds the backend to a CPU
+-- if there is one of that number.
+CREATE FUNCTION ready_backend(cpu int) RETURNS void
+AS 'MODULE_PATHNAME' LANGUAGE C STRICT;
+
 -- Record the stacks of the statements that follow, until sampler_stop().
 -- Recordings add up in one buffer, whose size the first of them sets.
 CREATE FUNCTION sampler_start(period_us int, buffer_kb int) RETURNS void
@@ -81,14 +86,3 @@ AS 'MODULE_PATHNAME' LANGUAGE C;
 -- Names a tick's or a glance's wait event, as in Lock:transactionid.
 CREATE FUNCTION wait_event_name(wait_event_info bigint) RETURNS text
 AS 'MODULE_PATHNAME' LANGUAGE C STRICT;
-
--- Runs so many requests, from the next one on, only within a window of each period
--- of the kernel's clock. A window as long as the period leaves them whole.
-CREATE FUNCTION turns_start(period_us int, offset_us int, length_us int, requests int) RETURNS void
-AS 'MODULE_PATHNAME' LANGUAGE C STRICT;
-
--- What those requests used within their windows. Of the pages that they asked for,
--- pages_read were not yet in shared buffers. The peak is the whole backend's.
-CREATE FUNCTION turns_stop(OUT cpu_ns bigint, OUT waited_ns bigint, OUT parallel bool,
-                           OUT pages_read bigint, OUT pages_used bigint, OUT peak_rss_bytes bigint)
-AS 'MODULE_PATHNAME' LANGUAGE C;

@@ -105,6 +105,31 @@ clients_obey(void)
 		begin_sampling();
 }
 
+PG_FUNCTION_INFO_V1(ready_backend);
+
+/*
+ * Does for a backend of splab's own client what clients_obey() does for one of
+ * pgbench's. A backend may always move itself, whereas root needs CAP_SYS_NICE
+ * to move it, and lacks that in a container.
+ */
+Datum
+ready_backend(PG_FUNCTION_ARGS)
+{
+	probe_require_superuser();
+#ifdef __linux__
+	if (PG_GETARG_INT32(0) >= 0 && PG_GETARG_INT32(0) < CPU_SETSIZE)
+	{
+		cpu_set_t	cpus;
+
+		CPU_ZERO(&cpus);
+		CPU_SET(PG_GETARG_INT32(0), &cpus);
+		(void) sched_setaffinity(0, sizeof(cpus), &cpus);
+	}
+#endif
+	keep_map_buffers();
+	PG_RETURN_VOID();
+}
+
 PG_FUNCTION_INFO_V1(clients_start);
 
 Datum

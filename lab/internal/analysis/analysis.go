@@ -8,10 +8,10 @@
 //	costs.go      profiles and counts, by way of package attribute
 //	plans.go      how two results' plans differ
 //	fairness.go   doubts about the servers
-//	checks.go     doubts about the work: answers, plans, short samples
+//	checks.go     doubts about the work: answers, plans, settings
 //	writes.go     doubts about what it writes and commits
 //	statements.go each statement's time, and doubts about which were timed
-//	timings.go    doubts about the samples: noise, rare costs, drift
+//	timings.go    doubts about the samples: noise, drift, the plain check
 //	load.go       throughput, latency and waits under pgbench; load_doubts.go has the doubts
 //	inherit.go    which of those doubts go with one result's profile
 //	findings.go   what a report leads with
@@ -70,25 +70,20 @@ func Analyze(header record.Run, rules Rules, seen record.Observed) *record.Run {
 	run.Timing.Cache = cache
 	run.Results = append([]record.Result{}, seen.Setup.Results...) // JSON's null is no list
 	for i, key := range run.Keys() {
-		run.Results[i].Samples = append([]record.Sample{}, seen.Timings.Samples[key]...)
+		addTimed(&run.Results[i], seen.Timings.Of[key])
 		if check, ok := seen.Before[key]; ok && check.Answer != nil {
 			run.Results[i].Answer = check.Answer.String()
 			run.Results[i].Settings = check.Settings
+			run.Results[i].FirstNsPerUnit = float64(check.First) / run.Results[i].Units
 			if check.Plan.Nodes != nil {
 				run.Results[i].Plan = &check.Plan
 			}
 		}
-		if restore, ok := seen.Timings.Restores[key]; ok {
-			run.Results[i].Restore = &restore
-		}
-		if primed, ok := seen.Timings.Primed[key]; ok {
-			run.Results[i].Primed = &primed
-		}
 	}
 	setBaselines(run, Contrasts(run.Keys(), rules.axis(run.Axis()), rules.Baseline))
 	run.Skipped = weighSkipped(run, seen.Setup.Skipped, rules)
-	addMethods(run, seen.Timings)
-	summarize(run, seen.Timings.Whole)
+	countLayouts(run)
+	summarize(run)
 	judgeSurvey(run, screening, confirmed)
 	aboutMany := allowForMany(run)
 	addStatements(run, seen)

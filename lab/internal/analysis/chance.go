@@ -11,8 +11,8 @@ import (
 
 // chanceOf is the p-value of a result that has a ratio.
 func chanceOf(run *record.Run, result *record.Result) float64 {
-	times, _ := pairedTimes(run.Result(result.Baseline), result)
-	return stats.Chance(*result.Ratio, len(times))
+	paired, _ := stats.Shared(result.Samples, run.Result(result.Baseline).Samples)
+	return stats.Chance(*result.Ratio, len(stats.Blocks(paired)))
 }
 
 // takeLuckyVerdicts takes the verdict from each change that is no larger than chance would give

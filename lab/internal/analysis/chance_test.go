@@ -94,7 +94,8 @@ func TestALayoutCountsOnce(t *testing.T) {
 	if verdict := b.run().Results[1].Verdict; verdict != record.Slower {
 		t.Fatalf("as 40 independent blocks they are %s, so the test shows nothing", verdict)
 	}
-	for _, samples := range b.seen.Timings.Samples {
+	for _, timed := range b.seen.Timings.Of {
+		samples := timed.Samples
 		for i := range samples {
 			samples[i].Layout = 1 + samples[i].Block%4
 		}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	"splab/lab/internal/input/experiment"
 	"splab/lab/internal/record"
@@ -90,35 +89,8 @@ func workDoubts(run *record.Run, rules Rules, seen record.Observed) []record.Dia
 	if run.Timing.StoppedBy == "" {
 		return nil
 	}
-	if run.UsedPgbench() { // loadDoubts has the rest
-		return slices.Concat(walInMemory(run, seen), overriddenSettings(run, seen.Before))
-	}
-	return slices.Concat(shortSamples(run, seen.Before), changedWork(run, rules, seen),
-		walInMemory(run, seen), overriddenSettings(run, seen.Before))
-}
-
-const (
-	// shortestSample is where the clock, the scheduler and cold CPU caches begin to show.
-	shortestSample = 100 * time.Microsecond
-	// mostRoundTrips is the share of a sample that its round trips may take.
-	mostRoundTrips = 0.05
-)
-
-func shortSamples(run *record.Run, checks record.Checks) []record.Diagnostic {
-	const shownTo = 100 * time.Nanosecond
-	var short instances
-	for i, key := range run.Keys() {
-		check := checks[key]
-		sample := time.Duration(run.Results[i].Ns() * run.Results[i].Units)
-		trips := check.RoundTrip.Seconds() * float64(check.Statements)
-		// A variant that repeats its statement is about round trips, as pgbench is.
-		if sample < shortestSample || check.Repeat == 1 && trips > mostRoundTrips*sample.Seconds() {
-			short.add(key.String(), "takes %s, and an empty round trip %s",
-				sample.Round(shownTo), check.RoundTrip.Round(shownTo))
-		}
-	}
-	return short.diagnostic(record.ShortSamples, "Samples are too short to time well: %s",
-		"give each more work, or use repeat in an experiment file")
+	return slices.Concat(changedWork(run, rules, seen), walInMemory(run, seen),
+		overriddenSettings(run, seen.Before))
 }
 
 // overriddenSettings finds those of the experiment that no result ran with.

@@ -14,22 +14,16 @@ import (
 // the same variant and point on the first build. Where that result was skipped, the
 // first one that was not stands in for it.
 func Contrasts(keys []record.Key, axis record.Axis, baseline string) []record.Contrast {
-	group := func(key record.Key) record.Key {
-		if axis == record.Builds {
-			return key.OnAnyBuild()
-		}
-		return record.Key{Point: key.Point}
-	}
 	bases := map[record.Key]record.Key{}
 	for _, key := range keys {
-		base, found := bases[group(key)]
+		base, found := bases[axis.Group(key)]
 		if !found || key.Variant == baseline && base.Variant != baseline {
-			bases[group(key)] = key
+			bases[axis.Group(key)] = key
 		}
 	}
 	var contrasts []record.Contrast
 	for _, key := range keys {
-		if base := bases[group(key)]; base != key {
+		if base := bases[axis.Group(key)]; base != key {
 			contrasts = append(contrasts, record.Contrast{Base: base, New: key})
 		}
 	}

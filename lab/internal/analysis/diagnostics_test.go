@@ -13,13 +13,7 @@ import (
 
 func TestTimingDoubts(t *testing.T) {
 	for want, shape := range map[string]func(int) float64{
-		"": steady(1.5),
-		"mean_differs:b": func(round int) float64 {
-			if round%10 == 3 {
-				return 2.5
-			}
-			return 1
-		},
+		"":        steady(1.5),
 		"drift:b": func(round int) float64 { return 1 + float64(round)/1000 },
 		"noisy:b": func(round int) float64 { return 1 + float64(round/5%2) },
 	} {
@@ -35,6 +29,7 @@ func TestTimingDoubts(t *testing.T) {
 }
 
 func TestDoubtsAboutTheWork(t *testing.T) {
+	onY := record.Key{Variant: "v", Build: "y"}
 	gather := record.Plan{Workers: 2, Nodes: record.PlanNodes{{Type: "Gather"}}}
 	for want, change := range map[string]func(b *bench, before, after *record.Check){
 		"": func(*bench, *record.Check, *record.Check) {},
@@ -49,15 +44,15 @@ func TestDoubtsAboutTheWork(t *testing.T) {
 		"commit_not_timed:v@y": func(_ *bench, before, _ *record.Check) { before.Deferred = time.Second },
 		"preparation_timed:v@y": func(b *bench, before, _ *record.Check) {
 			before.Preparing = []int{0}
-			b.seen.Timings.Statements = map[record.Key][]record.Statement{
-				{Variant: "v", Build: "y"}: {{SQL: "create index on t (k)", Ns: 1}, {SQL: "table t", Ns: 3}},
-			}
+			b.edit(onY, func(timed *record.Timed) {
+				timed.Statements = []record.Statement{{SQL: "create index on t (k)", Ns: 1}, {SQL: "table t", Ns: 3}}
+			})
 		},
-		"work_vanished:v@y": func(_ *bench, _, after *record.Check) {
-			after.Unsteady = &record.Unsteady{Vanishes: true}
+		"work_vanished:v@y": func(b *bench, _, _ *record.Check) {
+			b.edit(onY, func(timed *record.Timed) { timed.Unsteady = &record.Unsteady{Vanishes: true} })
 		},
-		"short_samples:v@y": func(_ *bench, before, _ *record.Check) {
-			before.RoundTrip = 5 * time.Millisecond
+		"plain_differs:v@y": func(b *bench, _, _ *record.Check) {
+			b.edit(onY, func(timed *record.Timed) { timed.Plain, timed.PlainDiffers = timed.Samples[:1], true })
 		},
 		"wal_in_memory:v@y": func(_ *bench, before, after *record.Check) {
 			before.WALInMemory = true
@@ -86,7 +81,7 @@ func TestDoubtsAboutTheWork(t *testing.T) {
 		if got := strings.Join(codes(run), " "); got != want || len(run.Warnings) != len(run.Diagnostics) {
 			t.Errorf("got %q, want %q; the warnings are %q", got, want, run.Warnings)
 		}
-		voiding := []string{"work_vanished:v@y", "commit_not_timed:v@y", "preparation_timed:v@y"}
+		voiding := []string{"work_vanished:v@y", "commit_not_timed:v@y", "preparation_timed:v@y", "plain_differs:v@y"}
 		if s := run.Results[1].Statements; s != nil && !agree(s[1].Ns, 0.75*1000*run.Results[1].Ns()) {
 			t.Errorf("the statements take %v", s)
 		}

@@ -31,8 +31,8 @@ func newBench(seed uint64, builds ...string) *bench {
 	b.seen.Before = record.Checks{}
 	b.seen.Profiles.Of = map[record.Key]record.Profiled{}
 	b.seen.Timings = record.Timings{
-		Timing:  record.Timing{Blocks: blocks, Rounds: rounds, StoppedBy: record.ByBudget},
-		Samples: map[record.Key][]record.Sample{},
+		Timing: record.Timing{Blocks: blocks, Rounds: rounds, StoppedBy: record.ByBudget},
+		Of:     map[record.Key]record.Timed{},
 	}
 	return b
 }
@@ -51,16 +51,23 @@ func (b *bench) add(variant, build string, shape func(round int) float64, batch 
 		record.PointOf(b.header.Swept, params))
 	result := record.Result{Name: key.String(), Variant: variant, Server: build, Params: params, Units: 1000}
 	b.seen.Setup.Results = append(b.seen.Setup.Results, result)
-	b.seen.Before[key] = record.Check{Answer: answer("1"), Statements: 1, Repeat: 1}
+	b.seen.Before[key] = record.Check{Answer: answer("1"), Repeat: 1}
 	for round := range rounds {
 		ns := 1e7 * shape(round) * math.Exp(0.02*b.rng.NormFloat64())
 		if round > 90 {
 			ns *= 1.6
 		}
 		sample := record.Sample{Block: round / 5, Round: round, Ns: int64(ns)}
-		b.seen.Timings.Samples[key] = append(b.seen.Timings.Samples[key], sample)
+		b.edit(key, func(timed *record.Timed) { timed.Samples = append(timed.Samples, sample) })
 	}
 	return key
+}
+
+// edit changes what the timing pass saw of a result.
+func (b *bench) edit(key record.Key, change func(*record.Timed)) {
+	timed := b.seen.Timings.Of[key]
+	change(&timed)
+	b.seen.Timings.Of[key] = timed
 }
 
 // profile gives a result one with so many stacks in each function.

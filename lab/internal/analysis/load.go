@@ -16,11 +16,11 @@ import (
 func addLoads(run *record.Run, seen record.Observed) {
 	for i, key := range run.Keys() {
 		result := &run.Results[i]
-		served, ok := seen.Timings.Served[key]
-		if !ok {
+		served := seen.Timings.Of[key].Served
+		if served == nil {
 			continue
 		}
-		result.Load = &served.Load
+		result.Load = new(served.Load)
 		if tps := Throughput(result); tps != nil {
 			result.TPS = tps.Value
 		}

@@ -15,7 +15,7 @@ func loadDoubts(run *record.Run, seen record.Observed) []record.Diagnostic {
 	if !run.UsedPgbench() {
 		return nil
 	}
-	return slices.Concat(failures(run, seen.Timings), fasterByFailing(run), loadWork(run, seen),
+	return slices.Concat(failures(run, seen.Timings), fasterByFailing(run), timedPreparation(run, seen),
 		crowding(run), busyPgbench(run), unlikePgbench(run))
 }
 
@@ -34,7 +34,7 @@ func failures(run *record.Run, timings record.Timings) []record.Diagnostic {
 		if result.FailedAt != "" {
 			clause += ", most at " + result.FailedAt
 		}
-		if timings.Served[run.KeyOf(&result)].Fruitless > 0 {
+		if served := timings.Of[run.KeyOf(&result)].Served; served != nil && served.Fruitless > 0 {
 			clause += ", and samples in which none succeeded, so that it may be slower than shown"
 		}
 		found.add(result.Name, "%s", clause)
@@ -77,27 +77,17 @@ func fasterByFailing(run *record.Run) []record.Diagnostic {
 	return voiding(found.diagnostic(record.TransactionsFailed, text, ""), true)
 }
 
-// loadWork finds scripts that do not bear repeating.
-func loadWork(run *record.Run, seen record.Observed) []record.Diagnostic {
-	var ranOut, preparing instances
+// timedPreparation finds scripts of plain SQL that pgbench repeats with their preparation.
+func timedPreparation(run *record.Run, seen record.Observed) []record.Diagnostic {
+	var preparing instances
 	for _, key := range run.Keys() {
-		first := seen.Before[key]
-		if how := seen.Timings.Served[key].RanOut; how != "" {
-			ranOut.add(key.String(), "%s", how)
-		} else if first.Unsteady != nil && first.Unsteady.Vanishes {
-			ranOut.add(key.String(), "%s", first.Unsteady.How)
-		}
-		if len(first.Preparing) > 0 && !first.Marked {
+		if first := seen.Before[key]; len(first.Preparing) > 0 && !first.Marked {
 			preparing.add(key.String(), "runs %s each time", first.Script[first.Preparing[0]].Place)
 		}
 	}
-	return slices.Concat(
-		voiding(ranOut.diagnostic(record.WorkVanished, "The work ran out, so there is no verdict: %s",
-			"pgbench repeats a script for a set time, so have it put back what it takes, "+
-				"or give it more data and --restore on"), true),
-		preparing.diagnostic(record.PreparationTimed,
-			"What looks like preparation is timed with the query: %s",
-			`put a line \timing just before what is to be timed`))
+	return preparing.diagnostic(record.PreparationTimed,
+		"What looks like preparation is timed with the query: %s",
+		`put a line \timing just before what is to be timed`)
 }
 
 func crowding(run *record.Run) []record.Diagnostic {

@@ -17,10 +17,7 @@ func (b *bench) addLoad(variant string, factor float64, load record.Load, batch 
 	result.Units = 1
 	result.Load = &record.Load{Clients: load.Clients}
 	b.seen.Before[key] = record.Check{}
-	if b.seen.Timings.Served == nil {
-		b.seen.Timings.Served = map[record.Key]record.Served{}
-	}
-	b.seen.Timings.Served[key] = record.Served{Load: load}
+	b.edit(key, func(timed *record.Timed) { timed.Served = &record.Served{Load: load} })
 	return key
 }
 

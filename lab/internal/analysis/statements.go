@@ -8,14 +8,14 @@ import (
 )
 
 // addStatements shares out the time of one execution among its statements, as their
-// typical times are to each other.
+// mean times are to each other.
 func addStatements(run *record.Run, seen record.Observed) {
 	for i, key := range run.Keys() {
 		result := &run.Results[i]
 		if result.NsPerUnit == nil {
 			continue
 		}
-		result.Statements = slices.Clone(seen.Timings.Statements[key])
+		result.Statements = slices.Clone(seen.Timings.Of[key].Statements)
 		total := totalNs(result.Statements)
 		execution := result.Ns() * result.Units / float64(max(1, seen.Before[key].Repeat))
 		for j := range result.Statements {

@@ -8,12 +8,28 @@ import (
 	"splab/lab/internal/record"
 )
 
-func timesOf(result *record.Result) stats.Blocks { return stats.Times(result.Samples, result.Units) }
+// addTimed gives a result its samples, and what follows from those alone.
+func addTimed(result *record.Result, timed record.Timed) {
+	result.Samples = append([]record.Sample{}, timed.Samples...) // JSON's null is no list
+	result.TimingMethod = record.Whole
+	result.Unpinned = timed.Unpinned
+	result.Rationed = timed.Rationed
+	result.Restore = timed.Restore
+	result.NsPerUnit = scaled(stats.Mean(timed.Samples), 1/result.Units)
+	result.PlainNsPerUnit = scaled(stats.MeanLike(timed.Plain, timed.Samples), 1/result.Units)
+	var executions float64
+	for _, sample := range timed.Samples {
+		executions += sample.Count()
+	}
+	result.Executions = int64(math.Round(executions))
+}
 
-// pairedTimes are from the rounds that both were in.
-func pairedTimes(base, result *record.Result) (own, bases stats.Blocks) {
-	a, b := stats.Shared(result.Samples, base.Samples)
-	return stats.Times(a, result.Units), stats.Times(b, base.Units)
+// scaled is nil if the estimate is.
+func scaled(estimate *record.Estimate, factor float64) *record.Estimate {
+	if estimate == nil {
+		return nil
+	}
+	return new(stats.Scale(*estimate, factor))
 }
 
 // pairedRatio is nil if the two share too few rounds.
@@ -23,32 +39,11 @@ func pairedRatio(base, result *record.Result) *record.Estimate {
 
 // ratioOfSamples is pairedRatio from any samples of the two.
 func ratioOfSamples(base, result *record.Result, bases, own []record.Sample) *record.Estimate {
-	own, bases = stats.Shared(own, bases)
-	ratio := stats.Ratio(stats.Times(own, result.Units), stats.Times(bases, base.Units))
-	if ratio != nil {
-		*ratio = stats.AllowForSlices(*ratio, own, bases)
-	}
-	return ratio
+	return scaled(stats.Ratio(own, bases), base.Units/result.Units)
 }
 
-// ownTime takes the lower of a sliced result's two times, as both err upwards: sliced samples
-// refill the CPU's caches at each turn, and its whole ones are a new backend's first.
-func ownTime(result *record.Result, samples, whole []record.Sample) *record.Estimate {
-	time := stats.Times(samples, result.Units).Estimate()
-	if wholeTime := stats.Times(whole, result.Units).Estimate(); time != nil && wholeTime != nil &&
-		wholeTime.Value < time.Value {
-		*time = stats.Recentre(*time, wholeTime.Value)
-	}
-	return time
-}
-
-// summarize gives each result its time, and its ratio and verdict if it has a baseline.
-// whole has the whole samples of those that were sliced.
-func summarize(run *record.Run, whole map[record.Key][]record.Sample) {
-	calm := calmSamples(run)
-	for i, key := range run.Keys() {
-		run.Results[i].NsPerUnit = ownTime(&run.Results[i], calm[i], whole[key])
-	}
+// summarize gives each result that has a baseline its ratio and its verdict.
+func summarize(run *record.Run) {
 	for _, c := range run.Contrasts() {
 		base, result := run.Sides(c)
 		result.Ratio = pairedRatio(base, result)
@@ -114,24 +109,6 @@ func Pair(run *record.Run, base, result *record.Result) (Paired, bool) {
 	return Paired{Ratio: ratio, Verdict: stats.Judge(ratio)}, true
 }
 
-// addMethods says how each result was timed.
-func addMethods(run *record.Run, timings record.Timings) {
-	for i, key := range run.Keys() {
-		result := &run.Results[i]
-		result.TimingMethod = record.Whole
-		if len(result.Samples) > 0 && result.Samples[0].SliceNs > 0 {
-			result.TimingMethod = record.Sliced
-		}
-		result.NotSliced = timings.NotSliced[key]
-		result.Rationed = timings.Rationed[key]
-	}
-	countLayouts(run)
-	for _, c := range run.Contrasts() {
-		base, result := run.Sides(c)
-		result.WholeRatio = ratioOfSamples(base, result, timings.Whole[c.Base], timings.Whole[c.New])
-	}
-}
-
 // Widest returns the result with the widest interval, and its margin. Without any, that is infinite.
 func Widest(run *record.Run) (name string, margin float64) {
 	return widestOf(run, func(record.Result) bool { return true })
@@ -176,20 +153,31 @@ func Imprecise(run *record.Run, precision float64) []record.Key {
 // Block is the samples that one backend gave, or one link layout.
 type Block struct {
 	Samples int
-	// NsPerUnit is their median.
+	// NsPerUnit is their mean.
 	NsPerUnit float64
 }
 
 // Blocks reduces a result's samples to those figures that are independent of each other.
 func Blocks(result *record.Result) []Block {
 	var blocks []Block
-	for _, times := range timesOf(result) {
-		blocks = append(blocks, Block{Samples: len(times), NsPerUnit: stats.Median(times)})
+	for _, block := range stats.Blocks(result.Samples) {
+		blocks = append(blocks, Block{Samples: block.Samples, NsPerUnit: block.Ns / result.Units})
 	}
 	return blocks
 }
 
 // MedianSample is the median time per unit of a result that has samples.
 func MedianSample(result *record.Result) float64 {
-	return stats.Median(slices.Concat(timesOf(result)...))
+	return stats.MedianNs(result.Samples) / result.Units
+}
+
+// FirstStandsOut reports whether a result's first execution was far slower than the rest. Any new
+// backend spends a millisecond or so on filling its catalog caches, which is no news.
+func FirstStandsOut(result *record.Result) bool {
+	const (
+		factor   = 3
+		leastGap = 2e6 // ns
+	)
+	return result.NsPerUnit != nil && result.FirstNsPerUnit > factor*result.Ns() &&
+		(result.FirstNsPerUnit-result.Ns())*result.Units > leastGap
 }

@@ -3,9 +3,9 @@ package analysis
 import (
 	"fmt"
 	"math"
-	"slices"
 	"testing"
 
+	"splab/lab/internal/analysis/stats"
 	"splab/lab/internal/record"
 )
 
@@ -13,7 +13,7 @@ func TestTimesGapsAndRatiosAgree(t *testing.T) {
 	for seed := range uint64(20) {
 		b := newBench(seed, "local")
 		b.rules.Baseline = "base"
-		// Bursts that strike one side pull its own typical time away from the paired one.
+		// Bursts that strike one side pull its own time away from the paired one.
 		bursts := func(int) float64 { return 1.04 * (1 + math.Floor(1.3*b.rng.Float64())) }
 		for _, variant := range []string{"a", "base", "b"} {
 			b.profile(b.add(variant, "local", bursts), map[string]int64{"palloc": 700, "ExecAgg": 300})
@@ -36,7 +36,7 @@ func TestTimesGapsAndRatiosAgree(t *testing.T) {
 					seed, base.Ns(), result.Ns(), result.Ratio.Value, costs, result.Gap.Total.Delta.Value,
 					changes)
 			}
-			own := ownTime(result, calmSamples(run)[slices.Index(run.Keys(), c.New)], nil)
+			own := scaled(stats.Mean(result.Samples), 1/result.Units)
 			if result.NsPerUnit.Low > own.Low || result.NsPerUnit.High < own.High {
 				t.Errorf("seed %d: %+v is tighter than its own samples allow, %+v",
 					seed, *result.NsPerUnit, *own)
@@ -101,7 +101,7 @@ func TestOneBlockGivesNoFigures(t *testing.T) {
 	b := newBench(1, "local")
 	for _, variant := range []string{"a", "b"} {
 		key := b.add(variant, "local", steady(1))
-		b.seen.Timings.Samples[key] = b.seen.Timings.Samples[key][:5]
+		b.edit(key, func(timed *record.Timed) { timed.Samples = timed.Samples[:5] })
 	}
 	b.seen.Timings.Timing.StoppedBy = ""
 	got := b.run().Results[1]

@@ -52,46 +52,7 @@ func withConfirmation(screening, fresh record.Timings) (all record.Timings, conf
 	if fresh.Timing.Blocks < 2 {
 		return screening, nil
 	}
-	before := screening.Timing
-	later := func(samples []record.Sample) []record.Sample {
-		samples = slices.Clone(samples)
-		for i := range samples {
-			samples[i].Block += before.Blocks
-			samples[i].Round += before.Rounds
-			samples[i].At += before.Seconds
-		}
-		return samples
-	}
-	confirmed = slices.Collect(maps.Keys(fresh.Samples))
-	all = record.Timings{
-		Timing:      fresh.Timing,
-		Samples:     replaced(screening.Samples, fresh.Samples, confirmed),
-		Whole:       replaced(screening.Whole, fresh.Whole, confirmed),
-		NotSliced:   replaced(screening.NotSliced, fresh.NotSliced, confirmed),
-		Rationed:    replaced(screening.Rationed, fresh.Rationed, confirmed),
-		Restores:    replaced(screening.Restores, fresh.Restores, confirmed),
-		Primed:      replaced(screening.Primed, fresh.Primed, confirmed),
-		Statements:  replaced(screening.Statements, fresh.Statements, confirmed),
-		Diagnostics: slices.Concat(screening.Diagnostics, fresh.Diagnostics),
-	}
-	for _, key := range confirmed {
-		all.Samples[key] = later(all.Samples[key])
-	}
-	all.Timing.Seconds += before.Seconds
-	all.Timing.Blocks += before.Blocks
-	all.Timing.Rounds += before.Rounds
-	return all, confirmed
-}
-
-// replaced has for each of keys what fresh has, even if that is nothing.
-func replaced[V any](old, fresh map[record.Key]V, keys []record.Key) map[record.Key]V {
-	all := map[record.Key]V{}
-	maps.Copy(all, old)
-	for _, key := range keys {
-		delete(all, key)
-	}
-	maps.Copy(all, fresh)
-	return all
+	return screening.Then(fresh), slices.Collect(maps.Keys(fresh.Of))
 }
 
 // judgeSurvey leaves a change its verdict only if the fresh samples showed what the screening had.
@@ -104,8 +65,8 @@ func judgeSurvey(run *record.Run, screening record.Timings, confirmed []record.K
 	for _, c := range run.Contrasts() {
 		base, result := run.Sides(c)
 		if slices.Contains(confirmed, c.New) {
-			samples := screening.Samples
-			result.ScreeningRatio = ratioOfSamples(base, result, samples[c.Base], samples[c.New])
+			timed := screening.Of
+			result.ScreeningRatio = ratioOfSamples(base, result, timed[c.Base].Samples, timed[c.New].Samples)
 		}
 		if result.Verdict.IsChange() && !confirms(*result.Ratio, result.ScreeningRatio) {
 			result.Verdict = record.Unclear

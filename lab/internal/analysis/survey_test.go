@@ -31,10 +31,10 @@ func (b *bench) asSurvey() *bench {
 func (b *bench) confirm(fresh *bench) (suspects []record.Key) {
 	suspects = Suspects(b.run())
 	b.seen.Confirmation = record.Timings{
-		Timing: fresh.seen.Timings.Timing, Samples: map[record.Key][]record.Sample{},
+		Timing: fresh.seen.Timings.Timing, Of: map[record.Key]record.Timed{},
 	}
 	for _, key := range suspects {
-		b.seen.Confirmation.Samples[key] = fresh.seen.Timings.Samples[key]
+		b.seen.Confirmation.Of[key] = fresh.seen.Timings.Of[key]
 	}
 	return suspects
 }
@@ -83,7 +83,7 @@ func TestASurveysVariantsAreNotComparedWithEachOther(t *testing.T) {
 		{Variant: "w1", Build: "new"}: "2",
 		{Variant: "w0", Build: "new"}: "3",
 	} {
-		b.seen.Before[key] = record.Check{Answer: answer(value), Statements: 1, Repeat: 1}
+		b.seen.Before[key] = record.Check{Answer: answer(value), Repeat: 1}
 	}
 	if got := codes(b.run()); !slices.Equal(got, []string{"answers_differ:w0@old,w0@new"}) {
 		t.Errorf("got %v", got)
@@ -91,7 +91,7 @@ func TestASurveysVariantsAreNotComparedWithEachOther(t *testing.T) {
 }
 
 func TestOnlyAScreeningThatWouldMissMuchIsNoisy(t *testing.T) {
-	for swing, want := range map[float64]bool{1.08: false, 2: true} {
+	for swing, want := range map[float64]bool{1.12: false, 2: true} {
 		b := newBench(1, "old", "new").asSurvey()
 		b.add("w", "old", steady(1))
 		b.add("w", "new", func(round int) float64 { return []float64{swing, 1 / swing}[round/5%2] })

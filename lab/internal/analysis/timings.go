@@ -14,8 +14,6 @@ const (
 	noisyMargin = 0.03
 	// noisyScreening is that for a survey's screening, which would then miss a large change.
 	noisyScreening = 0.1
-	// notableExcess is how far a mean must lie above the typical sample, without a baseline to tell by.
-	notableExcess = 0.2
 	// The logarithms of the least drift worth a warning. The machine's own drift is
 	// not in a ratio, so less of that is telling.
 	notableDrift      = 0.15
@@ -27,25 +25,24 @@ const useRestore = "if a variant changes its own data, use --restore on, or undo
 
 // timingDoubts returns what a summarized run's samples call for.
 func timingDoubts(run *record.Run, timings record.Timings, precision float64) []record.Diagnostic {
-	var means, drifts instances
-	for i := range run.Results {
-		if result := &run.Results[i]; result.NsPerUnit != nil {
-			base := BaselineOf(run, result)
-			if result.Load != nil {
-				mean := timings.Served[run.KeyOf(result)].Mean
-				checkExcess(&means, result, float64(mean)/(result.Ns()*result.Units)-1)
-			} else {
-				checkMean(&means, base, result)
-			}
-			checkDrift(&drifts, base, result)
+	var drifts, plain instances
+	for i, key := range run.Keys() {
+		result := &run.Results[i]
+		if result.NsPerUnit == nil {
+			continue
+		}
+		checkDrift(&drifts, BaselineOf(run, result), result)
+		if timed := timings.Of[key]; timed.PlainDiffers {
+			plain.add(result.Name, "took %.2fx its time when it ran alone",
+				stats.MeanNs(timed.Plain)/stats.MeanNs(timed.Samples))
 		}
 	}
 	return slices.Concat(
+		voiding(plain.diagnostic(record.PlainDiffers,
+			"A plain run on one connection disagrees with the samples, so there is no verdict: %s",
+			"the results may affect each other, as through shared buffers, so time each in a run of its own"),
+			true),
 		noise(run),
-		means.diagnostic(record.MeanDiffers, "The mean tells another story than the typical sample: %s. "+
-			"A cost that strikes only some samples, such as a checkpoint or a burst of other work, "+
-			"is not in the figures",
-			"see the raw samples"),
 		drifts.diagnostic(record.Drift, "Samples drifted steadily through the run: %s", useRestore),
 		missedPrecision(run, precision),
 	)
@@ -64,10 +61,10 @@ func noise(run *record.Run) []record.Diagnostic {
 	}
 	fix := "quieten the machine or raise --time"
 	result := run.Result(name)
-	if blocks := len(timesOf(result)); blocks < len(inOrder(result.Samples)) {
+	if blocks := len(stats.Blocks(result.Samples)); blocks < len(stats.BlocksInOrder(result.Samples)) {
 		fix = fmt.Sprintf("only %d link layouts were timed, so raise --layouts and --time", blocks)
 	} else if blocks < stats.FewestToDoubt {
-		fix = fmt.Sprintf("only %d sets of backends were timed, so raise --time or make the samples shorter",
+		fix = fmt.Sprintf("only %d sets of backends were timed, so raise --time or give the SQL less work",
 			blocks)
 	}
 	what := "time"
@@ -91,31 +88,19 @@ func missedPrecision(run *record.Run, precision float64) []record.Diagnostic {
 	}
 }
 
-// inOrder is for figures that do not depend on the units.
-func inOrder(samples []record.Sample) stats.Blocks { return stats.TimesInOrder(samples, 1) }
-
-// checkMean and checkDrift take a nil base for a result that has none.
-func checkMean(found *instances, base, result *record.Result) {
-	if base != nil {
-		typical := result.Ratio.Value
-		own, bases := pairedTimes(base, result)
-		if mean, differs := stats.MeanRatio(own, bases, typical); differs {
-			found.add(result.Name, "is %#.3gx its baseline on average, but typically %#.3gx", mean, typical)
-			return
-		}
+// timesInOrder has the mean time of each block.
+func timesInOrder(samples []record.Sample) []float64 {
+	var times []float64
+	for _, block := range stats.BlocksInOrder(samples) {
+		times = append(times, block.Ns)
 	}
-	checkExcess(found, result, inOrder(result.Samples).MeanExcess())
+	return times
 }
 
-func checkExcess(found *instances, result *record.Result, excess float64) {
-	if excess > notableExcess {
-		found.add(result.Name, "takes %.0f%% longer on average", 100*excess)
-	}
-}
-
+// checkDrift takes a nil base for a result that has none.
 func checkDrift(found *instances, base, result *record.Result) {
-	if change, steady := inOrder(result.Samples).Trend(); steady &&
-		math.Abs(math.Log(change)) > notableDrift {
+	change, steady := stats.Trend(timesInOrder(result.Samples))
+	if steady && math.Abs(math.Log(change)) > notableDrift {
 		found.add(result.Name, "changed by %+.0f%%", 100*(change-1))
 		return
 	}
@@ -123,8 +108,11 @@ func checkDrift(found *instances, base, result *record.Result) {
 		return
 	}
 	own, bases := stats.Shared(result.Samples, base.Samples)
-	if change, steady := inOrder(own).TrendAgainst(inOrder(bases)); steady &&
-		math.Abs(math.Log(change)) > notableRatioDrift {
+	ratios := timesInOrder(own)
+	for i, time := range timesInOrder(bases) {
+		ratios[i] /= time
+	}
+	if change, steady := stats.Trend(ratios); steady && math.Abs(math.Log(change)) > notableRatioDrift {
 		found.add(result.Name, "changed by %+.0f%% against its baseline", 100*(change-1))
 	}
 }

@@ -1,7 +1,6 @@
 package analysis
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -89,15 +88,15 @@ func changedWork(run *record.Run, rules Rules, seen record.Observed) []record.Di
 	for i, key := range run.Keys() {
 		first := seen.Before[key]
 		last := seen.After[key]
-		switch unsteady := cmp.Or(first.Unsteady, last.Unsteady); {
-		case run.Results[i].Restore != nil:
-			if first.Identical && first.Unsteady != nil && first.Unsteady.Vanishes {
-				repeated.add(key.String(), "%s", unsteady.How)
-			}
+		switch unsteady := seen.Timings.Of[key].Unsteady; {
 		case unsteady != nil && unsteady.Vanishes:
 			vanished.add(key.String(), "%s", unsteady.How)
 		case unsteady != nil:
 			changed.add(key.String(), "%s", unsteady.How)
+		case run.Results[i].Restore != nil:
+			if first.Identical && first.Unsteady != nil && first.Unsteady.Vanishes {
+				repeated.add(key.String(), "%s", first.Unsteady.How)
+			}
 		case last.Answer != nil && rules.Answers != experiment.MayDiffer:
 			if inFirst, inLast := first.Answer.Differs(last.Answer, rules.Tolerance); inFirst != "" {
 				answered.add(key.String(), "first gave %s, and last %s", inFirst, inLast)
@@ -105,14 +104,19 @@ func changedWork(run *record.Run, rules Rules, seen record.Observed) []record.Di
 		}
 	}
 	const text = "The work changed during the run: %s"
+	remedy := useRestore
+	if run.UsedPgbench() {
+		remedy = "pgbench repeats a script for a set time, so have it put back what it takes, " +
+			"or give it more data"
+	}
 	otherAnswers := answered.diagnostic(record.WorkChanged, text, useRestore)
 	for i := range otherAnswers {
 		otherAnswers[i].QuotesRows = true
 	}
 	return slices.Concat(
-		voiding(vanished.diagnostic(record.WorkVanished, text+", so there is no verdict", useRestore), true),
-		voiding(repeated.diagnostic(record.WorkVanished, "The data is restored only between samples, "+
-			"and a sample repeats work that runs out: %s, so there is no verdict",
+		voiding(vanished.diagnostic(record.WorkVanished, text+", so there is no verdict", remedy), true),
+		voiding(repeated.diagnostic(record.WorkVanished, "The data is restored only between executions, "+
+			"and an execution repeats work that runs out: %s, so there is no verdict",
 			"take out repeat and copies"), true),
 		changed.diagnostic(record.WorkChanged, text, useRestore),
 		otherAnswers)

@@ -161,7 +161,7 @@ func (o Options) session(plan *experiment.Plan, seed int64) session.Options {
 		Cold:      o.Cache == record.Cold,
 		Revisions: o.revisions,
 		Layouts:   o.Layouts,
-		Whole:     o.Slice == sliceOff,
+		Unpinned:  o.Slice == sliceOff,
 		Seed:      seed,
 		Progress:  o.Progress,
 	}

@@ -48,7 +48,7 @@ func observe(
 		seen, err = timeSurvey(ctx, s, out, seen)
 		s = s.Explaining(analysis.Changed(out.analyze(seen)))
 	} else {
-		seen, err = timeSteadily(ctx, s, out, seen)
+		seen, err = timeAndCheck(ctx, s, out, seen)
 	}
 	if err != nil {
 		return seen, err
@@ -68,7 +68,7 @@ func observe(
 func timeSurvey(
 	ctx context.Context, s *session.Session, out *recorder, seen record.Observed,
 ) (_ record.Observed, err error) {
-	if seen, err = timeSteadily(ctx, s.Screening(), out, seen); err != nil {
+	if seen, err = timeAndCheck(ctx, s.Screening(), out, seen); err != nil {
 		return seen, err
 	}
 	suspects := analysis.Suspects(out.analyze(seen))
@@ -88,8 +88,8 @@ func timeSurvey(
 	return seen, err
 }
 
-// timeSteadily times, and does so again with fresh data if the work has changed by the end.
-func timeSteadily(
+// timeAndCheck times the results, and then takes their answers again.
+func timeAndCheck(
 	ctx context.Context, s *session.Session, out *recorder, seen record.Observed,
 ) (_ record.Observed, err error) {
 	with := func(timings record.Timings) record.Observed {
@@ -97,19 +97,11 @@ func timeSteadily(
 		sofar.Timings = timings
 		return sofar
 	}
-	for again := true; again && err == nil; {
-		seen.After = nil
-		if seen.Timings, err = s.Time(ctx, watch(out, with)); err != nil {
-			break
-		}
-		out.checkpoint(seen)
-		if !worthRechecking(seen.Timings.Timing) {
-			break
-		}
-		if seen.After, err = s.Check(ctx); err == nil {
-			again, err = s.Restore(ctx, seen.After)
-		}
+	if seen.Timings, err = s.Time(ctx, watch(out, with)); err != nil {
+		return seen, err
 	}
+	out.checkpoint(seen)
+	seen.After, err = s.Check(ctx)
 	return seen, err
 }
 
@@ -130,10 +122,4 @@ func watch(out *recorder, with func(record.Timings) record.Observed) timing.Watc
 		}
 	}
 	return w
-}
-
-// worthRechecking is false for long samples, as a check takes one more round.
-func worthRechecking(t record.Timing) bool {
-	const longestRound = 2 // seconds
-	return t.Seconds/float64(t.Rounds) <= longestRound
 }

@@ -128,6 +128,7 @@ type backend struct {
 func (s backend) Conn() *wire.Conn             { return s.conn }
 func (s backend) Reset(context.Context) error  { return nil }
 func (s backend) Finish(context.Context) error { return nil }
+func (s backend) Executions() int              { return 1 }
 func (s backend) SingleUse() bool              { return false }
 func (s backend) Close()                       { s.conn.Close() }
 

@@ -1,6 +1,7 @@
 // Package measure has what the passes share. They are in the packages below it:
 //
 //	session    servers and their data; runs each pass and returns its value
+//	recipe     how results are run, decided from the facts of their trials
 //	timing     paired rounds, against any clock
 //	pgbench    the real pgbench, and samples from its log
 //	profiler   a live backend to a profile
@@ -25,10 +26,13 @@ type Backend interface {
 	Reset(ctx context.Context) error
 	// Run executes one sample and returns the time that it took.
 	Run(ctx context.Context) (time.Duration, error)
+	// Executions is the number in each sample.
+	Executions() int
 	// Finish ends a sample, and with it any locks. Call it, unobserved, before
 	// another Backend runs.
 	Finish(ctx context.Context) error
-	// SingleUse reports whether one sample uses up its data, so that the next needs another Backend.
+	// SingleUse reports whether its data would not outlast another sample, so that the one after it
+	// needs another Backend.
 	SingleUse() bool
 	Close()
 }

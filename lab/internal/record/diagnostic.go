@@ -106,9 +106,8 @@ const (
 const (
 	Noisy           Code = "noisy"
 	PrecisionMissed Code = "precision_missed"
-	MeanDiffers     Code = "mean_differs"
+	PlainDiffers    Code = "plain_differs"
 	Drift           Code = "drift"
-	ShortSamples    Code = "short_samples"
 	ManyResults     Code = "many_results"
 )
 

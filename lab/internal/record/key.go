@@ -77,6 +77,14 @@ func (a Axis) Key(variant, build string, point Point) Key {
 	return Key{Variant: variant, Build: build, Point: point}
 }
 
+// Group is the same for the keys of results that are compared with one baseline along that axis.
+func (a Axis) Group(key Key) Key {
+	if a == Builds {
+		return key.OnAnyBuild()
+	}
+	return Key{Point: key.Point}
+}
+
 // Contrast is one question: how does New differ from Base? Package analysis
 // decides a run's contrasts, and each is saved as the baseline of its new result.
 type Contrast struct{ Base, New Key }

@@ -84,12 +84,8 @@ type Served struct {
 	Load
 	// Latencies counts the samples' transactions of each length.
 	Latencies map[time.Duration]int64
-	// Mean is the time of a transaction over all that followed a warm-up, whatever stalls there were.
-	Mean time.Duration
 	// Fruitless counts the samples in which nothing succeeded.
 	Fruitless int
-	// RanOut says how its writes dwindled, as words that follow its name. It is empty if they did not.
-	RanOut string
 }
 
 // ScriptStatement is one that pgbench sends.

@@ -40,18 +40,18 @@ type Check struct {
 	// Answer is nil for a pgbench script, of which only Work, WALInMemory and Script are known.
 	Answer *Answer
 	Plan   Plan
-	// RoundTrip is the time of an empty request, which every request includes.
-	RoundTrip time.Duration
-	// Statements is how many one execution has, and Repeat how many executions make a sample.
-	Statements, Repeat int
-	// Identical is set if a sample is the very same execution several times.
+	// First is the time of the very first execution.
+	First time.Duration
+	// Repeat is how many times an execution sends its SQL.
+	Repeat int
+	// Identical is set if an execution sends the very same SQL several times.
 	Identical bool
 	// WALInMemory is set if the timed part wrote WAL, and no disk is behind that.
 	WALInMemory bool
 
-	// Work is that of its first sample. It is nil for a result that writes nothing.
+	// Work is that of its first execution. It is nil for a result that writes nothing.
 	Work *Work
-	// Unsteady is nil if its samples meet much the same data without being restored.
+	// Unsteady is nil if its executions can go on without fresh data.
 	Unsteady *Unsteady
 	// Uncommitted is set if the timed part ends within a transaction, and Deferred is
 	// the time of the triggers that then wait for the commit.
@@ -72,7 +72,7 @@ type Check struct {
 	Script []ScriptStatement
 }
 
-// Work is what the server counted in one sample, at any depth.
+// Work is what the server counted in one execution, at any depth.
 type Work struct {
 	// Rows were inserted, updated or deleted in tables, and CatalogRows in the catalogs.
 	Rows, CatalogRows int64
@@ -82,7 +82,7 @@ type Work struct {
 	Blocks int64
 }
 
-// RowsWritten is for one sample.
+// RowsWritten is for one execution.
 func (c Check) RowsWritten() int64 {
 	if c.Work == nil {
 		return 0
@@ -107,24 +107,6 @@ type Unsteady struct {
 	How string
 	// Vanishes is set if later ones have much less to do.
 	Vanishes bool
-}
-
-// Timings are the finished rounds of the timing pass.
-type Timings struct {
-	Timing  Timing
-	Samples map[Key][]Sample
-	// The maps below have only the results that they apply to.
-
-	// Whole has the whole samples that sliced ones are checked against, one for each block.
-	Whole     map[Key][]Sample
-	NotSliced map[Key]string
-	Rationed  map[Key]bool
-	Restores  map[Key]Restore
-	Primed    map[Key]Primed
-	Served    map[Key]Served
-	// A statement's time is for all its executions in a sample.
-	Statements  map[Key][]Statement
-	Diagnostics []Diagnostic
 }
 
 // Profiles are those of the results that could be profiled.

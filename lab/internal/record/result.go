@@ -1,5 +1,7 @@
 package record
 
+import "cmp"
+
 // Estimate is a value with its 95% interval.
 type Estimate struct {
 	Value float64 `json:"value"`
@@ -41,22 +43,29 @@ type Result struct {
 	// that scripts had set when its timed part began.
 	Preparation string            `json:"preparation,omitempty"`
 	Settings    map[string]string `json:"settings,omitempty"`
-	// Session runs on each connection, and Reset and After around each sample. Each is only the beginning.
+	// Session runs on each connection, and Reset and After around each execution. Each is only the
+	// beginning.
 	Session string  `json:"session,omitempty"`
 	Reset   string  `json:"reset,omitempty"`
 	SQL     string  `json:"sql"`
 	After   string  `json:"after,omitempty"`
-	Units   float64 `json:"units"` // work per sample
+	Units   float64 `json:"units"` // work per execution
 	Answer  string  `json:"answer"`
-	// Sending is nil if SQL was sent once in a sample, as it is, with the simple protocol.
+	// Sending is nil if SQL was sent once in an execution, as it is, with the simple protocol.
 	Sending *Sending `json:"sending,omitempty"`
 	// Rate, when set, names units per second ("tps"), to be shown beside the time.
 	Rate string `json:"rate,omitempty"`
 
-	// NsPerUnit is nil in a run that ended before two blocks had samples,
+	// NsPerUnit is the mean time. It is nil in a run that ended before two blocks had samples,
 	// which is the least that gives an interval. With a baseline, it is the
 	// baseline's time multiplied by Ratio.
 	NsPerUnit *Estimate `json:"ns_per_unit,omitempty"`
+	// Executions counts those that were timed.
+	Executions int64 `json:"executions,omitempty"`
+	// FirstNsPerUnit is the time of the very first execution: on a new backend, on the set-up's data.
+	FirstNsPerUnit float64 `json:"first_ns_per_unit,omitempty"`
+	// PlainNsPerUnit is the time in the plain check: on one connection, back to back and unpinned.
+	PlainNsPerUnit *Estimate `json:"plain_ns_per_unit,omitempty"`
 	// CPUNsPerUnit is the CPU time of the backend and its parallel workers. It needs a profile.
 	CPUNsPerUnit *Estimate `json:"cpu_ns_per_unit,omitempty"`
 	// Load is nil unless pgbench ran it.
@@ -73,20 +82,22 @@ type Result struct {
 	Published      float64 `json:"published,omitempty"`
 	PublishedRatio float64 `json:"published_ratio,omitempty"`
 
-	// TimingMethod is empty in runs that were saved before it was kept, where all were Whole.
+	// TimingMethod is empty in the oldest runs, where all were Whole.
 	TimingMethod TimingMethod `json:"timing_method,omitempty"`
-	// WholeRatio is the check on a sliced result: its Ratio from whole samples.
+	// Unpinned says why the result was timed without pinning or pausing, if splab found the need for that.
+	// It is a clause that can follow "as".
+	Unpinned string `json:"unpinned,omitempty"`
+	// WholeRatio, NotSliced and Primed are only in saved runs whose samples were single executions.
 	WholeRatio *Estimate `json:"whole_ratio,omitempty"`
-	// NotSliced says why samples that were long enough to be sliced were not.
-	NotSliced string `json:"not_sliced,omitempty"`
+	NotSliced  string    `json:"not_sliced,omitempty"`
+	Primed     *Primed   `json:"primed,omitempty"`
 	// Rationed is set if it sat out rounds so that quicker results had more of them.
 	Rationed bool `json:"rationed,omitempty"`
 
 	// Statements split the time of one execution, if that has several.
 	Statements []Statement `json:"statements,omitempty"`
-	// Restore is set if each sample got fresh data, and Primed if each followed an untimed one.
+	// Restore is set if its data was renewed during the timing pass.
 	Restore *Restore `json:"restore,omitempty"`
-	Primed  *Primed  `json:"primed,omitempty"`
 
 	// Costs add up to NsPerUnit, largest first. Empty without a profile.
 	Costs []Cost `json:"costs,omitempty"`
@@ -107,11 +118,11 @@ type Result struct {
 	Sampler        string `json:"sampler,omitempty"` // "perf" or "self"
 	ProfileSamples int64  `json:"profile_samples,omitempty"`
 
-	// Counts are per sample. One that could not be had is absent here and has
+	// Counts are per execution. One that could not be had is absent here and has
 	// its reason in CountsMissing, where EverySyscall stands for all system calls.
 	Counts        map[Count]float64 `json:"counts,omitempty"`
 	CountsMissing map[Count]string  `json:"counts_missing,omitempty"`
-	// Requests split one sample's allocations and copies by who asked, the most calls first.
+	// Requests split one execution's allocations and copies by who asked, the most calls first.
 	Requests []Request `json:"requests,omitempty"`
 	// CountChanges compares counts per unit with the baseline's, across servers.
 	CountChanges map[Count]CountChange `json:"count_changes,omitempty"`
@@ -131,13 +142,8 @@ type Sending struct {
 // TimingMethod is how a result's samples were taken.
 type TimingMethod string
 
-// The methods.
-const (
-	// Whole samples run from start to end, with nothing else running.
-	Whole TimingMethod = "whole"
-	// Sliced samples take turns on one CPU with those that they are compared with.
-	Sliced TimingMethod = "sliced"
-)
+// Whole samples run from start to end, with nothing else running. Saved runs may also have "sliced".
+const Whole TimingMethod = "whole"
 
 // Statement is one of those that a result times.
 type Statement struct {
@@ -150,7 +156,9 @@ type Restore struct {
 	// Reason follows the result's name in a sentence. It is empty if the result would
 	// have done without, and was restored for another's sake or by the user's choice.
 	Reason string `json:"reason,omitempty"`
-	// Ns is the untimed work for each sample.
+	// Every is the number of executions that one copy of the data served. Zero stands for 1.
+	Every int `json:"every,omitempty"`
+	// Ns is the untimed work for each copy.
 	Ns int64 `json:"ns"`
 }
 
@@ -160,18 +168,24 @@ type Primed struct {
 	AloneNs       int64 `json:"alone_ns"`
 }
 
-// Sample is one timed execution. Results share Block and Round numbers, and
+// Sample is one timed burst of executions. Results share Block and Round numbers, and
 // Round counts on from one block to the next. A result need not be in every round.
 type Sample struct {
 	Block int     `json:"block"`
 	Round int     `json:"round"`
 	At    float64 `json:"at"` // seconds since the timing pass began
-	Ns    int64   `json:"ns"` // for the whole sample, not per unit
+	Ns    int64   `json:"ns"` // the mean of its executions, not per unit
+	// Executions has a fraction for each of pgbench's transactions that is only partly in the sample.
+	// Zero stands for 1.
+	Executions float64 `json:"executions,omitempty"`
 	// Layout is the link layout that the block ran in, from 1. It is 0 for builds as linked.
 	Layout int `json:"layout,omitempty"`
-	// SliceNs is the length of the shortest turn in its round, or 0 for a whole sample.
+	// SliceNs is only in saved runs with sliced samples. It is the length of the shortest turn.
 	SliceNs int64 `json:"slice_ns,omitempty"`
 }
+
+// Count is the number of the sample's executions.
+func (s Sample) Count() float64 { return cmp.Or(s.Executions, 1) }
 
 // Ns is the time per unit, or zero if there is none.
 func (r *Result) Ns() float64 {

@@ -1,20 +1,9 @@
 // Package stats turns samples into estimates. It is pure, and knows nothing of runs.
 //
-// All work is on logarithms, as a machine that slows down multiplies times. Samples
-// in a block share their backends, so only blocks count as independent, or link layouts
-// where those vary. Intervals are 95%.
-//
-// A time is [Blocks.Estimate]. With x₁ ≤ … ≤ xₙ the blocks' median log times,
-// g = ⌊0.2n⌋ (0 when n < 8) and h = n − 2g:
-//
-//	m = mean of x₍g+1₎ … x₍n−g₎
-//	s = standard deviation of the x, once the g at each end are set to their neighbour
-//	log time = m ± t(h−1) · s · √((n−1) / (h(h−1)))
-//
-// which is Tukey and McLaughlin's interval for a trimmed mean.
-//
-// A ratio of two times is [Ratio], and nothing else may estimate one. docs/method.md
-// gives the reasons for these choices, and docs/accuracy.md how well they do.
+// A time is [Mean], and a ratio of two times is [Ratio]. Nothing else may estimate either.
+// Samples in a block share their backends, so only blocks count as independent, or link layouts
+// where those vary. Intervals are 95%, and symmetric in the logarithm, as a machine that slows down
+// multiplies times. docs/method.md gives the reasons, and docs/accuracy.md how well this does.
 package stats
 
 import (
@@ -29,44 +18,9 @@ import (
 
 const (
 	confidence = 0.95
-	// trim is the fraction of blocks that each end loses. A burst of noise or an
-	// unlucky backend spoils a whole block, which its median cannot fix.
-	trim = 0.2
-	// fewestToTrim is the number of blocks below which trimming would
-	// leave too little for an honest interval.
-	fewestToTrim = 8
 	// Negligible is the relative change below which no result is called slower or faster.
 	Negligible = 0.01
 )
-
-// Blocks holds positive values, grouped so that the groups are independent.
-type Blocks [][]float64
-
-// Times gives each sample's nanoseconds per unit. The blocks of one link layout share its
-// luck, so they count as one.
-func Times(samples []record.Sample, units float64) Blocks {
-	return grouped(samples, units, func(s record.Sample) int { return cmp.Or(-s.Layout, s.Block) })
-}
-
-// TimesInOrder is Times with every block apart, for following them through the run.
-func TimesInOrder(samples []record.Sample, units float64) Blocks {
-	return grouped(samples, units, func(s record.Sample) int { return s.Block })
-}
-
-func grouped(samples []record.Sample, units float64, groupOf func(record.Sample) int) Blocks {
-	var blocks Blocks
-	places := map[int]int{}
-	for _, s := range samples {
-		place, met := places[groupOf(s)]
-		if !met {
-			place = len(blocks)
-			places[groupOf(s)] = place
-			blocks = append(blocks, nil)
-		}
-		blocks[place] = append(blocks[place], float64(max(1, s.Ns))/units)
-	}
-	return blocks
-}
 
 // Shared keeps the samples of the rounds that both results were in.
 func Shared(a, b []record.Sample) (inA, inB []record.Sample) {
@@ -86,60 +40,12 @@ func Shared(a, b []record.Sample) (inA, inB []record.Sample) {
 	return inA, inB
 }
 
-// over divides each of b's times by base's from the same round.
-func (b Blocks) over(base Blocks) Blocks {
-	ratios := make(Blocks, len(b))
-	for i := range b {
-		for j := range b[i] {
-			ratios[i] = append(ratios[i], b[i][j]/base[i][j])
-		}
-	}
-	return ratios
-}
-
-// logMedians reduces each block to one value.
-func (b Blocks) logMedians() []float64 {
-	medians := make([]float64, len(b))
-	for i, block := range b {
-		medians[i] = Median(logarithms(block))
-	}
-	return medians
-}
-
 func logarithms(values []float64) []float64 {
 	logs := make([]float64, len(values))
 	for i, value := range values {
 		logs[i] = math.Log(value)
 	}
 	return logs
-}
-
-// Estimate returns the typical value with its interval. It is nil with fewer than two blocks.
-func (b Blocks) Estimate() *record.Estimate {
-	n := len(b)
-	if n < 2 {
-		return nil
-	}
-	logs := b.logMedians()
-	slices.Sort(logs)
-	cut := trimmed(n)
-	kept := n - 2*cut
-	centre := moremath.Mean(logs[cut : n-cut])
-	for i := range cut {
-		logs[i] = logs[cut]
-		logs[n-1-i] = logs[n-1-cut]
-	}
-	standardError := math.Sqrt(moremath.Variance(logs) * float64(n-1) / float64(kept*(kept-1)))
-	half := TQuantile(kept-1) * standardError
-	return fromLogs(centre, centre-half, centre+half)
-}
-
-// trimmed is how many of n blocks each end loses.
-func trimmed(n int) int {
-	if n < fewestToTrim {
-		return 0
-	}
-	return int(trim * float64(n))
 }
 
 func fromLogs(value, low, high float64) *record.Estimate {

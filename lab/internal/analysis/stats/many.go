@@ -10,14 +10,14 @@ import (
 	"splab/lab/internal/record"
 )
 
+// resolution keeps an interval with no width from dividing by zero.
+const resolution = 1e-7
+
 // Chance is how often a true ratio of 1 would give one at least so far from it: the p-value.
 // It reads the standard error from the arm of the interval that points to 1, so that it
 // is below 5% just when the interval, from so many blocks, excludes 1.
 func Chance(ratio record.Estimate, blocks int) float64 {
 	freedom := blocks - 1
-	if blocks < fewestToWeigh {
-		freedom -= 2 * trimmed(blocks)
-	}
 	arm := math.Log(ratio.Value / ratio.Low)
 	if ratio.Value < 1 {
 		arm = math.Log(ratio.High / ratio.Value)

@@ -1,144 +1,137 @@
 package stats
 
 import (
+	"cmp"
 	"math"
-	"slices"
 
 	moremath "github.com/aclements/go-moremath/stats"
 
 	"splab/lab/internal/record"
 )
 
-const (
-	// fewestToWeigh is the number of blocks below which one or two steady blocks can
-	// carry most of the weight, and the interval then opens wide.
-	fewestToWeigh = 15
-	// leastScatter keeps the scales positive when all blocks agree exactly.
-	leastScatter = 1e-6
-	// slowdownWeight is how many times a slowdown counts in a round's scale, where the log
-	// ratio of slowed rounds is surely fullSensitivity or more from that of the others.
-	slowdownWeight  = 3
-	fullSensitivity = 0.02
-	// resolution is how closely a log ratio is solved for.
-	resolution = 1e-7
-)
-
-// round is one round's log ratio, and the scale of its likely error.
-type round struct{ logRatio, scale float64 }
-
-// Ratio estimates a's time over b's, from times that were taken in the same
-// rounds. It is nil with fewer than two blocks. Ratio(b, a) is its reciprocal.
-//
-// A shared machine is steady for a while and then jumps, and a round that straddles
-// a jump says little. So this is an M-estimate with a smooth Huber loss, in which a
-// round weighs more the steadier the times around it are. For a round with log ratio
-// r and scale σ (see scaledRounds), and a candidate log ratio μ:
-//
-//	ψ(μ) = (r − μ) / (σ · √((r − μ)² + σ²/4))
-//
-// A block's score is the sum of ψ over its rounds. With n blocks,
-//
-//	T(μ) = mean(scores) / (sd(scores) / √n)
-//
-// The estimate is the μ at which T is 0, and the interval runs between those at which
-// it is ±t(n−1). So it counts blocks, not rounds, as independent.
-//
-// With fewer than fewestToWeigh blocks it is Blocks.Estimate of the rounds' ratios.
-func Ratio(a, b Blocks) *record.Estimate {
-	if len(a) < fewestToWeigh {
-		return a.over(b).Estimate()
-	}
-	blocks := scaledRounds(a, b)
-	lowest := math.Inf(1)
-	highest := math.Inf(-1)
-	for _, r := range slices.Concat(blocks...) {
-		lowest = min(lowest, r.logRatio)
-		highest = max(highest, r.logRatio)
-	}
-	t := TQuantile(len(blocks) - 1)
-	centre := solve(blocks, 0, lowest, highest)
-	return fromLogs(centre, solve(blocks, t, lowest, centre), solve(blocks, -t, centre, highest))
+// Block is the samples of one result that share a backend, or a link layout.
+type Block struct {
+	// Ns is the mean time of an execution.
+	Ns      float64
+	Samples int
 }
 
-// solve finds, by bisection, the μ between low and high at which T comes to t.
-// T falls as μ rises.
-func solve(blocks [][]round, t, low, high float64) float64 {
-	scores := make([]float64, len(blocks))
-	for high-low > resolution {
-		middle := (low + high) / 2
-		for i, block := range blocks {
-			scores[i] = score(block, middle)
-		}
-		if moremath.Mean(scores) > t*moremath.StdDev(scores)/math.Sqrt(float64(len(scores))) {
-			low = middle
-		} else {
-			high = middle
-		}
-	}
-	return (low + high) / 2
+// Blocks groups samples so that the groups are independent.
+func Blocks(samples []record.Sample) []Block {
+	return grouped(samples, func(s record.Sample) int { return cmp.Or(-s.Layout, s.Block) })
 }
 
-// score is the sum of ψ over a block.
-func score(block []round, logRatio float64) float64 {
-	var total float64
-	for _, r := range block {
-		residual := r.logRatio - logRatio
-		total += residual / (r.scale * math.Sqrt(residual*residual+r.scale*r.scale/4))
-	}
-	return total
+// BlocksInOrder keeps the blocks of one layout apart, for following a time through the run.
+func BlocksInOrder(samples []record.Sample) []Block {
+	return grouped(samples, func(s record.Sample) int { return s.Block })
 }
 
-// scaledRounds gives each round its σ: how much the times moved around it, plus the
-// median absolute deviation of the blocks' median log ratios. Neither depends on the
-// size of the ratio, so no ratio is favoured.
-//
-// A busy machine slows unlike work unequally, so that the ratio has two values, and a mix
-// of them changes from run to run. As far as the samples show that, σ also grows with the
-// slowdown around a round, and the estimate is that for the machine at its full speed.
-func scaledRounds(a, b Blocks) [][]round {
-	ratios := a.over(b)
-	scatter := max(medianDeviation(ratios.logMedians()), leastScatter)
-	slowed := slowdowns(a, b)
-	weight := slowdownWeight * min(1, sensitivity(ratios, slowed)/fullSensitivity)
-	blocks := make([][]round, len(ratios))
-	movements := []float64{0}
-	for i, block := range ratios {
-		for j, ratio := range block {
-			scale := scatter
-			if len(block) > 1 {
-				moved := movement(a[i], b[i], j)
-				movements = append(movements, moved)
-				scale += moved + weight*slowed[i][j]
-			}
-			blocks[i] = append(blocks[i], round{logRatio: math.Log(ratio), scale: scale})
+func grouped(samples []record.Sample, groupOf func(record.Sample) int) []Block {
+	var groups [][]record.Sample
+	places := map[int]int{}
+	for _, s := range samples {
+		place, met := places[groupOf(s)]
+		if !met {
+			place = len(groups)
+			places[groupOf(s)] = place
+			groups = append(groups, nil)
 		}
+		groups[place] = append(groups[place], s)
 	}
-	usualMovement := Median(movements)
-	for _, block := range blocks {
-		if len(block) == 1 { // it has no neighbour to tell by
-			block[0].scale += usualMovement
-		}
+	blocks := make([]Block, len(groups))
+	for i, group := range groups {
+		blocks[i] = Block{Ns: MeanNs(group), Samples: len(group)}
 	}
 	return blocks
 }
 
-// movement is the mean absolute difference between the log times of round j of a
-// block and those of the rounds next to it, over both sides.
-func movement(a, b []float64, j int) float64 {
-	var differences []float64
-	for _, k := range []int{j - 1, j + 1} {
-		if k >= 0 && k < len(a) {
-			differences = append(differences, math.Abs(math.Log(a[j]/a[k])), math.Abs(math.Log(b[j]/b[k])))
-		}
+// MeanNs is the total time of some samples over the number of their executions.
+func MeanNs(samples []record.Sample) float64 {
+	var total, executions float64
+	for _, s := range samples {
+		total += float64(max(1, s.Ns)) * s.Count()
+		executions += s.Count()
 	}
-	return moremath.Mean(differences)
+	return total / executions
 }
 
-func medianDeviation(values []float64) float64 {
-	centre := Median(values)
-	deviations := make([]float64, len(values))
-	for i, value := range values {
-		deviations[i] = math.Abs(value - centre)
+// MedianNs is the time of an execution in the median sample.
+func MedianNs(samples []record.Sample) float64 {
+	times := make([]float64, len(samples))
+	for i, s := range samples {
+		times[i] = float64(max(1, s.Ns))
 	}
-	return Median(deviations)
+	return Median(times)
+}
+
+// Mean estimates the mean time of an execution, in nanoseconds. It is nil with fewer than two blocks.
+func Mean(samples []record.Sample) *record.Estimate {
+	blocks := Blocks(samples)
+	ones := make([]Block, len(blocks))
+	for i, block := range blocks {
+		ones[i] = Block{Ns: 1, Samples: block.Samples}
+	}
+	return ratioOfBlocks(blocks, ones)
+}
+
+// Ratio estimates the mean time of a's executions over that of b's, from the rounds that both were in.
+// It is nil if those are from fewer than two blocks. Ratio(b, a) is its reciprocal.
+func Ratio(a, b []record.Sample) *record.Estimate {
+	a, b = Shared(a, b)
+	return ratioOfBlocks(Blocks(a), Blocks(b))
+}
+
+// loneRoundError keeps a few rounds that agree by chance from passing for precision. It is the least
+// relative error of a single round's ratio, and soon falls below the error that the blocks show.
+const loneRoundError = 0.03
+
+// ratioOfBlocks is the ratio estimator of survey sampling. With Aᵢ and Bᵢ the two mean times of block i,
+// each multiplied by the block's number of rounds, and with n blocks of m rounds in all:
+//
+//	ratio = ΣA / ΣB
+//	error² = n/(n−1) · Σ(Aᵢ/ΣA − Bᵢ/ΣB)² + (loneRoundError / m)²
+//	interval = ratio · exp(±t(n−1) · error)
+func ratioOfBlocks(a, b []Block) *record.Estimate {
+	n := len(a)
+	if n < 2 {
+		return nil
+	}
+	var totalA, totalB, rounds, squares float64
+	for i := range a {
+		totalA += a[i].weighted()
+		totalB += b[i].weighted()
+		rounds += float64(a[i].Samples)
+	}
+	for i := range a {
+		squares += math.Pow(a[i].weighted()/totalA-b[i].weighted()/totalB, 2)
+	}
+	half := TQuantile(n-1) * math.Hypot(math.Sqrt(squares*float64(n)/float64(n-1)), loneRoundError/rounds)
+	centre := math.Log(totalA / totalB)
+	return fromLogs(centre, centre-half, centre+half)
+}
+
+func (b Block) weighted() float64 { return b.Ns * float64(b.Samples) }
+
+// MeanLike estimates the mean of some samples that each have a backend of their own, and are too few to
+// show their scatter. It takes them to scatter as the blocks of others do, and is nil without two of those.
+func MeanLike(samples, others []record.Sample) *record.Estimate {
+	var logs []float64
+	for _, block := range BlocksInOrder(others) {
+		logs = append(logs, math.Log(block.Ns))
+	}
+	if len(logs) < 2 || len(samples) == 0 {
+		return nil
+	}
+	centre := math.Log(MeanNs(samples))
+	half := TQuantile(len(logs)-1) * moremath.StdDev(logs) / math.Sqrt(float64(len(samples)))
+	return fromLogs(centre, centre-half, centre+half)
+}
+
+// SurelyBeyond reports whether the 95% interval of the values' mean lies wholly outside ±limit.
+func SurelyBeyond(values []float64, limit float64) bool {
+	if len(values) < 2 {
+		return false
+	}
+	half := TQuantile(len(values)-1) * moremath.StdDev(values) / math.Sqrt(float64(len(values)))
+	return math.Abs(moremath.Mean(values))-half > limit
 }

@@ -7,20 +7,6 @@ import (
 	"splab/lab/internal/record"
 )
 
-func TestEstimateIsStudentsIntervalOnFewBlocks(t *testing.T) {
-	// The blocks' log medians are 1, 2 and 3, and t for 2 degrees of freedom is 4.3027.
-	got := Blocks{{math.E}, {math.Exp(2), 1, 1e9}, {math.Exp(3)}}.Estimate()
-	half := 4.302653 / math.Sqrt(3)
-	for _, pair := range [][2]float64{{got.Value, 2}, {got.Low, 2 - half}, {got.High, 2 + half}} {
-		if math.Abs(math.Log(pair[0])-pair[1]) > 1e-5 {
-			t.Errorf("got %+v", got)
-		}
-	}
-	if got := (Blocks{{1, 2, 3, 4, 5, 6, 7}}).Estimate(); got != nil {
-		t.Errorf("one block gave an interval: %+v", got)
-	}
-}
-
 func TestJudge(t *testing.T) {
 	for ratio, want := range map[record.Estimate]record.Verdict{
 		{Value: 1.02, Low: 1.001, High: 1.04}:   record.Slower,

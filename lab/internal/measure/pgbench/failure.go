@@ -43,6 +43,8 @@ var (
 type complaints struct {
 	// failed counts the transactions that did, by the number of their command.
 	failed map[int]int
+	// deadlocks is that part of them.
+	deadlocks int64
 	// cause is its messages up to that of the first client to abort.
 	cause []string
 
@@ -68,6 +70,9 @@ func (c *complaints) add(line string) {
 	if m := goneOn.FindStringSubmatch(line); m != nil {
 		number, _ := strconv.Atoi(m[1]) // which is absurd only in a damaged line
 		c.failed[number]++
+		if strings.Contains(line, "deadlock detected") {
+			c.deadlocks++
+		}
 	}
 	switch {
 	case aborted.MatchString(line):
@@ -84,6 +89,20 @@ func (c *complaints) add(line string) {
 	if !c.skipping && line != "" && len(c.cause) < mostLines && !slices.Contains(c.cause, line) {
 		c.cause = append(c.cause, line)
 	}
+}
+
+// addUnlogged counts the transactions that failed after pgbench was told to finish. It prints those, but
+// does not log them.
+func (c complaints) addUnlogged(log *Log) {
+	unlogged := -log.Failures.Total()
+	for _, count := range c.failed {
+		unlogged += int64(count)
+	}
+	unlogged = max(0, unlogged)
+	deadlocks := min(max(0, c.deadlocks-log.Failures.Deadlock), unlogged)
+	log.Transactions += unlogged
+	log.Failures.Deadlock += deadlocks
+	log.Failures.Serialization += unlogged - deadlocks
 }
 
 func (c complaints) failedAt(s Script) map[string]int {

@@ -23,6 +23,8 @@ type Job struct {
 	// Transactions, unless it is zero, ends each client after so many.
 	Transactions int
 	Placing      Placing
+	// FirstCPU is where a pinned pgbench begins to place its clients, if it may use that CPU.
+	FirstCPU int
 	// OnRunningServer is set if the role has no rights beyond its database.
 	OnRunningServer bool
 	// Ahead is how far the clock where pgbench runs is ahead of this machine's.
@@ -68,11 +70,13 @@ func (j Job) lanes() []lane {
 		return []lane{{cpu: "any", clients: j.Clients, threads: count}}
 	}
 	lanes := make([]lane, count)
+	from := max(0, slices.Index(j.cpus, j.FirstCPU))
 	for i := range lanes {
 		first := i * j.Clients / count
 		next := (i + 1) * j.Clients / count
-		lanes[i] = lane{cpu: strconv.Itoa(j.cpus[i%len(j.cpus)]), first: first, clients: next - first,
-			threads: 1}
+		lanes[i] = lane{
+			cpu: strconv.Itoa(j.cpus[(from+i)%len(j.cpus)]), first: first, clients: next - first, threads: 1,
+		}
 	}
 	return lanes
 }

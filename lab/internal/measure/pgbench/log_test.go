@@ -57,10 +57,14 @@ func wantNear(t *testing.T, what string, got, want time.Duration) {
 	}
 }
 
+func meanOf(spent time.Duration, succeeded float64) time.Duration {
+	return time.Duration(float64(spent) / succeeded)
+}
+
 func TestTimeOfAWindow(t *testing.T) {
 	w := Window{From: 105 * ms, To: 355 * ms}
 	slow := logged(t, clock{}, time.Second, always(100*ms), always(100*ms))
-	wantNear(t, "a time that does not divide the window", slow.Time(w), 100*ms)
+	wantNear(t, "a time that does not divide the window", meanOf(slow.Within(w)), 100*ms)
 	if slow.CPU != 1030*ms || slow.Transactions != 20 {
 		t.Errorf("%v of CPU for %d transactions", slow.CPU, slow.Transactions)
 	}
@@ -69,7 +73,7 @@ func TestTimeOfAWindow(t *testing.T) {
 		return []step{{took: ms}, {ms / 10, "serialization"}, {ms / 10, "deadlock"},
 			{ms / 20, "deadlock"}}[n%4]
 	})
-	wantNear(t, "the time among quick failures", failing.Time(w), 1250*time.Microsecond)
+	wantNear(t, "the time among quick failures", meanOf(failing.Within(w)), 1250*time.Microsecond)
 	latencies := map[time.Duration]int64{}
 	failing.AddLatencies(w, latencies)
 	if !maps.Equal(latencies, map[time.Duration]int64{ms: 200}) ||
@@ -77,8 +81,13 @@ func TestTimeOfAWindow(t *testing.T) {
 		t.Errorf("the latencies are %v, and the failures %+v", latencies, failing.Failures)
 	}
 
-	hopeless := logged(t, clock{}, time.Second, func(int, time.Duration) step { return step{ms, "deadlock"} })
-	wantNear(t, "the time if all fail", hopeless.Time(w), w.Length())
+	stalling := logged(t, clock{}, time.Second, func(_ int, now time.Duration) step {
+		if now == 305*ms {
+			return step{took: time.Second}
+		}
+		return step{took: ms}
+	})
+	wantNear(t, "the time with a stall that outlasts the window", meanOf(stalling.Through(w)), 1200*ms/201)
 }
 
 func TestPausesAreNoTime(t *testing.T) {
@@ -94,7 +103,7 @@ func TestPausesAreNoTime(t *testing.T) {
 	w := Window{From: 50 * ms, To: 150 * ms}
 	latencies := map[time.Duration]int64{}
 	log.AddLatencies(w, latencies)
-	wantNear(t, "the time", log.Time(w), ms)
+	wantNear(t, "the time", meanOf(log.Within(w)), ms)
 	if !maps.Equal(latencies, map[time.Duration]int64{ms: 100}) {
 		t.Errorf("the latencies are %v", latencies)
 	}

@@ -109,6 +109,7 @@ func (p *Process) read(cmd *exec.Cmd, stdout, stderr io.Reader) {
 	if status != "0" {
 		p.err = said.explain(p.job, status)
 	} else if p.err == nil {
+		said.addUnlogged(p.log)
 		p.log.FailedAt = said.failedAt(p.job.Script)
 	}
 }

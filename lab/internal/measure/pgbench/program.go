@@ -84,6 +84,9 @@ func programOf(ctx context.Context, owner cluster.Server) (*Program, error) {
 	if p.cpus = allowedCPUs(ctx, owner.Host()); p.cpus != nil {
 		p.CPUs = len(p.cpus) // a container may be in a virtual machine
 	}
+	if owner.Build().Kind != record.Docker {
+		p.CPUs = min(p.CPUs, runtime.GOMAXPROCS(0)) // which Go has lowered to any quota of its cgroup
+	}
 	return p, nil
 }
 

@@ -1,9 +1,10 @@
 package pgbench
 
 import (
-	"cmp"
 	"sort"
 	"time"
+
+	"splab/lab/internal/analysis/stats"
 )
 
 // Window is the stretch of a pgbench's clock that is one sample.
@@ -40,10 +41,9 @@ func (l *Log) Succeeded(w Window) (count float64) {
 	return count
 }
 
-// Time is that of a transaction within w. The time of those that failed goes to the others.
-// If none succeeded, it is the least that it can be: that for one.
-func (l *Log) Time(w Window) time.Duration {
-	return time.Duration(float64(len(l.clients)) * float64(w.Length()) / cmp.Or(l.Succeeded(w), 1))
+// Within gives the time of all the clients within w, and the transactions that succeeded in it.
+func (l *Log) Within(w Window) (spent time.Duration, succeeded float64) {
+	return time.Duration(len(l.clients)) * w.Length(), l.Succeeded(w)
 }
 
 // AddLatencies counts the transactions that succeeded and ended within w, by pgbench's microseconds.
@@ -55,17 +55,25 @@ func (l *Log) AddLatencies(w Window, counts map[time.Duration]int64) {
 	})
 }
 
-// Since adds up the transactions that began after a moment, to their ends. So unlike a window, it
-// has the whole of a stall.
-func (l *Log) Since(from time.Duration) (spent time.Duration, succeeded int64) {
-	l.each(Window{From: from, To: l.Ran}, func(t transaction) {
-		if t.begin < from {
-			return
-		}
-		spent += t.length()
-		if !t.failed {
-			succeeded++
+// Through is Within, but goes on to the end of the last transaction that began within w. So it has the whole
+// of a stall, such as a deadlock's.
+func (l *Log) Through(w Window) (spent time.Duration, succeeded float64) {
+	spent, succeeded = l.Within(w)
+	l.each(Window{From: w.To, To: w.To + 1}, func(t transaction) {
+		spent += t.end - w.To
+		if !t.failed && t.length() > 0 {
+			succeeded += float64(t.end-w.To) / float64(t.length())
 		}
 	})
 	return spent, succeeded
+}
+
+// Typical is the median length of the transactions that are at least partly in w, or zero.
+func (l *Log) Typical(w Window) time.Duration {
+	var lengths []time.Duration
+	l.each(w, func(t transaction) { lengths = append(lengths, t.length()) })
+	if lengths == nil {
+		return 0
+	}
+	return stats.Median(lengths)
 }

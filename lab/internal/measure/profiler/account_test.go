@@ -137,7 +137,7 @@ func TestEvents(t *testing.T) {
 	}
 }
 
-func TestOneStallIsNotTypical(t *testing.T) {
+func TestARareCostCounts(t *testing.T) {
 	r := &recording{locations: newLocations(), period: ms}
 	work := hit{stack: []*profile.Location{r.unknown()}, periods: 9}
 	usual := run{took: 10 * ms, waiting: ms, hits: []hit{work}}
@@ -147,7 +147,7 @@ func TestOneStallIsNotTypical(t *testing.T) {
 	r.backends = [][]run{{usual, stalled}, {usual, usual}}
 	p, err := r.profile("perf")
 	must(t, err)
-	wantShare(t, "waiting", share(p, leaf("[waiting]")), 0.1, 0.1)
+	wantShare(t, "waiting", share(p, leaf("[waiting]")), 0.93, 0.94)
 }
 
 func TestNoSamplesIsAnError(t *testing.T) {

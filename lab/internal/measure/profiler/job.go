@@ -128,7 +128,7 @@ func (j *job) repeat(ctx context.Context, backend measure.Backend, g gate) ([]ru
 		if err != nil {
 			return nil, err
 		}
-		x := run{took: took, requests: conn.Requests() - before}
+		x := run{took: took, executions: backend.Executions(), requests: conn.Requests() - before}
 		if x.usage, err = g.close(ctx, conn); err != nil {
 			return nil, err
 		}

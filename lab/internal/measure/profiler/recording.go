@@ -26,7 +26,7 @@ type recording struct {
 	roundTrip time.Duration
 	meanTrip  time.Duration // the same, with the machine's delays
 
-	// tree is nil without the probe. Its calls are those of so many followed runs.
+	// tree is nil without the probe. Its calls are those of so many followed executions.
 	tree     *placeTree
 	followed int
 	waits    map[uint32]string // by event
@@ -47,6 +47,8 @@ func newRecording(j *job, period time.Duration) *recording {
 type run struct {
 	took     time.Duration // by the client's clock
 	requests int
+	// executions is zero for a run of pgbench.
+	executions int
 
 	hits []hit
 	// waiting and kernel are the time that is known to be so but has no stack.
@@ -106,9 +108,8 @@ func median[T ~int64](runs []run, of func(run) T) T {
 
 var errNoSamples = errors.New("the recording has no samples")
 
-// profile adds the runs up. Its shares will be multiplied by a median time, so
-// it stands for a typical run: preemption is left out, and so is a run that
-// stalled, as one wait for a checkpoint could outweigh many runs' work.
+// profile adds the runs up. Its shares will be multiplied by the mean time, so like that it counts every
+// run, however slow, and leaves out preemption.
 func (r *recording) profile(sampler Mode) (*profile.Profile, error) {
 	// Its own workers may preempt a backend, which is part of the sample's time.
 	own := func(x run) time.Duration {
@@ -119,15 +120,11 @@ func (r *recording) profile(sampler Mode) (*profile.Profile, error) {
 	}
 	var total run
 	for i, runs := range r.backends {
-		stalled := 2*median(runs, own) + 2*r.period
 		var sum run
 		for _, x := range runs {
 			total.took += x.took
 			total.preempted += x.took - own(x)
 			total.requests += max(x.requests-1, 0)
-			if own(x) > stalled {
-				continue
-			}
 			total.hits = append(total.hits, x.hits...)
 			total.waiting += x.waiting
 			x.waiting += r.roundTrip
@@ -172,10 +169,12 @@ func (r *recording) addExecution() {
 		e.Places[i].Calls /= float64(r.followed)
 	}
 	all := slices.Concat(r.backends...)
-	e.TempBytes = float64(median(all, func(x run) int64 { return x.usage.TempBytes }))
+	e.TempBytes = float64(median(all, func(x run) int64 { return x.usage.TempBytes / int64(max(1, x.executions)) }))
 	for _, runs := range r.backends {
 		if median(runs, func(x run) time.Duration { return x.workers.cpu }) > 0 && !r.ofClients {
-			cpu := median(runs, func(x run) time.Duration { return x.usage.CPU + x.workers.cpu })
+			cpu := median(runs, func(x run) time.Duration {
+				return (x.usage.CPU + x.workers.cpu) / time.Duration(x.executions)
+			})
 			e.SampleCPU = append(e.SampleCPU, float64(cpu))
 		}
 	}

@@ -39,7 +39,9 @@ func (r *recording) follow(ctx context.Context, conn *wire.Conn, runs []run) (*p
 	if err != nil {
 		return nil, err
 	}
-	r.followed += len(runs)
+	for _, x := range runs {
+		r.followed += x.executions
+	}
 	leader := r.tree.add(backend, rootPlace)
 	for _, w := range workers {
 		if w.Window >= 1 && w.Window <= len(runs) {

@@ -4,53 +4,87 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"splab/lab/internal/measure"
 	"splab/lab/internal/measure/counter"
+	"splab/lab/internal/measure/recipe"
 	"splab/lab/internal/record"
+	"splab/lab/internal/server/build"
 	"splab/lab/internal/server/wire"
 )
 
 // backend is a result on one connection. It is a measure.Backend.
 type backend struct {
-	result   *result
-	conn     *wire.Conn
-	dropData func() // nil unless a database was restored for it
-	rng      *rand.Rand
-	requests []wire.Request  // the next sample's
-	laps     []time.Duration // the last sample's, if it has several statements
-	relock   string          // SQL that takes the advisory locks of result.Session again
-	released bool            // those locks are not held now
-	// unfinished is set from a sample until Finish, and followed if result.After has run meanwhile.
+	result *result
+	conn   *wire.Conn
+	data   lease
+	rng    *rand.Rand
+	// burst is the number of executions in the next Run, and requests has them.
+	burst    int
+	requests []wire.Request
+	// played is how the last Run went.
+	played wire.Played
+	// lastExecution is the time of the last one of its warm-up, with the untimed steps around that.
+	lastExecution time.Duration
+	// collecting is the time that splab has spent on the rows of answers.
+	collecting time.Duration
+	relock     string // SQL that takes the advisory locks of result.Session again
+	released   bool   // those locks are not held now
+	// unfinished is set from a Run until Finish, and followed if result.After has run meanwhile.
 	unfinished, followed bool
 	notCold              []record.Diagnostic // why the caches could not always be emptied
 }
 
-func (r *result) connectTo(ctx context.Context, database string, seed uint64) (*backend, error) {
-	conn, err := r.connect(ctx, database)
+// connectTo takes over the lease.
+func (r *result) connectTo(ctx context.Context, data lease, seed uint64) (*backend, error) {
+	conn, err := r.connect(ctx, data.name)
 	if err != nil {
+		data.end()
 		return nil, err
 	}
-	return &backend{result: r, conn: conn, rng: rand.New(rand.NewPCG(seed, 0))}, nil
+	return &backend{result: r, conn: conn, data: data, burst: 1, rng: rand.New(rand.NewPCG(seed, 0))}, nil
 }
 
-// open starts a backend on that CPU, not yet warmed.
-func (r *result) open(ctx context.Context, cpu int, seed uint64) (b *backend, err error) {
-	if r.restored {
-		b, err = r.freshBackend(ctx, seed)
-	} else {
-		b, err = r.connectTo(ctx, r.home().name, seed)
+// anyCPU leaves a backend to the scheduler.
+const anyCPU = -1
+
+// cpuFor gives that CPU if the recipe pins its clients.
+func cpuFor(how recipe.Recipe, cpu int) int {
+	if how.Pinned {
+		return cpu
 	}
+	return anyCPU
+}
+
+// openIn starts a backend on that CPU, not yet warmed. It takes over the lease.
+func (r *result) openIn(ctx context.Context, data lease, cpu int, seed uint64) (*backend, error) {
+	b, err := r.connectTo(ctx, data, seed)
 	if err != nil {
 		return nil, err
 	}
-	if err := b.begin(ctx); err != nil {
+	if r.site.Server.Extension(build.Probe) == nil {
+		err = b.conn.Exec(ctx, fmt.Sprintf("select splab.ready_backend(%d)", cpu))
+	}
+	if err == nil {
+		err = b.begin(ctx)
+	}
+	if err != nil {
 		b.Close()
 		return nil, err
 	}
 	b.conn.Pin(cpu)
 	return b, nil
+}
+
+// open is openIn, on the data that a recipe calls for.
+func (r *result) open(ctx context.Context, how recipe.Recipe, cpu int, seed uint64) (*backend, error) {
+	data, err := r.lease(ctx, how.Lifetime)
+	if err != nil {
+		return nil, err
+	}
+	return r.openIn(ctx, data, cpuFor(how, cpu), seed)
 }
 
 // begin gives a new backend its session's state.
@@ -73,41 +107,56 @@ func (b *backend) parse(ctx context.Context) error {
 }
 
 // openWarm starts a backend that is ready to be timed.
-func (r *result) openWarm(ctx context.Context, cpu int, seed uint64) (*backend, error) {
-	b, err := r.open(ctx, cpu, seed)
+func (r *result) openWarm(ctx context.Context, how recipe.Recipe, cpu int, seed uint64) (*backend, error) {
+	b, err := r.open(ctx, how, cpu, seed)
 	if err != nil {
 		return nil, err
 	}
-	sample := func() error {
-		_, err := measure.Sample(ctx, b)
-		return err
-	}
-	if err := b.warm(ctx, sample); err != nil {
+	if err := b.warm(ctx, how); err != nil {
 		b.Close()
 		return nil, err
 	}
 	return b, nil
 }
 
-// opener gives the profiling and counting passes backends like the timed ones.
-func (r *result) opener(seed int64) measure.Opener {
+// opener gives the profiling and counting passes backends like the timed ones. Their samples are as many
+// executions as fit in that length, and at least one.
+func (r *result) opener(seed int64, length time.Duration) measure.Opener {
 	rng := rand.New(rand.NewPCG(uint64(seed), 1))
 	return func(ctx context.Context) (measure.Backend, error) {
-		b, err := r.openWarm(ctx, wire.FreeCPU(), rng.Uint64())
+		b, err := r.openWarm(ctx, r.recipe, wire.FreeCPU(), rng.Uint64())
 		if err != nil {
 			return nil, err
 		}
+		b.sizeBurst(min(int(length/max(1, r.facts.Execution)), b.data.room()/2))
 		return b, nil
 	}
 }
 
+// sizeBurst has Run take so many executions, or one if something must come between them.
+func (b *backend) sizeBurst(executions int) {
+	if b.result.needsStepsBetween() {
+		executions = 1
+	}
+	if executions = max(1, executions); executions != b.burst {
+		b.burst = executions
+		b.requests = nil
+	}
+}
+
+// needsStepsBetween reports whether anything untimed comes between two executions.
+func (r *result) needsStepsBetween() bool { return r.cold || len(r.Reset)+len(r.After) > 0 }
+
 func (b *backend) Conn() *wire.Conn { return b.conn }
-func (b *backend) SingleUse() bool  { return b.dropData != nil }
+func (b *backend) Executions() int  { return b.burst }
+func (b *backend) SingleUse() bool  { return b.data.room() <= b.burst }
 
 func (b *backend) Reset(ctx context.Context) error {
 	r := b.result
-	if err := b.Finish(ctx); err != nil {
-		return err
+	if r.needsStepsBetween() {
+		if err := b.Finish(ctx); err != nil {
+			return err
+		}
 	}
 	if err := b.retakeLocks(ctx); err != nil {
 		return err
@@ -117,7 +166,7 @@ func (b *backend) Reset(ctx context.Context) error {
 		err = b.parse(ctx)
 	}
 	if err == nil && (b.requests == nil || len(r.Random) > 0) {
-		b.requests, err = r.sample(b.rng)
+		b.requests, err = r.encodeExecutions(b.rng, b.burst)
 	}
 	if err != nil || !r.cold {
 		return err
@@ -129,7 +178,8 @@ func (b *backend) Reset(ctx context.Context) error {
 
 func (b *backend) Run(ctx context.Context) (time.Duration, error) {
 	played, err := b.play(ctx, b.requests)
-	b.laps = played.Laps
+	b.played = played
+	b.data.executions += b.burst
 	b.unfinished = err == nil
 	return played.Took, err
 }
@@ -138,15 +188,38 @@ func (b *backend) play(ctx context.Context, requests []wire.Request) (wire.Playe
 	r := b.result
 	limited, cancel := b.conn.Limit(ctx, r.site.Timeout)
 	defer cancel()
-	statements := len(r.SQL)
-	if r.Copies > 0 { // which are all one request
-		statements = 1
+	laps := r.requestsOfSQL()
+	if b.burst > 1 { // Each request then has a lap of its own, so that executions can be told apart.
+		laps = len(requests)
 	}
-	played, err := b.conn.PlayLaps(limited, requests, statements)
+	played, err := b.conn.PlayLaps(limited, requests, laps)
 	if err == nil {
 		return played, nil
 	}
 	return played, r.site.Failed(ctx, r.SQL[played.Done%len(r.SQL)], r.withRepeatHint(err))
+}
+
+// executionTimes has the time of each in the last Run.
+func (b *backend) executionTimes() (times []time.Duration) {
+	if b.burst == 1 {
+		return []time.Duration{b.played.Took - b.played.Stolen}
+	}
+	for laps := range slices.Chunk(b.played.Laps, len(b.requests)/b.burst) {
+		var took time.Duration
+		for _, lap := range laps {
+			took += lap
+		}
+		times = append(times, took)
+	}
+	return times
+}
+
+// requestsOfSQL is how many it takes to send the timed SQL once.
+func (r *result) requestsOfSQL() int {
+	if r.Copies > 0 { // which are all one request
+		return 1
+	}
+	return len(r.SQL)
 }
 
 // withRepeatHint explains the errors of SQL that can run only once.
@@ -155,7 +228,7 @@ func (r *result) withRepeatHint(err error) error {
 		return err
 	}
 	return fmt.Errorf("%w\n  splab runs the timed SQL many times. In a SQL file, "+
-		"put what prepares before a line \\timing.\n  To undo each sample, use --restore on, "+
+		"put what prepares before a line \\timing.\n  To undo each execution, use --restore on, "+
 		"--reset FILE.sql, or reset in an experiment file", err)
 }
 
@@ -180,7 +253,5 @@ func (b *backend) Close() {
 	defer cancel()
 	_ = b.Finish(ctx) // if this fails, the next sample says so
 	b.conn.Close()
-	if b.dropData != nil {
-		b.dropData()
-	}
+	b.data.end()
 }

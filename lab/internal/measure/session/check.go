@@ -8,43 +8,35 @@ import (
 	"slices"
 	"time"
 
-	"github.com/jackc/pgx/v5/pgproto3"
 	"github.com/jackc/pgx/v5/pgtype"
 
-	"splab/lab/internal/analysis/stats"
 	"splab/lab/internal/input/sqlscript"
 	"splab/lab/internal/record"
-	"splab/lab/internal/server/wire"
 )
 
-// Check runs each result once more, untimed, to see whether it still does what it first did.
-// It gives only answers and changes of work.
+// longestRechecked is the execution above which another answer is not worth its time.
+const longestRechecked = time.Second
+
+// Check takes each result's answer once more, to see whether it is still the first one.
 func (s *Session) Check(ctx context.Context) (record.Checks, error) {
-	if s.plan.UsesPgbench() { // whose samples were watched
-		return nil, nil
-	}
 	s.opts.Progress.Stage("checking answers")
 	checks := record.Checks{}
 	for _, r := range s.results {
-		check := record.Check{Answer: r.first.Answer}
-		var err error
-		if !r.restored && r.first.Work != nil {
-			check.Unsteady, err = r.reweigh(ctx, s.opts.Seed)
+		if r.load != nil || r.recipe.Lifetime > 0 || r.facts.Execution > longestRechecked {
+			continue
 		}
-		if !r.restored && err == nil {
-			check.Answer, err = r.recheck(ctx, s.opts.Seed)
-		}
+		answer, err := r.takeAnswer(ctx, s.opts.Seed)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", r.key, err)
 		}
-		checks[r.key] = check
+		checks[r.key] = record.Check{Answer: answer}
 	}
 	return checks, nil
 }
 
-// recheck draws the same random values for all results that get the same seed.
-func (r *result) recheck(ctx context.Context, seed int64) (answer *record.Answer, err error) {
-	b, err := r.open(ctx, wire.FreeCPU(), uint64(seed))
+// takeAnswer draws the same random values for all results that get the same seed.
+func (r *result) takeAnswer(ctx context.Context, seed int64) (answer *record.Answer, err error) {
+	b, err := r.open(ctx, r.recipe, anyCPU, uint64(seed))
 	if err != nil {
 		return nil, err
 	}
@@ -59,22 +51,6 @@ func (r *result) recheck(ctx context.Context, seed int64) (answer *record.Answer
 	}
 	b.unfinished = err == nil
 	return answer, cmp.Or(err, b.Finish(ctx))
-}
-
-// reweigh finds a change that came too slowly to show in the trial, as when a queue runs dry.
-func (r *result) reweigh(ctx context.Context, seed int64) (*record.Unsteady, error) {
-	b, err := r.open(ctx, wire.FreeCPU(), uint64(seed)+1)
-	if err != nil {
-		return nil, err
-	}
-	defer b.Close()
-	observer, err := r.site.Server.Connect(ctx, r.home().name)
-	if err != nil {
-		return nil, err
-	}
-	defer observer.Close()
-	now, err := (&trial{backend: b, observer: observer}).execute(ctx, false)
-	return cmp.Or(r.habits().otherRows(r.steadyWork, now.work), otherBlocks(r.steadyWork, now.work)), err
 }
 
 // answer is the last set of rows that statements return.
@@ -97,7 +73,11 @@ func (b *backend) answer(ctx context.Context, statements sqlscript.Script) (*rec
 				answer = &record.Answer{}
 				types = columns
 			}
-			err = b.conn.Each(limited, statement.Text, begin, func(row [][]byte) { answer.Add(row, types) })
+			err = b.conn.Each(limited, statement.Text, begin, func(row [][]byte) {
+				began := time.Now()
+				answer.Add(row, types)
+				b.collecting += time.Since(began)
+			})
 		}
 		cancel()
 		if err != nil {
@@ -114,20 +94,4 @@ type copiedRows struct{ *record.Answer }
 func (c copiedRows) Write(row []byte) (int, error) {
 	c.Add([][]byte{slices.Clone(bytes.TrimSuffix(row, []byte("\n")))}, []uint32{pgtype.TextOID})
 	return len(row), nil
-}
-
-func (b *backend) roundTrip(ctx context.Context) (time.Duration, error) {
-	empty, err := wire.Encode(&pgproto3.Query{})
-	if err != nil {
-		return 0, err
-	}
-	times := make([]time.Duration, 9)
-	for i := range times {
-		played, err := b.play(ctx, []wire.Request{empty})
-		if err != nil {
-			return 0, err
-		}
-		times[i] = played.Took
-	}
-	return stats.Median(times), nil
 }

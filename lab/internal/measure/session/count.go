@@ -30,7 +30,7 @@ func (s *Session) Count(ctx context.Context, onlyMemory bool) (record.Counts, er
 		var results []counter.Result
 		for _, r := range group {
 			results = append(results, counter.Result{
-				Key: r.key, Server: r.site.Server, Open: r.opener(s.opts.Seed),
+				Key: r.key, Server: r.site.Server, Open: r.opener(s.opts.Seed, 0),
 				Symbols: symbols[r.site.Server],
 			})
 		}

@@ -2,8 +2,8 @@ package session
 
 import (
 	"context"
+	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
 	"splab/lab/internal/record"
@@ -13,69 +13,55 @@ import (
 // This file asks the server what an execution did, so that nothing rests on the words of
 // its SQL: a function, a trigger or a foreign key may write at any depth.
 
-// position is how far the whole server has come. On a running server others move it too,
-// which costs only a needless copy.
-type position struct{ transactions, wal int64 }
-
-const serverPosition = `select pg_catalog.txid_snapshot_xmax(pg_catalog.txid_current_snapshot()),
-	pg_catalog.pg_current_wal_insert_lsn() - '0/0'`
-
-func readPosition(ctx context.Context, observer *wire.Conn) (position, error) {
-	rows, err := observer.Rows(ctx, serverPosition)
-	if err != nil {
-		return position{}, err
-	}
-	return position{transactions: integer(rows[0][0]), wal: integer(rows[0][1])}, nil
+// serverWrites is what the whole server has written, or the difference between two such counts. On a
+// running server others write too, which costs only a needless copy.
+type serverWrites struct {
+	// Transactions are those that wrote anything and have ended, even if by rolling back.
+	Transactions int64
+	// WAL is in bytes. VACUUM writes it without a transaction, and so may a query that prunes pages.
+	WAL int64
 }
 
-// integer reads what the server has printed as one.
-func integer(text string) int64 {
-	n, _ := strconv.ParseInt(text, 10, 64)
-	return n
+func readWrites(ctx context.Context, observer *wire.Conn) (serverWrites, error) {
+	return wire.SelectOne[serverWrites](ctx, observer, `
+		select pg_catalog.txid_snapshot_xmax(pg_catalog.txid_current_snapshot()) as transactions,
+		       pg_catalog.pg_current_wal_insert_lsn() - '0/0' as wal`)
 }
 
-// writes is the way between two positions.
-type writes struct {
-	// transactions are those that wrote anything and have ended, even if by rolling back.
-	transactions int64
-	// wal is in bytes. VACUUM writes it without a transaction, and so may a query that prunes pages.
-	wal int64
-}
-
-func (p position) since(earlier position) writes {
-	return writes{transactions: p.transactions - earlier.transactions, wal: p.wal - earlier.wal}
+func (w serverWrites) since(earlier serverWrites) serverWrites {
+	return serverWrites{Transactions: w.Transactions - earlier.Transactions, WAL: w.WAL - earlier.WAL}
 }
 
 // idleWAL is above what a server writes by itself within an execution.
 const idleWAL = 256
 
-func (w writes) plus(more writes) writes {
-	return writes{transactions: w.transactions + more.transactions, wal: w.wal + more.wal}
+func (w serverWrites) plus(more serverWrites) serverWrites {
+	return serverWrites{Transactions: w.Transactions + more.Transactions, WAL: w.WAL + more.WAL}
 }
 
-func (w writes) any() bool { return w.transactions > 0 || w.wal > idleWAL }
+func (w serverWrites) any() bool { return w.Transactions > 0 || w.WAL > idleWAL }
 
-func watchWrites(ctx context.Context, observer *wire.Conn, work func() error) (writes, error) {
-	before, err := readPosition(ctx, observer)
+func watchWrites(ctx context.Context, observer *wire.Conn, work func() error) (serverWrites, error) {
+	before, err := readWrites(ctx, observer)
 	if err == nil {
 		err = work()
 	}
 	if err != nil {
-		return writes{}, err
+		return serverWrites{}, err
 	}
-	after, err := readPosition(ctx, observer)
+	after, err := readWrites(ctx, observer)
 	return after.since(before), err
 }
 
 // mustNotWrite runs work, and returns errSpoiled if a transaction wrote meanwhile.
 func (s *site) mustNotWrite(ctx context.Context, database string, work func() error) error {
-	read := func() (position, error) {
+	read := func() (serverWrites, error) {
 		observer, err := s.Server.Connect(ctx, database) // and go again, as work may copy the database
 		if err != nil {
-			return position{}, err
+			return serverWrites{}, err
 		}
 		defer observer.Close()
-		return readPosition(ctx, observer)
+		return readWrites(ctx, observer)
 	}
 	before, err := read()
 	if err == nil {
@@ -85,37 +71,45 @@ func (s *site) mustNotWrite(ctx context.Context, database string, work func() er
 		return err
 	}
 	after, err := read()
-	if err == nil && after.since(before).transactions > 0 {
+	if err == nil && after.since(before).Transactions > 0 {
 		return errSpoiled
 	}
 	return err
 }
 
 // tally is what has been done to each relation of a database so far, by oid.
-type tally map[string]relation
+type tally map[int64]relation
 
 type relation struct {
-	name           string // empty for all of TOAST, whose names hold oids
-	catalog        bool
-	rows, inserted int64
-	blocks, bytes  int64
+	OID     int64
+	Catalog bool
+	// File changes when a relation is rewritten. It is zero for a temporary one.
+	File                   int64
+	Rows, Inserted, Blocks int64
 }
 
 // tallies adds what this backend has not yet reported to what all have, so that the sum
-// holds whenever it reports. TOAST tables and indexes have no rows of their own.
-const tallies = `select pg_catalog.pg_stat_clear_snapshot();
-select oid, case when relnamespace <> 'pg_toast'::regnamespace then oid::regclass end, oid < 16384,
+// holds whenever it reports. TOAST tables and indexes have no rows of their own. Its argument
+// is the middle of the names of the functions that count an index's pages.
+const tallies = `
+select oid::int8, oid < 16384 as catalog,
+       case when relpersistence <> 't' then relfilenode::int8 end as file,
        case when relkind in ('r', 'm') then
          pg_stat_get_tuples_inserted(oid) + pg_stat_get_xact_tuples_inserted(oid) +
          pg_stat_get_tuples_updated(oid) + pg_stat_get_xact_tuples_updated(oid) +
-         pg_stat_get_tuples_deleted(oid) + pg_stat_get_xact_tuples_deleted(oid) else 0 end,
-       pg_stat_get_blocks_fetched(oid) + pg_stat_get_xact_blocks_fetched(oid),
-       case when oid >= 16384 then pg_relation_size(oid) end,
+         pg_stat_get_tuples_deleted(oid) + pg_stat_get_xact_tuples_deleted(oid) end as rows,
        case when relkind in ('r', 'm') then
-         pg_stat_get_tuples_inserted(oid) + pg_stat_get_xact_tuples_inserted(oid) end
+         pg_stat_get_tuples_inserted(oid) + pg_stat_get_xact_tuples_inserted(oid) end as inserted,
+       case when relkind = 'i' then pg_stat_get_%[1]s_fetched(oid) + pg_stat_get_xact_%[1]s_fetched(oid)
+            else pg_stat_get_blocks_fetched(oid) + pg_stat_get_xact_blocks_fetched(oid) end as blocks
 from pg_catalog.pg_class
 where not relisshared and (relkind = 'r' or oid >= 16384 and relkind in ('m', 'i', 't'))
   and not pg_is_other_temp_schema(relnamespace)`
+
+// indexCounter gives the argument for tallies. Newer servers count indexes apart from tables.
+const indexCounter = `select pg_catalog.pg_stat_clear_snapshot(),
+	case when pg_catalog.to_regproc('pg_stat_get_xact_idx_blocks_fetched') is null
+	     then 'blocks' else 'idx_blocks' end as name`
 
 // sharedStatistics is the first version without a collector. Before it, a reader may be
 // given what the collector knew up to staleStatistics ago.
@@ -128,17 +122,14 @@ func (s *site) readTally(ctx context.Context, conn *wire.Conn) (tally, error) {
 	if s.Server.Info().Major() < sharedStatistics {
 		time.Sleep(staleStatistics)
 	}
-	rows, err := conn.Ask(ctx, tallies)
+	counter, err := wire.SelectOne[struct{ Name string }](ctx, conn, indexCounter)
+	if err != nil {
+		return nil, err
+	}
+	relations, err := wire.Select[relation](ctx, conn, fmt.Sprintf(tallies, counter.Name))
 	t := tally{}
-	for _, row := range rows {
-		t[row[0]] = relation{
-			name:     row[1],
-			catalog:  row[2] == "t",
-			rows:     integer(row[3]),
-			blocks:   integer(row[4]),
-			bytes:    integer(row[5]),
-			inserted: integer(row[6]),
-		}
+	for _, r := range relations {
+		t[r.OID] = r
 	}
 	return t, err
 }
@@ -147,36 +138,26 @@ func (s *site) readTally(ctx context.Context, conn *wire.Conn) (tally, error) {
 func (t tally) since(earlier tally) record.Work {
 	var work record.Work
 	for oid, now := range t {
-		rows := max(0, now.rows-earlier[oid].rows) // TRUNCATE forgets some
-		if now.catalog {
+		rows := max(0, now.Rows-earlier[oid].Rows) // TRUNCATE forgets some
+		if now.Catalog {
 			work.CatalogRows += rows
 			continue
 		}
 		work.Rows += rows
-		work.Inserted += max(0, now.inserted-earlier[oid].inserted)
-		work.Blocks += max(0, now.blocks-earlier[oid].blocks)
+		work.Inserted += max(0, now.Inserted-earlier[oid].Inserted)
+		work.Blocks += max(0, now.Blocks-earlier[oid].Blocks)
 	}
 	return work
 }
 
-// resized returns the size then and now of the relations whose size has changed. It
-// goes by names, as a script may drop a table and make it again.
-func (t tally) resized(earlier tally) (then, now int64) {
-	sizes := map[string][2]int64{}
-	for side, of := range []tally{earlier, t} {
-		for _, r := range of {
-			pair := sizes[r.name]
-			pair[side] += r.bytes
-			sizes[r.name] = pair
+// hasNewFiles reports whether a permanent relation has been made or rewritten.
+func (t tally) hasNewFiles(earlier tally) bool {
+	for oid, now := range t {
+		if now.File != earlier[oid].File {
+			return true
 		}
 	}
-	for _, pair := range sizes {
-		if pair[0] != pair[1] {
-			then += pair[0]
-			now += pair[1]
-		}
-	}
-	return then, now
+	return false
 }
 
 // deferred times the triggers that wait for the open transaction's commit, and leaves them

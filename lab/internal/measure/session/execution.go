@@ -5,15 +5,16 @@ import (
 	"time"
 
 	"splab/lab/internal/record"
+	"splab/lab/internal/server/wire"
 )
 
-// execution is one sample of a trial, and what the server says that it did.
+// execution is one of a trial, and what the server says that it did.
 type execution struct {
 	// first is set on the one that gives the answer, and in which the session is watched.
 	first bool
 	took  time.Duration
 	// timed is the timed part's, and all is with the scripts around it.
-	timed, all writes
+	timed, all serverWrites
 	// These are known only for a result that is tried on a copy.
 	before, after tally
 	work          record.Work
@@ -45,7 +46,7 @@ func (t *trial) beforeRun(ctx context.Context, e *execution) (err error) {
 		return err
 	}
 	if e.first {
-		if err := t.keeper.afterReset(ctx); err != nil {
+		if err := t.state.afterReset(ctx); err != nil {
 			return err
 		}
 	}
@@ -57,24 +58,24 @@ func (t *trial) beforeRun(ctx context.Context, e *execution) (err error) {
 func (r *result) mayAskFirst() bool { return !r.SQL[0].Begins("set", "transaction") }
 
 func (t *trial) tally(ctx context.Context) (tally, error) {
-	if !t.result.suspect {
+	if !t.result.triedOnCopy {
 		return nil, nil
 	}
 	return t.result.site.readTally(ctx, t.conn)
 }
 
-// run takes the answer on the way, if it can. Where a sample is many executions, a writer's
-// must wait for fresh data.
+// run takes the answer on the way, if it can. Where an execution sends its SQL many times, a writer's
+// answer must wait for fresh data.
 func (t *trial) run(ctx context.Context, e *execution) (err error) {
 	r := t.result
-	executions := r.executions()
-	if !e.first || len(r.Check) > 0 || r.suspect && executions > 1 {
+	if !e.first || len(r.Check) > 0 || r.triedOnCopy && r.sendings() > 1 {
 		e.took, err = t.Run(ctx)
+		e.took -= t.played.Stolen
 		return err
 	}
 	start := time.Now()
 	t.check.Answer, err = t.answer(ctx, r.answerSQL(t.seed))
-	e.took = time.Since(start) * time.Duration(executions)
+	e.took = (time.Since(start) - t.collecting) * time.Duration(r.sendings())
 	t.unfinished = err == nil
 	return err
 }
@@ -93,16 +94,16 @@ func (t *trial) afterRun(ctx context.Context, e *execution) (err error) {
 	if err := t.Finish(ctx); err != nil {
 		return err
 	}
-	return t.keeper.afterSample(ctx)
+	return t.state.afterSample(ctx)
 }
 
 // afterFirstRun comes between the first timed part and the scripts that follow it.
 func (t *trial) afterFirstRun(ctx context.Context) (err error) {
 	r := t.result
-	if err := t.keeper.afterRun(ctx); err != nil {
+	if err := t.state.afterRun(ctx); err != nil {
 		return err
 	}
-	if r.suspect && t.conn.InTransaction() {
+	if r.triedOnCopy && t.conn.InTransaction() {
 		t.check.Uncommitted = true
 		if t.check.Deferred, err = t.deferred(ctx); err != nil {
 			return err
@@ -114,4 +115,19 @@ func (t *trial) afterFirstRun(ctx context.Context) (err error) {
 		}
 	}
 	return t.leaveOutTidying(ctx)
+}
+
+// firstExecutionIn runs one on a new backend, which takes over the lease.
+func (r *result) firstExecutionIn(ctx context.Context, data lease, seed uint64) (execution, error) {
+	b, err := r.openIn(ctx, data, wire.FreeCPU(), seed)
+	if err != nil {
+		return execution{}, err
+	}
+	defer b.Close()
+	observer, err := r.site.Server.Connect(ctx, data.name)
+	if err != nil {
+		return execution{}, err
+	}
+	defer observer.Close()
+	return (&trial{backend: b, observer: observer}).execute(ctx, false)
 }

@@ -13,18 +13,18 @@ type forecast struct {
 	warned bool
 }
 
-// start goes by the trials.
+// start goes by the trials. The plain check takes about as long as a block.
 func (f *forecast) start() {
 	var block time.Duration
 	for _, r := range f.results {
-		block += r.took * time.Duration(1+r.warmUpSamples())
+		block += r.facts.Execution * time.Duration(1+r.warmUpSamples())
 	}
-	f.tell(0, max(f.opts.Budget, timing.FewestBlocks*block))
+	f.tell(0, max(f.opts.Budget, (timing.FewestBlocks+1)*block))
 }
 
 // warmUpSamples is the least that a new backend runs.
 func (r *result) warmUpSamples() int {
-	if r.restored || r.load != nil { // whose time has its warm-up
+	if r.recipe.Lifetime == 1 || r.load != nil { // whose time has its warm-up
 		return 0
 	}
 	return max(1, r.Warmup)

@@ -15,7 +15,7 @@ import (
 //
 //	load_drive.go    one pgbench, in a database that is ready for it
 //	load_trial.go    what its script does, and at what pace
-//	load_time.go     the timing pass; load_account.go keeps what the logs show besides times
+//	load_runner.go   the timing pass; load_account.go keeps what the logs show besides times
 //	load_writing.go  whether its work runs out
 //	load_profile.go  the profiling pass
 
@@ -25,23 +25,21 @@ type load struct {
 	// settings are those that the set-up left, for a script that cannot be given a session.
 	settings scripts.Settings
 
-	pace pgbench.Pace
-	// whole gives each sample a pgbench of its own, though pace would allow pauses.
-	whole   bool
+	pace    pgbench.Pace
 	writing writing
 	// overfull is the database that was last found too large for shared buffers.
 	overfull string
 	account
 }
 
-// runner is a server's pgbench.
-type runner struct {
+// placedPgbench is a server's pgbench.
+type placedPgbench struct {
 	*pgbench.Program
 	placing pgbench.Placing
 }
 
 // findPgbench gives nothing unless the plan needs it. All servers get the same placing.
-func (s *Session) findPgbench(ctx context.Context) (map[cluster.Server]*runner, error) {
+func (s *Session) findPgbench(ctx context.Context) (map[cluster.Server]*placedPgbench, error) {
 	if !s.plan.UsesPgbench() {
 		return nil, nil
 	}
@@ -53,14 +51,14 @@ func (s *Session) findPgbench(ctx context.Context) (map[cluster.Server]*runner, 
 		return srv.Extension(build.Probe) != nil || !programs[srv].CanPin(ctx)
 	}
 	placing := pgbench.ByCPU
-	if s.opts.Whole || slices.ContainsFunc(s.servers, cannotPin) {
+	if s.opts.Unpinned || slices.ContainsFunc(s.servers, cannotPin) {
 		placing = pgbench.Unpinned
 	} else if s.plan.UsesClientID() {
 		placing = pgbench.ByClient
 	}
-	runners := map[cluster.Server]*runner{}
+	runners := map[cluster.Server]*placedPgbench{}
 	for srv, program := range programs {
-		runners[srv] = &runner{Program: program, placing: placing}
+		runners[srv] = &placedPgbench{Program: program, placing: placing}
 	}
 	return runners, nil
 }

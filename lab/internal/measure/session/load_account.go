@@ -3,6 +3,7 @@ package session
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -16,15 +17,6 @@ type account struct {
 	failedAt map[string]int
 	// cpu is pgbench's own, while it ran for so long.
 	cpu, ran time.Duration
-	restores []time.Duration
-	// spent is the time of all transactions from the first sample of each log on, of which so many succeeded.
-	spent     time.Duration
-	succeeded int64
-	// stalledFor adds up each log's stall.
-	stalledFor time.Duration
-
-	// Of so many samples, stalled had far fewer transactions than usual.
-	samples, stalled int
 	// late counts the last logs in a row whose first sample came before the clients were warm.
 	late int
 }
@@ -44,16 +36,6 @@ func (a *account) addLog(log *pgbench.Log) {
 	a.ran += log.Ran
 }
 
-// forgetSamples keeps the failures, which happened however they were sampled.
-func (a *account) forgetSamples() {
-	clear(a.Latencies)
-	a.Fruitless = 0
-	a.spent = 0
-	a.succeeded = 0
-	a.samples = 0
-	a.stalled = 0
-}
-
 func (a *account) mostFailedAt() string {
 	if len(a.failedAt) == 0 {
 		return ""
@@ -63,68 +45,51 @@ func (a *account) mostFailedAt() string {
 	})
 }
 
-// times gives the time of each window of a log, or zero for one that came before the warm-up's end.
-func (l *load) times(log *pgbench.Log, windows []pgbench.Window) []time.Duration {
-	const (
-		stall = 10 // times the usual time
-		// mostLate is how often the warm-up is made longer, before it stops waiting for every client.
-		mostLate = 6
-	)
+// warmFrom takes a log and the start of its first sample, and gives the time from which samples count. If
+// that came too late, later logs get a longer warm-up.
+func (l *load) warmFrom(log *pgbench.Log, first time.Duration) time.Duration {
+	const mostLate = 6 // After so many, it no longer waits for every client.
 	l.addLog(log)
 	warm, isWarm := log.WarmAt(l.pace.Uneven || l.late >= mostLate)
-	if isWarm && warm <= windows[0].From {
+	if isWarm && warm <= first {
 		l.late = 0
-	} else {
-		l.late++
-		l.pace.WarmUp += max(l.pace.WarmUp/2, 10*time.Millisecond)
+		return warm
 	}
-	spent, succeeded := log.Since(max(warm, windows[0].From))
-	l.spent += spent
-	l.succeeded += succeeded
-	times := make([]time.Duration, len(windows))
-	for i, w := range windows {
-		// A stall from deadlocks is part of the work, and to pass over it would flatter the result.
-		if (!isWarm || warm > w.From) && log.Failures.Deadlock == 0 {
-			continue
-		}
-		times[i] = log.Time(w)
-		log.AddLatencies(w, l.Latencies)
-		l.samples++
-		if log.Succeeded(w) == 0 {
-			l.Fruitless++
-		}
-		if times[i] > stall*l.pace.Usual {
-			l.stalled++
-		}
+	l.late++
+	l.pace.WarmUp += max(l.pace.WarmUp/2, 10*time.Millisecond)
+	switch {
+	case log.Failures.Deadlock > 0: // Their stall is part of the work, and to pass over it would flatter it.
+		return 0
+	case isWarm:
+		return warm
 	}
-	return times
+	return math.MaxInt64
 }
 
 // served is the account so far.
-func (r *result) served() record.Served {
+func (r *result) served() *record.Served {
 	l := r.load
 	served := l.Served
 	served.Latencies = maps.Clone(l.Latencies)
 	served.Clients = r.Clients
-	served.RanOut = l.writing.ranOut
-	served.Mean = l.spent / time.Duration(max(1, l.succeeded))
 	served.FailedAt = l.mostFailedAt()
 	served.Pgbench = r.describePgbench()
 	usable := min(r.Clients, served.Pgbench.CPUs)
 	served.Pgbench.Busy = float64(l.cpu) / float64(max(1, l.ran)) / float64(usable)
-	served.Pgbench.Paused = r.turn() > 0
+	served.Pgbench.Paused = r.recipe.Paused
 	served.Pgbench.WarmUpNs = l.pace.WarmUp.Nanoseconds()
-	served.Pgbench.SampleNs = cmp.Or(r.turn(), l.pace.Whole()).Nanoseconds()
-	return served
+	served.Pgbench.SampleNs = l.sampleLength(r.recipe).Nanoseconds()
+	return &served
 }
 
 func (r *result) describePgbench() record.Pgbench {
 	program := r.site.pgbench
+	placing := program.placingFor(r.recipe.Pinned)
 	return record.Pgbench{
 		Version:  program.Version,
 		Protocol: r.Protocol,
-		Threads:  program.Threads(r.Clients, program.placing),
+		Threads:  program.Threads(r.Clients, placing),
 		CPUs:     program.CPUs,
-		Pinned:   program.placing != pgbench.Unpinned,
+		Pinned:   placing != pgbench.Unpinned,
 	}
 }

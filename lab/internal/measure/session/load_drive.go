@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 
-	"splab/lab/internal/input/experiment"
 	"splab/lab/internal/input/sqlscript"
 	"splab/lab/internal/measure/pgbench"
 	"splab/lab/internal/measure/scripts"
@@ -32,23 +32,22 @@ type drive struct {
 	// observer is splab's own connection to its database.
 	observer *wire.Conn
 	database string
-	dropData func() // nil unless that is a copy
+	placing  pgbench.Placing
+	// cpu is the first for its clients, if they are pinned.
+	cpu int
 }
 
-// openDrive readies a database, or a copy of the result's data if each sample gets one.
-// Whoever opens a drive must close it.
-func (r *result) openDrive(ctx context.Context, in *database) (*drive, error) {
-	d := &drive{result: r, database: in.name}
-	if r.site.plan.Restore == experiment.RestoreOn {
-		began := time.Now()
-		fresh, err := r.site.copy(ctx, r.data)
-		if err != nil {
-			return nil, err
-		}
-		d.database = fresh.name
-		d.dropData = func() { _ = r.site.drop(ctx, fresh.name) } // if that fails, it goes with the server
-		r.load.restores = append(r.load.restores, time.Since(began))
+// placingFor is for a recipe that pins clients or does not.
+func (p *placedPgbench) placingFor(pinned bool) pgbench.Placing {
+	if pinned {
+		return p.placing
 	}
+	return pgbench.Unpinned
+}
+
+// openDrive readies a database for pgbench. Whoever opens a drive must close it.
+func (r *result) openDrive(ctx context.Context, in *database, cpu int) (*drive, error) {
+	d := &drive{result: r, database: in.name, placing: r.site.pgbench.placingFor(cpu != anyCPU), cpu: cpu}
 	var err error
 	if d.observer, err = r.site.Server.Connect(ctx, d.database); err == nil {
 		err = d.fillBuffers(ctx)
@@ -63,7 +62,7 @@ func (r *result) openDrive(ctx context.Context, in *database) (*drive, error) {
 // fillBuffers reads a database's tables and indexes into three quarters of shared buffers, the
 // smallest first, and gives whether they all fit. Random lookups would take minutes to do so.
 const fillBuffers = `
-select coalesce(bool_and(splab.fill_buffers(oid, room - (total - pages)) = pages), true)
+select coalesce(bool_and(splab.fill_buffers(oid, room - (total - pages)) = pages), true) as fits
 from (select oid, pages, sum(pages) over (order by pages, oid)::int8 as total
       from pg_catalog.pg_class,
            lateral (select pg_relation_size(oid) / current_setting('block_size')::int) as size (pages)
@@ -77,8 +76,8 @@ func (d *drive) fillBuffers(ctx context.Context) error {
 	if r.site.Server.Extension(build.Probe) != nil || r.load.overfull == d.database {
 		return nil
 	}
-	rows, err := d.observer.Ask(ctx, fillBuffers)
-	if err == nil && rows[0][0] != "t" {
+	data, err := wire.SelectOne[struct{ Fits bool }](ctx, d.observer, fillBuffers)
+	if err == nil && !data.Fits {
 		r.load.overfull = d.database
 	}
 	return err
@@ -100,7 +99,8 @@ func (d *drive) start(ctx context.Context, clients, transactions int, seed uint6
 		Clients:      clients,
 		Transactions: transactions,
 		Seed:         seed,
-		Placing:      r.site.pgbench.placing,
+		Placing:      d.placing,
+		FirstCPU:     d.cpu,
 
 		OnRunningServer: srv.Host() == nil,
 	}
@@ -149,9 +149,13 @@ func clockAhead(ctx context.Context, conn *wire.Conn) (ahead time.Duration, _ er
 		if err != nil {
 			return 0, err
 		}
+		micros, err := strconv.ParseInt(now, 10, 64)
+		if err != nil {
+			return 0, err
+		}
 		if took := time.Since(asked); took < quickest {
 			quickest = took
-			ahead = time.UnixMicro(integer(now)).Sub(asked.Add(took / 2))
+			ahead = time.UnixMicro(micros).Sub(asked.Add(took / 2))
 		}
 	}
 	return ahead, nil
@@ -167,18 +171,28 @@ func (d *drive) finish(ctx context.Context) (*pgbench.Log, error) {
 	if !errors.Is(err, wire.ErrTimeout) {
 		return log, err
 	}
-	rows, _ := d.observer.Rows(ctx, pgbenchBackends+" and state = 'active' order by query_start limit 1")
-	if len(rows) == 0 {
+	active, _ := d.backends(ctx, " and state = 'active' order by query_start limit 1")
+	if len(active) == 0 {
 		return nil, err
 	}
-	places := record.PlacesOf(script.Statements, sqlscript.WordsOf(rows[0][1]))
+	places := record.PlacesOf(script.Statements, sqlscript.WordsOf(active[0].Query))
 	return nil, fmt.Errorf("%s: %w", cmp.Or(strings.Join(places, " or "), script.Name),
-		d.observer.Overdue(ctx, int(integer(rows[0][0])), timeout))
+		d.observer.Overdue(ctx, active[0].PID, timeout))
 }
 
 // pgbenchBackends are all in the observer's database but its own.
 const pgbenchBackends = `select pid, query from pg_catalog.pg_stat_activity
 	where datname = current_database() and pid <> pg_backend_pid() and backend_type = 'client backend'`
+
+type pgbenchBackend struct {
+	PID   int
+	Query string
+}
+
+// backends takes the end of a query that begins with pgbenchBackends.
+func (d *drive) backends(ctx context.Context, clauses string) ([]pgbenchBackend, error) {
+	return wire.Select[pgbenchBackend](ctx, d.observer, pgbenchBackends+clauses)
+}
 
 // explain adds the server's log to a failure of pgbench's, if the server is behind that.
 func (d *drive) explain(ctx context.Context, err error) error {
@@ -203,14 +217,11 @@ func (d *drive) close() {
 	if d.observer != nil {
 		d.observer.Close()
 	}
-	if d.dropData != nil {
-		d.dropData()
-	}
 }
 
 // withDrive runs one pgbench from its start to its log.
-func (r *result) withDrive(ctx context.Context, in *database, use func(*drive) error) error {
-	d, err := r.openDrive(ctx, in)
+func (r *result) withDrive(ctx context.Context, in *database, cpu int, use func(*drive) error) error {
+	d, err := r.openDrive(ctx, in, cpu)
 	if err != nil {
 		return err
 	}
@@ -222,7 +233,7 @@ func (r *result) withDrive(ctx context.Context, in *database, use func(*drive) e
 type watched struct {
 	*pgbench.Log
 	window pgbench.Window
-	writes writes // within the window
+	writes serverWrites // within the window
 }
 
 // watch starts pgbench, and ends it after a warm-up and a window. edge, if it is set, is called
@@ -236,7 +247,7 @@ func (d *drive) watch(
 	if err := d.start(ctx, d.result.Clients, 0, seed); err != nil {
 		return w, err
 	}
-	if _, err := readPosition(ctx, d.observer); err != nil { // which is slow the first time
+	if _, err := readWrites(ctx, d.observer); err != nil { // which is slow the first time
 		return w, err
 	}
 	if err := d.Wait(ctx, warmUp-d.Now()); err != nil {

@@ -26,7 +26,11 @@ func (r *result) profileLoad(
 	length := max(budget/time.Duration(runs), pace.Whole())
 	recording := sampler.ForClients(r.Clients, r.site.pgbench.CPUs, time.Duration(runs)*length)
 	for i := range uint64(runs) {
-		err := r.withDrive(ctx, r.home(), func(d *drive) error {
+		data, err := r.lease(ctx, r.recipe.Lifetime)
+		if err != nil {
+			return nil, err
+		}
+		err = r.withDrive(ctx, data.database, cpuFor(r.recipe, wire.FreeCPU()), func(d *drive) error {
 			return recording.Add(ctx, d.observer, func(keep func(bool) error) (int64, error) {
 				seen, err := d.watch(ctx, seed+toNextSeed*i, pace.WarmUp, length, keep)
 				if err != nil {
@@ -35,6 +39,7 @@ func (r *result) profileLoad(
 				return seen.Transactions, d.awaitBackends(ctx)
 			})
 		})
+		data.end()
 		if err != nil {
 			return nil, err
 		}
@@ -48,7 +53,7 @@ func (d *drive) awaitBackends(ctx context.Context) error {
 		"pgbench's backends have not ended")
 	defer cancel()
 	for {
-		pids, err := d.observer.Rows(ctx, pgbenchBackends)
+		pids, err := d.backends(ctx, "")
 		if err != nil || len(pids) == 0 {
 			return err
 		}

@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"time"
 
+	"splab/lab/internal/input/experiment"
 	"splab/lab/internal/record"
 	"splab/lab/internal/server/host"
+	"splab/lab/internal/server/wire"
 )
 
 // tryLoad learns whether a result's script writes, and its pace. Plain SQL has had its own trial.
@@ -23,30 +25,31 @@ func (r *result) tryLoad(ctx context.Context, in *database, opts Options) error 
 		return err
 	}
 	wrote = wrote.plus(more)
-	if !r.suspect && wrote.transactions > 0 {
+	if !r.triedOnCopy && wrote.Transactions > 0 {
 		return errSpoiled
 	}
-	if r.suspect && wrote.any() && r.first.Work == nil {
+	if r.triedOnCopy && wrote.any() && r.first.Work == nil {
 		r.first.Work = &record.Work{}
 	}
-	r.first.WALInMemory = wrote.transactions > 0 && host.InMemory(r.site.Server.Info().FileSystem)
+	r.first.WALInMemory = wrote.Transactions > 0 && host.InMemory(r.site.Server.Info().FileSystem)
 	r.first.Script = r.load.script.Statements
 	// Its last transactions are not timed, and take about as long as a long one.
-	r.took = r.load.pace.WarmUp + r.load.pace.Whole() + r.load.pace.Long
+	r.facts.Execution = r.load.pace.WarmUp + r.load.pace.Whole() + r.load.pace.Long
+	r.facts.NoPauses = r.load.pace.Turn() == 0 || r.load.Failures.Total() > 0
 	return nil
 }
 
 // tryAlone runs the script with one client: once, and if that is quick or writes, some times more. It returns
 // how long the first time took, with connecting.
-func (r *result) tryAlone(ctx context.Context, in *database, seed uint64) (time.Duration, writes, error) {
+func (r *result) tryAlone(ctx context.Context, in *database, seed uint64) (time.Duration, serverWrites, error) {
 	const (
 		many  = 50
 		few   = 3
 		quick = 150 * time.Millisecond
 	)
 	var took time.Duration
-	alone := func(transactions int) (wrote writes, err error) {
-		err = r.withDrive(ctx, in, func(d *drive) (err error) {
+	alone := func(transactions int) (wrote serverWrites, err error) {
+		err = r.withTrialDrive(ctx, in, func(d *drive) (err error) {
 			wrote, err = watchWrites(ctx, d.observer, func() error {
 				if err := d.start(ctx, 1, transactions, seed+uint64(transactions)); err != nil {
 					return err
@@ -62,7 +65,7 @@ func (r *result) tryAlone(ctx context.Context, in *database, seed uint64) (time.
 		return wrote, err
 	}
 	once, err := alone(1)
-	if err != nil || took > quick && once.transactions == 0 {
+	if err != nil || took > quick && once.Transactions == 0 {
 		return took, once, err
 	}
 	some := many
@@ -70,14 +73,14 @@ func (r *result) tryAlone(ctx context.Context, in *database, seed uint64) (time.
 		some = few
 	}
 	later, err := alone(some)
-	r.load.writing = newWriting(once.transactions, later.transactions, some)
+	r.load.writing = newWriting(once.Transactions, later.Transactions, some)
 	return took, once.plus(later), err
 }
 
 // findPace runs all the clients, for longer each time, until that shows a pace.
 func (r *result) findPace(
 	ctx context.Context, in *database, seed uint64, first time.Duration,
-) (wrote writes, _ error) {
+) (wrote serverWrites, _ error) {
 	const (
 		shortest = 300 * time.Millisecond
 		// After so many attempts, it no longer waits for every client.
@@ -87,7 +90,7 @@ func (r *result) findPace(
 	length := shortest + first + first/2
 	for attempt := 1; ; attempt++ {
 		var w watched
-		err := r.withDrive(ctx, in, func(d *drive) (err error) {
+		err := r.withTrialDrive(ctx, in, func(d *drive) (err error) {
 			w, err = d.watch(ctx, seed+toNextSeed*uint64(attempt), 0, length, func(open bool) error {
 				return d.noteModules(ctx, open)
 			})
@@ -98,6 +101,7 @@ func (r *result) findPace(
 		}
 		r.load.addLog(w.Log)
 		wrote = wrote.plus(w.writes)
+		r.walPerSecond = float64(w.writes.WAL) / length.Seconds()
 		var enough bool
 		r.load.pace, enough = w.Pace(w.window.To, attempt > evenAttempts)
 		switch allFailed := w.Transactions > 0 && w.Transactions == w.Failures.Total(); {
@@ -114,14 +118,16 @@ func (r *result) findPace(
 	}
 }
 
-// turn is the length of a sample between pauses, or zero if the result cannot be paused.
-//
-// A writer cannot, as its open transaction would keep the whole server from pruning dead rows.
-func (r *result) turn() time.Duration {
-	if r.load.whole || r.restored || r.first.Work != nil || r.load.Failures.Total() > 0 {
-		return 0
+// withTrialDrive runs one pgbench in that database, or with --restore on, in a new copy of the data.
+func (r *result) withTrialDrive(ctx context.Context, in *database, use func(*drive) error) (err error) {
+	data := forEver(in)
+	if r.site.plan.Restore == experiment.RestoreOn {
+		if data, err = r.lease(ctx, 1); err != nil {
+			return err
+		}
 	}
-	return r.load.pace.Turn()
+	defer data.end()
+	return r.withDrive(ctx, data.database, wire.FreeCPU(), use)
 }
 
 // noteModules looks at the end of a window.
@@ -129,9 +135,9 @@ func (d *drive) noteModules(ctx context.Context, open bool) error {
 	if open {
 		return nil
 	}
-	pids, err := d.observer.Rows(ctx, pgbenchBackends+" limit 1")
-	for _, pid := range pids {
-		d.result.site.noteModules(ctx, int(integer(pid[0])))
+	backends, err := d.backends(ctx, " limit 1")
+	for _, b := range backends {
+		d.result.site.noteModules(ctx, b.PID)
 	}
 	return err
 }

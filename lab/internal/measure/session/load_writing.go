@@ -14,7 +14,7 @@ type writing struct {
 	onlyFirst bool
 	// wrote and succeeded are of the last samples in a row that wrote far less than share.
 	wrote, succeeded float64
-	// ranOut is as in record.Served.
+	// ranOut says how its writes dwindled, as words that follow its name. It is empty if they did not.
 	ranOut string
 }
 

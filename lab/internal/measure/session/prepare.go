@@ -49,7 +49,7 @@ func (s *Session) Prepare(ctx context.Context) (record.Setup, record.Checks, err
 		return setup, nil, fmt.Errorf("no variant can run here:%s", reasons.String())
 	}
 	slices.SortStableFunc(s.results, func(a, b *result) int { return a.position - b.position })
-	if err := s.placeWriters(ctx); err != nil {
+	if err := s.begin(ctx); err != nil {
 		return setup, nil, err
 	}
 	if err := s.linkLayouts(ctx, &setup); err != nil {
@@ -64,7 +64,7 @@ func (s *Session) Prepare(ctx context.Context) (record.Setup, record.Checks, err
 				Code:    record.NotCold,
 				Results: record.Names(r.key),
 				Text: r.Name +
-					" runs its SQL many times in a sample, and only the first time is the cache cold.",
+					" runs its SQL many times in an execution, and only the first time is the cache cold.",
 			})
 		}
 	}
@@ -76,7 +76,7 @@ func (s *Session) Prepare(ctx context.Context) (record.Setup, record.Checks, err
 // A copy of large data is costly, so what seems only to read is tried on the data itself.
 // If it turns out to write, all is done again without that trust.
 func (s *Session) prepareServer(
-	ctx context.Context, srv cluster.Server, program *runner,
+	ctx context.Context, srv cluster.Server, program *placedPgbench,
 ) ([]record.Skipped, []record.Diagnostic, error) {
 	if missing := srv.Extension(build.Probe); missing != nil && s.opts.Cold {
 		return nil, nil, fmt.Errorf("--cache cold needs splab's extension: %w", missing)
@@ -216,7 +216,6 @@ func (r *result) readScripts(left scripts.Left) (err error) {
 	if len(r.fromData) > 0 {
 		r.shown = r.scriptsWithout(r.fromData, left)
 	}
-	r.surrounded = len(r.Reset)+len(r.After) > 0
 	if err := left.CheckLost(r.Name, own.String()); err != nil {
 		return err
 	}

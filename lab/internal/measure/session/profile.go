@@ -23,6 +23,9 @@ const (
 	longestProfile  = 10 * time.Second
 )
 
+// profiledSample is long beside the sampler's own statements, which come between two samples.
+const profiledSample = 10 * time.Millisecond
+
 // Needs gives some results more than one share of the profiling pass.
 type Needs map[record.Key]float64
 
@@ -42,11 +45,11 @@ func (s *Session) profilingTime(results []*result, needs Needs) (total time.Dura
 	for _, r := range results {
 		if s.opts.Sampler != profiler.Off && r.site.Server.Host() != nil {
 			if r.load != nil {
-				total += max(s.profileBudget(r, needs), fewestProfiled*r.took)
+				total += max(s.profileBudget(r, needs), fewestProfiled*r.facts.Execution)
 				continue
 			}
-			warmUp := r.took * time.Duration(r.warmUpSamples())
-			total += profiler.Forecast(s.profileBudget(r, needs), warmUp, r.took)
+			warmUp := r.facts.Execution * time.Duration(r.warmUpSamples())
+			total += profiler.Forecast(s.profileBudget(r, needs), warmUp, r.facts.Execution)
 		}
 	}
 	return total
@@ -57,6 +60,10 @@ func (s *Session) profilingTime(results []*result, needs Needs) (total time.Dura
 func (s *Session) Profile(ctx context.Context, needs Needs) (record.Profiles, error) {
 	if s.opts.Sampler == profiler.Off {
 		return record.Profiles{}, nil
+	}
+	// The timing pass has shown that a writer's data lasts this long, but not that it lasts longer.
+	if err := s.follow(ctx, s.results); err != nil {
+		return record.Profiles{}, err
 	}
 	p := profiling{Session: s, needs: needs, profiles: record.Profiles{Of: map[record.Key]record.Profiled{}}}
 	err := p.run(ctx)
@@ -104,7 +111,7 @@ func (p *profiling) record(
 ) (*profile.Profile, error) {
 	budget := p.profileBudget(r, p.needs)
 	if r.load == nil {
-		return sampler.Record(ctx, r.opener(p.opts.Seed), budget)
+		return sampler.Record(ctx, r.opener(p.opts.Seed, profiledSample), budget)
 	}
 	return r.profileLoad(ctx, sampler, budget, uint64(p.opts.Seed))
 }
@@ -114,7 +121,7 @@ func (p *profiling) newSampler(ctx context.Context, first *result) (*profiler.Sa
 	if first.load != nil {
 		return profiler.NewForClients(first.site.Server)
 	}
-	return profiler.New(ctx, p.opts.Sampler, first.site.Server, first.opener(p.opts.Seed))
+	return profiler.New(ctx, p.opts.Sampler, first.site.Server, first.opener(p.opts.Seed, 0))
 }
 
 // startSampler returns nil for a server that cannot have one. That is a failure

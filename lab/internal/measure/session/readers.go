@@ -7,7 +7,7 @@ import (
 	"splab/lab/internal/record"
 )
 
-const rowsWritten = `select coalesce(sum(n_tup_ins + n_tup_upd + n_tup_del), 0)
+const rowsWritten = `select coalesce(sum(n_tup_ins + n_tup_upd + n_tup_del), 0) as written
 	from pg_catalog.pg_stat_user_tables where schemaname !~ '^pg_temp'`
 
 // watchReaders is for a result that wrote nothing in its trial, but writes now and then.
@@ -16,7 +16,7 @@ func (s *Session) watchReaders(ctx context.Context) (func() ([]record.Diagnostic
 	var firsts []*result
 	readers := map[*database][]record.Key{}
 	for _, r := range s.results {
-		if r.restored || r.first.Work != nil || r.site.Server.Info().Major() < sharedStatistics {
+		if r.recipe.Lifetime > 0 || r.facts.Writes || r.site.Server.Info().Major() < sharedStatistics {
 			continue
 		}
 		if readers[r.home()] == nil {
@@ -27,11 +27,11 @@ func (s *Session) watchReaders(ctx context.Context) (func() ([]record.Diagnostic
 	count := func() ([]int64, error) {
 		counts := make([]int64, len(firsts))
 		for i, r := range firsts {
-			rows, err := r.site.ask(ctx, r.home().name, rowsWritten)
+			rows, err := selectIn[struct{ Written int64 }](ctx, r.site, r.home().name, rowsWritten)
 			if err != nil {
 				return nil, err
 			}
-			counts[i] = integer(rows[0][0])
+			counts[i] = rows[0].Written
 		}
 		return counts, nil
 	}

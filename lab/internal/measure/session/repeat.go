@@ -195,18 +195,18 @@ func (w *repeater) variant(ctx context.Context, r *result) error {
 
 func (w *repeater) time(r *result) {
 	executions := executionsToRepeat
-	if r.restored {
+	if r.recipe.Lifetime == 1 && r.facts.Writes {
 		w.Comment("It is run once, as it changes its own data.")
 		executions = 1
 	}
 	if r.Protocol != experiment.Simple {
 		w.Comment("splab sent it with the " + r.Protocol + " protocol, which psql does not use.")
 	}
-	if r.executions() > 1 {
-		w.Comment(fmt.Sprintf("One of splab's samples was %d executions.", r.executions()))
+	if r.sendings() > 1 {
+		w.Comment(fmt.Sprintf("Each time in the report is for sending it %d times.", r.sendings()))
 	}
 	if r.cold {
-		w.Comment("splab emptied the caches before each sample, which this does not.")
+		w.Comment("splab emptied the caches before each execution, which this does not.")
 	}
 	w.Line(`\connect %s`, ownDatabase)
 	withVariables := r.withVariables()

@@ -74,8 +74,8 @@ func (r *result) messages(
 	return messages
 }
 
-// execution encodes one execution of the result's SQL.
-func (r *result) execution(rng *rand.Rand) ([]wire.Request, error) {
+// encodeSQL encodes the result's SQL once, or its copies.
+func (r *result) encodeSQL(rng *rand.Rand) ([]wire.Request, error) {
 	if r.Copies > 0 {
 		var message strings.Builder
 		sql := r.SQL.String()
@@ -96,15 +96,15 @@ func (r *result) execution(rng *rand.Rand) ([]wire.Request, error) {
 	return requests, nil
 }
 
-// sample encodes a whole sample.
-func (r *result) sample(rng *rand.Rand) ([]wire.Request, error) {
-	requests, err := r.execution(rng)
+// encodeExecutions encodes so many, each with its repeats.
+func (r *result) encodeExecutions(rng *rand.Rand, executions int) ([]wire.Request, error) {
+	requests, err := r.encodeSQL(rng)
 	if len(r.Random) == 0 {
-		return slices.Repeat(requests, r.Repeat), err
+		return slices.Repeat(requests, executions*r.Repeat), err
 	}
-	for i := 1; i < r.Repeat && err == nil; i++ {
+	for i := 1; i < executions*r.Repeat && err == nil; i++ {
 		var more []wire.Request
-		more, err = r.execution(rng)
+		more, err = r.encodeSQL(rng)
 		requests = append(requests, more...)
 	}
 	return requests, err

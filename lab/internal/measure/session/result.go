@@ -11,6 +11,7 @@ import (
 	"splab/lab/internal/fault"
 	"splab/lab/internal/input/experiment"
 	"splab/lab/internal/input/sqlscript"
+	"splab/lab/internal/measure/recipe"
 	"splab/lab/internal/record"
 	"splab/lab/internal/server/cluster"
 	"splab/lab/internal/server/wire"
@@ -32,11 +33,11 @@ type result struct {
 	position int  // of the variant in the plan
 	cold     bool // as in Options
 
-	// data is as the set-up left it. A result that only reads runs there, one that
-	// writes in own, and one that is restored in a new copy each time.
-	data     *database
-	own      *database
-	restored bool
+	// data is as the set-up left it. A result that only reads runs there, and one that writes runs in own,
+	// unless its recipe gives it new copies. copyTimes has the time that each of those took.
+	data      *database
+	own       *database
+	copyTimes []time.Duration
 	// touched is the pages that a writer's first execution had in shared buffers.
 	touched cluster.Pages
 
@@ -44,25 +45,26 @@ type result struct {
 	load *load
 
 	first record.Check
-	// took is a sample's time in the trial, until the timing pass gives a better one.
-	took time.Duration
-	// noTurns says why its backends cannot take turns, if its samples are long.
-	noTurns string
-	// steadyWork is that of a writer's last execution in its trial.
-	steadyWork record.Work
-	// suspect is set on a result that is tried on a copy, and so is closely watched.
-	suspect       bool
-	outlastsWipes bool     // Reset has been made to
-	custom        []string // as in scripts.Left
-	surrounded    bool     // the user gave something to run between samples
-	cachesPlans   bool
-	reparse       bool // the reset script discards the prepared protocol's statements
+	// facts decide its recipe, together with those of the results that it is compared with.
+	facts  recipe.Facts
+	recipe recipe.Recipe
+	// usedDataWork is what a new backend's first execution did, on the data that its trial had used.
+	usedDataWork record.Work
+	// walPerSecond is the rate in bytes at which its trial wrote that.
+	walPerSecond float64
+	// triedOnCopy is set on a result that may write. Its trial counts the work of each execution.
+	triedOnCopy bool
+	// resetRestoresSession is set once Reset has the statements that fill a session again after it is wiped.
+	resetRestoresSession bool
+	custom               []string // as in scripts.Left
+	cachesPlans          bool
+	reparse              bool // the reset script discards the prepared protocol's statements
 }
 
-// executions is how many make a sample.
-func (r *result) executions() int { return r.Repeat * max(1, r.Copies) }
+// sendings is how many times one execution has the timed SQL.
+func (r *result) sendings() int { return r.Repeat * max(1, r.Copies) }
 
-// home is where a result that is not restored runs.
+// home is where a result runs whose data is not renewed.
 func (r *result) home() *database {
 	if r.own != nil {
 		return r.own
@@ -87,7 +89,7 @@ func (r *result) describe() record.Result {
 		Rate:        r.Rate,
 		Published:   r.Published,
 	}
-	if r.Protocol != experiment.Simple || r.executions() > 1 || r.Random != nil {
+	if r.Protocol != experiment.Simple || r.sendings() > 1 || r.Random != nil {
 		described.Sending = &record.Sending{
 			Protocol: r.Protocol, Repeat: r.Repeat, Copies: r.Copies, Random: map[string][2]int64{},
 		}

@@ -41,7 +41,7 @@ func testPassesRepeat(t *testing.T, srv cluster.Server) {
 	key := record.Key{Variant: "a"}
 	for range 2 {
 		timings, err := s.Time(t.Context(), timing.Watch{})
-		if samples := timings.Samples[key]; err != nil || len(samples) != 3 || samples[0].Round != 0 {
+		if samples := timings.Of[key].Samples; err != nil || len(samples) != 3 || samples[0].Round != 0 {
 			t.Fatalf("a pass with no budget gave %+v, %v; want its own three rounds", samples, err)
 		}
 		checks, err := s.Check(t.Context())
@@ -80,7 +80,6 @@ func TestOnAServer(t *testing.T) {
 	srv := startServer(t, "local")
 
 	t.Run("passes can be run again", func(t *testing.T) { testPassesRepeat(t, srv) })
-	t.Run("what cannot be sliced", func(t *testing.T) { testWhatCannotBeSliced(t, srv) })
 	t.Run("plans", func(t *testing.T) { testPlans(t, srv) })
 
 	t.Run("answers", func(t *testing.T) {
@@ -163,7 +162,7 @@ func TestOnAServer(t *testing.T) {
 			repeat = 2
 			copies = 30
 			`+insert).results {
-			s, err := result.openWarm(t.Context(), wire.FreeCPU(), 1)
+			s, err := result.openWarm(t.Context(), result.recipe, wire.FreeCPU(), 1)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -191,7 +190,7 @@ func TestOnAServer(t *testing.T) {
 			sql = "reset work_mem; set enable_sort = off"`).results
 		var draws []string
 		for _, result := range results {
-			s, err := result.openWarm(t.Context(), -1, 1)
+			s, err := result.openWarm(t.Context(), result.recipe, anyCPU, 1)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -215,7 +214,7 @@ func TestOnAServer(t *testing.T) {
 			[[variant]]
 			name = 'a'
 			sql = 'execute p(1)'`).results[0]
-		s, err := result.openWarm(t.Context(), -1, 1)
+		s, err := result.openWarm(t.Context(), result.recipe, anyCPU, 1)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -1,8 +1,7 @@
 // Package session holds an experiment's servers and data, and runs the passes on them.
 //
 // [Start] brings the servers up. [Session.Prepare] loads the data (stages.go) and tries each
-// variant (trial.go), to learn how to give all its samples the same data (restore.go) and
-// the same session (keeper.go). After that,
+// variant (trial.go). The facts of those trials decide each result's recipe (recipes.go). After that,
 // [Session.Check], [Session.Time], [Session.Profile] and [Session.Count] may be
 // called in any order, and again. Each opens backends of its own and returns what it
 // saw as a value, which the session does not keep.
@@ -26,18 +25,18 @@ import (
 type Options struct {
 	// Budget is for the timing pass. The profiling pass takes its own from that.
 	Budget time.Duration
-	// Timeout limits each statement and each sample. Zero means no limit.
+	// Timeout limits each statement and each execution. Zero means no limit.
 	Timeout time.Duration
 	Sampler profiler.Mode
-	// Cold empties the caches before each sample.
+	// Cold empties the caches before each execution.
 	Cold bool
 	// Revisions are those of the user's extensions. Each build runs once with each.
 	Revisions []build.Revision
 	// Layouts is how many each source build or compared extension is timed in, or zero for a
 	// number that suits Budget.
 	Layouts int
-	// Whole keeps long samples from being sliced.
-	Whole    bool
+	// Unpinned leaves clients and backends to the scheduler, and never pauses pgbench.
+	Unpinned bool
 	Seed     int64
 	Progress progress.Func
 }

@@ -26,7 +26,7 @@ func (t *trial) checkSettings(ctx context.Context) error {
 	if err := cluster.CheckSettingsTaken(ctx, t.conn, t.result.given()); err != nil {
 		return err
 	}
-	return t.result.doubtSettingsOn(ctx, t.conn, t.keeper.ready.Settings)
+	return t.result.doubtSettingsOn(ctx, t.conn, t.state.ready.Settings)
 }
 
 // doubtPgbenchSettings has no backend of pgbench's to look at, and takes a new one.

@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"splab/lab/internal/input/experiment"
 	"splab/lab/internal/input/sqlscript"
 	"splab/lab/internal/measure/scripts"
 	"splab/lab/internal/record"
 	"splab/lab/internal/server/cluster"
+	"splab/lab/internal/server/wire"
 )
 
 // The set-ups of all variants form a tree of steps, as they begin alike. A step runs in
@@ -47,6 +49,8 @@ type stepKey struct {
 type database struct {
 	name  string
 	pages cluster.Pages
+	// executions counts those that it has served since the trials.
+	executions int
 }
 
 // errSpoiled says that what seemed only to read has written to data that others need.
@@ -57,7 +61,7 @@ type site struct {
 	scripts.Sender
 	plan *experiment.Plan
 	// pgbench is nil unless that runs the results.
-	pgbench *runner
+	pgbench *placedPgbench
 	// careful is set once errSpoiled has come up. Nothing is then taken to only read.
 	careful bool
 	// loadsOnce is set if no other server, and no earlier attempt, runs the same set-ups.
@@ -69,6 +73,8 @@ type site struct {
 
 	top       stage // whose children are the roots
 	databases []string
+	// copyTime is how long the last copy of one took.
+	copyTime time.Duration
 	// roles describes each, and settled says that the first variant's shared set-up,
 	// which may change them, is done.
 	roles   map[string]string
@@ -155,7 +161,7 @@ func (s *site) build(ctx context.Context, v *experiment.Variant, path []*stage) 
 	at.data = parent.data
 	at.alone = !borrowed
 	if !inPlace && !borrowed {
-		if at.data, err = s.copy(ctx, parent.data); err != nil {
+		if at.data, err = s.copy(ctx, parent.data, ""); err != nil {
 			return err
 		}
 	}
@@ -223,8 +229,9 @@ func (s *site) notePages(ctx context.Context, d *database) error {
 	return err
 }
 
-// copy also gives the new database the other's share of the buffers.
-func (s *site) copy(ctx context.Context, from *database) (*database, error) {
+// copy also gives the new database the other's share of the buffers, and those further pages.
+func (s *site) copy(ctx context.Context, from *database, further cluster.Pages) (*database, error) {
+	defer func(began time.Time) { s.copyTime = time.Since(began) }(time.Now())
 	name, err := s.Server.CopyDatabase(ctx, from.name)
 	if err != nil {
 		return nil, err
@@ -235,7 +242,7 @@ func (s *site) copy(ctx context.Context, from *database) (*database, error) {
 		return nil, err
 	}
 	defer conn.Close()
-	return &database{name: name, pages: from.pages}, from.pages.Load(ctx, conn)
+	return &database{name: name, pages: from.pages}, cmp.Or(from.pages.Load(ctx, conn), further.Load(ctx, conn))
 }
 
 func (s *site) drop(ctx context.Context, name string) error {
@@ -264,4 +271,14 @@ func (s *site) ask(ctx context.Context, database, sql string) ([][]string, error
 	}
 	defer conn.Close()
 	return conn.Ask(ctx, sql)
+}
+
+// selectIn is wire.Select, on a connection of its own.
+func selectIn[Row any](ctx context.Context, s *site, database, query string) ([]Row, error) {
+	conn, err := s.Server.Connect(ctx, database)
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close()
+	return wire.Select[Row](ctx, conn, query)
 }

@@ -46,7 +46,7 @@ func (b *backend) listObjects(ctx context.Context) (map[string]bool, error) {
 // removes for good something which was there before the sample, and then returns errTidies.
 func (t *trial) leaveOutTidying(ctx context.Context) error {
 	r := t.result
-	if t.keeper.objects == nil {
+	if t.state.objects == nil {
 		return nil
 	}
 	removedBy := map[string]int{}
@@ -58,7 +58,7 @@ func (t *trial) leaveOutTidying(ctx context.Context) error {
 		earlier := present
 		present, err = t.listObjects(ctx)
 		for name := range earlier {
-			if !present[name] && t.keeper.objects[name] {
+			if !present[name] && t.state.objects[name] {
 				removedBy[name] = i
 			}
 		}
@@ -81,7 +81,6 @@ func (t *trial) leaveOutTidying(ctx context.Context) error {
 		return err
 	}
 	r.After = kept
-	r.surrounded = len(r.Reset)+len(r.After) > 0
 	r.site.diagnostics = append(r.site.diagnostics, record.Diagnostic{
 		Code: record.LeftOut,
 		Text: fmt.Sprintf("What tidies up is left out, as later samples need what it removes: %s.",

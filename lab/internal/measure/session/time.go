@@ -2,13 +2,13 @@ package session
 
 import (
 	"context"
-	"fmt"
-	"math/rand/v2"
+	"math"
 	"slices"
 	"time"
 
 	"splab/lab/internal/analysis/stats"
-	"splab/lab/internal/measure"
+	"splab/lab/internal/input/experiment"
+	"splab/lab/internal/measure/recipe"
 	"splab/lab/internal/measure/timing"
 	"splab/lab/internal/record"
 	"splab/lab/internal/server/build"
@@ -16,51 +16,177 @@ import (
 	"splab/lab/internal/server/wire"
 )
 
-// Time is the timing pass. It returns the finished rounds even with an error.
-func (s *Session) Time(ctx context.Context, watch timing.Watch) (record.Timings, error) {
-	expected := forecast{Session: s}
+// Time is the timing pass. Results whose recipe turns out to change their job get another recipe, and
+// are timed again from the start. It returns the finished rounds even with an error.
+func (s *Session) Time(ctx context.Context, watch timing.Watch) (all record.Timings, _ error) {
+	expected := &forecast{Session: s}
 	expected.start()
 	unseen, err := s.watchReaders(ctx)
-	if err != nil {
-		return record.Timings{}, err
+	budget := s.opts.Budget
+	for results := s.results; len(results) > 0 && err == nil; {
+		p := &timingPass{Session: s, results: results, earlier: all, forecast: expected}
+		if all, err = p.run(ctx, budget, watch); err == nil {
+			results = p.revised
+			err = s.follow(ctx, results)
+		}
+		s.timed = time.Duration(all.Timing.Seconds * float64(time.Second))
+		theirShare := s.opts.Budget * time.Duration(len(results)) / time.Duration(len(s.results))
+		budget = max(s.opts.Budget-s.timed, theirShare/2)
 	}
-	b := &bench{
-		session:   s,
-		restarted: s.serversToRestart(),
-		layouts:   slices.Clone(s.layoutOrder),
-		asides:    map[*result]*aside{},
+	for _, r := range s.results {
+		if samples := all.Of[r.key].Samples; len(samples) > 0 && r.load == nil {
+			r.facts.Execution = time.Duration(stats.MeanNs(samples))
+		}
 	}
-	schedule := timing.Schedule{
-		Budget: s.opts.Budget, Seed: s.opts.Seed, Now: time.Now, Restarts: len(b.restarted) > 0,
-		AfterRound: expected.tell, Watch: watch,
-	}
-	var timings record.Timings
-	if s.plan.UsesPgbench() {
-		timings, err = timing.LoadRounds(ctx, b, schedule)
-	} else {
-		timings, err = timing.Rounds(ctx, b, schedule)
-	}
-	b.addAsides(&timings)
-	s.noteTimes(timings)
 	if err == nil { // the other passes need the debug information, which layouts lack
 		err = s.restart(ctx, s.relinked, build.AsLinked)
 	}
 	if err != nil {
-		return timings, err
+		return all, err
 	}
 	found, err := unseen()
-	timings.Diagnostics = append(timings.Diagnostics, found...)
-	return timings, err
+	all.Diagnostics = append(all.Diagnostics, found...)
+	return all, err
 }
 
-// noteTimes replaces the trials' rough times.
-func (s *Session) noteTimes(timings record.Timings) {
-	s.timed = time.Duration(timings.Timing.Seconds * float64(time.Second))
-	for _, r := range s.results {
-		if samples := timings.Samples[r.key]; len(samples) > 0 && r.load == nil {
-			r.took = time.Duration(samples[len(samples)-1].Ns)
+// method is a client that can time a result: splab's own, or pgbench.
+type method interface {
+	// runner follows a recipe. counts is set if its samples are the result's, and not those of a check.
+	runner(how recipe.Recipe, counts bool) timing.Runner
+	// slack and checkWork are as in timing.Job.
+	slack() time.Duration
+	checkWork(ctx context.Context) (*record.Unsteady, error)
+	// describe adds what the samples have shown besides their times, and returns any warnings.
+	describe(timed *record.Timed) []record.Diagnostic
+}
+
+// timingPass is one call of timing.Rounds, on some of a session's results.
+type timingPass struct {
+	*Session
+	results  []*result
+	methods  map[*result]method
+	earlier  record.Timings
+	forecast *forecast
+	// blocks counts those that have begun, and cpu is the one that the present block's backends share.
+	blocks, cpu int
+	// walPositions has each server's at the start of the last block.
+	walPositions map[*site]int64
+	// revised are the results that need another pass.
+	revised []*result
+}
+
+// run returns its timings, joined to the earlier ones.
+func (p *timingPass) run(ctx context.Context, budget time.Duration, watch timing.Watch) (record.Timings, error) {
+	p.methods = map[*result]method{}
+	p.walPositions = map[*site]int64{}
+	var jobs []timing.Job
+	for _, r := range p.results {
+		jobs = append(jobs, p.job(r))
+	}
+	schedule := timing.Schedule{
+		Budget: budget, Seed: p.opts.Seed + int64(p.earlier.Timing.Blocks), Now: time.Now,
+		Renew: p.renew, ShortBlocks: len(p.serversInUse()) > 1 || len(p.relinked) > 0, Revise: p.revise,
+		AfterRound: func(elapsed, left time.Duration) {
+			p.forecast.tell(time.Duration(p.earlier.Timing.Seconds*float64(time.Second))+elapsed, left)
+		},
+	}
+	schedule.Contrasts = slices.DeleteFunc(slices.Clone(watch.Contrasts), func(c record.Contrast) bool {
+		return !slices.Contains(p.results, p.result(c.New))
+	})
+	if watch.Checkpoint != nil {
+		schedule.Checkpoint = func(timings record.Timings) { watch.Checkpoint(p.complete(timings)) }
+	}
+	if watch.Imprecise != nil {
+		schedule.Imprecise = func(timings record.Timings) []record.Key {
+			return watch.Imprecise(p.complete(timings))
 		}
 	}
+	timings, err := timing.Rounds(ctx, jobs, schedule)
+	return p.complete(timings), err
+}
+
+func (p *timingPass) job(r *result) timing.Job {
+	var m method = &ownClient{result: r, pass: p}
+	if r.load != nil {
+		m = newPgbenchClient(r, p)
+	}
+	p.methods[r] = m
+	job := timing.Job{
+		Key: r.key, Refined: m.runner(r.recipe, true), Plain: m.runner(r.recipe.Plain(), false),
+		Slack: m.slack(), InStep: r.recipe.InStep,
+	}
+	if r.facts.Writes {
+		job.CheckWork = m.checkWork
+	}
+	if r.own != nil && p.plan.Restore != experiment.RestoreOff {
+		onCopy := r.recipe
+		onCopy.Lifetime = math.MaxInt
+		job.Fresh = m.runner(onCopy, false)
+	}
+	return job
+}
+
+func (p *timingPass) renew(ctx context.Context) (int, error) {
+	layout := build.AsLinked
+	if len(p.layoutOrder) > 0 {
+		layout = p.layoutOrder[p.blocks%len(p.layoutOrder)]
+	}
+	p.blocks++
+	err := p.restart(ctx, p.serversToRestart(), layout)
+	for i := 0; i < len(p.sites) && err == nil; i++ {
+		err = p.reserveWAL(ctx, p.sites[i])
+	}
+	p.cpu = wire.FreeCPU()
+	return layout, err
+}
+
+// reserveWAL readies a server for half as much WAL again as the last block wrote, or as the trials suggest.
+// Copies of the data bring checkpoints, after which the server has files of its own to recycle.
+func (p *timingPass) reserveWAL(ctx context.Context, at *site) error {
+	var expected int64
+	for _, r := range p.results {
+		if r.site == at && r.own != nil {
+			turn := max(p.opts.Budget/time.Duration(timing.FewestBlocks*len(p.results)), 3*r.facts.Execution)
+			expected += int64(r.walPerSecond * min(turn, timing.LongestTurn).Seconds())
+		}
+	}
+	if expected == 0 {
+		return nil
+	}
+	position, err := at.Server.ReserveWAL(ctx, 0)
+	if last, known := p.walPositions[at]; known {
+		expected = position - last
+	}
+	p.walPositions[at] = position
+	if err == nil {
+		_, err = at.Server.ReserveWAL(ctx, expected*3/2)
+	}
+	return err
+}
+
+func (p *timingPass) revise(misfit timing.Misfit) bool {
+	if !p.learn(misfit) {
+		return false
+	}
+	p.revised = append(p.revised, p.groupOf(p.result(misfit.Key))...)
+	return true
+}
+
+// complete adds to the pass's timings what only the session knows, and joins them to the earlier ones.
+func (p *timingPass) complete(timings record.Timings) record.Timings {
+	for _, r := range p.results {
+		timed := timings.Of[r.key]
+		timings.Diagnostics = append(timings.Diagnostics, p.methods[r].describe(&timed)...)
+		timed.Unpinned = r.recipe.Unpinned
+		if r.recipe.Lifetime > 0 && r.copyTimes != nil {
+			timed.Restore = &record.Restore{Every: r.recipe.Lifetime, Ns: int64(stats.Median(r.copyTimes))}
+			if r.facts.Unsteady != nil {
+				timed.Restore.Reason = r.facts.Unsteady.How
+			}
+		}
+		timings.Of[r.key] = timed
+	}
+	return p.earlier.Then(timings)
 }
 
 // serversToRestart are those to restart before each block.
@@ -68,15 +194,18 @@ func (s *Session) noteTimes(timings record.Timings) {
 // Backends inherit their postmaster's address layout and shared memory, so fresh
 // backends alone do not share out that luck when results have data of their own, on
 // several servers or in several databases. A restart does. It also changes the layout.
+// But its checkpoint makes a writer's next change to each page cost more, so a single server with
+// a writer is restarted only for its layouts.
 func (s *Session) serversToRestart() []cluster.Server {
 	homes := map[*database]bool{}
 	servers := s.serversInUse()
 	for _, r := range s.results {
-		if !r.restored {
+		if r.recipe.Lifetime == 0 {
 			homes[r.home()] = true
 		}
 	}
-	if len(servers) > 1 || len(s.relinked) > 0 || len(homes) > 1 && s.mayRestart() {
+	hasWriter := slices.ContainsFunc(s.results, func(r *result) bool { return r.own != nil })
+	if len(servers) > 1 || len(s.relinked) > 0 || len(homes) > 1 && !hasWriter && s.mayRestart() {
 		return servers
 	}
 	return nil
@@ -104,139 +233,3 @@ func (s *Session) firstOn(srv cluster.Server) *result {
 	}
 	return nil
 }
-
-// bench is a session as package timing sees it.
-type bench struct {
-	session     *Session
-	restarted   []cluster.Server
-	layouts     []int // in the order in which they come next
-	cpu         int   // that the present block's backends share
-	diagnostics []record.Diagnostic
-	asides      map[*result]*aside
-}
-
-// aside is what a result's samples showed besides their times.
-type aside struct {
-	restores []time.Duration
-	// laps has each statement's times in the latest samples.
-	laps [][]time.Duration
-	seen int
-}
-
-func (a *aside) addLaps(laps []time.Duration) {
-	const mostKept = 201
-	if a.laps == nil {
-		a.laps = make([][]time.Duration, len(laps))
-	}
-	for i, lap := range laps {
-		if a.seen < mostKept {
-			a.laps[i] = append(a.laps[i], lap)
-		} else {
-			a.laps[i][a.seen%mostKept] = lap
-		}
-	}
-	a.seen++
-}
-
-func (b *bench) addAsides(timings *record.Timings) {
-	timings.Restores = map[record.Key]record.Restore{}
-	timings.Statements = map[record.Key][]record.Statement{}
-	for r, a := range b.asides {
-		if a.restores != nil {
-			restore := record.Restore{Ns: stats.Median(a.restores).Nanoseconds()}
-			if r.first.Unsteady != nil {
-				restore.Reason = r.first.Unsteady.How
-			}
-			timings.Restores[r.key] = restore
-		}
-		for i, laps := range a.laps {
-			statement := record.Statement{SQL: r.shownText(r.SQL[i]), Ns: float64(stats.Median(laps))}
-			timings.Statements[r.key] = append(timings.Statements[r.key], statement)
-		}
-	}
-}
-
-func (b *bench) Keys() []record.Key { return b.session.keys() }
-
-func (b *bench) Diagnostics() []record.Diagnostic { return b.diagnostics }
-
-func (b *bench) Repeatable(key record.Key) bool {
-	r := b.session.result(key)
-	return !r.restored && !r.cold
-}
-
-func (b *bench) Renew(ctx context.Context) (int, error) {
-	layout := build.AsLinked
-	if len(b.layouts) > 0 {
-		layout = b.layouts[0]
-		b.layouts = append(b.layouts[1:], layout)
-	}
-	err := b.session.restart(ctx, b.restarted, layout)
-	b.cpu = wire.FreeCPU()
-	return layout, err
-}
-
-func (b *bench) Open(ctx context.Context, key record.Key, seed uint64) (timing.Timer, error) {
-	r := b.session.result(key)
-	if b.asides[r] == nil {
-		b.asides[r] = &aside{}
-	}
-	if r.restored {
-		return restoringTimer{result: r, bench: b, rng: rand.New(rand.NewPCG(seed, 0))}, nil
-	}
-	opened, err := b.open(ctx, r, seed)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", key, err)
-	}
-	return opened, nil
-}
-
-func (b *bench) open(ctx context.Context, r *result, seed uint64) (timing.Timer, error) {
-	if b.isLong(r) && b.Unsliceable(r.key) == "" {
-		return b.openSlicer(ctx, r, seed)
-	}
-	opened, err := r.openWarm(ctx, b.cpu, seed)
-	return timer{backend: opened, bench: b}, err
-}
-
-// timer is a backend that tells its bench what it sees.
-type timer struct {
-	*backend
-	bench *bench
-}
-
-func (t timer) Time(ctx context.Context) (time.Duration, error) {
-	took, err := measure.Sample(ctx, t.backend)
-	if err == nil && t.laps != nil {
-		t.bench.asides[t.result].addLaps(t.laps)
-	}
-	return took, err
-}
-
-func (t timer) Close() {
-	t.backend.Close()
-	t.bench.diagnostics = record.Distinct(t.bench.diagnostics, t.notCold)
-}
-
-// restoringTimer has a backend only for the length of each sample.
-type restoringTimer struct {
-	result *result
-	bench  *bench
-	rng    *rand.Rand
-}
-
-func (t restoringTimer) Time(ctx context.Context) (time.Duration, error) {
-	start := time.Now()
-	opened, err := t.result.openWarm(ctx, t.bench.cpu, t.rng.Uint64())
-	if err != nil {
-		return 0, fmt.Errorf("%s: %w", t.result.key, err)
-	}
-	once := timer{backend: opened, bench: t.bench}
-	took, err := once.Time(ctx)
-	once.Close()
-	a := t.bench.asides[t.result]
-	a.restores = append(a.restores, time.Since(start)-took)
-	return took, err
-}
-
-func (restoringTimer) Close() {}

@@ -66,12 +66,12 @@ func mustPrepare(t *testing.T, srv cluster.Server, setup, reset string, variants
 func (p prepared) beforeASample(result int, sql string) string {
 	p.t.Helper()
 	ctx := p.t.Context()
-	b, err := p.results[result].openWarm(ctx, -1, 1)
+	b, err := p.results[result].openWarm(ctx, p.results[result].recipe, anyCPU, 1)
 	if err != nil {
 		p.t.Fatal(err)
 	}
 	defer b.Close()
-	if !p.results[result].restored {
+	if p.results[result].recipe.Lifetime == 0 {
 		_, err = measure.Sample(ctx, b)
 	}
 	if err == nil {
@@ -100,7 +100,8 @@ func TestTrials(t *testing.T) {
 		"what needs fresh data":         testUnsteady,
 		"a writer that looks harmless":  testHiddenWriter,
 		"work that runs out":            testSlowChange,
-		"sessions stay as reported":     testKeeper,
+		"rehearsals":                    testRehearsals,
+		"sessions stay as reported":     testSessionState,
 		"buffers outlast a restart":     testBuffers,
 		"a role's settings are refused": testRoleSettings,
 	} {
@@ -113,22 +114,27 @@ func testUnsteady(t *testing.T, srv cluster.Server) {
 		{"call purge()", "first wrote 10,000 rows, and later 0"},
 		{"explain analyze delete from t where id = 5", "first wrote 1 row, and later 0"},
 		{"create index i on t (k)", "can run only once"},
-		{"create index on t (k)", "grew its data by"},
+		{"create index on t (k)", "builds a table or an index"},
+		{"insert into t select * from t", "first wrote 20,000 rows, and later 80000"},
+		{"create temp table s as table t;\n\\timing\ndelete from s", "first wrote 20,000 rows, and later 0"},
+		{"update watched set a = 1", "took "},
 		{"delete from t where k < 5;\n\\timing\nvacuum t", "first used"},
 		{
 			"insert into keyed values (1) on conflict (a) do update set a = 1",
 			"first inserted 1 row, and later 0",
 		},
-		{"reindex table t", "changes the catalogs"},
-		{"\\timing\ncluster t using t_id_idx;\n\\timing\nselect 1", "changes the catalogs"},
+		{"reindex table t", "builds a table"},
+		{"\\timing\ncluster t using t_id_idx;\n\\timing\nselect 1", "builds a table"},
 		{
-			"create index if not exists i on t (k); insert into log values (1)",
+			"create table if not exists made (a int); insert into log values (1)",
 			"changes the catalogs only the first",
 		},
 		{"\\timing\nselect count(*) from t;\n\\timing\ndelete from t", "is followed by statements"},
 		{"set track_counts = off;\n\\timing\ncall purge()", "writes, and with track_counts off"},
 		{"begin;\n\\timing\nupdate t set k = 1;\n\\timing\nrollback; vacuum t", ""},
-		{"begin;\n\\timing\nupdate t set k = 1;\n\\timing\nrollback", "grew its data by"},
+		{"begin;\n\\timing\nupdate t set k = 1;\n\\timing\nrollback", ""},
+		{"insert into log select generate_series(1, 5000)", ""},
+		{"do $$ begin create temp table if not exists w (a int); delete from w; insert into w values (1); end $$", ""},
 		{"update t set k = k + 1 where id = 7", ""},
 		{"truncate log; select note(5000)", ""},
 		{"do $$ begin perform count(*) from t; end $$", ""},
@@ -137,14 +143,17 @@ func testUnsteady(t *testing.T, srv cluster.Server) {
 	for _, c := range cases {
 		variants = append(variants, c.sql)
 	}
-	p := mustPrepare(t, srv, table, "", variants...)
+	p := mustPrepare(t, srv, table+`create table watched as select 0 as a;
+		create function nap() returns trigger language plpgsql as 'begin perform pg_sleep(0.1); return new; end';
+		create trigger nap before update on watched for each row when (old.a <> new.a) execute function nap()`,
+		"", variants...)
 	for i, c := range cases {
 		got := p.results[i].first.Unsteady
 		if (got == nil) != (c.how == "") || got != nil && !strings.HasPrefix(got.How, c.how) {
 			t.Errorf("%s: got %+v, want %q", c.sql, got, c.how)
 		}
-		if reads := i == len(cases)-1; p.results[i].restored == reads {
-			t.Errorf("%s: restored is %t", c.sql, reads)
+		if p.results[i].recipe != p.results[0].recipe || p.results[i].recipe.Lifetime != 1 {
+			t.Errorf("%s is not treated as the others are: %+v", c.sql, p.results[i].recipe)
 		}
 	}
 	for _, i := range []int{0, 0, 1, 2, len(cases) - 1} {
@@ -163,7 +172,7 @@ func testHiddenWriter(t *testing.T, srv cluster.Server) {
 			"deallocate q",
 		"begin;\n\\timing\ninsert into log values (1);\n\\timing\nrollback; truncate log")
 	writer := p.results[1]
-	if writer.first.RowsWritten() != 3 || writer.restored || writer.own == nil {
+	if writer.first.RowsWritten() != 3 || writer.facts.Unsteady != nil || writer.own == nil {
 		t.Errorf("the writer has %+v", writer.first)
 	}
 	if p.beforeASample(1, "select count(*) > 0 from log") != "t" ||
@@ -177,7 +186,7 @@ func testHiddenWriter(t *testing.T, srv cluster.Server) {
 		t.Errorf("an insert that defers nothing gave %+v", check)
 	}
 	tidy := p.results[3]
-	if tidy.restored || len(tidy.After) > 0 || p.beforeASample(3, "select 'i'::regclass") != "i" {
+	if tidy.facts.Unsteady != nil || len(tidy.After) > 0 || p.beforeASample(3, "select 'i'::regclass") != "i" {
 		t.Errorf("tidying up left %+v", tidy.After)
 	}
 }
@@ -185,20 +194,39 @@ func testHiddenWriter(t *testing.T, srv cluster.Server) {
 func testSlowChange(t *testing.T, srv cluster.Server) {
 	p := mustPrepare(t, srv, "create table queue as select generate_series(1, 50) id", "",
 		"delete from queue where id in (select id from queue limit 10)")
-	if _, err := p.Time(t.Context(), timing.Watch{}); err != nil || p.results[0].restored {
-		t.Fatal(err, p.results[0].first)
+	r := p.results[0]
+	if r.recipe.Lifetime != 0 {
+		t.Fatalf("the trial already gave %+v", r.first.Unsteady)
 	}
-	after, err := p.Check(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
-	if again, err := p.Restore(t.Context(), after); !again || err != nil ||
+	timings, err := p.Time(t.Context(), timing.Watch{})
+	if timed := timings.Of[r.key]; err != nil || timed.Restore == nil || timed.Unsteady != nil ||
 		p.beforeASample(0, "select count(*) from queue") != "50" {
-		t.Errorf("after %+v: %t, %v", after, again, err)
+		t.Errorf("got %+v, %v", timed, err)
 	}
 }
 
-func testKeeper(t *testing.T, srv cluster.Server) {
+// A rehearsal must leave the data as it was, and is dropped for all if one side cannot have it.
+func testRehearsals(t *testing.T, srv cluster.Server) {
+	const inTransaction = "begin; delete from t where id = 1; commit"
+	for other, want := range map[string]bool{"delete from t where id = 2": true, "call purge()": false} {
+		p := mustPrepare(t, srv, table, "", inTransaction, other)
+		p.results[0].facts.Execution = 0 // so that the machine's speed has no say
+		if err := p.follow(t.Context(), p.results); err != nil {
+			t.Fatal(err)
+		}
+		contrast := record.Contrast{Base: p.results[0].key, New: p.results[1].key}
+		if _, err := p.Time(t.Context(), timing.Watch{Contrasts: []record.Contrast{contrast}}); err != nil {
+			t.Fatal(err)
+		}
+		for i, r := range p.results {
+			if r.recipe.Rehearse != want && r.recipe.Pinned || p.beforeASample(i, "select count(*) from t") != "20000" {
+				t.Errorf("beside %s, %s has %+v", other, r.Name, r.recipe)
+			}
+		}
+	}
+}
+
+func testSessionState(t *testing.T, srv cluster.Server) {
 	const state = `select (current_user, current_setting('work_mem'), current_setting('enable_sort'),
 		coalesce(current_setting('my.mark', true), ''), (select count(*) from pg_prepared_statements))`
 	const setup = `create role guest; set work_mem = '5MB'; prepare q as select 1;
@@ -211,12 +239,17 @@ func testKeeper(t *testing.T, srv cluster.Server) {
 			t.Errorf("after %s: %s", reset, got)
 		}
 	}
-	p := mustPrepare(t, srv, setup, "", "select mark(); reset work_mem; set role guest",
+	p := mustPrepare(t, srv, setup, "", "set my.mark = 'x'; reset work_mem; set role guest; select 1",
 		"select 1;\n\\timing\nselect 2;\n\\timing\nset session authorization guest")
 	for i := range p.results {
 		if got := p.beforeASample(i, state); got != "(postgres,5MB,on,\"\",1)" {
 			t.Errorf("after a sample of %s: %s", p.results[i].Name, got)
 		}
+	}
+
+	p = mustPrepare(t, srv, setup, "", "select mark()")
+	if got := p.beforeASample(0, "show my.mark"); got != "x" {
+		t.Errorf("a function's own setting has become %q", got)
 	}
 
 	p = mustPrepare(t, srv, "set my.empty = ''; set jit = on; set statement_timeout = '1h'", "", "select 1")

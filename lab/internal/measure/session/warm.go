@@ -1,7 +1,9 @@
 package session
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,6 +12,8 @@ import (
 	"splab/lab/internal/input/experiment"
 	"splab/lab/internal/input/sqlscript"
 	"splab/lab/internal/measure"
+	"splab/lab/internal/measure/recipe"
+	"splab/lab/internal/measure/timing"
 	"splab/lab/internal/record"
 	"splab/lab/internal/server/wire"
 )
@@ -22,71 +26,115 @@ const (
 	longWarmUp  = time.Second
 )
 
-// warm runs untimed samples. One fills the backend's catalog caches and page
-// tables. More bring cached plans to their final form, and are worth some time
-// only if the variant may have such plans.
-func (b *backend) warm(ctx context.Context, sample func() error) error {
+// warm runs untimed executions. One fills the backend's catalog caches. More bring cached plans to their
+// final form, and are worth some time only if the variant may have such plans.
+func (b *backend) warm(ctx context.Context, how recipe.Recipe) error {
 	r := b.result
-	if r.restored {
+	switch {
+	case how.Rehearse:
 		return b.rehearse(ctx)
+	case how.Lifetime == 1:
+		b.explain(ctx, r.drawn(r.draw(b.rng)))
+		_ = b.conn.Exec(ctx, "do 'begin end'") // which loads PL/pgSQL, where there is any
+		return nil
 	}
 	worth := shortWarmUp
 	if r.cachesPlans {
 		worth = longWarmUp
 	}
 	start := time.Now()
-	warm := func(samples int) bool {
+	isWarm := func(executions int) bool {
 		if r.Warmup > 0 {
-			return samples >= r.Warmup
+			return executions >= r.Warmup
 		}
-		return samples > 0 && (samples*r.Repeat >= settledAfter || time.Since(start) > worth)
+		return executions > 0 && (executions*r.Repeat >= settledAfter || time.Since(start) > worth)
 	}
-	for samples := 0; !warm(samples); samples++ {
-		if err := sample(); err != nil {
+	for executions := 0; !isWarm(executions) && executions < b.data.room(); executions++ {
+		began := time.Now()
+		if _, err := measure.Sample(ctx, b); err != nil {
 			return err
 		}
+		b.lastExecution = time.Since(began)
 	}
 	return nil
 }
 
-// mostRehearsed is how many dead rows a rehearsal may leave.
-const mostRehearsed = 100
-
-// rehearse warms a backend whose data must stay fresh. A small write would be lost in the
-// backend's cache misses, so it is run and rolled back. Any other is only planned.
-func (b *backend) rehearse(ctx context.Context) error {
+// outlastsRollback reports whether a rehearsal would leave some of a result's work behind.
+func (b *backend) outlastsRollback(ctx context.Context) bool {
 	r := b.result
-	outlastsRollback := func(s sqlscript.Statement) bool {
-		return s.OpensTransaction() || s.EndsTransaction() || s.BeginsAny("prepare", "deallocate") || s.CopyIn
+	isKept := func(s sqlscript.Statement) bool { return s.BeginsAny("prepare", "deallocate", "discard") }
+	// Work that writes no rows is that of VACUUM, of DDL, or of a scan that removes dead rows.
+	isMaintenance := r.first.Unsteady != nil && r.first.RowsWritten() == 0
+	if r.cold || isMaintenance || slices.ContainsFunc(slices.Concat(r.Reset, r.SQL, r.After), isKept) {
+		return true
 	}
-	statements := r.drawn(r.draw(b.rng))
-	work := r.first.Work
-	if work == nil || work.Rows == 0 || work.Rows > mostRehearsed || work.CatalogRows > 0 || r.surrounded ||
-		slices.ContainsFunc(statements, outlastsRollback) || b.hasDblink(ctx) {
-		b.explain(ctx, statements)
-		_ = b.conn.Exec(ctx, "do 'begin end'") // which loads PL/pgSQL, where there is any
-		return nil
-	}
-	if err := b.conn.Exec(ctx, "begin"); err != nil {
-		return err
-	}
-	_ = r.site.Send(ctx, b.conn, statements) // a procedure that commits fails here, which costs only warmth
-	return b.conn.Exec(ctx, "rollback")
-}
-
-// hasDblink reports whether the work may write on a second connection, which no rollback reaches.
-func (b *backend) hasDblink(ctx context.Context) bool {
 	rows, _ := b.conn.Rows(ctx, "select from pg_catalog.pg_extension where extname = 'dblink'")
 	return len(rows) > 0
+}
+
+// rehearsalTime ends the rehearsals before the plan cache has settled. Each leaves its dead rows.
+const rehearsalTime = 20 * time.Millisecond
+
+// rehearse warms a backend whose data serves only one execution, by executions that it rolls back.
+func (b *backend) rehearse(ctx context.Context) error {
+	var spent time.Duration
+	for i := 0; i < settledAfter && spent < rehearsalTime; i++ {
+		began := time.Now()
+		if err := b.conn.Exec(ctx, "begin"); err != nil {
+			return err
+		}
+		err := b.runWithinTransaction(ctx)
+		if reported, ok := errors.AsType[*wire.SQLError](err); ok && !reported.IsServerTrouble() ||
+			err == nil && !b.conn.InTransaction() {
+			return &timing.Misfit{Key: b.result.key, Kind: timing.CannotRehearse}
+		}
+		if err := cmp.Or(err, b.conn.Exec(ctx, "rollback")); err != nil {
+			return err
+		}
+		if i > 0 { // The first also pays for the backend's cold caches.
+			spent += time.Since(began)
+		} else if time.Since(began) > longWarmUp/10 {
+			break
+		}
+	}
+	// This commit flushes the rehearsals' WAL, which the timed one would otherwise have to.
+	_ = b.conn.Exec(ctx, "select pg_catalog.pg_logical_emit_message(true, 'splab', '')")
+	return nil
+}
+
+// runWithinTransaction runs the reset script and the timed SQL, less the statements that begin and end
+// transactions.
+func (b *backend) runWithinTransaction(ctx context.Context) error {
+	r := b.result
+	isControl := func(s sqlscript.Statement) bool { return s.OpensTransaction() || s.EndsTransaction() }
+	if err := r.site.Send(ctx, b.conn, slices.DeleteFunc(slices.Clone(r.Reset), isControl)); err != nil {
+		return err
+	}
+	var requests []wire.Request
+	values := r.draw(b.rng)
+	for i, statement := range r.SQL {
+		request, err := wire.Encode(r.messages(i, statement, values)...)
+		if err != nil {
+			return err
+		}
+		if !isControl(statement) {
+			requests = append(requests, request)
+		}
+	}
+	if _, err := b.play(ctx, requests); err != nil {
+		return err
+	}
+	return b.conn.Exec(ctx, "") // which tells the connection whether the transaction is still open
 }
 
 // cachedPlans says whether the database and the session have anything that keeps plans,
 // and whether the timed SQL, which is its argument, names such a thing.
 const cachedPlans = `
-select count(*) > 0, coalesce(bool_or(strpos(%s, lower(name)) > 0), false) from (
+select count(*) > 0 as exist, coalesce(bool_or(strpos(%s, lower(name)) > 0), false) as named from (
   select name from pg_prepared_statements where cardinality(parameter_types) > 0
   union all select proname from pg_proc p join pg_language l on l.oid = prolang
-    where p.oid >= 16384 and lanname not in ('c', 'internal')) o`
+    where p.oid >= 16384 and lanname not in ('c', 'internal')
+      and pronamespace::regnamespace::text !~ '^splab') o`
 
 // settlePlans is for a result that is too slow for warm to settle its plans. It runs it
 // until they must have settled, and if its time then changes, has every backend do so.
@@ -96,13 +144,14 @@ func (t *trial) settlePlans(ctx context.Context, took, budget time.Duration) err
 		notable  = 0.15
 	)
 	r := t.result
-	rows, err := t.conn.Ask(ctx, fmt.Sprintf(cachedPlans, wire.Literal(strings.ToLower(r.SQL.String()))))
+	plans, err := wire.SelectOne[struct{ Exist, Named bool }](ctx, t.conn,
+		fmt.Sprintf(cachedPlans, wire.Literal(strings.ToLower(r.SQL.String()))))
 	if err != nil {
 		return err
 	}
-	named := rows[0][1] == "t" || r.Protocol == experiment.Prepared
-	r.cachesPlans = rows[0][0] == "t" || named
+	named := plans.Named || r.Protocol == experiment.Prepared
 	samples := (settledAfter + r.Repeat - 1) / r.Repeat
+	r.cachesPlans = (plans.Exist || named) && took*time.Duration(samples-1) < longWarmUp
 	if !named || r.Warmup > 0 || r.first.Unsteady != nil || samples == 1 ||
 		took*time.Duration(samples) < longWarmUp*3/4 {
 		return nil
@@ -113,7 +162,7 @@ func (t *trial) settlePlans(ctx context.Context, took, budget time.Duration) err
 			Results: record.Names(r.key),
 			Text: "The warm-up ended before the plan cache settled: a prepared statement, " +
 				"or one in a function, may take a generic plan from its sixth execution on",
-			Fix: "to time that, raise --time to six samples' worth, or use warmup = 6 in an experiment file",
+			Fix: "to time that, raise --time to six executions' worth, or use warmup = 6 in an experiment file",
 		})
 		return nil
 	}
@@ -123,7 +172,7 @@ func (t *trial) settlePlans(ctx context.Context, took, budget time.Duration) err
 			return err
 		}
 	}
-	if unlike(int64(times[0]), int64(times[samples-1]), notable, 0) {
+	if first, last := int64(times[0]), int64(times[samples-1]); exceeds(max(first, last), min(first, last), notable, 0) {
 		r.Warmup = samples
 	}
 	return nil

@@ -1,104 +1,136 @@
 package timing
 
 import (
-	"math"
 	"slices"
 	"time"
 
-	"splab/lab/internal/record"
+	"splab/lab/internal/analysis/stats"
 )
+
+// FewestBlocks of each result are run whatever the budget, so that there is an interval.
+const FewestBlocks = 3
+
+// LongestTurn is the time for which a group's backends live at most, unless their executions are long.
+const LongestTurn = 5 * time.Second
 
 const (
-	// FewestBlocks of each result are run whatever the budget, so that there is an interval.
-	FewestBlocks = 3
+	// A turn aims at so many executions on each backend, within these bounds on the number of blocks.
+	wantedExecutions = 250
+	usualBlocks      = 20
+	mostBlocks       = 40
+	// longLivedBlocks is the number for a group with a rare cost. All backends begin at the same point of its
+	// cycle, so that short lives would get it wrong.
+	longLivedBlocks = 6
+	shortTurn       = 500 * time.Millisecond
 	// fewestToStop keeps a few lucky blocks from passing for precision.
 	fewestToStop = 10
-	// wantedBlocks makes blocks shorter when the budget is tight, since the
-	// interval's width rests on their number.
-	wantedBlocks = 12
-	usualRounds  = 5
-	// restartedRounds are the fewest in which each round has a neighbour to be judged by.
-	restartedRounds = 2
-	mostRounds      = 99
 )
 
-// cost is the usual time to open a block of those results, and to take a round of them.
-func (p *pass) cost(results []*result) (open, round time.Duration) {
-	open = p.renewing.mean()
-	for _, r := range results {
-		open += r.opening.mean()
-		round += r.sampling.mean()
-	}
-	return open, round
-}
-
-// blockLength is a few rounds; more if opening backends would otherwise take
-// over a third of the time, and fewer if too few blocks would fit the budget.
-// A restart brings more luck than a backend, which only more restarts average
-// out, so those may have half of the time.
-func (p *pass) blockLength(present []*result) int {
-	if len(present) == 0 || p.elapsed() >= p.Budget {
-		return 1
-	}
-	opening, sampling := p.cost(present)
-	open := opening.Seconds()
-	round := max(sampling.Seconds(), 1e-9)
-	wanted := min(max(usualRounds, 2*open/round), mostRounds)
-	if p.Restarts {
-		wanted = min(max(restartedRounds, math.Round(open/round)), mostRounds)
-	}
-	affordable := (p.Budget.Seconds()/wantedBlocks - open) / round
-	// However tight the budget, timing should get as long as opening took.
-	worthOpening := min(open/round, (p.Budget.Seconds()/FewestBlocks-open)/round)
-	return int(max(1, min(wanted, max(affordable, worthOpening))))
-}
-
-func (p *pass) reasonToStop() record.Stop {
+// length is the time for a turn whose connections are warm.
+func (t *turn) length() time.Duration {
+	renewing, opening := t.opened-t.began, t.elapsed()-t.opened
+	// However long the warm-up, most of a turn should be timed.
+	least := min(renewing+3*opening, t.share/FewestBlocks)
 	switch {
-	case p.owed() > 0:
-		return ""
-	case p.precise():
-		return record.ByPrecision
-	case p.spent():
-		return record.ByBudget
+	case t.group.hasRareCost:
+		return max(least, min(t.share/longLivedBlocks, LongestTurn))
+	case t.ShortBlocks:
+		return min(2*(renewing+opening), t.share/FewestBlocks)
 	}
-	return ""
+	var slowest time.Duration
+	for _, pace := range t.paces {
+		slowest = max(slowest, pace.Execution)
+	}
+	length := min(max(wantedExecutions*slowest, t.share/mostBlocks), t.share/usualBlocks, LongestTurn)
+	// The first turns are short even in a long budget, so that figures come soon.
+	length = min(length, max(shortTurn, t.group.spent))
+	if t.Imprecise != nil {
+		length = min(length, shortTurn)
+	}
+	return max(least, length)
+}
+
+func owes(r *result) bool { return r.blocks < FewestBlocks }
+
+// due gives the groups of the next block. Those that have had more time than another wait for it to catch up.
+func (p *pass) due() []*group {
+	open := slices.DeleteFunc(slices.Clone(p.groups), func(g *group) bool {
+		fits := p.elapsed()+g.meanTurn()/2 < p.Budget
+		return g.revised || len(g.withBase(func(r *result) bool { return owes(r) || fits && !r.precise })) == 0
+	})
+	least := time.Duration(1<<63 - 1)
+	for _, g := range open {
+		least = min(least, g.spent)
+	}
+	return slices.DeleteFunc(open, func(g *group) bool {
+		return !slices.ContainsFunc(g.members, owes) && g.spent-g.meanTurn() > least
+	})
+}
+
+// admit chooses the members of a group's next turn.
+func (p *pass) admit(g *group) []*result {
+	admitted := g.withBase(func(r *result) bool {
+		return owes(r) || p.elapsed() < p.Budget && !r.precise && !g.rations(r)
+	})
+	if len(admitted) == 0 { // The budget has run out within this block.
+		return g.withBase(func(r *result) bool { return !r.precise && !g.rations(r) })
+	}
+	return admitted
+}
+
+// staying gives the members that go on to a turn's next round.
+func (g *group) staying(present []*result) []*result {
+	return g.withBase(func(r *result) bool { return slices.Contains(present, r) && !g.rations(r) })
+}
+
+// mostOverMedian is how many times the time of its group's median member a slow result may have.
+const mostOverMedian = 3
+
+// rations reports whether a result must sit out, as it would leave the others few rounds.
+func (g *group) rations(r *result) bool {
+	var spent []time.Duration
+	for _, other := range g.asked() {
+		if !other.precise || other == r {
+			spent = append(spent, other.spent)
+		}
+	}
+	median, _ := stats.Middle(spent)
+	sitsOut := !r.InStep && r.spent > mostOverMedian*median
+	r.timed.Rationed = r.timed.Rationed || sitsOut
+	return sitsOut
 }
 
 // precise asks after each 5% more blocks, so that asking stays a small part of the work.
 func (p *pass) precise() bool {
-	blocks := p.timings.Timing.Blocks
+	blocks := p.timing.Blocks
 	if p.Imprecise == nil || blocks < p.nextCheck {
 		return false
 	}
 	p.nextCheck = blocks + blocks/20 + 1
-	imprecise := p.Imprecise(p.timings)
-	for _, r := range p.results {
-		r.precise = r.blocks >= fewestToStop && !slices.Contains(imprecise, r.key)
-	}
-	return !slices.ContainsFunc(p.results, func(r *result) bool { return !r.precise })
-}
-
-// spent reports whether less than half of another block fits the budget.
-func (p *pass) spent() bool {
-	regular := p.staying(slices.DeleteFunc(slices.Clone(p.results), func(r *result) bool {
-		return r.precise && r != r.group.base
-	}))
-	open, round := p.cost(regular)
-	return p.elapsed()+(open+round*time.Duration(p.blockLength(regular)))/2 >= p.Budget
-}
-
-// owed is the least time that it takes to give every result its fewest blocks.
-func (p *pass) owed() (owed time.Duration) {
-	for blocks := range FewestBlocks {
-		short := withBases(p.results, func(r *result) bool { return r.blocks <= blocks })
-		if len(short) > 0 {
-			open, round := p.cost(short)
-			owed += max(open+round, 1)
+	imprecise := p.Imprecise(p.timings())
+	all := true
+	for _, g := range p.groups {
+		for _, r := range g.asked() {
+			r.precise = r.blocks >= fewestToStop && !slices.Contains(imprecise, r.Key)
+			all = all && (r.precise || g.revised)
 		}
 	}
-	return owed
+	return all
 }
 
 // left is how much longer the pass will take, unless it becomes precise first.
-func (p *pass) left() time.Duration { return max(p.Budget-p.elapsed(), p.owed()) }
+func (p *pass) left(present *turn) time.Duration {
+	var owed time.Duration
+	for _, g := range p.groups {
+		turns := time.Duration(max(0, FewestBlocks-g.turns))
+		if g == present.group {
+			if len(g.base().gaps) > 0 { // Otherwise the plain check is to come, and takes about a turn.
+				turns = max(0, turns-1)
+			}
+			owed += turns * max(g.meanTurn(), p.elapsed()-present.began)
+		} else if !g.revised {
+			owed += turns * g.meanTurn()
+		}
+	}
+	return max(p.Budget-p.elapsed(), owed)
+}

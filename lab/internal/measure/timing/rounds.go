@@ -1,18 +1,18 @@
 // Package timing takes samples in paired rounds.
 //
-// A round takes one sample of each result, in random order, so that whatever the
-// machine is doing strikes them all alike. A block is a few rounds on one set of
-// backends. Each backend has its own luck in memory, which only a new one changes,
-// so blocks are what is independent, and their number sets the precision.
+// A sample is a burst of executions on a warm connection. A round takes one sample of a baseline and of
+// each result that is compared with it, in random order, so that whatever the machine is doing strikes
+// them alike. A block is many rounds on one set of connections. Each backend has its own luck in memory,
+// which only a new one changes, so blocks are what is independent. In each block, the groups of results
+// take their turns one after the other.
 //
-//	rounds.go   blocks and rounds
-//	budget.go   how long a block is, and when the pass ends
-//	share.go    which results sit out a block, so that the time goes where it is needed
-//	slicer.go   long samples that take turns on the CPU; slicechecks.go checks that
-//	primer.go   short samples that depend on what ran before
-//	loads.go    blocks and rounds of results that pgbench runs
+//	runner.go   what the pass needs of splab's own client, or of pgbench
+//	rounds.go   the pass and its blocks
+//	turn.go     one group's part of a block
+//	budget.go   how the time is shared, and when the pass ends
+//	checks.go   the plain check, and the check on data that is used up
 //
-// The clock and the backends are injected, so that tests can simulate a machine.
+// The clock and the runners are injected, so that tests can simulate a machine.
 // docs/method.md gives the reasons for this design.
 package timing
 
@@ -26,35 +26,18 @@ import (
 	"splab/lab/internal/record"
 )
 
-// Timer is a warmed backend that takes samples of one result.
-type Timer interface {
-	Time(ctx context.Context) (time.Duration, error)
-	Close()
-}
-
-// Bench is what Rounds measures.
-type Bench interface {
-	Keys() []record.Key
-	// Renew readies the servers for a block, and returns its link layout, or 0.
-	Renew(ctx context.Context) (layout int, err error)
-	// Open starts a fresh backend for a result. It is a Slicer if the result may be sliced.
-	Open(ctx context.Context, key record.Key, seed uint64) (Timer, error)
-	// Repeatable reports whether a result's second sample in a row is as good as the first.
-	Repeatable(key record.Key) bool
-	// Unsliceable says why a result with long samples gets no Slicer, as words that
-	// follow its name. It is empty for any other.
-	Unsliceable(key record.Key) string
-	// Diagnostics are the doubts about the blocks that have ended.
-	Diagnostics() []record.Diagnostic
-}
-
 // Schedule says what to compare, and for how long.
 type Schedule struct {
 	Budget time.Duration
 	Seed   int64
 	Now    func() time.Time
-	// Restarts says that Renew restarts servers.
-	Restarts bool
+	// Renew readies the servers for a block, and returns its link layout, or 0.
+	Renew func(ctx context.Context) (layout int, err error)
+	// ShortBlocks is for a Renew that draws a large luck again, which only many blocks average out.
+	ShortBlocks bool
+	// Revise reports whether the group of a misfit will be timed in another way, in another pass.
+	// The group then leaves this pass, and takes the rest of its share of the budget with it.
+	Revise func(Misfit) bool
 	// AfterRound is told how long the pass has taken, and how much longer it will. It may be nil.
 	AfterRound func(elapsed, left time.Duration)
 	Watch
@@ -70,221 +53,123 @@ type Watch struct {
 	Imprecise func(record.Timings) []record.Key
 }
 
-// checkpointEvery bounds what kill -9 can lose.
+// checkpointEvery bounds what kill -9 can lose, together with the length of a block.
 const checkpointEvery = 2 * time.Second
 
-// Rounds times bench until the budget is spent or the results are precise
+// Rounds times the jobs until the budget is spent or the results are precise
 // enough. It returns the finished rounds even with an error.
-func Rounds(ctx context.Context, bench Bench, schedule Schedule) (record.Timings, error) {
-	p := newPass(bench.Keys(), schedule)
-	p.bench = bench
-	for _, r := range p.results {
-		if len(p.results) == 1 || !bench.Repeatable(r.key) {
-			p.primer.twice[r.key] = false
-		}
-	}
-	err := p.run(ctx)
-	p.primer.decide(&p.timings)
-	return p.timings, err
-}
-
-func newPass(keys []record.Key, schedule Schedule) *pass {
+func Rounds(ctx context.Context, jobs []Job, schedule Schedule) (record.Timings, error) {
 	p := &pass{
-		Schedule: schedule,
-		rng:      rand.New(rand.NewPCG(uint64(schedule.Seed), 2)),
-		start:    schedule.Now(),
-		timings: record.Timings{
-			Samples:   map[record.Key][]record.Sample{},
-			Whole:     map[record.Key][]record.Sample{},
-			NotSliced: map[record.Key]string{},
-			Rationed:  map[record.Key]bool{},
-		},
+		Schedule:  schedule,
+		groups:    arrange(jobs, schedule.Contrasts),
+		rng:       rand.New(rand.NewPCG(uint64(schedule.Seed), 2)),
+		start:     schedule.Now(),
 		nextCheck: fewestToStop,
-		primer:    primer{twice: map[record.Key]bool{}, pairs: map[record.Key]map[int]pair{}},
 	}
-	p.results, p.groups = arrange(keys, schedule.Contrasts)
-	return p
+	p.share = p.Budget / time.Duration(len(p.groups))
+	err := p.run(ctx)
+	return p.timings(), err
 }
 
 type pass struct {
 	Schedule
-	bench   Bench
-	results []*result
-	groups  []*group
-	rng     *rand.Rand
-	start   time.Time
-	timings record.Timings
-	primer  primer
-	last    *result // whose backend ran last
-
-	// The numbers of the next block and round. Timing counts only those that have samples.
-	nextBlock, nextRound int
-	renewing             spending
-	nextCheckpoint       time.Duration
-	nextCheck            int // of the precision, in blocks
+	groups []*group
+	rng    *rand.Rand
+	start  time.Time
+	// share is each group's part of the budget.
+	share time.Duration
+	// timing counts only the blocks and rounds that have samples.
+	timing         record.Timing
+	nextCheckpoint time.Duration
+	nextCheck      int // of the precision, in blocks
 }
 
 func (p *pass) elapsed() time.Duration { return p.Now().Sub(p.start) }
 
+func (p *pass) timings() record.Timings {
+	timings := record.Timings{Timing: p.timing, Of: map[record.Key]record.Timed{}}
+	timings.Timing.Seconds = p.elapsed().Seconds()
+	for _, g := range p.groups {
+		for _, r := range g.members {
+			timings.Of[r.Key] = r.timed
+			if g.revised { // Its samples are not of the job that the user meant.
+				timings.Of[r.Key] = record.Timed{}
+			}
+		}
+	}
+	return timings
+}
+
 func (p *pass) run(ctx context.Context) error {
-	timing := &p.timings.Timing
-	for timing.StoppedBy == "" {
-		err := p.block(ctx)
-		timing.Seconds = p.elapsed().Seconds()
-		p.timings.Diagnostics = p.bench.Diagnostics()
-		if err != nil {
+	stop := record.ByBudget
+	for due := p.due(); len(due) > 0; due = p.due() {
+		if err := p.block(ctx, due); err != nil {
 			return err
 		}
-		p.checkSlices()
-		p.checkpoint()
-		timing.StoppedBy = p.reasonToStop()
+		if p.Checkpoint != nil && p.elapsed() >= p.nextCheckpoint {
+			p.Checkpoint(p.timings())
+			p.nextCheckpoint = p.elapsed() + checkpointEvery
+		}
+		if p.precise() {
+			stop = record.ByPrecision
+			break
+		}
 	}
+	for _, g := range p.groups {
+		if err := p.revising(g, p.checkWork(ctx, g)); err != nil {
+			return err
+		}
+	}
+	p.timing.StoppedBy = stop
 	return nil
 }
 
-func (p *pass) checkpoint() {
-	if p.Checkpoint != nil && p.elapsed() >= p.nextCheckpoint {
-		p.Checkpoint(p.timings)
-		p.nextCheckpoint = p.elapsed() + checkpointEvery
-	}
-}
-
-// block is one set of backends.
-type block struct {
-	number, layout int
-	// present are the results of the next round.
-	present []*result
-	timers  map[*result]Timer
-}
-
-// sample is one that begins at that time, and has no time of its own yet.
-func (b *block) sample(round int, at time.Duration) record.Sample {
-	return record.Sample{
-		Block:  b.number,
-		Round:  round,
-		At:     float64(at.Round(time.Microsecond).Microseconds()) / 1e6,
-		Layout: b.layout,
-	}
-}
-
-func (p *pass) block(ctx context.Context) (err error) {
-	b := &block{number: p.nextBlock, present: p.admit(), timers: map[*result]Timer{}}
+// block gives each of the groups a turn. They number their rounds alike.
+func (p *pass) block(ctx context.Context, due []*group) error {
 	began := p.elapsed()
-	if b.layout, err = p.bench.Renew(ctx); err != nil {
+	layout, err := p.Renew(ctx)
+	if err != nil {
 		return err
 	}
-	p.renewing.add(p.elapsed() - began)
-	for _, r := range shuffled(p.rng, b.present) {
-		began := p.elapsed()
-		timer, err := p.bench.Open(ctx, r.key, p.rng.Uint64())
-		if err != nil {
+	renewing := (p.elapsed() - began) / time.Duration(len(due))
+	first := record.Sample{Block: p.timing.Blocks, Round: p.timing.Rounds, Layout: layout}
+	for _, g := range shuffled(p.rng, due) {
+		t := &turn{pass: p, group: g, first: first, began: p.elapsed() - renewing}
+		err := t.take(ctx)
+		if err == nil {
+			err = t.check(ctx)
+		}
+		g.spent += p.elapsed() - t.began
+		g.turns++
+		if err := p.revising(g, err); err != nil {
 			return err
-		}
-		defer timer.Close()
-		b.timers[r] = timer
-		p.last = r
-		r.opening.add(p.elapsed() - began)
-	}
-	p.chooseSlices(b)
-	return p.rounds(ctx, b)
-}
-
-func (p *pass) rounds(ctx context.Context, b *block) error {
-	for done := 0; done == 0 || done < p.blockLength(b.present); done++ {
-		err := p.round(ctx, b)
-		if errors.Is(err, errSpoiled) {
-			return nil
-		}
-		if err != nil {
-			return err
-		}
-		if done == 0 {
-			p.ration()
-			b.present = p.staying(b.present)
-		}
-		if p.AfterRound != nil {
-			p.AfterRound(p.elapsed(), p.left())
 		}
 	}
 	return nil
 }
 
-// round keeps its samples only once it has them all.
-func (p *pass) round(ctx context.Context, b *block) error {
-	timing := &p.timings.Timing
-	taken := make(map[*result]record.Sample, len(b.present))
-	for _, together := range p.order(b.present) {
-		sample := b.sample(p.nextRound, p.elapsed())
-		take := p.takeWhole
-		if g := together[0].group; g.sliced {
-			take = p.takeSliced
-			sample.SliceNs = g.slice.Nanoseconds()
-		}
-		times, err := take(ctx, b, together)
-		if err != nil {
-			return err
-		}
-		for i, r := range together {
-			sample.Ns = times[i].Nanoseconds()
-			taken[r] = sample
-		}
-	}
-	for r, sample := range taken {
-		r.keep(sample, &p.timings)
-	}
-	timing.Rounds++
-	p.nextRound++
-	if p.nextBlock == b.number {
-		timing.Blocks++
-		p.nextBlock++
-	}
-	if p.nextRound == trialRounds {
-		p.primer.decide(&p.timings)
+// errRevised ends the turn of a group that will be timed in another way.
+var errRevised = errors.New("the group will be timed in another way")
+
+// report returns errRevised if a misfit has a remedy.
+func (p *pass) report(misfit Misfit) error {
+	if p.Revise(misfit) {
+		return errRevised
 	}
 	return nil
 }
 
-// order gives a round's results in the order in which they run: a sliced group at once, and
-// any other result alone. Those of a group follow each other, as the machine has then had
-// the least time to change between them.
-func (p *pass) order(present []*result) [][]*result {
-	byGroup := map[*group][]*result{}
-	for _, r := range shuffled(p.rng, present) {
-		byGroup[r.group] = append(byGroup[r.group], r)
+// revising takes a group out of the pass if err calls for that, and returns any other error.
+func (p *pass) revising(g *group, err error) error {
+	if misfit, isOne := errors.AsType[*Misfit](err); isOne && p.Revise(*misfit) {
+		err = errRevised
 	}
-	var order [][]*result
-	for _, g := range shuffled(p.rng, p.groups) {
-		together := 1
-		if g.sliced {
-			together = len(present)
-		}
-		order = slices.AppendSeq(order, slices.Chunk(byGroup[g], together))
+	if !errors.Is(err, errRevised) {
+		return err
 	}
-	return order
-}
-
-func (p *pass) takeWhole(ctx context.Context, b *block, alone []*result) ([]time.Duration, error) {
-	r := alone[0]
-	began := p.elapsed()
-	took, err := p.primed(ctx, r, b.timers[r])
-	r.sampling.add(p.elapsed() - began)
-	return []time.Duration{took}, err
-}
-
-func (p *pass) primed(ctx context.Context, r *result, timer Timer) (time.Duration, error) {
-	afterOther := p.last != r
-	p.last = r
-	first, err := timer.Time(ctx)
-	if err != nil || !p.primer.again(r.key, first) {
-		return first, err
-	}
-	second, err := timer.Time(ctx)
-	if err == nil {
-		p.primer.note(r.key, p.nextRound, pair{
-			first: first, second: second, afterOther: afterOther,
-		})
-	}
-	return second, err
+	g.revised = true
+	p.Budget -= max(0, p.share-g.spent)
+	return nil
 }
 
 func shuffled[T any](rng *rand.Rand, items []T) []T {

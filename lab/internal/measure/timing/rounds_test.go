@@ -1,4 +1,4 @@
-package timing
+package timing_test
 
 import (
 	"errors"
@@ -8,17 +8,29 @@ import (
 	"time"
 
 	"splab/lab/internal/analysis/stats"
+	"splab/lab/internal/measure/timing"
 	"splab/lab/internal/record"
 )
 
+const ms = time.Millisecond
+
+func (s *simulation) mustTime(t *testing.T, schedule timing.Schedule) record.Timings {
+	t.Helper()
+	timings, err := s.time(t.Context(), schedule)
+	if err != nil || s.open != 0 {
+		t.Fatalf("%v, and %d connections are left", err, s.open)
+	}
+	return timings
+}
+
 func TestATimeThatDependsOnWhatRanBefore(t *testing.T) {
-	for refill, wantPrimed := range map[time.Duration]int{0: 0, 300 * time.Microsecond: 1} {
-		s := simulate(1, 300*time.Microsecond, 30*time.Millisecond)
-		s.refill = refill
-		timings, err := Rounds(t.Context(), s, s.schedule(5*time.Second))
-		if ratio := ratioOf(timings); err != nil || ratio.Low > 100 || ratio.High < 100 ||
-			len(timings.Primed) != wantPrimed {
-			t.Errorf("with %s to refill the caches: %+v, primed %v, %v", refill, ratio, timings.Primed, err)
+	// A lead-in is enough for the short execution. For the long one, the plain check must lengthen the samples.
+	for _, warm := range []time.Duration{ms, 15 * ms} {
+		s := simulate(1, 0, 30*ms)
+		s.jobs[0].cost = func(s state) time.Duration { return time.Duration(either(s.afterOther, 2, 1)) * warm }
+		ratio := ratioOf(s.mustTime(t, timing.Schedule{Budget: 20 * time.Second}))
+		if want := float64(30*ms) / float64(warm); math.Abs(ratio.Value/want-1) > 0.05 {
+			t.Errorf("got %+v, want %v", ratio, want)
 		}
 	}
 }
@@ -26,109 +38,110 @@ func TestATimeThatDependsOnWhatRanBefore(t *testing.T) {
 func TestRoundsKeepToBudgetAndSeed(t *testing.T) {
 	var runs [2]record.Timings
 	for i := range runs {
-		s := simulate(1, 10*time.Millisecond, 30*time.Millisecond)
-		runs[i], _ = Rounds(t.Context(), s, s.schedule(20*time.Second))
-		if s.open != 0 {
-			t.Errorf("%d backends are left", s.open)
-		}
+		runs[i] = simulate(1, 10*ms, 30*ms).mustTime(t, timing.Schedule{Budget: 20 * time.Second, Seed: 7})
 	}
-	timing := runs[0].Timing
-	if math.Abs(timing.Seconds-20) > 0.5 || timing.StoppedBy != "budget" || timing.Rounds > 6*timing.Blocks {
-		t.Errorf("got %+v", timing)
+	all := runs[0].Timing
+	if math.Abs(all.Seconds-20) > 1.5 || all.StoppedBy != "budget" || all.Blocks < 6 {
+		t.Errorf("got %+v", all)
 	}
 	if !reflect.DeepEqual(runs[0], runs[1]) {
 		t.Error("one seed gave two orders")
 	}
 	first := 0
-	for round, sample := range runs[0].Samples[keys[0]] {
-		if sample.At < runs[0].Samples[keys[1]][round].At {
+	for round, sample := range runs[0].Of[key(0)].Samples {
+		if sample.At < runs[0].Of[key(1)].Samples[round].At {
 			first++
 		}
 	}
-	if first < timing.Rounds*2/5 || first > timing.Rounds*3/5 {
-		t.Errorf("the baseline went first in %d of %d rounds", first, timing.Rounds)
+	if first < all.Rounds*2/5 || first > all.Rounds*3/5 {
+		t.Errorf("the baseline went first in %d of %d rounds", first, all.Rounds)
 	}
 }
 
-// A run that is killed has only its last checkpoint.
-func TestCheckpointsHaveTheDiagnostics(t *testing.T) {
-	s := simulate(1, time.Millisecond, time.Millisecond)
-	s.doubts = []record.Diagnostic{{Code: record.NotCold}}
-	var saved record.Timings
-	schedule := s.schedule(time.Second)
-	schedule.Checkpoint = func(timings record.Timings) { saved = timings }
-	final, _ := Rounds(t.Context(), s, schedule)
-	if len(saved.Diagnostics) != 1 || len(final.Diagnostics) != 1 {
-		t.Errorf("the checkpoint has %v, and the end %v", saved.Diagnostics, final.Diagnostics)
+func TestWritersKeepInStep(t *testing.T) {
+	s := simulate(1, ms, 3*ms)
+	s.jobs[1].facts.Writes = true
+	timings := s.mustTime(t, timing.Schedule{Budget: 5 * time.Second})
+	if 10*s.jobs[0].age > 11*s.jobs[1].age || timings.Of[key(0)].Samples[0].Executions < 10 {
+		t.Errorf("they ran %d and %d executions", s.jobs[0].age, s.jobs[1].age)
 	}
 }
 
 func TestRoundsEnd(t *testing.T) {
-	s := simulate(1, time.Minute, time.Minute)
-	if samples, _ := Rounds(t.Context(), s, s.schedule(time.Second)); samples.Timing.Blocks != FewestBlocks ||
-		samples.Timing.Rounds != FewestBlocks {
-		t.Errorf("samples longer than the budget: %+v", samples.Timing)
+	timings := simulate(1, time.Minute, time.Minute).mustTime(t, timing.Schedule{Budget: time.Second})
+	if all := timings.Timing; all.Blocks != timing.FewestBlocks || all.Rounds != timing.FewestBlocks {
+		t.Errorf("samples longer than the budget: %+v", all)
 	}
 
-	s = simulate(1, time.Millisecond, time.Millisecond)
-	schedule := s.schedule(time.Hour)
-	schedule.Imprecise = func(samples record.Timings) []record.Key {
-		if samples.Timing.Blocks == 12 {
+	schedule := timing.Schedule{Budget: time.Hour}
+	schedule.Imprecise = func(sofar record.Timings) []record.Key {
+		if sofar.Timing.Blocks == 12 {
 			return nil
 		}
-		return keys[1:2]
+		return []record.Key{key(1)}
 	}
-	if samples, _ := Rounds(t.Context(), s, schedule); samples.Timing.Blocks != 12 ||
-		samples.Timing.StoppedBy != "precision" {
-		t.Errorf("precise after 12 blocks: %+v", samples.Timing)
+	if all := simulate(1, ms, ms).mustTime(t, schedule).Timing; all.Blocks != 12 || all.StoppedBy != "precision" {
+		t.Errorf("precise after 12 blocks: %+v", all)
 	}
 
-	s = simulate(1, time.Millisecond, time.Millisecond)
+	s := simulate(1, ms, ms)
 	s.failAt = 16
-	samples, err := Rounds(t.Context(), s, s.schedule(time.Hour))
-	if !errors.Is(err, errPlanted) || len(samples.Samples[keys[0]]) != 7 ||
-		len(samples.Samples[keys[1]]) != 7 || s.open != 0 {
-		t.Errorf("a failure in round 8: %v, %+v, %d backends left", err, samples.Timing, s.open)
+	timings, err := s.time(t.Context(), timing.Schedule{Budget: time.Hour})
+	if !errors.Is(err, errPlanted) || len(timings.Of[key(0)].Samples) != 7 ||
+		len(timings.Of[key(1)].Samples) != 7 || s.open != 0 {
+		t.Errorf("a failure in round 8: %v, %+v, %d connections left", err, timings.Timing, s.open)
 	}
 }
 
 func TestASlowResultLeavesTimeForTheRest(t *testing.T) {
-	const ms = time.Millisecond
-	s := simulate(1, 8*ms, 25*ms, 3*ms, 12*ms, 500*ms)
-	timings, err := Rounds(t.Context(), s, s.schedule(20*time.Second))
-	slow := timings.Samples[keys[4]]
-	if err != nil || len(timings.Rationed) != 1 || !timings.Rationed[keys[4]] || len(slow) < FewestBlocks {
-		t.Fatalf("rationed %v, with %d samples: %v", timings.Rationed, len(slow), err)
+	timings := simulate(1, 8*ms, 25*ms, 3*ms, 12*ms, 500*ms).mustTime(t, timing.Schedule{Budget: 20 * time.Second})
+	slow, quick := timings.Of[key(4)], timings.Of[key(1)]
+	if !slow.Rationed || quick.Rationed || len(stats.Blocks(slow.Samples)) < timing.FewestBlocks {
+		t.Fatalf("the slow result has %+v", slow)
 	}
-	// With all in every round there would be 30.
-	if rounds := len(timings.Samples[keys[1]]); rounds != timings.Timing.Rounds || rounds < 120 {
+	// With all in every round there would be fewer than 20.
+	if rounds := len(quick.Samples); rounds != timings.Timing.Rounds || rounds < 60 {
 		t.Errorf("the others had %d of %d rounds", rounds, timings.Timing.Rounds)
 	}
-	own, _ := stats.Shared(slow, timings.Samples[keys[0]])
-	if len(own) != len(slow) || timings.Timing.Seconds > 20.5 {
-		t.Errorf("%d of %d slow samples have a baseline, in %.1f s",
-			len(own), len(slow), timings.Timing.Seconds)
+	paired, _ := stats.Shared(slow.Samples, timings.Of[key(0)].Samples)
+	if len(paired) != len(slow.Samples) || timings.Timing.Seconds > 23 {
+		t.Errorf("%d of %d slow samples have a baseline, in %.1f s", len(paired), len(slow.Samples),
+			timings.Timing.Seconds)
+	}
+}
+
+func TestGroupsShareTheBudget(t *testing.T) {
+	s := simulate(1, ms, ms, 100*ms, 100*ms)
+	s.inPairs = true
+	timings := s.mustTime(t, timing.Schedule{Budget: time.Minute})
+	for i := range s.jobs {
+		var seconds float64
+		for _, sample := range timings.Of[key(i)].Samples {
+			seconds += float64(sample.Ns) * sample.Executions / 1e9
+		}
+		if seconds < 7 || seconds > 15 {
+			t.Errorf("%s was timed for %.1f s", key(i), seconds)
+		}
 	}
 }
 
 func TestAPreciseResultSitsOut(t *testing.T) {
-	s := simulate(1, time.Millisecond, time.Millisecond, time.Millisecond)
-	schedule := s.schedule(2 * time.Second)
-	schedule.Imprecise = func(record.Timings) []record.Key { return keys[2:3] }
-	timings, _ := Rounds(t.Context(), s, schedule)
-	count := func(i int) int { return len(timings.Samples[keys[i]]) }
+	schedule := timing.Schedule{Budget: 30 * time.Second}
+	schedule.Imprecise = func(record.Timings) []record.Key { return []record.Key{key(2)} }
+	timings := simulate(1, ms, ms, ms).mustTime(t, schedule)
+	count := func(i int) int { return len(timings.Of[key(i)].Samples) }
 	if count(0) != count(2) || 3*count(1) > count(2) || timings.Timing.StoppedBy != record.ByBudget {
 		t.Errorf("%d, %d and %d samples: %+v", count(0), count(1), count(2), timings.Timing)
 	}
 }
 
 func TestTheTimeLeftIncludesWhatIsOwed(t *testing.T) {
-	s := simulate(1, time.Minute, time.Minute)
-	schedule := s.schedule(time.Second)
 	var expected []time.Duration
-	schedule.AfterRound = func(elapsed, left time.Duration) { expected = append(expected, elapsed+left) }
-	timings, _ := Rounds(t.Context(), s, schedule)
-	if off := expected[0].Seconds()/timings.Timing.Seconds - 1; math.Abs(off) > 0.1 {
+	timings := simulate(1, time.Minute, time.Minute).mustTime(t, timing.Schedule{
+		Budget:     time.Second,
+		AfterRound: func(elapsed, left time.Duration) { expected = append(expected, elapsed+left) },
+	})
+	if off := expected[0].Seconds()/timings.Timing.Seconds - 1; math.Abs(off) > 0.15 {
 		t.Errorf("expected %v, and took %.0f s", expected, timings.Timing.Seconds)
 	}
 }

@@ -1,187 +1,284 @@
-package timing
+package timing_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
 	"math/rand/v2"
 	"slices"
-	"sync"
 	"time"
 
 	"splab/lab/internal/analysis/stats"
+	"splab/lab/internal/measure/recipe"
+	"splab/lab/internal/measure/timing"
 	"splab/lab/internal/record"
 )
 
-// simulation is a machine with a fake clock. Its speed wanders, bursts of other
-// work come and go, and each backend has its own luck.
+// simulation is a machine with a fake clock. Its speed wanders, spells of slowness come and go, and each
+// backend has its own luck.
 type simulation struct {
-	rng     *rand.Rand
-	costs   []time.Duration
-	now     time.Time
-	drift   float64   // log of the machine's slowness
-	burst   time.Time // when the present burst ends
-	open    int
-	samples int
-	failAt  int // the sample that fails; 0 for none
-	doubts  []record.Diagnostic
-	// refill is what the first result costs more after the other, which ran last.
-	refill time.Duration
-	last   record.Key
+	rng  *rand.Rand
+	jobs []*job
+	now  time.Time
+	// drift is the logarithm of the machine's slowness, and spell is when the present slow spell ends.
+	drift float64
+	spell time.Time
+	// open counts the connections that are, and samples those that were taken. The one numbered failAt fails.
+	open, samples, failAt int
+	last                  *job // which had the CPU's caches last
+	choices               recipe.Choices
+	// inPairs compares each second job with the one before it, as a survey does.
+	inPairs bool
 
-	servers
-	turns
-}
-
-// servers gives each result a server of its own. Lucks are logs.
-type servers struct {
-	// restartSpread is the deviation of a luck that lasts until the server restarts, if it does.
+	// restartSpread is the deviation of a luck that lasts until a server restarts, if it does.
 	restartSpread float64
 	restarts      bool
-	serverLuck    []float64
-	// layoutLuck has each layout's, for each result. It lasts for ever.
-	layoutLuck [][]float64
-	layout     int
+	layouts       int
+	layout        int
 }
 
-// turns is how samples behave under the probe. The zero value gives no Slicers.
-type turns struct {
-	// usage is what a result's sample uses besides the CPU.
-	usage func(result int, sliced bool) (Usage, error)
-	// eviction is what the second result loses at each turn, and sharing what it gains in all.
-	eviction time.Duration
-	sharing  float64
-	mu       sync.Mutex
+// state is all that the time of an execution may depend on.
+type state struct {
+	// onBackend and onData count the executions that those have had.
+	onBackend, onData int
+	pinned            bool
+	// afterOther is set if another job has just run, and amongOthers if another's connection is open.
+	afterOther, amongOthers bool
 }
 
-type simulatedBackend struct {
-	*simulation
-	key  record.Key
-	cost float64
+// job is a result on a server of its own.
+type job struct {
+	key   record.Key
+	cost  func(state) time.Duration
+	facts recipe.Facts
+	// runsOutAt is the number of executions for which it has work, or zero for any.
+	runsOutAt int
+	// age is that of the data on which it goes on, and oldest is the greatest of any data in this pass.
+	age, oldest int
+	serverLuck  float64
+	// layoutLuck lasts for ever.
+	layoutLuck []float64
 }
-
-var keys = []record.Key{{Variant: "base"}, {Variant: "new"}, {Variant: "c"}, {Variant: "d"}, {Variant: "e"}}
 
 var errPlanted = errors.New("planted")
 
 func simulate(seed int64, costs ...time.Duration) *simulation {
-	s := &simulation{rng: rand.New(rand.NewPCG(uint64(seed), 9)), costs: costs}
-	s.serverLuck = s.lucks(0)
-	s.layoutLuck = [][]float64{s.lucks(0)}
+	s := &simulation{rng: rand.New(rand.NewPCG(uint64(seed), 9))}
+	for i, cost := range costs {
+		s.jobs = append(s.jobs, &job{
+			key: key(i), cost: func(state) time.Duration { return cost }, layoutLuck: []float64{0},
+			facts: recipe.Facts{Execution: cost},
+		})
+	}
 	return s
 }
 
-func (s *simulation) lucks(spread float64) []float64 {
-	lucks := make([]float64, len(s.costs))
-	for i := range lucks {
-		lucks[i] = spread * s.rng.NormFloat64()
-	}
-	return lucks
-}
+func key(index int) record.Key { return record.Key{Variant: string(rune('a' + index))} }
 
 // onServers gives lucks as large as those measured on real ones.
 func (s *simulation) onServers(restarts bool, layouts int, layoutSpread float64) {
 	s.restarts = restarts
 	s.restartSpread = 0.012
-	s.serverLuck = s.lucks(s.restartSpread)
-	s.layoutLuck = nil
-	for range layouts {
-		s.layoutLuck = append(s.layoutLuck, s.lucks(layoutSpread))
+	s.layouts = layouts
+	for _, j := range s.jobs {
+		j.serverLuck = s.restartSpread * s.rng.NormFloat64()
+		j.layoutLuck = nil
+		for range layouts {
+			j.layoutLuck = append(j.layoutLuck, layoutSpread*s.rng.NormFloat64())
+		}
 	}
 }
 
-func (s *simulation) schedule(budget time.Duration) Schedule {
-	schedule := Schedule{
-		Budget: budget, Seed: 7, Now: func() time.Time { return s.now }, Restarts: s.restarts,
-	}
-	for _, key := range s.Keys()[1:] {
-		schedule.Contrasts = append(schedule.Contrasts, record.Contrast{Base: keys[0], New: key})
-	}
-	return schedule
-}
-
-func (s *simulation) Keys() []record.Key { return keys[:len(s.costs)] }
-
-func (s *simulation) Renew(context.Context) (int, error) {
+func (s *simulation) renew(context.Context) (int, error) {
 	if s.restarts {
 		s.now = s.now.Add(150 * time.Millisecond)
-		s.serverLuck = s.lucks(s.restartSpread)
+		for _, j := range s.jobs {
+			j.serverLuck = s.restartSpread * s.rng.NormFloat64()
+		}
 	}
-	if len(s.layoutLuck) > 1 {
-		s.layout = s.layout%len(s.layoutLuck) + 1
+	if s.layouts > 1 {
+		s.layout = s.layout%s.layouts + 1
 	}
 	return s.layout, nil
 }
 
-func (s *simulation) Repeatable(record.Key) bool    { return s.failAt == 0 }
-func (s *simulation) Unsliceable(record.Key) string { return "" }
-
-func (s *simulation) Diagnostics() []record.Diagnostic { return s.doubts }
-
-func (s *simulation) Open(ctx context.Context, key record.Key, _ uint64) (Timer, error) {
-	result := slices.Index(keys, key)
-	s.open++
-	s.now = s.now.Add(3 * time.Millisecond)
-	s.last = key
-	luck := 0.015*s.rng.NormFloat64() + s.serverLuck[result] + s.layoutLuck[max(0, s.layout-1)][result]
-	backend := simulatedBackend{s, key, float64(s.costs[result]) * math.Exp(luck)}
-	if s.usage == nil {
-		s.now = s.now.Add(s.costs[result])
-		return backend, nil
+func (s *simulation) groupOf(j *job) []*job {
+	if !s.inPairs {
+		return s.jobs
 	}
-	slicer := simulatedSlicer{simulatedBackend: backend, result: result}
-	slicer.warmUp, _ = s.usage(result, false)
-	var err error
-	slicer.warmUp.CPU, err = backend.Time(ctx)
-	return slicer, err
+	first := slices.Index(s.jobs, j) / 2 * 2
+	return s.jobs[first : first+2]
 }
 
-func (b simulatedBackend) Close() { b.open-- }
-
-func (b simulatedBackend) Time(context.Context) (time.Duration, error) {
-	b.samples++
-	if b.samples == b.failAt {
-		return 0, errPlanted
+func (s *simulation) decide(j *job) recipe.Recipe {
+	var facts []recipe.Facts
+	for _, member := range s.groupOf(j) {
+		facts = append(facts, member.facts)
 	}
-	b.drift = 0.998*b.drift + 0.01*b.rng.NormFloat64()
-	if b.rng.Float64() < 0.01 {
-		b.burst = b.now.Add(time.Duration(b.rng.ExpFloat64() * float64(200*time.Millisecond)))
-	}
-	took := b.cost * math.Exp(b.drift+0.01*b.rng.NormFloat64())
-	if b.key == keys[0] && b.last != b.key {
-		took += float64(b.refill)
-	}
-	b.last = b.key
-	if b.now.Before(b.burst) {
-		took *= 1 + b.rng.ExpFloat64()
-	}
-	b.now = b.now.Add(time.Duration(took))
-	return time.Duration(took), nil
+	return recipe.Decide(s.choices, facts)
 }
 
-type simulatedSlicer struct {
-	simulatedBackend
-	result int
-	warmUp Usage
-}
-
-func (s simulatedSlicer) WarmUp() Usage { return s.warmUp }
-
-// Slice draws nothing, so that the order of the calls does not matter.
-func (s simulatedSlicer) Slice(_ context.Context, window Window) (Usage, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	used, err := s.usage(s.result, true)
-	took := s.cost * math.Exp(s.drift)
-	if s.result == 1 {
-		took *= 1 + s.eviction.Seconds()/window.Length.Seconds() - s.sharing
+// time runs passes as a session does, until no recipe changes.
+func (s *simulation) time(ctx context.Context, schedule timing.Schedule) (all record.Timings, err error) {
+	schedule.Now = func() time.Time { return s.now }
+	schedule.Renew = s.renew
+	schedule.ShortBlocks = s.restarts
+	for next := s.jobs; len(next) > 0 && err == nil; {
+		var jobs []timing.Job
+		recipes := map[*job]recipe.Recipe{}
+		schedule.Contrasts = nil
+		for _, j := range next {
+			j.age, j.oldest = 0, 0
+			recipes[j] = s.decide(j)
+			jobs = append(jobs, s.timingJob(j, recipes[j]))
+			if base := s.groupOf(j)[0]; base != j {
+				schedule.Contrasts = append(schedule.Contrasts, record.Contrast{Base: base.key, New: j.key})
+			}
+		}
+		next = nil
+		schedule.Revise = func(misfit timing.Misfit) bool {
+			j := s.jobs[slices.IndexFunc(s.jobs, func(j *job) bool { return j.key == misfit.Key })]
+			j.facts = j.facts.With(misfit)
+			if s.decide(j).Equal(recipes[j]) {
+				return false
+			}
+			next = append(next, s.groupOf(j)...)
+			return true
+		}
+		var timings record.Timings
+		timings, err = timing.Rounds(ctx, jobs, schedule)
+		all = all.Then(timings)
 	}
-	used.CPU = time.Duration(took)
-	s.now = s.now.Add(used.Time())
-	return used, err
+	return all, err
 }
 
+func (s *simulation) timingJob(j *job, how recipe.Recipe) timing.Job {
+	timed := timing.Job{
+		Key: j.key, Refined: runner{s, j, how}, Plain: runner{s, j, how.Plain()}, InStep: how.InStep,
+	}
+	if j.facts.Writes && how.Lifetime == 0 {
+		how.Lifetime = math.MaxInt
+		timed.Fresh = runner{s, j, how}
+	}
+	if j.facts.Writes {
+		timed.CheckWork = func(context.Context) (*record.Unsteady, error) {
+			if j.runsOutAt == 0 || j.oldest <= j.runsOutAt {
+				return nil, nil
+			}
+			return &record.Unsteady{Vanishes: true}, nil
+		}
+	}
+	return timed
+}
+
+type runner struct {
+	*simulation
+	job *job
+	how recipe.Recipe
+}
+
+type connection struct {
+	runner
+	state state
+	// age is that of its data, and luck that of its backend.
+	age      *int
+	luck     float64
+	pace     time.Duration
+	measured []timing.Measured
+}
+
+func (r runner) Open(context.Context, uint64) (timing.Connection, error) {
+	r.open++
+	c := &connection{runner: r, age: &r.job.age}
+	c.connect()
+	return c, nil
+}
+
+// connect gives the connection a new backend, and new data if its recipe says so.
+func (c *connection) connect() {
+	c.now = c.now.Add(3 * time.Millisecond)
+	if c.how.Lifetime > 0 {
+		c.now = c.now.Add(100 * time.Millisecond)
+		c.age = new(int)
+	}
+	c.state = state{pinned: c.how.Pinned}
+	c.luck = 0.015*c.rng.NormFloat64() + c.job.serverLuck + c.job.layoutLuck[max(0, c.layout-1)]
+	c.pace = 100*time.Millisecond + c.job.facts.Execution
+	if c.how.Lifetime == 1 {
+		if c.how.Rehearse {
+			c.state.onBackend = 6
+		}
+		return
+	}
+	for began := c.now; c.state.onBackend == 0 || c.state.onBackend < 6 && c.now.Sub(began) < 5*ms; {
+		c.pace = c.execute()
+	}
+}
+
+func (c *connection) execute() time.Duration {
+	c.state.onData = *c.age
+	c.state.afterOther = c.last != c.job
+	c.state.amongOthers = c.open > 1
+	took := float64(c.job.cost(c.state)) * math.Exp(c.luck+c.drift)
+	if c.now.Before(c.spell) {
+		took *= 1.3
+	}
+	c.last = c.job
+	c.state.onBackend++
+	*c.age++
+	c.job.oldest = max(c.job.oldest, *c.age)
+	c.now = c.now.Add(time.Duration(took))
+	return time.Duration(took)
+}
+
+func (c *connection) Pace() timing.Pace {
+	switch {
+	case c.how.Lifetime == 1:
+		return timing.Pace{Execution: c.pace}
+	case c.choices.Pgbench && !c.how.Paused:
+		return timing.Pace{Execution: c.pace, Sample: 200 * time.Millisecond}
+	}
+	return timing.Pace{Execution: c.pace, Sample: cmp.Or(c.how.Sample, 20*ms)}
+}
+
+func (c *connection) Run(_ context.Context, burst timing.Burst) error {
+	c.drift = 0.998*c.drift + 0.005*c.rng.NormFloat64()
+	if c.rng.Float64() < 0.01 {
+		c.spell = c.now.Add(time.Duration(c.rng.ExpFloat64() * float64(200*time.Millisecond)))
+	}
+	if c.choices.Pgbench && !c.how.Paused && c.how.Lifetime == 0 {
+		c.connect() // Each sample has a pgbench of its own.
+	}
+	sample := timing.Measured{Executions: float64(burst.Timed), Age: *c.age}
+	var times []time.Duration
+	for i := range burst.LeadIn + burst.Timed {
+		if c.how.Lifetime > 0 && *c.age >= c.how.Lifetime {
+			c.connect()
+		}
+		if took := c.execute(); i >= burst.LeadIn {
+			sample.Took += took
+			times = append(times, took)
+		}
+	}
+	if burst.Timed == 0 {
+		return nil
+	}
+	if c.samples++; c.samples == c.failAt {
+		return errPlanted
+	}
+	if c.how.Lifetime != 1 {
+		c.pace = sample.Took / time.Duration(burst.Timed)
+	}
+	sample.Typical = stats.Median(times)
+	c.measured = append(c.measured, sample)
+	return nil
+}
+
+func (c *connection) Samples(context.Context) ([]timing.Measured, error) { return c.measured, nil }
+func (c *connection) Close()                                             { c.open-- }
+
+// ratioOf is that of the second job to the first.
 func ratioOf(timings record.Timings) record.Estimate {
-	own, bases := stats.Shared(timings.Samples[keys[1]], timings.Samples[keys[0]])
-	return stats.AllowForSlices(*stats.Ratio(stats.Times(own, 1), stats.Times(bases, 1)), own, bases)
+	return *stats.Ratio(timings.Of[key(1)].Samples, timings.Of[key(0)].Samples)
 }

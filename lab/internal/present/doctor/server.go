@@ -175,6 +175,7 @@ func (i idle) Conn() *wire.Conn                         { return i.conn }
 func (idle) Reset(context.Context) error                { return nil }
 func (idle) Run(context.Context) (time.Duration, error) { return 0, nil }
 func (idle) Finish(context.Context) error               { return nil }
+func (idle) Executions() int                            { return 1 }
 func (idle) SingleUse() bool                            { return false }
 func (i idle) Close()                                   { i.conn.Close() }
 

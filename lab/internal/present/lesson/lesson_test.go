@@ -6,6 +6,7 @@ import (
 	"io"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -27,7 +28,7 @@ type planted struct {
 	err      error
 }
 
-func steady(ns float64) []float64 { return []float64{ns, ns, ns, ns, ns, ns} }
+func steady(ns float64) []float64 { return slices.Repeat([]float64{ns}, 20) }
 
 func (p planted) Measure(context.Context) (*Measured, error) {
 	run := &record.Run{Unit: "row", Servers: []record.Server{{Version: "18.0", VersionNum: 180000}}}

@@ -35,7 +35,8 @@ func dropDatabase(ctx context.Context, admin *wire.Conn, name string) error {
 }
 
 // awaitUnused waits for backends that have been told to go. The server would wait for
-// them too, but looks only ten times a second.
+// them too, but looks only ten times a second. It then ends any background worker that the
+// scripts have started there, as no database can be copied or dropped while it has one.
 func awaitUnused(ctx context.Context, admin *wire.Conn, database string) error {
 	const attempts = 100
 	for range attempts {
@@ -45,5 +46,8 @@ func awaitUnused(ctx context.Context, admin *wire.Conn, database string) error {
 		}
 		time.Sleep(time.Millisecond)
 	}
+	// On a running server this may not be allowed, and the server's own error then says what is wrong.
+	_ = admin.Exec(ctx, "select pg_terminate_backend(pid) from pg_stat_activity "+
+		"where backend_type <> 'client backend' and datname = "+wire.Literal(database))
 	return nil
 }

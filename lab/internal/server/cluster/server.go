@@ -66,6 +66,9 @@ type Server interface {
 	// were. layout is build.AsLinked, or one that Link has made. It does nothing
 	// when Host is nil.
 	Restart(ctx context.Context, layout int) error
+	// ReserveWAL readies the files for so many more bytes of WAL, and returns the bytes written so far.
+	// It does nothing when Host is nil.
+	ReserveWAL(ctx context.Context, bytes int64) (int64, error)
 	// Log returns the last lines of the server's log, if splab can read it.
 	Log() string
 	// Close stops and removes everything that was made for this server.

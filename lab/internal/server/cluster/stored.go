@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"regexp"
 
 	"github.com/jackc/pgx/v5"
 
@@ -40,10 +41,18 @@ func (s storedSetting) alter() string {
 	return "alter " + role + " in " + database
 }
 
-// store uses FROM CURRENT, which takes a list such as search_path as it is. SET would quote it again.
+// isQuotedList matches the settings whose elements SET puts in quotes. An extension cannot have one.
+var isQuotedList = regexp.MustCompile(`^(?i:search_path|temp_tablespaces|\w+_preload_libraries)$`)
+
+// store takes a list such as search_path FROM CURRENT, as SET would quote it again. Other values need not be
+// valid in conn's own database, as a text search configuration is not.
 func (s storedSetting) store(ctx context.Context, conn *wire.Conn) error {
+	set := s.alter() + " set " + pgx.Identifier{s.name}.Sanitize()
+	if !isQuotedList.MatchString(s.name) {
+		return conn.Exec(ctx, set+" to "+wire.Literal(s.value))
+	}
 	return conn.Exec(ctx, "select pg_catalog.set_config("+wire.Literal(s.name)+", "+wire.Literal(s.value)+
-		", true); "+s.alter()+" set "+pgx.Identifier{s.name}.Sanitize()+" from current")
+		", true); "+set+" from current")
 }
 
 func (s storedSetting) reset(ctx context.Context, conn *wire.Conn) error {

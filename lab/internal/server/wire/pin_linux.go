@@ -23,6 +23,11 @@ func pin(pid, cpu int) error {
 	}
 	var set unix.CPUSet
 	set.Set(cpu)
+	// Another user's process may be looked at, but not moved. It may have pinned itself.
+	var present unix.CPUSet
+	if unix.SchedGetaffinity(pid, &present) == nil && present == set {
+		return nil
+	}
 	return unix.SchedSetaffinity(pid, &set)
 }
 

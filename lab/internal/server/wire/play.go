@@ -34,6 +34,9 @@ func Encode(messages ...pgproto3.FrontendMessage) (Request, error) {
 // Played is how a Play went.
 type Played struct {
 	Took time.Duration
+	// Stolen is the part of Took in which other processes kept the backend or its client from the CPU.
+	// It is zero where the kernel does not say.
+	Stolen time.Duration
 	// Done counts the requests that succeeded, and so indexes the one that failed.
 	Done int
 	// Laps splits Took among the statements, if PlayLaps was told of several.
@@ -67,8 +70,10 @@ func (c *Conn) PlayLaps(ctx context.Context, requests []Request, statements int)
 	case OverRelay:
 		played, err = c.playRelayed(socket, requests, laps)
 	case OverSocket:
-		err = blocking(socket.(*net.UnixConn), c.cpu, func(direct io.ReadWriter) (err error) {
+		err = blocking(socket.(*net.UnixConn), c.cpu, func(direct *descriptor) (err error) {
+			before := readUsage(c.PID())
 			played, err = c.play(direct, requests, laps)
+			played.Stolen = readUsage(c.PID()).stolenSince(before, played.Took, direct.reads > len(requests))
 			return err
 		})
 	default:
@@ -144,9 +149,16 @@ func (c *Conn) exchange(socket io.ReadWriter, request Request) error {
 // none), int32 laps, then each request as an int32 length and its bytes. The relay
 // plays them as Conn.play does, and passes on nothing but an ErrorResponse.
 //
-// From the relay: int64 nanoseconds, int32 requests that succeeded, and int64
-// nanoseconds for each lap.
+// From the relay: a relayReply, and then int64 nanoseconds for each lap.
 const relayMessage = '!'
+
+// relayReply has only int64s.
+type relayReply struct {
+	Took time.Duration
+	// Done counts the requests that succeeded, and Reads the relay's reads of their replies.
+	Done, Reads   int64
+	Before, After usage
+}
 
 func (c *Conn) playRelayed(socket net.Conn, requests []Request, laps []time.Duration) (Played, error) {
 	frame := []byte{relayMessage, 0, 0, 0, 0}
@@ -161,19 +173,14 @@ func (c *Conn) playRelayed(socket net.Conn, requests []Request, laps []time.Dura
 		return Played{}, err
 	}
 	c.in.reset(socket)
-	reply, err := c.await(relayMessage)
-	const replyBytes = 8 + 4
-	if len(reply) < replyBytes+8*len(laps) {
-		if err == nil {
-			err = errors.New("the relay's reply is cut short")
-		}
-		return Played{}, err
+	body, err := c.await(relayMessage)
+	var reply relayReply
+	in := bytes.NewReader(body)
+	if errors.Join(binary.Read(in, binary.BigEndian, &reply), binary.Read(in, binary.BigEndian, laps)) != nil {
+		return Played{}, cmp.Or(err, errors.New("the relay's reply is cut short"))
 	}
-	for i := range laps {
-		laps[i] = time.Duration(binary.BigEndian.Uint64(reply[replyBytes+8*i:]))
-	}
-	took := time.Duration(binary.BigEndian.Uint64(reply))
-	return Played{Took: took, Done: int(binary.BigEndian.Uint32(reply[8:])), Laps: laps}, err
+	stolen := reply.After.stolenSince(reply.Before, reply.Took, int(reply.Reads) > len(requests))
+	return Played{Took: reply.Took, Stolen: stolen, Done: int(reply.Done), Laps: laps}, err
 }
 
 // await reads up to a message of type last and returns its body, along with

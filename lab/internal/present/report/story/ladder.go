@@ -2,7 +2,6 @@ package story
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -104,14 +103,6 @@ func (r *run) ladderNotes() []doc.Block {
 	has := func(test func(*record.Result) bool) bool { return slices.ContainsFunc(r.found.Ladder, test) }
 	if has(func(res *record.Result) bool { return res.NsPerUnit == nil }) {
 		notes = append(notes, "n/a: too few samples for an estimate, which takes two sets of backends.")
-	}
-	slowed := r.resultsWith(func(res *record.Result) bool {
-		return res.Baseline == "" && analysis.Slowed(res) > 0
-	})
-	if len(slowed) > 0 {
-		notes = append(notes, fmt.Sprintf(
-			"Times are from when the machine was at its full speed. Overall, %s took %.0f%% longer.",
-			slowed[0].Name, 100*analysis.Slowed(slowed[0])))
 	}
 	notes = append(notes, r.conditions()...)
 	if has(func(res *record.Result) bool { return res.PublishedRatio > 0 && res.PublishedRatio != 1 }) {

@@ -74,7 +74,7 @@ func (r *run) procedure() doc.Facts {
 		{Name: "Parameters", Value: strings.Join(r.fixedParams(), ", ")},
 		{Name: "Timing", Value: r.method()},
 		{Name: "pgbench", Value: r.pgbench()},
-		{Name: "Not sliced", Value: notSlicedReasons(r.found.Ladder)},
+		{Name: "Plain check", Value: r.plainCheck()},
 		{Name: "Profiles", Value: r.samplers()},
 		{Name: "Measured", Value: measured},
 	})
@@ -135,8 +135,18 @@ func (r *run) method() string {
 		number.Fixed(t.Seconds, 1)+" s",
 		unlessBlank("%s cache", string(t.Cache)),
 		unlessBlank("stopped by %s", string(t.StoppedBy)),
-	) + ". A round runs each of its results once, in random order. " +
-		"Ratios are taken within rounds. Intervals are 95%."
+	) + ". A round runs each of its results in turn, in random order. Intervals are 95%."
+}
+
+// plainCheck gives the times on one connection, back to back and unpinned.
+func (r *run) plainCheck() string {
+	var times []string
+	for _, res := range r.found.Ladder {
+		if res.PlainNsPerUnit != nil {
+			times = append(times, res.Name+" "+r.times.Say(res.PlainNsPerUnit.Value))
+		}
+	}
+	return unlessBlank("a short run on one connection, unpinned, gave %s", record.Some(times, "; "))
 }
 
 func (r *run) samplers() string {

@@ -18,7 +18,6 @@ import (
 
 	"splab/internal/testenv"
 	"splab/lab/internal/labtest"
-	"splab/lab/internal/measure/timing"
 	"splab/lab/internal/record"
 	"splab/lab/internal/server/cluster"
 	"splab/lab/internal/server/host/container"
@@ -108,26 +107,21 @@ func TestSlowContainerCopiesAFileOnce(t *testing.T) {
 	}
 }
 
-// The two containers share nothing but the kernel's clock.
-func TestSlowContainersTakeTurns(t *testing.T) {
-	server := "docker:" + need(t, postgresImage)
-	const cpu = 2 * timing.ShortestSliced
-	cmd := splab(t, "compare", "q.sql", "--pg", server, "--pg", server, "--time", "1ms",
+// Whatever has the CPU meanwhile, the time of work that only computes is its CPU time.
+func TestSlowContainerLeavesOutStolenTime(t *testing.T) {
+	const cpu = 100 * time.Millisecond
+	cmd := splab(t, "compare", "q.sql", "--pg", "docker:"+need(t, postgresImage), "--time", "1ms",
 		"--profile", "off", "--format", "json")
 	if err := os.WriteFile(filepath.Join(cmd.Dir, "q.sql"), []byte(testenv.BusySQL(cpu)), 0o644); err != nil {
 		t.Fatal(err)
 	}
+	testenv.OccupyCPUs(t)
 	var run record.Run
 	if err := json.Unmarshal(need(t, cmd.Output), &run); err != nil {
 		t.Fatal(err)
 	}
-	got := run.Results[1]
-	if got.TimingMethod != record.Sliced || got.Ratio.Value < 0.9 || got.Ratio.Value > 1.1 {
-		t.Errorf("got a ratio of %v in %+v", got.Ratio, got)
-	}
-	// With the other container's turns in it, a sample would take twice as long.
-	if took := time.Duration(got.Ns()); (took - cpu).Abs() > cpu/10 {
-		t.Errorf("a sample that uses %s of CPU time took %s", cpu, took)
+	if took := time.Duration(run.Results[0].Ns()); (took - cpu).Abs() > cpu/5 {
+		t.Errorf("an execution that uses %s of CPU time took %s", cpu, took)
 	}
 }
 

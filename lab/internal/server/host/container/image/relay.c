@@ -18,6 +18,7 @@
 #include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
@@ -47,7 +48,28 @@ typedef struct Buffer
 	size_t		size;
 } Buffer;
 
+/* What a backend and this process have used; see usage in stolen.go. */
+typedef struct Usage
+{
+	uint64_t	backend_running;
+	uint64_t	backend_queued;
+	uint64_t	own_running;
+	uint64_t	own_queued;
+	uint64_t	child_faults;
+} Usage;
+
+/* See relayReply in play.go. */
+typedef struct Reply
+{
+	uint64_t	took;
+	uint64_t	done;
+	uint64_t	reads;
+	Usage		before;
+	Usage		after;
+} Reply;
+
 static int	backend;
+static uint64_t reads;
 static Buffer from_client;
 static Buffer from_backend;
 static volatile sig_atomic_t playing;
@@ -111,6 +133,7 @@ read_more(int fd, Buffer *buffer, size_t wanted)
 		buffer->start = 0;
 	}
 	n = read(fd, buffer->data + buffer->end, buffer->size - buffer->end);
+	reads++;
 	if (n < 0)
 		die("read");
 	if (n == 0)
@@ -226,26 +249,71 @@ on_input(int signal_number)
 }
 
 static uint64_t
-now_ns(void)
+clock_ns(clockid_t clock)
 {
-	struct timespec now;
+	struct timespec now = {0};
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
+	clock_gettime(clock, &now);
 	return (uint64_t) now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+#define now_ns() clock_ns(CLOCK_MONOTONIC)
+
+/* Read one number from a file of /proc/PID, by a format for fscanf(). */
+static bool
+read_number(uint64_t pid, const char *name, const char *format, uint64_t *number)
+{
+	char		path[64];
+	FILE	   *file;
+	bool		found;
+
+	snprintf(path, sizeof(path), "/proc/%" PRIu64 "/%s", pid, name);
+	if ((file = fopen(path, "r")) == NULL)
+		return false;
+	found = fscanf(file, format, number) == 1;
+	fclose(file);
+	return found;
+}
+
+/* All zero, unless the kernel gives every figure. */
+static Usage
+read_usage(pid_t pid)
+{
+	Usage		used;
+	uint64_t	postmaster;
+	clockid_t	clock;
+
+	if (!read_number(pid, "stat", "%*[^)]) %*s %" SCNu64, &postmaster) ||
+		!read_number(postmaster, "stat", "%*[^)]) %*s %*s %*s %*s %*s %*s %*s %*s %" SCNu64, &used.child_faults) ||
+		!read_number(pid, "schedstat", "%*s %" SCNu64, &used.backend_queued) ||
+		!read_number(getpid(), "schedstat", "%*s %" SCNu64, &used.own_queued) ||
+		clock_getcpuclockid(pid, &clock) != 0)
+		return (Usage) {0};
+	used.backend_running = clock_ns(clock);
+	used.own_running = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	return used;
+}
+
+/* Send 64-bit numbers to splab, which changes their byte order in place. */
+static void
+write_numbers(void *numbers, size_t size)
+{
+	for (uint64_t *number = numbers; (char *) number < (char *) numbers + size; number++)
+		*number = htobe64(*number);
+	write_all(STDOUT_FILENO, numbers, size);
 }
 
 /* Play the requests in a message's body, and answer with the time taken. */
 static void
 play(const char *body, const char *end)
 {
-	char		reply[HEADER_SIZE + 12] = {PLAY_MESSAGE};
+	char		header[HEADER_SIZE] = {PLAY_MESSAGE};
+	Reply		reply = {0};
 	uint32_t	lap_count = get_uint32(body + 8);
 	uint64_t   *laps = calloc(lap_count + 1, sizeof(uint64_t));
-	uint32_t	length = htobe32(sizeof(reply) - 1 + lap_count * sizeof(uint64_t));
-	uint32_t	done = 0;
+	uint32_t	length = htobe32(sizeof(length) + sizeof(reply) + lap_count * sizeof(uint64_t));
 	uint64_t	start;
 	uint64_t	lapped;
-	uint64_t	took;
 
 	if (laps == NULL)
 		_exit(1);
@@ -257,6 +325,8 @@ play(const char *body, const char *end)
 	for (start = now_ns(); now_ns() - start < SETTLE_NS;)
 		sched_yield();
 
+	reply.before = read_usage(get_uint32(body));
+	reads = 0;
 	start = lapped = now_ns();
 	for (const char *request = body + 12; request < end; request += 4 + get_uint32(request))
 	{
@@ -275,22 +345,20 @@ play(const char *body, const char *end)
 		{
 			uint64_t	now = now_ns();
 
-			laps[done % lap_count] += now - lapped;
+			laps[reply.done % lap_count] += now - lapped;
 			lapped = now;
 		}
-		done++;
+		reply.done++;
 	}
-	took = htobe64(now_ns() - start);
+	reply.took = now_ns() - start;
+	reply.reads = reads;
+	reply.after = read_usage(get_uint32(body));
 	playing = false;
 
-	done = htobe32(done);
-	memcpy(reply + 1, &length, sizeof(length));
-	memcpy(reply + HEADER_SIZE, &took, sizeof(took));
-	memcpy(reply + HEADER_SIZE + sizeof(took), &done, sizeof(done));
-	write_all(STDOUT_FILENO, reply, sizeof(reply));
-	for (uint32_t i = 0; i < lap_count; i++)
-		laps[i] = htobe64(laps[i]);
-	write_all(STDOUT_FILENO, (const char *) laps, lap_count * sizeof(uint64_t));
+	memcpy(header + 1, &length, sizeof(length));
+	write_all(STDOUT_FILENO, header, sizeof(header));
+	write_numbers(&reply, sizeof(reply));
+	write_numbers(laps, lap_count * sizeof(uint64_t));
 	free(laps);
 }
 

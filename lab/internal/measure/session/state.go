@@ -13,9 +13,9 @@ import (
 	"splab/lab/internal/record"
 )
 
-// keeper reads a trial's settings back after each of its scripts. Where they are not what
+// sessionState reads a trial's settings back after each of its scripts. Where they are not what
 // the report will say, it adds statements to the result's scripts that keep them so.
-type keeper struct {
+type sessionState struct {
 	*backend
 	// The session as it was connected, after its own script, and before the timed part.
 	fresh, begun, ready scripts.State
@@ -23,19 +23,19 @@ type keeper struct {
 	objects map[string]bool
 }
 
-func (k *keeper) read(ctx context.Context) (scripts.State, error) {
+func (k *sessionState) read(ctx context.Context) (scripts.State, error) {
 	r := k.result
 	return scripts.ReadState(ctx, k.conn, r.custom, r.site.claimed(&r.Variant))
 }
 
 // add sends statements now, and puts them at the end of one of the result's scripts.
-func (k *keeper) add(ctx context.Context, to *sqlscript.Script, more sqlscript.Script) error {
+func (k *sessionState) add(ctx context.Context, to *sqlscript.Script, more sqlscript.Script) error {
 	*to = slices.Concat(*to, more)
 	return k.result.site.Send(ctx, k.conn, more)
 }
 
 // begin takes the place of backend.begin.
-func (k *keeper) begin(ctx context.Context) (err error) {
+func (k *sessionState) begin(ctx context.Context) (err error) {
 	r := k.result
 	if k.fresh, err = k.read(ctx); err != nil {
 		return err
@@ -62,8 +62,8 @@ func (k *keeper) begin(ctx context.Context) (err error) {
 	}
 	k.ready = k.begun
 	k.noteSettings()
-	if !r.outlastsWipes {
-		k.outlastWipes()
+	if !r.resetRestoresSession {
+		k.refillAfterWipes()
 	}
 	k.objects, err = k.listObjects(ctx)
 	return err
@@ -71,7 +71,7 @@ func (k *keeper) begin(ctx context.Context) (err error) {
 
 // mend sets again, at the end of a script, what it has lost of had, and any swept
 // setting that it has changed. It returns the state after that.
-func (k *keeper) mend(
+func (k *sessionState) mend(
 	ctx context.Context, script *sqlscript.Script, had scripts.Settings,
 ) (scripts.State, error) {
 	state, err := k.read(ctx)
@@ -103,13 +103,13 @@ func (k *keeper) mend(
 }
 
 // sweptAway names the swept settings that do not have their point's value.
-func (k *keeper) sweptAway(state scripts.State) []string {
+func (k *sessionState) sweptAway(state scripts.State) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(k.result.Settings)), func(name string) bool {
 		return state.Watched[name] == k.fresh.Watched[name]
 	})
 }
 
-func (k *keeper) doubt(voids bool, format string, args ...any) {
+func (k *sessionState) doubt(voids bool, format string, args ...any) {
 	r := k.result
 	r.site.diagnostics = append(r.site.diagnostics, record.Diagnostic{
 		Code:    record.SettingOverridden,
@@ -120,9 +120,9 @@ func (k *keeper) doubt(voids bool, format string, args ...any) {
 	})
 }
 
-// outlastWipes follows each statement of the reset script that wipes the session with
+// refillAfterWipes follows each statement of the reset script that wipes the session with
 // those that fill it again. The rest of that script then still has its effect.
-func (k *keeper) outlastWipes() {
+func (k *sessionState) refillAfterWipes() {
 	r := k.result
 	var reset sqlscript.Script
 	for i, statement := range r.Reset {
@@ -146,15 +146,15 @@ func (k *keeper) outlastWipes() {
 		r.reparse = r.Protocol == experiment.Prepared
 	}
 	r.Reset = reset
-	r.outlastsWipes = true
+	r.resetRestoresSession = true
 }
 
 // identity is what RESET ALL leaves of the session's settings.
-func (k *keeper) identity() scripts.Settings {
+func (k *sessionState) identity() scripts.Settings {
 	return maps.Collect(k.begun.Settings.Only([]string{"role", "session_authorization"}))
 }
 
-func (k *keeper) afterReset(ctx context.Context) (err error) {
+func (k *sessionState) afterReset(ctx context.Context) (err error) {
 	r := k.result
 	if len(r.Reset) > 0 {
 		if k.ready, err = k.mend(ctx, &r.Reset, k.begun.Settings); err != nil {
@@ -166,7 +166,7 @@ func (k *keeper) afterReset(ctx context.Context) (err error) {
 }
 
 // noteSettings keeps those with which the timed part begins, where they are the scripts' doing.
-func (k *keeper) noteSettings() {
+func (k *sessionState) noteSettings() {
 	r := k.result
 	r.first.Overridden = nil
 	r.first.Settings = maps.Clone(k.ready.Settings)
@@ -181,7 +181,7 @@ func (k *keeper) noteSettings() {
 	}
 }
 
-func (k *keeper) afterRun(ctx context.Context) error {
+func (k *sessionState) afterRun(ctx context.Context) error {
 	if len(k.result.Settings) == 0 {
 		return nil
 	}
@@ -195,11 +195,25 @@ func (k *keeper) afterRun(ctx context.Context) error {
 	return err
 }
 
-// afterSample has each sample end by undoing what it has set.
-func (k *keeper) afterSample(ctx context.Context) error {
+// afterSample has each execution end by undoing what it has set. A custom setting that only a function sets
+// is left alone: it is the application's own state, such as a counter of calls.
+func (k *sessionState) afterSample(ctx context.Context) error {
+	r := k.result
 	state, err := k.read(ctx)
-	if err != nil || maps.Equal(state.Settings, k.ready.Settings) {
+	if err != nil {
 		return err
 	}
-	return k.add(ctx, &k.result.After, scripts.Change(state.Settings, k.begun.Settings))
+	code := strings.ToLower(slices.Concat(r.SQL, r.Check, r.After).String())
+	shown := func(settings scripts.Settings) scripts.Settings {
+		settings = maps.Clone(settings)
+		maps.DeleteFunc(settings, func(name, _ string) bool {
+			_, given := r.given()[name]
+			return strings.Contains(name, ".") && !strings.Contains(code, name) && !given
+		})
+		return settings
+	}
+	if maps.Equal(shown(state.Settings), shown(k.ready.Settings)) {
+		return nil
+	}
+	return k.add(ctx, &r.After, scripts.Change(shown(state.Settings), shown(k.begun.Settings)))
 }

@@ -1,0 +1,210 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"math/rand/v2"
+	"time"
+
+	"splab/lab/internal/analysis/stats"
+	"splab/lab/internal/measure/recipe"
+	"splab/lab/internal/measure/timing"
+	"splab/lab/internal/record"
+)
+
+const (
+	// fewestSamples must fit the budget, or they are made shorter than their recipe says.
+	fewestSamples = 25
+	// longestPlay bounds the requests that are encoded at once, and that share one --timeout.
+	longestPlay = 50 * time.Millisecond
+	// wakeUp is above the time that a round trip can lose while idle CPUs wake.
+	wakeUp = 100 * time.Microsecond
+	// coldStart is above the time that a new backend's first execution spends on filling its caches.
+	coldStart = 10 * time.Millisecond
+)
+
+// ownClient runs a result with splab's own client and clock. It is a method.
+type ownClient struct {
+	result *result
+	pass   *timingPass
+	// laps adds up each statement's time in the samples that count.
+	laps    []time.Duration
+	notCold []record.Diagnostic
+	// oldestChecked is the age of the oldest copy of the data whose work has been checked, and lessWork is
+	// what any such check has found.
+	oldestChecked int
+	lessWork      *record.Unsteady
+}
+
+func (c *ownClient) runner(how recipe.Recipe, counts bool) timing.Runner {
+	return ownRunner{ownClient: c, how: how, counts: counts}
+}
+
+func (c *ownClient) slack() (slack time.Duration) {
+	r := c.result
+	if r.recipe.Pinned {
+		slack = wakeUp * time.Duration(r.Repeat*r.requestsOfSQL())
+	}
+	if r.recipe.Rehearse {
+		slack += coldStart
+	}
+	return slack
+}
+
+func (c *ownClient) checkWork(ctx context.Context) (*record.Unsteady, error) {
+	switch r := c.result; {
+	case r.recipe.Lifetime > 0:
+		return c.lessWork, nil
+	case r.first.Unsteady != nil: // --restore off has kept it from the fresh data that it needs.
+		return r.first.Unsteady, nil
+	default:
+		return r.workOnUsedData(ctx, r.home(), uint64(c.pass.opts.Seed))
+	}
+}
+
+func (c *ownClient) describe(timed *record.Timed) []record.Diagnostic {
+	r := c.result
+	for i, lap := range c.laps {
+		timed.Statements = append(timed.Statements, record.Statement{SQL: r.shownText(r.SQL[i]), Ns: float64(lap)})
+	}
+	return c.notCold
+}
+
+// ownRunner is a timing.Runner.
+type ownRunner struct {
+	*ownClient
+	how recipe.Recipe
+	// counts is set if its samples are the result's, and not those of a check.
+	counts bool
+}
+
+// Open waits with a backend that will serve only one execution, since it must come straight from its warm-up.
+func (o ownRunner) Open(ctx context.Context, seed uint64) (timing.Connection, error) {
+	c := &ownConnection{ownRunner: o, seeds: rand.New(rand.NewPCG(seed, 0))}
+	if o.how.Lifetime == 1 {
+		c.execution = o.result.facts.Execution + o.result.site.copyTime
+		return c, nil
+	}
+	if err := c.connect(ctx); err != nil {
+		return nil, err
+	}
+	c.execution = c.backend.lastExecution
+	return c, nil
+}
+
+// ownConnection is one backend, or a new one whenever its data is used up.
+type ownConnection struct {
+	ownRunner
+	// backend is nil while there is none.
+	backend *backend
+	seeds   *rand.Rand
+	// execution is the time that one has lately taken, with the untimed steps around it.
+	execution time.Duration
+	samples   []timing.Measured
+}
+
+func (c *ownConnection) connect(ctx context.Context) (err error) {
+	if c.backend == nil {
+		c.backend, err = c.result.openWarm(ctx, c.how, c.pass.cpu, c.seeds.Uint64())
+	}
+	return err
+}
+
+func (c *ownConnection) Pace() timing.Pace {
+	return timing.Pace{Execution: c.execution, Sample: min(c.how.Sample, c.pass.opts.Budget/fewestSamples)}
+}
+
+func (c *ownConnection) Run(ctx context.Context, burst timing.Burst) error {
+	if _, err := c.execute(ctx, burst.LeadIn); err != nil {
+		return err
+	}
+	sample, err := c.execute(ctx, burst.Timed)
+	if err == nil && c.backend != nil {
+		err = c.backend.Finish(ctx)
+	}
+	if err == nil && burst.Timed > 0 {
+		c.samples = append(c.samples, sample)
+	}
+	return err
+}
+
+// execute runs so many executions back to back, and times them.
+func (c *ownConnection) execute(ctx context.Context, executions int) (sample timing.Measured, _ error) {
+	longest := min(longestPlay, cmp.Or(c.result.site.Timeout/4, longestPlay))
+	var spent time.Duration
+	var times []time.Duration
+	for left := executions; left > 0; {
+		if err := c.connect(ctx); err != nil {
+			return sample, err
+		}
+		b := c.backend
+		if left == executions {
+			sample.Age = b.data.executions
+		}
+		b.sizeBurst(min(left, b.data.room(), int(longest/max(1, c.execution))))
+		began := time.Now()
+		if err := b.Reset(ctx); err != nil {
+			return sample, err
+		}
+		if _, err := b.Run(ctx); err != nil {
+			return sample, err
+		}
+		spent += time.Since(began)
+		left -= b.burst
+		sample.Took += b.played.Took - b.played.Stolen
+		sample.Executions += float64(b.burst)
+		times = append(times, b.executionTimes()...)
+		c.addLaps(b.played.Laps)
+		if b.data.room() == 0 {
+			if err := cmp.Or(b.Finish(ctx), c.checkCopy(ctx)); err != nil {
+				return sample, err
+			}
+			c.Close()
+		}
+	}
+	if executions == 0 {
+		return sample, nil
+	}
+	sample.Typical = stats.Median(times)
+	if c.how.Lifetime != 1 {
+		c.execution = spent / time.Duration(executions)
+	}
+	return sample, nil
+}
+
+func (c *ownConnection) addLaps(laps []time.Duration) {
+	statements := c.result.requestsOfSQL()
+	if !c.counts || statements == 1 {
+		return
+	}
+	if c.laps == nil {
+		c.laps = make([]time.Duration, statements)
+	}
+	for i, lap := range laps {
+		c.laps[i%statements] += lap
+	}
+}
+
+// checkCopy finds out whether a copy of the data has lasted as long as its recipe said, before it is dropped.
+func (c *ownConnection) checkCopy(ctx context.Context) (err error) {
+	b, r := c.backend, c.result
+	if b == nil || !c.counts || c.how.Lifetime <= 1 || !r.facts.Writes || c.lessWork != nil ||
+		b.data.executions <= c.oldestChecked*9/8 {
+		return nil
+	}
+	c.oldestChecked = b.data.executions
+	c.lessWork, err = r.workOnUsedData(ctx, b.data.database, c.seeds.Uint64())
+	return err
+}
+
+func (c *ownConnection) Samples(ctx context.Context) ([]timing.Measured, error) {
+	return c.samples, c.checkCopy(ctx)
+}
+
+func (c *ownConnection) Close() {
+	if c.backend != nil {
+		c.backend.Close()
+		c.notCold = record.Distinct(c.notCold, c.backend.notCold)
+		c.backend = nil
+	}
+}

@@ -1,0 +1,77 @@
+package timing
+
+import (
+	"slices"
+	"time"
+
+	"splab/lab/internal/record"
+)
+
+// result is what the pass knows of one job.
+type result struct {
+	Job
+	timed record.Timed
+	// measured has the same samples as its runner gave them.
+	measured []Measured
+	// blocks counts those that it has samples from, and spent is the time that those took.
+	blocks int
+	spent  time.Duration
+	// sampling is that part of spent which went to so many rounds.
+	sampling time.Duration
+	rounds   int
+	// precise is set while it needs no more samples for its own sake.
+	precise bool
+	// gaps has the outcome of each plain check; see plainGap.
+	gaps []float64
+	// checkedAt is the number of its samples when a change in its time was last looked into.
+	checkedAt int
+}
+
+// group is a baseline and the results that are compared with it. The baseline comes first.
+type group struct {
+	members []*result
+	// spent is the time of all its turns, of which it has had so many.
+	spent time.Duration
+	turns int
+	// hasRareCost is set if a plain run's mean was well above its median.
+	hasRareCost bool
+	// revised is set once it has left the pass, to be timed in another way.
+	revised bool
+}
+
+func (g *group) base() *result { return g.members[0] }
+
+// asked are the members that are timed for their own sake. A baseline is timed only for that of others.
+func (g *group) asked() []*result { return g.members[min(1, len(g.members)-1):] }
+
+func (g *group) meanTurn() time.Duration { return g.spent / time.Duration(max(1, g.turns)) }
+
+// arrange gives the groups in the order of their baselines among jobs.
+func arrange(jobs []Job, contrasts []record.Contrast) (groups []*group) {
+	bases := map[record.Key]record.Key{}
+	for _, c := range contrasts {
+		bases[c.New] = c.Base
+	}
+	ofBase := map[record.Key]*group{}
+	for _, job := range jobs {
+		if _, hasBase := bases[job.Key]; !hasBase {
+			ofBase[job.Key] = &group{members: []*result{{Job: job}}}
+			groups = append(groups, ofBase[job.Key])
+		}
+	}
+	for _, job := range jobs {
+		if base, hasBase := bases[job.Key]; hasBase {
+			ofBase[base].members = append(ofBase[base].members, &result{Job: job})
+		}
+	}
+	return groups
+}
+
+// withBase gives the asked members that are wanted, after the baseline. It is empty if none is.
+func (g *group) withBase(wanted func(*result) bool) []*result {
+	kept := slices.DeleteFunc(slices.Clone(g.asked()), func(r *result) bool { return !wanted(r) })
+	if len(kept) == 0 || kept[0] == g.base() {
+		return kept
+	}
+	return slices.Insert(kept, 0, g.base())
+}

@@ -1,0 +1,94 @@
+package timing
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"splab/lab/internal/record"
+)
+
+// Runner opens connections that run one result in one way. splab's own client is one, and pgbench another.
+type Runner interface {
+	// Open returns a connection that is warm. Whoever opens one must Close it.
+	Open(ctx context.Context, seed uint64) (Connection, error)
+}
+
+// Connection takes the samples of one block. It holds no lock between them.
+type Connection interface {
+	Pace() Pace
+	// Run takes one sample. A burst without timed executions gives none, and only warms the connection.
+	Run(ctx context.Context, burst Burst) error
+	// Samples gives those that were taken, even after Run has failed. No Run may follow it.
+	Samples(ctx context.Context) ([]Measured, error)
+	Close()
+}
+
+// Pace is what a connection knows so far of how to size its samples.
+type Pace struct {
+	// Execution is the time that one takes, with any untimed scripts around it.
+	Execution time.Duration
+	// Sample is the length that suits a sample.
+	Sample time.Duration
+}
+
+// Burst is executions that run back to back.
+type Burst struct {
+	// LeadIn come first and are not timed. They fill the CPU's caches after another result's turn.
+	LeadIn, Timed int
+}
+
+// Measured is one sample. It is zero if the sample came before the connection was warm.
+type Measured struct {
+	// Took is the time of all its Executions.
+	Took       time.Duration
+	Executions float64
+	// Typical is the median time of those, which no rare cost moves.
+	Typical time.Duration
+	// Age counts the executions that its data had served before it.
+	Age int
+}
+
+// Job is what the pass needs to time one result.
+type Job struct {
+	Key record.Key
+	// Refined takes the samples that count. Plain checks them, and uses none of the means of removing noise.
+	Refined, Plain Runner
+	// Slack is how much longer an execution may take under Plain, as idle CPUs must wake for it.
+	Slack time.Duration
+	// InStep gives the result as many executions as the others of its group.
+	InStep bool
+	// Fresh is like Refined, but on a new copy of the data. It is nil unless the result writes, and may
+	// yet be given new copies.
+	Fresh Runner
+	// CheckWork says how the result's work differs from that in its trial. It is nil for a reader.
+	CheckWork func(ctx context.Context) (*record.Unsteady, error)
+}
+
+// Misfit is a finding that the way in which a result is timed changes its job. A Runner may return
+// one as an error.
+type Misfit struct {
+	Key  record.Key
+	Kind MisfitKind
+	// Factor is the plain time over the refined one, or the time on used data over that on fresh data.
+	Factor float64
+	// Lifetime is the number of executions for which the data served before its time changed, or zero if
+	// no sample shows that.
+	Lifetime int
+	// Work is set for WorkChanged.
+	Work *record.Unsteady
+}
+
+// MisfitKind says which check has failed.
+type MisfitKind string
+
+// The kinds of misfit. Each follows a result's name in a sentence.
+const (
+	PlainDisagrees MisfitKind = "takes another time in a plain run"
+	SlowsWithUse   MisfitKind = "slows down as its data is used"
+	WorkChanged    MisfitKind = "no longer does the same work"
+	PausedWithLock MisfitKind = "holds a lock while it is paused"
+	CannotRehearse MisfitKind = "cannot be rolled back"
+)
+
+func (m *Misfit) Error() string { return fmt.Sprintf("%s %s", m.Key, m.Kind) }
