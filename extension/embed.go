@@ -7,7 +7,7 @@ import "embed"
 // Sources holds spi_test at the top, splab_probe under probe/ and splab_guard under guard/.
 //
 //go:embed Makefile config/* *.control *.sql src/*.[ch]
-//go:embed probe/Makefile probe/config/* probe/*.control probe/*.sql probe/src/*.[ch]
+//go:embed probe/Makefile probe/config/* probe/*.control probe/*.sql probe/src/*.c probe/src/*/*.[ch]
 //go:embed guard/Makefile guard/src/*.[ch]
 var Sources embed.FS
 

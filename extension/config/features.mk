@@ -16,4 +16,4 @@ src/have.h: $(FEATURE_TESTS)
 		fi; \
 	done >$@
 
-$(OBJS) $(OBJS:.o=.bc): src/have.h $(wildcard src/*.h)
+$(OBJS) $(OBJS:.o=.bc): src/have.h $(wildcard src/*.h src/*/*.h)

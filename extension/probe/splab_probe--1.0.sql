@@ -71,7 +71,7 @@ AS 'MODULE_PATHNAME' LANGUAGE C;
 CREATE FUNCTION places_report() RETURNS bytea
 AS 'MODULE_PATHNAME' LANGUAGE C;
 
--- Has each session that preloads the probe from now on sample itself. See src/clients.c.
+-- Has each session that preloads the probe from now on sample itself. See src/clients/clients.c.
 CREATE FUNCTION clients_start(period_us int) RETURNS void
 AS 'MODULE_PATHNAME' LANGUAGE C STRICT;
 

@@ -25,7 +25,7 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
-#include "../../probe/src/hooks.h"
+#include "../../probe/src/core/hooks.h"
 #include "guard.h"
 
 PG_MODULE_MAGIC;

@@ -15,7 +15,7 @@ import (
 	"splab/lab/internal/server/wire"
 )
 
-// The backends of pgbench sample themselves, on orders from another; extension/probe/src/clients.c
+// The backends of pgbench sample themselves, on orders from another; extension/probe/src/clients/clients.c
 // has that side. A transaction's time is that of its backend, whether running or not, so the
 // profile's shares are of all the backends' time. Time without a CPU counts as a wait here,
 // since the other clients are what takes it.

@@ -13,7 +13,7 @@ import (
 )
 
 // This file talks to the part of splab_probe that follows a backend through the user's SQL.
-// extension/probe/src/places.h has the model.
+// extension/probe/src/places/places.h has the model.
 
 // startPlaces is an item for the SELECT that opens a gate.
 func startPlaces(period time.Duration, glance bool) string {

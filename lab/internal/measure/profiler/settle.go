@@ -24,7 +24,7 @@ func (t *placeTree) settle(p *profile.Profile) {
 	}
 }
 
-// The probe's names for its functions; extension/probe/src/places.h has the rule.
+// The probe's names for its functions; extension/probe/src/places/places.h has the rule.
 const (
 	passesOn = "through_"
 	// callsFunction is called by a definerHook that would not be there without the probe.
