@@ -31,7 +31,7 @@ type Bisection struct {
 // Bisect finds the commit that made an experiment slower, or faster. It writes nothing in the
 // repository. If it fails or ctx ends, a call with the same arguments goes on where it stopped.
 func Bisect(ctx context.Context, search Search, opts Options) (*Bisection, error) {
-	saved, err := driver.Bisect(ctx, driver.Search(search), opts.forDriver())
+	saved, err := driver.Bisect(ctx, driver.Search(search), forDriver(opts))
 	if saved == nil {
 		return nil, err
 	}

@@ -26,6 +26,6 @@ type DoctorOptions struct {
 // for does not work, or when no kind of server can.
 func Doctor(ctx context.Context, w io.Writer, opts DoctorOptions) error {
 	return doctor.Examine(ctx, w, doctor.Options{
-		Servers: opts.Servers, Perf: opts.Perf, Color: opts.Color, Progress: newsFor(opts.Progress),
+		Servers: opts.Servers, Perf: opts.Perf, Color: opts.Color, Progress: opts.Progress,
 	})
 }

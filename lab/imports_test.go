@@ -26,8 +26,9 @@ var impure = []string{"os", "net", "syscall", "math/rand", "crypto/rand"}
 
 // objection says why one package may not import another, or is empty.
 func objection(from, to string) string {
-	if strings.HasPrefix(from, "splab/cmd/") && strings.HasPrefix(to, "splab/") && to != "splab/lab" {
-		return "the command imports only lab"
+	if strings.HasPrefix(from, "splab/cmd/") && strings.HasPrefix(to, "splab/") && to != "splab/lab" &&
+		to != "splab/lab/options" {
+		return "the command imports only lab and its options"
 	}
 	own, isInternal := strings.CutPrefix(from, internal)
 	other, toInternal := strings.CutPrefix(to, internal)

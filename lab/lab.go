@@ -11,12 +11,11 @@ package lab
 import (
 	"context"
 	"io"
-	"time"
 
 	"splab/lab/internal/driver"
 	"splab/lab/internal/fault"
-	"splab/lab/internal/progress"
 	"splab/lab/internal/secret"
+	"splab/lab/options"
 )
 
 // ErrInput matches, through errors.Is, the errors that come of bad usage or
@@ -35,18 +34,4 @@ func Redact(text string) string { return secret.WithoutPassword(text) }
 func Clean(ctx context.Context, w io.Writer) error { return driver.Clean(ctx, w) }
 
 // Progress is news from long work: a stage, or a note.
-type Progress struct {
-	// Stage says what is being done. Left is the time that all the measuring
-	// still needs, out of Total; both are zero while that is unknown.
-	Stage       string
-	Left, Total time.Duration
-	// Note, when it is not empty, is instead a line that the user should see.
-	Note string
-}
-
-func newsFor(show func(Progress)) progress.Func {
-	if show == nil {
-		return nil
-	}
-	return func(news progress.News) { show(Progress(news)) }
-}
+type Progress = options.Progress

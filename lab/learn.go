@@ -8,8 +8,6 @@ import (
 	"time"
 
 	"splab/lab/internal/driver"
-	"splab/lab/internal/input/experiment"
-	"splab/lab/internal/measure/profiler"
 	"splab/lab/internal/present/lesson"
 	"splab/lab/lessons"
 )
@@ -54,17 +52,12 @@ type LearnOptions struct {
 // Learn teaches a lesson, given by its number, its name or the path of a Markdown
 // file. It saves the lesson's run as Compare does, and leaves nothing running.
 func Learn(ctx context.Context, w io.Writer, which string, opts LearnOptions) error {
-	measured := driver.Options{
-		Choices:  experiment.Choices{Set: opts.Set},
-		Time:     opts.Time,
-		Profile:  profiler.Mode(opts.Profile),
-		Out:      opts.Out,
-		Progress: newsFor(opts.Progress),
-	}
+	measured := Options{Set: opts.Set, Time: opts.Time, Profile: opts.Profile, Out: opts.Out,
+		Progress: opts.Progress}
 	if opts.Server != "" {
 		measured.Servers = []string{opts.Server}
 	}
-	return driver.Learn(ctx, w, which, measured, lesson.Options{
+	return driver.Learn(ctx, w, which, driver.Options{Options: measured}, lesson.Options{
 		Format:  cmp.Or(opts.Format, "text"),
 		Answers: opts.Answers,
 		Color:   opts.Color,

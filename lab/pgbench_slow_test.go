@@ -67,15 +67,16 @@ func TestSlowClientsHaveTheirNumbersAndOneSeed(t *testing.T) {
 		AllowOutsideWrites: true,
 	}, map[string]string{"a.sql": fmt.Sprintf(script, dir, "a"), "b.sql": fmt.Sprintf(script, dir, "b")})
 	must(t, err)
-	lastStart := func(name string) []string {
+	// The first start of each script with all three clients is pinned, and follows two with a single client.
+	firstStart := func(name string) []string {
 		text, err := os.ReadFile(filepath.Join(dir, name))
 		must(t, err)
-		lines := strings.Split(strings.TrimSpace(string(text)), "\n")
-		return slices.Sorted(slices.Values(lines[len(lines)-3:]))
+		return slices.Sorted(slices.Values(strings.Split(string(text), "\n")[2:5]))
 	}
-	a := lastStart("a")
+	a := firstStart("a")
 	first, last := strings.Fields(a[0]), strings.Fields(a[2])
-	if b := lastStart("b"); !slices.Equal(a, b) || first[0] != "0" || last[0] != "2" || first[1] == last[1] ||
+	if b := firstStart("b"); !slices.Equal(a, b) || first[0] != "0" || last[0] != "2" ||
+		first[1] == last[1] ||
 		first[2] != last[2] {
 		t.Errorf("a's clients drew %q, and b's %q", a, b)
 	}

@@ -17,6 +17,7 @@ import (
 
 func TestReleasedNames(t *testing.T) {
 	files, _ := filepath.Glob("*.go")
+	files = append(files, "options/options.go") // whose types this package has aliases for
 	var names []string
 	for _, path := range files {
 		if strings.HasSuffix(path, "_test.go") {
@@ -47,7 +48,11 @@ func declarations(node ast.Node) []string {
 		return []string{"var " + n.Names[0].Name}
 	case *ast.TypeSpec:
 		list := []string{"type " + n.Name.Name}
-		for _, field := range n.Type.(*ast.StructType).Fields.List {
+		fields, isStruct := n.Type.(*ast.StructType)
+		if !isStruct {
+			return list
+		}
+		for _, field := range fields.Fields.List {
 			for _, name := range field.Names {
 				list = append(list, "field "+n.Name.Name+"."+name.Name+" "+types.ExprString(field.Type))
 			}

@@ -21,7 +21,7 @@ func newSummary(several *driver.Several, err error) (*Summary, error) {
 // CompareAll is Compare for one experiment or several, which then share their builds. It goes on
 // after one that fails, and returns the runs that there are with the error.
 func CompareAll(ctx context.Context, opts Options) (*Summary, error) {
-	return newSummary(driver.CompareAll(ctx, opts.forDriver()))
+	return newSummary(driver.CompareAll(ctx, forDriver(opts)))
 }
 
 // OpenAll joins saved runs. Each of dirs is a run, or holds runs at any depth.

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"splab/lab"
+	"splab/lab/options"
 )
 
 func bisectCommand() *cobra.Command {
@@ -49,7 +50,7 @@ where it stopped. --time is for the ends and for the last run; most steps take l
 	}
 	cmd.Flags().StringVar(&search.Source, "source", "",
 		"a clone of PostgreSQL in `DIR`; without it, the commits are those of --extension")
-	cmd.Flags().Var((*percent)(&search.Threshold), "threshold", "the least change to search for")
+	cmd.Flags().Var((*options.Percent)(&search.Threshold), "threshold", "the least change to search for")
 	m.addFlags(cmd)
 	return cmd
 }

@@ -18,7 +18,8 @@ var faultFiles = map[string]string{
 	"calls.sql":   "create sequence calls",
 	"crash.sql":   later("copy (select) to program 'kill -SEGV $PPID'; perform pg_sleep(9)"),
 	"hang.sql":    later("loop end loop"),
-	"fill.sql":    later("create unlogged table big as select repeat('x', 1000) from generate_series(1, 1000000)"),
+	"fill.sql": later("create unlogged table big as select repeat('x', 1000) " +
+		"from generate_series(1, 1e6)"),
 }
 
 // later goes wrong on the fourth backend that runs it on the same data, when some rounds are done.

@@ -1,13 +1,13 @@
 package main
 
 import (
-	"errors"
 	"fmt"
-	"math"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
+	"time"
+
+	"splab/lab/options"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -37,31 +37,39 @@ func choiceFlag(cmd *cobra.Command, value *string, name, usage string, valid ...
 	complete(cmd, name, cobra.FixedCompletions(valid, cobra.ShellCompDirectiveNoFileComp))
 }
 
+// addFlag takes a flag's default from its field.
+func addFlag(cmd *cobra.Command, flag options.Flag) {
+	flags := cmd.Flags()
+	switch value := flag.Value.(type) {
+	case *string:
+		if flag.Words != nil {
+			choiceFlag(cmd, value, flag.Name, flag.Usage, flag.Words...)
+		} else {
+			flags.StringVar(value, flag.Name, *value, flag.Usage)
+		}
+	case *[]string:
+		flags.StringArrayVar(value, flag.Name, *value, flag.Usage)
+	case *options.List:
+		flags.StringSliceVar((*[]string)(value), flag.Name, *value, flag.Usage)
+	case *[]int:
+		flags.IntSliceVar(value, flag.Name, *value, flag.Usage)
+	case *bool:
+		flags.BoolVar(value, flag.Name, *value, flag.Usage)
+	case *int:
+		flags.IntVar(value, flag.Name, *value, flag.Usage)
+	case *int64:
+		flags.Int64Var(value, flag.Name, *value, flag.Usage)
+	case *float64:
+		flags.Float64Var(value, flag.Name, *value, flag.Usage)
+	case *time.Duration:
+		flags.DurationVar(value, flag.Name, *value, flag.Usage)
+	case *options.Percent:
+		flags.Var(value, flag.Name, flag.Usage)
+	}
+}
+
 func complete(cmd *cobra.Command, flag string, with cobra.CompletionFunc) {
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, with)) // fails only on a misspelt flag
-}
-
-// percent is a flag such as 2%, kept as a fraction.
-type percent float64
-
-func (p *percent) Type() string { return "PERCENT" }
-
-func (p *percent) String() string {
-	if *p == 0 {
-		return "0"
-	}
-	return strconv.FormatFloat(100*float64(*p), 'g', 6, 64) + "%"
-}
-
-func (p *percent) Set(text string) error {
-	// Without the sign, 0.02 could mean either 2% or a fiftieth of one.
-	number, signed := strings.CutSuffix(text, "%")
-	value, err := strconv.ParseFloat(number, 64)
-	if err != nil || value < 0 || math.IsNaN(value) || math.IsInf(value, 0) || !signed && value != 0 {
-		return errors.New("write a percentage with its sign, such as 2%")
-	}
-	*p = percent(value / 100)
-	return nil
 }
 
 // isTerminal reports whether file is a terminal that can redraw a line.

@@ -69,6 +69,7 @@ func Analyze(header record.Run, rules Rules, seen record.Observed) *record.Run {
 	run.Timing = seen.Timings.Timing
 	run.Timing.Cache = cache
 	run.Results = append([]record.Result{}, seen.Setup.Results...) // JSON's null is no list
+	run.IndexResults()
 	for i, key := range run.Keys() {
 		addTimed(&run.Results[i], seen.Timings.Of[key])
 		if check, ok := seen.Before[key]; ok && check.Answer != nil {

@@ -45,14 +45,18 @@ func TestDoubtsAboutTheWork(t *testing.T) {
 		"preparation_timed:v@y": func(b *bench, before, _ *record.Check) {
 			before.Preparing = []int{0}
 			b.edit(onY, func(timed *record.Timed) {
-				timed.Statements = []record.Statement{{SQL: "create index on t (k)", Ns: 1}, {SQL: "table t", Ns: 3}}
+				timed.Statements = []record.Statement{{SQL: "create index on t (k)", Ns: 1},
+					{SQL: "table t", Ns: 3}}
 			})
 		},
 		"work_vanished:v@y": func(b *bench, _, _ *record.Check) {
 			b.edit(onY, func(timed *record.Timed) { timed.Unsteady = &record.Unsteady{Vanishes: true} })
 		},
 		"plain_differs:v@y": func(b *bench, _, _ *record.Check) {
-			b.edit(onY, func(timed *record.Timed) { timed.Plain, timed.PlainDiffers = timed.Samples[:1], true })
+			b.edit(onY, func(timed *record.Timed) {
+				timed.Plain, timed.PlainDiffers = timed.Samples[:1],
+					true
+			})
 		},
 		"wal_in_memory:v@y": func(_ *bench, before, after *record.Check) {
 			before.WALInMemory = true
@@ -81,7 +85,8 @@ func TestDoubtsAboutTheWork(t *testing.T) {
 		if got := strings.Join(codes(run), " "); got != want || len(run.Warnings) != len(run.Diagnostics) {
 			t.Errorf("got %q, want %q; the warnings are %q", got, want, run.Warnings)
 		}
-		voiding := []string{"work_vanished:v@y", "commit_not_timed:v@y", "preparation_timed:v@y", "plain_differs:v@y"}
+		voiding := []string{"work_vanished:v@y", "commit_not_timed:v@y", "preparation_timed:v@y",
+			"plain_differs:v@y"}
 		if s := run.Results[1].Statements; s != nil && !agree(s[1].Ns, 0.75*1000*run.Results[1].Ns()) {
 			t.Errorf("the statements take %v", s)
 		}

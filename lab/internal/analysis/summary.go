@@ -181,3 +181,25 @@ func FirstStandsOut(result *record.Result) bool {
 	return result.NsPerUnit != nil && result.FirstNsPerUnit > factor*result.Ns() &&
 		(result.FirstNsPerUnit-result.Ns())*result.Units > leastGap
 }
+
+// RatioWithWakeUps gives a result's ratio in the plain check, if that is much nearer to 1 because both sides
+// took longer there. For a short execution that is the time in which idle CPUs wake, which pgbench includes
+// too.
+func RatioWithWakeUps(run *record.Run, result *record.Result) (ratio float64, differs bool) {
+	const (
+		notable = 1.15
+		longest = 1e6 // ns
+	)
+	base := BaselineOf(run, result)
+	if base == nil || base.PlainNsPerUnit == nil || result.PlainNsPerUnit == nil ||
+		!result.Verdict.IsChange() {
+		return 0, false
+	}
+	ratio = result.PlainNsPerUnit.Value / base.PlainNsPerUnit.Value
+	quicker, moved := base, result.Ratio.Value/ratio
+	if result.Verdict == record.Faster {
+		quicker, moved = result, 1/moved
+	}
+	return ratio, moved > notable && quicker.Ns()*quicker.Units < longest &&
+		quicker.PlainNsPerUnit.Low > quicker.Ns()
+}

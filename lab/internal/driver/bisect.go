@@ -56,7 +56,7 @@ func Bisect(ctx context.Context, search Search, opts Options) (*Saved, error) {
 	last, err := b.run(ctx)
 	if err != nil {
 		if b.Ends != nil && !build.Failed(err) {
-			opts.Progress.Notef("The same command goes on from here.")
+			opts.news().Notef("The same command goes on from here.")
 		}
 		return nil, err
 	}
@@ -66,14 +66,14 @@ func Bisect(ctx context.Context, search Search, opts Options) (*Saved, error) {
 // run returns the name of the run to keep.
 func (b *bisector) run(ctx context.Context) (string, error) {
 	if b.Ends != nil {
-		b.opts.Progress.Notef("Going on from an earlier attempt, which had measured the ends and %d more.",
+		b.opts.news().Notef("Going on from an earlier attempt, which had measured the ends and %d more.",
 			len(b.Steps))
 	} else if err := b.measureEnds(ctx); err != nil || b.Ends == nil {
 		return endsRun, err
 	}
 	b.plan = b.plan.Only(func(v experiment.Variant) bool { return v.Name == b.Variant && v.Point == b.Point })
 	b.plan.Survey = false
-	b.opts.Choices.Variants = []string{b.Variant}
+	b.opts.Variants = []string{b.Variant}
 	if err := b.narrow(ctx); err != nil || b.Outcome != "" {
 		return endsRun, err
 	}
@@ -101,9 +101,9 @@ func (b *bisector) measure(
 // timingOnly is for every run but the last.
 func (b *bisector) timingOnly(label string) Options {
 	opts := b.opts
-	opts.Profile = profiler.Off
+	opts.Profile = string(profiler.Off)
 	opts.uncounted = true
-	opts.Progress = opts.Progress.Within(label)
+	opts.Progress = opts.news().Within(label)
 	return opts
 }
 
@@ -118,7 +118,7 @@ func (b *bisector) measureEnds(ctx context.Context) error {
 	if analysis.Follow(&b.Bisection, run); b.Ends == nil {
 		return nil
 	}
-	b.opts.Progress.Notef("The ends differ: at the bad one, %s is %s.", b.Followed(), withInterval(*b.Ends))
+	b.opts.news().Notef("The ends differ: at the bad one, %s is %s.", b.Followed(), withInterval(*b.Ends))
 	return b.save()
 }
 
@@ -143,7 +143,7 @@ func (b *bisector) narrow(ctx context.Context) error {
 		case failure == nil:
 			skips = 0
 			failures = 0
-			b.opts.Progress.Notef("  %s: like the %s end.", withInterval(*step.Ratio), step.Side)
+			b.opts.news().Notef("  %s: like the %s end.", withInterval(*step.Ratio), step.Side)
 		case !build.Failed(failure) && failures == mostFailures:
 			return fmt.Errorf("%d commits in a row were built and could not be measured; the last: %w",
 				failures+1, failure)
@@ -152,7 +152,7 @@ func (b *bisector) narrow(ctx context.Context) error {
 			if !build.Failed(failure) {
 				failures++
 			}
-			b.opts.Progress.Notef("  Skipped: %v", failure)
+			b.opts.news().Notef("  Skipped: %v", failure)
 		}
 		b.Steps = append(b.Steps, step)
 		if err := b.save(); err != nil {
@@ -226,7 +226,7 @@ func (b *bisector) announce(next record.Commit, untried int) {
 		left := each*time.Duration(steps) + confirming
 		forecast = fmt.Sprintf(", about %s left", left.Round(10*time.Second))
 	}
-	b.opts.Progress.Notef("Step %d of about %d (%s so far%s): %s %q", len(b.Steps)+1, len(b.Steps)+steps,
+	b.opts.news().Notef("Step %d of about %d (%s so far%s): %s %q", len(b.Steps)+1, len(b.Steps)+steps,
 		b.elapsed().Round(time.Second), forecast, next.Short(), next.Subject)
 }
 
@@ -289,9 +289,9 @@ func (b *bisector) confirm(ctx context.Context) error {
 			return err
 		}
 	}
-	b.opts.Progress.Notef("Confirming %s against %s.", newest.Short(), parent.Short())
+	b.opts.news().Notef("Confirming %s against %s.", newest.Short(), parent.Short())
 	opts := b.opts
-	opts.Progress = opts.Progress.Within("confirming")
+	opts.Progress = opts.news().Within("confirming")
 	run, err := b.measure(ctx, lastRun, opts, side{"before", parent}, side{"after", newest})
 	if err != nil {
 		return fmt.Errorf("the steps lead to %s %q, which could not be confirmed: %w",

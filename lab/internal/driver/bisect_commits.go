@@ -71,7 +71,7 @@ func findCommits(ctx context.Context, search Search, opts Options) (c commits, e
 	if err != nil {
 		return c, err
 	}
-	servers, err := build.Pin(ctx, specs, opts.Progress.Stage)
+	servers, err := build.Pin(ctx, specs, opts.news().Stage)
 	for _, server := range servers {
 		c.server += server.SourceKey()
 	}

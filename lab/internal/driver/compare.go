@@ -43,7 +43,7 @@ func runPlan(
 	ctx context.Context, plan *experiment.Plan, builds []*build.Build, opts Options,
 ) (*Saved, error) {
 	if plan.Survey && !opts.comparesBuilds() {
-		opts.Progress.Notef("With one server, %s only times and profiles each workload. "+
+		opts.news().Notef("With one server, %s only times and profiles each workload. "+
 			"To find what a patch slows down, give two --pg.", plan.Name)
 	}
 	out, err := newRecorder(plan, opts)
@@ -72,7 +72,7 @@ func loadPlan(ctx context.Context, opts Options) (*experiment.Plan, error) {
 		return nil, fault.Inputf("--shard is for a comparison of several experiments")
 	}
 	return load(ctx, func() (*experiment.Plan, error) {
-		return experiment.Load(experiments.Files, opts.Experiment, opts.Choices)
+		return experiment.Load(experiments.Files, opts.Experiment, opts.Options)
 	})
 }
 
@@ -106,7 +106,7 @@ func pinBuilds(ctx context.Context, plan *experiment.Plan, opts *Options) ([]*bu
 		return nil, nil, err
 	}
 	began := time.Now()
-	builds, err := build.Pin(ctx, specs, opts.Progress.Stage)
+	builds, err := build.Pin(ctx, specs, opts.news().Stage)
 	if err == nil {
 		opts.revisions, err = build.PinExtensions(ctx, opts.Extensions)
 	}

@@ -26,7 +26,7 @@ func Learn(ctx context.Context, w io.Writer, which string, opts Options, shown l
 	if err != nil {
 		return err
 	}
-	plan, err := experiment.FromTOML(l.ExperimentFile, l.Experiment, nil, opts.Choices)
+	plan, err := experiment.FromTOML(l.ExperimentFile, l.Experiment, nil, opts.Options)
 	if err != nil {
 		return err
 	}
@@ -62,7 +62,7 @@ type lessonBench struct {
 }
 
 func (b *lessonBench) Measure(ctx context.Context) (*lesson.Measured, error) {
-	defer b.opts.Progress.Clear()
+	defer b.opts.news().Clear()
 	saved, err := runPlan(ctx, b.plan, b.builds, b.opts)
 	if err != nil {
 		return nil, err
@@ -95,7 +95,7 @@ func (b *lessonBench) Query(ctx context.Context, sql string) (columns []string, 
 }
 
 func (b *lessonBench) connect(ctx context.Context) (*wire.Conn, error) {
-	defer b.opts.Progress.Clear()
+	defer b.opts.news().Clear()
 	var err error
 	if b.queried, err = session.Start(ctx, b.plan, b.builds, b.opts.session(b.plan, 0)); err != nil {
 		return nil, err

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"splab/lab/internal/fault"
@@ -17,26 +15,12 @@ import (
 	"splab/lab/internal/server/build"
 	"splab/lab/internal/server/cluster"
 	"splab/lab/internal/shell"
+	"splab/lab/options"
 )
 
-// Options are those of lab.Options, which explains them.
+// Options are the user's, and what the driver adds to them on its way.
 type Options struct {
-	Experiment []string
-	Choices    experiment.Choices
-	Servers    []string
-	Extensions []string
-	Time       time.Duration
-	Precision  float64
-	Timeout    time.Duration
-	Profile    profiler.Mode
-	Counts     bool
-	Cache      record.Cache
-	Layouts    int
-	Slice      Slice
-	Seed       int64
-	Out        string
-	Shard      string
-	Progress   progress.Func
+	options.Options
 
 	// revisions are the Extensions, once they are pinned.
 	revisions []build.Revision
@@ -48,33 +32,19 @@ type Options struct {
 	undecided func(*record.Run) []record.Key
 }
 
-// Slice is a value of --slice.
-type Slice string
-
-const (
-	sliceAuto Slice = "auto"
-	sliceOff  Slice = "off"
-)
+func (o Options) news() progress.Func { return o.Progress }
 
 // mostLayouts take about 10 GB for each build.
 const mostLayouts = 1000
 
 // check finds what is wrong before anything is started, and parses the servers.
 func (o Options) check(plan *experiment.Plan) ([]build.Spec, error) {
-	err := oneOf("--profile", o.Profile, profiler.Auto, profiler.Perf, profiler.Self, profiler.Off)
-	if err != nil {
-		return nil, err
-	}
-	if err := oneOf("--cache", o.Cache, record.Warm, record.Cold); err != nil {
-		return nil, err
-	}
-	err = oneOf("--restore", o.Choices.Restore, experiment.RestoreAuto, experiment.RestoreOn,
-		experiment.RestoreOff)
-	if err != nil {
-		return nil, err
-	}
-	if err := oneOf("--slice", o.Slice, sliceAuto, sliceOff); err != nil {
-		return nil, err
+	for _, flag := range o.Flags() {
+		if word, isOne := flag.Value.(*string); isOne && flag.Words != nil {
+			if err := oneOf("--"+flag.Name, *word, flag.Words...); err != nil {
+				return nil, err
+			}
+		}
 	}
 	if err := plan.CheckOutsideWrites(); err != nil {
 		return nil, err
@@ -85,7 +55,7 @@ func (o Options) check(plan *experiment.Plan) ([]build.Spec, error) {
 	if o.Layouts < 0 || o.Layouts > mostLayouts {
 		return nil, fault.Inputf("--layouts must be from 1 to %d", mostLayouts)
 	}
-	units := o.Choices.Units
+	units := o.Units
 	negative := o.Time < 0 || o.Timeout < 0 || o.Precision < 0 || units < 0
 	if negative || math.IsNaN(units+o.Precision) || math.IsInf(units, 0) {
 		return nil, fault.Inputf("--time, --timeout, --precision and --units must be positive numbers")
@@ -101,7 +71,7 @@ func (o Options) check(plan *experiment.Plan) ([]build.Spec, error) {
 			"give --pg src:DIR or --extension DIR")
 	}
 	for _, spec := range specs {
-		if spec.Kind == record.URL && o.Cache == record.Cold {
+		if spec.Kind == record.URL && o.isCold() {
 			return nil, fault.Inputf("--cache cold needs a server that splab starts, and %s is a running one",
 				spec.Text)
 		}
@@ -114,20 +84,20 @@ func (o Options) check(plan *experiment.Plan) ([]build.Spec, error) {
 }
 
 func (o Options) checkPgbench(plan *experiment.Plan) error {
-	err := oneOf("--protocol", o.Choices.Protocol, experiment.Simple, experiment.Extended,
-		experiment.Prepared)
-	if err != nil || !plan.UsesPgbench() {
-		return err
+	if !plan.UsesPgbench() {
+		return nil
 	}
-	if o.Counts || o.Cache == record.Cold {
+	if o.Counts || o.isCold() {
 		return fault.Inputf("--counts and --cache cold need splab's own client, and pgbench runs these " +
 			"scripts; give plain SQL without --clients, or an experiment file with the key random")
 	}
-	if o.Profile == profiler.Perf {
-		o.Progress.Notef("pgbench's backends sample themselves, so perf is not used.")
+	if profiler.Mode(o.Profile) == profiler.Perf {
+		o.news().Notef("pgbench's backends sample themselves, so perf is not used.")
 	}
 	return nil
 }
+
+func (o Options) isCold() bool { return record.Cache(o.Cache) == record.Cold }
 
 func isSource(spec build.Spec) bool { return spec.Kind == record.Source }
 
@@ -157,11 +127,11 @@ func (o Options) session(plan *experiment.Plan, seed int64) session.Options {
 	return session.Options{
 		Budget:    o.budget(plan),
 		Timeout:   o.Timeout,
-		Sampler:   cmp.Or(o.Profile, profiler.Auto),
-		Cold:      o.Cache == record.Cold,
+		Sampler:   cmp.Or(profiler.Mode(o.Profile), profiler.Auto),
+		Cold:      o.isCold(),
 		Revisions: o.revisions,
 		Layouts:   o.Layouts,
-		Unpinned:  o.Slice == sliceOff,
+		Unpinned:  o.Slice == "off",
 		Seed:      seed,
 		Progress:  o.Progress,
 	}
@@ -169,62 +139,11 @@ func (o Options) session(plan *experiment.Plan, seed int64) session.Options {
 
 // command is the command line that measures the same again on those builds.
 func (o Options) command(builds []*build.Build) string {
-	words := append([]string{"splab", "compare"}, o.Experiment...)
-	add := func(flag string, values ...string) {
-		for _, value := range values {
-			if value != "" {
-				words = append(words, flag, value)
-			}
-		}
-	}
+	o.Servers = nil
 	for i, b := range builds {
 		if i == 0 || b.Spec != builds[i-1].Spec { // each revision has a build of its own
-			add("--pg", b.Argument())
+			o.Servers = append(o.Servers, b.Argument())
 		}
 	}
-	add("--extension", o.Extensions...)
-	add("--variant", strings.Join(o.Choices.Variants, ","))
-	add("--baseline", o.Choices.Baseline)
-	add("--set", o.Choices.Set...)
-	add("--setting", o.Choices.Settings...)
-	add("--setup", o.Choices.Setup...)
-	add("--reset", o.Choices.Reset)
-	add("--restore", string(o.Choices.Restore))
-	if o.Choices.AllowOutsideWrites {
-		words = append(words, "--allow-outside-writes")
-	}
-	if o.Choices.Each {
-		words = append(words, "--each")
-	}
-	if o.Choices.Pgbench {
-		words = append(words, "--pgbench")
-	}
-	add("--clients", o.Choices.ClientsFlag())
-	add("--protocol", o.Choices.Protocol)
-	add("--unit", o.Choices.Unit)
-	if o.Choices.Units != 0 {
-		add("--units", strconv.FormatFloat(o.Choices.Units, 'f', -1, 64))
-	}
-	if o.Time != 0 {
-		add("--time", o.Time.String())
-	}
-	if o.Precision != 0 {
-		add("--precision", strconv.FormatFloat(100*o.Precision, 'g', 6, 64)+"%")
-	}
-	if o.Profile != profiler.Auto {
-		add("--profile", string(o.Profile))
-	}
-	if o.Cache != record.Warm {
-		add("--cache", string(o.Cache))
-	}
-	if o.Layouts != 0 {
-		add("--layouts", strconv.Itoa(o.Layouts))
-	}
-	if o.Slice != sliceAuto {
-		add("--slice", string(o.Slice))
-	}
-	if o.Counts {
-		words = append(words, "--counts")
-	}
-	return shell.Join(words...)
+	return shell.Join(slices.Concat([]string{"splab", "compare"}, o.Experiment, o.Arguments())...)
 }

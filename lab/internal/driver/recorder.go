@@ -95,7 +95,7 @@ func header(plan *experiment.Plan, opts Options) record.Run {
 		Started:     time.Now().UTC().Truncate(time.Millisecond),
 		Seed:        cmp.Or(opts.Seed, 1+rand.Int64N(1<<31)),
 		Machine:     machine.Describe(),
-		Timing:      record.Timing{Cache: cmp.Or(opts.Cache, record.Warm)},
+		Timing:      record.Timing{Cache: cmp.Or(record.Cache(opts.Cache), record.Warm)},
 	}
 }
 
@@ -105,8 +105,8 @@ func (r *recorder) close() { r.presence.Leave() }
 func (r *recorder) noteBuilds(builds []*build.Build) {
 	r.builds = builds
 	repeat := r.opts
-	repeat.Choices.Set = r.secrets.HideAssignments(repeat.Choices.Set)
-	repeat.Choices.Settings = r.secrets.HideAssignments(repeat.Choices.Settings)
+	repeat.Set = r.secrets.HideAssignments(repeat.Set)
+	repeat.Settings = r.secrets.HideAssignments(repeat.Settings)
 	if len(repeat.Experiment) == 0 { // a lesson's, of which only the saved copy has a path
 		repeat.Experiment = []string{filepath.Join(r.dir.Path, experiment.SavedName)}
 	}
@@ -124,7 +124,7 @@ func (r *recorder) noteBuilds(builds []*build.Build) {
 // noteScript keeps the script that repeats the run, or says why there is none.
 func (r *recorder) noteScript(script record.Script, err error) {
 	if err != nil {
-		r.opts.Progress.Notef("The run will have no %s: %v", record.ScriptFile, err)
+		r.opts.news().Notef("The run will have no %s: %v", record.ScriptFile, err)
 		return
 	}
 	r.header.Script = record.ScriptFile

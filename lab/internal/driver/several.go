@@ -85,7 +85,7 @@ func loadParts(ctx context.Context, opts Options) (parts []experiment.Part, set 
 		return nil, set, err
 	}
 	parts, err = load(ctx, func() ([]experiment.Part, error) {
-		return experiment.LoadAll(experiments.Files, opts.Experiment, opts.Choices)
+		return experiment.LoadAll(experiments.Files, opts.Experiment, opts.Options)
 	})
 	if err != nil {
 		return nil, set, err
@@ -125,9 +125,9 @@ func runParts(
 	for i, part := range parts {
 		own := opts
 		own.Experiment = part.Args
-		own.Choices = part.Choices
+		own.Variants, own.Baseline, own.Set = part.Choices.Variants, part.Choices.Baseline, part.Choices.Set
 		own.Out = filepath.Join(opts.Out, part.Name)
-		own.Progress = opts.Progress.Within(fmt.Sprintf("%s, %d of %d", part.Name, i+1, len(parts)))
+		own.Progress = opts.news().Within(fmt.Sprintf("%s, %d of %d", part.Name, i+1, len(parts)))
 		own.set = new(set)
 		own.set.Name = part.Name
 		saved, err := runPlan(ctx, part.Plan, builds, own)

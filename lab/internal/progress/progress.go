@@ -3,18 +3,12 @@ package progress
 
 import (
 	"fmt"
-	"time"
+
+	"splab/lab/options"
 )
 
 // News is a stage, or a note. The zero value says that other output follows.
-type News struct {
-	// Stage says what is being done. Left is the time that all the measuring
-	// still needs, out of Total; both are zero while that is unknown.
-	Stage       string
-	Left, Total time.Duration
-	// Note, when it is not empty, is instead a line that the user should see.
-	Note string
-}
+type News = options.Progress
 
 // Func receives news. A nil one drops it.
 type Func func(News)

@@ -47,6 +47,7 @@ func Decode(data []byte) (*Run, error) {
 			result.Gap.upgradeDoubts()
 		}
 	}
+	run.IndexResults()
 	return run, nil
 }
 

@@ -62,6 +62,9 @@ type Run struct {
 	Results []Result  `json:"results"`
 	Skipped []Skipped `json:"skipped"`
 	Doubts
+
+	// places has the index of each of the Results, as of the last call of IndexResults.
+	places map[string]int
 }
 
 // Script is the text of a run's repeat.sql, with the values of the Run's fields that describe it.
@@ -227,8 +230,22 @@ func (s Server) Major() int { return s.VersionNum / 10000 }
 // cycle, for which there are no packages to recommend.
 func (s Server) InDevelopment() bool { return strings.Contains(s.Version, "devel") }
 
+// IndexResults spares Result a search, for as long as the results keep their places.
+func (r *Run) IndexResults() {
+	r.places = make(map[string]int, len(r.Results))
+	for i, result := range slices.Backward(r.Results) {
+		r.places[result.Name] = i
+	}
+}
+
 // Result returns the result of that name, or nil.
 func (r *Run) Result(name string) *Result {
+	if name == "" { // as a baseline's Baseline is
+		return nil
+	}
+	if i, known := r.places[name]; known && i < len(r.Results) && r.Results[i].Name == name {
+		return &r.Results[i]
+	}
 	for i := range r.Results {
 		if r.Results[i].Name == name {
 			return &r.Results[i]

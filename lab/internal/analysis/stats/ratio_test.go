@@ -31,7 +31,8 @@ func samplesOf(blocks ...[]int64) (samples []record.Sample) {
 func TestRatioOfThreeBlocks(t *testing.T) {
 	// The blocks have 1/6, 2/6 and 3/6 of the one total, and 2/6 each of the other. t(2) is 4.30265273.
 	factor := math.Exp(4.30265273 * math.Hypot(math.Sqrt(1.5*2/36), loneRoundError/3))
-	got := Ratio(samplesOf([]int64{10}, []int64{20}, []int64{30}), samplesOf([]int64{5}, []int64{5}, []int64{5}))
+	got := Ratio(samplesOf([]int64{10}, []int64{20}, []int64{30}),
+		samplesOf([]int64{5}, []int64{5}, []int64{5}))
 	wantEstimate(t, "three blocks", got, record.Estimate{Value: 4, Low: 4 / factor, High: 4 * factor})
 }
 
@@ -49,7 +50,8 @@ func TestAMeanCountsEveryExecution(t *testing.T) {
 
 func TestThreeRoundsEarnNoSmallVerdict(t *testing.T) {
 	base := samplesOf([]int64{100}, []int64{100}, []int64{100})
-	if got := Ratio(samplesOf([]int64{103}, []int64{103}, []int64{103}), base); Judge(*got) != record.Unclear {
+	if got := Ratio(samplesOf([]int64{103}, []int64{103}, []int64{103}),
+		base); Judge(*got) != record.Unclear {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -130,7 +130,7 @@ func (s *sqlFiles) smallText(path string) (string, error) {
 }
 
 // clientsSweep is --clients as a --set. It is empty if that was not given.
-func (c Choices) clientsSweep() ([]string, error) {
+func clientsSweep(c Choices) ([]string, error) {
 	if len(c.Clients) == 0 {
 		return nil, nil
 	}
@@ -140,16 +140,11 @@ func (c Choices) clientsSweep() ([]string, error) {
 	if slices.Min(c.Clients) < 1 || slices.Max(c.Clients) > mostClients {
 		return nil, fault.Inputf("--clients takes numbers from 1 to %d, as in --clients 1,8,32", mostClients)
 	}
-	return []string{record.ClientsParam + "=" + c.ClientsFlag()}, nil
-}
-
-// ClientsFlag is the value of --clients.
-func (c Choices) ClientsFlag() string {
 	var numbers []string
 	for _, clients := range c.Clients {
 		numbers = append(numbers, strconv.Itoa(clients))
 	}
-	return strings.Join(numbers, ",")
+	return []string{record.ClientsParam + "=" + strings.Join(numbers, ",")}, nil
 }
 
 // usesPgbench reports whether that runs the variants. It runs all or none, so that they compare.

@@ -9,6 +9,7 @@ import (
 	"splab/lab/internal/input/sqlscript"
 	"splab/lab/internal/record"
 	"splab/lab/internal/secret"
+	"splab/lab/options"
 )
 
 // Answers says what to do when variants answer differently.
@@ -22,7 +23,7 @@ const (
 )
 
 // Restore says when each sample gets fresh data.
-type Restore string
+type Restore = string
 
 // The values of --restore.
 const (
@@ -129,22 +130,4 @@ type Random struct {
 }
 
 // Choices are what the command line adds to an experiment.
-type Choices struct {
-	Variants []string // empty for the default ones; "all" for all
-	Baseline string
-	Set      []string // PARAM=V[,V...]
-	Settings []string // GUC=VALUE
-	Restore  Restore
-	// AllowOutsideWrites lets scripts write to other servers and to files, and run shell commands.
-	AllowOutsideWrites bool
-	// The rest are for SQL files.
-	Setup []string
-	Reset string
-	Each  bool
-	Units float64
-	Unit  string
-	// Pgbench says that every file is a pgbench script.
-	Pgbench  bool
-	Clients  []int
-	Protocol string
-}
+type Choices = options.Options

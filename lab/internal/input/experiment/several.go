@@ -50,7 +50,8 @@ func LoadAll(builtins fs.FS, args []string, choices Choices) ([]Part, error) {
 		}
 		variants = append(variants, whole.VariantNames()...)
 		params = append(params, whole.Params...)
-		part := Part{Name: freeName(whole.Name, parts), Args: []string{arg}, Choices: choices.within(whole)}
+		part := Part{Name: freeName(whole.Name, parts), Args: []string{arg},
+			Choices: choicesWithin(choices, whole)}
 		if len(choices.Variants) > 0 && len(part.Choices.Variants) == 0 {
 			continue
 		}
@@ -59,7 +60,7 @@ func LoadAll(builtins fs.FS, args []string, choices Choices) ([]Part, error) {
 		}
 		parts = append(parts, part)
 	}
-	return parts, choices.checkAmong(variants, params)
+	return parts, checkChoicesAmong(choices, variants, params)
 }
 
 // freeName ignores case, as a part's name is also a directory's.
@@ -77,8 +78,8 @@ func paramOf(set string) string {
 	return strings.TrimSpace(name)
 }
 
-// within leaves out the choices that name what a plan lacks.
-func (c Choices) within(p *Plan) Choices {
+// choicesWithin leaves out the choices that name what a plan lacks.
+func choicesWithin(c Choices, p *Plan) Choices {
 	variants := append(p.VariantNames(), "all")
 	c.Variants = slices.DeleteFunc(slices.Clone(c.Variants), func(name string) bool {
 		return !slices.Contains(variants, strings.TrimSpace(name))
@@ -92,8 +93,8 @@ func (c Choices) within(p *Plan) Choices {
 	return c
 }
 
-// checkAmong refuses a choice that no experiment took.
-func (c Choices) checkAmong(variants, params []string) error {
+// checkChoicesAmong refuses a choice that no experiment took.
+func checkChoicesAmong(c Choices, variants, params []string) error {
 	for _, name := range append(slices.Clone(c.Variants), c.Baseline) {
 		if name = strings.TrimSpace(name); name != "" && name != "all" && !slices.Contains(variants, name) {
 			return fault.Inputf("none of the experiments has a variant %q; %s",

@@ -44,7 +44,7 @@ func (f *files) fromSQL(paths []string, choices Choices) (*Plan, error) {
 		Answers:   ShouldBeEqual,
 		Tolerance: defaultTolerance,
 	}
-	clients, err := choices.clientsSweep()
+	clients, err := clientsSweep(choices)
 	if err != nil {
 		return nil, err
 	}

@@ -148,7 +148,7 @@ func (v *values) header(root *node, variants []*node) *Plan {
 		plan.Answers = ShouldBeEqual
 	}
 	if restore := root.field("restore"); restore != nil {
-		plan.Restore = Restore(v.oneOf(restore, "way to restore", "auto", "on", "off"))
+		plan.Restore = v.oneOf(restore, "way to restore", "auto", "on", "off")
 	}
 	if tolerance := root.field("tolerance"); tolerance != nil {
 		plan.Tolerance = v.number(tolerance)

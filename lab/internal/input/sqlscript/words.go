@@ -76,5 +76,5 @@ func (w Words) SeemsToRead() bool {
 	writes := slices.ContainsFunc(w, func(word string) bool {
 		return slices.Contains([]string{"into", "update", "delete", "create"}, word)
 	})
-	return query && !writes || w.SetsSession() || w.OpensTransaction() || w.EndsTransaction()
+	return query && !writes || w.SetsSession() || w.ControlsTransaction()
 }

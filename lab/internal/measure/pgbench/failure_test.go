@@ -41,8 +41,10 @@ func TestComplaints(t *testing.T) {
 		t.Errorf("the failures are at %v", got)
 	}
 
-	// Of three deadlocks and a serialization failure, only one deadlock came before pgbench was told to finish.
-	const unserializable = "pgbench: client 0 got an error in command 1 (SQL) of script 0; ERROR:  could not\n"
+	// Of three deadlocks and a serialization failure, only one deadlock came before pgbench was told to
+	// finish.
+	const unserializable = "pgbench: client 0 got an error in command 1 (SQL) of script 0; " +
+		"ERROR:  could not\n"
 	log := &Log{Transactions: 10, Failures: record.Failures{Deadlock: 1}}
 	readComplaints(strings.NewReader(strings.Repeat(counted, 3) + unserializable)).addUnlogged(log)
 	if log.Transactions != 13 || log.Failures != (record.Failures{Deadlock: 3, Serialization: 1}) {

@@ -84,7 +84,7 @@ func (s *Script) add(command, place string) {
 }
 
 func checkForPgbench(statement sqlscript.Statement, protocol string) error {
-	if statement.Begins("copy") && (statement.CopyIn || statement.Has("to", "stdout")) || statement.Gexec {
+	if statement.CopyIn || statement.CopiesOut() || statement.Gexec {
 		return fault.Inputf(`%s: pgbench cannot run \gexec, or a COPY to or from its client; `+
 			"leave out --clients", statement.Place(0))
 	}

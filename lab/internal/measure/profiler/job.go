@@ -18,6 +18,12 @@ const (
 	// maxSamples bounds a recording's size: a long one is sampled more slowly.
 	maxSamples = 12000
 
+	// A job whose backends each give one short execution is sampled more often, for so many stacks. It has no
+	// profile if even that gives fewer than fewestStacks.
+	wantedStacks   = 300
+	shortestPeriod = 103 * time.Microsecond
+	fewestStacks   = 40
+
 	// One backend cannot show how backends differ, and two show it poorly.
 	minBackends   = 2
 	usualBackends = 4
@@ -32,7 +38,9 @@ type job struct {
 	backends []measure.Backend
 	budget   time.Duration
 	warmUp   time.Duration // of all backends; each ran at least one sample
-	hasProbe bool          // which can follow the backends through their SQL
+	// execution is the time of one, or zero if that is not known.
+	execution time.Duration
+	hasProbe  bool // which can follow the backends through their SQL
 }
 
 // newJob opens backends: more than the least while warming them costs little
@@ -79,9 +87,14 @@ func (j *job) close() {
 	}
 }
 
-// period is the time between samples: least, or a multiple for a long job.
-func (j *job) period(least time.Duration) time.Duration {
-	return least * (1 + max(j.budget, j.warmUp)/(maxSamples*least))
+// period is the time between stacks: usual, or a multiple for a long job, or less for a short one.
+func (j *job) period(usual time.Duration) time.Duration {
+	if j.execution > 0 && j.backends[0].SingleUse() {
+		if short := time.Duration(len(j.backends)) * j.execution / wantedStacks; short < usual {
+			return max(short, shortestPeriod)
+		}
+	}
+	return usual * (1 + max(j.budget, j.warmUp)/(maxSamples*usual))
 }
 
 // roundTrip times requests that ask for nothing. The quickest is free of a busy

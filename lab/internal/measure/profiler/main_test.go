@@ -122,7 +122,7 @@ func (b *bench) sampler(t testing.TB, kind string) *Sampler {
 
 func mustRecord(t testing.TB, s *Sampler, open measure.Opener, budget time.Duration) *profile.Profile {
 	t.Helper()
-	p, err := s.Record(t.Context(), open, budget)
+	p, err := s.Record(t.Context(), open, budget, 0)
 	must(t, err)
 	return p
 }

@@ -44,9 +44,9 @@ type perf struct {
 }
 
 func newPerf(ctx context.Context, host host.Host) *perf {
-	p := &perf{minPeriod: basePeriod, rings: []string{"8M", "1M", "128K"}}
+	p := &perf{rings: []string{"8M", "1M", "128K"}}
 	if rate, ok := readSysctl(ctx, host, "perf_event_max_sample_rate"); ok && rate > 0 {
-		p.minPeriod = max(basePeriod, 2*time.Second/time.Duration(rate))
+		p.minPeriod = 2 * time.Second / time.Duration(rate)
 	}
 	return p
 }
@@ -101,7 +101,7 @@ func (p *perf) firstStack(ctx context.Context, j *job) (int, error) {
 
 // recordWith also returns the share of stacks that were too deep to fit.
 func (p *perf) recordWith(ctx context.Context, j *job, stack int) (*recording, float64, error) {
-	r := newRecording(j, j.period(p.minPeriod))
+	r := newRecording(j, max(j.period(basePeriod), p.minPeriod))
 	file := path.Join(j.host.Dir(), "perf-"+rand.Text()+".data")
 	defer remove(ctx, j.host, file)
 

@@ -82,7 +82,7 @@ func testPerfDies(t *testing.T, b *bench) {
 			must(t, syscall.Kill(pid, syscall.SIGKILL))
 		}
 		return nil
-	}), brief)
+	}), brief, 0)
 	if err == nil || !strings.Contains(err.Error(), "perf record failed (signal: killed)") {
 		t.Errorf("got %v, want perf's end", err)
 	}

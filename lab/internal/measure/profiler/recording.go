@@ -169,7 +169,10 @@ func (r *recording) addExecution() {
 		e.Places[i].Calls /= float64(r.followed)
 	}
 	all := slices.Concat(r.backends...)
-	e.TempBytes = float64(median(all, func(x run) int64 { return x.usage.TempBytes / int64(max(1, x.executions)) }))
+	e.TempBytes = float64(median(all, func(x run) int64 {
+		return x.usage.TempBytes / int64(max(1,
+			x.executions))
+	}))
 	for _, runs := range r.backends {
 		if median(runs, func(x run) time.Duration { return x.workers.cpu }) > 0 && !r.ofClients {
 			cpu := median(runs, func(x run) time.Duration {

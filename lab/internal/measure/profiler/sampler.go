@@ -113,17 +113,34 @@ func (s *Sampler) Mode() Mode { return s.method.mode() }
 func (s *Sampler) NoPerf() error { return s.noPerf }
 
 // Record profiles what open's backends run, for about budget in all, on several
-// fresh backends. Each runs at least once, however long that takes.
+// fresh backends. Each runs at least once, however long that takes. execution is the time of one, or zero.
 func (s *Sampler) Record(
-	ctx context.Context, open measure.Opener, budget time.Duration,
+	ctx context.Context, open measure.Opener, budget, execution time.Duration,
 ) (*profile.Profile, error) {
 	j, err := newJob(ctx, s.host, open, budget)
 	if err != nil {
 		return nil, err
 	}
 	defer j.close()
-	return s.profile(ctx, j)
+	j.execution = execution
+	p, err := s.profile(ctx, j)
+	if (err == nil && stacksOf(p) < fewestStacks || errors.Is(err, errNoSamples)) &&
+		j.backends[0].SingleUse() {
+		return nil, ErrThin
+	}
+	return p, err
 }
+
+func stacksOf(p *profile.Profile) (stacks int64) {
+	for _, sample := range p.Sample {
+		stacks += sample.Value[0]
+	}
+	return stacks
+}
+
+// ErrThin is for work that needs fresh data each time, and is too short to be seen in the copies that fit.
+var ErrThin = errors.New("each execution needs a new copy of the data, and those that fit the time are too " +
+	"short to show a cause; raise --time, give the SQL more rows, or undo it with ROLLBACK or --reset")
 
 func (s *Sampler) profile(ctx context.Context, j *job) (*profile.Profile, error) {
 	noPlaces := s.prepare(ctx, j)

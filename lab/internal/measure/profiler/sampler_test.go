@@ -108,7 +108,7 @@ func testFailingVariant(t *testing.T, b *bench, s *Sampler) {
 	_, err := s.Record(t.Context(),
 		before(b.opener("select 1"), func(ctx context.Context, conn *wire.Conn) error {
 			return conn.Exec(ctx, "select 1 / 0")
-		}), brief)
+		}), brief, 0)
 	if err == nil || !strings.Contains(err.Error(), "division by zero") {
 		t.Errorf("got %v, want the variant's error", err)
 	}
@@ -121,7 +121,7 @@ func testInterrupted(t *testing.T, b *bench, s *Sampler) {
 	_, err := s.Record(ctx, before(b.opener("select 1"), func(context.Context, *wire.Conn) error {
 		cancel()
 		return nil
-	}), time.Hour)
+	}), time.Hour, 0)
 	if !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v, want context.Canceled", err)
 	}

@@ -45,7 +45,8 @@ func (f Facts) With(misfit timing.Misfit) Facts {
 	case timing.CannotRehearse:
 		f.NoRehearsal = true
 	case timing.SlowsWithUse:
-		f.Unsteady = &record.Unsteady{How: fmt.Sprintf("came to take %.1fx its time on fresh data", misfit.Factor)}
+		f.Unsteady = &record.Unsteady{How: fmt.Sprintf("came to take %.1fx its time on fresh data",
+			misfit.Factor)}
 		f.Lifetime = misfit.Lifetime
 	case timing.WorkChanged:
 		f.Lifetime = misfit.Lifetime

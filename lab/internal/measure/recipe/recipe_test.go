@@ -29,7 +29,8 @@ func TestDecide(t *testing.T) {
 		want    Recipe
 	}{
 		{"readers", Choices{}, []Facts{reader, reader}, Recipe{Pinned: true, Sample: usualSample}},
-		{"a writer that can go on", Choices{}, []Facts{reader, writer}, Recipe{InStep: true, Pinned: true, Sample: usualSample}},
+		{"a writer that can go on", Choices{}, []Facts{reader, writer},
+			Recipe{InStep: true, Pinned: true, Sample: usualSample}},
 		{
 			"work that can be done once", Choices{}, []Facts{reader, once},
 			Recipe{Lifetime: 1, Rehearse: true, InStep: true, Pinned: true},
@@ -38,7 +39,8 @@ func TestDecide(t *testing.T) {
 			"one side cannot be rehearsed", Choices{}, []Facts{once, with(writer, timing.CannotRehearse)},
 			Recipe{Lifetime: 1, InStep: true, Pinned: true},
 		},
-		{"long work", Choices{}, []Facts{longOnce, longOnce}, Recipe{Lifetime: 1, InStep: true, Pinned: true}},
+		{"long work", Choices{}, []Facts{longOnce, longOnce},
+			Recipe{Lifetime: 1, InStep: true, Pinned: true}},
 		{
 			"the shorter lifetime", Choices{}, []Facts{lasting(900), lasting(300), writer},
 			Recipe{Lifetime: 300, InStep: true, Pinned: true, Sample: usualSample},
@@ -55,7 +57,8 @@ func TestDecide(t *testing.T) {
 			"--restore on", Choices{Restore: experiment.RestoreOn}, []Facts{reader},
 			Recipe{Lifetime: 1, Rehearse: true, InStep: true, Pinned: true},
 		},
-		{"--restore off", Choices{Restore: experiment.RestoreOff}, []Facts{once}, Recipe{InStep: true, Pinned: true, Sample: usualSample}},
+		{"--restore off", Choices{Restore: experiment.RestoreOff}, []Facts{once},
+			Recipe{InStep: true, Pinned: true, Sample: usualSample}},
 		{"--slice off", Choices{Unpinned: true, Pgbench: true}, []Facts{reader, reader}, Recipe{}},
 		{
 			"a plain run disagrees", Choices{}, []Facts{once, with(reader, timing.PlainDisagrees)},
@@ -68,7 +71,8 @@ func TestDecide(t *testing.T) {
 		{"pgbench reads", pgbench, []Facts{reader, reader}, Recipe{Pinned: true, Paused: true}},
 		{"pgbench has nobody to pause for", pgbench, []Facts{reader}, Recipe{Pinned: true}},
 		{"pgbench writes", pgbench, []Facts{reader, writer}, Recipe{InStep: true, Pinned: true}},
-		{"pgbench locks", pgbench, []Facts{reader, with(reader, timing.PausedWithLock)}, Recipe{Pinned: true}},
+		{"pgbench locks", pgbench, []Facts{reader, with(reader, timing.PausedWithLock)},
+			Recipe{Pinned: true}},
 	} {
 		if got := Decide(c.choices, c.group); got != c.want {
 			t.Errorf("%s: got %+v, want %+v", c.name, got, c.want)

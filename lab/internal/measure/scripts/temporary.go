@@ -150,14 +150,12 @@ func (j Job) tryTemporary(ctx context.Context, conn *wire.Conn, statement sqlscr
 	} else if err != nil {
 		return false, j.Failed(ctx, statement, err)
 	}
-	rows, err := conn.Ask(ctx, fmt.Sprintf(written, wire.Literal(before)))
+	did, err := wire.SelectOne[struct{ Wrote, Temporary, Lasting bool }](ctx, conn,
+		fmt.Sprintf(written, wire.Literal(before)))
 	if err != nil {
 		return false, err
 	}
-	wrote := rows[0][0] == "t"
-	temporary := rows[0][1] == "t"
-	lasting := rows[0][2] == "t"
-	if (wrote || temporary) && !lasting {
+	if (did.Wrote || did.Temporary) && !did.Lasting {
 		return true, conn.Exec(ctx, "commit")
 	}
 	return false, conn.Exec(ctx, "rollback")

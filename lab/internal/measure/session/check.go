@@ -17,12 +17,13 @@ import (
 // longestRechecked is the execution above which another answer is not worth its time.
 const longestRechecked = time.Second
 
-// Check takes each result's answer once more, to see whether it is still the first one.
+// Check takes each reader's answer once more, to see whether it is still the first one. A writer's may change
+// as it goes on, and the timing pass has checked its work.
 func (s *Session) Check(ctx context.Context) (record.Checks, error) {
 	s.opts.Progress.Stage("checking answers")
 	checks := record.Checks{}
 	for _, r := range s.results {
-		if r.load != nil || r.recipe.Lifetime > 0 || r.facts.Execution > longestRechecked {
+		if r.load != nil || r.facts.Writes || r.recipe.Lifetime > 0 || r.facts.Execution > longestRechecked {
 			continue
 		}
 		answer, err := r.takeAnswer(ctx, s.opts.Seed)
@@ -64,7 +65,7 @@ func (b *backend) answer(ctx context.Context, statements sqlscript.Script) (*rec
 		case statement.CopyIn, statement.Gexec, statement.Begins("explain"), // whose output holds times
 			statement.Begins("create", "extension"):
 			err = r.site.SendOne(ctx, b.conn, statement)
-		case statement.Begins("copy") && statement.Has("to", "stdout"):
+		case statement.CopiesOut():
 			answer = &record.Answer{}
 			err = b.conn.CopyOut(limited, statement.Text, copiedRows{answer})
 		default:

@@ -122,7 +122,7 @@ func (s *site) readTally(ctx context.Context, conn *wire.Conn) (tally, error) {
 	if s.Server.Info().Major() < sharedStatistics {
 		time.Sleep(staleStatistics)
 	}
-	counter, err := wire.SelectOne[struct{ Name string }](ctx, conn, indexCounter)
+	counter, err := wire.SelectOne[struct{ Cleared, Name string }](ctx, conn, indexCounter)
 	if err != nil {
 		return nil, err
 	}

@@ -55,7 +55,7 @@ func (t *trial) beforeRun(ctx context.Context, e *execution) (err error) {
 }
 
 // mayAskFirst is false if a query of splab's, just before the timed part, could make that fail.
-func (r *result) mayAskFirst() bool { return !r.SQL[0].Begins("set", "transaction") }
+func (r *result) mayAskFirst() bool { return !r.SQL[0].SetsTransaction() }
 
 func (t *trial) tally(ctx context.Context) (tally, error) {
 	if !t.result.triedOnCopy {

@@ -15,9 +15,8 @@ import (
 func (b *backend) explain(ctx context.Context, statements sqlscript.Script) record.Plan {
 	var plan record.Plan
 	for _, statement := range statements {
-		hasPlan := statement.BeginsAny("select", "with", "table", "values", "insert", "update", "delete",
-			"merge", "execute")
-		if !hasPlan || strings.Contains(statement.Text, ";") { // what follows a semicolon would be run
+		if !statement.HasPlan() || strings.Contains(statement.Text,
+			";") { // what follows a semicolon would be run
 			continue
 		}
 		var queries []struct {

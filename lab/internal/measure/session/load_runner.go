@@ -115,7 +115,8 @@ func (p pgbenchRunner) measured(
 			l.Fruitless++
 		}
 	}
-	return timing.Measured{Took: spent, Executions: cmp.Or(succeeded, 1), Typical: cmp.Or(log.Typical(w), spent)}
+	return timing.Measured{Took: spent, Executions: cmp.Or(succeeded, 1),
+		Typical: cmp.Or(log.Typical(w), spent)}
 }
 
 // separatePgbenches starts one for each sample.
@@ -211,7 +212,8 @@ func (p *pausedPgbench) Run(ctx context.Context, burst timing.Burst) error {
 const pausedBackends = `
 select count(*) filter (where works) as working,
        bool_or(not works and pid in (select pid from pg_catalog.pg_locks
-                                     where granted and locktype <> 'virtualxid' and mode <> 'AccessShareLock'))
+                                     where granted and locktype <> 'virtualxid'
+                                       and mode <> 'AccessShareLock'))
          as locked
 from (select pid, state = 'active' and wait_event_type is distinct from 'Client' as works
       from pg_catalog.pg_stat_activity

@@ -41,7 +41,9 @@ func (r *result) tryLoad(ctx context.Context, in *database, opts Options) error 
 
 // tryAlone runs the script with one client: once, and if that is quick or writes, some times more. It returns
 // how long the first time took, with connecting.
-func (r *result) tryAlone(ctx context.Context, in *database, seed uint64) (time.Duration, serverWrites, error) {
+func (r *result) tryAlone(
+	ctx context.Context, in *database, seed uint64,
+) (time.Duration, serverWrites, error) {
 	const (
 		many  = 50
 		few   = 3

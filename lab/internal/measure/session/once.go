@@ -119,9 +119,12 @@ func (few fewRows) lessWork(first, later record.Work) *record.Unsteady {
 		return otherRows(first, later)
 	case few.exceeds(first.Inserted, later.Inserted): // as when an upsert finds its own rows
 		return &record.Unsteady{
-			How: fmt.Sprintf("first inserted %s, and later %d", record.RowCount(first.Inserted), later.Inserted),
+			How: fmt.Sprintf("first inserted %s, and later %d", record.RowCount(first.Inserted),
+				later.Inserted),
 		}
-	case exceeds(first.Blocks, later.Blocks, unlikeBlocks, fewBlocks):
+	// The first rows that a table gets use more pages than later ones, so a writer of rows must lose more.
+	case exceeds(first.Blocks, later.Blocks, unlikeBlocks, fewBlocks) &&
+		(first.Rows == 0 || later.Blocks < first.Blocks/4):
 		return &record.Unsteady{
 			Vanishes: later.Blocks < first.Blocks/2,
 			How:      fmt.Sprintf("first used %d pages, and later %d", first.Blocks, later.Blocks),
@@ -143,7 +146,9 @@ func isFarSlower(a, b time.Duration) bool { return a > 2*b+time.Millisecond }
 // slowOnlyOnFreshData finds work that the server does not count, such as that of a trigger which fires only
 // if a value changes. The trial's own times only raise the question, as its first execution followed a
 // checkpoint and the other did not. So both are taken again, each on a new copy.
-func (r *result) slowOnlyOnFreshData(ctx context.Context, used *database, seed uint64) (*record.Unsteady, error) {
+func (r *result) slowOnlyOnFreshData(
+	ctx context.Context, used *database, seed uint64,
+) (*record.Unsteady, error) {
 	const attempts = 2
 	var times [2]time.Duration
 	for range attempts {
@@ -154,7 +159,7 @@ func (r *result) slowOnlyOnFreshData(ctx context.Context, used *database, seed u
 			}
 			first, err := r.firstExecutionIn(ctx, forEver(copied), seed+uint64(i))
 			if dropErr := r.site.drop(ctx, copied.name); err != nil || dropErr != nil {
-				return nil, dropErr // The timing pass will meet an error of the SQL again, and give it its due.
+				return nil, dropErr // The timing pass will meet any error of the SQL again.
 			}
 			times[i] = first.took
 		}
@@ -169,7 +174,9 @@ func (r *result) slowOnlyOnFreshData(ctx context.Context, used *database, seed u
 
 // workOnUsedData finds work that ran out too slowly to show in the trial, as a queue's does. One execution
 // may have less to do by chance, so several must.
-func (r *result) workOnUsedData(ctx context.Context, used *database, seed uint64) (less *record.Unsteady, _ error) {
+func (r *result) workOnUsedData(
+	ctx context.Context, used *database, seed uint64,
+) (less *record.Unsteady, _ error) {
 	const attempts = 3
 	for i := range uint64(attempts) {
 		now, err := r.firstExecutionIn(ctx, forEver(used), seed+i+2)

@@ -111,7 +111,7 @@ func (p *profiling) record(
 ) (*profile.Profile, error) {
 	budget := p.profileBudget(r, p.needs)
 	if r.load == nil {
-		return sampler.Record(ctx, r.opener(p.opts.Seed, profiledSample), budget)
+		return sampler.Record(ctx, r.opener(p.opts.Seed, profiledSample), budget, r.facts.Execution)
 	}
 	return r.profileLoad(ctx, sampler, budget, uint64(p.opts.Seed))
 }
@@ -151,6 +151,10 @@ func (p *profiling) startSampler(ctx context.Context, srv cluster.Server) *profi
 func (p *profiling) recover(ctx context.Context, r *result, err error) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
+	}
+	if errors.Is(err, profiler.ErrThin) {
+		p.warn(fmt.Sprintf("There is a timing but no profile for %s: %v.", r.key, err), r.key)
+		return nil
 	}
 	err = cluster.WithLog(r.site.Server, err)
 	if p.opts.Sampler != profiler.Auto || wire.Failed(err) || errors.Is(err, pgbench.ErrFailed) {

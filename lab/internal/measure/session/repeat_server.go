@@ -59,15 +59,16 @@ func (w *repeater) begin(ctx context.Context, r *result) ([]string, sqlscript.Sc
 	if err != nil {
 		return nil, nil, err
 	}
-	roles, err := r.site.ask(ctx, r.home().name, fmt.Sprintf(newRoles, r.site.firstOID))
+	roles, err := selectIn[struct{ Create, Drop string }](ctx, r.site, r.home().name,
+		fmt.Sprintf(newRoles, r.site.firstOID))
 	if err != nil {
 		return nil, nil, err
 	}
 	var create, drop sqlscript.Script
 	for _, row := range roles {
-		create = append(create, scripts.Own(row[0]))
-		if row[1] != "" {
-			drop = append(drop, scripts.Own(row[1]))
+		create = append(create, scripts.Own(row.Create))
+		if row.Drop != "" {
+			drop = append(drop, scripts.Own(row.Drop))
 		}
 	}
 	if create != nil {
@@ -131,11 +132,12 @@ order by setrole <> 0, setdatabase <> 0`
 
 // settingsOf gives those that a new backend of r's starts with.
 func (w *repeater) settingsOf(ctx context.Context, r *result) (scripts.Settings, error) {
-	rows, err := r.site.ask(ctx, r.home().name, fmt.Sprintf(storedValues, r.site.Server.Host() != nil))
+	rows, err := selectIn[struct{ Name, Value string }](ctx, r.site, r.home().name,
+		fmt.Sprintf(storedValues, r.site.Server.Host() != nil))
 	stored := scripts.Settings{}
 	for _, row := range rows {
-		if _, ofExperiment := r.site.plan.Settings[row[0]]; !ofExperiment {
-			stored[row[0]] = row[1]
+		if _, ofExperiment := r.site.plan.Settings[row.Name]; !ofExperiment {
+			stored[row.Name] = row.Value
 		}
 	}
 	return w.settable.With(stored).With(r.Settings), err

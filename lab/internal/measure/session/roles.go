@@ -25,13 +25,13 @@ func (s *site) checkRoles(ctx context.Context, in *database, culprit string, all
 	if s.Server.Host() != nil { // whose scripts may have given their database another role
 		name = "postgres"
 	}
-	rows, err := s.ask(ctx, name, roles)
+	rows, err := selectIn[struct{ Name, Description string }](ctx, s, name, roles)
 	was := s.roles
 	s.roles = map[string]string{}
 	for _, row := range rows {
-		name := row[0]
-		s.roles[name] = row[1]
-		if before, known := was[name]; known && before != row[1] && !allowed {
+		name := row.Name
+		s.roles[name] = row.Description
+		if before, known := was[name]; known && before != row.Description && !allowed {
 			return fault.Inputf("%s changes the role %s, which belongs to the whole server, "+
 				"and so that would reach every variant; use SET for a setting, or make a second role",
 				culprit, name)

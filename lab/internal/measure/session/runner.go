@@ -65,7 +65,8 @@ func (c *ownClient) checkWork(ctx context.Context) (*record.Unsteady, error) {
 func (c *ownClient) describe(timed *record.Timed) []record.Diagnostic {
 	r := c.result
 	for i, lap := range c.laps {
-		timed.Statements = append(timed.Statements, record.Statement{SQL: r.shownText(r.SQL[i]), Ns: float64(lap)})
+		timed.Statements = append(timed.Statements,
+			record.Statement{SQL: r.shownText(r.SQL[i]), Ns: float64(lap)})
 	}
 	return c.notCold
 }

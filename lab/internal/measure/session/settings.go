@@ -61,11 +61,12 @@ func (r *result) doubtSettingsOn(ctx context.Context, conn *wire.Conn, ofScripts
 		if !strings.Contains(name, ".") || r.mentions(name) {
 			continue
 		}
-		rows, err := conn.Ask(ctx, fmt.Sprintf(isRead, wire.Literal(name)))
+		setting, err := wire.SelectOne[struct{ IsRead bool }](ctx, conn,
+			fmt.Sprintf(isRead, wire.Literal(name)))
 		if err != nil {
 			return err
 		}
-		if rows[0][0] != "t" {
+		if !setting.IsRead {
 			doubt("No module that "+r.Name+" loads has the setting "+name+", and its SQL does not name it",
 				"check its spelling, or preload its module with --setting shared_preload_libraries=NAME")
 		}

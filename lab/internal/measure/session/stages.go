@@ -242,7 +242,8 @@ func (s *site) copy(ctx context.Context, from *database, further cluster.Pages) 
 		return nil, err
 	}
 	defer conn.Close()
-	return &database{name: name, pages: from.pages}, cmp.Or(from.pages.Load(ctx, conn), further.Load(ctx, conn))
+	return &database{name: name, pages: from.pages},
+		cmp.Or(from.pages.Load(ctx, conn), further.Load(ctx, conn))
 }
 
 func (s *site) drop(ctx context.Context, name string) error {

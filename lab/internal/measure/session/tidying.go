@@ -24,14 +24,9 @@ union all select 'constraint ' || conname from pg_constraint where oid >= 16384
 union all select 'statistics ' || stxname from pg_statistic_ext
 union all select 'prepared ' || name from pg_prepared_statements where from_sql`
 
-func mayTidy(s sqlscript.Statement) bool {
-	return s.BeginsAny("drop", "deallocate") || s.Begins("discard", "all") ||
-		s.Begins("alter") && s.Has("drop")
-}
-
 // listObjects returns nil for a result that has nothing to tidy with.
 func (b *backend) listObjects(ctx context.Context) (map[string]bool, error) {
-	if !slices.ContainsFunc(b.result.After, mayTidy) {
+	if !slices.ContainsFunc(b.result.After, sqlscript.Statement.MayRemove) {
 		return nil, nil
 	}
 	rows, err := b.conn.Ask(ctx, objects)
@@ -66,7 +61,7 @@ func (t *trial) leaveOutTidying(ctx context.Context) error {
 	t.followed = true
 	tidies := map[int]bool{}
 	for name, i := range removedBy {
-		tidies[i] = tidies[i] || !present[name] && mayTidy(r.After[i])
+		tidies[i] = tidies[i] || !present[name] && r.After[i].MayRemove()
 	}
 	var kept sqlscript.Script
 	var places []string

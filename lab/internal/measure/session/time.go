@@ -76,7 +76,9 @@ type timingPass struct {
 }
 
 // run returns its timings, joined to the earlier ones.
-func (p *timingPass) run(ctx context.Context, budget time.Duration, watch timing.Watch) (record.Timings, error) {
+func (p *timingPass) run(
+	ctx context.Context, budget time.Duration, watch timing.Watch,
+) (record.Timings, error) {
 	p.methods = map[*result]method{}
 	p.walPositions = map[*site]int64{}
 	var jobs []timing.Job

@@ -125,7 +125,8 @@ func (r *result) tryOnOneBackend(ctx context.Context, in *database, opts Options
 		return 0, err
 	}
 	defer b.Close()
-	t := trial{backend: b, observer: observer, state: sessionState{backend: b}, check: &r.first, seed: opts.Seed}
+	t := trial{backend: b, observer: observer, state: sessionState{backend: b}, check: &r.first,
+		seed: opts.Seed}
 	err = t.take(ctx, opts.Budget)
 	return t.onUsedData.took, err
 }

@@ -134,7 +134,8 @@ func testUnsteady(t *testing.T, srv cluster.Server) {
 		{"begin;\n\\timing\nupdate t set k = 1;\n\\timing\nrollback; vacuum t", ""},
 		{"begin;\n\\timing\nupdate t set k = 1;\n\\timing\nrollback", ""},
 		{"insert into log select generate_series(1, 5000)", ""},
-		{"do $$ begin create temp table if not exists w (a int); delete from w; insert into w values (1); end $$", ""},
+		{"do $$ begin create temp table if not exists w (a int); " +
+			"delete from w; insert into w values (1); end $$", ""},
 		{"update t set k = k + 1 where id = 7", ""},
 		{"truncate log; select note(5000)", ""},
 		{"do $$ begin perform count(*) from t; end $$", ""},
@@ -144,8 +145,10 @@ func testUnsteady(t *testing.T, srv cluster.Server) {
 		variants = append(variants, c.sql)
 	}
 	p := mustPrepare(t, srv, table+`create table watched as select 0 as a;
-		create function nap() returns trigger language plpgsql as 'begin perform pg_sleep(0.1); return new; end';
-		create trigger nap before update on watched for each row when (old.a <> new.a) execute function nap()`,
+		create function nap() returns trigger language plpgsql as
+			'begin perform pg_sleep(0.1); return new; end';
+		create trigger nap before update on watched for each row
+			when (old.a <> new.a) execute function nap()`,
 		"", variants...)
 	for i, c := range cases {
 		got := p.results[i].first.Unsteady
@@ -186,7 +189,8 @@ func testHiddenWriter(t *testing.T, srv cluster.Server) {
 		t.Errorf("an insert that defers nothing gave %+v", check)
 	}
 	tidy := p.results[3]
-	if tidy.facts.Unsteady != nil || len(tidy.After) > 0 || p.beforeASample(3, "select 'i'::regclass") != "i" {
+	if tidy.facts.Unsteady != nil || len(tidy.After) > 0 ||
+		p.beforeASample(3, "select 'i'::regclass") != "i" {
 		t.Errorf("tidying up left %+v", tidy.After)
 	}
 }
@@ -219,7 +223,8 @@ func testRehearsals(t *testing.T, srv cluster.Server) {
 			t.Fatal(err)
 		}
 		for i, r := range p.results {
-			if r.recipe.Rehearse != want && r.recipe.Pinned || p.beforeASample(i, "select count(*) from t") != "20000" {
+			if r.recipe.Rehearse != want && r.recipe.Pinned ||
+				p.beforeASample(i, "select count(*) from t") != "20000" {
 				t.Errorf("beside %s, %s has %+v", other, r.Name, r.recipe)
 			}
 		}

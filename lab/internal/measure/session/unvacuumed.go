@@ -28,12 +28,12 @@ func (s *site) findUnvacuumed(ctx context.Context, results []*result) error {
 			continue
 		}
 		seen = append(seen, r.data)
-		rows, err := s.ask(ctx, r.data.name, unvacuumed)
+		rows, err := selectIn[struct{ Table, Lacks string }](ctx, s, r.data.name, unvacuumed)
 		if err != nil {
 			return err
 		}
 		for _, row := range rows {
-			if clause := row[0] + " was never " + row[1]; !slices.Contains(tables, clause) {
+			if clause := row.Table + " was never " + row.Lacks; !slices.Contains(tables, clause) {
 				tables = append(tables, clause)
 			}
 		}

@@ -62,10 +62,10 @@ func (b *backend) warm(ctx context.Context, how recipe.Recipe) error {
 // outlastsRollback reports whether a rehearsal would leave some of a result's work behind.
 func (b *backend) outlastsRollback(ctx context.Context) bool {
 	r := b.result
-	isKept := func(s sqlscript.Statement) bool { return s.BeginsAny("prepare", "deallocate", "discard") }
 	// Work that writes no rows is that of VACUUM, of DDL, or of a scan that removes dead rows.
 	isMaintenance := r.first.Unsteady != nil && r.first.RowsWritten() == 0
-	if r.cold || isMaintenance || slices.ContainsFunc(slices.Concat(r.Reset, r.SQL, r.After), isKept) {
+	if r.cold || isMaintenance || slices.ContainsFunc(slices.Concat(r.Reset, r.SQL, r.After),
+		sqlscript.Statement.OutlastsRollback) {
 		return true
 	}
 	rows, _ := b.conn.Rows(ctx, "select from pg_catalog.pg_extension where extname = 'dblink'")
@@ -106,7 +106,7 @@ func (b *backend) rehearse(ctx context.Context) error {
 // transactions.
 func (b *backend) runWithinTransaction(ctx context.Context) error {
 	r := b.result
-	isControl := func(s sqlscript.Statement) bool { return s.OpensTransaction() || s.EndsTransaction() }
+	isControl := sqlscript.Statement.ControlsTransaction
 	if err := r.site.Send(ctx, b.conn, slices.DeleteFunc(slices.Clone(r.Reset), isControl)); err != nil {
 		return err
 	}
@@ -162,7 +162,8 @@ func (t *trial) settlePlans(ctx context.Context, took, budget time.Duration) err
 			Results: record.Names(r.key),
 			Text: "The warm-up ended before the plan cache settled: a prepared statement, " +
 				"or one in a function, may take a generic plan from its sixth execution on",
-			Fix: "to time that, raise --time to six executions' worth, or use warmup = 6 in an experiment file",
+			Fix: "to time that, raise --time to six executions' worth, " +
+				"or use warmup = 6 in an experiment file",
 		})
 		return nil
 	}
@@ -172,7 +173,8 @@ func (t *trial) settlePlans(ctx context.Context, took, budget time.Duration) err
 			return err
 		}
 	}
-	if first, last := int64(times[0]), int64(times[samples-1]); exceeds(max(first, last), min(first, last), notable, 0) {
+	if first, last := int64(times[0]), int64(times[samples-1]); exceeds(max(first, last), min(first, last),
+		notable, 0) {
 		r.Warmup = samples
 	}
 	return nil

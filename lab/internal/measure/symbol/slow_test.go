@@ -83,7 +83,8 @@ func recordAll(t *testing.T, spec string, each func(name string, p *profile.Prof
 		const enough = 400
 		var p *profile.Profile
 		for budget, n := 300*time.Millisecond, int64(0); n < enough && budget < 10*time.Second; budget *= 4 {
-			if p, err = sampler.Record(t.Context(), labtest.Opener(srv, database, w[1]), budget); err != nil {
+			if p, err = sampler.Record(t.Context(), labtest.Opener(srv, database, w[1]), budget,
+				0); err != nil {
 				t.Fatalf("%s: %v", w[0], err)
 			}
 			n = attribute.Explain(attribute.Source{Profile: p}).Samples

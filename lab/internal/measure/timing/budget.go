@@ -56,7 +56,10 @@ func owes(r *result) bool { return r.blocks < FewestBlocks }
 func (p *pass) due() []*group {
 	open := slices.DeleteFunc(slices.Clone(p.groups), func(g *group) bool {
 		fits := p.elapsed()+g.meanTurn()/2 < p.Budget
-		return g.revised || len(g.withBase(func(r *result) bool { return owes(r) || fits && !r.precise })) == 0
+		return g.revised || len(g.withBase(func(r *result) bool {
+			return owes(r) || fits &&
+				!r.precise
+		})) == 0
 	})
 	least := time.Duration(1<<63 - 1)
 	for _, g := range open {

@@ -38,7 +38,8 @@ func (t *turn) check(ctx context.Context) error {
 	}
 	inDoubt := func(r *result) bool {
 		return len(r.gaps) == 0 ||
-			len(r.gaps) < mostChecks && !r.timed.PlainDiffers && math.Abs(moremath.Mean(r.gaps)) > plainTolerance
+			len(r.gaps) < mostChecks && !r.timed.PlainDiffers &&
+				math.Abs(moremath.Mean(r.gaps)) > plainTolerance
 	}
 	someInDoubt := slices.ContainsFunc(t.present, inDoubt)
 	for _, r := range shuffled(t.rng, t.present) {
@@ -114,10 +115,11 @@ func (t *turn) runAlone(ctx context.Context, runner Runner, bursts ...Burst) ([]
 	return slices.DeleteFunc(measured, func(m Measured) bool { return m.Executions == 0 }), err
 }
 
-// A writer goes on with the same data, unless its time keeps growing. A time that rises and then levels off is
-// the one that its users will see.
+// A writer goes on with the same data, unless its time keeps growing. A time that rises and then levels off
+// is the one that its users will see.
 const (
-	// A change by the first factor is looked into. One by the second is as much as a copy of the data may show.
+	// A change by the first factor is looked into. One by the second is as much as a copy of the data may
+	// show.
 	notableChange   = 1.5
 	tolerableChange = 1.25
 	fewSamples      = 4
@@ -125,7 +127,10 @@ const (
 
 // quickest stands for the time at one stage of a run, as neither a rare cost nor a busy machine moves it.
 func quickest(samples []Measured) (ns float64) {
-	return float64(slices.MinFunc(samples, func(a, b Measured) int { return cmp.Compare(a.Typical, b.Typical) }).Typical)
+	return float64(slices.MinFunc(samples, func(a,
+		b Measured) int {
+		return cmp.Compare(a.Typical, b.Typical)
+	}).Typical)
 }
 
 // checkData looks into each writer whose time has changed.
@@ -137,12 +142,18 @@ func (t *turn) checkData(ctx context.Context) error {
 			continue
 		}
 		width := max(1, min(fewSamples, n/2))
-		young := max(width, slices.IndexFunc(samples, func(m Measured) bool { return m.Age > samples[n-1].Age/4 }))
-		first, early := quickest(samples[:width]), quickest(samples[young-width:young])
-		late := quickest(samples[n-width:])
+		// before is the time just before the data had that share of its present age.
+		before := func(share float64) float64 {
+			end := max(width, slices.IndexFunc(samples, func(m Measured) bool {
+				return float64(m.Age) > share*float64(samples[n-1].Age)
+			}))
+			return quickest(samples[end-width : end])
+		}
+		first, late := quickest(samples[:width]), quickest(samples[n-width:])
+		keepsGrowing := late > notableChange*before(0.25) && math.Log(late/before(0.7)) > plainTolerance/2
 		var err error
 		switch {
-		case late > notableChange*early && r.blocks >= FewestBlocks && r.Fresh != nil:
+		case keepsGrowing && r.blocks >= FewestBlocks && r.Fresh != nil:
 			err = t.compareWithFresh(ctx, r, late)
 		case late < first/notableChange:
 			err = t.checkWorkOf(ctx, r)
@@ -166,7 +177,8 @@ func (t *turn) compareWithFresh(ctx context.Context, r *result, usedNs float64) 
 		return naming(r, err)
 	}
 	if factor := usedNs / quickest(fresh); factor > notableChange {
-		return t.report(Misfit{Key: r.Key, Kind: SlowsWithUse, Factor: factor, Lifetime: min(r.lifetime(), r.evenLifetime())})
+		return t.report(Misfit{Key: r.Key, Kind: SlowsWithUse, Factor: factor,
+			Lifetime: min(r.lifetime(), r.evenLifetime())})
 	}
 	return nil
 }

@@ -51,7 +51,8 @@ var hazards = []struct {
 		factor: func(s state) float64 { return either(s.onBackend%4 == 3, 9, 1) },
 		truth:  3,
 	},
-	{name: "a dear first call", factor: func(s state) float64 { return either(s.onBackend == 0, 5, 1) }, truth: 1},
+	{name: "a dear first call", factor: func(s state) float64 { return either(s.onBackend == 0, 5, 1) },
+		truth: 1},
 	{name: "threads", factor: func(s state) float64 { return either(s.pinned, 1, 0.5) }, truth: 0.5},
 }
 
@@ -70,7 +71,8 @@ var modes = []struct {
 	{"short", 200 * time.Microsecond, 5 * time.Second, func(*simulation) {}},
 	{"long", 300 * time.Millisecond, 3 * time.Minute, func(*simulation) {}},
 	{"pgbench", 5 * time.Millisecond, 20 * time.Second, func(s *simulation) { s.choices.Pgbench = true }},
-	{"two builds", 2 * time.Millisecond, 20 * time.Second, func(s *simulation) { s.onServers(true, 20, 0.015) }},
+	{"two builds", 2 * time.Millisecond, 20 * time.Second,
+		func(s *simulation) { s.onServers(true, 20, 0.015) }},
 	{"survey", 2 * time.Millisecond, 40 * time.Second, func(s *simulation) {
 		s.jobs = simulate(0, 2*time.Millisecond, 2*time.Millisecond, time.Millisecond, time.Millisecond).jobs
 		s.inPairs = true
@@ -86,7 +88,9 @@ func TestEveryHazardInEveryMode(t *testing.T) {
 				s := simulate(seed, mode.cost, mode.cost)
 				mode.shape(s)
 				j := s.jobs[1]
-				j.cost = func(s state) time.Duration { return time.Duration(hazard.factor(s) * float64(mode.cost)) }
+				j.cost = func(s state) time.Duration {
+					return time.Duration(hazard.factor(s) * float64(mode.cost))
+				}
 				j.facts.Writes = hazard.writes
 				j.runsOutAt = hazard.runsOutAt
 				timings, err := s.time(t.Context(), timing.Schedule{Budget: mode.budget, Seed: seed})
@@ -94,9 +98,11 @@ func TestEveryHazardInEveryMode(t *testing.T) {
 					t.Fatal(err)
 				}
 				ratio, how := ratioOf(timings), s.decide(j)
-				if math.Abs(math.Log(ratio.Value/hazard.truth)) > tolerance || (how.Lifetime > 0) != hazard.renews ||
+				if math.Abs(math.Log(ratio.Value/hazard.truth)) > tolerance ||
+					(how.Lifetime > 0) != hazard.renews ||
 					timings.Of[j.key].PlainDiffers {
-					t.Errorf("%s, %s, seed %d: %.2f by %+v, want %v", mode.name, hazard.name, seed, ratio, how,
+					t.Errorf("%s, %s, seed %d: %.2f by %+v, want %v", mode.name, hazard.name, seed, ratio,
+						how,
 						hazard.truth)
 				}
 			}

@@ -24,10 +24,14 @@ func (s *simulation) mustTime(t *testing.T, schedule timing.Schedule) record.Tim
 }
 
 func TestATimeThatDependsOnWhatRanBefore(t *testing.T) {
-	// A lead-in is enough for the short execution. For the long one, the plain check must lengthen the samples.
+	// A lead-in is enough for the short execution. For the long one, the plain check must lengthen the
+	// samples.
 	for _, warm := range []time.Duration{ms, 15 * ms} {
 		s := simulate(1, 0, 30*ms)
-		s.jobs[0].cost = func(s state) time.Duration { return time.Duration(either(s.afterOther, 2, 1)) * warm }
+		s.jobs[0].cost = func(s state) time.Duration {
+			return time.Duration(either(s.afterOther, 2,
+				1)) * warm
+		}
 		ratio := ratioOf(s.mustTime(t, timing.Schedule{Budget: 20 * time.Second}))
 		if want := float64(30*ms) / float64(warm); math.Abs(ratio.Value/want-1) > 0.05 {
 			t.Errorf("got %+v, want %v", ratio, want)
@@ -80,7 +84,8 @@ func TestRoundsEnd(t *testing.T) {
 		}
 		return []record.Key{key(1)}
 	}
-	if all := simulate(1, ms, ms).mustTime(t, schedule).Timing; all.Blocks != 12 || all.StoppedBy != "precision" {
+	if all := simulate(1, ms, ms).mustTime(t, schedule).Timing; all.Blocks != 12 ||
+		all.StoppedBy != "precision" {
 		t.Errorf("precise after 12 blocks: %+v", all)
 	}
 
@@ -94,7 +99,8 @@ func TestRoundsEnd(t *testing.T) {
 }
 
 func TestASlowResultLeavesTimeForTheRest(t *testing.T) {
-	timings := simulate(1, 8*ms, 25*ms, 3*ms, 12*ms, 500*ms).mustTime(t, timing.Schedule{Budget: 20 * time.Second})
+	timings := simulate(1, 8*ms, 25*ms, 3*ms, 12*ms, 500*ms).mustTime(t,
+		timing.Schedule{Budget: 20 * time.Second})
 	slow, quick := timings.Of[key(4)], timings.Of[key(1)]
 	if !slow.Rationed || quick.Rationed || len(stats.Blocks(slow.Samples)) < timing.FewestBlocks {
 		t.Fatalf("the slow result has %+v", slow)

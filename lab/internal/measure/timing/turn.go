@@ -74,8 +74,8 @@ func (t *turn) takeRounds(ctx context.Context) error {
 		}
 	}
 	t.size()
-	// A turn ends by what its rounds should cost, and only at worst by what they do cost. Otherwise a rare cost
-	// would tend to end it, and so never to fall in a warm-up. Its length varies for the same reason.
+	// A turn ends by what its rounds should cost, and only at worst by what they do cost. Otherwise a rare
+	// cost would tend to end it, and so never to fall in a warm-up. Its length varies for the same reason.
 	length := time.Duration(t.vary() * float64(t.length()))
 	planned := t.elapsed() - t.began
 	costs := map[*result]time.Duration{}

@@ -138,7 +138,8 @@ func TestBenchstatReadsIt(t *testing.T) {
 		{servers(), "/server", []string{`Norm/variant=spi +4[12]\d\.\d+n .* -52\.\d+% \(p=0\.000 n=8\)`}},
 		{
 			hostile(), ".file",
-			[]string{`My%20test%2F1/variant=<%2Fscript><img%20src`, `größe-行数の計算 +59\.9`, `can-hold-2-1 `},
+			[]string{`My%20test%2F1/variant=<%2Fscript><img%20src`, `größe-行数の計算 +59\.9`,
+				`can-hold-2-1 `},
 		},
 	} {
 		got := tool(t, c.run.as(t, "benchstat"), "benchstat", "-col", c.by)

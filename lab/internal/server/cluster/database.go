@@ -20,7 +20,7 @@ func copyDatabase(ctx context.Context, admin *wire.Conn, name, template, options
 	}
 	settings, err := storedSettings(ctx, admin, "datname = "+wire.Literal(template))
 	for _, setting := range settings {
-		if setting.database = name; err == nil {
+		if setting.Database = name; err == nil {
 			err = setting.store(ctx, admin)
 		}
 	}

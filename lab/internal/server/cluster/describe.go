@@ -10,7 +10,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 
 	"splab/lab/internal/cache"
@@ -33,22 +32,27 @@ where source not in ('default', 'override', 'client') and setting is distinct fr
 func describe(ctx context.Context, conn *wire.Conn, b *build.Build) (record.Server, error) {
 	info := b.Describe()
 	info.Settings = map[string]string{}
-	rows, err := conn.Rows(ctx,
-		`select current_setting('server_version'), current_setting('server_version_num'),
-		version(), current_setting('debug_assertions'), current_setting('data_checksums')`)
+	facts, err := wire.SelectOne[struct {
+		Version, Banner       string
+		Number                int
+		Assertions, Checksums bool
+	}](ctx, conn, `select current_setting('server_version'), version(),
+		current_setting('server_version_num')::int, current_setting('debug_assertions')::bool,
+		current_setting('data_checksums')::bool`)
 	if err != nil {
 		return info, err
 	}
-	facts := rows[0]
-	info.Version, _, _ = strings.Cut(facts[0], " ")
-	info.VersionNum, _ = strconv.Atoi(facts[1])
-	if _, compiler, ok := strings.Cut(facts[2], "compiled by "); ok {
+	info.Version, _, _ = strings.Cut(facts.Version, " ")
+	info.VersionNum = facts.Number
+	if _, compiler, ok := strings.Cut(facts.Banner, "compiled by "); ok {
 		info.Compiler = strings.TrimSuffix(compiler, ", 64-bit")
 	}
-	info.Assertions = facts[3] == "on"
-	info.Checksums = facts[4] == "on"
+	info.Assertions = facts.Assertions
+	info.Checksums = facts.Checksums
 
-	if rows, err = conn.Rows(ctx, changedSettings); err != nil {
+	// Select would change two settings while it asks.
+	rows, err := conn.Rows(ctx, changedSettings)
+	if err != nil {
 		return info, err
 	}
 	for _, row := range rows {

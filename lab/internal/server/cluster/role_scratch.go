@@ -69,7 +69,7 @@ func (r *running) makeScratchRole(ctx context.Context, opts Options) (scriptRole
 	}
 	stored, err := storedSettings(ctx, r.presence, "setdatabase = 0 and "+ofSessionUser)
 	for _, setting := range stored {
-		if setting.role = r.id; setting.name != "role" && setting.name != "session_authorization" {
+		if setting.Role = r.id; setting.Name != "role" && setting.Name != "session_authorization" {
 			_ = setting.store(ctx, r.presence) // one that only a superuser may give is left out
 		}
 	}

@@ -54,10 +54,13 @@ func (r *running) dropDatabases(ctx context.Context, given *wire.Conn, id string
 	if err != nil {
 		return err
 	}
-	databases, err := given.Rows(ctx, "select datname, datistemplate from pg_database where "+ofRun)
-	for _, row := range databases {
-		name := row[0]
-		if row[1] == "t" {
+	databases, err := wire.Select[struct {
+		Name       string
+		IsTemplate bool
+	}](ctx, given, "select datname, datistemplate from pg_database where "+ofRun)
+	for _, database := range databases {
+		name := database.Name
+		if database.IsTemplate {
 			err = errors.Join(err,
 				given.Exec(ctx, "alter database "+pgx.Identifier{name}.Sanitize()+" is_template false"))
 		}
@@ -70,7 +73,7 @@ func (r *running) dropDatabases(ctx context.Context, given *wire.Conn, id string
 
 // dropScratch first rolls back the transactions that scripts have prepared, which would keep the database.
 func (r *running) dropScratch(ctx context.Context, given *wire.Conn, database string) error {
-	prepared, err := given.Rows(ctx,
+	prepared, err := wire.Select[struct{ Owner, ID string }](ctx, given,
 		"select quote_ident(owner), gid from pg_prepared_xacts where database = "+wire.Literal(database))
 	if err == nil && len(prepared) > 0 {
 		var inside *wire.Conn
@@ -78,8 +81,8 @@ func (r *running) dropScratch(ctx context.Context, given *wire.Conn, database st
 			return err
 		}
 		for _, row := range prepared {
-			err = errors.Join(err, inside.Exec(ctx, "set role "+row[0]),
-				inside.Exec(ctx, "rollback prepared "+wire.Literal(row[1])))
+			err = errors.Join(err, inside.Exec(ctx, "set role "+row.Owner),
+				inside.Exec(ctx, "rollback prepared "+wire.Literal(row.ID)))
 		}
 		inside.Close()
 	}

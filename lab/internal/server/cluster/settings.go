@@ -87,7 +87,10 @@ func CheckSettingsTaken(ctx context.Context, conn *wire.Conn, given map[string]s
 	if len(ofModules) == 0 {
 		return nil
 	}
-	rows, err := conn.Ask(ctx, modulesSettings)
+	rows, err := wire.Select[struct {
+		Name    string
+		Refused bool
+	}](ctx, conn, modulesSettings)
 	if err != nil {
 		return err
 	}
@@ -95,12 +98,12 @@ func CheckSettingsTaken(ctx context.Context, conn *wire.Conn, given map[string]s
 		module, _, _ := strings.Cut(name, ".")
 		var known []string
 		for _, row := range rows {
-			if row[0] == name && row[1] == "t" {
+			if row.Name == name && row.Refused {
 				return fault.Inputf("the server refused a setting: %s does not take %q as its %s; "+
 					"fix --setting or [settings]", module, given[name], name)
 			}
-			if strings.HasPrefix(row[0], module+".") {
-				known = append(known, row[0])
+			if strings.HasPrefix(row.Name, module+".") {
+				known = append(known, row.Name)
 			}
 		}
 		if known != nil && !slices.Contains(known, name) {

@@ -8,18 +8,19 @@ import (
 	"splab/lab/internal/server/wire"
 )
 
-// A server that has run for a while writes its WAL into old segment files, which it recycles. A new cluster has
-// none, and must fill a file with zeroes for each 16 MB. That stalls whichever execution comes next, for as long
-// as dozens of small writes take. So splab makes those files beforehand.
+// A server that has run for a while writes its WAL into old segment files, which it recycles. A new cluster
+// has none, and must fill a file with zeroes for each 16 MB. That stalls whichever execution comes next, for
+// as long as dozens of small writes take. So splab makes those files beforehand.
 
 // mostReservedWAL bounds the disk space that goes to that.
 const mostReservedWAL = 1 << 30
 
-// makeSegments takes a size in pages, and then the files to make unless they exist. It writes a page at a time,
-// as the server will.
+// makeSegments takes a size in pages, and then the files to make unless they exist. It writes a page at a
+// time, as the server will.
 const makeSegments = `pages=$1; shift
 for file; do
-  [ -e "$file" ] || { dd if=/dev/zero of=splab.tmp bs=8192 count="$pages" conv=fsync && ln splab.tmp "$file"; }
+  [ -e "$file" ] ||
+    { dd if=/dev/zero of=splab.tmp bs=8192 count="$pages" conv=fsync && ln splab.tmp "$file"; }
   rm -f splab.tmp
 done`
 

@@ -176,7 +176,8 @@ func (c *Conn) playRelayed(socket net.Conn, requests []Request, laps []time.Dura
 	body, err := c.await(relayMessage)
 	var reply relayReply
 	in := bytes.NewReader(body)
-	if errors.Join(binary.Read(in, binary.BigEndian, &reply), binary.Read(in, binary.BigEndian, laps)) != nil {
+	if errors.Join(binary.Read(in, binary.BigEndian, &reply),
+		binary.Read(in, binary.BigEndian, laps)) != nil {
 		return Played{}, cmp.Or(err, errors.New("the relay's reply is cut short"))
 	}
 	stolen := reply.After.stolenSince(reply.Before, reply.Took, int(reply.Reads) > len(requests))

@@ -11,7 +11,8 @@ import (
 // This file measures the time that other processes take from a backend and its client, by Linux's own
 // accounts of each. A mean can then leave that time out, and still count every execution.
 
-// usage is what a backend and the thread that talks to it have used so far. It is zero where that is not known.
+// usage is what a backend and the thread that talks to it have used so far. It is zero where that is not
+// known.
 // A container's relay fills in the same fields, in this order.
 type usage struct {
 	Backend, Client scheduled

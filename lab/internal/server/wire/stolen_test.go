@@ -16,17 +16,20 @@ func TestStolenTime(t *testing.T) {
 		streamed        bool
 		want            time.Duration
 	}{
-		{name: "short queries alone", backend: scheduled{15 * ms, 4 * ms}, client: scheduled{5 * ms, 3 * ms}, took: 20 * ms},
+		{name: "short queries alone", backend: scheduled{15 * ms, 4 * ms}, client: scheduled{5 * ms, 3 * ms},
+			took: 20 * ms},
 		{name: "commits alone", backend: scheduled{5 * ms, ms}, client: scheduled{2 * ms, ms}, took: 20 * ms},
 		{
-			name: "a streamed reply with waits", backend: scheduled{10 * ms, ms}, client: scheduled{2 * ms, 8 * ms},
-			took: 20 * ms, streamed: true,
+			name: "a streamed reply with waits", backend: scheduled{10 * ms, ms},
+			client: scheduled{2 * ms, 8 * ms},
+			took:   20 * ms, streamed: true,
 		},
 		{name: "parallel workers", backend: scheduled{10 * ms, 10 * ms}, faults: 500, took: 20 * ms},
 		{name: "another process", backend: scheduled{10 * ms, 8 * ms}, took: 20 * ms, want: 8 * ms},
 		{
-			name: "another process before both", backend: scheduled{9 * ms, 11 * ms}, client: scheduled{ms, 10 * ms},
-			took: 20 * ms, want: 10 * ms,
+			name: "another process before both", backend: scheduled{9 * ms, 11 * ms},
+			client: scheduled{ms, 10 * ms},
+			took:   20 * ms, want: 10 * ms,
 		},
 	} {
 		after := usage{Backend: c.backend, Client: c.client, ChildFaults: 1 + c.faults}

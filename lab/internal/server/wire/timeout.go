@@ -69,7 +69,7 @@ func (c *Conn) Overdue(ctx context.Context, pid int, timeout time.Duration) erro
 const waitQuery = `
 select a.wait_event_type, a.wait_event, l.mode,
        case when l.database in (0, a.datid) and a.datname = current_database() then l.relation::regclass end,
-       (pg_blocking_pids(a.pid))[1], b.state, left(b.query, 200)
+       (pg_blocking_pids(a.pid))[1]::text, b.state, left(b.query, 200)
 from pg_stat_activity a
 left join pg_locks l on l.pid = a.pid and not l.granted
 left join pg_stat_activity b on b.pid = (pg_blocking_pids(a.pid))[1]
@@ -84,42 +84,32 @@ func (c *Conn) describeWait(ctx context.Context, pid int) string {
 		return ", and the server takes no new connection"
 	}
 	defer observer.Close()
-	rows, err := observer.Rows(ctx, waitQuery+strconv.Itoa(pid))
-	if err != nil || len(rows) == 0 {
+	waits, err := Select[wait](ctx, observer, waitQuery+strconv.Itoa(pid))
+	if err != nil || len(waits) == 0 {
 		return ""
 	}
-	row := rows[0]
-	w := wait{
-		class:        row[0],
-		event:        row[1],
-		mode:         row[2],
-		relation:     row[3],
-		blocker:      row[4],
-		blockerState: row[5],
-		blockerQuery: row[6],
-	}
-	return ", " + w.String()
+	return ", " + waits[0].String()
 }
 
 // wait is a row of waitQuery. What does not apply is empty.
 type wait struct {
-	class, event, mode, relation        string
-	blocker, blockerState, blockerQuery string
+	Class, Event, Mode, Relation        string
+	Blocker, BlockerState, BlockerQuery string
 }
 
 func (w wait) String() string {
-	text := "waiting for " + w.class + ":" + w.event
-	if w.relation != "" {
-		text += " (" + w.mode + " on " + w.relation + ")"
+	text := "waiting for " + w.Class + ":" + w.Event
+	if w.Relation != "" {
+		text += " (" + w.Mode + " on " + w.Relation + ")"
 	}
 	switch {
-	case w.blocker == "":
+	case w.Blocker == "":
 		return text
-	case w.blocker == "0":
+	case w.Blocker == "0":
 		return text + ", behind a prepared transaction"
-	case w.blockerState == "": // another role's, on a running server
-		return text + ", behind process " + w.blocker
+	case w.BlockerState == "": // another role's, on a running server
+		return text + ", behind process " + w.Blocker
 	}
 	return fmt.Sprintf("%s, behind process %s, which is %s and last sent `%s`",
-		text, w.blocker, w.blockerState, strings.Join(strings.Fields(w.blockerQuery), " "))
+		text, w.Blocker, w.BlockerState, strings.Join(strings.Fields(w.BlockerQuery), " "))
 }

@@ -3,12 +3,19 @@ package wire
 import (
 	"context"
 	"encoding/json"
+	"reflect"
+	"strings"
 )
 
-// Select asks a query, as Conn.Ask does, and returns its rows. A column fills the field of Row that has
-// its name, in any case, and NULL leaves a field zero.
+// Select asks a query, as Conn.Ask does, and returns its rows. Its columns fill the exported fields of the
+// struct Row in their order, and NULL leaves a field zero.
 func Select[Row any](ctx context.Context, c *Conn, query string) ([]Row, error) {
-	texts, err := c.Ask(ctx, "select pg_catalog.to_json(selected) from ("+query+") as selected")
+	var columns []string
+	for field := range reflect.TypeFor[Row]().Fields() {
+		columns = append(columns, `"`+field.Name+`"`)
+	}
+	texts, err := c.Ask(ctx,
+		"select pg_catalog.to_json(selected) from ("+query+") as selected ("+strings.Join(columns, ", ")+")")
 	rows := make([]Row, len(texts))
 	for i := 0; i < len(rows) && err == nil; i++ {
 		err = json.Unmarshal([]byte(texts[i][0]), &rows[i])

@@ -63,11 +63,28 @@ func (r *run) unpinning() []doc.Lead {
 		several(names(unpinned), mostNamed), unpinned[0].Unpinned))}
 }
 
+// wakeUps gives the ratio that pgbench by itself is likely to show, where that is another.
+func (r *run) wakeUps() []doc.Lead {
+	var clauses []string
+	for _, res := range r.found.Ladder {
+		if ratio, differs := analysis.RatioWithWakeUps(r.Run, res); differs && res.Load == nil {
+			clauses = append(clauses, number.Fixed(ratio, number.DecimalsFor(ratio, 2))+"x for "+res.Name)
+		}
+	}
+	if clauses == nil {
+		return nil
+	}
+	return []doc.Lead{claim("The client shared a CPU with the backend. Apart, as they may be under " +
+		"pgbench, each round trip also waits for a CPU to wake, and a short run gave " +
+		record.Some(clauses, ", "))}
+}
+
 // conditions are all that was done to time the results, beyond what the user wrote.
 // A short report has what was done, and a full one also why.
 func (r *run) conditions() []string {
 	var sentences []string
-	for _, s := range slices.Concat(r.firstExecutions(), r.unpinning(), r.rationing(), r.pinning()) {
+	for _, s := range slices.Concat(r.firstExecutions(), r.unpinning(), r.wakeUps(), r.rationing(),
+		r.pinning()) {
 		if r.Full {
 			sentences = append(sentences, s.String())
 		} else {

@@ -20,7 +20,8 @@ func (r *run) strips() []doc.Block {
 		strip := doc.Strip{Name: res.Name, Median: r.times.Say(median)}
 		for _, s := range res.Samples {
 			strip.Dots = append(strip.Dots, doc.Dot{At: s.At, Ratio: float64(s.Ns) / res.Units / median})
-			figure.Seconds = max(figure.Seconds, s.At+float64(s.Ns)*s.Count()/float64(max(1, res.ClientCount()))/1e9)
+			figure.Seconds = max(figure.Seconds,
+				s.At+float64(s.Ns)*s.Count()/float64(max(1, res.ClientCount()))/1e9)
 			if at, ok := starts[s.Block]; !ok || s.At < at {
 				starts[s.Block] = s.At
 			}
