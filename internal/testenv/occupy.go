@@ -11,7 +11,7 @@ func OccupyCPUs(tb testing.TB) {
 	for range runtime.NumCPU() {
 		go func(ctx context.Context) {
 			for ctx.Err() == nil {
-				runtime.Gosched()
+				runtime.Gosched() // which leaves the test's own goroutines their turns
 			}
 		}(tb.Context())
 	}
