@@ -69,3 +69,12 @@ func TestFailuresLeadAndNeverWin(t *testing.T) {
 		}
 	}
 }
+
+func TestUnlikePgbench(t *testing.T) {
+	b := newBench(1, "pg")
+	b.addLoad("a", 1, record.Load{Clients: 1, Pgbench: record.Pgbench{CPUs: 4, Version: "15.1"}})
+	b.addLoad("b", 1, record.Load{Clients: 1, Pgbench: record.Pgbench{CPUs: 4, Version: "18.1"}})
+	if got := codes(b.run()); !slices.Equal(got, []string{"unlike_pgbench:a,b"}) {
+		t.Errorf("got %v", got)
+	}
+}

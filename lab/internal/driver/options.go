@@ -131,7 +131,7 @@ func (o Options) session(plan *experiment.Plan, seed int64) session.Options {
 		Cold:      o.isCold(),
 		Revisions: o.revisions,
 		Layouts:   o.Layouts,
-		Unpinned:  o.Slice == "off",
+		NoPinning: o.Slice == "off",
 		Seed:      seed,
 		Progress:  o.Progress,
 	}

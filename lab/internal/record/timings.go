@@ -28,7 +28,7 @@ type Timed struct {
 	Unsteady *Unsteady
 	// Served is nil unless pgbench ran it.
 	Served *Served
-	// Statements has the mean time of each in an execution, if there are several.
+	// Statements has the total time of each, if there are several. Only their shares matter.
 	Statements []Statement
 }
 

@@ -61,8 +61,8 @@ func (f Facts) With(misfit timing.Misfit) Facts {
 // Choices are the user's.
 type Choices struct {
 	Restore experiment.Restore
-	// Unpinned is --slice off.
-	Unpinned bool
+	// NoPinning is --slice off.
+	NoPinning bool
 	// Pgbench is set if that runs the results.
 	Pgbench bool
 }
@@ -102,7 +102,7 @@ func Decide(choices Choices, group []Facts) Recipe {
 	r := Recipe{Lifetime: lifetime(choices, group)}
 	r.InStep = r.Lifetime > 0 || some(func(f Facts) bool { return f.Writes })
 	for _, f := range group {
-		if f.PlainFactor > 0 && !choices.Unpinned {
+		if f.PlainFactor > 0 {
 			r.Unpinned = fmt.Sprintf("a plain run of %s took %.2fx the time", f.Name, f.PlainFactor)
 		}
 	}
@@ -113,7 +113,7 @@ func Decide(choices Choices, group []Facts) Recipe {
 	default:
 		r.Sample = usualSample
 	}
-	r.Pinned = !choices.Unpinned && r.Unpinned == ""
+	r.Pinned = !choices.NoPinning && r.Unpinned == ""
 	r.Rehearse = r.Lifetime == 1 && !choices.Pgbench &&
 		some(func(f Facts) bool { return f.Execution < longestRehearsed }) &&
 		!some(func(f Facts) bool { return f.NoRehearsal || f.PlainFactor > 0 })

@@ -59,14 +59,15 @@ func TestDecide(t *testing.T) {
 		},
 		{"--restore off", Choices{Restore: experiment.RestoreOff}, []Facts{once},
 			Recipe{InStep: true, Pinned: true, Sample: usualSample}},
-		{"--slice off", Choices{Unpinned: true, Pgbench: true}, []Facts{reader, reader}, Recipe{}},
+		{"--slice off", Choices{NoPinning: true, Pgbench: true}, []Facts{reader, reader}, Recipe{}},
 		{
 			"a plain run disagrees", Choices{}, []Facts{once, with(reader, timing.PlainDisagrees)},
 			Recipe{Lifetime: 1, InStep: true, Unpinned: "a plain run of r took 2.00x the time"},
 		},
 		{
-			"a plain run disagrees in spite of --slice off", Choices{Unpinned: true},
-			[]Facts{with(reader, timing.PlainDisagrees)}, Recipe{Sample: longSample},
+			"a plain run disagrees in spite of --slice off", Choices{NoPinning: true},
+			[]Facts{with(reader, timing.PlainDisagrees)},
+			Recipe{Sample: longSample, Unpinned: "a plain run of r took 2.00x the time"},
 		},
 		{"pgbench reads", pgbench, []Facts{reader, reader}, Recipe{Pinned: true, Paused: true}},
 		{"pgbench has nobody to pause for", pgbench, []Facts{reader}, Recipe{Pinned: true}},

@@ -135,7 +135,7 @@ func (r *result) opener(seed int64, length time.Duration) measure.Opener {
 
 // sizeBurst has Run take so many executions, or one if something must come between them.
 func (b *backend) sizeBurst(executions int) {
-	if b.result.needsStepsBetween() {
+	if b.needsStepsBetween() {
 		executions = 1
 	}
 	if executions = max(1, executions); executions != b.burst {
@@ -144,8 +144,12 @@ func (b *backend) sizeBurst(executions int) {
 	}
 }
 
-// needsStepsBetween reports whether anything untimed comes between two executions.
-func (r *result) needsStepsBetween() bool { return r.cold || len(r.Reset)+len(r.After) > 0 }
+// needsStepsBetween reports whether anything untimed comes between two executions. The advisory locks of
+// result.Session are taken again for each, since the timed SQL may release them.
+func (b *backend) needsStepsBetween() bool {
+	r := b.result
+	return r.cold || len(r.Reset)+len(r.After) > 0 || b.relock != ""
+}
 
 func (b *backend) Conn() *wire.Conn { return b.conn }
 func (b *backend) Executions() int  { return b.burst }
@@ -153,7 +157,7 @@ func (b *backend) SingleUse() bool  { return b.data.room() <= b.burst }
 
 func (b *backend) Reset(ctx context.Context) error {
 	r := b.result
-	if r.needsStepsBetween() {
+	if b.needsStepsBetween() {
 		if err := b.Finish(ctx); err != nil {
 			return err
 		}

@@ -15,6 +15,9 @@ import (
 // Count is the counting pass, of everything or of memory alone. It goes on after a variant
 // that fails, so it returns the other counts even with an error.
 func (s *Session) Count(ctx context.Context, onlyMemory bool) (record.Counts, error) {
+	if err := renewData(ctx, s.results); err != nil {
+		return nil, err
+	}
 	collect := counter.Collect
 	if onlyMemory {
 		collect = counter.CollectMemory

@@ -124,7 +124,12 @@ func (r *result) firstExecutionIn(ctx context.Context, data lease, seed uint64) 
 		return execution{}, err
 	}
 	defer b.Close()
-	observer, err := r.site.Server.Connect(ctx, data.name)
+	return b.executeWatched(ctx)
+}
+
+// executeWatched runs one execution as a trial does.
+func (b *backend) executeWatched(ctx context.Context) (execution, error) {
+	observer, err := b.result.site.Server.Connect(ctx, b.data.name)
 	if err != nil {
 		return execution{}, err
 	}

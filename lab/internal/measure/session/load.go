@@ -51,7 +51,7 @@ func (s *Session) findPgbench(ctx context.Context) (map[cluster.Server]*placedPg
 		return srv.Extension(build.Probe) != nil || !programs[srv].CanPin(ctx)
 	}
 	placing := pgbench.ByCPU
-	if s.opts.Unpinned || slices.ContainsFunc(s.servers, cannotPin) {
+	if s.opts.NoPinning || slices.ContainsFunc(s.servers, cannotPin) {
 		placing = pgbench.Unpinned
 	} else if s.plan.UsesClientID() {
 		placing = pgbench.ByClient

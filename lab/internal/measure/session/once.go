@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -158,8 +159,11 @@ func (r *result) slowOnlyOnFreshData(
 				return nil, err
 			}
 			first, err := r.firstExecutionIn(ctx, forEver(copied), seed+uint64(i))
-			if dropErr := r.site.drop(ctx, copied.name); err != nil || dropErr != nil {
-				return nil, dropErr // The timing pass will meet any error of the SQL again.
+			if reported, ok := errors.AsType[*wire.SQLError](err); ok && !reported.IsServerTrouble() {
+				return nil, r.site.drop(ctx, copied.name) // The timing pass will meet that error again.
+			}
+			if err := cmp.Or(err, r.site.drop(ctx, copied.name)); err != nil {
+				return nil, err
 			}
 			times[i] = first.took
 		}

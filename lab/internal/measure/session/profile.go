@@ -61,8 +61,7 @@ func (s *Session) Profile(ctx context.Context, needs Needs) (record.Profiles, er
 	if s.opts.Sampler == profiler.Off {
 		return record.Profiles{}, nil
 	}
-	// The timing pass has shown that a writer's data lasts this long, but not that it lasts longer.
-	if err := s.follow(ctx, s.results); err != nil {
+	if err := renewData(ctx, s.results); err != nil {
 		return record.Profiles{}, err
 	}
 	p := profiling{Session: s, needs: needs, profiles: record.Profiles{Of: map[record.Key]record.Profiled{}}}

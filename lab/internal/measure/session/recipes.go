@@ -2,6 +2,7 @@ package session
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"slices"
 
@@ -12,7 +13,7 @@ import (
 
 // This file gives each result its recipe, and the data that the recipe calls for.
 
-// begin follows the trials.
+// begin readies the results and the servers for the passes, once all trials are done.
 func (s *Session) begin(ctx context.Context) error {
 	if err := s.follow(ctx, s.results); err != nil {
 		return err
@@ -50,14 +51,22 @@ func (s *Session) decide(r *result) recipe.Recipe {
 	for _, member := range s.groupOf(r) {
 		facts = append(facts, member.facts)
 	}
-	choices := recipe.Choices{Restore: s.plan.Restore, Unpinned: s.opts.Unpinned, Pgbench: r.load != nil}
+	choices := recipe.Choices{Restore: s.plan.Restore, NoPinning: s.opts.NoPinning, Pgbench: r.load != nil}
 	return recipe.Decide(choices, facts)
 }
 
-// follow gives the results their recipes, and has each writer begin again on a new copy of its data.
+// follow gives the results the recipes that their facts call for, and the data for those.
 func (s *Session) follow(ctx context.Context, results []*result) error {
 	for _, r := range results {
 		r.recipe = s.decide(r)
+	}
+	return renewData(ctx, results)
+}
+
+// renewData has each writer that goes on begin again on a new copy of its data. Every pass after the timing
+// pass begins so: that has shown that the data lasts as long as a pass, but not that it lasts longer.
+func renewData(ctx context.Context, results []*result) error {
+	for _, r := range results {
 		if r.own != nil {
 			if err := r.site.drop(ctx, r.own.name); err != nil {
 				return err
@@ -121,11 +130,14 @@ func (r *result) lease(ctx context.Context, lifetime int) (lease, error) {
 	if lifetime == 0 {
 		return forEver(r.home()), nil
 	}
+	if err := r.site.failedDrop; err != nil { // More copies would fill the disk.
+		return lease{}, fmt.Errorf("dropping a copy of the data: %w", err)
+	}
 	fresh, err := r.site.copy(ctx, r.data, r.touched)
 	if err != nil {
 		return lease{}, err
 	}
 	r.copyTimes = append(r.copyTimes, r.site.copyTime)
-	end := func() { _ = r.site.drop(ctx, fresh.name) } // If that fails, the copy goes with the server.
+	end := func() { r.site.failedDrop = r.site.drop(ctx, fresh.name) }
 	return lease{database: fresh, lifetime: lifetime, end: end}, nil
 }

@@ -50,7 +50,7 @@ type result struct {
 	recipe recipe.Recipe
 	// usedDataWork is what a new backend's first execution did, on the data that its trial had used.
 	usedDataWork record.Work
-	// walPerSecond is the rate in bytes at which its trial wrote that.
+	// walPerSecond is the bytes of WAL that it wrote for each second of its trial.
 	walPerSecond float64
 	// triedOnCopy is set on a result that may write. Its trial counts the work of each execution.
 	triedOnCopy bool

@@ -53,6 +53,8 @@ func (c *ownClient) slack() (slack time.Duration) {
 
 func (c *ownClient) checkWork(ctx context.Context) (*record.Unsteady, error) {
 	switch r := c.result; {
+	case r.recipe.Rehearse:
+		return nil, r.checkRehearsals(ctx, uint64(c.pass.opts.Seed))
 	case r.recipe.Lifetime > 0:
 		return c.lessWork, nil
 	case r.first.Unsteady != nil: // --restore off has kept it from the fresh data that it needs.
@@ -79,11 +81,12 @@ type ownRunner struct {
 	counts bool
 }
 
-// Open waits with a backend that will serve only one execution, since it must come straight from its warm-up.
+// Open does not yet start a backend that will serve only one execution, as that must follow its warm-up at
+// once.
 func (o ownRunner) Open(ctx context.Context, seed uint64) (timing.Connection, error) {
 	c := &ownConnection{ownRunner: o, seeds: rand.New(rand.NewPCG(seed, 0))}
 	if o.how.Lifetime == 1 {
-		c.execution = o.result.facts.Execution + o.result.site.copyTime
+		c.execution = o.result.facts.Execution
 		return c, nil
 	}
 	if err := c.connect(ctx); err != nil {
@@ -112,7 +115,11 @@ func (c *ownConnection) connect(ctx context.Context) (err error) {
 }
 
 func (c *ownConnection) Pace() timing.Pace {
-	return timing.Pace{Execution: c.execution, Sample: min(c.how.Sample, c.pass.opts.Budget/fewestSamples)}
+	execution := c.execution
+	if c.how.Lifetime > 0 { // Each execution also bears its share of a copy of the data.
+		execution += c.result.site.copyTime / time.Duration(max(1, c.how.Lifetime-settledAfter))
+	}
+	return timing.Pace{Execution: execution, Sample: min(c.how.Sample, c.pass.opts.Budget/fewestSamples)}
 }
 
 func (c *ownConnection) Run(ctx context.Context, burst timing.Burst) error {

@@ -35,10 +35,10 @@ type Options struct {
 	// Layouts is how many each source build or compared extension is timed in, or zero for a
 	// number that suits Budget.
 	Layouts int
-	// Unpinned leaves clients and backends to the scheduler, and never pauses pgbench.
-	Unpinned bool
-	Seed     int64
-	Progress progress.Func
+	// NoPinning leaves clients and backends to the scheduler, and never pauses pgbench.
+	NoPinning bool
+	Seed      int64
+	Progress  progress.Func
 }
 
 // Session is servers with an experiment's data on them. Whoever starts one must Close it.

@@ -75,6 +75,8 @@ type site struct {
 	databases []string
 	// copyTime is how long the last copy of one took.
 	copyTime time.Duration
+	// failedDrop is the error with which the last lease ended, if any.
+	failedDrop error
 	// roles describes each, and settled says that the first variant's shared set-up,
 	// which may change them, is done.
 	roles   map[string]string

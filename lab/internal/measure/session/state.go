@@ -23,58 +23,58 @@ type sessionState struct {
 	objects map[string]bool
 }
 
-func (k *sessionState) read(ctx context.Context) (scripts.State, error) {
-	r := k.result
-	return scripts.ReadState(ctx, k.conn, r.custom, r.site.claimed(&r.Variant))
+func (s *sessionState) read(ctx context.Context) (scripts.State, error) {
+	r := s.result
+	return scripts.ReadState(ctx, s.conn, r.custom, r.site.claimed(&r.Variant))
 }
 
 // add sends statements now, and puts them at the end of one of the result's scripts.
-func (k *sessionState) add(ctx context.Context, to *sqlscript.Script, more sqlscript.Script) error {
+func (s *sessionState) add(ctx context.Context, to *sqlscript.Script, more sqlscript.Script) error {
 	*to = slices.Concat(*to, more)
-	return k.result.site.Send(ctx, k.conn, more)
+	return s.result.site.Send(ctx, s.conn, more)
 }
 
 // begin takes the place of backend.begin.
-func (k *sessionState) begin(ctx context.Context) (err error) {
-	r := k.result
-	if k.fresh, err = k.read(ctx); err != nil {
+func (s *sessionState) begin(ctx context.Context) (err error) {
+	r := s.result
+	if s.fresh, err = s.read(ctx); err != nil {
 		return err
 	}
 	// ALTER DATABASE wins over the server's configuration, which has the experiment's settings.
-	if stored := maps.Collect(scripts.Settings(r.site.plan.Settings).Only(k.fresh.Stored)); len(stored) > 0 {
+	if stored := maps.Collect(scripts.Settings(r.site.plan.Settings).Only(s.fresh.Stored)); len(stored) > 0 {
 		var own sqlscript.Script
-		if err := k.add(ctx, &own, scripts.Change(nil, stored)); err != nil {
+		if err := s.add(ctx, &own, scripts.Change(nil, stored)); err != nil {
 			return err
 		}
 		r.Session = slices.Concat(own, r.Session)
-		if k.fresh, err = k.read(ctx); err != nil {
+		if s.fresh, err = s.read(ctx); err != nil {
 			return err
 		}
 	}
-	if err := k.backend.begin(ctx); err != nil {
+	if err := s.backend.begin(ctx); err != nil {
 		return err
 	}
-	k.begun = k.fresh
+	s.begun = s.fresh
 	if len(r.Session) > 0 {
-		if k.begun, err = k.mend(ctx, &r.Session, nil); err != nil {
+		if s.begun, err = s.mend(ctx, &r.Session, nil); err != nil {
 			return err
 		}
 	}
-	k.ready = k.begun
-	k.noteSettings()
+	s.ready = s.begun
+	s.noteSettings()
 	if !r.resetRestoresSession {
-		k.refillAfterWipes()
+		s.refillAfterWipes()
 	}
-	k.objects, err = k.listObjects(ctx)
+	s.objects, err = s.listObjects(ctx)
 	return err
 }
 
 // mend sets again, at the end of a script, what it has lost of had, and any swept
 // setting that it has changed. It returns the state after that.
-func (k *sessionState) mend(
+func (s *sessionState) mend(
 	ctx context.Context, script *sqlscript.Script, had scripts.Settings,
 ) (scripts.State, error) {
-	state, err := k.read(ctx)
+	state, err := s.read(ctx)
 	if err != nil {
 		return state, err
 	}
@@ -86,31 +86,31 @@ func (k *sessionState) mend(
 			want[name] = value
 		}
 	}
-	for _, name := range k.sweptAway(state) {
+	for _, name := range s.sweptAway(state) {
 		if _, given := state.Settings[name]; given {
-			k.doubt(false, "A script sets %s, which is swept, so splab sets it back to each point's value",
+			s.doubt(false, "A script sets %s, which is swept, so splab sets it back to each point's value",
 				name)
 		}
-		want[name] = k.fresh.Watched[name]
+		want[name] = s.fresh.Watched[name]
 	}
 	if maps.Equal(want, state.Settings) {
 		return state, nil
 	}
-	if err := k.add(ctx, script, scripts.Change(state.Settings, want)); err != nil {
+	if err := s.add(ctx, script, scripts.Change(state.Settings, want)); err != nil {
 		return state, err
 	}
-	return k.read(ctx)
+	return s.read(ctx)
 }
 
 // sweptAway names the swept settings that do not have their point's value.
-func (k *sessionState) sweptAway(state scripts.State) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(k.result.Settings)), func(name string) bool {
-		return state.Watched[name] == k.fresh.Watched[name]
+func (s *sessionState) sweptAway(state scripts.State) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.result.Settings)), func(name string) bool {
+		return state.Watched[name] == s.fresh.Watched[name]
 	})
 }
 
-func (k *sessionState) doubt(voids bool, format string, args ...any) {
-	r := k.result
+func (s *sessionState) doubt(voids bool, format string, args ...any) {
+	r := s.result
 	r.site.diagnostics = append(r.site.diagnostics, record.Diagnostic{
 		Code:    record.SettingOverridden,
 		Results: record.Names(r.key),
@@ -122,20 +122,23 @@ func (k *sessionState) doubt(voids bool, format string, args ...any) {
 
 // refillAfterWipes follows each statement of the reset script that wipes the session with
 // those that fill it again. The rest of that script then still has its effect.
-func (k *sessionState) refillAfterWipes() {
-	r := k.result
+func (s *sessionState) refillAfterWipes() {
+	r := s.result
 	var reset sqlscript.Script
 	for i, statement := range r.Reset {
 		reset = append(reset, statement)
 		switch {
 		case statement.Begins("discard", "all"):
-			reset = slices.Concat(reset, scripts.Change(nil, k.fresh.Settings), r.Session)
+			reset = slices.Concat(reset, scripts.Change(nil, s.fresh.Settings), r.Session)
 		case statement.Begins("reset", "all"):
-			reset = append(reset, scripts.Change(k.identity(), k.begun.Settings)...)
+			reset = append(reset, scripts.Change(s.identity(), s.begun.Settings)...)
 			continue
 		case statement.Begins("deallocate") && statement.Has("all"):
-			for _, p := range k.begun.Prepared {
-				again := func(s sqlscript.Statement) bool { return s.Begins("prepare", p.Name) }
+			for _, p := range s.begun.Prepared {
+				again := func(statement sqlscript.Statement) bool {
+					return statement.Begins("prepare",
+						p.Name)
+				}
 				if !slices.ContainsFunc(slices.Concat(r.Reset[i:], r.SQL), again) {
 					reset = append(reset, scripts.Own(p.SQL))
 				}
@@ -150,46 +153,46 @@ func (k *sessionState) refillAfterWipes() {
 }
 
 // identity is what RESET ALL leaves of the session's settings.
-func (k *sessionState) identity() scripts.Settings {
-	return maps.Collect(k.begun.Settings.Only([]string{"role", "session_authorization"}))
+func (s *sessionState) identity() scripts.Settings {
+	return maps.Collect(s.begun.Settings.Only([]string{"role", "session_authorization"}))
 }
 
-func (k *sessionState) afterReset(ctx context.Context) (err error) {
-	r := k.result
+func (s *sessionState) afterReset(ctx context.Context) (err error) {
+	r := s.result
 	if len(r.Reset) > 0 {
-		if k.ready, err = k.mend(ctx, &r.Reset, k.begun.Settings); err != nil {
+		if s.ready, err = s.mend(ctx, &r.Reset, s.begun.Settings); err != nil {
 			return err
 		}
 	}
-	k.noteSettings()
+	s.noteSettings()
 	return nil
 }
 
 // noteSettings keeps those with which the timed part begins, where they are the scripts' doing.
-func (k *sessionState) noteSettings() {
-	r := k.result
+func (s *sessionState) noteSettings() {
+	r := s.result
 	r.first.Overridden = nil
-	r.first.Settings = maps.Clone(k.ready.Settings)
+	r.first.Settings = maps.Clone(s.ready.Settings)
 	maps.DeleteFunc(r.first.Settings, func(name, value string) bool {
 		_, swept := r.Settings[name]
-		return swept || value == k.fresh.Settings[name] || value == k.fresh.Watched[name]
+		return swept || value == s.fresh.Settings[name] || value == s.fresh.Watched[name]
 	})
 	for name := range r.site.plan.Settings {
-		if k.ready.Watched[name] != k.fresh.Watched[name] {
+		if s.ready.Watched[name] != s.fresh.Watched[name] {
 			r.first.Overridden = append(r.first.Overridden, name)
 		}
 	}
 }
 
-func (k *sessionState) afterRun(ctx context.Context) error {
-	if len(k.result.Settings) == 0 {
+func (s *sessionState) afterRun(ctx context.Context) error {
+	if len(s.result.Settings) == 0 {
 		return nil
 	}
-	state, err := k.read(ctx)
-	for _, name := range k.sweptAway(state) {
+	state, err := s.read(ctx)
+	for _, name := range s.sweptAway(state) {
 		if err == nil {
-			k.doubt(true, "The timed SQL of %s sets %s, so its points do not run with the values that they "+
-				"are named for, and there is no verdict", k.result.Name, name)
+			s.doubt(true, "The timed SQL of %s sets %s, so its points do not run with the values that they "+
+				"are named for, and there is no verdict", s.result.Name, name)
 		}
 	}
 	return err
@@ -197,9 +200,9 @@ func (k *sessionState) afterRun(ctx context.Context) error {
 
 // afterSample has each execution end by undoing what it has set. A custom setting that only a function sets
 // is left alone: it is the application's own state, such as a counter of calls.
-func (k *sessionState) afterSample(ctx context.Context) error {
-	r := k.result
-	state, err := k.read(ctx)
+func (s *sessionState) afterSample(ctx context.Context) error {
+	r := s.result
+	state, err := s.read(ctx)
 	if err != nil {
 		return err
 	}
@@ -212,8 +215,8 @@ func (k *sessionState) afterSample(ctx context.Context) error {
 		})
 		return settings
 	}
-	if maps.Equal(shown(state.Settings), shown(k.ready.Settings)) {
+	if maps.Equal(shown(state.Settings), shown(s.ready.Settings)) {
 		return nil
 	}
-	return k.add(ctx, &r.After, scripts.Change(shown(state.Settings), shown(k.begun.Settings)))
+	return s.add(ctx, &r.After, scripts.Change(shown(state.Settings), shown(s.begun.Settings)))
 }

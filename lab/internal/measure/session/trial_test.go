@@ -6,11 +6,13 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"splab/lab/experiments"
 	"splab/lab/internal/input/experiment"
 	"splab/lab/internal/labtest"
 	"splab/lab/internal/measure"
+	"splab/lab/internal/measure/scripts"
 	"splab/lab/internal/measure/timing"
 	"splab/lab/internal/record"
 	"splab/lab/internal/server/build"
@@ -100,6 +102,8 @@ func TestTrials(t *testing.T) {
 		"what needs fresh data":         testUnsteady,
 		"a writer that looks harmless":  testHiddenWriter,
 		"work that runs out":            testSlowChange,
+		"a reader that writes later":    testLateWriter,
+		"a plan that cannot settle":     testUnsettledPlan,
 		"rehearsals":                    testRehearsals,
 		"sessions stay as reported":     testSessionState,
 		"buffers outlast a restart":     testBuffers,
@@ -209,11 +213,52 @@ func testSlowChange(t *testing.T, srv cluster.Server) {
 	}
 }
 
+func testLateWriter(t *testing.T, srv cluster.Server) {
+	p := mustPrepare(t, srv, `create table log (a int); create sequence calls; select nextval('calls');
+		create function f() returns void language plpgsql as $$ begin
+			if currval('calls') > 0 then insert into log values (1); end if;
+		exception when object_not_in_prerequisite_state then null; end $$`, "", "select f()")
+	r := p.results[0]
+	r.Session = append(r.Session, scripts.Own("select nextval('calls')")) // as the trial's backend did not
+	unseen, err := p.watchReaders(t.Context())
+	if err != nil || r.facts.Writes {
+		t.Fatal(err, r.facts)
+	}
+	p.beforeASample(0, "select 1")
+	// A backend reports its statistics a moment after its client has gone.
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); {
+		found, err := unseen()
+		if err != nil {
+			t.Fatal(err)
+		}
+		if len(found) == 1 && found[0].Code == record.SharedDataWritten {
+			return
+		}
+	}
+	t.Error("its rows were not seen")
+}
+
+func testUnsettledPlan(t *testing.T, srv cluster.Server) {
+	r := mustPrepare(t, srv, "prepare p(int) as select $1", "", "execute p(1)").results[0]
+	b, err := r.open(t.Context(), r.recipe, anyCPU, 1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer b.Close()
+	err = (&trial{backend: b}).settlePlans(t.Context(), time.Hour, time.Second)
+	if got := r.site.diagnostics; err != nil || len(got) != 1 || got[0].Code != record.PlanUnsettled {
+		t.Errorf("got %v, %v", got, err)
+	}
+}
+
 // A rehearsal must leave the data as it was, and is dropped for all if one side cannot have it.
 func testRehearsals(t *testing.T, srv cluster.Server) {
 	const inTransaction = "begin; delete from t where id = 1; commit"
-	for other, want := range map[string]bool{"delete from t where id = 2": true, "call purge()": false} {
-		p := mustPrepare(t, srv, table, "", inTransaction, other)
+	for other, want := range map[string]bool{
+		"delete from t where id = 2": true, "call purge()": false,
+		"delete from t where id = 2 and (select nextval('calls')) = 1": false,
+	} {
+		p := mustPrepare(t, srv, table+"create sequence calls", "", inTransaction, other)
 		p.results[0].facts.Execution = 0 // so that the machine's speed has no say
 		if err := p.follow(t.Context(), p.results); err != nil {
 			t.Fatal(err)

@@ -102,6 +102,21 @@ func (b *backend) rehearse(ctx context.Context) error {
 	return nil
 }
 
+// checkRehearsals returns a misfit if they take work from the execution that follows, as they may by
+// advancing a sequence.
+func (r *result) checkRehearsals(ctx context.Context, seed uint64) error {
+	b, err := r.openWarm(ctx, r.recipe, anyCPU, seed)
+	if err != nil {
+		return err
+	}
+	defer b.Close()
+	rehearsed, err := b.executeWatched(ctx)
+	if err == nil && r.rowsThatCount().exceeds(r.first.RowsWritten(), rehearsed.work.Rows) {
+		return &timing.Misfit{Key: r.key, Kind: timing.CannotRehearse}
+	}
+	return err
+}
+
 // runWithinTransaction runs the reset script and the timed SQL, less the statements that begin and end
 // transactions.
 func (b *backend) runWithinTransaction(ctx context.Context) error {

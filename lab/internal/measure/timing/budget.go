@@ -32,7 +32,11 @@ func (t *turn) length() time.Duration {
 	// However long the warm-up, most of a turn should be timed.
 	least := min(renewing+3*opening, t.share/FewestBlocks)
 	switch {
-	case t.group.hasRareCost:
+	case t.group.hasRareCost() && t.Imprecise != nil:
+		return max(least, min(t.share/longLivedBlocks, longestPlain))
+	case t.group.hasRareCost() && t.ShortBlocks:
+		return max(min(2*(renewing+opening), least), min(t.share/longLivedBlocks/2, LongestTurn))
+	case t.group.hasRareCost():
 		return max(least, min(t.share/longLivedBlocks, LongestTurn))
 	case t.ShortBlocks:
 		return min(2*(renewing+opening), t.share/FewestBlocks)
@@ -56,10 +60,8 @@ func owes(r *result) bool { return r.blocks < FewestBlocks }
 func (p *pass) due() []*group {
 	open := slices.DeleteFunc(slices.Clone(p.groups), func(g *group) bool {
 		fits := p.elapsed()+g.meanTurn()/2 < p.Budget
-		return g.revised || len(g.withBase(func(r *result) bool {
-			return owes(r) || fits &&
-				!r.precise
-		})) == 0
+		wantsMore := func(r *result) bool { return owes(r) || fits && !r.precise }
+		return g.revised || len(g.withBase(wantsMore)) == 0
 	})
 	least := time.Duration(1<<63 - 1)
 	for _, g := range open {
@@ -73,24 +75,24 @@ func (p *pass) due() []*group {
 // admit chooses the members of a group's next turn.
 func (p *pass) admit(g *group) []*result {
 	admitted := g.withBase(func(r *result) bool {
-		return owes(r) || p.elapsed() < p.Budget && !r.precise && !g.rations(r)
+		return owes(r) || p.elapsed() < p.Budget && !r.precise && !g.ration(r)
 	})
 	if len(admitted) == 0 { // The budget has run out within this block.
-		return g.withBase(func(r *result) bool { return !r.precise && !g.rations(r) })
+		return g.withBase(func(r *result) bool { return !r.precise && !g.ration(r) })
 	}
 	return admitted
 }
 
 // staying gives the members that go on to a turn's next round.
 func (g *group) staying(present []*result) []*result {
-	return g.withBase(func(r *result) bool { return slices.Contains(present, r) && !g.rations(r) })
+	return g.withBase(func(r *result) bool { return slices.Contains(present, r) && !g.ration(r) })
 }
 
 // mostOverMedian is how many times the time of its group's median member a slow result may have.
 const mostOverMedian = 3
 
-// rations reports whether a result must sit out, as it would leave the others few rounds.
-func (g *group) rations(r *result) bool {
+// ration has a result sit out if it would leave the others few rounds. It notes that, and reports it.
+func (g *group) ration(r *result) (sitsOut bool) {
 	var spent []time.Duration
 	for _, other := range g.asked() {
 		if !other.precise || other == r {
@@ -98,7 +100,7 @@ func (g *group) rations(r *result) bool {
 		}
 	}
 	median, _ := stats.Middle(spent)
-	sitsOut := !r.InStep && r.spent > mostOverMedian*median
+	sitsOut = !r.InStep && r.spent > mostOverMedian*median
 	r.timed.Rationed = r.timed.Rationed || sitsOut
 	return sitsOut
 }

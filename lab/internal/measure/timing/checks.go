@@ -36,15 +36,11 @@ func (t *turn) check(ctx context.Context) error {
 	if err := t.checkData(ctx); err != nil {
 		return err
 	}
-	inDoubt := func(r *result) bool {
-		return len(r.gaps) == 0 ||
-			len(r.gaps) < mostChecks && !r.timed.PlainDiffers &&
-				math.Abs(moremath.Mean(r.gaps)) > plainTolerance
-	}
-	someInDoubt := slices.ContainsFunc(t.present, inDoubt)
+	factor := t.vary()
+	someInDoubt := slices.ContainsFunc(t.present, (*result).isInDoubt)
 	for _, r := range shuffled(t.rng, t.present) {
-		if inDoubt(r) || r.InStep && someInDoubt {
-			if err := t.checkPlainly(ctx, r); err != nil {
+		if r.isInDoubt() || r.InStep && someInDoubt {
+			if err := t.checkPlainly(ctx, r, factor); err != nil {
 				return err
 			}
 		}
@@ -52,12 +48,30 @@ func (t *turn) check(ctx context.Context) error {
 	return nil
 }
 
+// isInDoubt reports whether a result needs another plain check. One stall of the machine's would pass for a
+// rare cost, so that too must be seen twice.
+func (r *result) isInDoubt() bool {
+	switch checks := len(r.gaps); {
+	case checks == 0, checks == 1 && r.skewedChecks == 1:
+		return true
+	case checks >= mostChecks, r.timed.PlainDiffers:
+		return false
+	}
+	return math.Abs(moremath.Mean(r.gaps)) > plainTolerance
+}
+
+// disagrees also takes a few checks that scatter widely, if each of them is far off on the same side.
+func (r *result) disagrees() bool {
+	return len(r.gaps) >= fewestChecks && (stats.SurelyBeyond(r.gaps, plainTolerance) ||
+		slices.Min(r.gaps) > 2*plainTolerance || slices.Max(r.gaps) < -2*plainTolerance)
+}
+
 // plainLength is the time for one of a result's checks.
 func (t *turn) plainLength() time.Duration {
 	return min(time.Duration(plainShare*float64(t.share))/time.Duration(len(t.group.members)), longestPlain)
 }
 
-func (t *turn) checkPlainly(ctx context.Context, r *result) error {
+func (t *turn) checkPlainly(ctx context.Context, r *result, factor float64) error {
 	execution := t.paces[r].Execution
 	if r.InStep {
 		for _, pace := range t.paces {
@@ -65,7 +79,7 @@ func (t *turn) checkPlainly(ctx context.Context, r *result) error {
 		}
 	}
 	burst := t.burst(r, 1)
-	burst.Timed = max(burst.Timed, int(t.vary()*float64(t.plainLength()/max(1, execution))))
+	burst.Timed = max(burst.Timed, int(factor*float64(t.plainLength()/max(1, execution))))
 	began := t.elapsed()
 	measured, err := t.runAlone(ctx, r.Plain, burst)
 	if err != nil || len(measured) == 0 {
@@ -74,7 +88,7 @@ func (t *turn) checkPlainly(ctx context.Context, r *result) error {
 	plain := t.sample(measured[0], began)
 	r.timed.Plain = append(r.timed.Plain, plain)
 	if math.Log(float64(plain.Ns)/float64(measured[0].Typical)) > plainTolerance {
-		t.group.hasRareCost = true
+		r.skewedChecks++
 	}
 	samples := t.samplesOf(r)
 	var typicals []float64
@@ -83,11 +97,11 @@ func (t *turn) checkPlainly(ctx context.Context, r *result) error {
 	}
 	mean := max(stats.MeanNs(samples), stats.MeanNs(r.timed.Samples))
 	r.gaps = append(r.gaps, plainGap(float64(plain.Ns), stats.Median(typicals), mean, r.Slack))
-	if r.timed.PlainDiffers || len(r.gaps) < fewestChecks || !stats.SurelyBeyond(r.gaps, plainTolerance) {
+	if r.timed.PlainDiffers || !r.disagrees() {
 		return nil
 	}
-	factor := stats.MeanNs(r.timed.Plain) / stats.MeanNs(r.timed.Samples)
-	err = t.report(Misfit{Key: r.Key, Kind: PlainDisagrees, Factor: factor})
+	overRefined := stats.MeanNs(r.timed.Plain) / stats.MeanNs(r.timed.Samples)
+	err = t.report(Misfit{Key: r.Key, Kind: PlainDisagrees, Factor: overRefined})
 	r.timed.PlainDiffers = err == nil
 	return err
 }
@@ -127,10 +141,8 @@ const (
 
 // quickest stands for the time at one stage of a run, as neither a rare cost nor a busy machine moves it.
 func quickest(samples []Measured) (ns float64) {
-	return float64(slices.MinFunc(samples, func(a,
-		b Measured) int {
-		return cmp.Compare(a.Typical, b.Typical)
-	}).Typical)
+	byTypical := func(a, b Measured) int { return cmp.Compare(a.Typical, b.Typical) }
+	return float64(slices.MinFunc(samples, byTypical).Typical)
 }
 
 // checkData looks into each writer whose time has changed.

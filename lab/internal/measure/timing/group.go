@@ -16,13 +16,15 @@ type result struct {
 	// blocks counts those that it has samples from, and spent is the time that those took.
 	blocks int
 	spent  time.Duration
-	// sampling is that part of spent which went to so many rounds.
+	// sampling is the part of spent that went to its samples, and rounds counts those.
 	sampling time.Duration
 	rounds   int
 	// precise is set while it needs no more samples for its own sake.
 	precise bool
 	// gaps has the outcome of each plain check; see plainGap.
 	gaps []float64
+	// skewedChecks counts the plain checks whose mean was well above their median.
+	skewedChecks int
 	// checkedAt is the number of its samples when a change in its time was last looked into.
 	checkedAt int
 }
@@ -30,11 +32,9 @@ type result struct {
 // group is a baseline and the results that are compared with it. The baseline comes first.
 type group struct {
 	members []*result
-	// spent is the time of all its turns, of which it has had so many.
+	// spent is the time of all its turns, and turns counts them.
 	spent time.Duration
 	turns int
-	// hasRareCost is set if a plain run's mean was well above its median.
-	hasRareCost bool
 	// revised is set once it has left the pass, to be timed in another way.
 	revised bool
 }
@@ -43,6 +43,10 @@ func (g *group) base() *result { return g.members[0] }
 
 // asked are the members that are timed for their own sake. A baseline is timed only for that of others.
 func (g *group) asked() []*result { return g.members[min(1, len(g.members)-1):] }
+
+func (g *group) hasRareCost() bool {
+	return slices.ContainsFunc(g.members, func(r *result) bool { return r.skewedChecks > 1 })
+}
 
 func (g *group) meanTurn() time.Duration { return g.spent / time.Duration(max(1, g.turns)) }
 

@@ -8,6 +8,7 @@
 //
 //	runner.go   what the pass needs of splab's own client, or of pgbench
 //	rounds.go   the pass and its blocks
+//	group.go    a baseline and the results that are compared with it
 //	turn.go     one group's part of a block
 //	budget.go   how the time is shared, and when the pass ends
 //	checks.go   the plain check, and the check on data that is used up

@@ -116,8 +116,9 @@ func (t *turn) sampleCost(r *result) time.Duration {
 	return time.Duration(burst.LeadIn+burst.Timed) * t.paces[r].Execution
 }
 
-// longestInStep is how many times its proper length a sample may take, to keep in step with a quicker result.
-const longestInStep = 5
+// To keep in step, a sample may take up to longestInStep times its proper length, or shortestInStep of it.
+// Results whose times are further apart than that allows do not keep in step.
+const longestInStep, shortestInStep = 5, 0.25
 
 // size sets the number of executions in each member's samples.
 func (t *turn) size() {
@@ -132,7 +133,7 @@ func (t *turn) size() {
 	}
 	for _, r := range t.present {
 		if r.InStep {
-			t.sizes[r] = min(most, longestInStep*least)
+			t.sizes[r] = max(min(most, longestInStep*least), shortestInStep*t.sizes[r])
 		}
 	}
 }

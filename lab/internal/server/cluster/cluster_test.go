@@ -3,6 +3,7 @@ package cluster_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"strconv"
 	"strings"
@@ -118,5 +119,30 @@ func TestLimitNamesTheBlocker(t *testing.T) {
 	if err := waiter.Exec(ctx, "delete from t"); !errors.Is(err, wire.ErrTimeout) ||
 		!strings.Contains(err.Error(), want) {
 		t.Errorf("got %v, want %q", err, want)
+	}
+}
+
+func TestACopyHasItsTemplatesSettings(t *testing.T) {
+	srv := labtest.Server(t, "local")
+	database := labtest.Database(t, srv)
+	conn, err := srv.Connect(t.Context(), database)
+	if err == nil {
+		err = conn.Exec(t.Context(), fmt.Sprintf(`create role guest;
+			create text search configuration mine (copy = english);
+			alter database %[1]s set default_text_search_config = 'public.mine';
+			alter database %[1]s set search_path = "a b", public;
+			alter role postgres in database %[1]s set role = guest`, database))
+		conn.Close()
+	}
+	if err == nil {
+		database, err = srv.CopyDatabase(t.Context(), database)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	got, err := labtest.Connect(t, srv, database).Value(t.Context(), `select concat_ws('; ', current_user,
+		current_setting('default_text_search_config'), current_setting('search_path'))`)
+	if want := `guest; public.mine; "a b", public`; got != want {
+		t.Errorf("got %q, %v; want %q", got, err, want)
 	}
 }

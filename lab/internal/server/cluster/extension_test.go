@@ -12,6 +12,7 @@ import (
 	"splab/lab/internal/labtest"
 	"splab/lab/internal/record"
 	"splab/lab/internal/server/build"
+	"splab/lab/internal/server/cluster"
 	"splab/lab/internal/server/host"
 )
 
@@ -57,5 +58,24 @@ func TestAnExtensionIsBuiltAgainOnlyWhenItsInputsChange(t *testing.T) {
 		if has := bytes.Contains(compiled.Library(), []byte(step.value)); !has || built != step.builds {
 			t.Errorf("%+v: it was built: %v, and has the value: %v", step, built, has)
 		}
+	}
+}
+
+// brokenServer has one extension, which did not compile.
+type brokenServer struct{ cluster.Server }
+
+func (brokenServer) Build() *build.Build {
+	return &build.Build{Extensions: []build.Extension{{Name: "x"}}}
+}
+
+func (brokenServer) Extension(string) error {
+	return &build.ExtensionError{Summary: "x did not compile", Details: "x.c:1: error"}
+}
+
+func TestAFailedExtensionIsToldInFull(t *testing.T) {
+	got := cluster.ExtensionFailures(brokenServer{})
+	if len(got) != 1 || got[0].Code != record.ExtensionFailed ||
+		got[0].Text != "x did not compile: x.c:1: error" {
+		t.Errorf("got %v", got)
 	}
 }

@@ -42,13 +42,19 @@ func blocking(socket *net.UnixConn, cpu int, use func(*descriptor) error) error 
 // thread's work to another during each wait, and those threads then wake on the backend's CPU.
 type descriptor struct {
 	fd int
+	// isShared is set if two goroutines use it at once. It then makes no raw reads.
+	isShared bool
 	// reads counts the calls of Read.
 	reads int
 }
 
 func (d *descriptor) Read(p []byte) (int, error) {
 	d.reads++
-	n, err := rawRead(d.fd, p)
+	read := rawRead
+	if d.isShared {
+		read = unix.Read
+	}
+	n, err := read(d.fd, p)
 	for errors.Is(err, unix.EINTR) || errors.Is(err, unix.EAGAIN) {
 		n, err = unix.Read(d.fd, p)
 	}

@@ -9,6 +9,7 @@ import (
 	"io"
 	"net"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -71,6 +72,11 @@ func (c *Conn) PlayLaps(ctx context.Context, requests []Request, statements int)
 		played, err = c.playRelayed(socket, requests, laps)
 	case OverSocket:
 		err = blocking(socket.(*net.UnixConn), c.cpu, func(direct *descriptor) (err error) {
+			// A goroutine that sends beside the reads needs Go's scheduler, and its CPU time is not counted.
+			if direct.isShared = slices.ContainsFunc(requests, Request.isLargeCopy); direct.isShared {
+				played, err = c.play(direct, requests, laps)
+				return err
+			}
 			before := readUsage(c.PID())
 			played, err = c.play(direct, requests, laps)
 			played.Stolen = readUsage(c.PID()).stolenSince(before, played.Took, direct.reads > len(requests))
@@ -118,11 +124,13 @@ const fitsSocket = 4096
 // copyDone is the message that ends the data of COPY FROM STDIN.
 var copyDone = []byte{'c', 0, 0, 0, 4}
 
+func (r Request) isLargeCopy() bool { return len(r) > fitsSocket && bytes.HasSuffix(r, copyDone) }
+
 // exchange sends a request and reads its answer. A backend reads any other
 // message whole before it replies, but may send a notice for each row of a COPY,
 // and stops reading when nobody takes those. So that data is sent meanwhile.
 func (c *Conn) exchange(socket io.ReadWriter, request Request) error {
-	if len(request) <= fitsSocket || !bytes.HasSuffix(request, copyDone) {
+	if !request.isLargeCopy() {
 		if _, err := socket.Write(request); err != nil {
 			return err
 		}

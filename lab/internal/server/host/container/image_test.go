@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"splab/lab/internal/fault"
+	"splab/lab/internal/record"
 )
 
 func TestBaseName(t *testing.T) {
@@ -86,5 +87,14 @@ func TestVersionOfEachEngine(t *testing.T) {
 		if system, got := parseVersion(text); got != want || system != "linux" {
 			t.Errorf("%s gives %s and %+v", text, system, got)
 		}
+	}
+}
+
+func TestAnImageThatIsEmulatedOrIncomplete(t *testing.T) {
+	c := &Container{image: Image{Base: "postgres:18", Arch: "arm64", engineArch: "amd64"}}
+	c.notInstalled = []string{"perf could not be installed"}
+	got := c.Diagnostics()
+	if len(got) != 2 || got[0].Code != record.Emulated || got[1].Code != record.IncompleteImage {
+		t.Errorf("got %v", got)
 	}
 }
