@@ -12,7 +12,7 @@ import (
 // Scripts are what splab itself sends for a variant.
 type Scripts struct {
 	Session sqlscript.Script // on each connection
-	Reset   sqlscript.Script // untimed, before each sample
+	Reset   sqlscript.Script // untimed, before each execution
 	SQL     sqlscript.Script // timed
 	Check   sqlscript.Script // untimed; if there is one, its rows are the answer
 	After   sqlscript.Script // untimed, after each sample

@@ -158,7 +158,7 @@ func (j Job) advice(cause string) string {
 	case !j.goesOn && (says("deadlock detected") || says("could not serialize")):
 		advice = "pgbench " + j.Version + " ends a client at that. From 15 on it counts such failures and " +
 			"goes on, so use a newer server, or give one as a second --pg"
-	case says("duplicate key"), says("already exists"):
+	case says("duplicate key"), says("already exists"), says("violates check"), says("maximum value"):
 		advice = "splab starts pgbench many times on the same data; for fresh data, use --restore on"
 	case says(`relation "pgbench_`):
 		advice = "For pgbench's tables, add --setup pgbench:SCALE"

@@ -24,6 +24,8 @@ type backend struct {
 	// burst is the number of executions in the next Run, and requests has them.
 	burst    int
 	requests []wire.Request
+	// executions counts those that it has finished.
+	executions int
 	// played is how the last Run went.
 	played wire.Played
 	// lastExecution is the time of the last one of its warm-up, with the untimed steps around that.
@@ -114,9 +116,19 @@ func (r *result) openWarm(ctx context.Context, how recipe.Recipe, cpu int, seed 
 	}
 	if err := b.warm(ctx, how); err != nil {
 		b.Close()
-		return nil, err
+		return nil, b.explainFailure(err)
 	}
 	return b, nil
+}
+
+// explainFailure makes a misfit of an error that fresh data may prevent. It keeps the error for any caller
+// that has no such remedy.
+func (b *backend) explainFailure(err error) error {
+	if used := b.result.usedUp(err, b.data); used != nil {
+		used.Cause = err
+		return used
+	}
+	return err
 }
 
 // opener gives the profiling and counting passes backends like the timed ones. Their samples are as many
@@ -183,7 +195,9 @@ func (b *backend) Reset(ctx context.Context) error {
 func (b *backend) Run(ctx context.Context) (time.Duration, error) {
 	played, err := b.play(ctx, b.requests)
 	b.played = played
-	b.data.executions += b.burst
+	done := played.Done * b.burst / len(b.requests)
+	b.executions += done
+	b.data.executions += done
 	b.unfinished = err == nil
 	return played.Took, err
 }

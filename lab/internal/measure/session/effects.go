@@ -150,6 +150,15 @@ func (t tally) since(earlier tally) record.Work {
 	return work
 }
 
+func (t tally) wroteTemporary(earlier tally) bool {
+	for oid, now := range t {
+		if !now.Catalog && now.File == 0 && now.Rows > earlier[oid].Rows {
+			return true
+		}
+	}
+	return false
+}
+
 // hasNewFiles reports whether a permanent relation has been made or rewritten.
 func (t tally) hasNewFiles(earlier tally) bool {
 	for oid, now := range t {

@@ -9,6 +9,7 @@ import (
 
 	"splab/lab/internal/fault"
 	"splab/lab/internal/input/experiment"
+	"splab/lab/internal/measure/timing"
 	"splab/lab/internal/record"
 	"splab/lab/internal/server/cluster"
 	"splab/lab/internal/server/wire"
@@ -55,8 +56,12 @@ func (t *trial) tryWriter(ctx context.Context, first execution) (err error) {
 		return t.conn.Exec(ctx, "rollback")
 	}
 	r.walPerSecond = float64(second.all.WAL) / max(second.took, time.Microsecond).Seconds()
-	r.usedDataWork = t.onUsedData.work
+	r.secondWork = second.work
+	r.writesTemporary = second.after.wroteTemporary(second.before)
 	t.check.Unsteady = r.rowsThatCount().onlyOnce(first, second, t.onUsedData)
+	if found := t.check.Unsteady; found != nil && found.Vanishes && first.work.Rows > second.work.Rows {
+		found.How += ", which took about " + second.took.Round(10*time.Microsecond).String()
+	}
 	return err
 }
 
@@ -176,17 +181,36 @@ func (r *result) slowOnlyOnFreshData(
 		"had changed", times[0].Round(shownTo), times[1].Round(shownTo))}, nil
 }
 
-// workOnUsedData finds work that ran out too slowly to show in the trial, as a queue's does. One execution
-// may have less to do by chance, so several must.
-func (r *result) workOnUsedData(
-	ctx context.Context, used *database, seed uint64,
-) (less *record.Unsteady, _ error) {
+// lessWork finds work that ran out too slowly to show in the trial, as a queue's does. The backend must have
+// run an execution already. One may have less to do by chance, so several must.
+func (b *backend) lessWork(ctx context.Context) (less *record.Unsteady, _ error) {
 	const attempts = 3
-	for i := range uint64(attempts) {
-		now, err := r.firstExecutionIn(ctx, forEver(used), seed+i+2)
-		if less = r.rowsThatCount().lessWork(r.usedDataWork, now.work); less == nil || err != nil {
+	r := b.result
+	b.sizeBurst(1)
+	for range attempts {
+		now, err := b.executeWatched(ctx)
+		if used := r.usedUp(err, b.data); used != nil {
+			return used.Work, nil
+		}
+		if less = r.rowsThatCount().lessWork(r.secondWork, now.work); less == nil || err != nil {
 			return nil, err
 		}
 	}
 	return less, nil
+}
+
+// usedUp is nil unless err may come of data that a writer has used up, as when a balance has run down or a
+// key has come twice.
+func (r *result) usedUp(err error, data lease) *timing.Misfit {
+	reported, ok := errors.AsType[*wire.SQLError](err)
+	if !ok || reported.IsServerTrouble() || !r.facts.Writes || data.lifetime == 1 ||
+		r.site.plan.Restore == experiment.RestoreOff {
+		return nil
+	}
+	how := fmt.Sprintf("failed after %s (%s)", record.CountOf(int64(data.executions), "execution"),
+		reported.WithoutData())
+	return &timing.Misfit{
+		Key: r.key, Kind: timing.WorkChanged, Lifetime: data.executions / 2,
+		Work: &record.Unsteady{Vanishes: true, How: how},
+	}
 }

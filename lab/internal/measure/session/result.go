@@ -48,8 +48,10 @@ type result struct {
 	// facts decide its recipe, together with those of the results that it is compared with.
 	facts  recipe.Facts
 	recipe recipe.Recipe
-	// usedDataWork is what a new backend's first execution did, on the data that its trial had used.
-	usedDataWork record.Work
+	// secondWork is that of its trial's second execution, and writesTemporary is set if that changed a
+	// temporary table. Each backend then has data of its own to use up.
+	secondWork      record.Work
+	writesTemporary bool
 	// walPerSecond is the bytes of WAL that it wrote for each second of its trial.
 	walPerSecond float64
 	// triedOnCopy is set on a result that may write. Its trial counts the work of each execution.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"splab/lab/internal/analysis/stats"
+	"splab/lab/internal/input/experiment"
 	"splab/lab/internal/measure/recipe"
 	"splab/lab/internal/measure/timing"
 	"splab/lab/internal/record"
@@ -30,10 +31,8 @@ type ownClient struct {
 	// laps adds up each statement's time in the samples that count.
 	laps    []time.Duration
 	notCold []record.Diagnostic
-	// oldestChecked is the age of the oldest copy of the data whose work has been checked, and lessWork is
-	// what any such check has found.
+	// oldestChecked is the most executions that a backend had run when its work was checked.
 	oldestChecked int
-	lessWork      *record.Unsteady
 }
 
 func (c *ownClient) runner(how recipe.Recipe, counts bool) timing.Runner {
@@ -55,13 +54,17 @@ func (c *ownClient) checkWork(ctx context.Context) (*record.Unsteady, error) {
 	switch r := c.result; {
 	case r.recipe.Rehearse:
 		return nil, r.checkRehearsals(ctx, uint64(c.pass.opts.Seed))
-	case r.recipe.Lifetime > 0:
-		return c.lessWork, nil
+	case r.recipe.Lifetime > 0: // whose copies were checked before they were dropped
+		return nil, nil
 	case r.first.Unsteady != nil: // --restore off has kept it from the fresh data that it needs.
 		return r.first.Unsteady, nil
-	default:
-		return r.workOnUsedData(ctx, r.home(), uint64(c.pass.opts.Seed))
 	}
+	b, err := c.result.openWarm(ctx, c.result.recipe, anyCPU, uint64(c.pass.opts.Seed))
+	if err != nil {
+		return nil, err
+	}
+	defer b.Close()
+	return b.lessWork(ctx)
 }
 
 func (c *ownClient) describe(timed *record.Timed) []record.Diagnostic {
@@ -105,6 +108,7 @@ type ownConnection struct {
 	// execution is the time that one has lately taken, with the untimed steps around it.
 	execution time.Duration
 	samples   []timing.Measured
+	hasFailed bool
 }
 
 func (c *ownConnection) connect(ctx context.Context) (err error) {
@@ -122,7 +126,8 @@ func (c *ownConnection) Pace() timing.Pace {
 	return timing.Pace{Execution: execution, Sample: min(c.how.Sample, c.pass.opts.Budget/fewestSamples)}
 }
 
-func (c *ownConnection) Run(ctx context.Context, burst timing.Burst) error {
+func (c *ownConnection) Run(ctx context.Context, burst timing.Burst) (err error) {
+	defer func() { c.hasFailed = err != nil }()
 	if _, err := c.execute(ctx, burst.LeadIn); err != nil {
 		return err
 	}
@@ -155,7 +160,7 @@ func (c *ownConnection) execute(ctx context.Context, executions int) (sample tim
 			return sample, err
 		}
 		if _, err := b.Run(ctx); err != nil {
-			return sample, err
+			return sample, b.explainFailure(err)
 		}
 		spent += time.Since(began)
 		left -= b.burst
@@ -193,19 +198,31 @@ func (c *ownConnection) addLaps(laps []time.Duration) {
 	}
 }
 
-// checkCopy finds out whether a copy of the data has lasted as long as its recipe said, before it is dropped.
-func (c *ownConnection) checkCopy(ctx context.Context) (err error) {
+// checkCopy returns a misfit if a backend has used up data that goes with it: its copy of the database, or
+// its temporary tables. The check on the work after the pass could not see that.
+func (c *ownConnection) checkCopy(ctx context.Context) error {
 	b, r := c.backend, c.result
-	if b == nil || !c.counts || c.how.Lifetime <= 1 || !r.facts.Writes || c.lessWork != nil ||
-		b.data.executions <= c.oldestChecked*9/8 {
+	isItsOwn := c.how.Lifetime > 1 || r.writesTemporary && c.how.Lifetime == 0
+	if b == nil || !c.counts || !isItsOwn || !r.facts.Writes || b.executions <= c.oldestChecked*9/8 ||
+		r.site.plan.Restore == experiment.RestoreOff {
 		return nil
 	}
-	c.oldestChecked = b.data.executions
-	c.lessWork, err = r.workOnUsedData(ctx, b.data.database, c.seeds.Uint64())
-	return err
+	c.oldestChecked = b.executions
+	less, err := b.lessWork(ctx)
+	if less == nil || err != nil {
+		return err
+	}
+	misfit := &timing.Misfit{Key: r.key, Kind: timing.WorkChanged, Work: less}
+	if c.how.Lifetime == 0 {
+		misfit.Lifetime = timing.Lifetime(c.samples)
+	}
+	return misfit
 }
 
 func (c *ownConnection) Samples(ctx context.Context) ([]timing.Measured, error) {
+	if c.hasFailed {
+		return c.samples, nil
+	}
 	return c.samples, c.checkCopy(ctx)
 }
 

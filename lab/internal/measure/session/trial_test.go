@@ -199,17 +199,28 @@ func testHiddenWriter(t *testing.T, srv cluster.Server) {
 	}
 }
 
+// Each of these lasts through its trial, and runs out while it is timed.
 func testSlowChange(t *testing.T, srv cluster.Server) {
-	p := mustPrepare(t, srv, "create table queue as select generate_series(1, 50) id", "",
-		"delete from queue where id in (select id from queue limit 10)")
-	r := p.results[0]
-	if r.recipe.Lifetime != 0 {
-		t.Fatalf("the trial already gave %+v", r.first.Unsteady)
-	}
-	timings, err := p.Time(t.Context(), timing.Watch{})
-	if timed := timings.Of[r.key]; err != nil || timed.Restore == nil || timed.Unsteady != nil ||
-		p.beforeASample(0, "select count(*) from queue") != "50" {
-		t.Errorf("got %+v, %v", timed, err)
+	const take = "delete from queue where id in (select id from queue limit 10)"
+	for _, c := range []struct{ setup, sql string }{
+		{"create table queue as select generate_series(1, 50) id", take},
+		{"create temporary table queue as select generate_series(1, 50) id", take},
+		{
+			"create table queue as select generate_series(1, 50) id; alter table queue add check (id > -4)",
+			"update queue set id = id - 1",
+		},
+	} {
+		p := mustPrepare(t, srv, c.setup, "", c.sql)
+		r := p.results[0]
+		r.Warmup = 6 // which would otherwise depend on the machine's speed
+		if r.recipe.Lifetime != 0 {
+			t.Fatalf("the trial already gave %+v", r.first.Unsteady)
+		}
+		timings, err := p.Time(t.Context(), timing.Watch{})
+		if timed := timings.Of[r.key]; err != nil || timed.Restore == nil || timed.Unsteady != nil ||
+			p.beforeASample(0, "select (count(*), min(id)) from queue") != "(50,1)" {
+			t.Errorf("%s: got %+v, %v", c.setup, timed, err)
+		}
 	}
 }
 

@@ -145,6 +145,19 @@ func quickest(samples []Measured) (ns float64) {
 	return float64(slices.MinFunc(samples, byTypical).Typical)
 }
 
+// hasFallen reports whether the time has ever dropped back to half of what it had reached. A busy machine
+// seldom does that much.
+func hasFallen(samples []Measured, width int) bool {
+	var highest float64
+	for some := range slices.Chunk(samples, width) {
+		if quickest(some) < highest/2 {
+			return true
+		}
+		highest = max(highest, quickest(some))
+	}
+	return false
+}
+
 // checkData looks into each writer whose time has changed.
 func (t *turn) checkData(ctx context.Context) error {
 	for _, r := range t.present {
@@ -163,9 +176,13 @@ func (t *turn) checkData(ctx context.Context) error {
 		}
 		first, late := quickest(samples[:width]), quickest(samples[n-width:])
 		keepsGrowing := late > notableChange*before(0.25) && math.Log(late/before(0.7)) > plainTolerance/2
+		// Growth may be the first part of a cycle, as when a buffer fills, so it is given half the time to
+		// turn.
+		hasWaited := t.group.spent+t.elapsed()-t.began >= t.share/2
 		var err error
 		switch {
-		case keepsGrowing && r.blocks >= FewestBlocks && r.Fresh != nil:
+		case keepsGrowing && hasWaited && !hasFallen(samples, width) && r.blocks >= FewestBlocks &&
+			r.Fresh != nil:
 			err = t.compareWithFresh(ctx, r, late)
 		case late < first/notableChange:
 			err = t.checkWorkOf(ctx, r)
@@ -190,7 +207,7 @@ func (t *turn) compareWithFresh(ctx context.Context, r *result, usedNs float64) 
 	}
 	if factor := usedNs / quickest(fresh); factor > notableChange {
 		return t.report(Misfit{Key: r.Key, Kind: SlowsWithUse, Factor: factor,
-			Lifetime: min(r.lifetime(), r.evenLifetime())})
+			Lifetime: min(Lifetime(r.measured), r.evenLifetime())})
 	}
 	return nil
 }
@@ -217,12 +234,14 @@ func (p *pass) checkWorkOf(ctx context.Context, r *result) error {
 		return naming(r, err)
 	}
 	r.timed.Unsteady = changed
-	return p.report(Misfit{Key: r.Key, Kind: WorkChanged, Work: changed, Lifetime: r.lifetime()})
+	return p.report(Misfit{Key: r.Key, Kind: WorkChanged, Work: changed, Lifetime: Lifetime(r.measured)})
 }
 
-// lifetime is the age of a result's data when its time changed for good, or zero if that did not happen.
-func (r *result) lifetime() int {
-	samples := r.measured
+// Lifetime is the age of the samples' data when their time changed for good, or zero if that did not happen.
+func Lifetime(samples []Measured) int {
+	if len(samples) == 0 {
+		return 0
+	}
 	few := max(1, min(fewSamples, len(samples)/8))
 	first := quickest(samples[:few])
 	for i := few; i < len(samples); i++ {

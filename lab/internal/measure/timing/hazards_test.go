@@ -42,6 +42,11 @@ var hazards = []struct {
 		truth:  2, writes: true,
 	},
 	{
+		name:   "a buffer that fills and is emptied",
+		factor: func(s state) float64 { return 1 + float64(s.onData%20)/5 },
+		truth:  2.9, writes: true,
+	},
+	{
 		name:   "a rare cost in the data",
 		factor: func(s state) float64 { return either(s.onData%10 == 9, 21, 1) },
 		truth:  3, writes: true,

@@ -77,6 +77,8 @@ type Misfit struct {
 	Lifetime int
 	// Work is set for WorkChanged.
 	Work *record.Unsteady
+	// Cause is the error that showed the misfit, if one did.
+	Cause error
 }
 
 // MisfitKind says which check has failed.
@@ -91,4 +93,11 @@ const (
 	CannotRehearse MisfitKind = "cannot be rolled back"
 )
 
-func (m *Misfit) Error() string { return fmt.Sprintf("%s %s", m.Key, m.Kind) }
+func (m *Misfit) Error() string {
+	if m.Cause != nil {
+		return m.Cause.Error()
+	}
+	return fmt.Sprintf("%s %s", m.Key, m.Kind)
+}
+
+func (m *Misfit) Unwrap() error { return m.Cause }
