@@ -28,7 +28,7 @@ func newWriting(once, later int64, transactions int) writing {
 	case more >= float64(transactions-1):
 		return writing{share: 0.5}
 	case more > 0: // some that write by chance may have been too many, by two standard errors
-		return writing{share: max(0, more-2*math.Sqrt(more)) / float64(transactions)}
+		return writing{share: math.Pow(math.Sqrt(more)-1, 2) / float64(transactions)}
 	}
 	return writing{}
 }
