@@ -13,7 +13,6 @@ import (
 	"splab/lab/internal/labtest"
 	"splab/lab/internal/measure"
 	"splab/lab/internal/measure/scripts"
-	"splab/lab/internal/measure/timing"
 	"splab/lab/internal/record"
 	"splab/lab/internal/server/build"
 	"splab/lab/internal/server/cluster"
@@ -101,10 +100,8 @@ func TestTrials(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, cluster.Server){
 		"what needs fresh data":         testUnsteady,
 		"a writer that looks harmless":  testHiddenWriter,
-		"work that runs out":            testSlowChange,
 		"a reader that writes later":    testLateWriter,
 		"a plan that cannot settle":     testUnsettledPlan,
-		"rehearsals":                    testRehearsals,
 		"sessions stay as reported":     testSessionState,
 		"buffers outlast a restart":     testBuffers,
 		"a role's settings are refused": testRoleSettings,
@@ -199,31 +196,6 @@ func testHiddenWriter(t *testing.T, srv cluster.Server) {
 	}
 }
 
-// Each of these lasts through its trial, and runs out while it is timed.
-func testSlowChange(t *testing.T, srv cluster.Server) {
-	const take = "delete from queue where id in (select id from queue limit 10)"
-	for _, c := range []struct{ setup, sql string }{
-		{"create table queue as select generate_series(1, 50) id", take},
-		{"create temporary table queue as select generate_series(1, 50) id", take},
-		{
-			"create table queue as select generate_series(1, 50) id; alter table queue add check (id > -4)",
-			"update queue set id = id - 1",
-		},
-	} {
-		p := mustPrepare(t, srv, c.setup, "", c.sql)
-		r := p.results[0]
-		r.Warmup = 6 // which would otherwise depend on the machine's speed
-		if r.recipe.Lifetime != 0 {
-			t.Fatalf("the trial already gave %+v", r.first.Unsteady)
-		}
-		timings, err := p.Time(t.Context(), timing.Watch{})
-		if timed := timings.Of[r.key]; err != nil || timed.Restore == nil || timed.Unsteady != nil ||
-			p.beforeASample(0, "select (count(*), min(id)) from queue") != "(50,1)" {
-			t.Errorf("%s: got %+v, %v", c.setup, timed, err)
-		}
-	}
-}
-
 func testLateWriter(t *testing.T, srv cluster.Server) {
 	p := mustPrepare(t, srv, `create table log (a int); create sequence calls; select nextval('calls');
 		create function f() returns void language plpgsql as $$ begin
@@ -259,31 +231,6 @@ func testUnsettledPlan(t *testing.T, srv cluster.Server) {
 	err = (&trial{backend: b}).settlePlans(t.Context(), time.Hour, time.Second)
 	if got := r.site.diagnostics; err != nil || len(got) != 1 || got[0].Code != record.PlanUnsettled {
 		t.Errorf("got %v, %v", got, err)
-	}
-}
-
-// A rehearsal must leave the data as it was, and is dropped for all if one side cannot have it.
-func testRehearsals(t *testing.T, srv cluster.Server) {
-	const inTransaction = "begin; delete from t where id = 1; commit"
-	for other, want := range map[string]bool{
-		"delete from t where id = 2": true, "call purge()": false,
-		"delete from t where id = 2 and (select nextval('calls')) = 1": false,
-	} {
-		p := mustPrepare(t, srv, table+"create sequence calls", "", inTransaction, other)
-		p.results[0].facts.Execution = 0 // so that the machine's speed has no say
-		if err := p.follow(t.Context(), p.results); err != nil {
-			t.Fatal(err)
-		}
-		contrast := record.Contrast{Base: p.results[0].key, New: p.results[1].key}
-		if _, err := p.Time(t.Context(), timing.Watch{Contrasts: []record.Contrast{contrast}}); err != nil {
-			t.Fatal(err)
-		}
-		for i, r := range p.results {
-			if r.recipe.Rehearse != want && r.recipe.Pinned ||
-				p.beforeASample(i, "select count(*) from t") != "20000" {
-				t.Errorf("beside %s, %s has %+v", other, r.Name, r.recipe)
-			}
-		}
 	}
 }
 

@@ -64,8 +64,8 @@ func (b *backend) outlastsRollback(ctx context.Context) bool {
 	r := b.result
 	// Work that writes no rows is that of VACUUM, of DDL, or of a scan that removes dead rows.
 	isMaintenance := r.first.Unsteady != nil && r.first.RowsWritten() == 0
-	if r.cold || isMaintenance || slices.ContainsFunc(slices.Concat(r.Reset, r.SQL, r.After),
-		sqlscript.Statement.OutlastsRollback) {
+	statements := slices.Concat(r.Reset, r.SQL, r.After)
+	if r.cold || isMaintenance || slices.ContainsFunc(statements, sqlscript.Statement.OutlastsRollback) {
 		return true
 	}
 	rows, _ := b.conn.Rows(ctx, "select from pg_catalog.pg_extension where extname = 'dblink'")
@@ -188,8 +188,8 @@ func (t *trial) settlePlans(ctx context.Context, took, budget time.Duration) err
 			return err
 		}
 	}
-	if first, last := int64(times[0]), int64(times[samples-1]); exceeds(max(first, last), min(first, last),
-		notable, 0) {
+	first, last := int64(times[0]), int64(times[samples-1])
+	if exceeds(max(first, last), min(first, last), notable, 0) {
 		r.Warmup = samples
 	}
 	return nil

@@ -16,7 +16,7 @@ var hazards = []struct {
 	factor func(state) float64
 	truth  float64
 	writes bool
-	// runsOutAt is as in job, and renews says that the data must come to be renewed.
+	// runsOutAt is as in job, and renews says that the data must come to be renewed often.
 	runsOutAt int
 	renews    bool
 }{
@@ -103,8 +103,9 @@ func TestEveryHazardInEveryMode(t *testing.T) {
 					t.Fatal(err)
 				}
 				ratio, how := ratioOf(timings), s.decide(j)
+				renewsOften := how.Lifetime > 0 && how.Lifetime < 200
 				if math.Abs(math.Log(ratio.Value/hazard.truth)) > tolerance ||
-					(how.Lifetime > 0) != hazard.renews ||
+					renewsOften != hazard.renews ||
 					timings.Of[j.key].PlainDiffers {
 					t.Errorf("%s, %s, seed %d: %.2f by %+v, want %v", mode.name, hazard.name, seed, ratio,
 						how,

@@ -11,7 +11,8 @@
 //	group.go    a baseline and the results that are compared with it
 //	turn.go     one group's part of a block
 //	budget.go   how the time is shared, and when the pass ends
-//	checks.go   the plain check, and the check on data that is used up
+//	plain.go    the plain check
+//	data.go     the checks on a writer's data, which may bloat or run out
 //
 // The clock and the runners are injected, so that tests can simulate a machine.
 // docs/method.md gives the reasons for this design.
