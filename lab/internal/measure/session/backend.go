@@ -9,6 +9,7 @@ import (
 
 	"splab/lab/internal/measure"
 	"splab/lab/internal/measure/counter"
+	"splab/lab/internal/measure/dataset"
 	"splab/lab/internal/measure/recipe"
 	"splab/lab/internal/record"
 	"splab/lab/internal/server/build"
@@ -19,7 +20,7 @@ import (
 type backend struct {
 	result *result
 	conn   *wire.Conn
-	data   lease
+	data   dataset.Lease
 	rng    *rand.Rand
 	// burst is the number of executions in the next Run, and requests has them.
 	burst    int
@@ -40,10 +41,10 @@ type backend struct {
 }
 
 // connectTo takes over the lease.
-func (r *result) connectTo(ctx context.Context, data lease, seed uint64) (*backend, error) {
-	conn, err := r.connect(ctx, data.name)
+func (r *result) connectTo(ctx context.Context, data dataset.Lease, seed uint64) (*backend, error) {
+	conn, err := r.connect(ctx, data.Name)
 	if err != nil {
-		data.end()
+		data.End()
 		return nil, err
 	}
 	return &backend{result: r, conn: conn, data: data, burst: 1, rng: rand.New(rand.NewPCG(seed, 0))}, nil
@@ -61,7 +62,7 @@ func cpuFor(how recipe.Recipe, cpu int) int {
 }
 
 // openIn starts a backend on that CPU, not yet warmed. It takes over the lease.
-func (r *result) openIn(ctx context.Context, data lease, cpu int, seed uint64) (*backend, error) {
+func (r *result) openIn(ctx context.Context, data dataset.Lease, cpu int, seed uint64) (*backend, error) {
 	b, err := r.connectTo(ctx, data, seed)
 	if err != nil {
 		return nil, err
@@ -140,7 +141,7 @@ func (r *result) opener(seed int64, length time.Duration) measure.Opener {
 		if err != nil {
 			return nil, err
 		}
-		b.sizeBurst(min(int(length/max(1, r.facts.Execution)), b.data.room()/2))
+		b.sizeBurst(min(int(length/max(1, r.facts.Execution)), b.data.Room()/2))
 		return b, nil
 	}
 }
@@ -165,7 +166,7 @@ func (b *backend) needsStepsBetween() bool {
 
 func (b *backend) Conn() *wire.Conn { return b.conn }
 func (b *backend) Executions() int  { return b.burst }
-func (b *backend) SingleUse() bool  { return b.data.room() <= b.burst }
+func (b *backend) SingleUse() bool  { return b.data.Room() <= b.burst }
 
 func (b *backend) Reset(ctx context.Context) error {
 	r := b.result
@@ -197,7 +198,7 @@ func (b *backend) Run(ctx context.Context) (time.Duration, error) {
 	b.played = played
 	done := played.Done * b.burst / len(b.requests)
 	b.executions += done
-	b.data.executions += done
+	b.data.Executions += done
 	b.unfinished = err == nil
 	return played.Took, err
 }
@@ -271,5 +272,5 @@ func (b *backend) Close() {
 	defer cancel()
 	_ = b.Finish(ctx) // if this fails, the next sample says so
 	b.conn.Close()
-	b.data.end()
+	b.data.End()
 }

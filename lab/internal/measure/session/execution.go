@@ -2,8 +2,11 @@ package session
 
 import (
 	"context"
+	"slices"
 	"time"
 
+	"splab/lab/internal/measure/dataset"
+	"splab/lab/internal/measure/effects"
 	"splab/lab/internal/record"
 	"splab/lab/internal/server/wire"
 )
@@ -14,20 +17,21 @@ type execution struct {
 	first bool
 	took  time.Duration
 	// timed is the timed part's, and all is with the scripts around it.
-	timed, all serverWrites
+	timed, all effects.Writes
 	// These are known only for a result that is tried on a copy.
-	before, after tally
+	before, after effects.Tally
 	work          record.Work
 }
 
 func (t *trial) execute(ctx context.Context, first bool) (execution, error) {
 	e := execution{first: first}
 	var err error
-	e.all, err = watchWrites(ctx, t.observer, func() error {
+	e.all, err = effects.WatchWrites(ctx, t.observer, func() error {
 		if err := t.beforeRun(ctx, &e); err != nil {
 			return err
 		}
-		if e.timed, err = watchWrites(ctx, t.observer, func() error { return t.run(ctx, &e) }); err != nil {
+		if e.timed, err = effects.WatchWrites(ctx, t.observer,
+			func() error { return t.run(ctx, &e) }); err != nil {
 			return err
 		}
 		return t.afterRun(ctx, &e)
@@ -57,11 +61,11 @@ func (t *trial) beforeRun(ctx context.Context, e *execution) (err error) {
 // mayAskFirst is false if a query of splab's, just before the timed part, could make that fail.
 func (r *result) mayAskFirst() bool { return !r.SQL[0].SetsTransaction() }
 
-func (t *trial) tally(ctx context.Context) (tally, error) {
+func (t *trial) tally(ctx context.Context) (effects.Tally, error) {
 	if !t.result.triedOnCopy {
 		return nil, nil
 	}
-	return t.result.site.readTally(ctx, t.conn)
+	return effects.ReadTally(ctx, t.conn, t.result.site.Server.Info().Major())
 }
 
 // run takes the answer on the way, if it can. Where an execution sends its SQL many times, a writer's
@@ -84,7 +88,7 @@ func (t *trial) afterRun(ctx context.Context, e *execution) (err error) {
 	if e.after, err = t.tally(ctx); err != nil {
 		return err
 	}
-	e.work = e.after.since(e.before)
+	e.work = e.after.Since(e.before)
 	if !e.first {
 		return t.Finish(ctx)
 	}
@@ -118,7 +122,7 @@ func (t *trial) afterFirstRun(ctx context.Context) (err error) {
 }
 
 // firstExecutionIn runs one on a new backend, which takes over the lease.
-func (r *result) firstExecutionIn(ctx context.Context, data lease, seed uint64) (execution, error) {
+func (r *result) firstExecutionIn(ctx context.Context, data dataset.Lease, seed uint64) (execution, error) {
 	b, err := r.openIn(ctx, data, wire.FreeCPU(), seed)
 	if err != nil {
 		return execution{}, err
@@ -129,10 +133,35 @@ func (r *result) firstExecutionIn(ctx context.Context, data lease, seed uint64) 
 
 // executeWatched runs one execution as a trial does.
 func (b *backend) executeWatched(ctx context.Context) (execution, error) {
-	observer, err := b.result.site.Server.Connect(ctx, b.data.name)
+	observer, err := b.result.site.Server.Connect(ctx, b.data.Name)
 	if err != nil {
 		return execution{}, err
 	}
 	defer observer.Close()
 	return (&trial{backend: b, observer: observer}).execute(ctx, false)
+}
+
+// deferred times the triggers that wait for the open transaction's commit, and leaves them
+// waiting. It gives 0 unless they always outlast the round trip that measures them.
+func (b *backend) deferred(ctx context.Context) (time.Duration, error) {
+	const attempts = 5 // as one may be held up by chance
+	fire := func() time.Duration {
+		start := time.Now()
+		_ = b.conn.Exec(ctx, "set constraints all immediate") // a check that fails was left too
+		return time.Since(start)
+	}
+	var costs []time.Duration
+	for range attempts {
+		if err := b.conn.Exec(ctx, "savepoint splab"); err != nil {
+			return 0, err
+		}
+		withTriggers := fire()
+		roundTrip := fire()
+		cost := withTriggers - roundTrip
+		if err := b.conn.Exec(ctx, "rollback to splab; release splab"); err != nil || cost < roundTrip {
+			return 0, err
+		}
+		costs = append(costs, cost)
+	}
+	return slices.Min(costs), nil
 }

@@ -70,10 +70,10 @@ func (r *result) planLoad(ctx context.Context, left scripts.Left) (err error) {
 		r.load.script, err = pgbench.FromSQL(r.Session, r.SQL, r.Protocol)
 		return err
 	}
-	r.load.script = r.site.pgbench.Script(ctx, r.Pgbench, r.varsAfter(left))
+	r.load.script = r.site.pgbench.Script(ctx, r.Pgbench, r.setup.VarsAfter(r.setup.Last()))
 	r.load.settings = left.Settings
 	if !left.IsOnlySettings() {
-		r.site.diagnostics = append(r.site.diagnostics, record.Diagnostic{
+		r.site.Diagnostics = append(r.site.Diagnostics, record.Diagnostic{
 			Code: record.LeftOut,
 			Text: "A pgbench script gets the set-up's settings, but no temporary object, PREPARE or LOAD",
 			Fix:  "if it needs a module, add --setting session_preload_libraries=NAME",

@@ -14,6 +14,8 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"splab/lab/internal/input/sqlscript"
+	"splab/lab/internal/measure/dataset"
+	"splab/lab/internal/measure/effects"
 	"splab/lab/internal/measure/pgbench"
 	"splab/lab/internal/measure/scripts"
 	"splab/lab/internal/record"
@@ -46,8 +48,8 @@ func (p *placedPgbench) placingFor(pinned bool) pgbench.Placing {
 }
 
 // openDrive readies a database for pgbench. Whoever opens a drive must close it.
-func (r *result) openDrive(ctx context.Context, in *database, cpu int) (*drive, error) {
-	d := &drive{result: r, database: in.name, placing: r.site.pgbench.placingFor(cpu != anyCPU), cpu: cpu}
+func (r *result) openDrive(ctx context.Context, in *dataset.Database, cpu int) (*drive, error) {
+	d := &drive{result: r, database: in.Name, placing: r.site.pgbench.placingFor(cpu != anyCPU), cpu: cpu}
 	var err error
 	if d.observer, err = r.site.Server.Connect(ctx, d.database); err == nil {
 		err = d.fillBuffers(ctx)
@@ -126,7 +128,7 @@ func (d *drive) settings(ctx context.Context) (scripts.Settings, error) {
 		return nil, err
 	}
 	settings := scripts.Settings(r.Settings).With(r.load.settings)
-	maps.Insert(settings, scripts.Settings(r.site.plan.Settings).Only(slices.Concat(stored...)))
+	maps.Insert(settings, scripts.Settings(r.site.Plan.Settings).Only(slices.Concat(stored...)))
 	if r.site.Server.Extension(build.Probe) != nil {
 		return settings, nil
 	}
@@ -220,7 +222,7 @@ func (d *drive) close() {
 }
 
 // withDrive runs one pgbench from its start to its log.
-func (r *result) withDrive(ctx context.Context, in *database, cpu int, use func(*drive) error) error {
+func (r *result) withDrive(ctx context.Context, in *dataset.Database, cpu int, use func(*drive) error) error {
 	d, err := r.openDrive(ctx, in, cpu)
 	if err != nil {
 		return err
@@ -233,7 +235,7 @@ func (r *result) withDrive(ctx context.Context, in *database, cpu int, use func(
 type watched struct {
 	*pgbench.Log
 	window pgbench.Window
-	writes serverWrites // within the window
+	writes effects.Writes // within the window
 }
 
 // watch starts pgbench, and ends it after a warm-up and a window. edge, if it is set, is called
@@ -247,13 +249,13 @@ func (d *drive) watch(
 	if err := d.start(ctx, d.result.Clients, 0, seed); err != nil {
 		return w, err
 	}
-	if _, err := readWrites(ctx, d.observer); err != nil { // which is slow the first time
+	if _, err := effects.ReadWrites(ctx, d.observer); err != nil { // which is slow the first time
 		return w, err
 	}
 	if err := d.Wait(ctx, warmUp-d.Now()); err != nil {
 		return w, err
 	}
-	w.writes, err = watchWrites(ctx, d.observer, func() error {
+	w.writes, err = effects.WatchWrites(ctx, d.observer, func() error {
 		if err := edge(true); err != nil {
 			return err
 		}

@@ -30,7 +30,7 @@ func (r *result) profileLoad(
 		if err != nil {
 			return nil, err
 		}
-		err = r.withDrive(ctx, data.database, cpuFor(r.recipe, wire.FreeCPU()), func(d *drive) error {
+		err = r.withDrive(ctx, data.Database, cpuFor(r.recipe, wire.FreeCPU()), func(d *drive) error {
 			return recording.Add(ctx, d.observer, func(keep func(bool) error) (int64, error) {
 				seen, err := d.watch(ctx, seed+toNextSeed*i, pace.WarmUp, length, keep)
 				if err != nil {
@@ -39,7 +39,7 @@ func (r *result) profileLoad(
 				return seen.Transactions, d.awaitBackends(ctx)
 			})
 		})
-		data.end()
+		data.End()
 		if err != nil {
 			return nil, err
 		}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"splab/lab/internal/measure/dataset"
 	"splab/lab/internal/measure/pgbench"
 	"splab/lab/internal/measure/recipe"
 	"splab/lab/internal/measure/timing"
@@ -124,7 +125,7 @@ type separatePgbenches struct {
 	pgbenchRunner
 	seed uint64
 	// data has no database until the first sample.
-	data    lease
+	data    dataset.Lease
 	samples []timing.Measured
 }
 
@@ -136,14 +137,14 @@ func (s *separatePgbenches) Run(ctx context.Context, burst timing.Burst) (err er
 	l := r.load
 	length := s.length(burst)
 	expected := r.Clients * int((l.pace.WarmUp+length)/max(1, l.pace.Usual))
-	if s.data.database == nil || s.data.room() <= expected {
+	if s.data.Database == nil || s.data.Room() <= expected {
 		s.Close()
 		if s.data, err = r.lease(ctx, s.how.Lifetime); err != nil {
 			return err
 		}
 	}
 	seed := s.seed + toNextSeed*uint64(len(s.samples)) // which is the same for a whole round
-	return r.withDrive(ctx, s.data.database, s.cpu(), func(d *drive) error {
+	return r.withDrive(ctx, s.data.Database, s.cpu(), func(d *drive) error {
 		seen, err := d.watch(ctx, seed, l.pace.WarmUp, length, nil)
 		if err != nil {
 			return err
@@ -152,10 +153,10 @@ func (s *separatePgbenches) Run(ctx context.Context, burst timing.Burst) (err er
 		if l.warmFrom(seen.Log, seen.window.From) <= seen.window.From {
 			spent, succeeded := seen.Through(seen.window)
 			sample = s.measured(seen.Log, seen.window, spent, succeeded)
-			sample.Age = s.data.executions + max(0, int(seen.Transactions)-int(succeeded))
+			sample.Age = s.data.Executions + max(0, int(seen.Transactions)-int(succeeded))
 		}
 		s.samples = append(s.samples, sample)
-		s.data.executions += int(seen.Transactions)
+		s.data.Executions += int(seen.Transactions)
 		if s.counts {
 			s.writing.add(seen.writes.Transactions, seen.Succeeded(seen.window))
 		}
@@ -168,9 +169,9 @@ func (s *separatePgbenches) Samples(context.Context) ([]timing.Measured, error) 
 }
 
 func (s *separatePgbenches) Close() {
-	if s.data.database != nil {
-		s.data.end()
-		s.data = lease{}
+	if s.data.Database != nil {
+		s.data.End()
+		s.data = dataset.Lease{}
 	}
 }
 

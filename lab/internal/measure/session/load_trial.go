@@ -6,13 +6,15 @@ import (
 	"time"
 
 	"splab/lab/internal/input/experiment"
+	"splab/lab/internal/measure/dataset"
+	"splab/lab/internal/measure/effects"
 	"splab/lab/internal/record"
 	"splab/lab/internal/server/host"
 	"splab/lab/internal/server/wire"
 )
 
 // tryLoad learns whether a result's script writes, and its pace. Plain SQL has had its own trial.
-func (r *result) tryLoad(ctx context.Context, in *database, opts Options) error {
+func (r *result) tryLoad(ctx context.Context, in *dataset.Database, opts Options) error {
 	opts.Progress.Stage("trying " + r.key.String())
 	r.load.account = newAccount()
 	seed := uint64(opts.Seed)
@@ -24,11 +26,11 @@ func (r *result) tryLoad(ctx context.Context, in *database, opts Options) error 
 	if err != nil {
 		return err
 	}
-	wrote = wrote.plus(more)
+	wrote = wrote.Plus(more)
 	if !r.triedOnCopy && wrote.Transactions > 0 {
-		return errSpoiled
+		return dataset.ErrSpoiled
 	}
-	if r.triedOnCopy && wrote.any() && r.first.Work == nil {
+	if r.triedOnCopy && wrote.Any() && r.first.Work == nil {
 		r.first.Work = &record.Work{}
 	}
 	r.first.WALInMemory = wrote.Transactions > 0 && host.InMemory(r.site.Server.Info().FileSystem)
@@ -42,17 +44,17 @@ func (r *result) tryLoad(ctx context.Context, in *database, opts Options) error 
 // tryAlone runs the script with one client: once, and if that is quick or writes, some times more. It returns
 // how long the first time took, with connecting.
 func (r *result) tryAlone(
-	ctx context.Context, in *database, seed uint64,
-) (time.Duration, serverWrites, error) {
+	ctx context.Context, in *dataset.Database, seed uint64,
+) (time.Duration, effects.Writes, error) {
 	const (
 		many  = 50
 		few   = 3
 		quick = 150 * time.Millisecond
 	)
 	var took time.Duration
-	alone := func(transactions int) (wrote serverWrites, err error) {
+	alone := func(transactions int) (wrote effects.Writes, err error) {
 		err = r.withTrialDrive(ctx, in, func(d *drive) (err error) {
-			wrote, err = watchWrites(ctx, d.observer, func() error {
+			wrote, err = effects.WatchWrites(ctx, d.observer, func() error {
 				if err := d.start(ctx, 1, transactions, seed+uint64(transactions)); err != nil {
 					return err
 				}
@@ -76,13 +78,13 @@ func (r *result) tryAlone(
 	}
 	later, err := alone(some)
 	r.load.writing = newWriting(once.Transactions, later.Transactions, some)
-	return took, once.plus(later), err
+	return took, once.Plus(later), err
 }
 
 // findPace runs all the clients, for longer each time, until that shows a pace.
 func (r *result) findPace(
-	ctx context.Context, in *database, seed uint64, first time.Duration,
-) (wrote serverWrites, _ error) {
+	ctx context.Context, in *dataset.Database, seed uint64, first time.Duration,
+) (wrote effects.Writes, _ error) {
 	const (
 		shortest = 300 * time.Millisecond
 		// After so many attempts, it no longer waits for every client.
@@ -102,7 +104,7 @@ func (r *result) findPace(
 			return wrote, err
 		}
 		r.load.addLog(w.Log)
-		wrote = wrote.plus(w.writes)
+		wrote = wrote.Plus(w.writes)
 		r.walPerSecond = float64(w.writes.WAL) / length.Seconds()
 		var enough bool
 		r.load.pace, enough = w.Pace(w.window.To, attempt > evenAttempts)
@@ -121,15 +123,16 @@ func (r *result) findPace(
 }
 
 // withTrialDrive runs one pgbench in that database, or with --restore on, in a new copy of the data.
-func (r *result) withTrialDrive(ctx context.Context, in *database, use func(*drive) error) (err error) {
-	data := forEver(in)
-	if r.site.plan.Restore == experiment.RestoreOn {
+func (r *result) withTrialDrive(ctx context.Context, in *dataset.Database,
+	use func(*drive) error) (err error) {
+	data := dataset.ForEver(in)
+	if r.site.Plan.Restore == experiment.RestoreOn {
 		if data, err = r.lease(ctx, 1); err != nil {
 			return err
 		}
 	}
-	defer data.end()
-	return r.withDrive(ctx, data.database, wire.FreeCPU(), use)
+	defer data.End()
+	return r.withDrive(ctx, data.Database, wire.FreeCPU(), use)
 }
 
 // noteModules looks at the end of a window.

@@ -9,6 +9,7 @@ import (
 
 	"splab/lab/internal/fault"
 	"splab/lab/internal/input/experiment"
+	"splab/lab/internal/measure/dataset"
 	"splab/lab/internal/measure/timing"
 	"splab/lab/internal/record"
 	"splab/lab/internal/server/cluster"
@@ -48,7 +49,7 @@ func (t *trial) tryWriter(ctx context.Context, first execution) (err error) {
 		t.onUsedData, err = r.firstExecutionIn(ctx, t.data, uint64(t.seed)+1)
 	}
 	if reported, ok := errors.AsType[*wire.SQLError](err); ok && !reported.IsServerTrouble() &&
-		!errors.Is(err, fault.ErrInput) && r.site.plan.Restore != experiment.RestoreOff {
+		!errors.Is(err, fault.ErrInput) && r.site.Plan.Restore != experiment.RestoreOff {
 		t.check.Unsteady = &record.Unsteady{
 			Vanishes: true, How: "can run only once (" + reported.WithoutData() + ")",
 		}
@@ -57,7 +58,7 @@ func (t *trial) tryWriter(ctx context.Context, first execution) (err error) {
 	}
 	r.walPerSecond = float64(second.all.WAL) / max(second.took, time.Microsecond).Seconds()
 	r.secondWork = second.work
-	r.writesTemporary = second.after.wroteTemporary(second.before)
+	r.writesTemporary = second.after.WroteTemporary(second.before)
 	t.check.Unsteady = r.rowsThatCount().onlyOnce(first, second, t.onUsedData)
 	if found := t.check.Unsteady; found != nil && found.Vanishes && first.work.Rows > second.work.Rows {
 		found.How += ", which took about " + second.took.Round(10*time.Microsecond).String()
@@ -77,8 +78,8 @@ func (t *trial) plainlyUnsteady(ctx context.Context, first execution) (*record.U
 	if first.work.Rows > 0 || len(t.result.After) == 0 {
 		return nil, nil
 	}
-	now, err := t.result.site.readTally(ctx, t.conn)
-	if err != nil || now.since(first.after).Rows == 0 {
+	now, err := t.tally(ctx)
+	if err != nil || now.Since(first.after).Rows == 0 {
 		return nil, err
 	}
 	return &record.Unsteady{Vanishes: true, How: "is followed by statements that change its data"}, nil
@@ -111,7 +112,7 @@ func (few fewRows) onlyOnce(first, second, onUsedData execution) *record.Unstead
 		return otherRows(first.work, second.work) // as when it empties a temporary table of the set-up's
 	case first.work.CatalogRows >= 2*onUsedData.work.CatalogRows+fewCatalogRows:
 		return &record.Unsteady{Vanishes: true, How: "changes the catalogs only the first time"}
-	case !undone && first.work.Rows == 0 && first.after.hasNewFiles(first.before):
+	case !undone && first.work.Rows == 0 && first.after.HasNewFiles(first.before):
 		// Such as CLUSTER or REINDEX, whose later executions find the job done.
 		return &record.Unsteady{How: "builds a table or an index"}
 	}
@@ -153,21 +154,21 @@ func isFarSlower(a, b time.Duration) bool { return a > 2*b+time.Millisecond }
 // if a value changes. The trial's own times only raise the question, as its first execution followed a
 // checkpoint and the other did not. So both are taken again, each on a new copy.
 func (r *result) slowOnlyOnFreshData(
-	ctx context.Context, used *database, seed uint64,
+	ctx context.Context, used *dataset.Database, seed uint64,
 ) (*record.Unsteady, error) {
 	const attempts = 2
 	var times [2]time.Duration
 	for range attempts {
-		for i, template := range []*database{r.data, used} {
-			copied, err := r.site.copy(ctx, template, r.touched)
+		for i, template := range []*dataset.Database{r.data, used} {
+			copied, err := r.site.Copy(ctx, template, r.touched)
 			if err != nil {
 				return nil, err
 			}
-			first, err := r.firstExecutionIn(ctx, forEver(copied), seed+uint64(i))
+			first, err := r.firstExecutionIn(ctx, dataset.ForEver(copied), seed+uint64(i))
 			if reported, ok := errors.AsType[*wire.SQLError](err); ok && !reported.IsServerTrouble() {
-				return nil, r.site.drop(ctx, copied.name) // The timing pass will meet that error again.
+				return nil, r.site.Drop(ctx, copied.Name) // The timing pass will meet that error again.
 			}
-			if err := cmp.Or(err, r.site.drop(ctx, copied.name)); err != nil {
+			if err := cmp.Or(err, r.site.Drop(ctx, copied.Name)); err != nil {
 				return nil, err
 			}
 			times[i] = first.took
@@ -201,16 +202,16 @@ func (b *backend) lessWork(ctx context.Context) (less *record.Unsteady, _ error)
 
 // usedUp is nil unless err may come of data that a writer has used up, as when a balance has run down or a
 // key has come twice.
-func (r *result) usedUp(err error, data lease) *timing.Misfit {
+func (r *result) usedUp(err error, data dataset.Lease) *timing.Misfit {
 	reported, ok := errors.AsType[*wire.SQLError](err)
-	if !ok || reported.IsServerTrouble() || !r.facts.Writes || data.lifetime == 1 ||
-		r.site.plan.Restore == experiment.RestoreOff {
+	if !ok || reported.IsServerTrouble() || !r.facts.Writes || data.Lifetime == 1 ||
+		r.site.Plan.Restore == experiment.RestoreOff {
 		return nil
 	}
-	how := fmt.Sprintf("failed after %s (%s)", record.CountOf(int64(data.executions), "execution"),
+	how := fmt.Sprintf("failed after %s (%s)", record.CountOf(int64(data.Executions), "execution"),
 		reported.WithoutData())
 	return &timing.Misfit{
-		Key: r.key, Kind: timing.WorkChanged, Lifetime: data.executions / 2,
+		Key: r.key, Kind: timing.WorkChanged, Lifetime: data.Executions / 2,
 		Work: &record.Unsteady{Vanishes: true, How: how},
 	}
 }

@@ -4,14 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
 
 	"splab/lab/internal/input/experiment"
-	"splab/lab/internal/input/sqlscript"
+	"splab/lab/internal/measure/dataset"
 	"splab/lab/internal/measure/scripts"
 	"splab/lab/internal/record"
 	"splab/lab/internal/server/build"
@@ -34,7 +33,7 @@ func (s *Session) Prepare(ctx context.Context) (record.Setup, record.Checks, err
 			return setup, nil, cluster.WithLog(srv, err)
 		}
 		info := srv.Info()
-		if locale := s.sites[len(s.sites)-1].locale; locale != (record.Locale{}) {
+		if locale := s.sites[len(s.sites)-1].Locale; locale != (record.Locale{}) {
 			info.Locale = locale.String()
 		}
 		setup.Servers = append(setup.Servers, info)
@@ -81,26 +80,25 @@ func (s *Session) prepareServer(
 	if missing := srv.Extension(build.Probe); missing != nil && s.opts.Cold {
 		return nil, nil, fmt.Errorf("--cache cold needs splab's extension: %w", missing)
 	}
-	at := &site{Sender: scripts.Sender{Server: srv, Timeout: s.opts.Timeout}, plan: s.plan, pgbench: program}
-	at.loadsOnce = len(s.servers) == 1
+	sender := scripts.Sender{Server: srv, Timeout: s.opts.Timeout}
+	at := &site{Store: dataset.New(sender, s.plan, len(s.servers) == 1), pgbench: program}
 	results, skipped, err := s.prepareSite(ctx, at)
-	if errors.Is(err, errSpoiled) {
-		if err := at.dropAllBut(ctx); err != nil {
+	if errors.Is(err, dataset.ErrSpoiled) {
+		if at.Store, err = at.StartOver(ctx); err != nil {
 			return nil, nil, err
 		}
-		at = &site{Sender: at.Sender, plan: s.plan, pgbench: program, careful: true, firstOID: at.firstOID}
 		results, skipped, err = s.prepareSite(ctx, at)
 	}
 	s.sites = append(s.sites, at)
 	s.results = append(s.results, results...)
-	return skipped, at.diagnostics, err
+	return skipped, at.Diagnostics, err
 }
 
 func (s *Session) prepareSite(ctx context.Context, at *site) ([]*result, []record.Skipped, error) {
 	name := at.Server.Info().Name
 	s.opts.Progress.Stage("preparing data on " + name)
-	at.runs = map[filePart]int{}
 	var all, ready []*result
+	var loaded []*dataset.Setup
 	var skipped []record.Skipped
 	for position, variant := range s.plan.Variants {
 		r := &result{
@@ -111,7 +109,7 @@ func (s *Session) prepareSite(ctx context.Context, at *site) ([]*result, []recor
 			cold:     s.opts.Cold,
 		}
 		all = append(all, r)
-		r.path = at.plant(&r.Variant)
+		r.setup = at.Add(&r.Variant)
 	}
 	for _, r := range all {
 		switch skip, err := r.prepare(ctx); {
@@ -119,69 +117,39 @@ func (s *Session) prepareSite(ctx context.Context, at *site) ([]*result, []recor
 			return nil, nil, err
 		case skip == nil:
 			ready = append(ready, r)
+			loaded = append(loaded, r.setup)
 		case !slices.Contains(skipped, *skip):
 			skipped = append(skipped, *skip)
 		}
 	}
-	data := distinctData(ready)
-	if err := inEach(ctx, data, at.Server.Boundary().Seal); err != nil {
-		return nil, nil, err
-	}
-	if err := at.findUnvacuumed(ctx, ready); err != nil {
-		return nil, nil, err
-	}
-	if err := at.doubtLocale(ctx, ready); err != nil {
+	if err := at.Seal(ctx, loaded); err != nil {
 		return nil, nil, err
 	}
 	s.opts.Progress.Stage("checking answers")
 	if err := at.tryAll(ctx, ready, s.opts); err != nil {
 		return nil, nil, err
 	}
-	return ready, skipped, inEach(ctx, data, at.Server.Boundary().EndWatch)
-}
-
-// distinctData names the databases that the results' set-ups have made.
-func distinctData(results []*result) []string {
-	var names []string
-	for _, r := range results {
-		names = append(names, r.data.name)
-	}
-	return slices.Compact(slices.Sorted(slices.Values(names)))
-}
-
-func inEach(ctx context.Context, databases []string, do func(context.Context, string) error) error {
-	for _, name := range databases {
-		if err := do(ctx, name); err != nil {
-			return err
-		}
-	}
-	return nil
+	return ready, skipped, at.EndWatch(ctx, loaded)
 }
 
 // prepare gives r its data and its scripts, or says why it cannot run.
-func (r *result) prepare(ctx context.Context) (*record.Skipped, error) {
-	path := r.path
+func (r *result) prepare(ctx context.Context) (_ *record.Skipped, err error) {
 	if skip := r.unsupported(); skip != nil {
 		return skip, nil
 	}
-	for i, at := range path {
-		if err := r.site.build(ctx, &r.Variant, path[:i+1]); err != nil {
-			return nil, err
-		}
-		r.data = at.data
-		lastShared := (i == 0 || at.step.Shared) && (i == len(path)-1 || !path[i+1].step.Shared)
-		if !lastShared {
-			continue
-		}
-		r.site.settled = true
-		for _, name := range r.Requires {
-			if skip, err := r.require(ctx, name); skip != nil || err != nil {
-				return skip, err
-			}
+	if r.data, err = r.setup.LoadShared(ctx); err != nil {
+		return nil, err
+	}
+	for _, name := range r.Requires {
+		if skip, err := r.require(ctx, name); skip != nil || err != nil {
+			return skip, err
 		}
 	}
-	left := path[len(path)-1].left
-	r.fromData = r.takenFromData(left)
+	if r.data, err = r.setup.Load(ctx); err != nil {
+		return nil, err
+	}
+	left := r.setup.Last().Left
+	r.fromData = r.setup.TakenFromData()
 	if r.Pgbench == nil {
 		if err := r.readScripts(left); err != nil || r.Clients == 0 {
 			return nil, err
@@ -190,15 +158,8 @@ func (r *result) prepare(ctx context.Context) (*record.Skipped, error) {
 	return nil, r.planLoad(ctx, left)
 }
 
-func (r *result) varsAfter(left scripts.Left) sqlscript.Vars {
-	vars := sqlscript.Vars{}
-	maps.Copy(vars, r.Vars)
-	maps.Copy(vars, left.Vars)
-	return vars
-}
-
 func (r *result) readScripts(left scripts.Left) (err error) {
-	if r.Scripts, err = r.Variant.Scripts(r.varsAfter(left)); err != nil {
+	if r.Scripts, err = r.Variant.Scripts(r.setup.VarsAfter(r.setup.Last())); err != nil {
 		return err
 	}
 	own := slices.Concat(r.Session, r.Reset, r.SQL, r.Check, r.After)
@@ -206,7 +167,7 @@ func (r *result) readScripts(left scripts.Left) (err error) {
 	for _, statement := range own {
 		r.custom = scripts.WithCustom(r.custom, statement.Text)
 	}
-	for name := range r.given() { // as SET has given these, and the timed part may reset them
+	for name := range r.setup.Settings() { // as SET has given these, and the timed part may reset them
 		_, swept := r.Settings[name]
 		if strings.Contains(name, ".") && (swept || r.site.Server.Host() == nil) {
 			r.custom = append(slices.Clip(r.custom), name)
@@ -214,7 +175,7 @@ func (r *result) readScripts(left scripts.Left) (err error) {
 	}
 	r.shown = r.Scripts
 	if len(r.fromData) > 0 {
-		r.shown = r.scriptsWithout(r.fromData, left)
+		r.shown = r.setup.ScriptsWithout(r.fromData)
 	}
 	if err := left.CheckLost(r.Name, own.String()); err != nil {
 		return err
@@ -248,7 +209,7 @@ func (r *result) require(ctx context.Context, name string) (*record.Skipped, err
 	if name == experiment.Extension {
 		return nil, nil
 	}
-	conn, err := r.site.Server.Connect(ctx, r.data.name)
+	conn, err := r.site.Server.Connect(ctx, r.data.Name)
 	if err != nil {
 		return nil, err
 	}

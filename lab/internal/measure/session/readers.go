@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"splab/lab/internal/measure/dataset"
+	"splab/lab/internal/measure/effects"
 	"splab/lab/internal/record"
 )
 
@@ -14,9 +16,10 @@ const rowsWritten = `select coalesce(sum(n_tup_ins + n_tup_upd + n_tup_del), 0) 
 // The function that it returns finds the databases of readers that have been written to since.
 func (s *Session) watchReaders(ctx context.Context) (func() ([]record.Diagnostic, error), error) {
 	var firsts []*result
-	readers := map[*database][]record.Key{}
+	readers := map[*dataset.Database][]record.Key{}
 	for _, r := range s.results {
-		if r.recipe.Lifetime > 0 || r.facts.Writes || r.site.Server.Info().Major() < sharedStatistics {
+		if r.recipe.Lifetime > 0 || r.facts.Writes ||
+			r.site.Server.Info().Major() < effects.SharedStatistics {
 			continue
 		}
 		if readers[r.home()] == nil {
@@ -27,7 +30,8 @@ func (s *Session) watchReaders(ctx context.Context) (func() ([]record.Diagnostic
 	count := func() ([]int64, error) {
 		counts := make([]int64, len(firsts))
 		for i, r := range firsts {
-			rows, err := selectIn[struct{ Written int64 }](ctx, r.site, r.home().name, rowsWritten)
+			rows, err := dataset.Select[struct{ Written int64 }](ctx, r.site.Store, r.home().Name,
+				rowsWritten)
 			if err != nil {
 				return nil, err
 			}

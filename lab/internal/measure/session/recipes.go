@@ -2,10 +2,9 @@ package session
 
 import (
 	"context"
-	"fmt"
-	"math"
 	"slices"
 
+	"splab/lab/internal/measure/dataset"
 	"splab/lab/internal/measure/recipe"
 	"splab/lab/internal/measure/timing"
 	"splab/lab/internal/record"
@@ -68,14 +67,14 @@ func (s *Session) follow(ctx context.Context, results []*result) error {
 func renewData(ctx context.Context, results []*result) error {
 	for _, r := range results {
 		if r.own != nil {
-			if err := r.site.drop(ctx, r.own.name); err != nil {
+			if err := r.site.Drop(ctx, r.own.Name); err != nil {
 				return err
 			}
 			r.own = nil
 		}
 		if r.facts.Writes && r.recipe.Lifetime == 0 {
 			var err error
-			if r.own, err = r.site.copy(ctx, r.data, r.touched); err != nil {
+			if r.own, err = r.site.Copy(ctx, r.data, r.touched); err != nil {
 				return err
 			}
 		}
@@ -95,49 +94,24 @@ func (s *Session) dropUnneeded(ctx context.Context, at *site) error {
 	var needed []string
 	for _, r := range s.results {
 		if r.site == at {
-			needed = append(needed, r.data.name, r.home().name)
+			needed = append(needed, r.data.Name, r.home().Name)
 		}
 	}
-	if err := at.dropAllBut(ctx, needed...); err != nil || needed == nil || at.Server.Host() == nil {
+	if err := at.DropAllBut(ctx, needed...); err != nil || needed == nil || at.Server.Host() == nil {
 		return err
 	}
 	// Otherwise the set-up's dirty pages would be written during the samples.
-	_, err := at.ask(ctx, "postgres", "checkpoint")
-	return err
+	return at.Exec(ctx, "postgres", "checkpoint")
 }
-
-// lease is a database in which a result may run so many executions.
-type lease struct {
-	*database
-	lifetime int
-	// end drops the database, if it is a copy that was made for this lease.
-	end func()
-}
-
-// room is the number of executions that the data can still serve.
-func (l lease) room() int {
-	if l.lifetime == 0 {
-		return math.MaxInt
-	}
-	return max(0, l.lifetime-l.executions)
-}
-
-// forEver is a lease on a database that is not renewed.
-func forEver(in *database) lease { return lease{database: in, end: func() {}} }
 
 // lease takes a recipe's lifetime. Whoever gets a lease must end it.
-func (r *result) lease(ctx context.Context, lifetime int) (lease, error) {
+func (r *result) lease(ctx context.Context, lifetime int) (dataset.Lease, error) {
 	if lifetime == 0 {
-		return forEver(r.home()), nil
+		return dataset.ForEver(r.home()), nil
 	}
-	if err := r.site.failedDrop; err != nil { // More copies would fill the disk.
-		return lease{}, fmt.Errorf("dropping a copy of the data: %w", err)
+	fresh, err := r.site.LeaseCopy(ctx, r.data, r.touched, lifetime)
+	if err == nil {
+		r.copyTimes = append(r.copyTimes, r.site.CopyTime)
 	}
-	fresh, err := r.site.copy(ctx, r.data, r.touched)
-	if err != nil {
-		return lease{}, err
-	}
-	r.copyTimes = append(r.copyTimes, r.site.copyTime)
-	end := func() { r.site.failedDrop = r.site.drop(ctx, fresh.name) }
-	return lease{database: fresh, lifetime: lifetime, end: end}, nil
+	return fresh, err
 }

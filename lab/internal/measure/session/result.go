@@ -11,11 +11,21 @@ import (
 	"splab/lab/internal/fault"
 	"splab/lab/internal/input/experiment"
 	"splab/lab/internal/input/sqlscript"
+	"splab/lab/internal/measure/dataset"
 	"splab/lab/internal/measure/recipe"
 	"splab/lab/internal/record"
 	"splab/lab/internal/server/cluster"
 	"splab/lab/internal/server/wire"
 )
+
+// site is a server with its data.
+type site struct {
+	*dataset.Store
+	// pgbench is nil unless that runs the results.
+	pgbench *placedPgbench
+	// mapped names the files that the trials' backends had in memory, as /proc does.
+	mapped string
+}
 
 // result is a variant on a server, with its data and all that its trial has taught.
 type result struct {
@@ -26,8 +36,7 @@ type result struct {
 	// whose values those leave out.
 	shown    experiment.Scripts
 	fromData map[string]string
-	// path has the stages of its data, from the empty database on.
-	path     []*stage
+	setup    *dataset.Setup
 	site     *site
 	key      record.Key
 	position int  // of the variant in the plan
@@ -35,8 +44,8 @@ type result struct {
 
 	// data is as the set-up left it. A result that only reads runs there, and one that writes runs in own,
 	// unless its recipe gives it new copies. copyTimes has the time that each of those took.
-	data      *database
-	own       *database
+	data      *dataset.Database
+	own       *dataset.Database
 	copyTimes []time.Duration
 	// touched is the pages that a writer's first execution had in shared buffers.
 	touched cluster.Pages
@@ -67,7 +76,7 @@ type result struct {
 func (r *result) sendings() int { return r.Repeat * max(1, r.Copies) }
 
 // home is where a result runs whose data is not renewed.
-func (r *result) home() *database {
+func (r *result) home() *dataset.Database {
 	if r.own != nil {
 		return r.own
 	}

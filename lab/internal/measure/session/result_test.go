@@ -6,6 +6,7 @@ import (
 
 	"splab/lab/internal/input/experiment"
 	"splab/lab/internal/labtest"
+	"splab/lab/internal/measure/dataset"
 	"splab/lab/internal/measure/profiler"
 	"splab/lab/internal/measure/scripts"
 	"splab/lab/internal/measure/timing"
@@ -84,7 +85,7 @@ func TestOnAServer(t *testing.T) {
 
 	t.Run("answers", func(t *testing.T) {
 		s := &backend{
-			result: &result{site: &site{Sender: scripts.Sender{Server: srv}}},
+			result: &result{site: &site{Store: &dataset.Store{Sender: scripts.Sender{Server: srv}}}},
 			conn:   labtest.Connect(t, srv, labtest.Database(t, srv)),
 		}
 		answer := func(sql string) *record.Answer {

@@ -121,7 +121,7 @@ func (c *ownConnection) connect(ctx context.Context) (err error) {
 func (c *ownConnection) Pace() timing.Pace {
 	execution := c.execution
 	if c.how.Lifetime > 0 { // Each execution also bears its share of a copy of the data.
-		execution += c.result.site.copyTime / time.Duration(max(1, c.how.Lifetime-settledAfter))
+		execution += c.result.site.CopyTime / time.Duration(max(1, c.how.Lifetime-settledAfter))
 	}
 	return timing.Pace{Execution: execution, Sample: min(c.how.Sample, c.pass.opts.Budget/fewestSamples)}
 }
@@ -152,9 +152,9 @@ func (c *ownConnection) execute(ctx context.Context, executions int) (sample tim
 		}
 		b := c.backend
 		if left == executions {
-			sample.Age = b.data.executions
+			sample.Age = b.data.Executions
 		}
-		b.sizeBurst(min(left, b.data.room(), int(longest/max(1, c.execution))))
+		b.sizeBurst(min(left, b.data.Room(), int(longest/max(1, c.execution))))
 		began := time.Now()
 		if err := b.Reset(ctx); err != nil {
 			return sample, err
@@ -168,7 +168,7 @@ func (c *ownConnection) execute(ctx context.Context, executions int) (sample tim
 		sample.Executions += float64(b.burst)
 		times = append(times, b.executionTimes()...)
 		c.addLaps(b.played.Laps)
-		if b.data.room() == 0 {
+		if b.data.Room() == 0 {
 			if err := cmp.Or(b.Finish(ctx), c.checkCopy(ctx)); err != nil {
 				return sample, err
 			}
@@ -204,7 +204,7 @@ func (c *ownConnection) checkCopy(ctx context.Context) error {
 	b, r := c.backend, c.result
 	isItsOwn := c.how.Lifetime > 1 || r.writesTemporary && c.how.Lifetime == 0
 	if b == nil || !c.counts || !isItsOwn || !r.facts.Writes || b.executions <= c.oldestChecked*9/8 ||
-		r.site.plan.Restore == experiment.RestoreOff {
+		r.site.Plan.Restore == experiment.RestoreOff {
 		return nil
 	}
 	c.oldestChecked = b.executions

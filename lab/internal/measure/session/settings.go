@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"splab/lab/internal/input/sqlscript"
+	"splab/lab/internal/measure/dataset"
 	"splab/lab/internal/measure/scripts"
 	"splab/lab/internal/record"
 	"splab/lab/internal/server/cluster"
@@ -16,27 +17,22 @@ import (
 
 // A report lists the settings that a result ran with. This file finds those that had no effect.
 
-// given are the settings that the experiment gives to r.
-func (r *result) given() scripts.Settings {
-	return scripts.Settings(r.site.plan.Settings).With(r.Settings)
-}
-
 // checkSettings follows the first executions, which have loaded all the modules that the result uses.
 func (t *trial) checkSettings(ctx context.Context) error {
-	if err := cluster.CheckSettingsTaken(ctx, t.conn, t.result.given()); err != nil {
+	if err := cluster.CheckSettingsTaken(ctx, t.conn, t.result.setup.Settings()); err != nil {
 		return err
 	}
 	return t.result.doubtSettingsOn(ctx, t.conn, t.state.ready.Settings)
 }
 
 // doubtPgbenchSettings has no backend of pgbench's to look at, and takes a new one.
-func (r *result) doubtPgbenchSettings(ctx context.Context, in *database) error {
-	conn, err := r.connect(ctx, in.name)
+func (r *result) doubtPgbenchSettings(ctx context.Context, in *dataset.Database) error {
+	conn, err := r.connect(ctx, in.Name)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	if err := cluster.CheckSettingsTaken(ctx, conn, r.given()); err != nil {
+	if err := cluster.CheckSettingsTaken(ctx, conn, r.setup.Settings()); err != nil {
 		return err
 	}
 	return r.doubtSettingsOn(ctx, conn, r.load.settings)
@@ -54,10 +50,10 @@ const isRead = `select exists (select from pg_settings where lower(name) = %[1]s
 // doubtSettingsOn takes a connection like the timed ones, and the settings that scripts have given it.
 func (r *result) doubtSettingsOn(ctx context.Context, conn *wire.Conn, ofScripts scripts.Settings) error {
 	doubt := func(text, fix string) {
-		r.site.diagnostics = append(r.site.diagnostics,
+		r.site.Diagnostics = append(r.site.Diagnostics,
 			record.Diagnostic{Code: record.IdleSetting, Results: record.Names(r.key), Text: text, Fix: fix})
 	}
-	for _, name := range slices.Sorted(maps.Keys(r.given())) {
+	for _, name := range slices.Sorted(maps.Keys(r.setup.Settings())) {
 		if !strings.Contains(name, ".") || r.mentions(name) {
 			continue
 		}
@@ -71,11 +67,11 @@ func (r *result) doubtSettingsOn(ctx context.Context, conn *wire.Conn, ofScripts
 				"check its spelling, or preload its module with --setting shared_preload_libraries=NAME")
 		}
 	}
-	if jit, isGiven := sqlscript.Truth(r.given().With(ofScripts)["jit"]); !isGiven || !jit {
+	if jit, isGiven := sqlscript.Truth(r.setup.Settings().With(ofScripts)["jit"]); !isGiven || !jit {
 		return nil
 	}
 	// Asking loads LLVM, so it is done on a connection that nothing else looks at.
-	observer, err := r.site.Server.Connect(ctx, r.data.name)
+	observer, err := r.site.Server.Connect(ctx, r.data.Name)
 	if err != nil {
 		return err
 	}
@@ -90,7 +86,7 @@ func (r *result) doubtSettingsOn(ctx context.Context, conn *wire.Conn, ofScripts
 
 // mentions reports whether r's scripts have that text, in any case.
 func (r *result) mentions(text string) bool {
-	sql := r.setupText() +
+	sql := r.setup.Text() +
 		slices.Concat(r.shown.Session, r.shown.Reset, r.SQL, r.Check, r.shown.After).String()
 	if r.Pgbench != nil {
 		sql += r.Pgbench.Text

@@ -2,17 +2,13 @@ package session
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/google/pprof/profile"
 
-	"splab/lab/internal/input/experiment"
 	"splab/lab/internal/input/sqlscript"
-	"splab/lab/internal/measure/scripts"
 	"splab/lab/internal/record"
 	"splab/lab/internal/secret"
 )
@@ -22,42 +18,6 @@ import (
 
 // constant matches a string, even one that is cut short, or a number that is long enough to mean someone.
 var constant = regexp.MustCompile(`'((?:[^']|'')*)(?:'|$)|\$\w*\$([^$]*)\$\w*\$|\b(\d[\d.]{3,})\b`)
-
-// isSlight matches the values that say nothing about anyone.
-var isSlight = regexp.MustCompile(`^(?i:[tf]|true|false|-?\d{0,3})$`)
-
-// setupText is the beginning of the shared set-up, and then of the result's own.
-func (r *result) setupText() string { return r.Excerpt(true) + r.Excerpt(false) }
-
-// computed gives the variables and the custom settings to which the set-up gave values that its text lacks.
-func (r *result) computed(left scripts.Left) map[string]string {
-	code := r.setupText() + fmt.Sprint(r.Vars, r.given())
-	values := maps.Collect(left.Settings.Only(left.Custom))
-	maps.Copy(values, left.Vars)
-	maps.DeleteFunc(values, func(name, value string) bool {
-		return isSlight.MatchString(value) || strings.Contains(code, value) ||
-			experiment.IsPsqlVariable(name) || slices.Contains(sqlscript.Modes, name)
-	})
-	return values
-}
-
-// takenFromData is computed, for a set-up that may have read those values from a dump or a file.
-func (r *result) takenFromData(left scripts.Left) map[string]string {
-	loadsFile := func(s *experiment.Step) bool { return s.Archive || s.Dump != "" || s.ReadsFile }
-	if !slices.ContainsFunc(r.Setup, loadsFile) {
-		return nil
-	}
-	return r.computed(left)
-}
-
-// scriptsWithout gives r's scripts with those variables as they were written. They are empty if an \if
-// needs one.
-func (r *result) scriptsWithout(variables map[string]string, left scripts.Left) experiment.Scripts {
-	vars := r.varsAfter(left)
-	maps.DeleteFunc(vars, func(name, _ string) bool { return variables[name] != "" })
-	written, _ := r.Variant.Scripts(vars)
-	return written
-}
 
 func (r *result) shownSettings(settings map[string]string) map[string]string {
 	shown := maps.Clone(settings)
@@ -86,11 +46,11 @@ const routinesCode = "select string_agg(prosrc, ' ') from pg_catalog.pg_proc whe
 
 // hideData takes the secrets and the user's data out of a profile's SQL.
 func (r *result) hideData(ctx context.Context, p *profile.Profile) error {
-	rows, err := r.site.ask(ctx, r.home().name, routinesCode)
+	code, err := r.site.Value(ctx, r.home().Name, routinesCode)
 	if err != nil {
 		return err
 	}
-	code := rows[0][0] + r.setupText() + r.shown.Session.String() + r.shown.SQL.String()
+	code += r.setup.Text() + r.shown.Session.String() + r.shown.SQL.String()
 	if r.Pgbench != nil {
 		code += r.load.script.Text
 	}

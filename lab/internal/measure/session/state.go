@@ -25,7 +25,7 @@ type sessionState struct {
 
 func (s *sessionState) read(ctx context.Context) (scripts.State, error) {
 	r := s.result
-	return scripts.ReadState(ctx, s.conn, r.custom, r.site.claimed(&r.Variant))
+	return scripts.ReadState(ctx, s.conn, r.custom, r.site.Claimed(&r.Variant))
 }
 
 // add sends statements now, and puts them at the end of one of the result's scripts.
@@ -41,7 +41,7 @@ func (s *sessionState) begin(ctx context.Context) (err error) {
 		return err
 	}
 	// ALTER DATABASE wins over the server's configuration, which has the experiment's settings.
-	if stored := maps.Collect(scripts.Settings(r.site.plan.Settings).Only(s.fresh.Stored)); len(stored) > 0 {
+	if stored := maps.Collect(scripts.Settings(r.site.Plan.Settings).Only(s.fresh.Stored)); len(stored) > 0 {
 		var own sqlscript.Script
 		if err := s.add(ctx, &own, scripts.Change(nil, stored)); err != nil {
 			return err
@@ -111,7 +111,7 @@ func (s *sessionState) sweptAway(state scripts.State) []string {
 
 func (s *sessionState) doubt(voids bool, format string, args ...any) {
 	r := s.result
-	r.site.diagnostics = append(r.site.diagnostics, record.Diagnostic{
+	r.site.Diagnostics = append(r.site.Diagnostics, record.Diagnostic{
 		Code:    record.SettingOverridden,
 		Results: record.Names(r.key),
 		Text:    fmt.Sprintf(format, args...),
@@ -177,7 +177,7 @@ func (s *sessionState) noteSettings() {
 		_, swept := r.Settings[name]
 		return swept || value == s.fresh.Settings[name] || value == s.fresh.Watched[name]
 	})
-	for name := range r.site.plan.Settings {
+	for name := range r.site.Plan.Settings {
 		if s.ready.Watched[name] != s.fresh.Watched[name] {
 			r.first.Overridden = append(r.first.Overridden, name)
 		}
@@ -210,7 +210,7 @@ func (s *sessionState) afterSample(ctx context.Context) error {
 	shown := func(settings scripts.Settings) scripts.Settings {
 		settings = maps.Clone(settings)
 		maps.DeleteFunc(settings, func(name, _ string) bool {
-			_, given := r.given()[name]
+			_, given := r.setup.Settings()[name]
 			return strings.Contains(name, ".") && !strings.Contains(code, name) && !given
 		})
 		return settings

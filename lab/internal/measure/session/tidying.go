@@ -76,7 +76,7 @@ func (t *trial) leaveOutTidying(ctx context.Context) error {
 		return err
 	}
 	r.After = kept
-	r.site.diagnostics = append(r.site.diagnostics, record.Diagnostic{
+	r.site.Diagnostics = append(r.site.Diagnostics, record.Diagnostic{
 		Code: record.LeftOut,
 		Text: fmt.Sprintf("What tidies up is left out, as later samples need what it removes: %s.",
 			record.Some(places, ", ")),

@@ -8,6 +8,7 @@ import (
 
 	"splab/lab/internal/analysis/stats"
 	"splab/lab/internal/input/experiment"
+	"splab/lab/internal/measure/dataset"
 	"splab/lab/internal/measure/recipe"
 	"splab/lab/internal/measure/timing"
 	"splab/lab/internal/record"
@@ -199,7 +200,7 @@ func (p *timingPass) complete(timings record.Timings) record.Timings {
 // But its checkpoint makes a writer's next change to each page cost more, so a single server with
 // a writer is restarted only for its layouts.
 func (s *Session) serversToRestart() []cluster.Server {
-	homes := map[*database]bool{}
+	homes := map[*dataset.Database]bool{}
 	servers := s.serversInUse()
 	for _, r := range s.results {
 		if r.recipe.Lifetime == 0 {

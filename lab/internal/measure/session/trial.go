@@ -9,6 +9,7 @@ import (
 
 	"splab/lab/internal/input/sqlscript"
 	"splab/lab/internal/measure"
+	"splab/lab/internal/measure/dataset"
 	"splab/lab/internal/measure/recipe"
 	"splab/lab/internal/record"
 	"splab/lab/internal/server/host"
@@ -20,7 +21,7 @@ import (
 
 // tryAll begins with the results that need copies, as even a reader sets hint bits.
 func (s *site) tryAll(ctx context.Context, results []*result, opts Options) error {
-	spare := map[*database]*database{} // copies that nothing has written to
+	spare := map[*dataset.Database]*dataset.Database{} // copies that nothing has written to
 	for _, onCopy := range []bool{true, false} {
 		for _, r := range results {
 			if r.mayWrite() != onCopy {
@@ -33,7 +34,7 @@ func (s *site) tryAll(ctx context.Context, results []*result, opts Options) erro
 				err = r.try(ctx, r.data, opts)
 			}
 			if err == nil {
-				err = s.checkRoles(ctx, r.data, r.Name, false)
+				err = s.CheckRoles(ctx, r.data, r.Name)
 			}
 			if err != nil {
 				return fmt.Errorf("%s: %w", r.key, err)
@@ -45,7 +46,7 @@ func (s *site) tryAll(ctx context.Context, results []*result, opts Options) erro
 
 func (r *result) mayWrite() bool {
 	writes := func(s sqlscript.Statement) bool { return s.Gexec || !s.SeemsToRead() }
-	return r.site.careful || r.triedOnCopy || r.Pgbench != nil && !r.Pgbench.SeemsToRead ||
+	return r.site.AssumesWrites || r.triedOnCopy || r.Pgbench != nil && !r.Pgbench.SeemsToRead ||
 		slices.ContainsFunc(slices.Concat(r.Reset, r.SQL, r.Check, r.After), writes)
 }
 
@@ -53,10 +54,12 @@ func (r *result) mayWrite() bool {
 var errTidies = errors.New("a script removed what the set-up made")
 
 // tryOnCopy takes a copy of r's data, or nil, and returns it if it is still one.
-func (r *result) tryOnCopy(ctx context.Context, spare *database, opts Options) (_ *database, err error) {
+func (r *result) tryOnCopy(
+	ctx context.Context, spare *dataset.Database, opts Options,
+) (_ *dataset.Database, err error) {
 	r.triedOnCopy = true
 	if spare == nil {
-		if spare, err = r.site.copy(ctx, r.data, ""); err != nil {
+		if spare, err = r.site.Copy(ctx, r.data, ""); err != nil {
 			return nil, err
 		}
 	}
@@ -67,7 +70,7 @@ func (r *result) tryOnCopy(ctx context.Context, spare *database, opts Options) (
 	if err != nil && !errors.Is(err, errTidies) {
 		return nil, err
 	}
-	if dropErr := r.site.drop(ctx, spare.name); err == nil || dropErr != nil {
+	if dropErr := r.site.Drop(ctx, spare.Name); err == nil || dropErr != nil {
 		return nil, dropErr
 	}
 	return r.tryOnCopy(ctx, nil, opts)
@@ -84,7 +87,7 @@ type trial struct {
 	onUsedData execution
 }
 
-func (r *result) try(ctx context.Context, in *database, opts Options) (err error) {
+func (r *result) try(ctx context.Context, in *dataset.Database, opts Options) (err error) {
 	r.facts = recipe.Facts{Name: r.key.String()}
 	r.first = record.Check{}
 	if r.Pgbench != nil {
@@ -103,7 +106,7 @@ func (r *result) try(ctx context.Context, in *database, opts Options) (err error
 	return err
 }
 
-func (r *result) trySQL(ctx context.Context, in *database, opts Options) error {
+func (r *result) trySQL(ctx context.Context, in *dataset.Database, opts Options) error {
 	onUsedData, err := r.tryOnOneBackend(ctx, in, opts)
 	if err == nil && r.first.Unsteady == nil && onUsedData > 0 && isFarSlower(r.first.First, onUsedData) {
 		r.first.Unsteady, err = r.slowOnlyOnFreshData(ctx, in, uint64(opts.Seed))
@@ -112,15 +115,17 @@ func (r *result) trySQL(ctx context.Context, in *database, opts Options) error {
 }
 
 // tryOnOneBackend also returns the time of a writer's execution on used data, or zero.
-func (r *result) tryOnOneBackend(ctx context.Context, in *database, opts Options) (time.Duration, error) {
+func (r *result) tryOnOneBackend(
+	ctx context.Context, in *dataset.Database, opts Options,
+) (time.Duration, error) {
 	r.first = record.Check{Repeat: r.Repeat, FromSQL: r.FromSQL, Marked: r.Marked}
 	r.first.Identical = r.sendings() > 1 && len(r.Random) == 0
-	observer, err := r.site.Server.Connect(ctx, in.name)
+	observer, err := r.site.Server.Connect(ctx, in.Name)
 	if err != nil {
 		return 0, err
 	}
 	defer observer.Close()
-	b, err := r.connectTo(ctx, forEver(in), uint64(opts.Seed))
+	b, err := r.connectTo(ctx, dataset.ForEver(in), uint64(opts.Seed))
 	if err != nil {
 		return 0, err
 	}
@@ -145,7 +150,7 @@ func (t *trial) take(ctx context.Context, budget time.Duration) error {
 	switch {
 	case !r.triedOnCopy:
 		err = t.confirmReader(ctx, first)
-	case first.all.any():
+	case first.all.Any():
 		err = t.tryWriter(ctx, first)
 	}
 	if err != nil {
@@ -167,19 +172,19 @@ func (t *trial) take(ctx context.Context, budget time.Duration) error {
 	return t.settlePlans(ctx, first.took, budget)
 }
 
-// confirmReader returns errSpoiled for a query that has written after all.
+// confirmReader returns dataset.ErrSpoiled for a query that has written after all.
 func (t *trial) confirmReader(ctx context.Context, first execution) error {
 	if first.all.Transactions > 0 {
-		return errSpoiled
+		return dataset.ErrSpoiled
 	}
-	if !first.all.any() {
+	if !first.all.Any() {
 		return nil
 	}
 	// Any query may prune pages. One such as gin_clean_pending_list() has nothing else to do.
 	const muchQuicker = 5
 	second, err := t.execute(ctx, false)
 	if err == nil && first.took > muchQuicker*second.took && first.took > 10*time.Millisecond {
-		return errSpoiled
+		return dataset.ErrSpoiled
 	}
 	t.check.WALInMemory = t.check.WALInMemory && second.timed.WAL > 0
 	return err

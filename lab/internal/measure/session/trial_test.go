@@ -229,7 +229,7 @@ func testUnsettledPlan(t *testing.T, srv cluster.Server) {
 	}
 	defer b.Close()
 	err = (&trial{backend: b}).settlePlans(t.Context(), time.Hour, time.Second)
-	if got := r.site.diagnostics; err != nil || len(got) != 1 || got[0].Code != record.PlanUnsettled {
+	if got := r.site.Diagnostics; err != nil || len(got) != 1 || got[0].Code != record.PlanUnsettled {
 		t.Errorf("got %v, %v", got, err)
 	}
 }
@@ -278,7 +278,7 @@ func testSessionState(t *testing.T, srv cluster.Server) {
 		}
 	}
 	timed := sessionOn(t, srv, sweep+`variant = [{name = 'a', sql = "set work_mem = '1GB'; select 1"}]`)
-	if doubts := record.NewDoubts(timed.sites[0].diagnostics...); !doubts.Voids("a,m=64kB") {
+	if doubts := record.NewDoubts(timed.sites[0].Diagnostics...); !doubts.Voids("a,m=64kB") {
 		t.Errorf("a timed SET of what is swept gave %v", doubts)
 	}
 }

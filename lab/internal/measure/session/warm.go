@@ -49,7 +49,7 @@ func (b *backend) warm(ctx context.Context, how recipe.Recipe) error {
 		}
 		return executions > 0 && (executions*r.Repeat >= settledAfter || time.Since(start) > worth)
 	}
-	for executions := 0; !isWarm(executions) && executions < b.data.room(); executions++ {
+	for executions := 0; !isWarm(executions) && executions < b.data.Room(); executions++ {
 		began := time.Now()
 		if _, err := measure.Sample(ctx, b); err != nil {
 			return err
@@ -172,7 +172,7 @@ func (t *trial) settlePlans(ctx context.Context, took, budget time.Duration) err
 		return nil
 	}
 	if took*time.Duration(samples) > max(budget, patience) {
-		r.site.diagnostics = append(r.site.diagnostics, record.Diagnostic{
+		r.site.Diagnostics = append(r.site.Diagnostics, record.Diagnostic{
 			Code:    record.PlanUnsettled,
 			Results: record.Names(r.key),
 			Text: "The warm-up ended before the plan cache settled: a prepared statement, " +

@@ -1,4 +1,4 @@
-package session
+package dataset
 
 import (
 	"context"
@@ -16,16 +16,20 @@ from pg_roles r where pg_has_role(oid, 'member')
 union all select 'all', array(
   select setconfig::text from pg_db_role_setting where setdatabase = 0 and setrole = 0)::text`
 
-// checkRoles finds a change, at any depth, to a role that other variants have too.
-func (s *site) checkRoles(ctx context.Context, in *database, culprit string, allowed bool) error {
-	if len(s.plan.Variants) == 1 {
+// CheckRoles finds a change, at any depth, to a role that other variants have too.
+func (s *Store) CheckRoles(ctx context.Context, in *Database, culprit string) error {
+	return s.checkRoles(ctx, in, culprit, false)
+}
+
+func (s *Store) checkRoles(ctx context.Context, in *Database, culprit string, allowed bool) error {
+	if len(s.Plan.Variants) == 1 {
 		return nil
 	}
-	name := in.name
+	name := in.Name
 	if s.Server.Host() != nil { // whose scripts may have given their database another role
 		name = "postgres"
 	}
-	rows, err := selectIn[struct{ Name, Description string }](ctx, s, name, roles)
+	rows, err := Select[struct{ Name, Description string }](ctx, s, name, roles)
 	was := s.roles
 	s.roles = map[string]string{}
 	for _, row := range rows {
@@ -40,14 +44,10 @@ func (s *site) checkRoles(ctx context.Context, in *database, culprit string, all
 	return err
 }
 
-func (s *site) noteFirstOID(ctx context.Context, database string) error {
-	if s.firstOID != "" {
-		return nil
-	}
-	rows, err := s.ask(ctx, database,
-		"select oid from pg_catalog.pg_database where datname = current_database()")
-	if err == nil {
-		s.firstOID = rows[0][0]
+func (s *Store) noteFirstOID(ctx context.Context, database string) (err error) {
+	if s.FirstOID == "" {
+		s.FirstOID, err = s.Value(ctx, database,
+			"select oid from pg_catalog.pg_database where datname = current_database()")
 	}
 	return err
 }

@@ -1,4 +1,4 @@
-package session
+package dataset
 
 import (
 	"cmp"
@@ -17,33 +17,33 @@ import (
 // gets the one that its set-up was written for, and a warning says when it cannot.
 
 // createRoot makes the empty database in which a variant's set-up begins.
-func (s *site) createRoot(ctx context.Context, v *experiment.Variant, root *stage) (err error) {
+func (s *Store) createRoot(ctx context.Context, v *experiment.Variant, root *Stage) (err error) {
 	var from *experiment.Step
 	for _, step := range v.Setup {
-		if root.locale != (record.Locale{}) {
+		if root.Locale != (record.Locale{}) {
 			break
 		}
 		from = step
-		if root.locale, err = (scripts.Job{Sender: s.Sender, Step: step}).Locale(ctx); err != nil {
+		if root.Locale, err = (scripts.Job{Sender: s.Sender, Step: step}).Locale(ctx); err != nil {
 			return err
 		}
 	}
-	root.data.name, err = s.Server.CreateDatabase(ctx, root.locale)
-	if refused, ok := errors.AsType[*wire.SQLError](err); ok && root.locale != (record.Locale{}) {
-		s.diagnostics = append(s.diagnostics, record.Diagnostic{
+	root.data.Name, err = s.Server.CreateDatabase(ctx, root.Locale)
+	if refused, ok := errors.AsType[*wire.SQLError](err); ok && root.Locale != (record.Locale{}) {
+		s.Diagnostics = append(s.Diagnostics, record.Diagnostic{
 			Code: record.OtherLocale,
 			Text: fmt.Sprintf("%s is for a database with the locale %s, which %s cannot give (%s). "+
-				"Text sorts by other rules here, and at another speed", from.Name, root.locale,
+				"Text sorts by other rules here, and at another speed", from.Name, root.Locale,
 				s.Server.Info().Name, refused.Message),
 			Fix: "install that locale where the server runs, as with locale-gen, or use a server that has it",
 		})
-		root.locale = record.Locale{}
+		root.Locale = record.Locale{}
 		root.lacksLocale = true
-		root.data.name, err = s.Server.CreateDatabase(ctx, root.locale)
+		root.data.Name, err = s.Server.CreateDatabase(ctx, root.Locale)
 	}
 	if err == nil {
-		s.databases = append(s.databases, root.data.name)
-		s.locale = cmp.Or(s.locale, root.locale)
+		s.databases = append(s.databases, root.data.Name)
+		s.Locale = cmp.Or(s.Locale, root.Locale)
 	}
 	return err
 }
@@ -52,19 +52,20 @@ func (s *site) createRoot(ctx context.Context, v *experiment.Variant, root *stag
 const defaultCollation = `select datcollate from pg_catalog.pg_database where datname = current_database()
 	and exists (select from pg_catalog.pg_attribute where attrelid >= 16384 and attcollation = 100)`
 
-// doubtLocale is for a dump in plain text, which names its locale only if it was made with --create.
-func (s *site) doubtLocale(ctx context.Context, results []*result) error {
-	for _, r := range results {
-		dump := slices.IndexFunc(r.Setup, func(step *experiment.Step) bool { return step.Dump != "" })
-		if root := r.path[0]; dump < 0 || root.locale != (record.Locale{}) || root.lacksLocale {
+// checkLocale is for a dump in plain text, which names its locale only if it was made with --create.
+func (s *Store) checkLocale(ctx context.Context, loaded []*Setup) error {
+	for _, setup := range loaded {
+		steps := setup.variant.Setup
+		dump := slices.IndexFunc(steps, func(step *experiment.Step) bool { return step.Dump != "" })
+		if root := setup.Stages[0]; dump < 0 || root.Locale != (record.Locale{}) || root.lacksLocale {
 			continue
 		}
-		rows, err := s.ask(ctx, r.data.name, defaultCollation)
+		rows, err := Select[struct{ Collation string }](ctx, s, setup.Last().data.Name, defaultCollation)
 		for _, row := range rows {
-			s.diagnostics = append(s.diagnostics, record.Diagnostic{
+			s.Diagnostics = append(s.Diagnostics, record.Diagnostic{
 				Code: record.OtherLocale,
 				Text: fmt.Sprintf("%s does not name its database's locale. Text sorts as in %s here, which "+
-					"may give another order and speed", r.Setup[dump].Dump, row[0]),
+					"may give another order and speed", steps[dump].Dump, row.Collation),
 				Fix: "to keep the locale, dump with --create or --format=custom",
 			})
 		}

@@ -1,4 +1,6 @@
-package session
+// Package repeat writes repeat.sql, which does with psql alone what a run timed: the set-up, and then each
+// variant at each point. server.go has the part that is about the server as a whole.
+package repeat
 
 import (
 	"cmp"
@@ -13,15 +15,14 @@ import (
 
 	"splab/lab/internal/input/experiment"
 	"splab/lab/internal/input/sqlscript"
+	"splab/lab/internal/measure/dataset"
+	"splab/lab/internal/measure/pgbench"
 	"splab/lab/internal/measure/scripts"
 	"splab/lab/internal/record"
 	"splab/lab/internal/server/build"
 	"splab/lab/internal/server/cluster"
 	"splab/lab/internal/shell"
 )
-
-// This file writes the script that repeats a run. repeat_server.go has its part that is about the
-// server as a whole.
 
 // The script's databases: one with the shared set-up, and a copy of that for each variant in turn.
 const (
@@ -35,45 +36,66 @@ const (
 	pgbenchSeconds     = 5
 )
 
+// Result is a variant on a server, as it was run.
+type Result struct {
+	experiment.Variant
+	Key   record.Key
+	Store *dataset.Store
+	Data  *dataset.Setup
+	// Database is one in which the result can run.
+	Database string
+	// Sent are its scripts, with one execution's random values written in.
+	Sent experiment.Scripts
+	// Cold is set if the caches were emptied, and RunsOnce if the data was renewed, before each execution.
+	Cold, RunsOnce bool
+	// Load is nil unless pgbench ran it.
+	Load *Load
+}
+
+// Load is what pgbench was given.
+type Load struct {
+	Script   pgbench.Script
+	Settings scripts.Settings
+	Threads  int
+}
+
 type repeater struct {
 	scripts.Transcript
-	seed int64
 	// settable are the server's settings that a database can be given.
 	settable scripts.Settings
 	// shared is the stage that sharedDatabase holds, or nil.
-	shared *stage
+	shared *dataset.Stage
 	// variables has the names of all that any result sets.
 	variables map[string]bool
 }
 
-// Script gives one that does with psql alone what was timed: the set-up, then each variant at
-// each point. It must follow Prepare.
-func (s *Session) Script(ctx context.Context) (record.Script, error) {
-	w := &repeater{seed: s.opts.Seed, variables: map[string]bool{}}
-	for _, r := range s.results {
-		for name := range r.varsAfter(r.path[len(r.path)-1].left) {
+// Script takes the results in the plan's order. Their servers must be running.
+func Script(ctx context.Context, plan *experiment.Plan, results []*Result) (record.Script, error) {
+	w := &repeater{variables: map[string]bool{}}
+	for _, r := range results {
+		for name := range r.Data.VarsAfter(r.Data.Last()) {
 			w.variables[name] = true
 		}
 	}
-	w.Secrets = s.plan.Secrets
-	configured, dropRoles, err := w.begin(ctx, s.results[0])
+	w.Secrets = plan.Secrets
+	configured, dropRoles, err := w.begin(ctx, results[0])
 	if err != nil {
 		return record.Script{}, err
 	}
 	var values []string
 	done := map[record.Key]bool{}
-	for _, r := range s.results {
-		if done[r.key.OnAnyBuild()] {
+	for _, r := range results {
+		if done[r.Key.OnAnyBuild()] {
 			continue
 		}
-		done[r.key.OnAnyBuild()] = true
+		done[r.Key.OnAnyBuild()] = true
 		if err := w.variant(ctx, r); err != nil {
 			return record.Script{}, err
 		}
 		if err := w.Err(); err != nil {
 			return record.Script{}, err
 		}
-		for name, value := range r.fromData {
+		for name, value := range r.Data.TakenFromData() {
 			if strings.Contains(w.String(), value) {
 				values = append(values, name)
 			}
@@ -82,20 +104,20 @@ func (s *Session) Script(ctx context.Context) (record.Script, error) {
 	w.Line("")
 	w.drop(sharedDatabase)
 	w.Script(dropRoles)
-	script := record.Script{Needs: s.needs(), Files: append([]string{}, w.Files...)}
+	script := record.Script{Needs: installationsNeeded(results), Files: append([]string{}, w.Files...)}
 	script.Values = slices.Compact(slices.Sorted(slices.Values(values)))
-	script.Text = w.head(s.plan.Title, script.Needs, configured) + w.String()
+	script.Text = w.head(plan.Title, script.Needs, configured) + w.String()
 	return script, nil
 }
 
-func (s *Session) needs() []string {
+func installationsNeeded(results []*Result) []string {
 	var needs []string
-	for _, r := range s.results {
+	for _, r := range results {
 		needs = append(needs, r.Requires...)
-		for _, e := range r.site.Server.Info().Extensions {
+		for _, e := range r.Store.Server.Info().Extensions {
 			needs = append(needs, e.Name)
 		}
-		if r.load != nil {
+		if r.Load != nil {
 			needs = append(needs, "pgbench")
 		}
 	}
@@ -119,14 +141,15 @@ func (w *repeater) drop(database string) {
 	w.Line("drop database %s;", database)
 }
 
-// steps runs those of the stages from that index of r's path to the one before end.
-func (w *repeater) steps(r *result, database string, from, end int) error {
+// steps runs those of the stages from that index of r's set-up to the one before end.
+func (w *repeater) steps(r *Result, database string, from, end int) error {
 	for i := from; i < end; i++ {
-		step := r.path[i].step
+		step := r.Data.Stages[i].Step
 		w.Line(`\connect %s`, database)
-		w.Script(r.path[i-1].left.Session())
-		w.setVariables(r, step, r.path[i-1])
-		job := scripts.Job{Sender: r.site.Sender, Database: database, Step: step, Seed: seedOfStep(i)}
+		w.Script(r.Data.Stages[i-1].Left.Session())
+		w.setVariables(r, step, r.Data.Stages[i-1])
+		job := scripts.Job{Sender: r.Store.Sender, Database: database, Step: step,
+			Seed: dataset.SeedOfStep(i)}
 		if err := w.Step(job); err != nil {
 			return fmt.Errorf("%s: %w", step.Name, err)
 		}
@@ -135,17 +158,17 @@ func (w *repeater) steps(r *result, database string, from, end int) error {
 }
 
 // share makes sharedDatabase hold r's stages before that index, unless it does.
-func (w *repeater) share(r *result, end int) error {
-	if w.shared == r.path[end-1] {
+func (w *repeater) share(r *Result, end int) error {
+	if w.shared == r.Data.Stages[end-1] {
 		return nil
 	}
 	w.Line("")
 	if w.shared != nil {
 		w.drop(sharedDatabase)
 	}
-	w.shared = r.path[end-1]
+	w.shared = r.Data.Stages[end-1]
 	w.Comment("The set-up")
-	locale := r.path[0].locale
+	locale := r.Data.Stages[0].Locale
 	locale.Encoding = cmp.Or(locale.Encoding, "UTF8")
 	locale.Collate = cmp.Or(locale.Collate, "C")
 	locale.CType = cmp.Or(locale.CType, "C")
@@ -157,11 +180,8 @@ func (w *repeater) share(r *result, end int) error {
 	return err
 }
 
-func (w *repeater) variant(ctx context.Context, r *result) error {
-	own := 1 // the index of the first stage that is not shared
-	for own < len(r.path) && r.path[own].step.Shared {
-		own++
-	}
+func (w *repeater) variant(ctx context.Context, r *Result) error {
+	own := len(r.Data.Shared()) // the index of the first stage that is not shared
 	settings, err := w.settingsOf(ctx, r)
 	if err == nil {
 		err = w.share(r, own)
@@ -169,7 +189,7 @@ func (w *repeater) variant(ctx context.Context, r *result) error {
 	if err != nil {
 		return err
 	}
-	name := r.key.OnAnyBuild().String()
+	name := r.Key.OnAnyBuild().String()
 	w.Line("")
 	w.Comment(strings.TrimSuffix(name+": "+r.Description, ": "))
 	w.Line(`\echo %s`, sqlscript.Quote(name))
@@ -181,10 +201,10 @@ func (w *repeater) variant(ctx context.Context, r *result) error {
 	for _, extension := range r.Requires {
 		w.Line("create extension if not exists %s cascade;", pgx.Identifier{extension}.Sanitize())
 	}
-	if err := w.steps(r, ownDatabase, own, len(r.path)); err != nil {
+	if err := w.steps(r, ownDatabase, own, len(r.Data.Stages)); err != nil {
 		return err
 	}
-	if r.load == nil {
+	if r.Load == nil {
 		w.time(r)
 	} else if err := w.load(r); err != nil {
 		return err
@@ -193,50 +213,50 @@ func (w *repeater) variant(ctx context.Context, r *result) error {
 	return nil
 }
 
-func (w *repeater) time(r *result) {
+func (w *repeater) time(r *Result) {
 	executions := executionsToRepeat
-	if r.recipe.Lifetime == 1 && r.facts.Writes {
+	if r.RunsOnce {
 		w.Comment("It is run once, as it changes its own data.")
 		executions = 1
 	}
 	if r.Protocol != experiment.Simple {
 		w.Comment("splab sent it with the " + r.Protocol + " protocol, which psql does not use.")
 	}
-	if r.sendings() > 1 {
-		w.Comment(fmt.Sprintf("Each time in the report is for sending it %d times.", r.sendings()))
+	if sendings := r.Repeat * max(1, r.Copies); sendings > 1 {
+		w.Comment(fmt.Sprintf("Each time in the report is for sending it %d times.", sendings))
 	}
-	if r.cold {
+	if r.Cold {
 		w.Comment("splab emptied the caches before each execution, which this does not.")
 	}
 	w.Line(`\connect %s`, ownDatabase)
 	withVariables := r.withVariables()
-	w.Script(withVariables(r.Session))
-	timed := withVariables(r.answerSQL(w.seed))
-	if len(r.Reset)+len(r.After) == 0 {
+	w.Script(withVariables(r.Sent.Session))
+	timed := withVariables(r.Sent.SQL)
+	if len(r.Sent.Reset)+len(r.Sent.After) == 0 {
 		timed = slices.Repeat(timed, executions)
 		executions = 1
 	}
 	for range executions {
-		w.Script(withVariables(r.Reset))
+		w.Script(withVariables(r.Sent.Reset))
 		w.Line(`\timing on`)
 		w.Script(timed)
 		w.Line(`\timing off`)
-		w.Script(withVariables(r.After))
+		w.Script(withVariables(r.Sent.After))
 	}
 }
 
 // load has psql hand the script to pgbench, which is the only way to have several clients.
-func (w *repeater) load(r *result) error {
-	arguments := w.Secrets.HideAssignments(r.load.script.Arguments("-"))
+func (w *repeater) load(r *Result) error {
+	arguments := w.Secrets.HideAssignments(r.Load.Script.Arguments("-"))
 	command := shell.Join(slices.Concat([]string{"pgbench"}, arguments, []string{
 		"--no-vacuum", "--protocol", r.Protocol, "--time", strconv.Itoa(pgbenchSeconds),
-		"--client", strconv.Itoa(r.Clients), "--jobs", strconv.Itoa(r.describePgbench().Threads), ownDatabase,
+		"--client", strconv.Itoa(r.Clients), "--jobs", strconv.Itoa(r.Load.Threads), ownDatabase,
 	})...)
 	if strings.ContainsAny(command, "\r\n") {
 		return errors.New("psql cannot give pgbench a variable that has a line break")
 	}
 	w.goHome()
-	w.Settings(ownDatabase, r.load.settings.With(r.Settings))
+	w.Settings(ownDatabase, r.Load.Settings.With(r.Settings))
 	w.ShareConnection()
 	if r.Pgbench != nil && r.Pgbench.Builtin != "" {
 		w.Line(`\! %s`, command)
@@ -244,6 +264,6 @@ func (w *repeater) load(r *result) error {
 	}
 	w.Line(`\pset format unaligned`)
 	w.Line(`\pset tuples_only on`)
-	w.Line(`select %s \g |%s`, r.literalWithVariables(w.Secrets.Hide(r.load.script.Text)), command)
+	w.Line(`select %s \g |%s`, r.literalWithVariables(w.Secrets.Hide(r.Load.Script.Text)), command)
 	return nil
 }

@@ -1,4 +1,4 @@
-package session
+package repeat
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"splab/lab/internal/input/sqlscript"
+	"splab/lab/internal/measure/dataset"
 	"splab/lab/internal/measure/scripts"
 	"splab/lab/internal/record"
 	"splab/lab/internal/secret"
@@ -54,13 +55,13 @@ const needFile = "\\if `test -r :'splab_file' && echo false || echo true`\n" +
 
 // begin makes the set-up's roles. It gives the settings that only postgresql.conf can give, and the
 // statements that drop those roles.
-func (w *repeater) begin(ctx context.Context, r *result) ([]string, sqlscript.Script, error) {
+func (w *repeater) begin(ctx context.Context, r *Result) ([]string, sqlscript.Script, error) {
 	configured, err := w.sortSettings(ctx, r)
 	if err != nil {
 		return nil, nil, err
 	}
-	roles, err := selectIn[struct{ Create, Drop string }](ctx, r.site, r.home().name,
-		fmt.Sprintf(newRoles, r.site.firstOID))
+	roles, err := dataset.Select[struct{ Create, Drop string }](ctx, r.Store, r.Database,
+		fmt.Sprintf(newRoles, r.Store.FirstOID))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -103,16 +104,17 @@ select make, undo from (
 ) statements (step, role, make, undo) order by step, role, make`
 
 // sortSettings notes those of the server that a database can be given, and lists the others.
-func (w *repeater) sortSettings(ctx context.Context, r *result) (configured []string, err error) {
-	rows, err := r.site.ask(ctx, r.home().name,
+func (w *repeater) sortSettings(ctx context.Context, r *Result) (configured []string, err error) {
+	type setting struct{ Name string }
+	fixed, err := dataset.Select[setting](ctx, r.Store, r.Database,
 		"select lower(name) from pg_catalog.pg_settings where context not in ('user', 'superuser')")
 	w.settable = scripts.Settings{}
-	if info := r.site.Server.Info(); info.Kind != record.URL { // whose settings are its owner's
+	if info := r.Store.Server.Info(); info.Kind != record.URL { // whose settings are its owner's
 		maps.Copy(w.settable, info.Settings)
 	}
-	maps.Copy(w.settable, r.site.plan.Settings)
+	maps.Copy(w.settable, r.Store.Plan.Settings)
 	for _, name := range slices.Sorted(maps.Keys(w.settable)) {
-		if slices.Contains(slices.Concat(rows...), strings.ToLower(name)) {
+		if slices.Contains(fixed, setting{strings.ToLower(name)}) {
 			configured = append(configured, "  "+name+" = "+w.Secrets.HideValue(name, w.settable[name]))
 			delete(w.settable, name)
 		}
@@ -131,12 +133,12 @@ where setrole in (0, (select oid from pg_catalog.pg_roles where rolname = sessio
 order by setrole <> 0, setdatabase <> 0`
 
 // settingsOf gives those that a new backend of r's starts with.
-func (w *repeater) settingsOf(ctx context.Context, r *result) (scripts.Settings, error) {
-	rows, err := selectIn[struct{ Name, Value string }](ctx, r.site, r.home().name,
-		fmt.Sprintf(storedValues, r.site.Server.Host() != nil))
+func (w *repeater) settingsOf(ctx context.Context, r *Result) (scripts.Settings, error) {
+	rows, err := dataset.Select[struct{ Name, Value string }](ctx, r.Store, r.Database,
+		fmt.Sprintf(storedValues, r.Store.Server.Host() != nil))
 	stored := scripts.Settings{}
 	for _, row := range rows {
-		if _, ofExperiment := r.site.plan.Settings[row.Name]; !ofExperiment {
+		if _, ofExperiment := r.Store.Plan.Settings[row.Name]; !ofExperiment {
 			stored[row.Name] = row.Value
 		}
 	}

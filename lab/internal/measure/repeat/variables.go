@@ -1,4 +1,4 @@
-package session
+package repeat
 
 import (
 	"maps"
@@ -7,6 +7,7 @@ import (
 
 	"splab/lab/internal/input/experiment"
 	"splab/lab/internal/input/sqlscript"
+	"splab/lab/internal/measure/dataset"
 	"splab/lab/internal/server/wire"
 )
 
@@ -14,9 +15,9 @@ import (
 // and gets another value, so it must refer to the variable and not hold the value that splab saw.
 
 // computedAt gives the variables that have been computed by the end of a stage of r's.
-func (r *result) computedAt(at *stage) map[string]string {
-	values := r.computed(at.left)
-	maps.DeleteFunc(values, func(name, _ string) bool { return at.left.Vars[name] == "" })
+func (r *Result) computedAt(at *dataset.Stage) map[string]string {
+	values := r.Data.Computed(at)
+	maps.DeleteFunc(values, func(name, _ string) bool { return at.Left.Vars[name] == "" })
 	return values
 }
 
@@ -31,8 +32,8 @@ func (w *repeater) copyVariables(computed map[string]string, to, from string) {
 const sharedPrefix = "splab_shared_"
 
 // setVariables gives a step those that it uses, as they were when splab ran it.
-func (w *repeater) setVariables(r *result, step *experiment.Step, before *stage) {
-	vars := r.varsAfter(before.left)
+func (w *repeater) setVariables(r *Result, step *experiment.Step, before *dataset.Stage) {
+	vars := r.Data.VarsAfter(before)
 	computed := r.computedAt(before)
 	for _, name := range slices.DeleteFunc(slices.Clone(step.Uses), experiment.IsPsqlVariable) {
 		switch value, given := vars[name]; {
@@ -46,15 +47,15 @@ func (w *repeater) setVariables(r *result, step *experiment.Step, before *stage)
 }
 
 // withVariables returns a function that puts the computed variables back into one of r's scripts.
-func (r *result) withVariables() func(sqlscript.Script) sqlscript.Script {
-	last := r.path[len(r.path)-1]
+func (r *Result) withVariables() func(sqlscript.Script) sqlscript.Script {
+	last := r.Data.Last()
 	texts := map[string]string{}
 	if computed := r.computedAt(last); len(computed) > 0 {
 		all := func(s experiment.Scripts) sqlscript.Script {
 			return slices.Concat(s.Session, s.Reset, s.SQL, s.After)
 		}
-		filled := all(r.scriptsWithout(nil, last.left))
-		if written := all(r.scriptsWithout(computed, last.left)); len(written) == len(filled) {
+		filled := all(r.Data.ScriptsWithout(nil))
+		if written := all(r.Data.ScriptsWithout(computed)); len(written) == len(filled) {
 			for i := range filled {
 				texts[filled[i].Text] = written[i].Text
 			}
@@ -72,9 +73,9 @@ func (r *result) withVariables() func(sqlscript.Script) sqlscript.Script {
 }
 
 // literalWithVariables gives text as an expression of SQL, in which psql fills in the computed variables.
-func (r *result) literalWithVariables(text string) string {
+func (r *Result) literalWithVariables(text string) string {
 	var replacements []string
-	computed := r.computedAt(r.path[len(r.path)-1])
+	computed := r.computedAt(r.Data.Last())
 	for _, name := range slices.Sorted(maps.Keys(computed)) {
 		if value := computed[name]; !strings.ContainsAny(value, `'\`) {
 			replacements = append(replacements, value, "' || :'"+name+"' || E'")

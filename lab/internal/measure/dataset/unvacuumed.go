@@ -1,4 +1,4 @@
-package session
+package dataset
 
 import (
 	"context"
@@ -20,15 +20,16 @@ from (select c.oid::regclass as name, pg_relation_size(c.oid) as size,
       offset 0) t
 where size > 0 and not (vacuumed and analyzed) order by size desc, 1`
 
-func (s *site) findUnvacuumed(ctx context.Context, results []*result) error {
-	var seen []*database
+func (s *Store) checkVacuumed(ctx context.Context, loaded []*Setup) error {
+	var seen []*Database
 	var tables []string
-	for _, r := range results {
-		if slices.Contains(seen, r.data) || len(r.Setup) == 0 {
+	for _, setup := range loaded {
+		data := setup.Last().data
+		if slices.Contains(seen, data) || len(setup.Stages) == 1 {
 			continue
 		}
-		seen = append(seen, r.data)
-		rows, err := selectIn[struct{ Table, Lacks string }](ctx, s, r.data.name, unvacuumed)
+		seen = append(seen, data)
+		rows, err := Select[struct{ Table, Lacks string }](ctx, s, data.Name, unvacuumed)
 		if err != nil {
 			return err
 		}
@@ -39,7 +40,7 @@ func (s *site) findUnvacuumed(ctx context.Context, results []*result) error {
 		}
 	}
 	if tables != nil {
-		s.diagnostics = append(s.diagnostics, record.Diagnostic{
+		s.Diagnostics = append(s.Diagnostics, record.Diagnostic{
 			Code: record.NotVacuumed,
 			Text: "Plans and scans may be unlike those of a table in use: " + record.Some(tables, "; "),
 			Fix:  "unless that is the point, end the set-up with VACUUM ANALYZE",
