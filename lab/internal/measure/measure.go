@@ -1,12 +1,16 @@
 // Package measure has what the passes share. They are in the packages below it:
 //
-//	session    servers and their data; runs each pass and returns its value
+//	session    starts the servers, tries each result, and runs each pass
+//	dataset    the set-ups, and copies of their data
+//	scripts    sends a set-up or another script, as psql would
+//	effects    what the server says that some work wrote
 //	recipe     how results are run, decided from the facts of their trials
 //	timing     paired rounds, against any clock
 //	pgbench    the real pgbench, and samples from its log
 //	profiler   a live backend to a profile
 //	symbol     a profile's addresses to names
 //	counter    exact counts, and cold caches
+//	repeat     the script that repeats a run with psql alone
 //
 // Each pass has fresh backends of its own, so that no instrument touches a timed
 // sample. None estimates anything: that is for package analysis.

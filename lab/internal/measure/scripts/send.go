@@ -63,6 +63,11 @@ func (s Sender) SendOne(ctx context.Context, conn *wire.Conn, statement sqlscrip
 	return err
 }
 
+// NeedsClient reports whether it takes more to run a statement than to send its text.
+func (s Sender) NeedsClient(statement sqlscript.Statement) bool {
+	return s.isDone(statement.Words) || s.isDelegated(statement.Words) || statement.CopyIn || statement.Gexec
+}
+
 // isDone reports whether a statement creates splab's extension, whose functions are there already.
 func (s Sender) isDone(words sqlscript.Words) bool {
 	return words.Begins("create", "extension") && words.Has(experiment.Extension) &&

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"splab/lab/internal/input/sqlscript"
 	"splab/lab/internal/measure"
 	"splab/lab/internal/measure/counter"
 	"splab/lab/internal/measure/dataset"
@@ -22,13 +23,12 @@ type backend struct {
 	conn   *wire.Conn
 	data   dataset.Lease
 	rng    *rand.Rand
-	// burst is the number of executions in the next Run, and requests has them.
-	burst    int
-	requests []wire.Request
+	// burst is the next Run.
+	burst burst
 	// executions counts those that it has finished.
 	executions int
-	// played is how the last Run went.
-	played wire.Played
+	// last is how the last Run went.
+	last burstTimes
 	// lastExecution is the time of the last one of its warm-up, with the untimed steps around that.
 	lastExecution time.Duration
 	// collecting is the time that splab has spent on the rows of answers.
@@ -47,7 +47,8 @@ func (r *result) connectTo(ctx context.Context, data dataset.Lease, seed uint64)
 		data.End()
 		return nil, err
 	}
-	return &backend{result: r, conn: conn, data: data, burst: 1, rng: rand.New(rand.NewPCG(seed, 0))}, nil
+	rng := rand.New(rand.NewPCG(seed, 0))
+	return &backend{result: r, conn: conn, data: data, burst: burst{executions: 1}, rng: rng}, nil
 }
 
 // anyCPU leaves a backend to the scheduler.
@@ -104,7 +105,7 @@ func (b *backend) begin(ctx context.Context) error {
 func (b *backend) parse(ctx context.Context) error {
 	preparations, err := b.result.preparations()
 	if err == nil && preparations != nil {
-		_, err = b.play(ctx, preparations)
+		_, err = b.play(ctx, preparations, 1, b.result.SQL)
 	}
 	return err
 }
@@ -141,36 +142,37 @@ func (r *result) opener(seed int64, length time.Duration) measure.Opener {
 		if err != nil {
 			return nil, err
 		}
-		b.sizeBurst(min(int(length/max(1, r.facts.Execution)), b.data.Room()/2))
+		if !b.hasStepsBetween() { // An instrument must not observe those.
+			b.sizeBurst(min(int(length/max(1, r.facts.Execution)), b.data.Room()/2))
+		}
 		return b, nil
 	}
 }
 
-// sizeBurst has Run take so many executions, or one if something must come between them.
+// sizeBurst has Run take so many executions, or one if splab itself must act between them.
 func (b *backend) sizeBurst(executions int) {
-	if b.needsStepsBetween() {
+	r := b.result
+	if r.cold || r.reparse || b.relock != "" || slices.ContainsFunc(r.between(), r.site.NeedsClient) {
 		executions = 1
 	}
-	if executions = max(1, executions); executions != b.burst {
-		b.burst = executions
-		b.requests = nil
+	if executions = max(1, executions); executions != b.burst.executions {
+		b.burst = burst{executions: executions}
 	}
 }
 
-// needsStepsBetween reports whether anything untimed comes between two executions. The advisory locks of
+// hasStepsBetween reports whether anything untimed comes between two executions. The advisory locks of
 // result.Session are taken again for each, since the timed SQL may release them.
-func (b *backend) needsStepsBetween() bool {
-	r := b.result
-	return r.cold || len(r.Reset)+len(r.After) > 0 || b.relock != ""
+func (b *backend) hasStepsBetween() bool {
+	return b.result.cold || len(b.result.between()) > 0 || b.relock != ""
 }
 
 func (b *backend) Conn() *wire.Conn { return b.conn }
-func (b *backend) Executions() int  { return b.burst }
-func (b *backend) SingleUse() bool  { return b.data.Room() <= b.burst }
+func (b *backend) Executions() int  { return b.burst.executions }
+func (b *backend) SingleUse() bool  { return b.data.Room() <= b.burst.executions }
 
 func (b *backend) Reset(ctx context.Context) error {
 	r := b.result
-	if b.needsStepsBetween() {
+	if b.hasStepsBetween() {
 		if err := b.Finish(ctx); err != nil {
 			return err
 		}
@@ -182,8 +184,8 @@ func (b *backend) Reset(ctx context.Context) error {
 	if err == nil && r.reparse {
 		err = b.parse(ctx)
 	}
-	if err == nil && (b.requests == nil || len(r.Random) > 0) {
-		b.requests, err = r.encodeExecutions(b.rng, b.burst)
+	if err == nil && (b.burst.requests == nil || len(r.Random) > 0) {
+		b.burst, err = r.encodeBurst(b.rng, b.burst.executions)
 	}
 	if err != nil || !r.cold {
 		return err
@@ -194,43 +196,30 @@ func (b *backend) Reset(ctx context.Context) error {
 }
 
 func (b *backend) Run(ctx context.Context) (time.Duration, error) {
-	played, err := b.play(ctx, b.requests)
-	b.played = played
-	done := played.Done * b.burst / len(b.requests)
+	played, err := b.play(ctx, b.burst.requests, b.burst.laps(), b.burst.cycle)
+	done := b.burst.finished(played.Done)
 	b.executions += done
 	b.data.Executions += done
 	b.unfinished = err == nil
-	return played.Took, err
+	if err != nil {
+		return 0, err
+	}
+	b.last = b.burst.times(played)
+	return b.last.took, nil
 }
 
-func (b *backend) play(ctx context.Context, requests []wire.Request) (wire.Played, error) {
+// play takes requests that send the statements of cycle in turn, over and over.
+func (b *backend) play(
+	ctx context.Context, requests []wire.Request, laps int, cycle sqlscript.Script,
+) (wire.Played, error) {
 	r := b.result
 	limited, cancel := b.conn.Limit(ctx, r.site.Timeout)
 	defer cancel()
-	laps := r.requestsOfSQL()
-	if b.burst > 1 { // Each request then has a lap of its own, so that executions can be told apart.
-		laps = len(requests)
-	}
 	played, err := b.conn.PlayLaps(limited, requests, laps)
 	if err == nil {
 		return played, nil
 	}
-	return played, r.site.Failed(ctx, r.SQL[played.Done%len(r.SQL)], r.withRepeatHint(err))
-}
-
-// executionTimes has the time of each in the last Run.
-func (b *backend) executionTimes() (times []time.Duration) {
-	if b.burst == 1 {
-		return []time.Duration{b.played.Took - b.played.Stolen}
-	}
-	for laps := range slices.Chunk(b.played.Laps, len(b.requests)/b.burst) {
-		var took time.Duration
-		for _, lap := range laps {
-			took += lap
-		}
-		times = append(times, took)
-	}
-	return times
+	return played, r.site.Failed(ctx, cycle[played.Done%len(cycle)], r.withRepeatHint(err))
 }
 
 // requestsOfSQL is how many it takes to send the timed SQL once.

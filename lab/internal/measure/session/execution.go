@@ -73,8 +73,8 @@ func (t *trial) tally(ctx context.Context) (effects.Tally, error) {
 func (t *trial) run(ctx context.Context, e *execution) (err error) {
 	r := t.result
 	if !e.first || len(r.Check) > 0 || r.triedOnCopy && r.sendings() > 1 {
-		e.took, err = t.Run(ctx)
-		e.took -= t.played.Stolen
+		_, err = t.Run(ctx)
+		e.took = t.last.took - t.last.stolen
 		return err
 	}
 	start := time.Now()

@@ -2,7 +2,6 @@ package session
 
 import (
 	"math/rand/v2"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -94,20 +93,6 @@ func (r *result) encodeSQL(rng *rand.Rand) ([]wire.Request, error) {
 		}
 	}
 	return requests, nil
-}
-
-// encodeExecutions encodes so many, each with its repeats.
-func (r *result) encodeExecutions(rng *rand.Rand, executions int) ([]wire.Request, error) {
-	requests, err := r.encodeSQL(rng)
-	if len(r.Random) == 0 {
-		return slices.Repeat(requests, executions*r.Repeat), err
-	}
-	for i := 1; i < executions*r.Repeat && err == nil; i++ {
-		var more []wire.Request
-		more, err = r.encodeSQL(rng)
-		requests = append(requests, more...)
-	}
-	return requests, err
 }
 
 // preparations are the requests that the prepared protocol needs once a connection.

@@ -5,7 +5,9 @@ import (
 	"testing"
 
 	"splab/lab/internal/input/experiment"
+	"splab/lab/internal/input/sqlscript"
 	"splab/lab/internal/labtest"
+	"splab/lab/internal/measure"
 	"splab/lab/internal/measure/dataset"
 	"splab/lab/internal/measure/profiler"
 	"splab/lab/internal/measure/scripts"
@@ -177,6 +179,32 @@ func TestOnAServer(t *testing.T) {
 			if got != want || err != nil || result.Units != 60 {
 				t.Errorf("%s: %s, %v, %v units; want %s", result.Name, got, err, result.Units, want)
 			}
+		}
+	})
+
+	t.Run("a burst has the untimed scripts between its executions", func(t *testing.T) {
+		result := sessionOn(t, srv, `setup = 'create table log (id serial, step text)'
+			[[variant]]
+			name = 'a'
+			repeat = 2
+			reset = "insert into log (step) values ('r')"
+			sql = "insert into log (step) values ('s')"`).results[0]
+		result.After = sqlscript.Script{scripts.Own("insert into log (step) values ('a')")}
+		b, err := result.open(t.Context(), result.recipe, anyCPU, 1)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer b.Close()
+		if err := b.conn.Exec(t.Context(), "truncate log"); err != nil {
+			t.Fatal(err)
+		}
+		b.sizeBurst(3)
+		if _, err := measure.Sample(t.Context(), b); err != nil {
+			t.Fatal(err)
+		}
+		got, err := b.conn.Value(t.Context(), "select string_agg(step, '' order by id) from log")
+		if got != "rssarssarssa" || err != nil || b.executions != 3 || len(b.last.laps) != 6 {
+			t.Errorf("got %s, %v, in %d executions: %+v", got, err, b.executions, b.last)
 		}
 	})
 

@@ -163,11 +163,11 @@ func (c *ownConnection) execute(ctx context.Context, executions int) (sample tim
 			return sample, b.explainFailure(err)
 		}
 		spent += time.Since(began)
-		left -= b.burst
-		sample.Took += b.played.Took - b.played.Stolen
-		sample.Executions += float64(b.burst)
-		times = append(times, b.executionTimes()...)
-		c.addLaps(b.played.Laps)
+		left -= b.Executions()
+		sample.Took += b.last.took - b.last.stolen
+		sample.Executions += float64(b.Executions())
+		times = append(times, b.last.executions...)
+		c.addLaps(b.last.laps)
 		if b.data.Room() == 0 {
 			if err := cmp.Or(b.Finish(ctx), c.checkCopy(ctx)); err != nil {
 				return sample, err

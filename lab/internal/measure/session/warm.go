@@ -136,7 +136,7 @@ func (b *backend) runWithinTransaction(ctx context.Context) error {
 			requests = append(requests, request)
 		}
 	}
-	if _, err := b.play(ctx, requests); err != nil {
+	if _, err := b.play(ctx, requests, 1, r.SQL); err != nil {
 		return err
 	}
 	return b.conn.Exec(ctx, "") // which tells the connection whether the transaction is still open
