@@ -74,6 +74,7 @@ func TestSlowEveryHazardInEveryMode(t *testing.T) {
 func checkHazard(t *testing.T, run *record.Run, hazard string, truth float64) {
 	for _, result := range run.Results {
 		ratio := result.Ns() / truth
+		t.Logf("%.2fx the true time, in %v executions; %+v", ratio, result.Executions, result.Restore)
 		switch {
 		// pgbench repeats a script for a set time on one connection. So it can give no execution fresh data
 		// or a fresh session, and must say so where that matters.

@@ -19,10 +19,29 @@ const (
 	fewSamples = 4
 )
 
+// point is the time of an execution on data that has served so many.
+type point struct{ age, ns float64 }
+
+func pointOf(m Measured) point { return point{float64(m.Age) + m.Executions/2, float64(m.Typical)} }
+
 // quickest stands for the time at one stage of a run, as neither a rare cost nor a busy machine moves it.
-func quickest(samples []Measured) (ns float64) {
+func quickest(samples []Measured) point {
 	byTypical := func(a, b Measured) int { return cmp.Compare(a.Typical, b.Typical) }
-	return float64(slices.MinFunc(samples, byTypical).Typical)
+	return pointOf(slices.MinFunc(samples, byTypical))
+}
+
+// growth is what each execution has added to the time from an early point to a late one, or else zero.
+func growth(early, late point) float64 {
+	if late.age <= early.age {
+		return 0
+	}
+	return max(0, (late.ns-early.ns)/(late.age-early.age))
+}
+
+// backTo gives the time at an age before an early point, if it had grown then as it did up to a late one.
+// No sample shows that time, as a warm-up has already used the data.
+func (early point) backTo(age float64, late point) float64 {
+	return early.ns - growth(early, late)*max(0, early.age-age)
 }
 
 // hasFallen reports whether the time has ever dropped back to half of what it had reached. A busy machine
@@ -30,10 +49,10 @@ func quickest(samples []Measured) (ns float64) {
 func hasFallen(samples []Measured, width int) bool {
 	var highest float64
 	for some := range slices.Chunk(samples, width) {
-		if quickest(some) < highest/2 {
+		if quickest(some).ns < highest/2 {
 			return true
 		}
-		highest = max(highest, quickest(some))
+		highest = max(highest, quickest(some).ns)
 	}
 	return false
 }
@@ -47,15 +66,16 @@ func (t *turn) checkData(ctx context.Context) error {
 			continue
 		}
 		width := max(1, min(fewSamples, n/2))
-		// before is the time just before the data had that share of its present age.
-		before := func(share float64) float64 {
-			end := max(width, slices.IndexFunc(samples, func(m Measured) bool {
-				return float64(m.Age) > share*float64(samples[n-1].Age)
-			}))
-			return quickest(samples[end-width : end])
-		}
 		first, late := quickest(samples[:width]), quickest(samples[n-width:])
-		keepsGrowing := late > notableChange*before(0.25) && math.Log(late/before(0.7)) > plainTolerance/2
+		// before is the time just before the data had that share of its age at the late stage.
+		before := func(share float64) float64 {
+			age := share * late.age
+			isOlder := func(m Measured) bool { return pointOf(m).age > age }
+			end := max(width, slices.IndexFunc(samples, isOlder))
+			return quickest(samples[end-width:end]).backTo(age, late)
+		}
+		keepsGrowing := late.ns > notableChange*before(0.25) &&
+			late.ns > math.Exp(plainTolerance/2)*before(0.7)
 		// Growth may be the first part of a cycle, as when a buffer fills, so it gets half the time.
 		hasWaited := t.group.spent+t.elapsed()-t.began >= t.share/2
 		var err error
@@ -63,7 +83,7 @@ func (t *turn) checkData(ctx context.Context) error {
 		case keepsGrowing && hasWaited && !hasFallen(samples, width) && r.blocks >= FewestBlocks &&
 			r.Fresh != nil:
 			err = t.compareWithFresh(ctx, r, late)
-		case late < first/notableChange:
+		case late.ns < first.ns/notableChange:
 			err = t.checkWorkOf(ctx, r)
 		default:
 			continue
@@ -76,16 +96,16 @@ func (t *turn) checkData(ctx context.Context) error {
 	return nil
 }
 
-func (t *turn) compareWithFresh(ctx context.Context, r *result, usedNs float64) error {
+func (t *turn) compareWithFresh(ctx context.Context, r *result, used point) error {
 	burst := t.burst(r, 1)
 	affordable := int(t.plainLength() / max(1, time.Duration(burst.Timed)*t.paces[r].Execution))
 	bursts := slices.Repeat([]Burst{burst}, max(2, min(affordable, fewSamples)))
-	fresh, err := t.runAlone(ctx, r.Fresh, bursts...)
-	if err != nil || len(fresh) == 0 {
+	samples, err := t.runAlone(ctx, r.Fresh, bursts...)
+	if err != nil || len(samples) == 0 {
 		return naming(r, err)
 	}
-	if factor := usedNs / quickest(fresh); factor > notableChange {
-		return t.report(Misfit{Key: r.Key, Kind: SlowsWithUse, Factor: factor,
+	if fresh := quickest(samples); used.ns > notableChange*fresh.backTo(0, used) {
+		return t.report(Misfit{Key: r.Key, Kind: SlowsWithUse, Factor: used.ns / fresh.ns,
 			Lifetime: min(Lifetime(r.measured), r.evenLifetime())})
 	}
 	return nil
@@ -122,10 +142,10 @@ func Lifetime(samples []Measured) int {
 		return 0
 	}
 	few := max(1, min(fewSamples, len(samples)/8))
-	first := quickest(samples[:few])
+	first := quickest(samples[:few]).ns
 	for i := few; i < len(samples); i++ {
 		// As many samples again must agree, which passes over a spell in which the machine was slow.
-		slower := quickest(samples[i:min(len(samples), 2*i)]) > tolerableChange*first
+		slower := quickest(samples[i:min(len(samples), 2*i)]).ns > tolerableChange*first
 		if slower || float64(samples[i].Typical) < first/notableChange {
 			return samples[i-1].Age
 		}
@@ -136,12 +156,9 @@ func Lifetime(samples []Measured) int {
 // evenLifetime is the lifetime if a result's time has grown evenly with the age of its data. Unlike the
 // samples themselves, that also shows what it had grown before the first of them.
 func (r *result) evenLifetime() int {
-	age := func(m Measured) float64 { return float64(m.Age) + m.Executions/2 }
-	first, last := r.measured[0], r.measured[len(r.measured)-1]
-	slope := float64(last.Typical-first.Typical) / (age(last) - age(first))
-	if slope <= 0 {
-		return last.Age
+	first, last := pointOf(r.measured[0]), pointOf(r.measured[len(r.measured)-1])
+	if growth(first, last) == 0 {
+		return int(last.age)
 	}
-	fresh := float64(first.Typical) - slope*age(first)
-	return int(max(0, (tolerableChange-1)*fresh/slope))
+	return int(max(0, (tolerableChange-1)*first.backTo(0, last)/growth(first, last)))
 }

@@ -116,6 +116,28 @@ func TestEveryHazardInEveryMode(t *testing.T) {
 	}
 }
 
+// With a slow function, the warm-ups use the data more than the few samples do.
+func TestBloatIsFoundFromFewSamples(t *testing.T) {
+	for seed := range int64(200) {
+		for _, growth := range []float64{0, 0.25} {
+			s := simulate(seed, 100*ms)
+			s.warmUp = time.Second
+			j := s.jobs[0]
+			j.facts.Writes = true
+			j.cost = func(s state) time.Duration {
+				return time.Duration((1 + growth*float64(s.onData)) * float64(100*ms))
+			}
+			budget := time.Duration(seed+20) * 50 * ms
+			if _, err := s.time(t.Context(), timing.Schedule{Budget: budget, Seed: seed}); err != nil {
+				t.Fatal(err)
+			}
+			if how := s.decide(j); (how.Lifetime > 0) != (growth > 0) {
+				t.Errorf("a growth of %v in %s gave %+v", growth, budget, how)
+			}
+		}
+	}
+}
+
 // No recipe keeps two results from being connected at once, so the plain check can only say so.
 func TestAPlainRunHasTheLastWord(t *testing.T) {
 	s := simulate(1, time.Millisecond, time.Millisecond)

@@ -28,6 +28,8 @@ type simulation struct {
 	open, samples, failAt int
 	last                  *job // which had the CPU's caches last
 	choices               recipe.Choices
+	// warmUp is the time that a backend's executions after the first may take to settle its plans.
+	warmUp time.Duration
 	// inPairs compares each second job with the one before it, as a survey does.
 	inPairs bool
 
@@ -64,7 +66,7 @@ type job struct {
 var errPlanted = errors.New("planted")
 
 func simulate(seed int64, costs ...time.Duration) *simulation {
-	s := &simulation{rng: rand.New(rand.NewPCG(uint64(seed), 9))}
+	s := &simulation{rng: rand.New(rand.NewPCG(uint64(seed), 9)), warmUp: 5 * ms}
 	for i, cost := range costs {
 		s.jobs = append(s.jobs, &job{
 			key: key(i), cost: func(state) time.Duration { return cost }, layoutLuck: []float64{0},
@@ -211,7 +213,7 @@ func (c *connection) connect() {
 		}
 		return
 	}
-	for began := c.now; c.state.onBackend == 0 || c.state.onBackend < 6 && c.now.Sub(began) < 5*ms; {
+	for began := c.now; c.state.onBackend == 0 || c.state.onBackend < 6 && c.now.Sub(began) < c.warmUp; {
 		c.pace = c.execute()
 	}
 }
