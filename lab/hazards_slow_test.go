@@ -107,6 +107,40 @@ func TestSlowStolenTimeIsLeftOut(t *testing.T) {
 	}
 }
 
+// Each query takes 200 ms when it is alone, and is compared with itself.
+func TestSlowSlicingThatChangesTheJobIsDropped(t *testing.T) {
+	const alone = 200 * time.Millisecond
+	busy := testenv.BusySQL(alone)
+	for name, c := range map[string]struct {
+		sql, setting string
+		want         record.TimingMethod
+	}{
+		"computing": {sql: busy, want: record.Sliced},
+		"sleeping":  {sql: "select pg_sleep(0.2)", want: record.Whole},
+		"a lock":    {sql: "begin; select pg_advisory_xact_lock(1);" + busy + "; commit", want: record.Whole},
+		"a lock that is only tried": {want: record.Whole,
+			sql: "select case when pg_try_advisory_xact_lock(1) then (" + busy + ") end"},
+		"a timeout": {sql: busy, setting: "statement_timeout=350ms", want: record.Whole},
+		"the clock": {want: record.Whole, sql: `do $$ begin
+			while clock_timestamp() < statement_timestamp() + '200 ms' loop end loop; end $$`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			opts := Options{Experiment: []string{"a.sql", "b.sql"}, Profile: "off", Time: 3 * time.Second}
+			if c.setting != "" {
+				opts.Settings = []string{c.setting}
+			}
+			run, err := comparePgbench(t, opts, map[string]string{"a.sql": c.sql, "b.sql": c.sql})
+			must(t, err)
+			for _, got := range run.Results {
+				took := time.Duration(got.Ns())
+				if got.TimingMethod != c.want || (took-alone).Abs() > alone/4 {
+					t.Errorf("%s took %s, and was timed %s", got.Name, took, got.TimingMethod)
+				}
+			}
+		})
+	}
+}
+
 // The query stands for one whose threads would be held to one CPU.
 func TestSlowPinningThatChangesTheJobIsDropped(t *testing.T) {
 	const pinnedIsSlow = `

@@ -102,7 +102,7 @@ func (o *Options) Flags() []Flag {
 			Usage: "time source builds and extensions in `N` link layouts; 1 is as linked " +
 				"(default: by --time)"},
 		{Name: "slice", Value: &o.Slice, Words: []string{"auto", "off"},
-			Usage: "pin clients to their backends' CPUs, and pause pgbench for short turns"},
+			Usage: "pin clients to their backends' CPUs, slice long executions, and pause pgbench"},
 		{Name: "seed", Value: &o.Seed, Incidental: true,
 			Usage: "seed the order of samples and the random values with `N`"},
 		{Name: "out", Value: &o.Out, Incidental: true,

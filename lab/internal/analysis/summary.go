@@ -12,6 +12,9 @@ import (
 func addTimed(result *record.Result, timed record.Timed) {
 	result.Samples = append([]record.Sample{}, timed.Samples...) // JSON's null is no list
 	result.TimingMethod = record.Whole
+	if timed.Sliced {
+		result.TimingMethod = record.Sliced
+	}
 	result.Unpinned = timed.Unpinned
 	result.Rationed = timed.Rationed
 	result.Restore = timed.Restore

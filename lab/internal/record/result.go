@@ -142,8 +142,13 @@ type Sending struct {
 // TimingMethod is how a result's samples were taken.
 type TimingMethod string
 
-// Whole samples run from start to end, with nothing else running. Saved runs may also have "sliced".
-const Whole TimingMethod = "whole"
+// The methods of timing.
+const (
+	// Whole samples run from start to end, with nothing else running.
+	Whole TimingMethod = "whole"
+	// Sliced samples share one CPU with those of the results that they are compared with.
+	Sliced TimingMethod = "sliced"
+)
 
 // Statement is one of those that a result times.
 type Statement struct {
@@ -180,7 +185,7 @@ type Sample struct {
 	Executions float64 `json:"executions,omitempty"`
 	// Layout is the link layout that the block ran in, from 1. It is 0 for builds as linked.
 	Layout int `json:"layout,omitempty"`
-	// SliceNs is only in saved runs with sliced samples. It is the length of the shortest turn.
+	// SliceNs is only in saved runs whose samples were single executions. It is the shortest slice.
 	SliceNs int64 `json:"slice_ns,omitempty"`
 }
 

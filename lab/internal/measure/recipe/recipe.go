@@ -27,6 +27,8 @@ type Facts struct {
 	Lifetime int
 	// NoRehearsal is set if a rollback would not undo the work.
 	NoRehearsal bool
+	// NoSlicing is set if sharing the CPU has changed its job.
+	NoSlicing bool
 	// PlainFactor is its time in a plain run over its time when pinned. It is zero unless those disagreed.
 	PlainFactor float64
 	// HoldsLocks is set if pgbench's backends had a lock while it was paused.
@@ -44,6 +46,8 @@ func (f Facts) With(misfit timing.Misfit) Facts {
 		f.HoldsLocks = true
 	case timing.CannotRehearse:
 		f.NoRehearsal = true
+	case timing.CannotSlice:
+		f.NoSlicing = true
 	case timing.SlowsWithUse:
 		f.Unsteady = &record.Unsteady{How: fmt.Sprintf("came to take %.1fx its time on fresh data",
 			misfit.Factor)}
@@ -78,6 +82,8 @@ type Recipe struct {
 	InStep bool
 	// Pinned holds each client to one CPU with its backend.
 	Pinned bool
+	// MaySlice lets long executions that only compute, and take about the same time, run at once.
+	MaySlice bool
 	// Paused has one pgbench give many samples, and stand still for the other results' turns.
 	Paused bool
 	// Sample is the length of one that splab's own client takes. It is zero if a sample is one execution.
@@ -117,6 +123,7 @@ func Decide(choices Choices, group []Facts) Recipe {
 	r.Rehearse = r.Lifetime == 1 && !choices.Pgbench &&
 		some(func(f Facts) bool { return f.Execution < longestRehearsed }) &&
 		!some(func(f Facts) bool { return f.NoRehearsal || f.PlainFactor > 0 })
+	r.MaySlice = !choices.Pgbench && r.Pinned && !r.InStep && !some(func(f Facts) bool { return f.NoSlicing })
 	// A writer is never paused, as its open transaction would keep the whole server from pruning dead rows.
 	r.Paused = choices.Pgbench && r.Pinned && !r.InStep && len(group) > 1 &&
 		!some(func(f Facts) bool { return f.HoldsLocks || f.NoPauses })

@@ -65,13 +65,17 @@ func (b burst) finished(requests int) int { return (requests + len(b.cycle) - b.
 type burstTimes struct {
 	// stolen is the part of took that went to other processes.
 	took, stolen time.Duration
+	// onlyComputed is set if the backend waited for nothing but the CPU.
+	onlyComputed bool
 	executions   []time.Duration
 	// laps has the times of the timed SQL's statements, in turn and over and over.
 	laps []time.Duration
 }
 
 func (b burst) times(played wire.Played) burstTimes {
+	const nearlyAll = 0.95
 	t := burstTimes{took: played.Took, stolen: played.Stolen}
+	t.onlyComputed = float64(played.Running) > nearlyAll*float64(t.took-t.stolen)
 	if b.executions == 1 {
 		t.executions = []time.Duration{t.took - t.stolen}
 		t.laps = played.Laps

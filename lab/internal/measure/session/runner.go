@@ -33,6 +33,8 @@ type ownClient struct {
 	notCold []record.Diagnostic
 	// oldestChecked is the most executions that a backend had run when its work was checked.
 	oldestChecked int
+	// sliceable is the time of its quickest warm-up execution that only computed, or zero.
+	sliceable time.Duration
 }
 
 func (c *ownClient) runner(how recipe.Recipe, counts bool) timing.Runner {
@@ -96,6 +98,7 @@ func (o ownRunner) Open(ctx context.Context, seed uint64) (timing.Connection, er
 		return nil, err
 	}
 	c.execution = c.backend.lastExecution
+	c.noteSliceable()
 	return c, nil
 }
 
@@ -123,7 +126,10 @@ func (c *ownConnection) Pace() timing.Pace {
 	if c.how.Lifetime > 0 { // Each execution also bears its share of a copy of the data.
 		execution += c.result.site.CopyTime / time.Duration(max(1, c.how.Lifetime-settledAfter))
 	}
-	return timing.Pace{Execution: execution, Sample: min(c.how.Sample, c.pass.opts.Budget/fewestSamples)}
+	return timing.Pace{
+		Execution: execution, Sample: min(c.how.Sample, c.pass.opts.Budget/fewestSamples),
+		Sliceable: c.sliceable,
+	}
 }
 
 func (c *ownConnection) Run(ctx context.Context, burst timing.Burst) (err error) {
@@ -131,7 +137,12 @@ func (c *ownConnection) Run(ctx context.Context, burst timing.Burst) (err error)
 	if _, err := c.execute(ctx, burst.LeadIn); err != nil {
 		return err
 	}
+	alone := c.execution
 	sample, err := c.execute(ctx, burst.Timed)
+	if burst.Sliced {
+		c.execution = alone
+		err = c.checkSliced(sample.Took, err)
+	}
 	if err == nil && c.backend != nil {
 		err = c.backend.Finish(ctx)
 	}

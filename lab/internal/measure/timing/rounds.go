@@ -10,6 +10,7 @@
 //	rounds.go   the pass and its blocks
 //	group.go    a baseline and the results that are compared with it
 //	turn.go     one group's part of a block
+//	slice.go    rounds whose long executions share the CPU
 //	budget.go   how the time is shared, and when the pass ends
 //	plain.go    the plain check
 //	data.go     the checks on a writer's data, which may bloat or run out

@@ -30,12 +30,16 @@ type Pace struct {
 	Execution time.Duration
 	// Sample is the length that suits a sample.
 	Sample time.Duration
+	// Sliceable is the time of an execution that only computes. It is zero if a burst must not be sliced.
+	Sliceable time.Duration
 }
 
 // Burst is executions that run back to back.
 type Burst struct {
 	// LeadIn come first and are not timed. They fill the CPU's caches after another result's turn.
 	LeadIn, Timed int
+	// Sliced is set if other results' bursts share the CPU with this one.
+	Sliced bool
 }
 
 // Measured is one sample. It is zero if the sample came before the connection was warm.
@@ -91,6 +95,7 @@ const (
 	WorkChanged    MisfitKind = "no longer does the same work"
 	PausedWithLock MisfitKind = "holds a lock while it is paused"
 	CannotRehearse MisfitKind = "cannot be rolled back"
+	CannotSlice    MisfitKind = "does other work when it shares the CPU"
 )
 
 func (m *Misfit) Error() string {

@@ -69,9 +69,11 @@ func (t *turn) takeRounds(ctx context.Context) error {
 	// The first sample's worth of executions is not timed. It ends the warm-up, and shows the true pace.
 	t.size()
 	for _, r := range t.present {
-		if err := t.run(ctx, r, Burst{LeadIn: int(t.sizes[r])}); err != nil {
-			return err
+		began := t.elapsed()
+		if err := t.connections[r].Run(ctx, Burst{LeadIn: int(t.sizes[r])}); err != nil {
+			return naming(r, err)
 		}
+		r.spent += t.elapsed() - began
 	}
 	t.size()
 	// A turn ends by what its rounds should cost, and only at worst by what they do cost. Otherwise a rare
@@ -151,23 +153,21 @@ func (t *turn) burst(r *result, factor float64) Burst {
 func (t *turn) round(ctx context.Context, members []*result) error {
 	factor := t.vary()
 	began := map[*result]time.Duration{}
-	for _, r := range shuffled(t.rng, members) {
-		began[r] = t.elapsed()
-		if err := t.run(ctx, r, t.burst(r, factor)); err != nil {
+	for together := range slices.Chunk(shuffled(t.rng, members), t.atOnce(members)) {
+		start := t.elapsed()
+		if err := t.runTogether(ctx, together, factor); err != nil {
 			return err
 		}
-		r.sampling += t.elapsed() - began[r]
-		r.rounds++
+		for _, r := range together {
+			began[r] = start
+			cost := (t.elapsed() - start) / time.Duration(len(together))
+			r.spent += cost
+			r.sampling += cost
+			r.rounds++
+		}
 	}
 	t.rounds = append(t.rounds, began)
 	return nil
-}
-
-func (t *turn) run(ctx context.Context, r *result, burst Burst) error {
-	began := t.elapsed()
-	err := t.connections[r].Run(ctx, burst)
-	r.spent += t.elapsed() - began
-	return naming(r, err)
 }
 
 // keep takes the rounds in which every member that ran has a time. A member's rounds are the first ones,

@@ -38,6 +38,8 @@ type Played struct {
 	// Stolen is the part of Took in which other processes kept the backend or its client from the CPU.
 	// It is zero where the kernel does not say.
 	Stolen time.Duration
+	// Running is the part of Took in which the backend or its client had a CPU. It too may be zero.
+	Running time.Duration
 	// Done counts the requests that succeeded, and so indexes the one that failed.
 	Done int
 	// Laps splits Took among the statements, if PlayLaps was told of several.
@@ -79,7 +81,7 @@ func (c *Conn) PlayLaps(ctx context.Context, requests []Request, statements int)
 			}
 			before := readUsage(c.PID())
 			played, err = c.play(direct, requests, laps)
-			played.Stolen = readUsage(c.PID()).stolenSince(before, played.Took, direct.reads > len(requests))
+			played.account(before, readUsage(c.PID()), direct.reads > len(requests))
 			return err
 		})
 	default:
@@ -188,8 +190,9 @@ func (c *Conn) playRelayed(socket net.Conn, requests []Request, laps []time.Dura
 		binary.Read(in, binary.BigEndian, laps)) != nil {
 		return Played{}, cmp.Or(err, errors.New("the relay's reply is cut short"))
 	}
-	stolen := reply.After.stolenSince(reply.Before, reply.Took, int(reply.Reads) > len(requests))
-	return Played{Took: reply.Took, Stolen: stolen, Done: int(reply.Done), Laps: laps}, err
+	played := Played{Took: reply.Took, Done: int(reply.Done), Laps: laps}
+	played.account(reply.Before, reply.After, int(reply.Reads) > len(requests))
+	return played, err
 }
 
 // await reads up to a message of type last and returns its body, along with

@@ -67,8 +67,7 @@ func readStat(pid int) (s processStat, err error) {
 	return s, err
 }
 
-// stolenSince gives the part of took that was lost to other processes. streamed says that the client
-// read some reply in several pieces.
+// account fills in Stolen and Running. streamed says that the client read some reply in several pieces.
 //
 // Time in the queue is stolen, unless the backend and its client were waiting for each other. The backend
 // waits for the client for no longer than the client runs. The client waits for about as long, while the
@@ -77,18 +76,22 @@ func readStat(pid int) (s processStat, err error) {
 //
 // Nothing is stolen if the server has ended a process meanwhile. That was a parallel worker, and to queue
 // behind its own workers is part of a query's time.
-func (u usage) stolenSince(before usage, took time.Duration, streamed bool) time.Duration {
-	if u == (usage{}) || before == (usage{}) || u.ChildFaults != before.ChildFaults {
-		return 0
+func (p *Played) account(before, after usage, streamed bool) {
+	if before == (usage{}) || after == (usage{}) {
+		return
 	}
-	backend := u.Backend.since(before.Backend)
-	client := u.Client.since(before.Client)
+	backend := after.Backend.since(before.Backend)
+	client := after.Client.since(before.Client)
+	p.Running = backend.Running + client.Running
+	if after.ChildFaults != before.ChildFaults {
+		return
+	}
 	clientsOwnWait := client.Running
 	if streamed {
 		clientsOwnWait = backend.Running
 	}
 	queued := max(0, backend.Queued-client.Running) + max(0, client.Queued-clientsOwnWait)
-	return max(0, min(queued, took-backend.Running-client.Running))
+	p.Stolen = max(0, min(queued, p.Took-p.Running))
 }
 
 func (s scheduled) since(before scheduled) scheduled {

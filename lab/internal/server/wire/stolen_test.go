@@ -33,8 +33,9 @@ func TestStolenTime(t *testing.T) {
 		},
 	} {
 		after := usage{Backend: c.backend, Client: c.client, ChildFaults: 1 + c.faults}
-		if got := after.stolenSince(before, c.took, c.streamed); got != c.want {
-			t.Errorf("%s: %s was stolen, want %s", c.name, got, c.want)
+		played := Played{Took: c.took}
+		if played.account(before, after, c.streamed); played.Stolen != c.want {
+			t.Errorf("%s: %s was stolen, want %s", c.name, played.Stolen, c.want)
 		}
 	}
 }

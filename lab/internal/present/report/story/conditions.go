@@ -53,6 +53,16 @@ func (r *run) firstExecutions() []doc.Lead {
 	return []doc.Lead{claim("Times leave out a slower first execution: " + record.Some(clauses, "; "))}
 }
 
+// slicing says which results shared a CPU.
+func (r *run) slicing() []doc.Lead {
+	sliced := r.resultsWith(func(res *record.Result) bool { return res.TimingMethod == record.Sliced })
+	if len(sliced) == 0 {
+		return nil
+	}
+	return []doc.Lead{finding(several(names(sliced), mostNamed)+" took short turns on one CPU", ":",
+		"a change in the machine's speed then strikes them alike")}
+}
+
 // unpinning says which results were timed again without pinning, and why.
 func (r *run) unpinning() []doc.Lead {
 	unpinned := r.resultsWith(func(res *record.Result) bool { return res.Unpinned != "" })
@@ -83,8 +93,8 @@ func (r *run) wakeUps() []doc.Lead {
 // A short report has what was done, and a full one also why.
 func (r *run) conditions() []string {
 	var sentences []string
-	for _, s := range slices.Concat(r.firstExecutions(), r.unpinning(), r.wakeUps(), r.rationing(),
-		r.pinning()) {
+	for _, s := range slices.Concat(r.firstExecutions(), r.slicing(), r.unpinning(), r.wakeUps(),
+		r.rationing(), r.pinning()) {
 		if r.Full {
 			sentences = append(sentences, s.String())
 		} else {
