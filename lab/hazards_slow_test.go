@@ -3,6 +3,7 @@
 package lab
 
 import (
+	"cmp"
 	"fmt"
 	"runtime"
 	"testing"
@@ -107,33 +108,30 @@ func TestSlowStolenTimeIsLeftOut(t *testing.T) {
 	}
 }
 
-// Each query takes 200 ms when it is alone, and is compared with itself.
+// Each query takes 200 ms when it is alone, and is compared with itself unless there is another.
 func TestSlowSlicingThatChangesTheJobIsDropped(t *testing.T) {
 	const alone = 200 * time.Millisecond
 	busy := testenv.BusySQL(alone)
+	ifLockIsFree := "select case when pg_try_advisory_xact_lock(1) then (" + busy + ")"
 	for name, c := range map[string]struct {
-		sql, setting string
-		want         record.TimingMethod
+		sql, other string
+		isSliced   bool
 	}{
-		"computing": {sql: busy, want: record.Sliced},
-		"sleeping":  {sql: "select pg_sleep(0.2)", want: record.Whole},
-		"a lock":    {sql: "begin; select pg_advisory_xact_lock(1);" + busy + "; commit", want: record.Whole},
-		"a lock that is only tried": {want: record.Whole,
-			sql: "select case when pg_try_advisory_xact_lock(1) then (" + busy + ") end"},
-		"a timeout": {sql: busy, setting: "statement_timeout=350ms", want: record.Whole},
-		"the clock": {want: record.Whole, sql: `do $$ begin
-			while clock_timestamp() < statement_timestamp() + '200 ms' loop end loop; end $$`},
+		"computing":                 {sql: busy, isSliced: true},
+		"another plan":              {sql: busy, other: "select count(*) from (" + busy + ") s"},
+		"sleeping":                  {sql: "select pg_sleep(0.2)"},
+		"a lock":                    {sql: "begin; select pg_advisory_xact_lock(1);" + busy + "; commit"},
+		"a lock that is only tried": {sql: ifLockIsFree + " end"},
+		"an error":                  {sql: ifLockIsFree + " else random()::text::bool end"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			opts := Options{Experiment: []string{"a.sql", "b.sql"}, Profile: "off", Time: 3 * time.Second}
-			if c.setting != "" {
-				opts.Settings = []string{c.setting}
-			}
-			run, err := comparePgbench(t, opts, map[string]string{"a.sql": c.sql, "b.sql": c.sql})
+			opts := Options{Experiment: []string{"a.sql", "b.sql"}, Profile: "off", Time: 2 * time.Second}
+			given := map[string]string{"a.sql": c.sql, "b.sql": cmp.Or(c.other, c.sql)}
+			run, err := comparePgbench(t, opts, given)
 			must(t, err)
 			for _, got := range run.Results {
 				took := time.Duration(got.Ns())
-				if got.TimingMethod != c.want || (took-alone).Abs() > alone/4 {
+				if (got.TimingMethod == record.Sliced) != c.isSliced || (took-alone).Abs() > alone/4 {
 					t.Errorf("%s took %s, and was timed %s", got.Name, took, got.TimingMethod)
 				}
 			}

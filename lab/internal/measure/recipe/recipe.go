@@ -27,8 +27,9 @@ type Facts struct {
 	Lifetime int
 	// NoRehearsal is set if a rollback would not undo the work.
 	NoRehearsal bool
-	// NoSlicing is set if sharing the CPU has changed its job.
-	NoSlicing bool
+	// SliceWith is equal for results that do the same kind of work, and empty if it must not be sliced.
+	// Slicing slows work that needs the CPU's caches, so it is fair only if both sides need them alike.
+	SliceWith string
 	// PlainFactor is its time in a plain run over its time when pinned. It is zero unless those disagreed.
 	PlainFactor float64
 	// HoldsLocks is set if pgbench's backends had a lock while it was paused.
@@ -47,7 +48,7 @@ func (f Facts) With(misfit timing.Misfit) Facts {
 	case timing.CannotRehearse:
 		f.NoRehearsal = true
 	case timing.CannotSlice:
-		f.NoSlicing = true
+		f.SliceWith = ""
 	case timing.SlowsWithUse:
 		f.Unsteady = &record.Unsteady{How: fmt.Sprintf("came to take %.1fx its time on fresh data",
 			misfit.Factor)}
@@ -123,7 +124,8 @@ func Decide(choices Choices, group []Facts) Recipe {
 	r.Rehearse = r.Lifetime == 1 && !choices.Pgbench &&
 		some(func(f Facts) bool { return f.Execution < longestRehearsed }) &&
 		!some(func(f Facts) bool { return f.NoRehearsal || f.PlainFactor > 0 })
-	r.MaySlice = !choices.Pgbench && r.Pinned && !r.InStep && !some(func(f Facts) bool { return f.NoSlicing })
+	r.MaySlice = !choices.Pgbench && r.Pinned && !r.InStep &&
+		!some(func(f Facts) bool { return f.SliceWith == "" || f.SliceWith != group[0].SliceWith })
 	// A writer is never paused, as its open transaction would keep the whole server from pruning dead rows.
 	r.Paused = choices.Pgbench && r.Pinned && !r.InStep && len(group) > 1 &&
 		!some(func(f Facts) bool { return f.HoldsLocks || f.NoPauses })

@@ -21,6 +21,7 @@ func TestDecide(t *testing.T) {
 	with := func(f Facts, kind timing.MisfitKind) Facts {
 		return f.With(timing.Misfit{Kind: kind, Factor: 2, Lifetime: 400, Work: &record.Unsteady{}})
 	}
+	scan, join := Facts{SliceWith: "scan"}, Facts{SliceWith: "join"}
 	pgbench := Choices{Pgbench: true}
 	for _, c := range []struct {
 		name    string
@@ -29,6 +30,11 @@ func TestDecide(t *testing.T) {
 		want    Recipe
 	}{
 		{"readers", Choices{}, []Facts{reader, reader}, Recipe{Pinned: true, Sample: usualSample}},
+		{"like work", Choices{}, []Facts{scan, scan},
+			Recipe{Pinned: true, MaySlice: true, Sample: usualSample}},
+		{"unlike work", Choices{}, []Facts{scan, join}, Recipe{Pinned: true, Sample: usualSample}},
+		{"slicing changes the job", Choices{}, []Facts{scan, with(scan, timing.CannotSlice)},
+			Recipe{Pinned: true, Sample: usualSample}},
 		{"a writer that can go on", Choices{}, []Facts{reader, writer},
 			Recipe{InStep: true, Pinned: true, Sample: usualSample}},
 		{

@@ -3,18 +3,35 @@ package session
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"time"
 
+	"splab/lab/internal/input/sqlscript"
 	"splab/lab/internal/measure/timing"
 	"splab/lab/internal/server/wire"
 )
 
 // This file decides which results may share a CPU with others, and checks each sample that did.
 
+// sliceWith is as in recipe.Facts. A plan shows the kind of work, unless that is hidden in a function or a
+// statement without a plan. Then only the same SQL is known to do the same.
+func (r *result) sliceWith() string {
+	if r.first.Plan.Workers > 0 {
+		return ""
+	}
+	kind := "plan: " + r.first.Plan.Nodes.String() + "\nsession: " + r.Session.String()
+	hasNoPlan := func(s sqlscript.Statement) bool { return !s.HasPlan() }
+	isOneNode := len(r.first.Plan.Nodes) <= len(r.SQL)
+	if r.namesOwnCode || isOneNode || slices.ContainsFunc(r.SQL, hasNoPlan) {
+		kind += "\nsql: " + r.SQL.String()
+	}
+	return kind
+}
+
 // noteSliceable follows a warm-up, whose executions ran alone.
 func (c *ownConnection) noteSliceable() {
 	b := c.backend
-	if c.how.MaySlice && b.last.onlyComputed && !b.hasStepsBetween() && c.result.first.Plan.Workers == 0 {
+	if c.how.MaySlice && b.last.onlyComputed && !b.hasStepsBetween() {
 		took := b.last.executions[0]
 		c.sliceable = min(took, cmp.Or(c.sliceable, took))
 	}

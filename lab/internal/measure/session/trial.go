@@ -169,7 +169,9 @@ func (t *trial) take(ctx context.Context, budget time.Duration) error {
 	} else if r.facts.Execution, err = measure.Sample(ctx, t.backend); err != nil {
 		return err // Its first time was that of sending its SQL once, multiplied up.
 	}
-	return t.settlePlans(ctx, first.took, budget)
+	err = t.settlePlans(ctx, first.took, budget)
+	r.facts.SliceWith = r.sliceWith()
+	return err
 }
 
 // confirmReader returns dataset.ErrSpoiled for a query that has written after all.
