@@ -196,15 +196,17 @@ func BenchmarkIdenticalVariants(b *testing.B) {
 		name    string
 		servers int
 		files   []string
+		query   string
 		bursts  bool
 	}{
-		{"one-server-idle", 1, []string{"a.sql", "b.sql"}, false},
-		{"one-server-bursty", 1, []string{"a.sql", "b.sql"}, true},
-		{"two-servers-idle", 2, []string{"a.sql"}, false},
-		{"two-servers-bursty", 2, []string{"a.sql"}, true},
+		{"one-server-idle", 1, []string{"a.sql", "b.sql"}, scanQuery, false},
+		{"one-server-bursty", 1, []string{"a.sql", "b.sql"}, scanQuery, true},
+		{"two-servers-idle", 2, []string{"a.sql"}, scanQuery, false},
+		{"two-servers-bursty", 2, []string{"a.sql"}, scanQuery, true},
+		{"two-servers-long", 2, []string{"a.sql"}, longQuery, false},
 	} {
 		b.Run(c.name, func(b *testing.B) {
-			queryFiles(b, scanQuery, scanQuery)
+			queryFiles(b, c.query, c.query)
 			if c.bursts {
 				burstyLoad(b)
 			}

@@ -3,7 +3,6 @@
 package lab
 
 import (
-	"cmp"
 	"fmt"
 	"runtime"
 	"testing"
@@ -108,26 +107,28 @@ func TestSlowStolenTimeIsLeftOut(t *testing.T) {
 	}
 }
 
-// Each query takes 200 ms when it is alone, and is compared with itself unless there is another.
-func TestSlowSlicingThatChangesTheJobIsDropped(t *testing.T) {
+// Each query takes 200 ms when it is alone, and is compared with itself.
+func TestSlowOnlyWorkThatSlicingDoesNotChangeIsSliced(t *testing.T) {
 	const alone = 200 * time.Millisecond
 	busy := testenv.BusySQL(alone)
-	ifLockIsFree := "select case when pg_try_advisory_xact_lock(1) then (" + busy + ")"
 	for name, c := range map[string]struct {
-		sql, other string
-		isSliced   bool
+		sql                   string
+		isOneServer, isSliced bool
 	}{
-		"computing":                 {sql: busy, isSliced: true},
-		"another plan":              {sql: busy, other: "select count(*) from (" + busy + ") s"},
-		"sleeping":                  {sql: "select pg_sleep(0.2)"},
-		"a lock":                    {sql: "begin; select pg_advisory_xact_lock(1);" + busy + "; commit"},
-		"a lock that is only tried": {sql: ifLockIsFree + " end"},
-		"an error":                  {sql: ifLockIsFree + " else random()::text::bool end"},
+		"computing":          {sql: busy, isSliced: true},
+		"two variants":       {sql: busy, isOneServer: true},
+		"sleeping":           {sql: "select pg_sleep(0.2)"},
+		"several statements": {sql: "begin;" + busy + "; commit"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			opts := Options{Experiment: []string{"a.sql", "b.sql"}, Profile: "off", Time: 2 * time.Second}
-			given := map[string]string{"a.sql": c.sql, "b.sql": cmp.Or(c.other, c.sql)}
-			run, err := comparePgbench(t, opts, given)
+			opts := Options{
+				Experiment: []string{"a.sql"}, Servers: []string{"local", "local"},
+				Profile: "off", Time: 2 * time.Second,
+			}
+			if c.isOneServer {
+				opts.Experiment, opts.Servers = []string{"a.sql", "b.sql"}, nil
+			}
+			run, err := comparePgbench(t, opts, map[string]string{"a.sql": c.sql, "b.sql": c.sql})
 			must(t, err)
 			for _, got := range run.Results {
 				took := time.Duration(got.Ns())

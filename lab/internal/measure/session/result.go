@@ -69,7 +69,6 @@ type result struct {
 	resetRestoresSession bool
 	custom               []string // as in scripts.Left
 	cachesPlans          bool
-	namesOwnCode         bool // its SQL names a prepared statement, or a user's function that is not in C
 	reparse              bool // the reset script discards the prepared protocol's statements
 }
 

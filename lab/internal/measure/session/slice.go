@@ -3,29 +3,25 @@ package session
 import (
 	"cmp"
 	"errors"
-	"slices"
 	"time"
 
-	"splab/lab/internal/input/sqlscript"
 	"splab/lab/internal/measure/timing"
+	"splab/lab/internal/record"
 	"splab/lab/internal/server/wire"
 )
 
 // This file decides which results may share a CPU with others, and checks each sample that did.
 
-// sliceWith is as in recipe.Facts. A plan shows the kind of work, unless that is hidden in a function or a
-// statement without a plan. Then only the same SQL is known to do the same.
+// sliceWith is as in recipe.Facts. Only one variant on several builds is known to do the same kind of work,
+// as a plan does not show what functions do. Such results also share no database, so that none can wait for
+// another's lock or find the pages that another has read.
 func (r *result) sliceWith() string {
-	if r.first.Plan.Workers > 0 {
+	// Time in the queue is known only for a whole sample, so it could not be taken out of each statement's.
+	if r.first.Plan.Workers > 0 || r.requestsOfSQL() > 1 {
 		return ""
 	}
-	kind := "plan: " + r.first.Plan.Nodes.String() + "\nsession: " + r.Session.String()
-	hasNoPlan := func(s sqlscript.Statement) bool { return !s.HasPlan() }
-	isOneNode := len(r.first.Plan.Nodes) <= len(r.SQL)
-	if r.namesOwnCode || isOneNode || slices.ContainsFunc(r.SQL, hasNoPlan) {
-		kind += "\nsql: " + r.SQL.String()
-	}
-	return kind
+	variant := record.Key{Variant: r.key.Variant, Point: r.key.Point}
+	return variant.String() + "\n" + r.first.Plan.Nodes.String()
 }
 
 // noteSliceable follows a warm-up, whose executions ran alone.
@@ -38,8 +34,8 @@ func (c *ownConnection) noteSliceable() {
 }
 
 // checkSliced takes the outcome of a sliced sample, and returns a misfit if slicing may have changed its job.
-// A wait may have been for another result's lock. Work that ends by the clock, or that skips what another has
-// locked, is quicker than it ever was alone. An error may be a timeout's, and any other will come again.
+// A wait may have been for something that another result held. Work that ends by the clock is quicker than
+// it ever was alone. An error may be a timeout's, and any other will come again.
 func (c *ownConnection) checkSliced(took time.Duration, err error) error {
 	const leastShare = 0.7
 	reported, isReported := errors.AsType[*wire.SQLError](err)

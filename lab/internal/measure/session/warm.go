@@ -164,7 +164,6 @@ func (t *trial) settlePlans(ctx context.Context, took, budget time.Duration) err
 	if err != nil {
 		return err
 	}
-	r.namesOwnCode = plans.Named
 	named := plans.Named || r.Protocol == experiment.Prepared
 	samples := (settledAfter + r.Repeat - 1) / r.Repeat
 	r.cachesPlans = (plans.Exist || named) && took*time.Duration(samples-1) < longWarmUp

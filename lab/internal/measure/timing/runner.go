@@ -14,7 +14,8 @@ type Runner interface {
 	Open(ctx context.Context, seed uint64) (Connection, error)
 }
 
-// Connection takes the samples of one block. It holds no lock between them.
+// Connection takes the samples of one block. It holds no lock between them. Sliced bursts of different
+// connections run at the same time.
 type Connection interface {
 	Pace() Pace
 	// Run takes one sample. A burst without timed executions gives none, and only warms the connection.
