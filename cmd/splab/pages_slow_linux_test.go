@@ -46,7 +46,7 @@ var smallData = map[string][]string{
 	"norm":         {"rows=5000"},
 	"call":         {"iterations=200", "function_calls=2000", "commit_every=100"},
 	"simple-query": {"accounts=1000", "lookups=50", "statements=500"},
-	"ctas":         {"rows=200"},
+	"ctas":         {"rows=4000"},
 	"relsize":      {"partitions=16"},
 }
 

@@ -129,7 +129,7 @@ func (s backend) Conn() *wire.Conn             { return s.conn }
 func (s backend) Reset(context.Context) error  { return nil }
 func (s backend) Finish(context.Context) error { return nil }
 func (s backend) Executions() int              { return 1 }
-func (s backend) SingleUse() bool              { return false }
+func (s backend) Room() int                    { return measure.Unlimited }
 func (s backend) Close()                       { s.conn.Close() }
 
 func (s backend) Run(ctx context.Context) (time.Duration, error) {

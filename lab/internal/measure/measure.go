@@ -18,6 +18,7 @@ package measure
 
 import (
 	"context"
+	"math"
 	"time"
 
 	"splab/lab/internal/server/wire"
@@ -35,11 +36,16 @@ type Backend interface {
 	// Finish ends a sample, and with it any locks. Call it, unobserved, before
 	// another Backend runs.
 	Finish(ctx context.Context) error
-	// SingleUse reports whether its data would not outlast another sample, so that the one after it
-	// needs another Backend.
-	SingleUse() bool
+	// Room is the number of executions that its data can still serve, or Unlimited.
+	Room() int
 	Close()
 }
+
+// Unlimited is the Room of data that is never renewed.
+const Unlimited = math.MaxInt
+
+// IsSpent reports whether a backend has too little data left for another sample.
+func IsSpent(b Backend) bool { return b.Room() < b.Executions() }
 
 // Opener gives a fresh Backend at each call.
 type Opener func(ctx context.Context) (Backend, error)

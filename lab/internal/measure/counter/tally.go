@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"splab/lab/internal/measure"
 	"splab/lab/internal/measure/symbol"
 	"splab/lab/internal/record"
 	"splab/lab/internal/server/build"
@@ -48,7 +49,7 @@ func (t *tally) addBackend(ctx context.Context, optional bool) error {
 		if m.name == syscallMeter.name && optional && t.slowToTrace() {
 			continue
 		}
-		if i > 0 && backend.SingleUse() {
+		if i > 0 && measure.IsSpent(backend) {
 			next, err := t.Open(ctx)
 			if err != nil {
 				return err

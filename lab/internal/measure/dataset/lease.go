@@ -3,8 +3,8 @@ package dataset
 import (
 	"context"
 	"fmt"
-	"math"
 
+	"splab/lab/internal/measure"
 	"splab/lab/internal/server/cluster"
 )
 
@@ -20,7 +20,7 @@ type Lease struct {
 // Room is the number of executions that the data can still serve.
 func (l Lease) Room() int {
 	if l.Lifetime == 0 {
-		return math.MaxInt
+		return measure.Unlimited
 	}
 	return max(0, l.Lifetime-l.Executions)
 }

@@ -18,8 +18,8 @@ const (
 	// maxSamples bounds a recording's size: a long one is sampled more slowly.
 	maxSamples = 12000
 
-	// A job whose backends each give one short execution is sampled more often, for so many stacks. It has no
-	// profile if even that gives fewer than fewestStacks.
+	// A job whose data soon runs out is sampled more often, for so many stacks. It has no profile if even
+	// that gives fewer than fewestStacks.
 	wantedStacks   = 300
 	shortestPeriod = 103 * time.Microsecond
 	fewestStacks   = 40
@@ -28,8 +28,8 @@ const (
 	minBackends   = 2
 	usualBackends = 4
 	maxBackends   = 6
-	// maxSingleUse is for backends that give one sample each. All hold their own data at once.
-	maxSingleUse = 24
+	// maxCopies is for backends that use up their data. All hold their own copy at once.
+	maxCopies = 24
 )
 
 // job is the backends of one recording, and the time that they share.
@@ -38,14 +38,18 @@ type job struct {
 	backends []measure.Backend
 	budget   time.Duration
 	warmUp   time.Duration // of all backends; each ran at least one sample
-	// execution is the time of one, or zero if that is not known.
-	execution time.Duration
-	hasProbe  bool // which can follow the backends through their SQL
+	// usesUpData is set if each backend's data serves only so many executions. supply is then the time that
+	// all of those take, or zero if that is not known.
+	usesUpData bool
+	supply     time.Duration
+	hasProbe   bool // which can follow the backends through their SQL
 }
 
 // newJob opens backends: more than the least while warming them costs little
 // beside the budget.
-func newJob(ctx context.Context, host host.Host, open measure.Opener, budget time.Duration) (*job, error) {
+func newJob(
+	ctx context.Context, host host.Host, open measure.Opener, budget, execution time.Duration,
+) (*job, error) {
 	j := &job{host: host, budget: budget}
 	start := time.Now()
 	for j.wantsAnother() {
@@ -56,6 +60,9 @@ func newJob(ctx context.Context, host host.Host, open measure.Opener, budget tim
 		}
 		j.backends = append(j.backends, backend)
 		j.warmUp = time.Since(start)
+		if j.usesUpData = backend.Room() != measure.Unlimited; j.usesUpData {
+			j.supply += time.Duration(backend.Room()) * execution
+		}
 	}
 	return j, nil
 }
@@ -66,8 +73,8 @@ func (j *job) wantsAnother() bool {
 		return true
 	case n < usualBackends:
 		return j.warmUp < j.budget
-	case j.backends[0].SingleUse():
-		return n < maxSingleUse && j.warmUp < j.budget/2
+	case j.usesUpData && j.supply < j.budget:
+		return n < maxCopies && j.warmUp < j.budget/2
 	default:
 		return n < maxBackends && j.warmUp < j.budget/4
 	}
@@ -89,10 +96,8 @@ func (j *job) close() {
 
 // period is the time between stacks: usual, or a multiple for a long job, or less for a short one.
 func (j *job) period(usual time.Duration) time.Duration {
-	if j.execution > 0 && j.backends[0].SingleUse() {
-		if short := time.Duration(len(j.backends)) * j.execution / wantedStacks; short < usual {
-			return max(short, shortestPeriod)
-		}
+	if short := j.supply / wantedStacks; short > 0 && short < usual {
+		return max(short, shortestPeriod)
 	}
 	return usual * (1 + max(j.budget, j.warmUp)/(maxSamples*usual))
 }
@@ -151,7 +156,7 @@ func (j *job) repeat(ctx context.Context, backend measure.Backend, g gate) ([]ru
 		}
 		// Stop at the whole number of runs that comes nearest.
 		spent := time.Since(start)
-		if backend.SingleUse() ||
+		if measure.IsSpent(backend) ||
 			spent+spent/time.Duration(2*len(runs)) >= j.budget/time.Duration(len(j.backends)) {
 			return runs, nil
 		}

@@ -85,7 +85,7 @@ func (p *perf) firstStack(ctx context.Context, j *job) (int, error) {
 		longJob = 3 * time.Second
 		brief   = 300 * time.Millisecond
 	)
-	if j.backends[0].SingleUse() {
+	if j.usesUpData {
 		return mostStack, nil
 	}
 	if j.budget < longJob || j.warmUp > longJob/2 {

@@ -117,15 +117,13 @@ func (s *Sampler) NoPerf() error { return s.noPerf }
 func (s *Sampler) Record(
 	ctx context.Context, open measure.Opener, budget, execution time.Duration,
 ) (*profile.Profile, error) {
-	j, err := newJob(ctx, s.host, open, budget)
+	j, err := newJob(ctx, s.host, open, budget, execution)
 	if err != nil {
 		return nil, err
 	}
 	defer j.close()
-	j.execution = execution
 	p, err := s.profile(ctx, j)
-	if (err == nil && stacksOf(p) < fewestStacks || errors.Is(err, errNoSamples)) &&
-		j.backends[0].SingleUse() {
+	if (err == nil && stacksOf(p) < fewestStacks || errors.Is(err, errNoSamples)) && j.usesUpData {
 		return nil, ErrThin
 	}
 	return p, err
@@ -138,8 +136,8 @@ func stacksOf(p *profile.Profile) (stacks int64) {
 	return stacks
 }
 
-// ErrThin is for work that needs fresh data each time, and is too short to be seen in the copies that fit.
-var ErrThin = errors.New("each execution needs a new copy of the data, and those that fit the time are too " +
+// ErrThin is for work that uses up its data, and is too short to be seen in the copies that fit.
+var ErrThin = errors.New("it needs new copies of the data, and the work on those that fit the time is too " +
 	"short to show a cause; raise --time, give the SQL more rows, or undo it with ROLLBACK or --reset")
 
 func (s *Sampler) profile(ctx context.Context, j *job) (*profile.Profile, error) {

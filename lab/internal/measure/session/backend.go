@@ -168,7 +168,7 @@ func (b *backend) hasStepsBetween() bool {
 
 func (b *backend) Conn() *wire.Conn { return b.conn }
 func (b *backend) Executions() int  { return b.burst.executions }
-func (b *backend) SingleUse() bool  { return b.data.Room() <= b.burst.executions }
+func (b *backend) Room() int        { return b.data.Room() }
 
 func (b *backend) Reset(ctx context.Context) error {
 	r := b.result

@@ -176,7 +176,7 @@ func (idle) Reset(context.Context) error                { return nil }
 func (idle) Run(context.Context) (time.Duration, error) { return 0, nil }
 func (idle) Finish(context.Context) error               { return nil }
 func (idle) Executions() int                            { return 1 }
-func (idle) SingleUse() bool                            { return false }
+func (idle) Room() int                                  { return measure.Unlimited }
 func (i idle) Close()                                   { i.conn.Close() }
 
 var libcPath = regexp.MustCompile(`(?m)/.*/libc[.-][^/\n]*$`)
