@@ -134,7 +134,6 @@ func BenchmarkContainerOverLocal(b *testing.B) {
 		units     float64
 	}{
 		{"norm", "select spi_norm('t', 'x')", 1, 100000},
-		{"one-row", "select 1", 1, 1},
 		{"one-row-x500", "select 1", 500, 500},
 	} {
 		b.Run(job.name, func(b *testing.B) {
