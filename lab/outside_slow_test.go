@@ -127,6 +127,8 @@ func testRepeatedWritesStayInside(t *testing.T, spec string) {
 			"'delete from public.customers', false)",
 		"do $$ begin execute format('copy (select 1) to %L', '" + path + "'); end $$",
 		"copy (select 1) to '" + path + "'",
+		"do $$ begin execute format('copy (select 1) to %L', " +
+			"current_setting('data_directory') || '/../written'); end $$",
 	} {
 		_, err := files{"s.sql": setup, "q.sql": sql}.compare(t, opts)
 		wantRefusal(t, err, "q.sql:1:", "--allow-outside-writes")
@@ -143,8 +145,12 @@ func testRepeatedWritesStayInside(t *testing.T, spec string) {
 		t.Errorf("%s was written", path)
 	}
 
+	run, err := files{"q.sql": "select pg_read_file('own')::int > 0", "s.sql": `select format(
+		'copy (select %s) to %L', :id, current_setting('data_directory') || '/own') \gexec`}.compare(t, opts)
+	wantAnswer(t, run, err, "t")
+
 	opts.Set = nil
-	run, err := files{
+	run, err = files{
 		"s.sql": setup + "delete from customers where id = 1; copy (select 5) to '" + path + "';",
 		"q.sql": `copy (select 1) to '/dev/null'; select count(*), min(n) from customers,
 			dblink('s', $$select pg_read_file('` + path + `')$$) as file (n int)`,

@@ -46,6 +46,21 @@ func TestSlowSurveyCoversWhatItSays(t *testing.T) {
 	}
 }
 
+// A survey is for two builds, where splab refuses more than it does on one.
+func TestSlowSurveyTimesEveryWorkloadOnTwoServers(t *testing.T) {
+	labtest.Need(t, "local")
+	run, err := Compare(t.Context(), Options{
+		Experiment: []string{"survey"}, Servers: []string{"a=local", "b=local"}, Time: time.Second,
+		Profile: "off", Out: filepath.Join(t.TempDir(), "run"),
+	})
+	must(t, err)
+	for _, result := range run.saved.Run.Results {
+		if result.Ns() <= 0 || (result.Server == "b") != (result.Ratio != nil) {
+			t.Errorf("%s takes %.0f ns, with the ratio %v", result.Name, result.Ns(), result.Ratio)
+		}
+	}
+}
+
 // profileSurvey profiles these workloads, or all of them.
 func profileSurvey(t *testing.T, budget time.Duration, workloads ...string) *Run {
 	run, err := Compare(t.Context(), Options{

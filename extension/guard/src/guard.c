@@ -63,13 +63,25 @@ guard_refuse(const char *message)
 			 err_generic_string(PG_DIAG_CONSTRAINT_NAME, REFUSAL_NAME)));
 }
 
+/*
+ * A file in the data directory is removed with the cluster. Subdirectories do
+ * not count, as a link or ".." could lead out of it.
+ */
+static bool
+outlasts_cluster(const char *file)
+{
+	size_t		length = strlen(DataDir);
+	bool		is_inside = strncmp(file, DataDir, length) == 0 && strrchr(file, '/') == file + length;
+
+	return !is_inside && strcmp(file, "/dev/null") != 0;
+}
+
 static void
 check_copy(const CopyStmt *copy)
 {
 	if (copy->is_program && !may_run_programs)
 		guard_refuse(psprintf("COPY would run the shell command \"%s\"", copy->filename));
-	if (!copy->is_from && copy->filename != NULL && !may_write_outside &&
-		strcmp(copy->filename, "/dev/null") != 0)
+	if (!copy->is_from && copy->filename != NULL && !may_write_outside && outlasts_cluster(copy->filename))
 		guard_refuse(psprintf("COPY would write the file \"%s\"", copy->filename));
 }
 
