@@ -30,8 +30,9 @@ func TestASlicedSampleWhoseJobMayHaveChangedIsAMisfit(t *testing.T) {
 		"its SQL raises an error":   {err: reported("ERROR", "P0001"), isUnfit: true},
 		"its server goes down":      {err: reported("FATAL", "57P01")},
 	} {
+		client := &ownClient{result: &result{facts: recipe.Facts{Execution: alone}}}
 		connection := ownConnection{
-			ownRunner: ownRunner{ownClient: &ownClient{result: &result{facts: recipe.Facts{Execution: alone}}}},
+			ownRunner: ownRunner{ownClient: client},
 			backend:   &backend{last: burstTimes{onlyComputed: !c.waited}},
 		}
 		connection.sliceable = alone
