@@ -48,21 +48,8 @@ func pointOrder(run *record.Run) func(a, b *record.Result) int {
 
 // GroupTimed splits the results that have a time by key, keeping their order.
 func GroupTimed[K comparable](results []*record.Result, key func(*record.Result) K) [][]*record.Result {
-	var groups [][]*record.Result
-	index := map[K]int{}
-	for _, result := range results {
-		if result.Ns() <= 0 {
-			continue
-		}
-		i, known := index[key(result)]
-		if !known {
-			i = len(groups)
-			index[key(result)] = i
-			groups = append(groups, nil)
-		}
-		groups[i] = append(groups[i], result)
-	}
-	return groups
+	timed := slices.DeleteFunc(slices.Clone(results), func(r *record.Result) bool { return r.Ns() <= 0 })
+	return stats.GroupBy(timed, key)
 }
 
 // Series is one variant on one build, along a sweep.

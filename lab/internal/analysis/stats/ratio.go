@@ -18,26 +18,15 @@ type Block struct {
 
 // Blocks groups samples so that the groups are independent.
 func Blocks(samples []record.Sample) []Block {
-	return grouped(samples, func(s record.Sample) int { return cmp.Or(-s.Layout, s.Block) })
+	return asBlocks(GroupBy(samples, func(s record.Sample) int { return cmp.Or(-s.Layout, s.Block) }))
 }
 
 // BlocksInOrder keeps the blocks of one layout apart, for following a time through the run.
 func BlocksInOrder(samples []record.Sample) []Block {
-	return grouped(samples, func(s record.Sample) int { return s.Block })
+	return asBlocks(GroupBy(samples, func(s record.Sample) int { return s.Block }))
 }
 
-func grouped(samples []record.Sample, groupOf func(record.Sample) int) []Block {
-	var groups [][]record.Sample
-	places := map[int]int{}
-	for _, s := range samples {
-		place, met := places[groupOf(s)]
-		if !met {
-			place = len(groups)
-			places[groupOf(s)] = place
-			groups = append(groups, nil)
-		}
-		groups[place] = append(groups[place], s)
-	}
+func asBlocks(groups [][]record.Sample) []Block {
 	blocks := make([]Block, len(groups))
 	for i, group := range groups {
 		blocks[i] = Block{Ns: MeanNs(group), Samples: len(group)}
