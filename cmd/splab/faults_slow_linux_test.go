@@ -98,6 +98,6 @@ func TestSlowOneFailedProfileCostsNoOther(t *testing.T) {
 }
 
 func TestSlowBackendsNeverWaitForEachOther(t *testing.T) {
-	wantNoWaiting(t, "bump.sql bump.sql --setup setup.sql --counts",
+	wantNoWaiting(t, "long.sql long.sql --setup setup.sql --counts",
 		"long.sql --setup setup.sql --restore on", "later.sql later.sql", "held.toml")
 }

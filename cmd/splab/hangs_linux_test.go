@@ -16,7 +16,8 @@ import (
 var lockFiles = map[string]string{
 	"setup.sql": "create table stock as select generate_series(1, 1000) id, 0 qty",
 	"bump.sql":  "begin;\n\\timing on\nupdate stock set qty = qty + 1;\n\\timing off\nrollback;",
-	// With fresh data a profile has only a few samples, so each must last long enough to be seen.
+	// A busy machine can make a writer seem to need new copies of its data. Its profile then has only a
+	// few executions, so each must last long enough to be seen.
 	"long.sql": "begin;\n\\timing on\nupdate stock set qty = qty + 1;\n" +
 		testenv.BusySQL(20*time.Millisecond) + ";\n\\timing off\nrollback;",
 	// The locks of these outlast their transactions.
@@ -43,7 +44,7 @@ var lockFiles = map[string]string{
 }
 
 func TestBackendsNeverWaitForEachOther(t *testing.T) {
-	wantNoWaiting(t, "bump.sql --setup setup.sql --profile self", "takes.sql takes.sql")
+	wantNoWaiting(t, "long.sql --setup setup.sql --profile self", "takes.sql takes.sql")
 }
 
 func wantNoWaiting(t *testing.T, commands ...string) {
