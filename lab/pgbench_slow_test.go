@@ -147,7 +147,7 @@ func TestSlowQueueThatRunsDryHasNoVerdict(t *testing.T) {
 		"b.sql":     pop + "; select",
 	})
 	must(t, err)
-	if !hasDiagnostic(run, record.WorkVanished) || !run.Voids("b") {
+	if !hasDiagnostic(run, record.WorkVanished) || !run.VoidsPair("a", "b") {
 		t.Errorf("the warnings are %q", run.Warnings)
 	}
 }

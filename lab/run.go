@@ -68,21 +68,29 @@ func (r *Run) Diagnostics() []Diagnostic { return newDiagnostics(r.saved.Run.Dia
 // should and found a result too slow.
 var ErrSlower = errors.New("--fail-if-slower")
 
-// Gate is --fail-if-slower. limit is a fraction: 0.02 is 2%. It fails with
-// ErrSlower if a ratio's whole interval lies more than limit above its baseline.
+// Gate is --fail-if-slower. limit is a fraction: 0.02 is 2%. It fails with ErrSlower if a ratio's whole
+// interval lies more than limit above its baseline, and link layout alone could not explain that.
 //
-// A pass must mean that everything was judged, so it fails with another error if
-// the run is incomplete, if a result has no interval or a diagnostic voids its verdict,
-// or if a variant was skipped although it was asked for by name, was the baseline, or
-// should have built. passedOver names the other skipped variants, each with its reason.
+// A pass must mean that everything was judged, so it fails with another error
+//   - if the run is incomplete, or a result has no interval or a diagnostic voids its verdict;
+//   - if a result's answer or data differs from its baseline's;
+//   - if an estimate is above the limit, or an interval reaches more than 0.1 beyond it. With
+//     Options.FailIfSlower, such a result is first timed for longer;
+//   - if a variant was skipped although it was asked for by name, was the baseline, or should have built.
+//
+// passedOver names the other skipped variants, each with its reason.
 func (r *Run) Gate(limit float64) (passedOver []string, err error) {
 	return enforce(analysis.Gate(r.saved.Run, limit), limit)
 }
 
+// WorstCase is what a Gate that passes has shown: the most that any interval lets a result be slower than its
+// baseline, as a fraction. It is zero if all are faster.
+func (r *Run) WorstCase() float64 { return analysis.Gate(r.saved.Run, 0).WorstCase }
+
 func enforce(ruling analysis.Ruling, limit float64) (passedOver []string, err error) {
 	switch {
-	case ruling.Unjudged != nil:
-		reasons := slices.Concat(ruling.Unjudged, ruling.Slower)
+	case ruling.Unjudged != nil, ruling.Undecided != nil && ruling.Slower == nil:
+		reasons := slices.Concat(ruling.Unjudged, ruling.Undecided, ruling.Slower)
 		err = fmt.Errorf("--fail-if-slower cannot judge this run:\n  %s", strings.Join(reasons, "\n  "))
 	case !ruling.Compared:
 		err = errors.New("--fail-if-slower had nothing to judge, as no result has a baseline; " +

@@ -108,7 +108,8 @@ func TestOnlyTheTerminalQuotesRows(t *testing.T) {
 	run.saved.Run.Error = `invalid input syntax for type integer: "Unseen4"`
 	wantNothingPrivate(t, run)
 	for format, texts := range map[string][]string{
-		"text": {"Unseen2", "Unseen4"}, "email": {"The answers of a and b differ", "incomplete"},
+		"text":  {"Unseen2", "Unseen4"},
+		"email": {"The answers differ between b and a: column id differs in 1 row;", "incomplete"},
 	} {
 		for _, text := range texts {
 			if report := reportOf(t, run, format); !strings.Contains(report, text) {

@@ -59,3 +59,11 @@ func (s *Summary) Gate(limit float64) (passedOver []string, err error) {
 	}
 	return enforce(s.several.Summary.Gate(limit), limit)
 }
+
+// WorstCase is the largest of the runs'.
+func (s *Summary) WorstCase() (worst float64) {
+	for _, run := range s.Runs() {
+		worst = max(worst, run.WorstCase())
+	}
+	return worst
+}

@@ -45,7 +45,7 @@ where it stopped. --time is for the ends and for the last run; most steps take l
 			if err != nil {
 				return err
 			}
-			return m.gate.apply(cmd, found.Run.Gate)
+			return applyGate(m.opts.FailIfSlower, found.Run)
 		},
 	}
 	cmd.Flags().StringVar(&search.Source, "source", "",

@@ -54,7 +54,7 @@ Without --pg, splab takes the first that works of local, Docker and conda; on ma
 			if err != nil {
 				return err
 			}
-			return m.gate.apply(cmd, summary.Gate)
+			return applyGate(m.opts.FailIfSlower, summary)
 		},
 	}
 	m.addFlags(cmd)

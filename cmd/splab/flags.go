@@ -37,6 +37,17 @@ func choiceFlag(cmd *cobra.Command, value *string, name, usage string, valid ...
 	complete(cmd, name, cobra.FixedCompletions(valid, cobra.ShellCompDirectiveNoFileComp))
 }
 
+// optionalPercent is a flag whose value is nil unless it is given.
+type optionalPercent struct {
+	options.Percent
+	value **float64
+}
+
+func (p *optionalPercent) Set(text string) error {
+	*p.value = (*float64)(&p.Percent)
+	return p.Percent.Set(text)
+}
+
 // addFlag takes a flag's default from its field.
 func addFlag(cmd *cobra.Command, flag options.Flag) {
 	flags := cmd.Flags()
@@ -65,6 +76,8 @@ func addFlag(cmd *cobra.Command, flag options.Flag) {
 		flags.DurationVar(value, flag.Name, *value, flag.Usage)
 	case *options.Percent:
 		flags.Var(value, flag.Name, flag.Usage)
+	case **float64:
+		flags.Var(&optionalPercent{value: value}, flag.Name, flag.Usage)
 	}
 }
 

@@ -1,21 +1,17 @@
 package main
 
 import (
-	"fmt"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"splab/lab"
-	"splab/lab/options"
 )
 
 // measuring is the flags that compare and bisect share.
 type measuring struct {
 	opts   lab.Options
 	report lab.ReportOptions
-	gate   gate
 }
 
 func (m *measuring) addFlags(cmd *cobra.Command) {
@@ -24,7 +20,6 @@ func (m *measuring) addFlags(cmd *cobra.Command) {
 	for _, flag := range m.opts.Flags() {
 		addFlag(cmd, flag)
 	}
-	m.gate.addFlag(cmd)
 	addReportFlags(cmd, &m.report)
 	complete(cmd, "pg",
 		cobra.FixedCompletions([]string{"local", "conda:18", "docker:18"}, cobra.ShellCompDirectiveDefault))
@@ -43,24 +38,4 @@ func (m *measuring) options(cmd *cobra.Command, experiment []string, progress *p
 		}
 	}
 	return opts
-}
-
-// gate is --fail-if-slower.
-type gate struct{ limit options.Percent }
-
-func (g *gate) addFlag(cmd *cobra.Command) {
-	cmd.Flags().Var(&g.limit, "fail-if-slower",
-		"exit 3 if a whole interval is more than this above its baseline, and 1 if a variant is lost")
-}
-
-// apply does nothing unless the flag was given.
-func (g *gate) apply(cmd *cobra.Command, judge func(limit float64) ([]string, error)) error {
-	if !cmd.Flags().Changed("fail-if-slower") {
-		return nil
-	}
-	passedOver, err := judge(float64(g.limit))
-	for _, skipped := range passedOver {
-		fmt.Fprintln(os.Stderr, "--fail-if-slower does not count", skipped)
-	}
-	return err
 }

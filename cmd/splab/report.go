@@ -7,11 +7,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"splab/lab"
+	"splab/lab/options"
 )
 
 func reportCommand() *cobra.Command {
 	var report lab.ReportOptions
-	var limit gate
+	var limit *float64
 	cmd := &cobra.Command{
 		Use:   "report [RUN...]",
 		Short: "Show a saved run again in any format, or join several",
@@ -30,11 +31,11 @@ Several runs, or a directory that holds some, give one summary. No server is nee
 			if err := summary.Report(os.Stdout, report); err != nil {
 				return err
 			}
-			return limit.apply(cmd, summary.Gate)
+			return applyGate(limit, summary)
 		},
 	}
 	addReportFlags(cmd, &report)
-	limit.addFlag(cmd)
+	addFlag(cmd, options.GateFlag(&limit))
 	return cmd
 }
 

@@ -26,6 +26,10 @@ type Options struct {
 	Clients    []int    // --clients
 	Protocol   string   // --protocol; empty for "simple", or with a pipeline, "extended"
 
+	Answers string   // --answers; empty for the experiment's own
+	Check   string   // --check
+	Ignore  []string // --ignore
+
 	Time      time.Duration // --time; zero for the experiment's own, else 20 s
 	Precision float64       // --precision, as a fraction: 0.01 is 1%
 	Timeout   time.Duration // --timeout; zero for none
@@ -37,6 +41,10 @@ type Options struct {
 	Seed      int64         // --seed; zero for a random one
 	Out       string        // --out
 	Shard     string        // --shard, as "2/4"; only for CompareAll
+
+	// FailIfSlower is the limit that will be given to Gate, as in new(0.02) for 2%, or nil. Results that are
+	// undecided at that limit are timed for up to three times as long.
+	FailIfSlower *float64
 
 	AllowOutsideWrites bool // --allow-outside-writes
 
@@ -83,6 +91,12 @@ func (o *Options) Flags() []Flag {
 			Usage:         forSQL + "how statements are sent"},
 		{Name: "restore", Value: &o.Restore, Words: []string{"auto", "on", "off"}, OverridesFile: true,
 			Usage: "fresh data before each execution"},
+		{Name: "answers", Value: &o.Answers, Words: []string{"equal", "any"}, OverridesFile: true,
+			Usage: "whether results must give the same answer and leave the same data"},
+		{Name: "check", Value: &o.Check,
+			Usage: forSQL + "a `FILE` with an untimed query, whose rows alone are compared"},
+		{Name: "ignore", Value: (*List)(&o.Ignore),
+			Usage: "leave `[TABLE.]COLUMN` out when answers and data are compared; repeatable"},
 		{Name: "allow-outside-writes", Value: &o.AllowOutsideWrites,
 			Usage: "let SQL write to other servers and to files, and run shell commands, " +
 				"each time that it is repeated"},
@@ -107,5 +121,13 @@ func (o *Options) Flags() []Flag {
 			Usage: "seed the order of samples and the random values with `N`"},
 		{Name: "out", Value: &o.Out, Incidental: true,
 			Usage: "a new `DIR` for the run (default splab-runs/TIME-EXPERIMENT)"},
+		GateFlag(&o.FailIfSlower),
 	}
+}
+
+// GateFlag is --fail-if-slower, which `splab report` has too.
+func GateFlag(limit **float64) Flag {
+	return Flag{Name: "fail-if-slower", Value: limit, Incidental: true,
+		Usage: "exit 3 if a whole interval is more than this above its baseline, " +
+			"and 1 if a result is undecided, wrong or lost"}
 }

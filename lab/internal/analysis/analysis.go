@@ -8,12 +8,14 @@
 //	costs.go      profiles and counts, by way of package attribute
 //	plans.go      how two results' plans differ
 //	fairness.go   doubts about the servers
-//	checks.go     doubts about the work: answers, plans, settings
+//	agreement.go  results that do not do their baselines' job
+//	checks.go     other doubts about the work: plans and settings
 //	writes.go     doubts about what it writes and commits
 //	statements.go each statement's time, and doubts about which were timed
 //	timings.go    doubts about the samples: noise, drift, the plain check
 //	load.go       throughput, latency and waits under pgbench; load_doubts.go has the doubts
 //	inherit.go    which of those doubts go with one result's profile
+//	policy.go     what each kind of diagnostic does to a report and to the gate
 //	findings.go   what a report leads with
 //	tally.go      results by verdict, and their geometric mean
 //	join.go       several runs as one summary
@@ -43,8 +45,6 @@ type Rules struct {
 	Answers  experiment.Answers
 	// Survey is as in the plan.
 	Survey bool
-	// Tolerance is relative, for floats in answers.
-	Tolerance float64
 	// Precision is the margin that timing aimed at, or zero.
 	Precision float64
 }
@@ -72,8 +72,9 @@ func Analyze(header record.Run, rules Rules, seen record.Observed) *record.Run {
 	run.IndexResults()
 	for i, key := range run.Keys() {
 		addTimed(&run.Results[i], seen.Timings.Of[key])
-		if check, ok := seen.Before[key]; ok && check.Answer != nil {
-			run.Results[i].Answer = check.Answer.String()
+		run.Results[i].Agreement = seen.Checks[key].Agreement
+		if check, ok := seen.Checks[key]; ok && check.Answer != "" {
+			run.Results[i].Answer = check.Answer
 			run.Results[i].Settings = check.Settings
 			run.Results[i].FirstNsPerUnit = float64(check.First) / run.Results[i].Units
 			if check.Plan.Nodes != nil {
@@ -81,7 +82,7 @@ func Analyze(header record.Run, rules Rules, seen record.Observed) *record.Run {
 			}
 		}
 	}
-	setBaselines(run, Contrasts(run.Keys(), rules.axis(run.Axis()), rules.Baseline))
+	setBaselines(run, rules.axis(run.Axis()).Contrasts(run.Keys(), rules.Baseline))
 	run.Skipped = weighSkipped(run, seen.Setup.Skipped, rules)
 	countLayouts(run)
 	summarize(run)
@@ -93,19 +94,20 @@ func Analyze(header record.Run, rules Rules, seen record.Observed) *record.Run {
 	aboutCounts := addCounts(run, seen.Counts)
 
 	run.Doubts = record.NewDoubts(slices.Concat(
+		disagreements(run),
 		loadDoubts(run, seen),
 		seen.Diagnostics,
 		seen.Setup.Diagnostics,
 		Fairness(run.Servers),
 		skippedBaselines(run),
-		compareChecks(run, rules, seen.Before),
-		compareWrites(run, rules, seen.Before),
-		timedStatements(run, seen.Before),
+		plansDiffer(run, seen.Checks),
+		compareWrites(run, rules, seen.Checks),
+		timedStatements(run, seen.Checks),
 		seen.Timings.Diagnostics,
 		timingDoubts(run, seen.Timings, rules.Precision),
 		aboutMany,
 		layoutDoubts(run),
-		workDoubts(run, rules, seen),
+		workDoubts(run, seen),
 		aboutProfiles,
 		aboutCounts,
 	)...)

@@ -67,10 +67,6 @@ const layoutEffect = 0.08
 
 // layoutDoubts finds the small changes between builds whose layouts were not varied.
 func layoutDoubts(run *record.Run) []record.Diagnostic {
-	servers := map[string]record.Server{}
-	for _, s := range run.Servers {
-		servers[s.Name] = s
-	}
 	var small instances
 	fix := "to rule that out, build both with --pg src:..., and leave --layouts to splab"
 	if hasExtensions(run) && run.Servers[0].Spec == run.Servers[len(run.Servers)-1].Spec {
@@ -78,18 +74,25 @@ func layoutDoubts(run *record.Run) []record.Diagnostic {
 	}
 	for _, c := range run.Contrasts() {
 		base, result := run.Sides(c)
-		if c.Axis() != record.Builds || !result.Verdict.IsChange() ||
-			!haveFixedLayouts(servers[base.Server], servers[result.Server]) {
-			continue
-		}
-		nearest := min(math.Abs(math.Log(result.Ratio.Low)), math.Abs(math.Log(result.Ratio.High)))
-		if nearest < layoutEffect {
+		if result.Verdict.IsChange() && layoutCouldExplain(run, base.Server, result.Server, *result.Ratio) {
 			small.add(result.Name, "is %.1f%% %s", 100*math.Abs(result.Ratio.Value-1), result.Verdict)
 		}
 	}
 	return small.diagnostic(record.CodeLayout, "Code layout alone could explain this: %s. "+
 		"Where the linker happens to put functions can change a time by a few percent, "+
 		"and it was not varied", fix)
+}
+
+// layoutCouldExplain takes a ratio between two of a run's servers, whose interval lies on one side of 1.
+func layoutCouldExplain(run *record.Run, base, new string, ratio record.Estimate) bool {
+	named := func(name string) (server record.Server) {
+		if i := slices.IndexFunc(run.Servers, func(s record.Server) bool { return s.Name == name }); i >= 0 {
+			server = run.Servers[i]
+		}
+		return server
+	}
+	nearest := min(math.Abs(math.Log(ratio.Low)), math.Abs(math.Log(ratio.High)))
+	return base != new && nearest < layoutEffect && haveFixedLayouts(named(base), named(new))
 }
 
 // haveFixedLayouts is false for the same code on both sides, which has no other layout to differ from.

@@ -5,92 +5,39 @@ import (
 	"maps"
 	"slices"
 
-	"splab/lab/internal/input/experiment"
 	"splab/lab/internal/record"
 )
 
-// disagreement is two results whose answers differ, and the part of each that shows it.
-type disagreement struct {
-	record.Contrast
-	inBase, inNew string
-}
-
-// disagreements holds every result to one answer for each point, whatever the run's axis.
-// In a survey, each variant has its own.
-func disagreements(keys []record.Key, rules Rules, checks record.Checks) []disagreement {
-	var found []disagreement
-	for _, c := range Contrasts(keys, rules.axis(record.Variants), rules.Baseline) {
-		if !haveAnswers(c, checks) {
+// plansDiffer finds a variant that has other plans on another build. Between variants, another plan is the
+// point. EXPLAIN has shown the plans of the timed statements, and the profiles those within functions too.
+func plansDiffer(run *record.Run, checks record.Checks) (diagnostics []record.Diagnostic) {
+	for _, c := range run.Contrasts() {
+		if c.Axis() != record.Builds {
 			continue
 		}
-		inBase, inNew := checks[c.Base].Answer.Differs(checks[c.New].Answer, rules.Tolerance)
-		if inBase != "" {
-			found = append(found, disagreement{Contrast: c, inBase: inBase, inNew: inNew})
+		inBase, inNew := checks[c.Base].Plan.Nodes, checks[c.New].Plan.Nodes
+		if inBase.Equal(inNew) {
+			inBase, inNew = replanned(run.Sides(c))
 		}
-	}
-	return found
-}
-
-// haveAnswers is false if either side is a pgbench script, whose rows splab never sees.
-func haveAnswers(c record.Contrast, checks record.Checks) bool {
-	return checks[c.Base].Answer != nil && checks[c.New].Answer != nil
-}
-
-// RequireAnswers returns an error if answers differ that must be equal.
-func RequireAnswers(keys []record.Key, rules Rules, checks record.Checks) error {
-	if rules.Answers != experiment.MustBeEqual {
-		return nil
-	}
-	found := disagreements(keys, rules, checks)
-	if len(found) == 0 {
-		return nil
-	}
-	d := found[0]
-	return fmt.Errorf("the answers differ, so nothing was timed:\n  %s: %s\n  %s: %s\n"+
-		"Fix the variant, or if they are meant to differ, put answers = \"any\" in the experiment",
-		d.Base, d.inBase, d.New, d.inNew)
-}
-
-// compareChecks finds results that do not do what their baselines do.
-func compareChecks(run *record.Run, rules Rules, checks record.Checks) []record.Diagnostic {
-	if checks == nil {
-		return nil
-	}
-	var diagnostics []record.Diagnostic
-	for _, c := range run.Contrasts() {
-		// Between variants, another plan is the point.
-		if c.Axis() == record.Builds && !checks[c.Base].Plan.Nodes.Equal(checks[c.New].Plan.Nodes) {
+		if !inBase.Equal(inNew) {
 			diagnostics = append(diagnostics, record.Diagnostic{
 				Code:    record.PlansDiffer,
 				Results: record.Names(c.Base, c.New),
 				Text: fmt.Sprintf("The comparison may be unfair, as the plans differ: %s has %s, "+
-					"and %s has %s.",
-					c.Base, checks[c.Base].Plan.Nodes, c.New, checks[c.New].Plan.Nodes),
+					"and %s has %s.", c.Base, inBase, c.New, inNew),
 			})
 		}
-	}
-	if rules.Answers == experiment.MayDiffer {
-		return diagnostics
-	}
-	for _, d := range disagreements(run.Keys(), rules, checks) {
-		diagnostics = append(diagnostics, record.Diagnostic{
-			Code:    record.AnswersDiffer,
-			Results: record.Names(d.Base, d.New),
-			Text: fmt.Sprintf("%s, so these may not do the same job: %s gives %s, and %s gives %s.",
-				record.AnswersDifferText, d.Base, d.inBase, d.New, d.inNew),
-			QuotesRows: true,
-		})
 	}
 	return diagnostics
 }
 
 // workDoubts finds samples that may not have timed what the user meant.
-func workDoubts(run *record.Run, rules Rules, seen record.Observed) []record.Diagnostic {
+func workDoubts(run *record.Run, seen record.Observed) []record.Diagnostic {
 	if run.Timing.StoppedBy == "" {
 		return nil
 	}
-	return slices.Concat(changedWork(run, rules, seen), walInMemory(run, seen),
-		overriddenSettings(run, seen.Before))
+	return slices.Concat(changedWork(run, seen), walInMemory(run, seen),
+		overriddenSettings(run, seen.Checks))
 }
 
 // overriddenSettings finds those of the experiment that no result ran with.
@@ -121,7 +68,7 @@ func walInMemory(run *record.Run, seen record.Observed) []record.Diagnostic {
 	}
 	var writers shared
 	for i, key := range run.Keys() {
-		if seen.Before[key].WALInMemory {
+		if seen.Checks[key].WALInMemory {
 			writers.add(key.String(), record.Diagnostic{
 				Code: record.WALInMemory,
 				Text: fmt.Sprintf("WAL is written to %s, where a flush costs nothing, "+

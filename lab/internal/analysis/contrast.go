@@ -7,29 +7,6 @@ import (
 	"splab/lab/internal/record"
 )
 
-// Contrasts decides what each result is measured against. keys are in the plan's order,
-// with each variant's builds side by side.
-//
-// Along Variants, that is the baseline variant at the same point. Along Builds, it is
-// the same variant and point on the first build. Where that result was skipped, the
-// first one that was not stands in for it.
-func Contrasts(keys []record.Key, axis record.Axis, baseline string) []record.Contrast {
-	bases := map[record.Key]record.Key{}
-	for _, key := range keys {
-		base, found := bases[axis.Group(key)]
-		if !found || key.Variant == baseline && base.Variant != baseline {
-			bases[axis.Group(key)] = key
-		}
-	}
-	var contrasts []record.Contrast
-	for _, key := range keys {
-		if base := bases[axis.Group(key)]; base != key {
-			contrasts = append(contrasts, record.Contrast{Base: base, New: key})
-		}
-	}
-	return contrasts
-}
-
 // setBaselines saves the contrasts in the run.
 func setBaselines(run *record.Run, contrasts []record.Contrast) {
 	for _, c := range contrasts {

@@ -39,7 +39,7 @@ func TestContrasts(t *testing.T) {
 			want: "[{base@x base@y} {base@x base@z} {a@y a@z}]",
 		},
 	} {
-		if got := fmt.Sprint(Contrasts(c.keys, c.axis, "base")); got != c.want {
+		if got := fmt.Sprint(c.axis.Contrasts(c.keys, "base")); got != c.want {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
 		}
 	}

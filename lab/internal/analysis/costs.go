@@ -121,7 +121,7 @@ func addCosts(run *record.Run, seen record.Observed) []record.Diagnostic {
 		result.ProfileSamples = explained.Samples
 		samplers[profiled.Sampler] = true
 		doubts.add(result.Name, explained.Diagnostics...)
-		if seen.Before[key].Plan.Workers > 0 && result.InSQL == nil {
+		if seen.Checks[key].Plan.Workers > 0 && result.InSQL == nil {
 			doubts.add(result.Name, record.Diagnostic{
 				Code: record.ParallelPlan,
 				Text: "the plan is parallel, and without the probe only the leader is profiled",

@@ -1,7 +1,6 @@
 package analysis
 
 import (
-	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -31,41 +30,35 @@ func TestTimingDoubts(t *testing.T) {
 func TestDoubtsAboutTheWork(t *testing.T) {
 	onY := record.Key{Variant: "v", Build: "y"}
 	gather := record.Plan{Workers: 2, Nodes: record.PlanNodes{{Type: "Gather"}}}
-	for want, change := range map[string]func(b *bench, before, after *record.Check){
-		"": func(*bench, *record.Check, *record.Check) {},
-		"answers_differ:v@x,v@y": func(_ *bench, before, after *record.Check) {
-			before.Answer = answer("2")
-			after.Answer = before.Answer
-		},
-		"work_changed:v@y": func(_ *bench, _, after *record.Check) { after.Answer = answer("2") },
-		"writes_differ:v@x,v@y": func(_ *bench, before, _ *record.Check) {
+	for want, change := range map[string]func(b *bench, before *record.Check){
+		"": func(*bench, *record.Check) {},
+		"writes_differ:v@x,v@y": func(_ *bench, before *record.Check) {
 			before.Work = &record.Work{Rows: 50}
 		},
-		"commit_not_timed:v@y": func(_ *bench, before, _ *record.Check) { before.Deferred = time.Second },
-		"preparation_timed:v@y": func(b *bench, before, _ *record.Check) {
+		"commit_not_timed:v@y": func(_ *bench, before *record.Check) { before.Deferred = time.Second },
+		"preparation_timed:v@y": func(b *bench, before *record.Check) {
 			before.Preparing = []int{0}
 			b.edit(onY, func(timed *record.Timed) {
 				timed.Statements = []record.Statement{{SQL: "create index on t (k)", Ns: 1},
 					{SQL: "table t", Ns: 3}}
 			})
 		},
-		"work_vanished:v@y": func(b *bench, _, _ *record.Check) {
+		"work_vanished:v@y": func(b *bench, _ *record.Check) {
 			b.edit(onY, func(timed *record.Timed) { timed.Unsteady = &record.Unsteady{Vanishes: true} })
 		},
-		"plain_differs:v@y": func(b *bench, _, _ *record.Check) {
+		"plain_differs:v@y": func(b *bench, _ *record.Check) {
 			b.edit(onY, func(timed *record.Timed) {
 				timed.Plain, timed.PlainDiffers = timed.Samples[:1],
 					true
 			})
 		},
-		"wal_in_memory:v@y": func(_ *bench, before, after *record.Check) {
+		"wal_in_memory:v@y": func(_ *bench, before *record.Check) {
 			before.WALInMemory = true
-			after.WALInMemory = true
 		},
-		"plans_differ:v@x,v@y parallel_plan:v@y": func(_ *bench, before, _ *record.Check) {
+		"plans_differ:v@x,v@y parallel_plan:v@y": func(_ *bench, before *record.Check) {
 			before.Plan = gather
 		},
-		"precision_missed:v@y": func(b *bench, _, _ *record.Check) {
+		"precision_missed:v@y": func(b *bench, _ *record.Check) {
 			b.rules.Precision = 1e-5
 		},
 	} {
@@ -74,12 +67,9 @@ func TestDoubtsAboutTheWork(t *testing.T) {
 		b.add("v", "x", steady(1))
 		key := b.add("v", "y", steady(2))
 		b.profile(key, map[string]int64{"palloc": 1000})
-		b.seen.After = maps.Clone(b.seen.Before)
-		before := b.seen.Before[key]
-		after := before
-		change(b, &before, &after)
-		b.seen.Before[key] = before
-		b.seen.After[key] = after
+		before := b.seen.Checks[key]
+		change(b, &before)
+		b.seen.Checks[key] = before
 
 		run := b.run()
 		if got := strings.Join(codes(run), " "); got != want || len(run.Warnings) != len(run.Diagnostics) {
@@ -115,17 +105,28 @@ func TestADoubtedBaselineVoidsItsContrasts(t *testing.T) {
 	}
 }
 
-func TestAnswersThatMustBeEqual(t *testing.T) {
-	a := record.Key{Variant: "a"}
-	b := record.Key{Variant: "b"}
-	checks := record.Checks{a: {Answer: answer("1")}, b: {Answer: answer("2")}}
-	for _, policy := range []experiment.Answers{
-		experiment.MustBeEqual, experiment.ShouldBeEqual, experiment.MayDiffer,
+func TestPlansWithinFunctionsAreCompared(t *testing.T) {
+	plan := func(nodes ...record.PlanNode) *record.Plan { return &record.Plan{Observed: true, Nodes: nodes} }
+	call := record.PlanNode{SQL: "select f()", Type: "Result"}
+	scan := record.PlanNode{SQL: "select k from t", Type: "Seq Scan", Relation: "t"}
+	lookup := record.PlanNode{SQL: scan.SQL, Type: "Index Scan", Relation: "t", Index: "i"}
+	for name, c := range map[string]struct {
+		new  *record.Plan
+		want string
+	}{
+		"another plan": {plan(call, lookup),
+			"v@x has Seq Scan on t, and v@y has Index Scan using i on t"},
+		"another order of cost":      {plan(scan, call), ""},
+		"a statement without stacks": {plan(call), ""},
 	} {
-		err := RequireAnswers([]record.Key{a, b}, Rules{Baseline: "b", Answers: policy}, checks)
-		refused := err != nil && strings.Contains(err.Error(), "b: 2\n  a: 1")
-		if refused != (policy == experiment.MustBeEqual) {
-			t.Errorf("policy %d: %v", policy, err)
+		b := newBench(1, "x", "y")
+		b.add("v", "x", steady(1))
+		b.add("v", "y", steady(1))
+		run := b.run()
+		run.Results[0].Plan, run.Results[1].Plan = plan(call, scan), c.new
+		if got := said(plansDiffer(run, b.seen.Checks)); !strings.Contains(got, c.want) ||
+			c.want == "" && got != "" {
+			t.Errorf("%s: got %q", name, got)
 		}
 	}
 }

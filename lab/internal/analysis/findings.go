@@ -35,17 +35,11 @@ type Findings struct {
 	CountIsNews bool
 }
 
-// leading are the diagnostics that change what a verdict is about, even where they leave it.
-var leading = []record.Code{
-	record.SkippedBaseline, record.WritesDiffer, record.CommitNotTimed, record.PreparationTimed,
-	record.CodeLayout, record.TransactionsFailed,
-}
-
 // Find ranks a run's results.
 func Find(run *record.Run) Findings {
 	f := Findings{Ladder: ladder(run)}
 	for _, d := range run.Diagnostics {
-		if d.Voids || slices.Contains(leading, d.Code) {
+		if d.Voids || policies[d.Code].opens {
 			f.Alerts = append(f.Alerts, d)
 		}
 	}

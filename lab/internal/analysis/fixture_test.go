@@ -28,7 +28,7 @@ func newBench(seed uint64, builds ...string) *bench {
 	for _, name := range builds {
 		b.seen.Setup.Servers = append(b.seen.Setup.Servers, record.Server{Name: name})
 	}
-	b.seen.Before = record.Checks{}
+	b.seen.Checks = record.Checks{}
 	b.seen.Profiles.Of = map[record.Key]record.Profiled{}
 	b.seen.Timings = record.Timings{
 		Timing: record.Timing{Blocks: blocks, Rounds: rounds, StoppedBy: record.ByBudget},
@@ -51,7 +51,7 @@ func (b *bench) add(variant, build string, shape func(round int) float64, batch 
 		record.PointOf(b.header.Swept, params))
 	result := record.Result{Name: key.String(), Variant: variant, Server: build, Params: params, Units: 1000}
 	b.seen.Setup.Results = append(b.seen.Setup.Results, result)
-	b.seen.Before[key] = record.Check{Answer: answer("1"), Repeat: 1}
+	b.seen.Checks[key] = record.Check{Answer: "1", Repeat: 1}
 	for round := range rounds {
 		ns := 1e7 * shape(round) * math.Exp(0.02*b.rng.NormFloat64())
 		if round > 90 {
@@ -88,12 +88,22 @@ func (b *bench) run() *record.Run {
 	return run
 }
 
-func answer(value string) *record.Answer {
-	const textOID = 25
-	a := &record.Answer{}
-	a.Add([][]byte{[]byte(value)}, []uint32{textOID})
-	return a
+// disagree gives a result those differences from its baseline.
+func (b *bench) disagree(key record.Key, differences ...record.Difference) {
+	check := b.seen.Checks[key]
+	check.Agreement = &record.Agreement{Differences: differences}
+	b.seen.Checks[key] = check
 }
+
+var (
+	otherAnswer = record.Difference{
+		Kind: record.OtherValues, Column: "count", Rows: 1, NewExample: "2", BaseExample: "1",
+	}
+	otherData = record.Difference{
+		Kind: record.OtherValues, Table: "acct", Column: "balance", Rows: 1000,
+		NewExample: "110", BaseExample: "101",
+	}
+)
 
 func said(diagnostics []record.Diagnostic) string {
 	return strings.Join(record.NewDoubts(diagnostics...).Warnings, "\n")

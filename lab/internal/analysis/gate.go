@@ -13,13 +13,20 @@ import (
 type Ruling struct {
 	// Slower are the results whose whole interval lies above the limit.
 	Slower []string
+	// Undecided are those that are shown neither to be slower nor to be near enough to the limit.
+	Undecided []string
 	// Unjudged is what the user wanted judged and that could not be.
 	Unjudged []string
 	// PassedOver are the skipped variants that nobody counted on.
 	PassedOver []string
 	// Compared is false when no result has a baseline.
 	Compared bool
+	// WorstCase is the most that any interval lets a result be slower than its baseline, as a fraction.
+	WorstCase float64
 }
+
+// farthestBeyond is how far an interval may reach beyond the limit, if its estimate is within it.
+const farthestBeyond = 0.10
 
 // Gate judges a run against limit, which is a fraction: 0.02 is 2%.
 func Gate(run *record.Run, limit float64) Ruling {
@@ -37,25 +44,82 @@ func Gate(run *record.Run, limit float64) Ruling {
 	}
 	for _, result := range run.Results {
 		r.Compared = r.Compared || result.Baseline != ""
-		switch ratio := result.Ratio; {
-		case result.NsPerUnit == nil, result.Baseline != "" && ratio == nil:
-			r.Unjudged = append(r.Unjudged, result.Name+" has no interval")
-		case run.Voided(&result):
-			r.Unjudged = append(r.Unjudged, result.Name+" has no verdict; the report begins with the reason")
-		case ratio != nil && ratio.Low > 1+limit:
-			r.Slower = append(r.Slower, slowerBy(result.Name, *ratio, result.Baseline))
+		if obstacle := obstacleTo(run, &result); obstacle != "" {
+			r.Unjudged = append(r.Unjudged, result.Name+" "+obstacle)
+		} else if result.Ratio != nil {
+			r.judge(gatedResult(run, &result), limit)
 		}
 	}
-	if b := run.Bisection; b != nil && b.Ends != nil && b.Ends.Low > 1+limit {
-		name := b.Followed().String() + " at the bad end"
-		r.Slower = append(r.Slower, slowerBy(name, *b.Ends, "at the good one"))
+	if b := run.Bisection; b != nil && b.Ends != nil {
+		r.judge(gated{
+			name: b.Followed().String() + " at the bad end", baseline: "at the good one", ratio: *b.Ends,
+			byLayout: layoutCouldExplain(run, run.Servers[0].Name, run.Servers[len(run.Servers)-1].Name,
+				*b.Ends),
+		}, limit)
 	}
 	return r
 }
 
-func slowerBy(name string, ratio record.Estimate, baseline string) string {
-	return fmt.Sprintf("%s is %.1f%% to %.1f%% slower than %s",
-		name, 100*(ratio.Low-1), 100*(ratio.High-1), baseline)
+// obstacleTo says why the gate cannot judge a result by its time, or is empty if it can.
+func obstacleTo(run *record.Run, result *record.Result) string {
+	for _, d := range run.Diagnostics {
+		if fails := policies[d.Code].failsGate; fails != "" && d.IsAbout(result.Baseline, result.Name) {
+			return fmt.Sprintf("%s %s; if that is meant, measure with --answers any", fails, result.Baseline)
+		}
+	}
+	switch {
+	case result.NsPerUnit == nil, result.Baseline != "" && result.Ratio == nil:
+		return "has no interval"
+	case run.Voided(result):
+		return "has no verdict; the report begins with the reason"
+	}
+	return ""
+}
+
+// gated is a ratio before the gate.
+type gated struct {
+	name, baseline string
+	ratio          record.Estimate
+	// byLayout is set if link layout alone could put the interval above 1.
+	byLayout bool
+}
+
+func gatedResult(run *record.Run, result *record.Result) gated {
+	return gated{
+		name: result.Name, baseline: result.Baseline, ratio: *result.Ratio,
+		byLayout: layoutCouldExplain(run, run.Result(result.Baseline).Server, result.Server, *result.Ratio),
+	}
+}
+
+func (g gated) isSlower(limit float64) bool { return g.ratio.Low > 1+limit && !g.byLayout }
+
+func (r *Ruling) judge(g gated, limit float64) {
+	value, low, high := 100*(g.ratio.Value-1), 100*(g.ratio.Low-1), 100*(g.ratio.High-1)
+	r.WorstCase = max(r.WorstCase, g.ratio.High-1)
+	slower := fmt.Sprintf("%s is %.1f%% to %.1f%% slower than %s", g.name, low, high, g.baseline)
+	switch {
+	case g.isSlower(limit):
+		r.Slower = append(r.Slower, slower)
+	case g.ratio.Low > 1+limit:
+		r.Undecided = append(r.Undecided, slower+", which link layout alone could explain; "+
+			"compare builds whose layouts splab varies")
+	case g.ratio.Value > 1+limit || g.ratio.High > 1+limit+farthestBeyond:
+		r.Undecided = append(r.Undecided, fmt.Sprintf("%s may be up to %.1f%% slower than %s "+
+			"(%+.1f%%, 95%% interval %+.1f%% to %+.1f%%); raise --time", g.name, high, g.baseline, value,
+			low, high))
+	}
+}
+
+// UndecidedByGate gives the results that more samples may show to be on one side of the limit.
+func UndecidedByGate(run *record.Run, limit float64) (keys []record.Key) {
+	for _, c := range run.Contrasts() {
+		_, result := run.Sides(c)
+		if obstacleTo(run, result) == "" && result.Ratio.High > 1+limit &&
+			!gatedResult(run, result).isSlower(limit) {
+			keys = append(keys, c.New)
+		}
+	}
+	return keys
 }
 
 // objectionTo says why a gate cannot pass over a skipped variant, or is empty if it can.

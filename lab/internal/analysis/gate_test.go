@@ -15,15 +15,48 @@ func TestGate(t *testing.T) {
 		skip.Reason = "the reason"
 		return func(r *record.Run) { r.Skipped = append(r.Skipped, skip) }
 	}
-	slow := func(r *record.Run) { r.Results[1].Ratio.Low = 1.021 }
 	twoBuilds := func(r *record.Run) { r.Servers = make([]record.Server, 2) }
+	ratio := func(low, value, high float64) change {
+		return func(r *record.Run) {
+			r.Results[1].Ratio = &record.Estimate{Low: low, Value: value, High: high}
+		}
+	}
+	asLinked := func(r *record.Run) {
+		r.Servers = []record.Server{{Name: "x", Version: "17"}, {Name: "y", Version: "18"}}
+		r.Results[0].Server, r.Results[1].Server = "x", "y"
+	}
+	slow := ratio(1.021, 1.05, 1.1)
 	const slower = "b is 2.1% to 10.0% slower than a"
 	for name, c := range map[string]struct {
-		changes                      []change
-		slower, unjudged, passedOver string
+		changes                                 []change
+		slower, undecided, unjudged, passedOver string
 	}{
 		"the interval reaches the limit": {},
 		"slower":                         {changes: []change{slow}, slower: slower},
+		"the estimate is above the limit": {
+			changes: []change{ratio(1.019, 1.05, 1.1)},
+			undecided: "b may be up to 10.0% slower than a " +
+				"(+5.0%, 95% interval +1.9% to +10.0%); raise --time",
+		},
+		"the interval reaches too far": {
+			changes: []change{ratio(0.8, 0.99, 1.121)},
+			undecided: "b may be up to 12.1% slower than a " +
+				"(-1.0%, 95% interval -20.0% to +12.1%); raise --time",
+		},
+		"link layout could explain it": {
+			changes: []change{slow, asLinked},
+			undecided: slower + ", which link layout alone could explain; " +
+				"compare builds whose layouts splab varies",
+		},
+		"link layout could not": {
+			changes: []change{ratio(1.09, 1.1, 1.11), asLinked}, slower: "b is 9.0% to 11.0% slower than a",
+		},
+		"other data": {
+			changes: []change{func(r *record.Run) {
+				r.Diagnostics = []record.Diagnostic{{Code: record.DataDiffers, Results: []string{"a", "b"}}}
+			}},
+			unjudged: "b does not leave the same data as a; if that is meant, measure with --answers any",
+		},
 		"no language": {
 			changes:    []change{skipping(record.Skipped{Cause: record.NotInstalled})},
 			passedOver: "c: the reason",
@@ -74,7 +107,7 @@ func TestGate(t *testing.T) {
 				Name:      "b",
 				NsPerUnit: took,
 				Baseline:  "a",
-				Ratio:     &record.Estimate{Value: 1.05, Low: 1.019, High: 1.1},
+				Ratio:     &record.Estimate{Value: 1.019, Low: 0.93, High: 1.119},
 			},
 		}}
 		for _, change := range c.changes {
@@ -82,9 +115,10 @@ func TestGate(t *testing.T) {
 		}
 		r := Gate(run, 0.02)
 		got := [...]string{
-			strings.Join(r.Slower, "|"), strings.Join(r.Unjudged, "|"), strings.Join(r.PassedOver, "|"),
+			strings.Join(r.Slower, "|"), strings.Join(r.Undecided, "|"),
+			strings.Join(r.Unjudged, "|"), strings.Join(r.PassedOver, "|"),
 		}
-		if got != [...]string{c.slower, c.unjudged, c.passedOver} || !r.Compared {
+		if got != [...]string{c.slower, c.undecided, c.unjudged, c.passedOver} || !r.Compared {
 			t.Errorf("%s: got %+v", name, r)
 		}
 	}

@@ -148,7 +148,9 @@ func (s Summary) Gate(limit float64) Ruling {
 			own.Unjudged = append(own.Unjudged, "no result has a baseline")
 		}
 		whole.Slower = append(whole.Slower, named(own.Slower)...)
+		whole.Undecided = append(whole.Undecided, named(own.Undecided)...)
 		whole.Unjudged = append(whole.Unjudged, named(own.Unjudged)...)
+		whole.WorstCase = max(whole.WorstCase, own.WorstCase)
 		whole.PassedOver = append(whole.PassedOver, named(own.PassedOver)...)
 	}
 	return whole

@@ -29,7 +29,7 @@ func addLoads(run *record.Run, seen record.Observed) {
 			result.Wait = attribute.MainWait(profiled.Profile)
 		}
 		if wait := result.Wait; wait != nil && len(wait.Path) > 0 {
-			wait.At = record.PlacesOf(seen.Before[key].Script, sqlscript.WordsOf(wait.Path[0].Name))
+			wait.At = record.PlacesOf(seen.Checks[key].Script, sqlscript.WordsOf(wait.Path[0].Name))
 		}
 	}
 }

@@ -81,7 +81,7 @@ func fasterByFailing(run *record.Run) []record.Diagnostic {
 func timedPreparation(run *record.Run, seen record.Observed) []record.Diagnostic {
 	var preparing instances
 	for _, key := range run.Keys() {
-		if first := seen.Before[key]; len(first.Preparing) > 0 && !first.Marked {
+		if first := seen.Checks[key]; len(first.Preparing) > 0 && !first.Marked {
 			preparing.add(key.String(), "runs %s each time", first.Script[first.Preparing[0]].Place)
 		}
 	}

@@ -16,7 +16,7 @@ func (b *bench) addLoad(variant string, factor float64, load record.Load, batch 
 	result := &b.seen.Setup.Results[len(b.seen.Setup.Results)-1]
 	result.Units = 1
 	result.Load = &record.Load{Clients: load.Clients}
-	b.seen.Before[key] = record.Check{}
+	b.seen.Checks[key] = record.Check{}
 	b.edit(key, func(timed *record.Timed) { timed.Served = &record.Served{Load: load} })
 	return key
 }

@@ -153,3 +153,21 @@ func differ(haveShares bool, base, new []record.PlanNode, kind func(record.PlanN
 	}
 	return d
 }
+
+// replanned gives the two plans of the costliest statement that ran in both profiles, and with other plans.
+// It gives nil if there is none.
+func replanned(base, new *record.Result) (inBase, inNew record.PlanNodes) {
+	if base.Plan == nil || new.Plan == nil || !base.Plan.Observed || !new.Plan.Observed {
+		return nil, nil
+	}
+	basePlans, newPlans := base.Plan.Nodes.Statements(), new.Plan.Nodes.Statements()
+	for _, plan := range newPlans {
+		others := slices.DeleteFunc(slices.Clone(basePlans), func(other record.PlanNodes) bool {
+			return other[0].SQL != plan[0].SQL
+		})
+		if len(others) > 0 && !slices.ContainsFunc(others, plan.Equal) {
+			return others[0], plan
+		}
+	}
+	return nil, nil
+}

@@ -17,7 +17,7 @@ func addStatements(run *record.Run, seen record.Observed) {
 		}
 		result.Statements = slices.Clone(seen.Timings.Of[key].Statements)
 		total := totalNs(result.Statements)
-		execution := result.Ns() * result.Units / float64(max(1, seen.Before[key].Repeat))
+		execution := result.Ns() * result.Units / float64(max(1, seen.Checks[key].Repeat))
 		for j := range result.Statements {
 			result.Statements[j].Ns *= execution / total
 		}

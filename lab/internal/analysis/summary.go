@@ -106,7 +106,7 @@ func Pair(run *record.Run, base, result *record.Result) (Paired, bool) {
 		}
 		ratio = stats.Recentre(*paired, result.Ns()/base.Ns())
 	}
-	if run.Voids(base.Name) || run.Voids(result.Name) {
+	if run.VoidsPair(base.Name, result.Name) {
 		return Paired{Ratio: ratio, Verdict: record.Unclear}, true
 	}
 	return Paired{Ratio: ratio, Verdict: stats.Judge(ratio)}, true

@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"splab/lab/internal/analysis/stats"
-	"splab/lab/internal/input/experiment"
 	"splab/lab/internal/record"
 )
 
@@ -77,14 +76,7 @@ func TestASurveysVariantsAreNotComparedWithEachOther(t *testing.T) {
 		t.Errorf("one server has the contrasts %v", contrasts)
 	}
 	b := newBuildsBench(1, 1, 1).asSurvey()
-	b.rules.Answers = experiment.ShouldBeEqual
-	for key, value := range map[record.Key]string{
-		{Variant: "w1", Build: "old"}: "2",
-		{Variant: "w1", Build: "new"}: "2",
-		{Variant: "w0", Build: "new"}: "3",
-	} {
-		b.seen.Before[key] = record.Check{Answer: answer(value), Repeat: 1}
-	}
+	b.disagree(record.Key{Variant: "w0", Build: "new"}, otherAnswer)
 	if got := codes(b.run()); !slices.Equal(got, []string{"answers_differ:w0@old,w0@new"}) {
 		t.Errorf("got %v", got)
 	}

@@ -24,7 +24,7 @@ func compareWrites(run *record.Run, rules Rules, checks record.Checks) []record.
 	}
 	var rows, commits instances
 	for _, c := range run.Contrasts() {
-		if !haveAnswers(c, checks) {
+		if checks[c.Base].Answer == "" || checks[c.New].Answer == "" { // as for a pgbench script
 			continue
 		}
 		base, result := run.Sides(c)
@@ -32,7 +32,9 @@ func compareWrites(run *record.Run, rules Rules, checks record.Checks) []record.
 		inNew := checks[c.New].RowsWritten()
 		perUnit := []float64{float64(inBase) / base.Units, float64(inNew) / result.Units}
 		meant := rules.Answers == experiment.MayDiffer && c.Axis() == record.Variants
-		if !meant && math.Abs(perUnit[0]-perUnit[1]) > likeWrites*slices.Max(perUnit) {
+		a := result.Agreement
+		dataWasCompared := a != nil && (a.SameData || len(a.InData()) > 0)
+		if !meant && !dataWasCompared && math.Abs(perUnit[0]-perUnit[1]) > likeWrites*slices.Max(perUnit) {
 			rows.addContrast(c, "%s changes %s, and %s %s",
 				c.Base, rowsOrNone(inBase), c.New, rowsOrNone(inNew))
 		}
@@ -83,11 +85,10 @@ func voiding(diagnostics []record.Diagnostic, voids bool) []record.Diagnostic {
 
 // changedWork finds results whose samples did not all meet the same data. One whose
 // work mostly vanished was timed doing something else.
-func changedWork(run *record.Run, rules Rules, seen record.Observed) []record.Diagnostic {
-	var changed, vanished, repeated, answered instances
+func changedWork(run *record.Run, seen record.Observed) []record.Diagnostic {
+	var changed, vanished, repeated instances
 	for i, key := range run.Keys() {
-		first := seen.Before[key]
-		last := seen.After[key]
+		first := seen.Checks[key]
 		switch unsteady := seen.Timings.Of[key].Unsteady; {
 		case unsteady != nil && unsteady.Vanishes:
 			vanished.add(key.String(), "%s", unsteady.How)
@@ -97,10 +98,6 @@ func changedWork(run *record.Run, rules Rules, seen record.Observed) []record.Di
 			if first.Identical && first.Unsteady != nil && first.Unsteady.Vanishes {
 				repeated.add(key.String(), "%s", first.Unsteady.How)
 			}
-		case last.Answer != nil && rules.Answers != experiment.MayDiffer:
-			if inFirst, inLast := first.Answer.Differs(last.Answer, rules.Tolerance); inFirst != "" {
-				answered.add(key.String(), "first gave %s, and last %s", inFirst, inLast)
-			}
 		}
 	}
 	const text = "The work changed during the run: %s"
@@ -109,17 +106,12 @@ func changedWork(run *record.Run, rules Rules, seen record.Observed) []record.Di
 		remedy = "pgbench repeats a script for a set time, so have it put back what it takes, " +
 			"or give it more data"
 	}
-	otherAnswers := answered.diagnostic(record.WorkChanged, text, useRestore)
-	for i := range otherAnswers {
-		otherAnswers[i].QuotesRows = true
-	}
 	return slices.Concat(
 		voiding(vanished.diagnostic(record.WorkVanished, text+", so there is no verdict", remedy), true),
 		voiding(repeated.diagnostic(record.WorkVanished, "The data is restored only between executions, "+
 			"and an execution repeats work that runs out: %s, so there is no verdict",
 			"take out repeat and copies"), true),
-		changed.diagnostic(record.WorkChanged, text, useRestore),
-		otherAnswers)
+		changed.diagnostic(record.WorkChanged, text, useRestore))
 }
 
 // addContrast is add, for a clause about both sides.

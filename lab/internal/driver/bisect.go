@@ -236,6 +236,7 @@ func (b *bisector) step(ctx context.Context, commit record.Commit) (record.Step,
 	opts := b.timingOnly(fmt.Sprint("step ", len(b.Steps)+1))
 	opts.Time = patience * opts.budget(b.plan)
 	opts.Layouts = cmp.Or(opts.Layouts, stepLayouts)
+	opts.FailIfSlower = nil
 	opts.undecided = func(run *record.Run) []record.Key { return analysis.Undecided(run, *b.Ends) }
 	run, err := b.measure(ctx, stepRun, opts, side{"good", b.Good}, side{commit.Short(), commit})
 	step := record.Step{Commit: commit, Side: record.NoSide, Seconds: time.Since(began).Seconds()}

@@ -60,6 +60,9 @@ func (o Options) check(plan *experiment.Plan) ([]build.Spec, error) {
 	if negative || math.IsNaN(units+o.Precision) || math.IsInf(units, 0) {
 		return nil, fault.Inputf("--time, --timeout, --precision and --units must be positive numbers")
 	}
+	if limit := o.FailIfSlower; limit != nil && !(*limit >= 0) {
+		return nil, fault.Inputf("--fail-if-slower must not be negative")
+	}
 	for name := range plan.Settings {
 		if err := cluster.CheckSetting(name); err != nil {
 			return nil, err

@@ -37,10 +37,10 @@ func countingFor(plan *experiment.Plan, opts Options) counting {
 func observe(
 	ctx context.Context, s *session.Session, out *recorder, count counting,
 ) (seen record.Observed, err error) {
-	if seen.Setup, seen.Before, err = s.Prepare(ctx); err != nil {
+	if seen.Setup, seen.Checks, err = s.Prepare(ctx); err != nil {
 		return seen, err
 	}
-	if err := analysis.RequireAnswers(out.analyze(seen).Keys(), out.rules, seen.Before); err != nil {
+	if err := analysis.RequireAnswers(out.analyze(seen), out.rules); err != nil {
 		return seen, err
 	}
 	whole := s
@@ -48,7 +48,7 @@ func observe(
 		seen, err = timeSurvey(ctx, s, out, seen)
 		s = s.Explaining(analysis.Changed(out.analyze(seen)))
 	} else {
-		seen, err = timeAndCheck(ctx, s, out, seen)
+		seen, err = timeResults(ctx, s, out, seen)
 	}
 	if err != nil {
 		return seen, err
@@ -68,7 +68,7 @@ func observe(
 func timeSurvey(
 	ctx context.Context, s *session.Session, out *recorder, seen record.Observed,
 ) (_ record.Observed, err error) {
-	if seen, err = timeAndCheck(ctx, s.Screening(), out, seen); err != nil {
+	if seen, err = timeResults(ctx, s.Screening(), out, seen); err != nil {
 		return seen, err
 	}
 	suspects := analysis.Suspects(out.analyze(seen))
@@ -88,8 +88,8 @@ func timeSurvey(
 	return seen, err
 }
 
-// timeAndCheck times the results, and then takes their answers again.
-func timeAndCheck(
+// timeResults is the timing pass.
+func timeResults(
 	ctx context.Context, s *session.Session, out *recorder, seen record.Observed,
 ) (_ record.Observed, err error) {
 	with := func(timings record.Timings) record.Observed {
@@ -101,12 +101,11 @@ func timeAndCheck(
 		return seen, err
 	}
 	out.checkpoint(seen)
-	seen.After, err = s.Check(ctx)
-	return seen, err
+	return seen, nil
 }
 
-// watch saves the timing pass as it goes, and stops it once it is precise enough.
-// with puts its timings among what else has been observed.
+// watch saves the timing pass as it goes, and stops it once it is precise enough, or prolongs it for the
+// gate. with puts its timings among what else has been observed.
 func watch(out *recorder, with func(record.Timings) record.Observed) timing.Watch {
 	w := timing.Watch{
 		Contrasts:  out.analyze(with(record.Timings{})).Contrasts(),
@@ -119,6 +118,11 @@ func watch(out *recorder, with func(record.Timings) record.Observed) timing.Watc
 	if unsettled != nil {
 		w.Imprecise = func(timings record.Timings) []record.Key {
 			return unsettled(out.analyze(with(timings)))
+		}
+	}
+	if limit := out.opts.FailIfSlower; limit != nil {
+		w.Undecided = func(timings record.Timings) []record.Key {
+			return analysis.UndecidedByGate(out.analyze(with(timings)), *limit)
 		}
 	}
 	return w

@@ -51,7 +51,6 @@ func newRecorder(plan *experiment.Plan, opts Options) (*recorder, error) {
 			Survey:    plan.Survey,
 			Named:     plan.Named,
 			Answers:   plan.Answers,
-			Tolerance: plan.Tolerance,
 			Precision: opts.Precision,
 		},
 	}

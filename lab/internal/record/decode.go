@@ -58,7 +58,7 @@ func (d *Doubts) upgradeDoubts() {
 		*d = NewDoubts(unclassified(d.Warnings)...)
 	}
 	for i, saved := range d.Diagnostics {
-		if strings.HasPrefix(saved.Text, AnswersDifferText) || strings.Contains(saved.Text, " first gave ") {
+		if strings.HasPrefix(saved.Text, quotedAnswers) || strings.Contains(saved.Text, " first gave ") {
 			d.Diagnostics[i].QuotesRows = true
 		}
 	}

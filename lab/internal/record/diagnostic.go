@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,12 +20,21 @@ type Diagnostic struct {
 	Fix string `json:"fix"`
 	// Voids makes every verdict that involves one of Results unclear.
 	Voids bool `json:"voids_verdict,omitempty"`
-	// QuotesRows is set if Text quotes the results' answers, which may be the user's data.
+	// TextWithRows is Text with examples from the user's data, for their own terminal. It may be empty.
+	TextWithRows string `json:"text_with_rows,omitempty"`
+	// QuotesRows is only in saved runs whose Text itself quotes the results' answers.
 	QuotesRows bool `json:"quotes_rows,omitempty"`
+}
+
+// WithRows is the diagnostic as the user may see it.
+func (d Diagnostic) WithRows() Diagnostic {
+	d.Text = cmp.Or(d.TextWithRows, d.Text)
+	return d
 }
 
 // WithoutRows is the diagnostic as others may see it.
 func (d Diagnostic) WithoutRows() Diagnostic {
+	d.TextWithRows = ""
 	if !d.QuotesRows {
 		return d
 	}
@@ -33,7 +43,7 @@ func (d Diagnostic) WithoutRows() Diagnostic {
 	if len(d.Results) > 0 {
 		about = " of " + strings.Join(d.Results, " and ")
 	}
-	if strings.HasPrefix(d.Text, AnswersDifferText) {
+	if strings.HasPrefix(d.Text, quotedAnswers) {
 		d.Text = "The answers" + about + " differ, so they may not do the same job."
 	} else {
 		d.Text = "The answer" + about + " changed during the run"
@@ -41,8 +51,8 @@ func (d Diagnostic) WithoutRows() Diagnostic {
 	return d
 }
 
-// AnswersDifferText begins the text of a diagnostic with that code.
-const AnswersDifferText = "The answers differ"
+// quotedAnswers begins the text of a saved diagnostic that quotes two answers.
+const quotedAnswers = "The answers differ,"
 
 // String gives the text and the fix as one warning.
 func (d Diagnostic) String() string {
@@ -89,6 +99,7 @@ const (
 // The codes about the work that was timed.
 const (
 	AnswersDiffer Code = "answers_differ"
+	DataDiffers   Code = "data_differs"
 	PlansDiffer   Code = "plans_differ"
 	WorkChanged   Code = "work_changed"
 	WorkVanished  Code = "work_vanished"
@@ -190,16 +201,24 @@ func (d Doubts) With(more ...Diagnostic) Doubts {
 	return NewDoubts(slices.Concat(d.Diagnostics, more)...)
 }
 
-// Voids reports whether a diagnostic voids every verdict that involves the named result.
-func (d Doubts) Voids(name string) bool {
-	return slices.ContainsFunc(d.Diagnostics, func(d Diagnostic) bool {
-		return d.Voids && slices.Contains(d.Results, name)
-	})
+// IsAbout reports whether the diagnostic bears on the comparison of two results. That a result does not do
+// its baseline's job says nothing of the others that have the same baseline.
+func (d Diagnostic) IsAbout(base, new string) bool {
+	if d.Code == AnswersDiffer || d.Code == DataDiffers {
+		return slices.Contains(d.Results, base) && slices.Contains(d.Results, new)
+	}
+	return slices.Contains(d.Results, base) || slices.Contains(d.Results, new)
+}
+
+// VoidsPair reports whether a diagnostic voids the verdict on two results.
+func (d Doubts) VoidsPair(base, new string) bool {
+	return slices.ContainsFunc(d.Diagnostics,
+		func(d Diagnostic) bool { return d.Voids && d.IsAbout(base, new) })
 }
 
 // Voided reports whether result has lost its verdict, by a doubt about itself or its baseline.
 func (d Doubts) Voided(result *Result) bool {
-	return result.Baseline != "" && (d.Voids(result.Name) || d.Voids(result.Baseline))
+	return result.Baseline != "" && d.VoidsPair(result.Baseline, result.Name)
 }
 
 // Names gives the names of results, for Diagnostic.Results.

@@ -85,8 +85,30 @@ func (a Axis) Group(key Key) Key {
 	return Key{Point: key.Point}
 }
 
-// Contrast is one question: how does New differ from Base? Package analysis
-// decides a run's contrasts, and each is saved as the baseline of its new result.
+// Contrasts decides what each result is measured against. keys are in the plan's order,
+// with each variant's builds side by side.
+//
+// Along Variants, that is the baseline variant at the same point. Along Builds, it is
+// the same variant and point on the first build. Where that result was skipped, the
+// first one that was not stands in for it.
+func (a Axis) Contrasts(keys []Key, baseline string) []Contrast {
+	bases := map[Key]Key{}
+	for _, key := range keys {
+		base, found := bases[a.Group(key)]
+		if !found || key.Variant == baseline && base.Variant != baseline {
+			bases[a.Group(key)] = key
+		}
+	}
+	var contrasts []Contrast
+	for _, key := range keys {
+		if base := bases[a.Group(key)]; base != key {
+			contrasts = append(contrasts, Contrast{Base: base, New: key})
+		}
+	}
+	return contrasts
+}
+
+// Contrast is one question: how does New differ from Base? Each is saved as the baseline of its new result.
 type Contrast struct{ Base, New Key }
 
 // Axis says what differs between the two.

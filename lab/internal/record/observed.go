@@ -11,10 +11,9 @@ import (
 // Observed is the values that the passes have returned. That of a pass which has
 // not run is zero.
 type Observed struct {
-	Setup Setup
-	// Before and After are the checks on either side of the timing pass.
-	Before, After Checks
-	Timings       Timings
+	Setup   Setup
+	Checks  Checks
+	Timings Timings
 	// Confirmation has fresh samples of the suspects that a survey's Timings gave.
 	Confirmation Timings
 	Profiles     Profiles
@@ -37,9 +36,12 @@ type Checks map[Key]Check
 
 // Check is what a result's untimed executions showed.
 type Check struct {
-	// Answer is nil for a pgbench script, of which only Work, WALInMemory and Script are known.
-	Answer *Answer
-	Plan   Plan
+	// Answer shows the last set of rows that it returned. It is empty for a pgbench script, of which only
+	// Work, WALInMemory and Script are known.
+	Answer string
+	// Agreement is that with its baseline. It is nil if the two were not to be compared.
+	Agreement *Agreement
+	Plan      Plan
 	// First is the time of the very first execution.
 	First time.Duration
 	// Repeat is how many times an execution sends its SQL.
@@ -98,8 +100,11 @@ func CountOf(n int64, noun string) string {
 	if n == 1 {
 		return "1 " + noun
 	}
-	return message.NewPrinter(language.English).Sprintf("%d %ss", n, noun)
+	return Number(n) + " " + noun + "s"
 }
+
+// Number reads "1,200".
+func Number(n int64) string { return message.NewPrinter(language.English).Sprint(n) }
 
 // Unsteady is how one execution changes what the next ones do.
 type Unsteady struct {

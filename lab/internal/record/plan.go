@@ -56,6 +56,17 @@ func (nodes PlanNodes) Equal(other PlanNodes) bool {
 	})
 }
 
+// Statements gives the nodes of each statement.
+func (nodes PlanNodes) Statements() (statements []PlanNodes) {
+	for _, node := range nodes {
+		if node.Depth == 0 || statements == nil {
+			statements = append(statements, nil)
+		}
+		statements[len(statements)-1] = append(statements[len(statements)-1], node)
+	}
+	return statements
+}
+
 // Children are those of the node at that index.
 func (nodes PlanNodes) Children(index int) (children PlanNodes) {
 	for _, node := range nodes[index+1:] {

@@ -74,6 +74,8 @@ type Result struct {
 	Baseline string    `json:"baseline,omitempty"`
 	Ratio    *Estimate `json:"ratio,omitempty"`
 	Verdict  Verdict   `json:"verdict,omitempty"`
+	// Agreement is nil for a baseline, and if answers may differ.
+	Agreement *Agreement `json:"agreement,omitempty"`
 	// ScreeningRatio is set on a suspect of a survey. Its samples and all its other figures
 	// are from the fresh samples that followed.
 	ScreeningRatio *Estimate `json:"screening_ratio,omitempty"`

@@ -29,9 +29,13 @@ func (p *Plan) VariantNames() []string {
 	return names
 }
 
-// choose applies --variant, --baseline, --restore and --setting.
+// choose applies --variant, --baseline, --restore, --answers, --ignore and --setting.
 func (p *Plan) choose(choices Choices) error {
 	p.Restore = cmp.Or(choices.Restore, p.Restore)
+	if given, ok := answersWords[choices.Answers]; ok {
+		p.Answers = given
+	}
+	p.Ignore = choices.Ignore
 	p.AllowOutsideWrites = choices.AllowOutsideWrites
 	all := p.VariantNames()
 	chosen := slices.Clone(choices.Variants)

@@ -189,6 +189,10 @@ func (s *sqlFiles) scriptVariant(common Variant, script *PgbenchScript) (Variant
 	if s.choices.Each {
 		return v, fault.Inputf("--each cannot divide %s, which is a pgbench script", script.Name)
 	}
+	if s.choices.Check != "" {
+		return v, fault.Inputf("--check cannot follow %s, which is a pgbench script; leave it out",
+			script.Name)
+	}
 	for _, name := range script.Uses {
 		s.uses[name] = true
 	}

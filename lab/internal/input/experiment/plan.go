@@ -17,10 +17,16 @@ type Answers int
 
 // The policies on answers.
 const (
+	// MustBeEqual is ShouldBeEqual, but nothing is timed if two variants give other last answers.
 	MustBeEqual Answers = iota
+	// ShouldBeEqual has answers and data compared, and any difference reported.
 	ShouldBeEqual
+	// MayDiffer has nothing compared.
 	MayDiffer
 )
+
+// answersWords are the values of --answers, and of the key answers.
+var answersWords = map[string]Answers{"equal": MustBeEqual, "any": MayDiffer}
 
 // Restore says when each sample gets fresh data.
 type Restore = string
@@ -53,7 +59,8 @@ type Plan struct {
 	PublishedBy        string
 	Baseline, Focus    string // variants
 	Answers            Answers
-	Tolerance          float64       // relative, for floats in answers
+	Tolerance          float64       // relative, for floats in answers and data
+	Ignore             []string      // --ignore
 	Time               time.Duration // zero when the file gives no budget
 	Restore            Restore       // empty when neither the file nor the command line says
 	Counts             bool

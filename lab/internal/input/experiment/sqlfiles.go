@@ -164,7 +164,7 @@ func (s *sqlFiles) part(path string, vars sqlscript.Vars) (sqlscript.Part, error
 	return sqlscript.Part{Source: source, Files: s.files, Vars: vars}, err
 }
 
-// readShared gives v those set-ups, and --reset.
+// readShared gives v those set-ups, --check and --reset.
 func (s *sqlFiles) readShared(v *Variant, setups []string) (sqlscript.Vars, error) {
 	vars := s.given
 	for _, path := range setups {
@@ -180,6 +180,9 @@ func (s *sqlFiles) readShared(v *Variant, setups []string) (sqlscript.Vars, erro
 		}
 		v.Setup = append(v.Setup, step)
 	}
+	if err := s.readCheck(v, vars); err != nil {
+		return nil, err
+	}
 	if s.choices.Reset == "" {
 		return vars, nil
 	}
@@ -189,6 +192,20 @@ func (s *sqlFiles) readShared(v *Variant, setups []string) (sqlscript.Vars, erro
 	}
 	v.sharedReset = len(v.written.reset)
 	return vars, err
+}
+
+func (s *sqlFiles) readCheck(v *Variant, vars sqlscript.Vars) error {
+	if s.choices.Check == "" {
+		return nil
+	}
+	check, err := s.part(s.choices.Check, vars)
+	if err == nil {
+		v.written.check, _, err = s.pieces(check)
+	}
+	if err == nil && !slices.ContainsFunc(v.written.check, sqlscript.Piece.Begun) {
+		return fault.Inputf("--check: %s has no SQL statement", s.choices.Check)
+	}
+	return err
 }
 
 // notForPsql returns nil for a set-up that is a script.

@@ -37,8 +37,9 @@ var variantName = regexp.MustCompile(`^[^@,:\x00-\x1f]+$`)
 // FromTOML plans the experiment in text. file is how messages name it, and
 // files, which may be nil, finds what its scripts name.
 func FromTOML(file, text string, files sqlscript.Files, choices Choices) (*Plan, error) {
-	if len(choices.Setup) > 0 || choices.Reset != "" || choices.Units != 0 || choices.Unit != "" {
-		return nil, fault.Inputf("--setup, --reset, --unit and --units are for plain SQL files; "+
+	if len(choices.Setup) > 0 || choices.Reset != "" || choices.Check != "" || choices.Units != 0 ||
+		choices.Unit != "" {
+		return nil, fault.Inputf("--setup, --reset, --check, --unit and --units are for plain SQL files; "+
 			"in %s use the keys of those names", file)
 	}
 	if choices.Each {
@@ -142,11 +143,7 @@ func (v *values) header(root *node, variants []*node) *Plan {
 	if focus := root.field("focus"); focus != nil {
 		plan.Focus = v.oneOf(focus, "variant", names...)
 	}
-	if v.oneOf(root.field("answers"), "policy", "equal", "any") == "any" {
-		plan.Answers = MayDiffer
-	} else if plan.Survey && root.field("answers") == nil { // one odd answer must not cost all the others
-		plan.Answers = ShouldBeEqual
-	}
+	plan.Answers = answersWords[v.oneOf(root.field("answers"), "policy", "equal", "any")]
 	if restore := root.field("restore"); restore != nil {
 		plan.Restore = v.oneOf(restore, "way to restore", "auto", "on", "off")
 	}

@@ -94,6 +94,15 @@ func (s *Store) Copy(ctx context.Context, from *Database, further cluster.Pages)
 		cmp.Or(from.pages.Load(ctx, conn), further.Load(ctx, conn))
 }
 
+// Empty makes a database that has nothing in it.
+func (s *Store) Empty(ctx context.Context) (string, error) {
+	name, err := s.Server.CreateDatabase(ctx, record.Locale{})
+	if err == nil {
+		s.databases = append(s.databases, name)
+	}
+	return name, err
+}
+
 // Drop removes one of the store's databases.
 func (s *Store) Drop(ctx context.Context, name string) error {
 	s.databases = slices.DeleteFunc(s.databases, func(other string) bool { return other == name })

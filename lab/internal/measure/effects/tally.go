@@ -3,6 +3,8 @@ package effects
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"splab/lab/internal/record"
@@ -13,11 +15,18 @@ import (
 type Tally map[int64]relation
 
 type relation struct {
-	OID     int64
-	Catalog bool
-	// File changes when a relation is rewritten. It is zero for a temporary one.
+	OID       int64
+	Catalog   bool
+	Temporary bool
+	// File changes when a relation is rewritten.
 	File                   int64
 	Rows, Inserted, Blocks int64
+	// Table is zero for an index or a TOAST table. It is the root of a partition, and else the relation
+	// itself.
+	Table   int64
+	Columns int
+	// Uncounted is set if track_counts is off.
+	Uncounted bool
 }
 
 // tallies adds what this backend has not yet reported to what all have, so that the sum
@@ -25,7 +34,7 @@ type relation struct {
 // is the middle of the names of the functions that count an index's pages.
 const tallies = `
 select oid::int8, oid < 16384 as catalog,
-       case when relpersistence <> 't' then relfilenode::int8 end as file,
+       relpersistence = 't' as temporary, relfilenode::int8 as file,
        case when relkind in ('r', 'm') then
          pg_stat_get_tuples_inserted(oid) + pg_stat_get_xact_tuples_inserted(oid) +
          pg_stat_get_tuples_updated(oid) + pg_stat_get_xact_tuples_updated(oid) +
@@ -33,7 +42,10 @@ select oid::int8, oid < 16384 as catalog,
        case when relkind in ('r', 'm') then
          pg_stat_get_tuples_inserted(oid) + pg_stat_get_xact_tuples_inserted(oid) end as inserted,
        case when relkind = 'i' then pg_stat_get_%[1]s_fetched(oid) + pg_stat_get_xact_%[1]s_fetched(oid)
-            else pg_stat_get_blocks_fetched(oid) + pg_stat_get_xact_blocks_fetched(oid) end as blocks
+            else pg_stat_get_blocks_fetched(oid) + pg_stat_get_xact_blocks_fetched(oid) end as blocks,
+       case when relkind in ('r', 'm') and oid >= 16384 then
+         case when relispartition then pg_partition_root(oid)::oid else oid end::int8 end,
+       relnatts, not current_setting('track_counts')::bool
 from pg_catalog.pg_class
 where not relisshared and (relkind = 'r' or oid >= 16384 and relkind in ('m', 'i', 't'))
   and not pg_is_other_temp_schema(relnamespace)`
@@ -50,11 +62,17 @@ const (
 	staleStatistics  = 520 * time.Millisecond
 )
 
-// ReadTally takes a connection to the database, and the major version of its server.
-func ReadTally(ctx context.Context, conn *wire.Conn, major int) (Tally, error) {
+// AwaitStatistics returns once a server of that major version gives statistics that are as recent as the
+// call.
+func AwaitStatistics(major int) {
 	if major < SharedStatistics {
 		time.Sleep(staleStatistics)
 	}
+}
+
+// ReadTally takes a connection to the database, and the major version of its server.
+func ReadTally(ctx context.Context, conn *wire.Conn, major int) (Tally, error) {
+	AwaitStatistics(major)
 	counter, err := wire.SelectOne[struct{ Cleared, Name string }](ctx, conn, indexCounter)
 	if err != nil {
 		return nil, err
@@ -87,7 +105,7 @@ func (t Tally) Since(earlier Tally) record.Work {
 // WroteTemporary reports whether rows of a temporary table have been written.
 func (t Tally) WroteTemporary(earlier Tally) bool {
 	for oid, now := range t {
-		if !now.Catalog && now.File == 0 && now.Rows > earlier[oid].Rows {
+		if !now.Catalog && now.Temporary && now.Rows > earlier[oid].Rows {
 			return true
 		}
 	}
@@ -97,9 +115,45 @@ func (t Tally) WroteTemporary(earlier Tally) bool {
 // HasNewFiles reports whether a permanent relation has been made or rewritten.
 func (t Tally) HasNewFiles(earlier Tally) bool {
 	for oid, now := range t {
-		if now.File != earlier[oid].File {
+		if !now.Temporary && now.File != earlier[oid].File {
 			return true
 		}
 	}
 	return false
+}
+
+// WrittenTable is a table that has been written, by itself or through its partitions.
+type WrittenTable struct {
+	OID int64
+	// Rebuilt is set unless its old rows are known to be where they were, and to have the columns that they
+	// had. It is not known of a temporary table, whose rows are another session's in each execution.
+	Rebuilt bool
+	// Created is set if the table is new.
+	Created bool
+}
+
+// WrittenSince gives the tables that have been written after an earlier tally, or may have been.
+func (t Tally) WrittenSince(earlier Tally) (written []WrittenTable) {
+	rebuilt := map[int64]bool{}
+	existed := map[int64]bool{}
+	for oid, before := range earlier {
+		existed[before.Table] = true
+		if t[oid].Table != before.Table { // It has been dropped, attached or detached.
+			rebuilt[before.Table] = true
+		}
+	}
+	for oid, now := range t {
+		before := earlier[oid]
+		switch {
+		case now.Table != before.Table || now.File != before.File || now.Columns != before.Columns:
+			rebuilt[now.Table] = true
+		case now.Rows != before.Rows || now.Uncounted:
+			rebuilt[now.Table] = rebuilt[now.Table] || now.Temporary
+		}
+	}
+	delete(rebuilt, 0)
+	for _, oid := range slices.Sorted(maps.Keys(rebuilt)) {
+		written = append(written, WrittenTable{OID: oid, Rebuilt: rebuilt[oid], Created: !existed[oid]})
+	}
+	return written
 }

@@ -50,7 +50,7 @@ func (s Sender) SendOne(ctx context.Context, conn *wire.Conn, statement sqlscrip
 	case s.isDelegated(statement.Words):
 		return conn.Exec(ctx, s.Delegated(statement.Text))
 	case statement.CopyIn:
-		return conn.Copy(ctx, statement.Text, statement.Data)
+		return conn.Copy(ctx, statement.Text, strings.NewReader(statement.Data))
 	case !statement.Gexec:
 		return conn.Exec(ctx, statement.Text)
 	}

@@ -31,10 +31,8 @@ type backend struct {
 	last burstTimes
 	// lastExecution is the time of the last one of its warm-up, with the untimed steps around that.
 	lastExecution time.Duration
-	// collecting is the time that splab has spent on the rows of answers.
-	collecting time.Duration
-	relock     string // SQL that takes the advisory locks of result.Session again
-	released   bool   // those locks are not held now
+	relock        string // SQL that takes the advisory locks of result.Session again
+	released      bool   // those locks are not held now
 	// unfinished is set from a Run until Finish, and followed if result.After has run meanwhile.
 	unfinished, followed bool
 	notCold              []record.Diagnostic // why the caches could not always be emptied
@@ -232,7 +230,7 @@ func (r *result) requestsOfSQL() int {
 
 // withRepeatHint explains the errors of SQL that can run only once.
 func (r *result) withRepeatHint(err error) error {
-	if !wire.StateOf(err).IsDuplicate() || r.first.Answer == nil && r.Repeat == 1 {
+	if !wire.StateOf(err).IsDuplicate() || r.outcome == nil && r.Repeat == 1 {
 		return err
 	}
 	return fmt.Errorf("%w\n  splab runs the timed SQL many times. In a SQL file, "+

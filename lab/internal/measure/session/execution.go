@@ -13,9 +13,11 @@ import (
 
 // execution is one of a trial, and what the server says that it did.
 type execution struct {
-	// first is set on the one that gives the answer, and in which the session is watched.
+	// first is set on the one in which the session is watched.
 	first bool
-	took  time.Duration
+	// taking is nil unless its outcome is wanted.
+	taking *taking
+	took   time.Duration
 	// timed is the timed part's, and all is with the scripts around it.
 	timed, all effects.Writes
 	// These are known only for a result that is tried on a copy.
@@ -23,8 +25,8 @@ type execution struct {
 	work          record.Work
 }
 
-func (t *trial) execute(ctx context.Context, first bool) (execution, error) {
-	e := execution{first: first}
+// execute takes an execution of which only first and taking are set.
+func (t *trial) execute(ctx context.Context, e execution) (execution, error) {
 	var err error
 	e.all, err = effects.WatchWrites(ctx, t.observer, func() error {
 		if err := t.beforeRun(ctx, &e); err != nil {
@@ -44,9 +46,13 @@ func (t *trial) beforeRun(ctx context.Context, e *execution) (err error) {
 		if e.before, err = t.tally(ctx); err != nil {
 			return err
 		}
-		return t.Reset(ctx)
 	}
-	if err := t.Reset(ctx); err != nil {
+	if e.taking != nil {
+		err = e.taking.reset(ctx)
+	} else {
+		err = t.Reset(ctx)
+	}
+	if err != nil || !t.result.mayAskFirst() {
 		return err
 	}
 	if e.first {
@@ -68,18 +74,16 @@ func (t *trial) tally(ctx context.Context) (effects.Tally, error) {
 	return effects.ReadTally(ctx, t.conn, t.result.site.Server.Info().Major())
 }
 
-// run takes the answer on the way, if it can. Where an execution sends its SQL many times, a writer's
-// answer must wait for fresh data.
+// run takes the answers on the way, if they are wanted and the timed SQL gives them.
 func (t *trial) run(ctx context.Context, e *execution) (err error) {
 	r := t.result
-	if !e.first || len(r.Check) > 0 || r.triedOnCopy && r.sendings() > 1 {
+	if e.taking == nil || len(r.Check) > 0 || r.answersApart() {
 		_, err = t.Run(ctx)
 		e.took = t.last.took - t.last.stolen
 		return err
 	}
-	start := time.Now()
-	t.check.Answer, err = t.answer(ctx, r.answerSQL(t.seed))
-	e.took = (time.Since(start) - t.collecting) * time.Duration(r.sendings())
+	took, err := e.taking.answers(ctx, r.answerSQL(t.seed))
+	e.took = took * time.Duration(r.sendings())
 	t.unfinished = err == nil
 	return err
 }
@@ -89,10 +93,20 @@ func (t *trial) afterRun(ctx context.Context, e *execution) (err error) {
 		return err
 	}
 	e.work = e.after.Since(e.before)
+	if e.first {
+		if err := t.afterFirstRun(ctx); err != nil {
+			return err
+		}
+	}
+	if e.taking != nil {
+		if err := e.taking.afterRun(ctx, e.after.WrittenSince(e.before)); err != nil {
+			return err
+		}
+	}
 	if !e.first {
 		return t.Finish(ctx)
 	}
-	if err := t.afterFirstRun(ctx); err != nil {
+	if err := t.leaveOutTidying(ctx); err != nil {
 		return err
 	}
 	if err := t.Finish(ctx); err != nil {
@@ -109,16 +123,9 @@ func (t *trial) afterFirstRun(ctx context.Context) (err error) {
 	}
 	if r.triedOnCopy && t.conn.InTransaction() {
 		t.check.Uncommitted = true
-		if t.check.Deferred, err = t.deferred(ctx); err != nil {
-			return err
-		}
+		t.check.Deferred, err = t.deferred(ctx)
 	}
-	if len(r.Check) > 0 {
-		if t.check.Answer, err = t.answer(ctx, r.Check); err != nil {
-			return err
-		}
-	}
-	return t.leaveOutTidying(ctx)
+	return err
 }
 
 // firstExecutionIn runs one on a new backend, which takes over the lease.
@@ -133,12 +140,9 @@ func (r *result) firstExecutionIn(ctx context.Context, data dataset.Lease, seed 
 
 // executeWatched runs one execution as a trial does.
 func (b *backend) executeWatched(ctx context.Context) (execution, error) {
-	observer, err := b.result.site.Server.Connect(ctx, b.data.Name)
-	if err != nil {
-		return execution{}, err
-	}
-	defer observer.Close()
-	return (&trial{backend: b, observer: observer}).execute(ctx, false)
+	return dataset.On(ctx, b.result.site.Store, b.data.Name, func(observer *wire.Conn) (execution, error) {
+		return (&trial{backend: b, observer: observer}).execute(ctx, execution{})
+	})
 }
 
 // deferred times the triggers that wait for the open transaction's commit, and leaves them

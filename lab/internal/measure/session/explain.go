@@ -15,15 +15,14 @@ import (
 func (b *backend) explain(ctx context.Context, statements sqlscript.Script) record.Plan {
 	var plan record.Plan
 	for _, statement := range statements {
-		if !statement.HasPlan() || strings.Contains(statement.Text,
-			";") { // what follows a semicolon would be run
+		if !statement.HasPlan() {
 			continue
 		}
 		var queries []struct {
 			Plan explainedNode
 			JIT  *struct{}
 		}
-		text, err := b.conn.Value(ctx, "explain (format json) "+statement.Text)
+		text, err := b.conn.SingleValue(ctx, "explain (format json) "+statement.Text)
 		if err != nil || json.Unmarshal([]byte(text), &queries) != nil {
 			continue
 		}

@@ -44,7 +44,7 @@ func (t *trial) tryWriter(ctx context.Context, first execution) (err error) {
 	if t.check.Unsteady, err = t.plainlyUnsteady(ctx, first); err != nil || t.check.Unsteady != nil {
 		return err
 	}
-	second, err := t.execute(ctx, false)
+	second, err := t.execute(ctx, execution{})
 	if err == nil {
 		t.onUsedData, err = r.firstExecutionIn(ctx, t.data, uint64(t.seed)+1)
 	}
@@ -165,7 +165,7 @@ func (r *result) slowOnlyOnFreshData(
 				return nil, err
 			}
 			first, err := r.firstExecutionIn(ctx, dataset.ForEver(copied), seed+uint64(i))
-			if reported, ok := errors.AsType[*wire.SQLError](err); ok && !reported.IsServerTrouble() {
+			if wire.IsRefusal(err) {
 				return nil, r.site.Drop(ctx, copied.Name) // The timing pass will meet that error again.
 			}
 			if err := cmp.Or(err, r.site.Drop(ctx, copied.Name)); err != nil {

@@ -11,6 +11,7 @@ import (
 
 	"splab/lab/internal/input/experiment"
 	"splab/lab/internal/measure/dataset"
+	"splab/lab/internal/measure/outcome"
 	"splab/lab/internal/measure/scripts"
 	"splab/lab/internal/record"
 	"splab/lab/internal/server/build"
@@ -27,8 +28,15 @@ func (s *Session) Prepare(ctx context.Context) (record.Setup, record.Checks, err
 	if err != nil {
 		return setup, nil, err
 	}
+	var spool *outcome.Spool
+	if s.comparesOutcomes() {
+		if spool, err = outcome.NewSpool(); err != nil {
+			return setup, nil, err
+		}
+		defer spool.Close() //nolint:errcheck // nothing in it is needed afterwards
+	}
 	for _, srv := range s.servers {
-		skipped, diagnostics, err := s.prepareServer(ctx, srv, programs[srv])
+		skipped, diagnostics, err := s.prepareServer(ctx, srv, &site{pgbench: programs[srv], spool: spool})
 		if err != nil {
 			return setup, nil, cluster.WithLog(srv, err)
 		}
@@ -48,6 +56,9 @@ func (s *Session) Prepare(ctx context.Context) (record.Setup, record.Checks, err
 		return setup, nil, fmt.Errorf("no variant can run here:%s", reasons.String())
 	}
 	slices.SortStableFunc(s.results, func(a, b *result) int { return a.position - b.position })
+	if err := s.compareOutcomes(ctx); err != nil {
+		return setup, nil, err
+	}
 	if err := s.begin(ctx); err != nil {
 		return setup, nil, err
 	}
@@ -70,18 +81,19 @@ func (s *Session) Prepare(ctx context.Context) (record.Setup, record.Checks, err
 	return setup, checks, nil
 }
 
-// prepareServer adds a result for each variant that srv can run, and returns the others.
+// prepareServer adds a result for each variant that srv can run, and returns the others. It gives the site
+// its data.
 //
 // A copy of large data is costly, so what seems only to read is tried on the data itself.
 // If it turns out to write, all is done again without that trust.
 func (s *Session) prepareServer(
-	ctx context.Context, srv cluster.Server, program *placedPgbench,
+	ctx context.Context, srv cluster.Server, at *site,
 ) ([]record.Skipped, []record.Diagnostic, error) {
 	if missing := srv.Extension(build.Probe); missing != nil && s.opts.Cold {
 		return nil, nil, fmt.Errorf("--cache cold needs splab's extension: %w", missing)
 	}
 	sender := scripts.Sender{Server: srv, Timeout: s.opts.Timeout}
-	at := &site{Store: dataset.New(sender, s.plan, len(s.servers) == 1), pgbench: program}
+	at.Store = dataset.New(sender, s.plan, len(s.servers) == 1)
 	results, skipped, err := s.prepareSite(ctx, at)
 	if errors.Is(err, dataset.ErrSpoiled) {
 		if at.Store, err = at.StartOver(ctx); err != nil {

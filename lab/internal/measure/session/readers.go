@@ -18,8 +18,7 @@ func (s *Session) watchReaders(ctx context.Context) (func() ([]record.Diagnostic
 	var firsts []*result
 	readers := map[*dataset.Database][]record.Key{}
 	for _, r := range s.results {
-		if r.recipe.Lifetime > 0 || r.facts.Writes ||
-			r.site.Server.Info().Major() < effects.SharedStatistics {
+		if r.recipe.Lifetime > 0 || r.facts.Writes {
 			continue
 		}
 		if readers[r.home()] == nil {
@@ -29,6 +28,11 @@ func (s *Session) watchReaders(ctx context.Context) (func() ([]record.Diagnostic
 	}
 	count := func() ([]int64, error) {
 		counts := make([]int64, len(firsts))
+		oldest := effects.SharedStatistics
+		for _, r := range firsts {
+			oldest = min(oldest, r.site.Server.Info().Major())
+		}
+		effects.AwaitStatistics(oldest)
 		for i, r := range firsts {
 			rows, err := dataset.Select[struct{ Written int64 }](ctx, r.site.Store, r.home().Name,
 				rowsWritten)

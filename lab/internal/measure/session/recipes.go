@@ -17,14 +17,6 @@ func (s *Session) begin(ctx context.Context) error {
 	if err := s.follow(ctx, s.results); err != nil {
 		return err
 	}
-	for _, r := range s.results {
-		if r.first.Answer == nil && r.Pgbench == nil {
-			var err error
-			if r.first.Answer, err = r.takeAnswer(ctx, s.opts.Seed); err != nil {
-				return err
-			}
-		}
-	}
 	for _, at := range s.sites {
 		if err := s.dropUnneeded(ctx, at); err != nil {
 			return err
@@ -33,12 +25,17 @@ func (s *Session) begin(ctx context.Context) error {
 	return nil
 }
 
+// axis is that of the contrasts. A survey's variants are never compared with each other.
+func (s *Session) axis() record.Axis {
+	if s.plan.Survey {
+		return record.Builds
+	}
+	return record.AxisFor(len(s.servers))
+}
+
 // groupOf gives the results that share r's baseline, r included.
 func (s *Session) groupOf(r *result) []*result {
-	axis := record.AxisFor(len(s.servers))
-	if s.plan.Survey {
-		axis = record.Builds
-	}
+	axis := s.axis()
 	return slices.DeleteFunc(slices.Clone(s.results), func(other *result) bool {
 		return axis.Group(other.key) != axis.Group(r.key)
 	})

@@ -12,6 +12,7 @@ import (
 	"splab/lab/internal/input/experiment"
 	"splab/lab/internal/input/sqlscript"
 	"splab/lab/internal/measure/dataset"
+	"splab/lab/internal/measure/outcome"
 	"splab/lab/internal/measure/recipe"
 	"splab/lab/internal/record"
 	"splab/lab/internal/server/cluster"
@@ -25,6 +26,8 @@ type site struct {
 	pgbench *placedPgbench
 	// mapped names the files that the trials' backends had in memory, as /proc does.
 	mapped string
+	// spool keeps the rows of outcomes. It is nil unless they are to be compared.
+	spool *outcome.Spool
 }
 
 // result is a variant on a server, with its data and all that its trial has taught.
@@ -54,6 +57,8 @@ type result struct {
 	load *load
 
 	first record.Check
+	// outcome is that of its first execution. It is nil for a pgbench script.
+	outcome *outcome.Outcome
 	// facts decide its recipe, together with those of the results that it is compared with.
 	facts  recipe.Facts
 	recipe recipe.Recipe

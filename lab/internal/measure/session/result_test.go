@@ -8,7 +8,6 @@ import (
 	"splab/lab/internal/input/sqlscript"
 	"splab/lab/internal/labtest"
 	"splab/lab/internal/measure"
-	"splab/lab/internal/measure/dataset"
 	"splab/lab/internal/measure/profiler"
 	"splab/lab/internal/measure/scripts"
 	"splab/lab/internal/measure/timing"
@@ -47,10 +46,6 @@ func testPassesRepeat(t *testing.T, srv cluster.Server) {
 		if samples := timings.Of[key].Samples; err != nil || len(samples) != 3 || samples[0].Round != 0 {
 			t.Fatalf("a pass with no budget gave %+v, %v; want its own three rounds", samples, err)
 		}
-		checks, err := s.Check(t.Context())
-		if err != nil || checks[key].Answer.String() != "200010000" {
-			t.Fatalf("got %v, %v", checks, err)
-		}
 	}
 }
 
@@ -66,7 +61,7 @@ func testPlans(t *testing.T, srv cluster.Server) {
 		name = 'parallel'
 		session = '''set parallel_setup_cost = 0; set parallel_tuple_cost = 0;
 			set min_parallel_table_scan_size = 0'''
-		sql = 'select sum(k) from "Gather"'`)
+		sql = '''select sum(k), ';' from "Gather" '''`)
 	for i, want := range []string{
 		"Limit > Index Only Scan Backward using i on Gather",
 		"Finalize Aggregate > Gather > Partial Aggregate > Parallel Seq Scan on Gather",
@@ -83,66 +78,8 @@ func TestOnAServer(t *testing.T) {
 	srv := startServer(t, "local")
 
 	t.Run("passes can be run again", func(t *testing.T) { testPassesRepeat(t, srv) })
+	t.Run("agreement", func(t *testing.T) { testAgreement(t, srv, commonRewrites) })
 	t.Run("plans", func(t *testing.T) { testPlans(t, srv) })
-
-	t.Run("answers", func(t *testing.T) {
-		s := &backend{
-			result: &result{site: &site{Store: &dataset.Store{Sender: scripts.Sender{Server: srv}}}},
-			conn:   labtest.Connect(t, srv, labtest.Database(t, srv)),
-		}
-		answer := func(sql string) *record.Answer {
-			plan, err := experiment.FromTOML("x.toml", "[[variant]]\nname = 'a'\nsql = '''"+sql+"\n'''", nil,
-				experiment.Choices{})
-			if err != nil {
-				t.Fatal(err)
-			}
-			sent, err := plan.Variants[0].Scripts(nil)
-			if err != nil {
-				t.Fatal(err)
-			}
-			a, err := s.answer(t.Context(), sent.SQL)
-			if err != nil {
-				t.Fatal(err)
-			}
-			return a
-		}
-		const many = "select i, i / 7.0::float8 from generate_series(1, 100001) i"
-		for pair, equal := range map[[2]string]bool{
-			{"select 0.1::float8 + 0.2", "select 0.3"}:                                   true,
-			{many, "select i::numeric(9, 2), i / 7.0 from generate_series(1, 100001) i"}: true,
-			{
-				"select 0 from generate_series(0, 1e5)", "select '-0'::float8 from generate_series(0, 1e5)",
-			}: true,
-			{
-				"values (0.3::float8, 'a'), (0.1::float8 + 0.2, 'b')",
-				"values (0.1::float8 + 0.2, 'a'), (0.3, 'b')",
-			}: true,
-			{"copy (values (1), (2)) to stdout", "copy (values (2), (1)) to stdout"}: true,
-			{"copy (values (1), (2)) to stdout", "copy (values (1), (3)) to stdout"}: false,
-			{"select 1.50", "select 1.5"}:                                            true,
-			{"select 2::int8", "select 2.0"}:                                         true,
-			{"select 1 / 3::float4::float4", "select 1 / 3::float8"}:                 true,
-			{"values (1), (2)", "values (2), (1)"}:                                   true,
-			{"select 9; select 1", "select 1; set jit = off"}:                        true,
-			{"select 'NaN'::float8", "select 'NaN'::float8"}:                         true,
-			{many, many + " order by i desc"}:                                        true,
-			{many, strings.Replace(many, "7.0", "7.1", 1)}:                           false,
-			{"select 1.0::float8", "select 1.00001::float8"}:                         false,
-			{"select 9007199254740992", "select 9007199254740993"}:                   false,
-			{"select null", "select 'NULL'"}:                                         false,
-			{"select null::int", "select 0"}:                                         false,
-			{"select '1.0'", "select '1.00'"}:                                        false,
-			{"values (1), (1), (2)", "values (1), (2), (2)"}:                         false,
-			{"select 1", "select 1 where false"}:                                     false,
-			{"select repeat('a', 500)", "select repeat('a', 499) || 'b'"}:            false,
-			{"select 'Infinity'::float8", "select '1e308'::float8"}:                  false,
-		} {
-			if a, b := answer(pair[0]).Differs(answer(pair[1]), 1e-9); (a == b) != equal ||
-				a == b && a != "" {
-				t.Errorf("%q: shown as %q and %q; want equal = %t", pair, a, b, equal)
-			}
-		}
-	})
 
 	t.Run("samples do the work that they claim", func(t *testing.T) {
 		const insert = "sql = 'insert into t values (0 -${k})'\nrandom.k = [-1000, -1]\n"

@@ -1,8 +1,8 @@
 // Package session holds an experiment's servers and data, and runs the passes on them.
 //
 // [Start] brings the servers up. [Session.Prepare] loads the data (package dataset) and tries each
-// variant (trial.go). The facts of those trials decide each result's recipe (recipes.go). After that,
-// [Session.Check], [Session.Time], [Session.Profile] and [Session.Count] may be
+// variant (trial.go). It compares what those trials leave behind (agreement.go), and their facts decide each
+// result's recipe (recipes.go). After that, [Session.Time], [Session.Profile] and [Session.Count] may be
 // called in any order, and again. Each opens backends of its own and returns what it
 // saw as a value, which the session does not keep.
 package session

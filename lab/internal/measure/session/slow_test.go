@@ -17,6 +17,7 @@ func TestSlowTrialsOnOtherVersions(t *testing.T) {
 			srv := startServer(t, spec)
 			t.Run("what needs fresh data", func(t *testing.T) { testUnsteady(t, srv) })
 			t.Run("sessions stay as reported", func(t *testing.T) { testSessionState(t, srv) })
+			t.Run("agreement", func(t *testing.T) { testAgreement(t, srv, commonRewrites) })
 			t.Run("buffers outlast a restart", func(t *testing.T) { testBuffers(t, srv) })
 		})
 	}

@@ -87,7 +87,8 @@ func (p *timingPass) run(
 		jobs = append(jobs, p.job(r))
 	}
 	schedule := timing.Schedule{
-		Budget: budget, Seed: p.opts.Seed + int64(p.earlier.Timing.Blocks), Now: time.Now,
+		Budget: budget, Overtime: p.overtime(budget), Seed: p.opts.Seed + int64(p.earlier.Timing.Blocks),
+		Now:   time.Now,
 		Renew: p.renew, ShortBlocks: len(p.serversInUse()) > 1 || len(p.relinked) > 0, Revise: p.revise,
 		AfterRound: func(elapsed, left time.Duration) {
 			p.forecast.tell(time.Duration(p.earlier.Timing.Seconds*float64(time.Second))+elapsed, left)
@@ -104,8 +105,20 @@ func (p *timingPass) run(
 			return watch.Imprecise(p.complete(timings))
 		}
 	}
+	if watch.Undecided != nil {
+		schedule.Undecided = func(timings record.Timings) []record.Key {
+			return watch.Undecided(p.complete(timings))
+		}
+	}
 	timings, err := timing.Rounds(ctx, jobs, schedule)
 	return p.complete(timings), err
+}
+
+// mostBudgets is how many times the budget all passes together may take for undecided results.
+const mostBudgets = 3
+
+func (p *timingPass) overtime(budget time.Duration) time.Duration {
+	return mostBudgets*p.opts.Budget - budget - time.Duration(p.earlier.Timing.Seconds*float64(time.Second))
 }
 
 func (p *timingPass) job(r *result) timing.Job {

@@ -16,7 +16,7 @@ import (
 	"splab/lab/internal/server/wire"
 )
 
-// A trial is a result's first executions, untimed. They give its answer, and show the
+// A trial is a result's first executions, untimed. They give its outcome, and show the
 // facts from which its recipe is decided.
 
 // tryAll begins with the results that need copies, as even a reader sets hint bits.
@@ -119,6 +119,7 @@ func (r *result) tryOnOneBackend(
 	ctx context.Context, in *dataset.Database, opts Options,
 ) (time.Duration, error) {
 	r.first = record.Check{Repeat: r.Repeat, FromSQL: r.FromSQL, Marked: r.Marked}
+	r.outcome = nil
 	r.first.Identical = r.sendings() > 1 && len(r.Random) == 0
 	observer, err := r.site.Server.Connect(ctx, in.Name)
 	if err != nil {
@@ -142,10 +143,11 @@ func (t *trial) take(ctx context.Context, budget time.Duration) error {
 		return err
 	}
 	t.conn.Pin(wire.FreeCPU())
-	first, err := t.execute(ctx, true)
+	first, err := t.execute(ctx, execution{first: true, taking: &taking{trial: t}})
 	if err != nil {
 		return err
 	}
+	r.outcome = &first.taking.outcome
 	r.first.WALInMemory = first.timed.WAL > 0 && host.InMemory(r.site.Server.Info().FileSystem)
 	switch {
 	case !r.triedOnCopy:
@@ -184,7 +186,7 @@ func (t *trial) confirmReader(ctx context.Context, first execution) error {
 	}
 	// Any query may prune pages. One such as gin_clean_pending_list() has nothing else to do.
 	const muchQuicker = 5
-	second, err := t.execute(ctx, false)
+	second, err := t.execute(ctx, execution{})
 	if err == nil && first.took > muchQuicker*second.took && first.took > 10*time.Millisecond {
 		return dataset.ErrSpoiled
 	}

@@ -278,7 +278,7 @@ func testSessionState(t *testing.T, srv cluster.Server) {
 		}
 	}
 	timed := sessionOn(t, srv, sweep+`variant = [{name = 'a', sql = "set work_mem = '1GB'; select 1"}]`)
-	if doubts := record.NewDoubts(timed.sites[0].Diagnostics...); !doubts.Voids("a,m=64kB") {
+	if doubts := record.NewDoubts(timed.sites[0].Diagnostics...); !doubts.VoidsPair("a,m=64kB", "") {
 		t.Errorf("a timed SET of what is swept gave %v", doubts)
 	}
 }

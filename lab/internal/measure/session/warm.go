@@ -3,7 +3,6 @@ package session
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -84,8 +83,7 @@ func (b *backend) rehearse(ctx context.Context) error {
 			return err
 		}
 		err := b.runWithinTransaction(ctx)
-		if reported, ok := errors.AsType[*wire.SQLError](err); ok && !reported.IsServerTrouble() ||
-			err == nil && !b.conn.InTransaction() {
+		if wire.IsRefusal(err) || err == nil && !b.conn.InTransaction() {
 			return &timing.Misfit{Key: b.result.key, Kind: timing.CannotRehearse}
 		}
 		if err := cmp.Or(err, b.conn.Exec(ctx, "rollback")); err != nil {

@@ -72,6 +72,40 @@ func (p *pass) due() []*group {
 	})
 }
 
+// next is due, but goes into overtime when the budget is spent.
+func (p *pass) next() []*group {
+	due := p.due()
+	for len(due) == 0 && p.extend() {
+		due = p.due()
+	}
+	return due
+}
+
+// overtimeParts is how often the pass asks whether its results are still undecided. To ask after every block
+// would give chance many more tries at deciding them.
+const overtimeParts = 4
+
+// extend adds a part of the overtime to the budget, for the undecided results alone. It reports whether it
+// has.
+func (p *pass) extend() bool {
+	if p.Undecided == nil || p.Overtime <= 0 || p.extensions == overtimeParts {
+		return false
+	}
+	undecided := p.Undecided(p.timings())
+	found := false
+	for _, g := range p.groups {
+		for _, r := range g.asked() {
+			r.precise = !slices.Contains(undecided, r.Key)
+			found = found || !r.precise && !g.revised
+		}
+	}
+	if found {
+		p.extensions++
+		p.Budget += p.Overtime / overtimeParts
+	}
+	return found
+}
+
 // admit chooses the members of a group's next turn.
 func (p *pass) admit(g *group) []*result {
 	admitted := g.withBase(func(r *result) bool {

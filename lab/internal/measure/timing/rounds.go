@@ -32,8 +32,10 @@ import (
 // Schedule says what to compare, and for how long.
 type Schedule struct {
 	Budget time.Duration
-	Seed   int64
-	Now    func() time.Time
+	// Overtime is how much longer the pass may go on for results that are undecided.
+	Overtime time.Duration
+	Seed     int64
+	Now      func() time.Time
 	// Renew readies the servers for a block, and returns its link layout, or 0.
 	Renew func(ctx context.Context) (layout int, err error)
 	// ShortBlocks is for a Renew that draws a large luck again, which only many blocks average out.
@@ -54,6 +56,8 @@ type Watch struct {
 	// Imprecise lists the results that need more samples. The others sit out, and the
 	// pass ends when there are none. It is nil if no precision was asked for.
 	Imprecise func(record.Timings) []record.Key
+	// Undecided lists the results that are worth overtime, once the budget is spent. It may be nil.
+	Undecided func(record.Timings) []record.Key
 }
 
 // checkpointEvery bounds what kill -9 can lose, together with the length of a block.
@@ -85,6 +89,8 @@ type pass struct {
 	timing         record.Timing
 	nextCheckpoint time.Duration
 	nextCheck      int // of the precision, in blocks
+	// extensions counts the parts of the overtime that have been added to the budget.
+	extensions int
 }
 
 func (p *pass) elapsed() time.Duration { return p.Now().Sub(p.start) }
@@ -105,7 +111,7 @@ func (p *pass) timings() record.Timings {
 
 func (p *pass) run(ctx context.Context) error {
 	stop := record.ByBudget
-	for due := p.due(); len(due) > 0; due = p.due() {
+	for due := p.next(); len(due) > 0; due = p.next() {
 		if err := p.block(ctx, due); err != nil {
 			return err
 		}
@@ -113,7 +119,7 @@ func (p *pass) run(ctx context.Context) error {
 			p.Checkpoint(p.timings())
 			p.nextCheckpoint = p.elapsed() + checkpointEvery
 		}
-		if p.precise() {
+		if p.extensions == 0 && p.precise() && !p.extend() {
 			stop = record.ByPrecision
 			break
 		}

@@ -128,10 +128,10 @@ func (c *Conn) Exec(ctx context.Context, sql string) error {
 }
 
 // Copy runs a COPY ... FROM STDIN statement on data.
-func (c *Conn) Copy(ctx context.Context, sql, data string) error {
+func (c *Conn) Copy(ctx context.Context, sql string, data io.Reader) error {
 	ctx, cancel := c.Limit(ctx, c.timeout)
 	defer cancel()
-	_, err := c.pg.CopyFrom(ctx, strings.NewReader(data), sql)
+	_, err := c.pg.CopyFrom(ctx, data, sql)
 	return explain(ctx, err)
 }
 
@@ -143,10 +143,16 @@ func (c *Conn) CopyOut(ctx context.Context, sql string, rows io.Writer) error {
 	return explain(ctx, err)
 }
 
+// Column is one of a set of rows, with the OID of its type.
+type Column struct {
+	Name string
+	Type uint32
+}
+
 // Each runs sql, calls begin before each set of rows that it returns, and row
 // for each row. Values are text, nil for NULL, and valid only during the call.
 func (c *Conn) Each(
-	ctx context.Context, sql string, begin func(types []uint32), row func(values [][]byte),
+	ctx context.Context, sql string, begin func([]Column), row func(values [][]byte),
 ) error {
 	ctx, cancel := c.Limit(ctx, c.timeout)
 	defer cancel()
@@ -154,11 +160,11 @@ func (c *Conn) Each(
 	for results.NextResult() {
 		result := results.ResultReader()
 		if fields := result.FieldDescriptions(); len(fields) > 0 {
-			types := make([]uint32, len(fields))
+			columns := make([]Column, len(fields))
 			for i, field := range fields {
-				types[i] = field.DataTypeOID
+				columns[i] = Column{Name: field.Name, Type: field.DataTypeOID}
 			}
-			begin(types)
+			begin(columns)
 		}
 		for result.NextRow() {
 			row(result.Values())
@@ -171,7 +177,7 @@ func (c *Conn) Each(
 // Rows returns the last set of rows that sql gives, as text, with "" for NULL.
 func (c *Conn) Rows(ctx context.Context, sql string) ([][]string, error) {
 	var rows [][]string
-	err := c.Each(ctx, sql, func([]uint32) { rows = nil }, func(values [][]byte) {
+	err := c.Each(ctx, sql, func([]Column) { rows = nil }, func(values [][]byte) {
 		rows = append(rows, texts(values))
 	})
 	return rows, err
@@ -236,6 +242,19 @@ func (c *Conn) Value(ctx context.Context, sql string) (string, error) {
 		return "", fmt.Errorf("no value came from: %s", sql)
 	}
 	return rows[0][0], nil
+}
+
+// SingleValue is Value, but the server refuses a text that has more than one statement.
+func (c *Conn) SingleValue(ctx context.Context, sql string) (string, error) {
+	ctx, cancel := c.Limit(ctx, c.timeout)
+	defer cancel()
+	result := c.pg.ExecParams(ctx, sql, nil, nil, nil, nil).Read()
+	if result.Err == nil && len(result.Rows) == 0 {
+		return "", fmt.Errorf("no value came from: %s", sql)
+	} else if result.Err != nil {
+		return "", explain(ctx, result.Err)
+	}
+	return string(result.Rows[0][0]), nil
 }
 
 // Set gives a setting for the rest of the session.

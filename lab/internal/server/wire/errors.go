@@ -44,6 +44,12 @@ func Failed(err error) bool {
 	return reported || errors.Is(err, ErrLost) || errors.Is(err, ErrTimeout)
 }
 
+// IsRefusal reports whether err is one that the server reported, and that is the statement's fault.
+func IsRefusal(err error) bool {
+	reported, ok := errors.AsType[*SQLError](err)
+	return ok && !reported.IsServerTrouble()
+}
+
 // explain sorts a connection's error into cancelled, reported or lost.
 func explain(ctx context.Context, err error) error {
 	var reported *pgconn.PgError

@@ -66,7 +66,7 @@ func (r *run) sentences() []doc.Lead {
 	if len(sentences) == 0 {
 		sentences = r.lone()
 	}
-	sentences = append(sentences, r.waitFindings()...)
+	sentences = slices.Concat(sentences, r.waitFindings(), agreementFindings(r))
 	if r.found.CountIsNews {
 		return slices.Concat(r.countFindings(), sentences, r.restoring())
 	}
@@ -97,7 +97,7 @@ func (r *run) comparisons() []doc.Lead {
 	case len(same) == 1:
 		interval := r.ratio.Interval(*same[0].Ratio)
 		sentence := fmt.Sprintf("%s takes the same time %s, to within 1%% (95%% interval %s)",
-			r.named(same[0]), r.against("as", same[0]), interval)
+			r.named(same[0]), r.against("as", same[0]), interval) + butDiffers(same[0])
 		sentences = append(sentences, r.afterPlans(same[0], finding(sentence, ".", r.inCPUTime(same[0]))))
 	case len(same) > 1:
 		sentences = append(sentences,
@@ -155,6 +155,7 @@ func (r *run) difference(res *record.Result) doc.Lead {
 	costs := fmt.Sprintf("%s costs %s per %s %s %s (%s)",
 		r.named(res), r.times.Say(math.Abs(delta)), r.Unit, moreOrLess(delta), r.against("than", res),
 		join("; ", r.ratio.Value(*res.Ratio), r.throughputs(res)))
+	costs += butDiffers(res)
 	inDetail := res == r.found.Focus || r.acrossBuilds()
 	categories := mostCategories / 2
 	if inDetail {
@@ -224,7 +225,7 @@ func (r *run) unexplained(res *record.Result) doc.Lead {
 	base := analysis.BaselineOf(r.Run, res)
 	value, interval := r.ratio(*res.Ratio)
 	verdict := fmt.Sprintf("%s is %s %s (%s, 95%% interval %s)",
-		r.named(res), res.Verdict, r.against("than", res), value, interval)
+		r.named(res), res.Verdict, r.against("than", res), value, interval) + butDiffers(res)
 	switch {
 	case !pointsLike(res.Ns()-base.Ns(), res.Verdict):
 		return claim(verdict)

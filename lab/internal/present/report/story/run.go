@@ -83,7 +83,7 @@ func Run(saved *record.Run, style Style) doc.Doc {
 		all := newTally(analysis.TallyOf(analysis.Member{Run: r.Run}), style)
 		t.part = newRun(changedPart(saved), style)
 		t.part.ratio = all.ratio
-		t.sentences = append(all.sentences(), t.part.countFindings()...)
+		t.sentences = slices.Concat(all.sentences(), agreementFindings(r), t.part.countFindings())
 		t.table = doc.Section{ID: "ladder", Title: "Workloads", Menu: "Workloads", Blocks: all.table()}
 	} else {
 		t.sentences = r.sentences()

@@ -33,6 +33,7 @@ func Summary(s analysis.Summary, style Style) doc.Doc {
 	if sentences == nil {
 		sentences = []doc.Lead{claim("No result has a baseline to be compared with")}
 	}
+	sentences = append(sentences, agreementFindings(runs...)...)
 	d := doc.Doc{
 		Title:    "Summary of " + several(names, mostNamed),
 		Subtitle: "PostgreSQL " + and(servers),

@@ -23,7 +23,9 @@ var onlyForSender = []record.Code{
 func (s Style) shown(diagnostics []record.Diagnostic) []record.Diagnostic {
 	shown := slices.Clone(diagnostics)
 	for i, d := range shown {
-		if !s.ShowsRows {
+		if s.ShowsRows {
+			shown[i] = d.WithRows()
+		} else {
 			shown[i] = d.WithoutRows()
 		}
 	}

@@ -81,7 +81,8 @@ func testRelay(t *testing.T, srv cluster.Server, database string) {
 			create trigger shout before insert on loud for each row execute function pg_temp.shout()`)
 		// Each line starts like the relay's own message.
 		err = errors.Join(err,
-			conn.Copy(ctx, "copy loud from stdin", strings.Repeat(strings.Repeat("!", 999)+"\n", 5000)))
+			conn.Copy(ctx, "copy loud from stdin",
+				strings.NewReader(strings.Repeat(strings.Repeat("!", 999)+"\n", 5000))))
 		if got, _ := conn.Value(ctx, "select string_agg(x, '') from loud"); err != nil ||
 			got != strings.Repeat("!", 999*5000) {
 			t.Errorf("%d bytes came back, %v", len(got), err)

@@ -1,0 +1,175 @@
+package outcome
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"splab/lab/internal/measure/effects"
+	"splab/lab/internal/server/wire"
+)
+
+// An execution may change one row of a very large table. So only the rows that it has inserted or updated are
+// read, which are those with a late xmin. The others are known by their places in the table: two copies of
+// the same data that still have the same old rows can differ only in their new ones.
+
+// Table is the contents of one after an execution.
+type Table struct {
+	// Rows are all of its rows if whole is set, and else those that the execution wrote.
+	*Rows
+	whole bool
+	// old describes the other rows.
+	old []oldRows
+	// written is false for a table that was only asked for.
+	written bool
+	// scratch is set on a temporary table that the execution has made, which may be only its means to an end.
+	scratch bool
+	// renumbered names the columns whose keys come from a sequence that may have begun anew.
+	renumbered []string
+}
+
+// oldRows are those that an execution has left as they were, in one table or partition.
+type oldRows struct {
+	Partition string
+	Count     int64
+	// Places is a digest of their ctids, and Versions the sum of their xmins.
+	Places, Versions string
+}
+
+func (t *Table) oldCount() (count int64) {
+	for _, old := range t.old {
+		count += old.Count
+	}
+	return count
+}
+
+// Written says where to look for the data that an execution has left.
+type Written struct {
+	// Tables are those that it wrote.
+	Tables []effects.WrittenTable
+	// FirstXID is below all its transactions' ids, and above all earlier ones.
+	FirstXID int64
+	// Whole names tables of which all rows are wanted, whether it wrote them or not.
+	Whole []string
+}
+
+// readingSettings let the session's owner read every row, and fix the text of values and the plans.
+const readingSettings = `set local session authorization default; set local role none;
+	set local row_security = off; set local search_path = pg_catalog; set local time zone 0;
+	set local datestyle = 'ISO, YMD'; set local intervalstyle = postgres; set local extra_float_digits = 1;
+	set local bytea_output = hex; set local enable_seqscan = on; set local enable_hashagg = on; ` +
+	wire.Unhindered
+
+// reading runs work with those settings, and leaves the session and any open transaction as they were.
+func reading(ctx context.Context, conn *wire.Conn, work func() error) error {
+	if err := conn.Exec(ctx, ""); err != nil { // which tells the connection whether a transaction is open
+		return err
+	}
+	begin, end := "begin", "rollback"
+	if conn.InTransaction() {
+		begin, end = "savepoint splab_read; set constraints all immediate",
+			"rollback to splab_read; release splab_read"
+	}
+	err := conn.Exec(ctx, begin+"; "+readingSettings)
+	if err == nil {
+		err = work()
+	}
+	return cmp.Or(conn.Exec(ctx, end), err)
+}
+
+// catalogTable is a table as the catalogs describe it.
+type catalogTable struct {
+	OID int64
+	// Name is as reports give it, and Source as a FROM clause needs it.
+	Name, Source string
+	Temporary    bool
+}
+
+// userTables lists those that are no partition, and none of splab's own. A name has its schema unless that is
+// public, or is the temporary one and public has no such table.
+const userTables = `
+select c.oid::int8,
+       case when nspname = 'public' or
+                 relpersistence = 't' and to_regclass('public.' || quote_ident(relname)) is null
+            then '' when relpersistence = 't' then 'pg_temp.' else nspname || '.' end || relname,
+       case when relkind = 'r' and relhassubclass then 'only ' else '' end ||
+         format('%I.%I', nspname, relname),
+       relpersistence = 't'
+from pg_class c join pg_namespace n on n.oid = relnamespace
+where c.oid >= 16384 and relkind in ('r', 'm', 'p') and not relispartition and relispopulated
+  and nspname <> 'splab' and not pg_is_other_temp_schema(relnamespace)`
+
+// TakeTables adds the tables to an outcome. It must run on the execution's own connection, which may have
+// temporary tables or an open transaction. Triggers that wait for the commit are fired meanwhile.
+func (o *Outcome) TakeTables(ctx context.Context, conn *wire.Conn, spool *Spool, written Written) error {
+	if len(written.Tables)+len(written.Whole) == 0 {
+		return nil
+	}
+	o.Tables = map[string]*Table{}
+	err := reading(ctx, conn, func() error {
+		tables, err := wire.Select[catalogTable](ctx, conn, userTables)
+		if err != nil {
+			return err
+		}
+		for _, table := range tables {
+			if err := o.takeTable(ctx, conn, spool, table, written); err != nil {
+				return err
+			}
+		}
+		o.Sequences, err = wire.Select[Sequence](ctx, conn, usedSequences)
+		return err
+	})
+	if wire.IsRefusal(err) { // as when a deferred constraint fails
+		o.Tables, o.Unreadable = nil, []string{allTables}
+		return nil
+	}
+	return err
+}
+
+func (o *Outcome) takeTable(
+	ctx context.Context, conn *wire.Conn, spool *Spool, from catalogTable, written Written,
+) error {
+	i := slices.IndexFunc(written.Tables, func(t effects.WrittenTable) bool { return t.OID == from.OID })
+	table := &Table{written: i >= 0, whole: slices.Contains(written.Whole, from.Name)}
+	if !table.written && !table.whole {
+		return nil
+	}
+	table.scratch = table.written && from.Temporary && written.Tables[i].Created
+	err := reading(ctx, conn, func() (err error) {
+		if table.written && written.Tables[i].Rebuilt {
+			table.whole = true
+			if table.renumbered, err = renumbered(ctx, conn, from.OID, written.Tables); err != nil {
+				return err
+			}
+		}
+		return table.read(ctx, conn, spool, from.Source, written.FirstXID)
+	})
+	if wire.IsRefusal(err) {
+		o.Unreadable = append(o.Unreadable, from.Name)
+		return nil
+	}
+	o.Tables[from.Name] = table
+	return err
+}
+
+func (t *Table) read(
+	ctx context.Context, conn *wire.Conn, spool *Spool, source string, firstXID int64,
+) error {
+	query := "select * from " + source
+	if !t.whole {
+		// This is how many transactions a row is older than the execution, even if their ids have wrapped.
+		earlier := fmt.Sprintf("(age(xmin)::int8 - (select age('%d'::xid)))", uint32(firstXID))
+		var err error
+		t.old, err = wire.Select[oldRows](ctx, conn, fmt.Sprintf(`select tableoid::regclass::text, count(*),
+			sum(hashtid(ctid))::text, (%d * count(*) - sum(%[2]s))::text
+			from %[3]s where %[2]s > 0 group by tableoid order by 1`, firstXID, earlier, source))
+		if err != nil {
+			return err
+		}
+		query += " where " + earlier + " <= 0"
+	}
+	t.Rows = spool.newRows(nil)
+	defer t.finish()
+	return conn.Each(ctx, query, func(columns []wire.Column) { t.columns = columns }, t.add)
+}

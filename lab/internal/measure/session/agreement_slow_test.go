@@ -1,0 +1,196 @@
+//go:build slow
+
+package session
+
+import (
+	"strings"
+	"testing"
+)
+
+const (
+	partitioned = `create table part (k int, v int) partition by range (k);
+		create table low partition of part for values from (0) to (10);
+		create table high partition of part for values from (10) to (20);
+		insert into part select i, 0 from generate_series(0, 19) i`
+	ownClock = `setup = "create table own as select 1 k, clock_timestamp() made"`
+)
+
+var otherRewrites = []rewrite{
+	{
+		name: "a loop against one statement",
+		old:  "do 'begin for i in 1..50 loop update acct set balance = 101.00 where id = i; end loop; end'",
+		new:  "update acct set balance = 101", want: sameAll,
+	},
+	{
+		name: "rows that need no update are skipped",
+		old:  "update acct set balance = 100 + (id = 7)::int",
+		new:  "update acct set balance = 101 where id = 7",
+		want: sameAll,
+	},
+	{
+		name: "the wrong row, beside new keys",
+		old:  "update acct set balance = 0 where id = 1; insert into acct (balance) values (1), (2)",
+		new:  "update acct set balance = 0 where id = 2; insert into acct (balance) values (2), (1)",
+		want: "same answer; acct.balance in 2: 100, 0; varies acct.id",
+	},
+	{
+		name: "another row is deleted",
+		old:  "delete from acct where id = 1", new: "delete from acct where id = 2",
+		want: "same answer; acct.id in 1: 1, 2",
+	},
+	{
+		name: "the clock is forgotten",
+		old:  "insert into acct (balance, changed) values (1, now())",
+		new:  "insert into acct (balance) values (1)",
+		want: "same answer; acct.changed in 1: NULL, a new value; varies acct.id, acct.changed",
+	},
+	{
+		name: "a table is forgotten",
+		old:  "update acct set balance = 0; insert into log (acct) values (1)",
+		new:  "update acct set balance = 0",
+		want: "same answer; log rows 0, 1: , 1 | 1; varies log.id",
+	},
+	{
+		name: "that table is ignored", ignore: []string{"log.*"},
+		old:  "update acct set balance = 0; insert into log (acct) values (1)",
+		new:  "update acct set balance = 0",
+		want: sameAll + "; ignored log.*",
+	},
+	{
+		name: "a column is ignored", ignore: []string{"acct.balance"},
+		old: "update acct set balance = 0", new: "update acct set balance = 1",
+		want: sameAll + "; ignored acct.balance",
+	},
+	{
+		name: "different tables",
+		old:  "update acct set balance = 0 where id = 1 returning 1",
+		new:  "insert into log default values returning 1",
+		want: "same answer; other_tables acct, log",
+	},
+	{
+		name: "a temporary table as a means",
+		old:  "update acct set balance = id",
+		new: "create temp table if not exists ids as select id from acct; " +
+			"update acct set balance = ids.id from ids where acct.id = ids.id",
+		want: sameAll,
+	},
+	{
+		name: "the set-up's temporary table", setup: "create temp table t as select 1 k",
+		old: "update t set k = 2", new: "update t set k = 3", want: "same answer; t.k in 1: 3, 2",
+	},
+	{
+		name: "a table that the execution makes",
+		old:  "drop table if exists r; create table r as select id from acct",
+		new:  "drop table if exists r; create table r as select nullif(id, 9) id from acct",
+		want: "same answer; r.id in 1: NULL, 9",
+	},
+	{
+		name: "a truncation against a delete", setup: partitioned,
+		old: "delete from part where k < 10", new: "truncate low", want: sameAll,
+	},
+	{
+		name: "the wrong partition is dropped", setup: partitioned,
+		old: "delete from part where k < 10", new: "drop table high",
+		want: "same answer; part.k in 10: 0, 10",
+	},
+	{
+		name: "a column is added in two ways", setup: partitioned,
+		old: "alter table part add w int; update part set w = 1", new: "alter table part add w int default 2",
+		want: "same answer; part.w in 20: 2, 1",
+	},
+	{
+		name: "sequences begin anew in the timed part",
+		old: "truncate acct, log restart identity; insert into acct (balance) values (1), (2); " +
+			"insert into log (acct) select id from acct where balance = 1",
+		new: "truncate acct, log restart identity; insert into acct (balance) values (2), (1); " +
+			"insert into log (acct) select id from acct where balance = 1",
+		want: "same answer; varies acct.id, log.id, log.acct",
+	},
+	{
+		name: "a sequence begins anew in the reset script",
+		old:  "insert into log (acct) values (1), (2)", new: "insert into log (acct) values (2), (1)",
+		oldKeys: `reset = "truncate log; alter sequence log_id_seq restart with 1"`,
+		newKeys: `reset = "truncate log; select setval('log_id_seq', 1, false)"`,
+		want:    sameAll + "; varies log.id",
+	},
+	{
+		name: "both sides draw the same random values",
+		old:  "update acct set balance = random() where id = 1",
+		new:  "update acct set balance = random() where id < 2",
+		want: sameAll,
+	},
+	{
+		name: "random values in another order",
+		old:  "insert into log (acct) select 1 + random() * 4 from generate_series(1, 20)",
+		new:  "insert into log (acct) select 5 - random() * 4 from generate_series(1, 20)",
+		want: sameAll + "; varies log.id, log.acct",
+	},
+	{
+		name: "a role that cannot read the table",
+		setup: accounts + "alter table acct enable row level security; grant update on acct to public; " +
+			"create policy p on acct using (id < 3); set role pg_monitor",
+		old: "update acct set balance = 1", new: "update acct set balance = 2",
+		want: "same answer; acct.balance in 2: 2, 1",
+	},
+	{
+		name: "sessions that spell times in two ways",
+		old:  "update acct set balance = 1", new: "update acct set balance = 1",
+		newKeys: `session = "set timezone = 'Asia/Tokyo'; set datestyle = german"`, want: sameAll,
+	},
+	{
+		name: "many statements against one",
+		old:  "insert into log (acct) values (1)", oldKeys: "repeat = 3",
+		new: "insert into log (acct) values (1), (1), (2)", newKeys: "units = 3",
+		want: "same answer; log.acct in 1: 2, 1; varies log.id",
+	},
+	{
+		name: "unlike amounts of work",
+		old:  "insert into log (acct) values (1) returning acct", oldKeys: "repeat = 3",
+		new: "insert into log (acct) values (1) returning acct", want: "same answer; other_units",
+	},
+	{
+		name: "the user's own check",
+		old:  "update acct set balance = id", oldKeys: "check = 'select sum(balance) from acct'",
+		new: "update acct set balance = 51 - id", newKeys: "check = 'select sum(balance) from acct'",
+		want: "same answer",
+	},
+	{
+		name: "own set-ups that read the clock", oldKeys: ownClock, newKeys: ownClock,
+		old: "update own set k = 2 returning *", new: "update own set k = k + 1 returning *",
+		want: sameAll + "; setups_vary own",
+	},
+	{
+		name:    "own set-ups that make other rows",
+		oldKeys: "setup = 'update acct set balance = 7 where id = 1'",
+		newKeys: "setup = 'update acct set balance = 8 where id = 1'",
+		old:     "delete from acct where id = 2", new: "delete from acct where id = 2",
+		want: "same answer; acct.balance in 1: 8, 7",
+	},
+	{
+		name: "nothing is counted", oldKeys: "session = 'set track_counts = off'",
+		newKeys: "session = 'set track_counts = off'",
+		old:     "update acct set balance = 1", new: "update acct set balance = 2",
+		want: "same answer; acct.balance in 50: 2, 1",
+	},
+}
+
+func TestSlowRewrites(t *testing.T) { testAgreement(t, startServer(t, "local"), otherRewrites) }
+
+// The two versions draw other numbers from the same seed.
+func TestSlowAgreementBetweenBuilds(t *testing.T) {
+	old, new := startServer(t, "conda:12"), startServer(t, "conda:18")
+	const setup = `setup = '''create table t as select i, random() r, now() made from generate_series(1, 9) i;
+		select max(r) as top from t \gset
+		'''
+		variant = [{name = 'other', sql = 'select 0'}, {name = 'v', sql = "SQL"}]`
+	for sql, want := range map[string]string{
+		"select count(*) from t":                    sameAll,
+		"update t set i = 0 where r > :top - 1e-12": sameAll + "; setups_vary t",
+		"update t set i = current_setting('server_version_num')::int / 10000": "same answer; " +
+			"t.i in 9: 18, 12; setups_vary t",
+	} {
+		if got := agreementOf(t, strings.Replace(setup, "SQL", sql, 1), nil, old, new); got != want {
+			t.Errorf("%s:\n got %s\nwant %s", sql, got, want)
+		}
+	}
+}
