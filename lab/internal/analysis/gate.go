@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"fmt"
+	"math"
 
 	"splab/lab/internal/record"
 )
@@ -70,6 +71,10 @@ func obstacleTo(run *record.Run, result *record.Result) string {
 	switch {
 	case result.NsPerUnit == nil, result.Baseline != "" && result.Ratio == nil:
 		return "has no interval"
+	case result.Agreement != nil && result.Agreement.IsInconclusive():
+		return "may not do the same job as " + result.Baseline +
+			", as not all their rows could be compared; " +
+			"measure with --check, --ignore or --answers any"
 	case run.Voided(result):
 		return "has no verdict; the report begins with the reason"
 	}
@@ -94,7 +99,9 @@ func gatedResult(run *record.Run, result *record.Result) gated {
 func (g gated) isSlower(limit float64) bool { return g.ratio.Low > 1+limit && !g.byLayout }
 
 func (r *Ruling) judge(g gated, limit float64) {
-	value, low, high := 100*(g.ratio.Value-1), 100*(g.ratio.Low-1), 100*(g.ratio.High-1)
+	// The ends are rounded outwards, as in a report.
+	value, low, high := 100*(g.ratio.Value-1), math.Floor(1000*g.ratio.Low+1e-6)/10-100,
+		math.Ceil(1000*g.ratio.High-1e-6)/10-100
 	r.WorstCase = max(r.WorstCase, g.ratio.High-1)
 	slower := fmt.Sprintf("%s is %.1f%% to %.1f%% slower than %s", g.name, low, high, g.baseline)
 	switch {

@@ -57,6 +57,14 @@ func TestGate(t *testing.T) {
 			}},
 			unjudged: "b does not leave the same data as a; if that is meant, measure with --answers any",
 		},
+		"rows that could not be compared": {
+			changes: []change{func(r *record.Run) {
+				r.Results[1].Agreement = &record.Agreement{}
+				r.Results[1].Agreement.Omit(record.Unrepeatable, "t")
+			}},
+			unjudged: "b may not do the same job as a, as not all their rows could be compared; " +
+				"measure with --check, --ignore or --answers any",
+		},
 		"no language": {
 			changes:    []change{skipping(record.Skipped{Cause: record.NotInstalled})},
 			passedOver: "c: the reason",

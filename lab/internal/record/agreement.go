@@ -82,8 +82,8 @@ const (
 	TooLarge OmissionReason = "too_large"
 	// Unreadable is for those that the server refused to read, or to compare.
 	Unreadable OmissionReason = "unreadable"
-	// SetupsVary is for those to which the two set-ups gave other rows. Both sides were therefore compared
-	// from the baseline's rows.
+	// SetupsVary is for those in which the two sides began with other rows. Both sides were therefore
+	// compared from the baseline's rows.
 	SetupsVary OmissionReason = "setups_vary"
 	// UnlikeSetups is for the same tables, if the baseline's rows could not be copied. Nothing was compared.
 	UnlikeSetups OmissionReason = "unlike_setups"
@@ -93,8 +93,12 @@ const (
 const (
 	// EarlierAnswers is for all sets of rows but the last, if one side returns more of them.
 	EarlierAnswers OmissionReason = "earlier_answers"
+	// RolledBack is for a ROLLBACK that ends the timed part. The data was compared as it was before that.
+	RolledBack OmissionReason = "rolled_back"
 	// OtherUnits is for the data, if one side does more units of work in an execution.
 	OtherUnits OmissionReason = "other_units"
+	// NothingLeft is for two sides that return no rows and write no table.
+	NothingLeft OmissionReason = "nothing_left"
 	// PgbenchScript is for everything, as splab does not see what pgbench is sent.
 	PgbenchScript OmissionReason = "pgbench_script"
 )
@@ -111,6 +115,13 @@ func (a *Agreement) Omit(reason OmissionReason, names ...string) {
 			a.Omissions[i].Names = append(a.Omissions[i].Names, name)
 		}
 	}
+}
+
+// IsInconclusive reports whether rows that should have been compared could not be, and may differ.
+func (a *Agreement) IsInconclusive() bool {
+	return slices.ContainsFunc(a.Omissions, func(o Omission) bool {
+		return slices.Contains([]OmissionReason{Unrepeatable, TooLarge, Unreadable, UnlikeSetups}, o.Reason)
+	})
 }
 
 // InAnswers gives the differences between the two answers.

@@ -75,6 +75,7 @@ const (
 	NotVacuumed      Code = "not_vacuumed"
 	OtherLocale      Code = "other_locale"
 	IdleSetting      Code = "idle_setting"
+	IdleIgnore       Code = "idle_ignore"
 	PreparationTimed Code = "preparation_timed"
 	StatementsSummed Code = "statements_summed"
 )

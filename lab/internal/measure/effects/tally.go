@@ -3,8 +3,6 @@ package effects
 import (
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 	"time"
 
 	"splab/lab/internal/record"
@@ -120,40 +118,4 @@ func (t Tally) HasNewFiles(earlier Tally) bool {
 		}
 	}
 	return false
-}
-
-// WrittenTable is a table that has been written, by itself or through its partitions.
-type WrittenTable struct {
-	OID int64
-	// Rebuilt is set unless its old rows are known to be where they were, and to have the columns that they
-	// had. It is not known of a temporary table, whose rows are another session's in each execution.
-	Rebuilt bool
-	// Created is set if the table is new.
-	Created bool
-}
-
-// WrittenSince gives the tables that have been written after an earlier tally, or may have been.
-func (t Tally) WrittenSince(earlier Tally) (written []WrittenTable) {
-	rebuilt := map[int64]bool{}
-	existed := map[int64]bool{}
-	for oid, before := range earlier {
-		existed[before.Table] = true
-		if t[oid].Table != before.Table { // It has been dropped, attached or detached.
-			rebuilt[before.Table] = true
-		}
-	}
-	for oid, now := range t {
-		before := earlier[oid]
-		switch {
-		case now.Table != before.Table || now.File != before.File || now.Columns != before.Columns:
-			rebuilt[now.Table] = true
-		case now.Rows != before.Rows || now.Uncounted:
-			rebuilt[now.Table] = rebuilt[now.Table] || now.Temporary
-		}
-	}
-	delete(rebuilt, 0)
-	for _, oid := range slices.Sorted(maps.Keys(rebuilt)) {
-		written = append(written, WrittenTable{OID: oid, Rebuilt: rebuilt[oid], Created: !existed[oid]})
-	}
-	return written
 }

@@ -104,10 +104,12 @@ func TestAnswers(t *testing.T) {
 		{wide("1"), wide("2.0::float8"), "301 in 1: 2, 1; same data"},
 		// Other values
 		{"select json_build_object('b', 1, 'a', 2)", `select '{"a": 2.0, "b": 1}'::jsonb`, same},
-		{"select '[1, 2]'::json j", "select '[2, 1]'::jsonb", `j in 1: "[2, 1]", "[1, 2]"; same data`},
+		{"select '[1, 2]'::json j", "select '[2, 1]'::jsonb", `j in 1: '[2, 1]', '[1, 2]'; same data`},
+		{`select 1 k, '"\u0000"'::json`, `select 2, '"\u0000" '::json`,
+			`k in 1: 2, 1; json in 1: '"\u0000" ', "\u0000"; same data`},
 		{"select '1.0'", "select '1.00'", "1 in 1: 1.00, 1.0; same data"},
-		{"select null", "select 'NULL'", `1 in 1: "NULL", NULL; same data`},
-		{"select null", "select ''", `1 in 1: "", NULL; same data`},
+		{"select null", "select 'NULL'", `1 in 1: 'NULL', NULL; same data`},
+		{"select null", "select ''", `1 in 1: '', NULL; same data`},
 		{"select repeat('a', 1 << 20) || 'b' s", "select repeat('a', 1 << 20) || 'c'",
 			fmt.Sprintf("s in 1: ...%[1]sc, ...%[1]sb; same data", strings.Repeat("a", 20))},
 		// Rows and columns
@@ -120,7 +122,7 @@ func TestAnswers(t *testing.T) {
 		{"select 1", "set jit = off", "rows 0, 1: , 1; same data"},
 		{"select 1, 2", "select 1", "columns 1, 2; same data"},
 		{"copy (values (1), (2)) to stdout", "copy (values (1), (3)) to stdout", "1 in 1: 3, 2; same data"},
-		{"select pg_sleep(0)", "do 'begin end'", ""},
+		{"select pg_sleep(0)", "do 'begin end'", "nothing_left"},
 		{"select pg_sleep(0)", "select ''", same},
 		{"select pg_sleep(0); select 1", "select 1; select pg_sleep(0)", same},
 		// Several statements
@@ -137,12 +139,32 @@ func TestAnswers(t *testing.T) {
 		{"select *, 0 z" + two + " order by z",
 			"select * from (values (2, 'a', 0), (1, 'b', 0)) v (k, s, z) " +
 				"order by v.z asc", same + "; other order"},
+		{
+			"select a.i from generate_series(1, 2) a (i), lateral (select -a.i) b (i) order by a.i",
+			"select a.i from generate_series(1, 2) a (i), lateral (select -a.i) b (i) order by b.i",
+			"order; same data; other order",
+		},
+		{
+			"select k from (values (1, 0), (2, 0)) a (k, z) order by a.z",
+			"select k from (values (2, 0), (1, 0)) b (k, z) order by b.z", same + "; other order",
+		},
 		// What varies, and what is ignored
 		{"select 1, clock_timestamp() t", "select 1, clock_timestamp()", same + "; varies t"},
 		{"select 1 k, clock_timestamp() t", "select 2, clock_timestamp()",
 			"k in 1: 2, 1; same data; varies t"},
 		{"select clock_timestamp() t", "select null::timestamptz",
 			"t in 1: NULL, a new value; same data; varies t"},
+		{"select clock_timestamp() t", "select '2020-01-01'::date",
+			"t in 1: 2020-01-01, a new value; same data; varies t"},
+		{"select jsonb_build_array(1.0, clock_timestamp()) j",
+			"select jsonb_build_array(1, clock_timestamp())",
+			same + "; varies j"},
+		{"select jsonb_build_array(1, clock_timestamp()) j", "select jsonb_build_array(2, clock_timestamp())",
+			`j in 1: '[2, "?"]', '[1, "?"]'; same data; varies j`},
+		{"select tstzrange(now(), clock_timestamp()) r", "select tstzrange(now(), null)",
+			`r in 1: ["?",), ["?","?"); same data; varies r`},
+		{"select to_json(clock_timestamp()) j", "select to_jsonb(clock_timestamp())", "varies j"},
+		{"select to_json(clock_timestamp()) j", "select '{}'::json", "j in 1"},
 		{"select random() r", "select random()", "varies r"},
 		{"select 1 + random() / 1e12 f", "select 2::float8", "f in 1"},
 		{"select generate_series(1, (random() * 1e5)::int)", "select 0", "unrepeatable the answer"},
@@ -150,7 +172,7 @@ func TestAnswers(t *testing.T) {
 		{"select 1, 2 as skipped", "select 1", same + "; ignored skipped"},
 	} {
 		got := a.compare(c[0], c[1])
-		if c[2] == "f in 1" { // whose example varies
+		if strings.HasSuffix(c[2], " in 1") { // whose example varies
 			got, _, _ = strings.Cut(got, ":")
 		}
 		if got != c[2] {

@@ -25,7 +25,7 @@ func BenchmarkAMillionChangedRows(b *testing.B) {
 	must(conn.Exec(b.Context(), `create table acct as select id, id / 100.0 as balance, sqrt(id) as score,
 		now() as paid from generate_series(1, 1000000) id; alter table acct add primary key (id)`))
 	table, err := wire.SelectOne[effects.WrittenTable](b.Context(), conn,
-		"select 'acct'::regclass::oid::int8, false, false")
+		"select 'acct'::regclass::oid::int8, false, false, false")
 	must(err)
 	for _, c := range []struct {
 		name, old, new string

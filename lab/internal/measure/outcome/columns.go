@@ -2,11 +2,9 @@ package outcome
 
 import (
 	"slices"
-	"strings"
+	"strconv"
 
 	"github.com/jackc/pgx/v5/pgtype"
-
-	"splab/lab/internal/server/wire"
 )
 
 // side is the baseline, or the result that is compared with it.
@@ -17,16 +15,21 @@ const (
 	newSide
 )
 
-// column is one that both sides have.
+// column describes a column that both sides have.
 type column struct {
-	// name is the baseline's.
+	// name is the baseline's, or the column's number if it has none.
 	name      string
 	positions [2]int
 	kind      kind
 	// single is set if either side's floats hold only about 7 digits.
 	single bool
-	// steady is nil unless the column varies by itself. It then has the hashes of the values that do not.
-	steady map[uint64]bool
+	// maskable is set if both sides spell equal values alike, but for the scale of numbers.
+	maskable bool
+	// steady is nil unless the column varies by itself. It then has the tokens that do not.
+	steady tokenSet
+	// referenced is nil unless the column refers to keys that vary. For each side, it then has the hash of
+	// the row that each key stands for, by the key's hash.
+	referenced *[2]map[uint64]uint64
 }
 
 // kind says when two values are equal.
@@ -66,37 +69,19 @@ func newColumn(base, new *Rows, inBase, inNew int) column {
 	case a == decimalKind && b == floatKind:
 		c.kind = b
 	}
-	return c
-}
-
-// Ignore is the values of --ignore: COLUMN, TABLE.COLUMN or TABLE.*, where a table may have its schema.
-type Ignore []string
-
-// has takes an empty table for a column of an answer. It goes by neither case nor quotes.
-func (ignore Ignore) has(table, column string) bool {
-	return slices.ContainsFunc(ignore, func(pattern string) bool {
-		pattern = "." + strings.ToLower(strings.ReplaceAll(strings.TrimSpace(pattern), `"`, ""))
-		qualified := strings.ToLower(".public." + table + ".")
-		return strings.HasSuffix(qualified+strings.ToLower(column), pattern) ||
-			table != "" && strings.HasSuffix(qualified+"*", pattern)
-	})
-}
-
-// positions gives those of the columns that are not ignored, and the names of the others.
-func (ignore Ignore) positions(table string, columns []wire.Column) (kept []int, ignored []string) {
-	for i, c := range columns {
-		if ignore.has(table, c.Name) {
-			ignored = append(ignored, qualify(table, c.Name))
-		} else {
-			kept = append(kept, i)
-		}
+	c.maskable = c.kind.isExact() || c.kind == decimalArrayKind ||
+		types[0] == pgtype.JSONBOID && types[1] == pgtype.JSONBOID
+	if c.name == unnamed {
+		c.name = strconv.Itoa(inBase + 1)
 	}
-	return kept, ignored
+	return c
 }
 
 // qualify gives a column's name as reports do.
 func qualify(table, column string) string {
-	if table == "" {
+	if _, err := strconv.Atoi(column); table == "" && err == nil {
+		return "column " + column
+	} else if table == "" {
 		return column
 	}
 	return table + "." + column

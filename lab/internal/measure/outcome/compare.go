@@ -13,8 +13,8 @@ import (
 type Request struct {
 	// Whole is as in Written.
 	Whole []string
-	// Repeat is zero for an execution like the first. Any other number calls for other values of random().
-	Repeat int
+	// Stream chooses the values of random(). It is zero for those of the first execution.
+	Stream int
 	// Sequences are to go on from these values.
 	Sequences []Sequence
 }
@@ -26,8 +26,9 @@ type Result struct {
 	First *Outcome
 	// Again runs another execution.
 	Again func(context.Context, Request) (*Outcome, error)
-	// repeats are later outcomes like First, which all of a baseline's comparisons share.
-	repeats []*Outcome
+	// repeats are later outcomes with the same tables as First, by their streams. All of a baseline's
+	// comparisons share them.
+	repeats map[int]*Outcome
 }
 
 // Comparer compares results. The caller must close it.
@@ -59,13 +60,15 @@ func (c *Comparer) Close() {
 	}
 }
 
-// comparison is that of two results.
+// comparison holds what is known so far while two results are compared.
 type comparison struct {
 	*Comparer
 	base, new Result
 	// whole names the tables of which the two outcomes have been taken again, with all their rows.
-	whole     []string
-	parts     []part
+	whole []string
+	parts []part
+	// streams are those of the baseline's repeats that this comparison has needed so far.
+	streams   []int
 	agreement record.Agreement
 	// lacksTables is set if a table that either side wrote is not among the parts.
 	lacksTables bool
@@ -73,10 +76,14 @@ type comparison struct {
 
 // Compare compares the answers of two results, and if withData is set, the tables that they wrote.
 func (c *Comparer) Compare(ctx context.Context, base, new *Result, withData bool) (*record.Agreement, error) {
+	if base.repeats == nil {
+		base.repeats = map[int]*Outcome{}
+	}
 	job := &comparison{Comparer: c, base: *base, new: *new}
+	job.new.repeats = map[int]*Outcome{}
 	job.lacksTables = !withData
 	if withData {
-		if err := job.chooseTables(ctx); err != nil {
+		if err := job.addTables(ctx); err != nil {
 			return nil, err
 		}
 	}
@@ -85,24 +92,26 @@ func (c *Comparer) Compare(ctx context.Context, base, new *Result, withData bool
 	if err != nil {
 		return nil, err
 	}
-	if job.whole == nil {
-		base.repeats = job.base.repeats
+	if err := job.matchReferences(ctx, matches); err != nil {
+		return nil, err
+	}
+	if base.First.RolledBack || new.First.RolledBack {
+		job.agreement.Omit(record.RolledBack)
 	}
 	return &job.agreement, job.conclude(ctx, matches)
 }
 
-// chooseTables adds the tables to the parts. It takes the outcomes again if some are needed whole.
-func (c *comparison) chooseTables(ctx context.Context) (err error) {
-	names, exchanged := chooseTables(c.base.First, c.new.First)
+// addTables adds the tables to the parts. It takes the outcomes again if some are needed whole.
+func (c *comparison) addTables(ctx context.Context) (err error) {
+	names, exchanged := chooseTables(c.base.First, c.new.First, c.Ignore, &c.agreement)
 	for _, name := range names {
 		onOneServer := c.base.Key.Build == c.new.Key.Build
-		if !c.Ignore.has(name, "*") &&
-			!sameOldRows(c.base.First.Tables[name], c.new.First.Tables[name], onOneServer) {
+		if !sameOldRows(c.base.First.Tables[name], c.new.First.Tables[name], onOneServer) {
 			c.whole = append(c.whole, name)
 		}
 	}
 	if c.whole != nil {
-		c.base.repeats = nil
+		c.base.repeats = map[int]*Outcome{}
 		for _, result := range []*Result{&c.base, &c.new} {
 			if result.First, err = result.Again(ctx, Request{Whole: c.whole}); err != nil {
 				return err
@@ -110,10 +119,9 @@ func (c *comparison) chooseTables(ctx context.Context) (err error) {
 		}
 	}
 	unreadable := slices.Concat(c.base.First.Unreadable, c.new.First.Unreadable)
+	unreadable = slices.DeleteFunc(unreadable, func(name string) bool { return c.Ignore.has(name, "*") })
 	for _, name := range names {
 		switch {
-		case c.Ignore.has(name, "*"):
-			c.agreement.Omit(record.Ignored, qualify(name, "*"))
 		case c.base.First.Tables[name] != nil && c.new.First.Tables[name] != nil:
 			c.parts = append(c.parts, part{table: name})
 		case !slices.Contains(unreadable, name): // Only one side has such a table.
@@ -131,53 +139,55 @@ func (c *comparison) chooseTables(ctx context.Context) (err error) {
 	return nil
 }
 
-// mostRepeats is for a baseline that calls random(), as two of its executions may agree by chance.
-const mostRepeats = 6
-
 // matchAll repeats the baseline if any part differs, and compares that part again. A repeat comes after the
 // other side's execution, so that a clock which has moved between the two sides has moved for it too.
 func (c *comparison) matchAll(ctx context.Context) ([]*match, error) {
 	began := time.Now()
 	matches := make([]*match, len(c.parts))
-	for repeats := 0; ; repeats++ {
+	streams := []int{0}
+	if mayDrawOtherwise(c.base.First, c.new.First) {
+		streams = []int{1, 2, 3, 4, 5, 6} // Two executions may agree by chance.
+	}
+	for {
 		differs := false
 		for i, p := range c.parts {
 			if matches[i] == nil || matches[i].state == different {
 				var err error
-				if matches[i], err = c.match(ctx, p, c.base.First, c.new.First,
-					c.base.repeats[:repeats]); err != nil {
+				if matches[i], err = c.match(ctx, p); err != nil {
 					return nil, err
 				}
 			}
 			differs = differs || matches[i].state == different
 		}
-		mayTellMore := repeats == 0 ||
-			c.base.First.DrewRandom && repeats < mostRepeats && time.Since(began) < c.Patience
-		if !differs || !mayTellMore {
+		if !differs || len(c.streams) == len(streams) || c.streams != nil && time.Since(began) > c.Patience {
 			return matches, nil
 		}
-		if repeats == len(c.base.repeats) {
-			repeat, err := c.repeatBaseline(ctx, repeats+1)
-			if repeat == nil {
-				return matches, err
-			}
-			c.base.repeats = append(c.base.repeats, repeat)
+		if repeat, err := c.repeat(ctx, baseSide, streams[len(c.streams)]); repeat == nil {
+			return matches, err
 		}
+		c.streams = streams[:len(c.streams)+1]
 	}
 }
 
-// repeatBaseline gives nil if the baseline fails with other random values.
-func (c *comparison) repeatBaseline(ctx context.Context, number int) (*Outcome, error) {
-	request := Request{Whole: c.whole, Repeat: number, Sequences: c.base.First.Sequences}
-	repeat, err := c.base.Again(ctx, request)
+// repeat gives a later outcome of one side, or nil if that fails, as it may with other random values.
+func (c *comparison) repeat(ctx context.Context, of side, stream int) (*Outcome, error) {
+	result := [2]Result{c.base, c.new}[of]
+	if known, found := result.repeats[stream]; found {
+		return known, nil
+	}
+	request := Request{Whole: c.whole, Stream: stream, Sequences: result.First.Sequences}
+	repeat, err := result.Again(ctx, request)
 	if wire.IsRefusal(err) && request.Sequences != nil { // It may count on the values of a sequence.
 		request.Sequences = nil
-		repeat, err = c.base.Again(ctx, request)
+		repeat, err = result.Again(ctx, request)
 	}
 	if wire.IsRefusal(err) {
-		return nil, nil
+		repeat = nil
+	} else if err != nil {
+		return nil, err
 	}
-	return repeat, err
+	result.repeats[stream] = repeat
+	return repeat, nil
 }
 
 // mostDescribed is how many answers, and how many tables, have their differences described.
@@ -214,8 +224,12 @@ func (c *comparison) conclude(ctx context.Context, matches []*match) error {
 			c.agreement.Differences = append(c.agreement.Differences, differences...)
 		}
 	}
-	if answers.same+answers.different+tables.same+tables.different > 0 {
-		c.agreement.SameAnswer = answers.unknown == 0 && len(c.agreement.InAnswers()) == 0
+	if answers.same+answers.different+tables.same+tables.different == 0 {
+		if len(c.agreement.Omissions) == 0 {
+			c.agreement.Omit(record.NothingLeft)
+		}
+	} else {
+		c.agreement.SameAnswer = answers.different+answers.unknown == 0 && len(c.agreement.InAnswers()) == 0
 		c.agreement.SameData = tables.different+tables.unknown == 0 && !c.lacksTables
 	}
 	return nil

@@ -1,8 +1,8 @@
 package outcome
 
 import (
-	"bytes"
 	"cmp"
+	"encoding/binary"
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
@@ -39,21 +39,24 @@ type view struct {
 	side side
 }
 
-// masked takes the place of a value that varies by itself. No text from the server can have a zero byte.
-var masked = []byte{0}
-
 // each visits the rows, with equal numbers in the same spelling and with the values that vary masked.
 func (v view) each(visit func(row [][]byte)) error {
-	values := make([][]byte, len(v.columns))
+	values, buffers := make([][]byte, len(v.columns)), make([][]byte, len(v.columns))
 	return v.stored.read(len(v.Rows.columns), func(row [][]byte) {
 		for i := range v.columns {
 			c := &v.columns[i]
 			value := row[c.positions[v.side]]
-			if c.kind == decimalKind && bytes.IndexByte(value, '.') >= 0 {
-				value = bytes.TrimSuffix(bytes.TrimRight(value, "0"), []byte("."))
+			if c.kind == decimalKind {
+				value = withoutTrailingZeros(value)
 			}
-			if c.steady != nil && value != nil && !c.steady[hashValue(value)] {
-				value = masked
+			if c.steady != nil && len(value) > 0 {
+				buffers[i] = c.steady.appendMasked(buffers[i][:0], value)
+				value = buffers[i]
+			}
+			if c.referenced != nil && value != nil {
+				if parent, found := c.referenced[v.side][hashValue(value)]; found {
+					value = binary.BigEndian.AppendUint64(slices.Clip(masked), parent)
+				}
 			}
 			values[i] = value
 		}

@@ -3,6 +3,7 @@ package outcome
 import (
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
 
 	"splab/lab/internal/record"
@@ -14,7 +15,8 @@ import (
 var (
 	upToOrderBy = regexp.MustCompile(`(?is)^.*\border\s+by\b`)
 	// insignificant matches what may differ between two spellings of one ORDER BY.
-	insignificant = regexp.MustCompile(`(?is)\w+\.|\basc\b|\b(limit|offset|fetch|for)\b.*|[\s"]`)
+	insignificant = regexp.MustCompile(`(?is)\basc\b|\b(limit|offset|fetch|for)\b.*|[\s"]`)
+	qualifier     = regexp.MustCompile(`[a-z_]\w*\.`)
 )
 
 // orderBy gives the statement's own ORDER BY, or nothing if it has none.
@@ -23,7 +25,20 @@ func (a *Answer) orderBy() string {
 		return ""
 	}
 	clause := upToOrderBy.ReplaceAllString(a.statement.Text, "")
-	return "by " + strings.ToLower(insignificant.ReplaceAllString(clause, ""))
+	return " " + strings.ToLower(insignificant.ReplaceAllString(clause, ""))
+}
+
+// ordersLike reports whether two statements have the same ORDER BY. A table may have another alias in it, or
+// none, unless the baseline's alias is still in use.
+func (a *Answer) ordersLike(base *Answer) bool {
+	clause, inBase := a.orderBy(), base.orderBy()
+	isInUse := func(alias string) bool {
+		return slices.Contains(qualifier.FindAllString(strings.ToLower(a.statement.Text), -1), alias)
+	}
+	if qualifier.MatchString(clause) && slices.ContainsFunc(qualifier.FindAllString(inBase, -1), isInUse) {
+		return clause == inBase
+	}
+	return qualifier.ReplaceAllString(clause, "") == qualifier.ReplaceAllString(inBase, "")
 }
 
 // sequences takes two views of equal rows. It reports whether the values of all their exact columns come in
@@ -75,7 +90,7 @@ func (c *comparison) compareOrder(m *match) error {
 		all, some, err = false, true, nil
 	}
 	c.agreement.OtherOrder = c.agreement.OtherOrder || !all
-	if !some && base.orderBy() != "" && base.orderBy() != new.orderBy() {
+	if !some && base.orderBy() != "" && !new.ordersLike(base) {
 		d := m.difference(c.new.First)
 		d.Kind = record.OtherOrder
 		c.agreement.Differences = append(c.agreement.Differences, d)

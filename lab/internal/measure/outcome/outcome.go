@@ -4,20 +4,24 @@
 // Rows are kept in a temporary file, and compared by their digests. Only where those differ do they go to
 // the server, which pairs them up and counts what differs. So the memory that it takes is bounded.
 //
-//	spool.go     the temporary file
-//	rows.go      a set of rows in it
-//	answers.go   taking the rows that statements return
-//	tables.go    taking the rows of written tables
-//	compare.go   the comparison of two results, and the further executions that it may need
-//	parts.go     which answers and tables are compared with which
-//	match.go     the comparison of one answer or table
-//	columns.go   which columns are compared with which, and how
-//	digest.go    digests of some columns
-//	varying.go   what differs between two executions of the baseline
-//	sequences.go keys from sequences, which must be seen to vary
-//	pairing.go   the server's part
-//	order.go     whether an answer's order counts
-//	setups.go    set-ups that do not make the same data twice
+//	spool.go      the temporary file
+//	rows.go       a set of rows in it
+//	answers.go    taking the rows that statements return
+//	tables.go     taking the rows of written tables
+//	compare.go    the comparison of two results, and the further executions that it may need
+//	parts.go      which answers and tables are compared with which
+//	match.go      the comparison of one answer or table
+//	describe.go   how one differs
+//	columns.go    which columns are compared with which, and how
+//	digest.go     digests of some columns
+//	varying.go    what differs between two executions of the baseline
+//	mask.go       how that is masked within a column
+//	sequences.go  keys from sequences, which must be seen to vary
+//	references.go foreign keys that refer to such keys
+//	random.go     what comes of random()
+//	pairing.go    the server's part
+//	order.go      whether an answer's order counts
+//	setups.go     set-ups that do not make the same data twice
 //
 // docs/method.md gives the rules.
 package outcome
@@ -32,8 +36,10 @@ type Outcome struct {
 	Unreadable []string
 	// Sequences has the last value of each sequence that has one. It is nil if no table was written.
 	Sequences []Sequence
-	// DrewRandom is set if the execution called random().
-	DrewRandom bool
+	// Draws is as Draws.Count gives it.
+	Draws int
+	// RolledBack is set if the tables were read just before a ROLLBACK that ends the timed part.
+	RolledBack bool
 }
 
 const allTables = "the data"

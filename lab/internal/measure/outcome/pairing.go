@@ -103,35 +103,26 @@ from (select * from numbered where excess < 0) as a
 		list(sent), list(typed), list(coarse, fine), list(differing), list(examples), list(unpaired))
 }
 
-// mostSent is how many columns go to the server at once, which is well within its limit.
-const mostSent = 200
+// mostSent is how many columns the server is sure to take in that query.
+const mostSent = 500
 
 // pairRows has the server compare the rest of the columns, in rows that agree in the key.
-func (c *Comparer) pairRows(ctx context.Context, p pair, key, rest []column) (all pairing, _ error) {
+func (c *Comparer) pairRows(ctx context.Context, p pair, key, rest []column) (none pairing, _ error) {
 	conn, err := c.scratch(ctx)
-	if err != nil {
-		return all, err
+	if err != nil || len(rest) == 0 {
+		return none, err
 	}
-	for columns := range slices.Chunk(rest, mostSent) {
-		create := "drop table if exists sent; create temp table sent (sign int2, key int8"
-		for i := range columns {
-			create += fmt.Sprintf(", bytes%d bytea", i)
-		}
-		if err := conn.Exec(ctx, create+")"); err != nil {
-			return all, err
-		}
-		if err := send(ctx, conn, p.with(slices.Concat(key, columns)...), len(key)); err != nil {
-			return all, err
-		}
-		found, err := wire.SelectOne[pairing](ctx, conn, pairingQuery(columns, c.Tolerance))
-		if err != nil {
-			return all, err
-		}
-		all.Differing = append(all.Differing, found.Differing...)
-		all.Examples = append(all.Examples, found.Examples...)
-		all.Unpaired = append(all.Unpaired, found.Unpaired...)
+	create := "drop table if exists sent; create temp table sent (sign int2, key int8"
+	for i := range rest {
+		create += fmt.Sprintf(", bytes%d bytea", i)
 	}
-	return all, nil
+	if err := conn.Exec(ctx, create+")"); err != nil {
+		return none, err
+	}
+	if err := send(ctx, conn, p.with(slices.Concat(key, rest)...), len(key)); err != nil {
+		return none, err
+	}
+	return wire.SelectOne[pairing](ctx, conn, pairingQuery(rest, c.Tolerance))
 }
 
 // buckets is the number of parts into which rows are divided by their hashes. A part whose rows are the same

@@ -36,7 +36,7 @@ func (p part) answerIn(o *Outcome, of side) *Answer {
 	return nil
 }
 
-// difference gives one that says only where it is.
+// difference begins a Difference with the place of the part.
 func (p part) difference(new *Outcome) record.Difference {
 	d := record.Difference{Table: p.table}
 	if p.isEarlier {
@@ -83,34 +83,31 @@ func answerParts(base, new *Outcome, into *record.Agreement) (parts []part) {
 	return parts
 }
 
-// writtenOnlyBy names the tables that one side wrote and the other did not.
-func writtenOnlyBy(one, other *Outcome) (names []string) {
-	for name, table := range one.Tables {
-		wroteToo := other.Tables[name] != nil && other.Tables[name].written
-		if table.written && !table.scratch && !wroteToo && !slices.Contains(other.Unreadable, name) {
-			names = append(names, name)
-		}
-	}
-	slices.Sort(names)
-	return names
-}
-
 // chooseTables names those to compare, and those that each side writes in place of the other's. If only one
 // side has tables of its own, the other may have forgotten to write them, so they are compared.
-func chooseTables(base, new *Outcome) (compared, exchanged []string) {
-	if slices.Contains(base.Unreadable, allTables) || slices.Contains(new.Unreadable, allTables) {
+func chooseTables(base, new *Outcome, ignore Ignore, into *record.Agreement) (compared, exchanged []string) {
+	unreadable := slices.Concat(base.Unreadable, new.Unreadable)
+	if slices.Contains(unreadable, allTables) {
 		return nil, nil
 	}
-	for _, name := range slices.Sorted(maps.Keys(base.Tables)) {
-		if new.Tables[name] != nil {
-			compared = append(compared, name)
+	var onlyIn [2][]string
+	for side, pair := range [][2]*Outcome{{base, new}, {new, base}} {
+		for _, name := range slices.Sorted(maps.Keys(pair[0].Tables)) {
+			switch {
+			case ignore.has(name, "*"):
+				into.Omit(record.Ignored, qualify(name, "*"))
+			case pair[1].Tables[name] != nil && !slices.Contains(compared, name):
+				compared = append(compared, name)
+			case pair[1].Tables[name] == nil && !pair[0].Tables[name].scratch &&
+				!slices.Contains(unreadable, name):
+				onlyIn[side] = append(onlyIn[side], name)
+			}
 		}
 	}
-	onlyBase, onlyNew := writtenOnlyBy(base, new), writtenOnlyBy(new, base)
-	if onlyBase != nil && onlyNew != nil {
-		return compared, slices.Concat(onlyBase, onlyNew)
+	if onlyIn[baseSide] != nil && onlyIn[newSide] != nil {
+		return compared, slices.Concat(onlyIn[:]...)
 	}
-	return slices.Concat(compared, onlyBase, onlyNew), nil
+	return slices.Concat(compared, onlyIn[baseSide], onlyIn[newSide]), nil
 }
 
 // sameOldRows reports whether two copies of a table can be compared by the rows that were read. Transactions

@@ -1,8 +1,10 @@
 package outcome
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -68,6 +70,7 @@ func showRow(row [][]byte) string {
 // excerpt gives so many bytes of a text, and marks where it has cut.
 func excerpt(text string, from, length int) string {
 	part := strings.ToValidUTF8(text[from:min(len(text), from+length)], "")
+	part = strings.ReplaceAll(part, string(masked), "?")
 	if from > 0 {
 		part = "..." + part
 	}
@@ -94,14 +97,14 @@ func showApart(a, b []byte) (string, string) {
 		switch {
 		case value == nil:
 			return "NULL"
-		case text == string(masked):
+		case bytes.Equal(value, masked):
 			return "a new value"
-		case text == "" || text == "NULL" || strings.ContainsFunc(text, needsQuotes):
-			return fmt.Sprintf("%q", text)
+		case strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }):
+			return strconv.Quote(text)
+		case text == "" || text == "NULL" || strings.Contains(text, " "):
+			return "'" + text + "'"
 		}
 		return text
 	}
 	return show(a), show(b)
 }
-
-func needsQuotes(r rune) bool { return unicode.IsSpace(r) || !unicode.IsPrint(r) }

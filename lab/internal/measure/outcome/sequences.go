@@ -3,7 +3,6 @@ package outcome
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"splab/lab/internal/measure/effects"
@@ -13,17 +12,17 @@ import (
 // Two sides that insert the same rows in another order give them other keys. So the baseline is repeated with
 // its sequences where its first execution left them, and every value that comes from one is seen to vary.
 
-// Sequence is one with the value that it gave last.
+// Sequence has the name of a sequence, and the value that it gave last.
 type Sequence struct {
 	Name string
 	Last int64
 }
 
-const usedSequences = `select format('%I.%I', schemaname, sequencename), last_value from pg_sequences
-	where last_value is not null and schemaname !~ '^pg_temp'`
+const usedSequences = `
+select format('%I.%I', regexp_replace(schemaname, '^pg_temp_.*', 'pg_temp'), sequencename), last_value
+from pg_sequences where last_value is not null`
 
-// SetSequences has those of the sequences that exist go on from their values. It fails if another
-// session's open transaction has locked one.
+// SetSequences has those of the sequences that exist go on from their values.
 func SetSequences(ctx context.Context, conn *wire.Conn, sequences []Sequence) error {
 	if len(sequences) == 0 {
 		return nil
@@ -32,34 +31,51 @@ func SetSequences(ctx context.Context, conn *wire.Conn, sequences []Sequence) er
 	for _, sequence := range sequences {
 		values = append(values, fmt.Sprintf("(%s, %d)", wire.Literal(sequence.Name), sequence.Last))
 	}
-	return conn.Exec(ctx, `set local lock_timeout = '100ms';
-		select pg_catalog.setval(pg_catalog.to_regclass(name), last)
-		from (values `+strings.Join(values, ", ")+`) as sequences (name, last)`)
+	return reading(ctx, conn, func() error { // No rollback undoes setval().
+		return conn.Exec(ctx, "select setval(to_regclass(name), last) from (values "+
+			strings.Join(values, ", ")+") as sequences (name, last)")
+	})
 }
 
-// serialColumns names the columns of a table that own a sequence which has been used, and those that refer
-// to such a column. Its arguments are the table, and the list of tables whose sequences count.
+// serialColumns gives the columns of a table that own a sequence, and those that refer to such a column, each
+// with that sequence. Its arguments are the table, and the list of tables whose sequences count.
 const serialColumns = `
-with serial as (
-  select refobjid as relation, refobjsubid::int2 as number from pg_depend join pg_sequence on seqrelid = objid
-  where classid = 'pg_class'::regclass and refclassid = classid and refobjid in (%[2]s)
-    and case when refobjid in (%[2]s) then pg_sequence_last_value(seqrelid) is not null end)
-select attname from pg_attribute
-where attrelid = %[1]d and ((attrelid, attnum) in (table serial) or exists (
-  select from pg_constraint join serial on confrelid = relation and confkey = array[number]
-  where conrelid = attrelid and conkey = array[attnum]))`
+select attname, seqrelid::int8
+from pg_attribute, pg_depend join pg_sequence on seqrelid = objid
+where attrelid = %[1]d and classid = 'pg_class'::regclass and refclassid = classid and refobjid in (%[2]s)
+  and ((attrelid, attnum) = (refobjid, refobjsubid) or exists (
+    select from pg_constraint where conrelid = attrelid and conkey = array[attnum]
+      and confrelid = refobjid and confkey = array[refobjsubid::int2]))
+order by attnum`
 
-// renumbered gives the keys of a table that the execution has made or emptied. Their sequences may have
-// begun anew, so that a second execution would not show that they vary.
+// renumbered gives the keys of a table that the execution has filled anew, if it drew them from a sequence.
+// That may have begun anew too, so that a second execution would not show that they vary.
 func renumbered(
 	ctx context.Context, conn *wire.Conn, oid int64, written []effects.WrittenTable,
 ) (names []string, _ error) {
-	var rebuilt []string
+	var refilled []string
 	for _, table := range written {
-		if table.Rebuilt {
-			rebuilt = append(rebuilt, fmt.Sprint(table.OID))
+		if table.Refilled {
+			refilled = append(refilled, fmt.Sprint(table.OID))
 		}
 	}
-	rows, err := conn.Rows(ctx, fmt.Sprintf(serialColumns, oid, strings.Join(rebuilt, ", ")))
-	return slices.Concat(rows...), err
+	type serial struct {
+		Column   string
+		Sequence int64
+	}
+	serials, err := wire.Select[serial](ctx, conn,
+		fmt.Sprintf(serialColumns, oid, strings.Join(refilled, ", ")))
+	if err != nil {
+		return nil, err
+	}
+	for _, s := range serials {
+		err := reading(ctx, conn,
+			func() error { return conn.Exec(ctx, fmt.Sprintf("select currval(%d)", s.Sequence)) })
+		if err == nil {
+			names = append(names, s.Column)
+		} else if !wire.IsRefusal(err) { // which says that this session has not used the sequence
+			return nil, err
+		}
+	}
+	return names, nil
 }

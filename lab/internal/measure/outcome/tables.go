@@ -14,19 +14,18 @@ import (
 // read, which are those with a late xmin. The others are known by their places in the table: two copies of
 // the same data that still have the same old rows can differ only in their new ones.
 
-// Table is the contents of one after an execution.
+// Table holds the contents of a table after an execution.
 type Table struct {
 	// Rows are all of its rows if whole is set, and else those that the execution wrote.
 	*Rows
 	whole bool
 	// old describes the other rows.
 	old []oldRows
-	// written is false for a table that was only asked for.
-	written bool
 	// scratch is set on a temporary table that the execution has made, which may be only its means to an end.
 	scratch bool
 	// renumbered names the columns whose keys come from a sequence that may have begun anew.
 	renumbered []string
+	references []reference
 }
 
 // oldRows are those that an execution has left as they were, in one table or partition.
@@ -131,14 +130,19 @@ func (o *Outcome) takeTable(
 	ctx context.Context, conn *wire.Conn, spool *Spool, from catalogTable, written Written,
 ) error {
 	i := slices.IndexFunc(written.Tables, func(t effects.WrittenTable) bool { return t.OID == from.OID })
-	table := &Table{written: i >= 0, whole: slices.Contains(written.Whole, from.Name)}
-	if !table.written && !table.whole {
+	table := &Table{whole: slices.Contains(written.Whole, from.Name)}
+	var how effects.WrittenTable
+	if i >= 0 {
+		how = written.Tables[i]
+	} else if !table.whole {
 		return nil
 	}
-	table.scratch = table.written && from.Temporary && written.Tables[i].Created
+	table.whole, table.scratch = table.whole || how.Rebuilt, from.Temporary && how.Created
 	err := reading(ctx, conn, func() (err error) {
-		if table.written && written.Tables[i].Rebuilt {
-			table.whole = true
+		if table.references, err = references(ctx, conn, from.OID); err != nil {
+			return err
+		}
+		if how.Refilled {
 			if table.renumbered, err = renumbered(ctx, conn, from.OID, written.Tables); err != nil {
 				return err
 			}

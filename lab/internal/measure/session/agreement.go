@@ -93,7 +93,9 @@ func (s *Session) compareFromSameRows(
 	sameScript := base.site != r.site
 	var unlike []outcome.SetupTable
 	err = onBoth(ctx, base, r, func(inBase, inNew *wire.Conn) (err error) {
-		unlike, err = outcome.UnlikeTables(ctx, inBase, inNew, sameScript)
+		unlike, err = outcome.UnlikeTables(ctx, inBase, inNew, func(table string) bool {
+			return sameScript || s.isWrittenByEarlierPart(table, base, r)
+		})
 		return err
 	})
 	twin := *r
@@ -132,6 +134,36 @@ func (s *Session) compareFromSameRows(
 		agreement.Omit(reason, table.Name)
 	}
 	return agreement, nil
+}
+
+// isWrittenByEarlierPart reports whether one of two results may begin with what a timed part has written to a
+// table. Each timed part of a file comes after the earlier ones, as in psql.
+func (s *Session) isWrittenByEarlierPart(table string, base, r *result) bool {
+	isTimed := func(step *experiment.Step) bool { return step.IsTimed }
+	writes := func(member *result) bool {
+		return member.outcome != nil && member.outcome.Tables[table] != nil
+	}
+	return slices.ContainsFunc(slices.Concat(base.Setup, r.Setup), isTimed) &&
+		slices.ContainsFunc(s.groupOf(r), writes)
+}
+
+// idleIgnores finds the values of --ignore that left nothing out, which may be misspelt.
+func (s *Session) idleIgnores() []record.Diagnostic {
+	var outcomes []*outcome.Outcome
+	for _, r := range s.results {
+		if r.outcome != nil {
+			outcomes = append(outcomes, r.outcome)
+		}
+	}
+	unused := outcome.Ignore(s.plan.Ignore).Unused(outcomes)
+	if len(unused) == 0 || !s.comparesOutcomes() {
+		return nil
+	}
+	return []record.Diagnostic{{
+		Code: record.IdleIgnore,
+		Text: "--ignore names what no answer and no written table has: " + record.Some(unused, ", "),
+		Fix:  "check the spelling, and give a column of an answer without a table",
+	}}
 }
 
 // onBoth connects to the data of two results.

@@ -3,6 +3,7 @@
 package session
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 )
@@ -12,8 +13,22 @@ const (
 		create table low partition of part for values from (0) to (10);
 		create table high partition of part for values from (10) to (20);
 		insert into part select i, 0 from generate_series(0, 19) i`
+	everyNewAccount = "insert into log (acct) select id from acct where id > 50 order by id"
+	randomReset     = `reset = "update acct set balance = random()"`
+	ownFamily       = `setup = """create table parent as select gen_random_uuid() id, generate_series(1, 2) k;
+		alter table parent add primary key (id);
+		create table child (parent uuid references parent on delete cascade);
+		insert into child select id from parent;
+		create function refuse() returns trigger language plpgsql as 'begin raise division_by_zero; end';
+		create trigger refuse before insert on child execute function refuse()"""`
 	ownClock = `setup = "create table own as select 1 k, clock_timestamp() made"`
 )
+
+// family inserts accounts with those balances, and a row that refers to one of them.
+func family(balances string, chosen int) string {
+	return fmt.Sprintf("insert into acct (balance) values %s; "+
+		"insert into log (acct) select id from acct where balance = %d", balances, chosen)
+}
 
 var otherRewrites = []rewrite{
 	{
@@ -43,6 +58,17 @@ var otherRewrites = []rewrite{
 		old:  "insert into acct (balance, changed) values (1, now())",
 		new:  "insert into acct (balance) values (1)",
 		want: "same answer; acct.changed in 1: NULL, a new value; varies acct.id, acct.changed",
+	},
+	{
+		name: "the clock is forgotten in one row",
+		old:  "update acct set changed = now()", new: "update acct set changed = now() where id <> 7",
+		want: `same answer; acct.changed in 1: '2020-01-01 00:00:00+00', a new value; varies acct.changed`,
+	},
+	{
+		name: "a clock in whole seconds",
+		old:  "update acct set changed = date_trunc('second', now())",
+		new:  "do 'begin perform pg_sleep(1); end'; update acct set changed = date_trunc('second', now())",
+		want: sameAll + "; varies acct.changed",
 	},
 	{
 		name: "a table is forgotten",
@@ -165,6 +191,72 @@ var otherRewrites = []rewrite{
 		newKeys: "setup = 'update acct set balance = 8 where id = 1'",
 		old:     "delete from acct where id = 2", new: "delete from acct where id = 2",
 		want: "same answer; acct.balance in 1: 8, 7",
+	},
+	{
+		name: "the timed part rolls back",
+		old:  "begin; update acct set balance = 1; rollback",
+		new:  "begin; update acct set balance = 2; abort",
+		want: "same answer; acct.balance in 50: 2, 1; rolled_back",
+	},
+	{
+		name:    "a check comes before that rollback",
+		old:     "begin; update acct set balance = 1; rollback",
+		new:     "begin; update acct set balance = 2; abort",
+		oldKeys: "check = 'select sum(balance) from acct'",
+		newKeys: "check = 'select sum(balance) from acct'",
+		want:    "sum in 1: 100, 50",
+	},
+	{
+		name:    "a reset script that draws random values",
+		oldKeys: randomReset, newKeys: randomReset,
+		old:  "select count(*) from acct where balance >= 0",
+		new:  "select count(*) from acct where balance < 0",
+		want: "count in 1: 0, 50; same data",
+	},
+	{
+		name: "the same few random values",
+		old:  "update acct set changed = to_timestamp((select random() * 1e9))",
+		new:  "update acct set changed = to_timestamp((select random() * -1e9))",
+		want: "same answer; acct.changed in 50",
+	},
+	{
+		name: "a new column in the wrong rows",
+		old:  "alter table acct add vip bool; update acct set vip = id <= 25",
+		new:  "alter table acct add vip bool; update acct set vip = id > 25",
+		want: "same answer; acct.vip in 50: t, f",
+	},
+	{
+		name: "a temporary table's keys in another order", setup: "create temp table t (id serial, k int)",
+		old: "insert into t (k) values (1), (2)", new: "insert into t (k) values (2), (1)",
+		want: sameAll + "; varies t.id",
+	},
+	{
+		name: "new parents in another order",
+		old:  family("(1), (2)", 1), new: family("(2), (1)", 1),
+		want: sameAll + "; varies acct.id, log.id, log.acct",
+	},
+	{
+		name: "the same keys for other parents",
+		old:  "insert into acct (balance) values (1), (2); " + everyNewAccount,
+		new:  "insert into acct (balance) values (2), (1); " + everyNewAccount,
+		want: sameAll + "; varies acct.id, log.id, log.acct",
+	},
+	{
+		name: "the wrong new parent",
+		old:  family("(1), (2)", 1), new: family("(2), (1)", 2),
+		want: "same answer; log.acct in 1: one row's key, another's; varies acct.id, log.id, log.acct",
+	},
+	{
+		name: "the rewrite's own table is ignored", ignore: []string{"helper.*"},
+		setup: accounts + "create table helper (k int)",
+		old:   "insert into log (acct) values (1)", new: "insert into helper values (1)",
+		want: "same answer; log rows 0, 1: , 1 | 1; ignored helper.*; varies log.id",
+	},
+	{
+		name: "own set-ups with UUIDs, foreign keys and a trigger", oldKeys: ownFamily, newKeys: ownFamily,
+		old:  "delete from parent where k = 1 returning id",
+		new:  "delete from parent where k < 2 returning id",
+		want: sameAll + "; setups_vary parent, child",
 	},
 	{
 		name: "nothing is counted", oldKeys: "session = 'set track_counts = off'",

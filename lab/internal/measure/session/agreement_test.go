@@ -3,6 +3,7 @@ package session
 import (
 	"cmp"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -53,7 +54,8 @@ func testAgreement(t *testing.T, srv cluster.Server, rewrites []rewrite) {
 		text := fmt.Sprintf("setup = '''%s\n'''\n[[variant]]\nname = 'old'\nsql = '''%s\n'''\n%s\n"+
 			"[[variant]]\nname = 'new'\nsql = '''%s\n'''\n%s",
 			cmp.Or(c.setup, accounts), c.old, c.oldKeys, c.new, c.newKeys)
-		if got := agreementOf(t, text, c.ignore, srv); got != c.want {
+		// A case may leave out an example that varies.
+		if got := agreementOf(t, text, c.ignore, srv); got != c.want && !strings.HasPrefix(got, c.want+": ") {
 			t.Errorf("%s:\n got %s\nwant %s", c.name, got, c.want)
 		}
 	}

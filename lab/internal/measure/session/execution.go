@@ -74,15 +74,15 @@ func (t *trial) tally(ctx context.Context) (effects.Tally, error) {
 	return effects.ReadTally(ctx, t.conn, t.result.site.Server.Info().Major())
 }
 
-// run takes the answers on the way, if they are wanted and the timed SQL gives them.
+// run takes the answers on the way, if they are wanted and one sending of the timed SQL can stand for all.
 func (t *trial) run(ctx context.Context, e *execution) (err error) {
 	r := t.result
-	if e.taking == nil || len(r.Check) > 0 || r.answersApart() {
+	if e.taking == nil || r.sendings() > 1 && (len(r.Check) > 0 || r.triedOnCopy) {
 		_, err = t.Run(ctx)
 		e.took = t.last.took - t.last.stolen
 		return err
 	}
-	took, err := e.taking.answers(ctx, r.answerSQL(t.seed))
+	took, err := e.taking.run(ctx, e.before)
 	e.took = took * time.Duration(r.sendings())
 	t.unfinished = err == nil
 	return err
@@ -99,7 +99,7 @@ func (t *trial) afterRun(ctx context.Context, e *execution) (err error) {
 		}
 	}
 	if e.taking != nil {
-		if err := e.taking.afterRun(ctx, e.after.WrittenSince(e.before)); err != nil {
+		if err := e.taking.takeRows(ctx, e.after.WrittenSince(e.before)); err != nil {
 			return err
 		}
 	}

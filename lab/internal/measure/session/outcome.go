@@ -1,9 +1,10 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"math/rand/v2"
+	"slices"
 	"time"
 
 	"splab/lab/internal/input/sqlscript"
@@ -20,40 +21,85 @@ type taking struct {
 	outcome outcome.Outcome
 	// firstXID is as in outcome.Written.
 	firstXID int64
-	// firstRandom is what random() gives unless the execution has called it.
-	firstRandom string
+	// random has the values that random() gives in the timed part.
+	random outcome.Draws
+	// isTaken is set once the outcome has all its rows.
+	isTaken bool
 }
 
-const nextRandom = "select pg_catalog.random()"
-
-// reset takes the place of backend.Reset. All results that get the same request draw the same values from
-// random().
+// reset takes the place of backend.Reset. The reset script is a part of the data, so it always draws the same
+// values from random().
 func (t *taking) reset(ctx context.Context) error {
-	seed := rand.New(rand.NewPCG(uint64(t.seed), uint64(t.request.Repeat))).Float64()
-	setSeed := fmt.Sprintf("select pg_catalog.setseed(%g)", seed)
-	rows, err := t.conn.Ask(ctx, setSeed+"; "+nextRandom)
-	if err != nil {
-		return err
-	}
-	t.firstRandom = rows[0][0]
-	if _, err := t.conn.Ask(ctx, setSeed); err != nil {
-		return err
-	}
 	written, err := effects.ReadWrites(ctx, t.observer)
 	if err != nil {
 		return err
 	}
 	t.firstXID = written.Transactions
+	if !t.result.mayAskFirst() {
+		return cmp.Or(t.applyRequest(ctx), t.Reset(ctx))
+	}
+	if len(t.result.Reset) > 0 {
+		if _, err := outcome.Seed(ctx, t.conn, ^t.seed, 0); err != nil {
+			return err
+		}
+	}
 	if err := t.Reset(ctx); err != nil {
 		return err
 	}
-	return outcome.SetSequences(ctx, t.observer, t.request.Sequences)
+	return t.applyRequest(ctx)
 }
 
-// answers sends statements, and returns their time without that which splab has spent on their rows.
-func (t *taking) answers(ctx context.Context, statements sqlscript.Script) (time.Duration, error) {
+func (t *taking) applyRequest(ctx context.Context) (err error) {
+	if t.random, err = outcome.Seed(ctx, t.conn, t.seed, t.request.Stream); err != nil {
+		return err
+	}
+	return outcome.SetSequences(ctx, t.conn, t.request.Sequences)
+}
+
+// run sends the timed SQL once, and returns its time. If that ends by rolling its work back, the data is
+// taken just before.
+func (t *taking) run(ctx context.Context, before effects.Tally) (time.Duration, error) {
 	r := t.result
-	answers := outcome.Answers{Spool: r.site.spool}
+	statements := r.answerSQL(t.seed)
+	end := r.finalRollback()
+	answers := &outcome.Answers{Spool: r.site.spool}
+	took, err := t.send(ctx, statements[:end], answers)
+	if err == nil && end < len(statements) {
+		var now effects.Tally
+		if now, err = t.tally(ctx); err == nil {
+			err = t.takeRows(ctx, now.WrittenSince(before))
+		}
+		t.outcome.RolledBack = t.outcome.Tables != nil
+	}
+	if err != nil {
+		return 0, err
+	}
+	rest, err := t.send(ctx, statements[end:], answers)
+	if len(r.Check) == 0 {
+		t.outcome.Answers = answers.Taken
+	}
+	return took + rest, err
+}
+
+// finalRollback gives the index of a ROLLBACK after which the timed SQL only reads, or else its length.
+func (r *result) finalRollback() int {
+	for i, statement := range slices.Backward(r.SQL) {
+		if statement.BeginsAny("rollback", "abort") {
+			return i
+		}
+		if !statement.SeemsToRead() && !statement.Begins("release") || statement.EndsTransaction() {
+			break
+		}
+	}
+	return len(r.SQL)
+}
+
+// send returns the time of statements, without that which splab has spent on their rows.
+func (t *taking) send(
+	ctx context.Context, statements sqlscript.Script, answers *outcome.Answers,
+) (time.Duration, error) {
+	r := t.result
+	answers.Spent = 0
 	began := time.Now()
 	for _, statement := range statements {
 		var err error
@@ -68,21 +114,25 @@ func (t *taking) answers(ctx context.Context, statements sqlscript.Script) (time
 			return 0, r.site.Failed(ctx, statement, r.withRepeatHint(err))
 		}
 	}
-	t.outcome.Answers = answers.Taken
 	return time.Since(began) - answers.Spent, nil
 }
 
-// afterRun comes before the scripts that follow the timed part, which may roll it back.
-func (t *taking) afterRun(ctx context.Context, tables []effects.WrittenTable) error {
+// takeRows takes those of the user's check, or else those of the written tables. It must come before the
+// scripts that follow the timed part, which may roll that back.
+func (t *taking) takeRows(ctx context.Context, tables []effects.WrittenTable) (err error) {
 	r := t.result
-	rows, err := t.conn.Ask(ctx, nextRandom)
-	if err != nil {
+	if t.isTaken {
+		return nil
+	}
+	t.isTaken = true
+	if t.outcome.Draws, err = t.random.Count(ctx, t.conn); err != nil {
 		return err
 	}
-	t.outcome.DrewRandom = rows[0][0] != t.firstRandom
 	switch {
 	case len(r.Check) > 0:
-		_, err = t.answers(ctx, r.Check)
+		answers := &outcome.Answers{Spool: r.site.spool}
+		_, err = t.send(ctx, r.Check, answers)
+		t.outcome.Answers = answers.Taken
 	case r.site.spool != nil:
 		written := outcome.Written{Tables: tables, FirstXID: t.firstXID, Whole: t.request.Whole}
 		err = t.outcome.TakeTables(ctx, t.conn, r.site.spool, written)
@@ -103,9 +153,10 @@ func (r *result) addAnswers(
 	}
 	once := *r
 	once.Repeat, once.Copies = 1, 0
-	request.Whole = nil
 	taken, err := once.takeOutcome(ctx, seed, request)
-	if err == nil {
+	if err == nil && taken.RolledBack { // The whole execution has left no data.
+		*to = *taken
+	} else if err == nil {
 		to.Answers = taken.Answers
 	}
 	return err

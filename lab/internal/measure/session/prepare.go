@@ -59,6 +59,7 @@ func (s *Session) Prepare(ctx context.Context) (record.Setup, record.Checks, err
 	if err := s.compareOutcomes(ctx); err != nil {
 		return setup, nil, err
 	}
+	setup.Diagnostics = append(setup.Diagnostics, s.idleIgnores()...)
 	if err := s.begin(ctx); err != nil {
 		return setup, nil, err
 	}

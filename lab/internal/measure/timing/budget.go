@@ -72,7 +72,7 @@ func (p *pass) due() []*group {
 	})
 }
 
-// next is due, but goes into overtime when the budget is spent.
+// next gives the groups that are due. It adds overtime when the budget is spent.
 func (p *pass) next() []*group {
 	due := p.due()
 	for len(due) == 0 && p.extend() {

@@ -50,7 +50,8 @@ func agreementFindings(runs ...*run) (sentences []doc.Lead) {
 		}
 	}
 	for _, words := range likenesses {
-		sentences = append(sentences, claim(whoAgrees(agreeing[words], compared)+": "+words))
+		sentences = append(sentences,
+			claim(whoAgrees(agreeing[words], compared, runs[0].acrossBuilds())+": "+words))
 	}
 	for _, text := range first(ordered, mostInBrief) {
 		sentences = append(sentences, claim(text))
@@ -81,9 +82,11 @@ func likeness(a *record.Agreement) string {
 }
 
 // whoAgrees takes some of so many results that were compared.
-func whoAgrees(results []*record.Result, compared int) string {
+func whoAgrees(results []*record.Result, compared int, acrossBuilds bool) string {
 	hasOtherBaseline := func(res *record.Result) bool { return res.Baseline != results[0].Baseline }
 	switch {
+	case len(results) == compared && compared > 1 && acrossBuilds:
+		return "Each variant against itself on the baseline server"
 	case len(results) == compared && compared > 1:
 		return "Every result against its baseline"
 	case slices.ContainsFunc(results, hasOtherBaseline):
@@ -102,18 +105,20 @@ func onlyOrdered(res *record.Result) string {
 
 // omissionTexts are followed by the omission's names, if it has any.
 var omissionTexts = map[record.OmissionReason]string{
-	record.Varies:       "Left out of the comparison, as they vary between runs of the baseline",
+	record.Varies:       "Left out of the comparison, as they vary by themselves",
 	record.Ignored:      "Left out of the comparison by --ignore",
 	record.OnOneSide:    "Columns that only one side has were not compared",
 	record.OtherTables:  "The data was not compared in tables that only one side writes",
 	record.Unrepeatable: "Rows that vary between two executions of the baseline were not compared",
 	record.TooLarge:     "Rows that are not identical, and too many to keep, were not compared",
 	record.Unreadable:   "What the server refused to read was not compared",
-	record.SetupsVary: "The set-ups did not make the same rows twice, so both sides were compared from the " +
+	record.SetupsVary: "The two sides began with other rows, so both were compared from the " +
 		"baseline's rows",
-	record.UnlikeSetups: "Nothing but time was compared, as the set-ups did not make the same rows twice",
+	record.UnlikeSetups: "Nothing but time was compared, as the two sides began with other rows",
 	record.EarlierAnswers: "One side returns more sets of rows than the other, so only their last sets " +
 		"were compared",
+	record.RolledBack:    "The data was compared as it was just before the timed ROLLBACK",
 	record.OtherUnits:    "The data was not compared, as one side does more work in an execution",
+	record.NothingLeft:   "There is no answer or data to compare; notices and EXPLAIN's output do not count",
 	record.PgbenchScript: "The answers and the data of pgbench scripts are not compared",
 }
