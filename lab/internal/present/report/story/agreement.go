@@ -29,6 +29,7 @@ func agreementFindings(runs ...*run) (sentences []doc.Lead) {
 	var likenesses, ordered []string
 	agreeing := map[string][]*record.Result{}
 	var all record.Agreement
+	omitting := map[record.OmissionReason][]string{}
 	compared := 0
 	for _, run := range runs {
 		for i := range run.Results {
@@ -46,6 +47,7 @@ func agreementFindings(runs ...*run) (sentences []doc.Lead) {
 			}
 			for _, omission := range res.Agreement.Omissions {
 				all.Omit(omission.Reason, omission.Names...)
+				omitting[omission.Reason] = append(omitting[omission.Reason], res.Name)
 			}
 		}
 	}
@@ -57,9 +59,11 @@ func agreementFindings(runs ...*run) (sentences []doc.Lead) {
 		sentences = append(sentences, claim(text))
 	}
 	for _, omission := range all.Omissions {
-		if text, known := omissionTexts[omission.Reason]; known {
-			sentences = append(sentences, claim(text+unlessBlank(": %s", several(omission.Names, mostNamed))))
+		text := omissionTexts[omission.Reason]
+		if results := omitting[omission.Reason]; len(results) < compared {
+			text += " (for " + several(results, mostInBrief) + ")"
 		}
+		sentences = append(sentences, claim(text+unlessBlank(": %s", several(omission.Names, mostNamed))))
 	}
 	return sentences
 }
@@ -119,6 +123,6 @@ var omissionTexts = map[record.OmissionReason]string{
 		"were compared",
 	record.RolledBack:    "The data was compared as it was just before the timed ROLLBACK",
 	record.OtherUnits:    "The data was not compared, as one side does more work in an execution",
-	record.NothingLeft:   "There is no answer or data to compare; notices and EXPLAIN's output do not count",
+	record.NothingLeft:   "There is no answer or data to compare, as notices and EXPLAIN do not count",
 	record.PgbenchScript: "The answers and the data of pgbench scripts are not compared",
 }
