@@ -15,7 +15,7 @@ func TestTheFindingSaysHowResultsAgree(t *testing.T) {
 	same := record.Agreement{SameAnswer: true, SameData: true}
 	for want, agreement := range map[string]record.Agreement{
 		"- new against old: same answer, same data. Time": same,
-		"same data. - Left out of the comparison, as they vary by themselves: t.id and t.at.": omitting(
+		"vary by themselves are left out of the comparison: t.id and t.at.": omitting(
 			same, record.Varies, "t.id", "t.at"),
 		"same answer. - The data was not compared in tables that only one side writes: t and u.": omitting(
 			record.Agreement{SameAnswer: true}, record.OtherTables, "t", "u"),

@@ -11,8 +11,8 @@ import (
 // This file says whether results do their baselines' job, and what that comparison left out. A difference
 // is a diagnostic, which opens the report.
 
-// butDiffers ends a claim about a result's time. It is empty unless the result does another job.
-func butDiffers(res *record.Result) string {
+// otherJob reads "leaves other data". It is empty unless the result does another job than its baseline.
+func otherJob(res *record.Result) string {
 	var clauses []string
 	if a := res.Agreement; a != nil && len(a.InAnswers()) > 0 {
 		clauses = append(clauses, "gives another answer")
@@ -20,8 +20,11 @@ func butDiffers(res *record.Result) string {
 	if a := res.Agreement; a != nil && len(a.InData()) > 0 {
 		clauses = append(clauses, "leaves other data")
 	}
-	return unlessBlank(", but %s", join(" and ", clauses...))
+	return join(" and ", clauses...)
 }
+
+// butDiffers ends a claim about a result's time.
+func butDiffers(res *record.Result) string { return unlessBlank(", but %s", otherJob(res)) }
 
 // agreementFindings has a sentence for the results that agree in the same way, and one for each reason for
 // which something was left out.
@@ -109,7 +112,7 @@ func onlyOrdered(res *record.Result) string {
 
 // omissionTexts are followed by the omission's names, if it has any.
 var omissionTexts = map[record.OmissionReason]string{
-	record.Varies:       "Left out of the comparison, as they vary by themselves",
+	record.Varies:       "Values that vary by themselves are left out of the comparison",
 	record.Ignored:      "Left out of the comparison by --ignore",
 	record.OnOneSide:    "Columns that only one side has were not compared",
 	record.OtherTables:  "The data was not compared in tables that only one side writes",

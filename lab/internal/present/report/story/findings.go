@@ -106,7 +106,8 @@ func (r *run) comparisons() []doc.Lead {
 	switch unclear := r.found.Unclear; {
 	case len(unclear) == 1:
 		interval := r.ratio.Interval(*unclear[0].Ratio)
-		sentence := finding("It is unclear how "+unclear[0].Name+" compares with "+unclear[0].Baseline, ":",
+		sentence := finding("It is unclear how "+unclear[0].Name+" compares with "+unclear[0].Baseline+
+			unlessBlank(" in time, and it %s", otherJob(unclear[0])), ":",
 			join(". ", "the 95% interval is "+interval, r.unlessSent("A longer --time narrows it"),
 				r.inCPUTime(unclear[0])))
 		sentences = append(sentences, r.afterPlans(unclear[0], sentence))
