@@ -27,6 +27,9 @@ func BenchmarkAMillionChangedRows(b *testing.B) {
 	table, err := wire.SelectOne[effects.WrittenTable](b.Context(), conn,
 		"select 'acct'::regclass::oid::int8, false, false, false")
 	must(err)
+	onlyAcct := func(context.Context) ([]effects.WrittenTable, error) {
+		return []effects.WrittenTable{table}, nil
+	}
 	for _, c := range []struct {
 		name, old, new string
 		same           bool
@@ -57,7 +60,7 @@ func BenchmarkAMillionChangedRows(b *testing.B) {
 					untimed += time.Since(began)
 					o := &Outcome{}
 					must(o.TakeTables(ctx, conn, spool,
-						Written{Tables: []effects.WrittenTable{table}, FirstXID: written.Transactions}))
+						Written{Tables: onlyAcct, FirstXID: written.Transactions}))
 					return o, conn.Exec(ctx, "rollback")
 				}
 				first, err := again(b.Context(), Request{})

@@ -45,8 +45,8 @@ func (t *Table) oldCount() (count int64) {
 
 // Written says where to look for the data that an execution has left.
 type Written struct {
-	// Tables are those that it wrote.
-	Tables []effects.WrittenTable
+	// Tables gives those that it has written so far.
+	Tables func(context.Context) ([]effects.WrittenTable, error)
 	// FirstXID is below all its transactions' ids, and above all earlier ones.
 	FirstXID int64
 	// Whole names tables of which all rows are wanted, whether it wrote them or not.
@@ -100,19 +100,20 @@ where c.oid >= 16384 and relkind in ('r', 'm', 'p') and not relispartition and r
   and nspname <> 'splab' and not pg_is_other_temp_schema(relnamespace)`
 
 // TakeTables adds the tables to an outcome. It must run on the execution's own connection, which may have
-// temporary tables or an open transaction. Triggers that wait for the commit are fired meanwhile.
+// temporary tables or an open transaction. Triggers that wait for the commit are fired first, and undone.
 func (o *Outcome) TakeTables(ctx context.Context, conn *wire.Conn, spool *Spool, written Written) error {
-	if len(written.Tables)+len(written.Whole) == 0 {
-		return nil
-	}
-	o.Tables = map[string]*Table{}
 	err := reading(ctx, conn, func() error {
+		changed, err := written.Tables(ctx)
+		if err != nil || len(changed)+len(written.Whole) == 0 {
+			return err
+		}
+		o.Tables = map[string]*Table{}
 		tables, err := wire.Select[catalogTable](ctx, conn, userTables)
 		if err != nil {
 			return err
 		}
 		for _, table := range tables {
-			if err := o.takeTable(ctx, conn, spool, table, written); err != nil {
+			if err := o.takeTable(ctx, conn, spool, table, written, changed); err != nil {
 				return err
 			}
 		}
@@ -128,12 +129,13 @@ func (o *Outcome) TakeTables(ctx context.Context, conn *wire.Conn, spool *Spool,
 
 func (o *Outcome) takeTable(
 	ctx context.Context, conn *wire.Conn, spool *Spool, from catalogTable, written Written,
+	changed []effects.WrittenTable,
 ) error {
-	i := slices.IndexFunc(written.Tables, func(t effects.WrittenTable) bool { return t.OID == from.OID })
+	i := slices.IndexFunc(changed, func(t effects.WrittenTable) bool { return t.OID == from.OID })
 	table := &Table{whole: slices.Contains(written.Whole, from.Name)}
 	var how effects.WrittenTable
 	if i >= 0 {
-		how = written.Tables[i]
+		how = changed[i]
 	} else if !table.whole {
 		return nil
 	}
@@ -143,7 +145,7 @@ func (o *Outcome) takeTable(
 			return err
 		}
 		if how.Refilled {
-			if table.renumbered, err = renumbered(ctx, conn, from.OID, written.Tables); err != nil {
+			if table.renumbered, err = renumbered(ctx, conn, from.OID, changed); err != nil {
 				return err
 			}
 		}

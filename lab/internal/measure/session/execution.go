@@ -99,7 +99,7 @@ func (t *trial) afterRun(ctx context.Context, e *execution) (err error) {
 		}
 	}
 	if e.taking != nil {
-		if err := e.taking.takeRows(ctx, e.after.WrittenSince(e.before)); err != nil {
+		if err := e.taking.takeRows(ctx, e.before, e.after); err != nil {
 			return err
 		}
 	}

@@ -65,10 +65,7 @@ func (t *taking) run(ctx context.Context, before effects.Tally) (time.Duration, 
 	answers := &outcome.Answers{Spool: r.site.spool}
 	took, err := t.send(ctx, statements[:end], answers)
 	if err == nil && end < len(statements) {
-		var now effects.Tally
-		if now, err = t.tally(ctx); err == nil {
-			err = t.takeRows(ctx, now.WrittenSince(before))
-		}
+		err = t.takeRows(ctx, before, nil)
 		t.outcome.RolledBack = t.outcome.Tables != nil
 	}
 	if err != nil {
@@ -118,8 +115,9 @@ func (t *taking) send(
 }
 
 // takeRows takes those of the user's check, or else those of the written tables. It must come before the
-// scripts that follow the timed part, which may roll that back.
-func (t *taking) takeRows(ctx context.Context, tables []effects.WrittenTable) (err error) {
+// scripts that follow the timed part, which may roll that back. after is nil if the tally is still to be
+// read.
+func (t *taking) takeRows(ctx context.Context, before, after effects.Tally) (err error) {
 	r := t.result
 	if t.isTaken {
 		return nil
@@ -133,8 +131,15 @@ func (t *taking) takeRows(ctx context.Context, tables []effects.WrittenTable) (e
 		answers := &outcome.Answers{Spool: r.site.spool}
 		_, err = t.send(ctx, r.Check, answers)
 		t.outcome.Answers = answers.Taken
-	case r.site.spool != nil:
-		written := outcome.Written{Tables: tables, FirstXID: t.firstXID, Whole: t.request.Whole}
+	case r.site.spool != nil && (r.triedOnCopy || t.request.Whole != nil):
+		written := outcome.Written{FirstXID: t.firstXID, Whole: t.request.Whole}
+		isOpen := t.conn.InTransaction() // Its deferred triggers may then write further tables.
+		written.Tables = func(ctx context.Context) (_ []effects.WrittenTable, err error) {
+			if after == nil || isOpen {
+				after, err = t.tally(ctx)
+			}
+			return after.WrittenSince(before), err
+		}
 		err = t.outcome.TakeTables(ctx, t.conn, r.site.spool, written)
 	}
 	return err
