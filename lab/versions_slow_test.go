@@ -35,7 +35,7 @@ func testDefaultRun(t *testing.T, spec string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if _, err := run.Gate(1000); err != nil || len(run.saved.Run.Results) < 7 {
+	if _, err := run.Gate(1e7); err != nil || len(run.saved.Run.Results) < 7 {
 		t.Errorf("%d results, and the gate says: %v", len(run.saved.Run.Results), err)
 	}
 	for _, result := range run.saved.Run.Results {

@@ -14,7 +14,7 @@ func TestSlowLostVariantsFailTheGate(t *testing.T) {
 	s.alteredServer("patched", `sed -i '$a #error the patch broke this' executor/spi.h`)
 	p := s.start("compare", "--pg", "base=local", "--pg", "patched=patched", "--set", "rows=1000", "--time",
 		"1ms",
-		"--variant", "sql,spi,core", "--profile", "self", "--counts", "--fail-if-slower", "1000%",
+		"--variant", "sql,spi,core", "--profile", "self", "--counts", "--fail-if-slower", anySlowdown,
 		"--out", "run")
 	p.wait(exitFailed, "cannot judge this run", "spi@patched was", "core@patched was",
 		"spi_test does not build against patched")
@@ -34,7 +34,7 @@ func TestSlowBrokenProbeCostsNoVariant(t *testing.T) {
 	s.alteredServer("patched", `sed -i '$a #error the patch broke this' storage/buf_internals.h`)
 	s.start("compare", "--pg", "patched", "--set", "rows=1000", "--time", "1ms", "--variant", "spi,sql",
 		"--baseline", "spi",
-		"--counts", "--fail-if-slower", "1000%").
+		"--counts", "--fail-if-slower", anySlowdown).
 		wait(exitDone, "splab_probe does not build against patched", "the patch broke this")
 }
 

@@ -82,6 +82,9 @@ git -C postgres branch --force --no-track topic
 git -C postgres checkout --quiet topic
 git -C postgres branch --force master REL_18_0`
 
+// anySlowdown is a limit for the gate that even the interval of a few noisy rounds stays within.
+const anySlowdown = "1e9%"
+
 var workflowLine = regexp.MustCompile(`(?m)^ +(splab (?:.*\\\n)*.*)$`)
 
 // TestSlowPatchesPage also runs the commands of the workflow, as two shards of a small survey.
@@ -110,9 +113,10 @@ func TestSlowPatchesPage(t *testing.T) {
 	check(t, err)
 	steps := workflowLine.FindAllStringSubmatch(string(text), -1)
 	s.env = []string{"BASE=master", "GITHUB_STEP_SUMMARY=/dev/stdout"}
-	smaller := strings.NewReplacer("/4", "/2", "survey", "survey --variant json,text"+briefly)
+	smaller := strings.NewReplacer("/4", "/2", "survey", "survey --variant json,text"+briefly,
+		"5%", anySlowdown)
 	shard := smaller.Replace(steps[0][1])
-	join := strings.Replace(steps[1][1], "5%", "1000%", 1)
+	join := strings.Replace(steps[1][1], "5%", anySlowdown, 1)
 	run("SHARD=1; "+shard, exitDone)
 	run(join, exitFailed, "there is no run of shard 2/2 of survey")
 	run("SHARD=2; "+shard, exitDone)

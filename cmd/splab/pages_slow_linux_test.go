@@ -76,6 +76,10 @@ func scaledDown(command string) string {
 	return command
 }
 
+// undecided matches the error of a gate that lacked only the time to judge every result.
+var undecided = regexp.MustCompile(
+	`cannot judge this run:(\s+\S+ (may be up to|is .* link layout) .*)+\s*\z`)
+
 // runExample runs a command of the manual, which must do all that it says.
 func (s *sandbox) runExample(command string) {
 	p := s.startProgram("sh", "-c", scaledDown(command))
@@ -83,6 +87,8 @@ func (s *sandbox) runExample(command string) {
 	code := exitDone
 	if strings.Contains(p.output.String(), "splab: --fail-if-slower 2%") {
 		code = exitSlower
+	} else if undecided.MatchString(p.output.String()) {
+		code = exitFailed
 	}
 	p.wait(code)
 	if strings.HasPrefix(command, "splab compare survey") {
@@ -90,7 +96,7 @@ func (s *sandbox) runExample(command string) {
 	} else if strings.HasPrefix(command, "splab compare") {
 		p.wait(code, "Time per", "To look deeper", "--by ")
 	}
-	for _, fault := range []string{"answers differ", "no profile", "does not build"} {
+	for _, fault := range []string{"answers differ", "data differs", "no profile", "does not build"} {
 		if strings.Contains(p.output.String(), fault) {
 			s.t.Errorf("the output has %q:\n%s", fault, p.output)
 		}

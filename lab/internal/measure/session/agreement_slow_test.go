@@ -220,6 +220,16 @@ var otherRewrites = []rewrite{
 		want: "same answer; acct.changed in 50",
 	},
 	{
+		name: "only a deferred trigger writes a table",
+		setup: accounts + `create function audit() returns trigger language plpgsql as
+			'begin insert into log (acct) values (current_setting(''app.who'')::int); return null; end';
+			create constraint trigger audit after update on acct initially deferred
+			for each row execute function audit()`,
+		old:  "begin; set local app.who = 1; update acct set balance = 1 where id = 1; rollback",
+		new:  "begin; set local app.who = 2; update acct set balance = 1 where id = 1; rollback",
+		want: "same answer; log.acct in 1: 2, 1; varies log.id; rolled_back",
+	},
+	{
 		name: "a new column in the wrong rows",
 		old:  "alter table acct add vip bool; update acct set vip = id <= 25",
 		new:  "alter table acct add vip bool; update acct set vip = id > 25",
