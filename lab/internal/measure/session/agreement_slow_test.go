@@ -227,7 +227,7 @@ var otherRewrites = []rewrite{
 			for each row execute function audit()`,
 		old:  "begin; set local app.who = 1; update acct set balance = 1 where id = 1; rollback",
 		new:  "begin; set local app.who = 2; update acct set balance = 1 where id = 1; rollback",
-		want: "same answer; log.acct in 1: 2, 1; varies log.id; rolled_back",
+		want: "same answer; log.acct in 1: 2, 1; rolled_back; varies log.id",
 	},
 	{
 		name: "a new column in the wrong rows",
