@@ -126,6 +126,7 @@ func (s *Session) compareFromSameRows(
 		agreement, err = comparer.Compare(ctx, s.side(base), s.side(&twin), comparesData(base, r))
 	case wire.IsRefusal(err):
 		reason, err = record.UnlikeSetups, nil
+		agreement.Omit(reason) // It may have no table to name, if only a variable differs.
 	}
 	if err != nil {
 		return nil, err

@@ -295,4 +295,12 @@ func TestSlowAgreementBetweenBuilds(t *testing.T) {
 			t.Errorf("%s:\n got %s\nwant %s", sql, got, want)
 		}
 	}
+	// The baseline's own SQL fails on the other server, so the difference cannot be explained away.
+	const onlyOnOld = `setup = '''select case when to_regproc('pg_is_in_backup') is null then 'true'
+		else 'pg_is_in_backup()' end as value \gset
+		'''
+		variant = [{name = 'v', sql = 'select :value'}]`
+	if got := agreementOf(t, onlyOnOld, nil, old, new); got != "unlike_setups" {
+		t.Errorf("with a variable that differs, got %q", got)
+	}
 }
