@@ -23,6 +23,7 @@ type Ruling struct {
 	// Compared is false when no result has a baseline.
 	Compared bool
 	// WorstCase is the most that any interval lets a result be slower than its baseline, as a fraction.
+	// Only the ruling on a single run has it.
 	WorstCase float64
 }
 

@@ -150,7 +150,6 @@ func (s Summary) Gate(limit float64) Ruling {
 		whole.Slower = append(whole.Slower, named(own.Slower)...)
 		whole.Undecided = append(whole.Undecided, named(own.Undecided)...)
 		whole.Unjudged = append(whole.Unjudged, named(own.Unjudged)...)
-		whole.WorstCase = max(whole.WorstCase, own.WorstCase)
 		whole.PassedOver = append(whole.PassedOver, named(own.PassedOver)...)
 	}
 	return whole

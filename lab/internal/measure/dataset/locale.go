@@ -28,7 +28,7 @@ func (s *Store) createRoot(ctx context.Context, v *experiment.Variant, root *Sta
 			return err
 		}
 	}
-	root.data.Name, err = s.Server.CreateDatabase(ctx, root.Locale)
+	root.data.Name, err = s.Create(ctx, root.Locale)
 	if refused, ok := errors.AsType[*wire.SQLError](err); ok && root.Locale != (record.Locale{}) {
 		s.Diagnostics = append(s.Diagnostics, record.Diagnostic{
 			Code: record.OtherLocale,
@@ -39,10 +39,9 @@ func (s *Store) createRoot(ctx context.Context, v *experiment.Variant, root *Sta
 		})
 		root.Locale = record.Locale{}
 		root.lacksLocale = true
-		root.data.Name, err = s.Server.CreateDatabase(ctx, root.Locale)
+		root.data.Name, err = s.Create(ctx, root.Locale)
 	}
 	if err == nil {
-		s.databases = append(s.databases, root.data.Name)
 		s.Locale = cmp.Or(s.Locale, root.Locale)
 	}
 	return err

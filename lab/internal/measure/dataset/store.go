@@ -94,9 +94,9 @@ func (s *Store) Copy(ctx context.Context, from *Database, further cluster.Pages)
 		cmp.Or(from.pages.Load(ctx, conn), further.Load(ctx, conn))
 }
 
-// Empty makes a database that has nothing in it.
-func (s *Store) Empty(ctx context.Context) (string, error) {
-	name, err := s.Server.CreateDatabase(ctx, record.Locale{})
+// Create makes an empty database. A zero locale stands for the server's default.
+func (s *Store) Create(ctx context.Context, locale record.Locale) (string, error) {
+	name, err := s.Server.CreateDatabase(ctx, locale)
 	if err == nil {
 		s.databases = append(s.databases, name)
 	}

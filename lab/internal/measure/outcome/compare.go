@@ -11,7 +11,7 @@ import (
 
 // Request is for one more execution, on the data that the set-up made.
 type Request struct {
-	// Whole is as in Written.
+	// Whole names the tables of which all rows are wanted.
 	Whole []string
 	// Stream chooses the values of random(). It is zero for those of the first execution.
 	Stream int
@@ -217,7 +217,7 @@ func (c *comparison) conclude(ctx context.Context, matches []*match) error {
 			if count.different++; count.different > mostDescribed {
 				continue
 			}
-			differences, err := c.describe(ctx, m, c.base.First, c.new.First)
+			differences, err := c.describe(ctx, m)
 			if err != nil {
 				return err
 			}

@@ -10,7 +10,8 @@ import (
 )
 
 // describe says how a part differs.
-func (c *Comparer) describe(ctx context.Context, m *match, base, new *Outcome) ([]record.Difference, error) {
+func (c *comparison) describe(ctx context.Context, m *match) ([]record.Difference, error) {
+	base, new := c.base.First, c.new.First
 	d := m.difference(new)
 	counts := [2]int64{m.views[baseSide].count, m.views[newSide].count}
 	switch {

@@ -36,7 +36,7 @@ type Outcome struct {
 	Unreadable []string
 	// Sequences has the last value of each sequence that has one. It is nil if no table was written.
 	Sequences []Sequence
-	// Draws is as Draws.Count gives it.
+	// Draws is the number of the timed part's calls of random(), up to manyDraws.
 	Draws int
 	// RolledBack is set if the tables were read just before a ROLLBACK that ends the timed part.
 	RolledBack bool

@@ -16,10 +16,9 @@ import (
 
 // Table holds the contents of a table after an execution.
 type Table struct {
-	// Rows are all of its rows if whole is set, and else those that the execution wrote.
+	// Rows are those that the execution wrote, or all of them if the table was read whole.
 	*Rows
-	whole bool
-	// old describes the other rows.
+	// old describes any other rows.
 	old []oldRows
 	// scratch is set on a temporary table that the execution has made, which may be only its means to an end.
 	scratch bool
@@ -35,6 +34,11 @@ type oldRows struct {
 	// Places is a digest of their ctids, and Versions the sum of their xmins.
 	Places, Versions string
 }
+
+// oldRowsQuery takes the execution's first transaction id, the SQL for how much older a row is, and a table.
+const oldRowsQuery = `
+select tableoid::regclass::text, count(*), sum(hashtid(ctid))::text, (%d * count(*) - sum(%[2]s))::text
+from %[3]s where %[2]s > 0 group by tableoid order by 1`
 
 func (t *Table) oldCount() (count int64) {
 	for _, old := range t.old {
@@ -132,14 +136,14 @@ func (o *Outcome) takeTable(
 	changed []effects.WrittenTable,
 ) error {
 	i := slices.IndexFunc(changed, func(t effects.WrittenTable) bool { return t.OID == from.OID })
-	table := &Table{whole: slices.Contains(written.Whole, from.Name)}
+	isAskedFor := slices.Contains(written.Whole, from.Name)
 	var how effects.WrittenTable
 	if i >= 0 {
 		how = changed[i]
-	} else if !table.whole {
+	} else if !isAskedFor {
 		return nil
 	}
-	table.whole, table.scratch = table.whole || how.Rebuilt, from.Temporary && how.Created
+	table := &Table{scratch: from.Temporary && how.Created}
 	err := reading(ctx, conn, func() (err error) {
 		if table.references, err = references(ctx, conn, from.OID); err != nil {
 			return err
@@ -149,7 +153,19 @@ func (o *Outcome) takeTable(
 				return err
 			}
 		}
-		return table.read(ctx, conn, spool, from.Source, written.FirstXID)
+		query := "select * from " + from.Source
+		if !isAskedFor && !how.Rebuilt {
+			// This is how many transactions a row is older than the execution, even if their ids have
+			// wrapped.
+			earlier := fmt.Sprintf("(age(xmin)::int8 - (select age('%d'::xid)))", uint32(written.FirstXID))
+			query += " where " + earlier + " <= 0"
+			table.old, err = wire.Select[oldRows](ctx, conn,
+				fmt.Sprintf(oldRowsQuery, written.FirstXID, earlier, from.Source))
+			if err != nil {
+				return err
+			}
+		}
+		return table.read(ctx, conn, spool, query)
 	})
 	if wire.IsRefusal(err) {
 		o.Unreadable = append(o.Unreadable, from.Name)
@@ -159,22 +175,7 @@ func (o *Outcome) takeTable(
 	return err
 }
 
-func (t *Table) read(
-	ctx context.Context, conn *wire.Conn, spool *Spool, source string, firstXID int64,
-) error {
-	query := "select * from " + source
-	if !t.whole {
-		// This is how many transactions a row is older than the execution, even if their ids have wrapped.
-		earlier := fmt.Sprintf("(age(xmin)::int8 - (select age('%d'::xid)))", uint32(firstXID))
-		var err error
-		t.old, err = wire.Select[oldRows](ctx, conn, fmt.Sprintf(`select tableoid::regclass::text, count(*),
-			sum(hashtid(ctid))::text, (%d * count(*) - sum(%[2]s))::text
-			from %[3]s where %[2]s > 0 group by tableoid order by 1`, firstXID, earlier, source))
-		if err != nil {
-			return err
-		}
-		query += " where " + earlier + " <= 0"
-	}
+func (t *Table) read(ctx context.Context, conn *wire.Conn, spool *Spool, query string) error {
 	t.Rows = spool.newRows(nil)
 	defer t.finish()
 	return conn.Each(ctx, query, func(columns []wire.Column) { t.columns = columns }, t.add)

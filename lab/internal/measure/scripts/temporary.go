@@ -145,7 +145,7 @@ func (j Job) tryTemporary(ctx context.Context, conn *wire.Conn, statement sqlscr
 		return false, err
 	}
 	err = j.SendOne(ctx, conn, statement)
-	if reported, ok := errors.AsType[*wire.SQLError](err); ok && !reported.IsServerTrouble() {
+	if wire.IsRefusal(err) {
 		return false, conn.Exec(ctx, "rollback") // as what makes a lasting object does, the second time
 	} else if err != nil {
 		return false, j.Failed(ctx, statement, err)

@@ -38,7 +38,7 @@ func (s *Session) compareOutcomes(ctx context.Context) error {
 	comparer := &outcome.Comparer{
 		Tolerance: s.plan.Tolerance, Ignore: s.plan.Ignore, Patience: s.opts.Budget,
 		Scratch: func(ctx context.Context) (*wire.Conn, error) {
-			name, err := s.sites[0].Empty(ctx) // dropUnneeded drops it
+			name, err := s.sites[0].Create(ctx, record.Locale{}) // dropUnneeded drops it
 			if err != nil {
 				return nil, err
 			}

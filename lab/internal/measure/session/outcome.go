@@ -19,7 +19,7 @@ type taking struct {
 	*trial
 	request outcome.Request
 	outcome outcome.Outcome
-	// firstXID is as in outcome.Written.
+	// firstXID is the lowest transaction id that the execution can get.
 	firstXID int64
 	// random has the values that random() gives in the timed part.
 	random outcome.Draws

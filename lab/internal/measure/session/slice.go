@@ -38,10 +38,9 @@ func (c *ownConnection) noteSliceable() {
 // it ever was alone. An error may be a timeout's, and any other will come again.
 func (c *ownConnection) checkSliced(took time.Duration, err error) error {
 	const leastShare = 0.7
-	reported, isReported := errors.AsType[*wire.SQLError](err)
 	quickestAlone := min(c.sliceable, c.result.facts.Execution)
 	if err == nil && (!c.backend.last.onlyComputed || took.Seconds() < leastShare*quickestAlone.Seconds()) ||
-		errors.Is(err, wire.ErrTimeout) || isReported && !reported.IsServerTrouble() {
+		errors.Is(err, wire.ErrTimeout) || wire.IsRefusal(err) {
 		return &timing.Misfit{Key: c.result.key, Kind: timing.CannotSlice, Cause: err}
 	}
 	return err
