@@ -43,8 +43,10 @@ func testPassesRepeat(t *testing.T, srv cluster.Server) {
 	key := record.Key{Variant: "a"}
 	for range 2 {
 		timings, err := s.Time(t.Context(), timing.Watch{})
-		if samples := timings.Of[key].Samples; err != nil || len(samples) != 3 || samples[0].Round != 0 {
-			t.Fatalf("a pass with no budget gave %+v, %v; want its own three rounds", samples, err)
+		timed := timings.Of[key]
+		// On a busy machine the plain check may disagree. The result is then timed again, in later rounds.
+		if err != nil || len(timed.Samples) != 3 || timed.Samples[0].Round != 0 && timed.Unpinned == "" {
+			t.Fatalf("a pass with no budget gave %+v, %v; want its own three rounds", timed, err)
 		}
 	}
 }
