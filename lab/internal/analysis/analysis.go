@@ -49,14 +49,6 @@ type Rules struct {
 	Precision float64
 }
 
-// axis is the usual one, except that a survey's variants are never compared with each other.
-func (r Rules) axis(usual record.Axis) record.Axis {
-	if r.Survey {
-		return record.Builds
-	}
-	return usual
-}
-
 // Analyze makes a run of what has been observed so far. header is a run with only
 // what is known before any server starts.
 func Analyze(header record.Run, rules Rules, seen record.Observed) *record.Run {
@@ -82,7 +74,8 @@ func Analyze(header record.Run, rules Rules, seen record.Observed) *record.Run {
 			}
 		}
 	}
-	setBaselines(run, rules.axis(run.Axis()).Contrasts(run.Keys(), rules.Baseline))
+	axis := record.ContrastAxis(len(run.Servers), rules.Survey)
+	setBaselines(run, axis.Contrasts(run.Keys(), rules.Baseline))
 	run.Skipped = weighSkipped(run, seen.Setup.Skipped, rules)
 	countLayouts(run)
 	summarize(run)

@@ -69,6 +69,15 @@ func AxisFor(builds int) Axis {
 	return Variants
 }
 
+// ContrastAxis is the axis along which results are compared. It is the run's own, except that a survey's
+// variants are never compared with each other.
+func ContrastAxis(builds int, isSurvey bool) Axis {
+	if isSurvey {
+		return Builds
+	}
+	return AxisFor(builds)
+}
+
 // Key names a result in a run along that axis.
 func (a Axis) Key(variant, build string, point Point) Key {
 	if a == Variants {

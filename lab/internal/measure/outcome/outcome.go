@@ -13,6 +13,7 @@
 //	match.go      the comparison of one answer or table
 //	describe.go   how one differs
 //	columns.go    which columns are compared with which, and how
+//	ignore.go     the columns and tables that the user leaves out
 //	digest.go     digests of some columns
 //	varying.go    what differs between two executions of the baseline
 //	mask.go       how that is masked within a column

@@ -25,13 +25,7 @@ func (s *Session) begin(ctx context.Context) error {
 	return nil
 }
 
-// axis is that of the contrasts. A survey's variants are never compared with each other.
-func (s *Session) axis() record.Axis {
-	if s.plan.Survey {
-		return record.Builds
-	}
-	return record.AxisFor(len(s.servers))
-}
+func (s *Session) axis() record.Axis { return record.ContrastAxis(len(s.servers), s.plan.Survey) }
 
 // groupOf gives the results that share r's baseline, r included.
 func (s *Session) groupOf(r *result) []*result {
