@@ -76,8 +76,12 @@ func testPlantedPlaces(t *testing.T, b *bench, s *Sampler) {
 	const work, sleep, margin = 70 * ms, 30 * ms, 0.05
 	least := sleep.Seconds() / (work + sleep).Seconds()
 	most := 1 - work.Seconds()/longest.Seconds()
-	asleep := rowOf(t, p, record.ByWait, "Timeout:PgSleep").Share
-	wantShare(t, "Timeout:PgSleep", asleep, least-margin, most+margin)
+	asleep := rowOf(t, p, record.ByLine, "planted_costs line 5").Share
+	wantShare(t, "planted_costs line 5", asleep, least-margin, most+margin)
+	// Each tick wakes the sleeper. That takes CPU time on the sleep's line, and a virtual machine on
+	// a busy host takes several times as much as usual. The rest of the line's time is the wait.
+	wait := rowOf(t, p, record.ByWait, "Timeout:PgSleep").Share
+	wantShare(t, "Timeout:PgSleep", wait, asleep/2, asleep+margin)
 	awake := 1 - asleep
 	for _, want := range []struct {
 		by    record.Split
@@ -85,7 +89,6 @@ func testPlantedPlaces(t *testing.T, b *bench, s *Sampler) {
 		share float64
 	}{
 		{record.ByLine, "planted_costs line 3", awake * 45 / 70},
-		{record.ByLine, "planted_costs line 5", asleep},
 		{record.ByStatement, "SELECT count(*) from five", awake * 25 / 70},
 		{record.ByNode, "Seq Scan on five", awake * 25 / 70},
 	} {
