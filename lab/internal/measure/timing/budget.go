@@ -54,6 +54,16 @@ func (t *turn) length() time.Duration {
 	return max(least, length)
 }
 
+// earliestEnd is for a turn whose connections are warm. All backends end their warm-up at the same point of a
+// rare cost's cycle, so one execution on each would always miss that cost, or always meet it. Where there may
+// be such a cost, the rounds last as long as the warm-up did, whatever the budget.
+func (t *turn) earliestEnd() time.Duration {
+	if !slices.ContainsFunc(t.present, (*result).mayHaveRareCost) {
+		return 0
+	}
+	return 2*t.elapsed() - t.opened
+}
+
 func owes(r *result) bool { return r.blocks < FewestBlocks }
 
 // due gives the groups of the next block. Those that have had more time than another wait for it to catch up.

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"splab/lab/internal/analysis/stats"
 	"splab/lab/internal/measure/timing"
 )
 
@@ -134,6 +135,24 @@ func TestBloatIsFoundFromFewSamples(t *testing.T) {
 			if how := s.decide(j); (how.Lifetime > 0) != (growth > 0) {
 				t.Errorf("a growth of %v in %s gave %+v", growth, budget, how)
 			}
+		}
+	}
+}
+
+// Every backend ends its warm-up at the same point of a rare cost's cycle. So if the warm-up leaves time for
+// only one execution, that is a cheap one on all of them, or a dear one on all.
+func TestARareCostIsMetAfterAWarmUpThatFillsTheTurn(t *testing.T) {
+	const truth = 3 * 100 * ms
+	for seed := range int64(2000) {
+		s := simulate(seed, 100*ms)
+		s.warmUp = time.Duration(1+seed%2) * time.Second
+		s.jobs[0].cost = func(s state) time.Duration {
+			return time.Duration(either(s.onBackend%3 == 2, 7, 1)) * 100 * ms
+		}
+		timings, err := s.time(t.Context(), timing.Schedule{Budget: 6 * time.Second, Seed: seed})
+		samples := timings.Of[key(0)].Samples
+		if ratio := stats.MeanNs(samples) / float64(truth); err != nil || ratio < 0.7 || ratio > 1.7 {
+			t.Errorf("seed %d: %.2fx the true time in %d samples; %v", seed, ratio, len(samples), err)
 		}
 	}
 }

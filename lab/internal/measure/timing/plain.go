@@ -59,6 +59,11 @@ func (r *result) isInDoubt() bool {
 	return math.Abs(moremath.Mean(r.gaps)) > plainTolerance
 }
 
+// mayHaveRareCost reports whether a plain check has met a dear execution, or cost more than the samples.
+func (r *result) mayHaveRareCost() bool {
+	return r.skewedChecks > 0 || len(r.gaps) > 0 && slices.Max(r.gaps) > plainTolerance
+}
+
 // disagrees also takes a few checks that scatter widely, if each of them is far off on the same side.
 func (r *result) disagrees() bool {
 	return len(r.gaps) >= fewestChecks && (stats.SurelyBeyond(r.gaps, plainTolerance) ||

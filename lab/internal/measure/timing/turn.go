@@ -80,6 +80,7 @@ func (t *turn) takeRounds(ctx context.Context) error {
 	// cost would tend to end it, and so never to fall in a warm-up. Its length varies for the same reason.
 	length := time.Duration(t.vary() * float64(t.length()))
 	planned := t.elapsed() - t.began
+	earliestEnd := t.earliestEnd()
 	costs := map[*result]time.Duration{}
 	for _, r := range t.present {
 		costs[r] = t.sampleCost(r)
@@ -99,7 +100,8 @@ func (t *turn) takeRounds(ctx context.Context) error {
 			cost += costs[r]
 		}
 		planned += cost
-		if planned+cost/2 >= length || t.elapsed()-t.began > 2*length || t.elapsed() > t.Budget+length/2 {
+		isLate := t.elapsed()-t.began > 2*length || t.elapsed() > t.Budget+length/2
+		if (planned+cost/2 >= length || isLate) && t.elapsed() >= earliestEnd {
 			break
 		}
 	}
