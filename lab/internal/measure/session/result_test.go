@@ -1,6 +1,7 @@
 package session
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -41,12 +42,14 @@ func testPassesRepeat(t *testing.T, srv cluster.Server) {
 	s := sessionOn(t, srv, `setup = 'create table t as select generate_series(1, 20000) k'
 		variant = [{name = 'a', sql = 'select sum(k) from t'}]`)
 	key := record.Key{Variant: "a"}
+	inOneBlock := func(a, b record.Sample) bool { return a.Block == b.Block }
 	for range 2 {
 		timings, err := s.Time(t.Context(), timing.Watch{})
 		timed := timings.Of[key]
+		blocks := slices.CompactFunc(timed.Samples, inOneBlock)
 		// On a busy machine the plain check may disagree. The result is then timed again, in later rounds.
-		if err != nil || len(timed.Samples) != 3 || timed.Samples[0].Round != 0 && timed.Unpinned == "" {
-			t.Fatalf("a pass with no budget gave %+v, %v; want its own three rounds", timed, err)
+		if err != nil || len(blocks) != timing.FewestBlocks || blocks[0].Round != 0 && timed.Unpinned == "" {
+			t.Fatalf("a pass with no budget began blocks with %+v, %v; want its own three", blocks, err)
 		}
 	}
 }
