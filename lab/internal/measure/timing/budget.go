@@ -54,9 +54,10 @@ func (t *turn) length() time.Duration {
 	return max(least, length)
 }
 
-// earliestEnd is for a turn whose connections are warm. All backends end their warm-up at the same point of a
-// rare cost's cycle, so one execution on each would always miss that cost, or always meet it. Where there may
-// be such a cost, the rounds last as long as the warm-up did, whatever the budget.
+// earliestEnd is the time in the pass before which the turn's rounds must not end. It is called just after
+// the warm-up. All backends end their warm-up at the same point of a rare cost's cycle, so one execution on
+// each would always miss that cost, or always meet it. Where there may be such a cost, the rounds last as
+// long as the warm-up did, whatever the budget.
 func (t *turn) earliestEnd() time.Duration {
 	if !slices.ContainsFunc(t.present, (*result).mayHaveRareCost) {
 		return 0

@@ -59,7 +59,8 @@ func (r *result) isInDoubt() bool {
 	return math.Abs(moremath.Mean(r.gaps)) > plainTolerance
 }
 
-// mayHaveRareCost reports whether a plain check has met a dear execution, or cost more than the samples.
+// mayHaveRareCost reports whether a plain check has met an unusually slow execution, or was slower than the
+// samples. One such check is enough here, while group.hasRareCost waits for a second.
 func (r *result) mayHaveRareCost() bool {
 	return r.skewedChecks > 0 || len(r.gaps) > 0 && slices.Max(r.gaps) > plainTolerance
 }
