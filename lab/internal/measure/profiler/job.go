@@ -30,6 +30,8 @@ const (
 	maxBackends   = 6
 	// maxCopies is for backends that use up their data. All hold their own copy at once.
 	maxCopies = 24
+	// copyPatience is how long copies are made, whatever the budget, for a job that might get no profile.
+	copyPatience = 5 * time.Second
 )
 
 // job is the backends of one recording, and the time that they share.
@@ -71,6 +73,8 @@ func (j *job) wantsAnother() bool {
 	switch n := len(j.backends); {
 	case n < minBackends:
 		return true
+	case j.mayBeThin() && n < maxCopies && j.warmUp < copyPatience:
+		return true
 	case n < usualBackends:
 		return j.warmUp < j.budget
 	case j.usesUpData && j.supply < j.budget:
@@ -78,6 +82,13 @@ func (j *job) wantsAnother() bool {
 	default:
 		return n < maxBackends && j.warmUp < j.budget/4
 	}
+}
+
+// mayBeThin reports whether the data may run out before there are enough stacks for a profile, although
+// more copies could give those. It allows for executions that are three times as quick as expected.
+func (j *job) mayBeThin() bool {
+	const least = fewestStacks * shortestPeriod
+	return j.usesUpData && j.supply < 3*least && j.supply/time.Duration(len(j.backends))*maxCopies >= least
 }
 
 // Forecast is about how long a recording takes, given the times of a backend's warm-up and of a sample.

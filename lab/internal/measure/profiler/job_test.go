@@ -39,3 +39,17 @@ func TestDataThatSoonRunsOutGetsMoreBackendsAndAHigherRate(t *testing.T) {
 		}
 	}
 }
+
+func TestABudgetTooShortForCopiesStillGivesAProfile(t *testing.T) {
+	for execution, backends := range map[time.Duration]int{
+		time.Millisecond:      13,
+		20 * time.Millisecond: minBackends,
+		time.Microsecond:      minBackends, // No number of copies would do.
+	} {
+		open := func(context.Context) (measure.Backend, error) { return withRoom{room: 1}, nil }
+		j, err := newJob(t.Context(), nil, open, 0, execution)
+		if err != nil || len(j.backends) != backends {
+			t.Errorf("executions of %s got %d backends, want %d; %v", execution, len(j.backends), backends, err)
+		}
+	}
+}
