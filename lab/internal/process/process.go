@@ -42,19 +42,26 @@ func Combined(ctx context.Context, cmd *exec.Cmd) (string, error) {
 // Output runs cmd and returns its standard output. When it fails, the error is what
 // it said about that.
 func Output(ctx context.Context, cmd *exec.Cmd) ([]byte, error) {
+	var out bytes.Buffer
+	err := Into(ctx, cmd, &out)
+	return out.Bytes(), err
+}
+
+// Into is Output for more than should be held in memory.
+func Into(ctx context.Context, cmd *exec.Cmd, out io.Writer) error {
 	var stderr bytes.Buffer
-	cmd.Stderr = &stderr
-	out, err := cmd.Output()
+	cmd.Stdout, cmd.Stderr = out, &stderr
+	err := cmd.Run()
 	said := strings.TrimSpace(stderr.String())
 	switch {
 	case err == nil:
-		return out, nil
+		return nil
 	case ctx.Err() != nil:
-		return out, context.Cause(ctx)
+		return context.Cause(ctx)
 	case said != "":
-		return out, errors.New(said)
+		return errors.New(said)
 	}
-	return out, err
+	return err
 }
 
 // LastLines returns at most n lines from the end of a log, indented.

@@ -3,6 +3,7 @@ package progress
 
 import (
 	"fmt"
+	"sync"
 
 	"splab/lab/options"
 )
@@ -32,6 +33,16 @@ func (f Func) Within(label string) Func {
 		if news.Stage != "" {
 			news.Stage = label + ": " + news.Stage
 		}
+		f.Tell(news)
+	}
+}
+
+// Serialized gives a Func that several goroutines may call.
+func (f Func) Serialized() Func {
+	var turn sync.Mutex
+	return func(news News) {
+		turn.Lock()
+		defer turn.Unlock()
 		f.Tell(news)
 	}
 }

@@ -89,16 +89,15 @@ func Start(
 		builds = []*build.Build{srv.Build()}
 		revisions = revisions[1:]
 	}
+	var revised []*build.Build
 	for _, b := range builds {
 		for _, revision := range revisions {
-			srv, err := cluster.Start(ctx, b.With(revision, len(builds) > 1), serverOptions)
-			if err != nil {
-				return s, err
-			}
-			s.servers = append(s.servers, srv)
+			revised = append(revised, b.With(revision, len(builds) > 1))
 		}
 	}
-	return s, nil
+	started, err := cluster.StartAll(ctx, revised, serverOptions)
+	s.servers = append(s.servers, started...)
+	return s, err
 }
 
 // swept names the settings that differ between the points of a sweep.

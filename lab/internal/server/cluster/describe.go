@@ -68,6 +68,15 @@ func describe(ctx context.Context, conn *wire.Conn, b *build.Build) (record.Serv
 	return info, context.Cause(ctx)
 }
 
+// programID is the buildID of postgres, or "" if that program is only executable.
+func (c *private) programID(ctx context.Context) string {
+	program, err := c.host.ReadFile(ctx, c.program("postgres"))
+	if err != nil {
+		return ""
+	}
+	return buildID(program)
+}
+
 // buildID identifies a program by the id that its linker gave it, which is what
 // perf and gdb go by, or else by its content.
 func buildID(program []byte) string {

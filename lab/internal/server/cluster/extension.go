@@ -120,12 +120,19 @@ func LibraryPath(h host.Host, extension string) string {
 	return path.Join(h.PlainDir(), extension+".so")
 }
 
+// modulesLink lies beside the data directory, and leads to the directory of splab's own modules.
+const modulesLink = "modules"
+
+// portableLibrary is LibraryPath as seen from the data directory, in which every backend works. The catalogs
+// name modules in this way, so that a copy of the data works in another run's directory.
+func portableLibrary(extension string) string { return path.Join("..", modulesLink, extension+".so") }
+
 // library is the path from which the server can load an extension's module.
 func (c *private) library(e *build.Compiled) string {
 	if e.Given != nil {
 		return "$libdir/" + e.Name
 	}
-	return LibraryPath(c.host, e.Name)
+	return portableLibrary(e.Name)
 }
 
 // placeLibrary puts the module there, unless the overlay has it.
@@ -133,7 +140,7 @@ func (c *private) placeLibrary(ctx context.Context, e *build.Compiled) error {
 	if e.Given != nil {
 		return nil
 	}
-	return c.host.WriteFile(ctx, c.library(e), e.Library())
+	return c.host.WriteFile(ctx, LibraryPath(c.host, e.Name), e.Library())
 }
 
 // load puts an extension's functions into a database.

@@ -119,7 +119,7 @@ func (c *private) libpqDefaults() []string {
 func (c *private) Boundary() Boundary {
 	b := Boundary{connect: c.Connect, isPrivate: true, open: c.allowOutside}
 	if c.missing[build.Guard] == nil {
-		b.guard = LibraryPath(c.host, build.Guard)
+		b.guard = portableLibrary(build.Guard)
 	}
 	return b
 }

@@ -110,9 +110,10 @@ const ownPort = "1"
 
 func (c *private) socket(port string) string { return path.Join(c.host.PlainDir(), ".s.PGSQL."+port) }
 
-// linkSocket lets in the clients that name no port.
-func (c *private) linkSocket(ctx context.Context) error {
-	_, err := process.Combined(ctx, c.host.Command(ctx, "ln", "-s", c.socket(ownPort), c.socket(wire.Port)))
+// makeLinks lets in the clients that name no port, and makes the link that portableLibrary goes through.
+func (c *private) makeLinks(ctx context.Context) error {
+	_, err := process.Combined(ctx, c.host.Command(ctx, "sh", "-c", `ln -s "$0" "$1" && ln -s "$2" "$3"`,
+		c.socket(ownPort), c.socket(wire.Port), c.host.PlainDir(), path.Join(c.host.Dir(), modulesLink)))
 	return err
 }
 

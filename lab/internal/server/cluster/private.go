@@ -1,7 +1,7 @@
 package cluster
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +9,7 @@ import (
 	"path"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	"splab/lab/internal/process"
@@ -27,6 +28,13 @@ type private struct {
 	timeout time.Duration // as in Options
 	// allowOutside is Options.AllowOutsideWrites.
 	allowOutside bool
+	// settings are the user's.
+	settings map[string]string
+
+	// installation identifies all that went into the fresh cluster. It is empty if that is not known.
+	installation string
+	// knownSettings is the output of postgres --describe-config.
+	knownSettings string
 
 	info       record.Server
 	postmaster *postmaster      // nil while stopped
@@ -40,15 +48,23 @@ type private struct {
 	closed     bool
 }
 
-// begin makes the cluster, starts it and installs the extensions.
+// begin makes the cluster, starts it and installs the extensions. opts.Progress must be serialized.
 func (c *private) begin(ctx context.Context, opts Options) error {
-	if err := c.initdb(ctx, opts); err != nil {
+	if err := c.checkVersion(ctx); err != nil {
 		return c.build.WithCacheAdvice(err)
 	}
-	if err := c.linkSocket(ctx); err != nil {
-		return err
-	}
-	if err := c.compileExtensions(ctx, opts.Progress.Stage); err != nil {
+	var fileSystem, programID string
+	err := sideBySide(
+		func() error { return c.makeDataDir(ctx, opts.Progress) },
+		func() error { return c.compileExtensions(ctx, opts.Progress.Stage) },
+		func() error { return c.listSettings(ctx) },
+		func() error { return c.makeLinks(ctx) },
+		func() error {
+			fileSystem, programID = c.host.FileSystem(ctx), c.programID(ctx)
+			return nil
+		},
+	)
+	if err != nil {
 		return err
 	}
 	opts.Progress.Stage("starting " + c.build.Name)
@@ -67,15 +83,24 @@ func (c *private) begin(ctx context.Context, opts Options) error {
 	if err := c.checkOverlay(ctx, conn); err != nil {
 		return err
 	}
-	c.info.FileSystem = c.host.FileSystem(ctx)
-	if program, err := c.host.ReadFile(ctx, c.program("postgres")); err == nil { // it may be only executable
-		c.info.BuildID = buildID(program)
-	}
+	c.info.FileSystem, c.info.BuildID = fileSystem, programID
 	c.info.ModulesDigest = c.modulesDigest(ctx, conn)
 	return c.loadExtensions(ctx)
 }
 
-func (c *private) initdb(ctx context.Context, opts Options) error {
+// sideBySide runs all the tasks to their ends, and returns the error of the first in the list that has one.
+func sideBySide(tasks ...func() error) error {
+	errs := make([]error, len(tasks))
+	var wait sync.WaitGroup
+	for i, task := range tasks {
+		wait.Go(func() { errs[i] = task() })
+	}
+	wait.Wait()
+	return cmp.Or(errs...)
+}
+
+// checkVersion also describes the server enough for messages, until it can be asked.
+func (c *private) checkVersion(ctx context.Context) error {
 	version, err := process.Combined(ctx, c.host.Command(ctx, c.program("postgres"), "--version"))
 	if err != nil {
 		return fmt.Errorf("%s does not run: %w", c.program("postgres"), err)
@@ -84,21 +109,9 @@ func (c *private) initdb(ctx context.Context, opts Options) error {
 		return fmt.Errorf("%s is %q, but splab needs %d or later; try --pg conda:18",
 			c.build.Text, version, build.OldestMajor)
 	}
-	// This much is for messages, until the server can be asked.
 	c.info = c.build.Describe()
 	c.info.Version = build.Version(version)
 	c.info.VersionNum = build.MajorVersion(version) * 10000
-	opts.Progress.Stage("making a cluster for " + c.build.Name)
-	args := []string{"--pgdata", c.dataDir(), "--username", wire.Superuser, "--auth", "trust",
-		"--encoding", "UTF8", "--locale", "C", "--no-sync"}
-	// The option came in the middle of a cycle, so the version cannot tell.
-	help, _ := c.host.Command(ctx, c.program("initdb"), "--help").Output()
-	if bytes.Contains(help, []byte("--no-data-checksums")) {
-		args = append(args, "--no-data-checksums") // as releases before 18 have it
-	}
-	if _, err := process.Combined(ctx, c.host.Command(ctx, c.program("initdb"), args...)); err != nil {
-		return fmt.Errorf("initdb failed in %s: %w", c.host.Dir(), err)
-	}
 	return nil
 }
 

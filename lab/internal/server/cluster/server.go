@@ -16,7 +16,6 @@ import (
 	"splab/lab/internal/record"
 	"splab/lab/internal/server/build"
 	"splab/lab/internal/server/host"
-	"splab/lab/internal/server/host/container"
 	"splab/lab/internal/server/wire"
 )
 
@@ -94,44 +93,6 @@ type Options struct {
 	Perf bool
 	// Progress may be nil.
 	Progress progress.Func
-}
-
-// Start brings up a server from b.
-func Start(ctx context.Context, b *build.Build, opts Options) (Server, error) {
-	if b.Kind == record.URL {
-		return reach(ctx, b, opts)
-	}
-	installed, err := b.Install(ctx, opts.Progress.Stage)
-	if err != nil {
-		return nil, err
-	}
-	c := &private{
-		build: b, bin: installed.Bin, timeout: opts.Timeout, allowOutside: opts.AllowOutsideWrites,
-		lent: map[string]bool{},
-	}
-	if b.Kind == record.Docker {
-		c.via = wire.OverRelay
-		c.host, err = container.Run(ctx, installed.Image, opts.Perf)
-	} else {
-		c.via = wire.OverSocket
-		c.host, err = host.NewLocal(ctx, c.program("postgres"), installed.Env)
-	}
-	if err != nil {
-		return nil, err
-	}
-	if err := c.begin(ctx, opts); err != nil {
-		return nil, errors.Join(err, c.Close())
-	}
-	return c, nil
-}
-
-// StartSpec is Start for a server that is compared with no other.
-func StartSpec(ctx context.Context, spec build.Spec, opts Options) (Server, error) {
-	builds, err := build.Pin(ctx, []build.Spec{spec}, opts.Progress.Stage)
-	if err != nil {
-		return nil, err
-	}
-	return Start(ctx, builds[0], opts)
 }
 
 // InParallel does the same to several servers at once.

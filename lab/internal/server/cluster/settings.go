@@ -37,14 +37,21 @@ func CheckSetting(name string) error {
 	return nil
 }
 
+func (c *private) listSettings(ctx context.Context) (err error) {
+	list := c.host.Command(ctx, c.program("postgres"), "--describe-config")
+	if c.knownSettings, err = process.Combined(ctx, list); err != nil {
+		return fmt.Errorf("%s does not list its settings: %w", c.program("postgres"), err)
+	}
+	return nil
+}
+
+// configuration is the file in the data directory that has splab's settings and the user's.
+const configuration = "postgresql.auto.conf"
+
 // configure writes splab's defaults, then the user's settings, which win.
 // docs/method.md gives the reasons for those that bear on times. Of the others, GMT is the same on
 // every machine, and a crash must end the run and be the last thing in the log.
 func (c *private) configure(ctx context.Context, opts Options) error {
-	known, err := process.Combined(ctx, c.host.Command(ctx, c.program("postgres"), "--describe-config"))
-	if err != nil {
-		return fmt.Errorf("%s does not list its settings: %w", c.program("postgres"), err)
-	}
 	defaults := map[string]string{
 		"autovacuum":          "off",
 		"checkpoint_timeout":  "1h",
@@ -57,7 +64,7 @@ func (c *private) configure(ctx context.Context, opts Options) error {
 		"log_checkpoints":     "off",
 		syncScans:             "off",
 	}
-	if strings.Contains(known, "\nio_method\t") {
+	if strings.Contains(c.knownSettings, "\nio_method\t") {
 		defaults["io_method"] = "sync"
 	}
 	quote := strings.NewReplacer(`'`, `''`, `\`, `\\`, "\n", `\n`, "\r", `\r`)
@@ -70,7 +77,7 @@ func (c *private) configure(ctx context.Context, opts Options) error {
 			fmt.Fprintf(&text, "%s = '%s'\n", name, quote.Replace(settings[name]))
 		}
 	}
-	return c.host.WriteFile(ctx, path.Join(c.dataDir(), "postgresql.auto.conf"), []byte(text.String()))
+	return c.host.WriteFile(ctx, path.Join(c.dataDir(), configuration), []byte(text.String()))
 }
 
 // modulesSettings lists the settings that modules have defined. The server gives a
