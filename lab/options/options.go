@@ -17,6 +17,7 @@ type Options struct {
 	Set        []string // --set
 	Settings   []string // --setting
 	Setup      []string // --setup
+	Reload     bool     // --reload
 	Reset      string   // --reset
 	Restore    string   // --restore; empty for the experiment's own, else "auto"
 	Each       bool     // --each
@@ -79,6 +80,8 @@ func (o *Options) Flags() []Flag {
 		{Name: "setup", Value: &o.Setup,
 			Usage: forSQL + "a `FILE` to run once, first: " +
 				"a psql script, any output of pg_dump or pgbench:SCALE; repeatable"},
+		{Name: "reload", Value: &o.Reload, Incidental: true,
+			Usage: "run the set-up again, in place of the data that an earlier run has cached"},
 		{Name: "reset", Value: &o.Reset, Usage: forSQL + "a `FILE` to run untimed before each execution"},
 		{Name: "each", Value: &o.Each, Usage: forSQL + "make each timed statement a variant"},
 		{Name: "units", Value: &o.Units, Usage: forSQL + "one execution does `N` units of work"},

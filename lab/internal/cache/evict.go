@@ -13,7 +13,8 @@ func Touch(dir string) {
 }
 
 // Evict keeps those of paths that were touched last, as long as they fit in limit, and all that
-// have been touched since that time. It removes the rest. Call it through Alone.
+// have been touched since that time. It removes the rest. Call it through Alone, unless the
+// paths are a Shelf's.
 func Evict(paths []string, limit int64, since time.Time) error {
 	touched := map[string]time.Time{}
 	for _, path := range paths {

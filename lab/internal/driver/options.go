@@ -2,12 +2,15 @@ package driver
 
 import (
 	"cmp"
+	"maps"
 	"math"
+	"os"
 	"slices"
 	"time"
 
 	"splab/lab/internal/fault"
 	"splab/lab/internal/input/experiment"
+	"splab/lab/internal/measure/dataset"
 	"splab/lab/internal/measure/profiler"
 	"splab/lab/internal/measure/session"
 	"splab/lab/internal/progress"
@@ -34,6 +37,13 @@ type Options struct {
 
 func (o Options) news() progress.Func { return o.Progress }
 
+// keepVariable, in the environment, says which set-ups the cache keeps. Its values name the keepPolicies.
+const keepVariable = "SPLAB_KEEP_SETUPS"
+
+var keepPolicies = map[string]dataset.Policy{"slow": dataset.KeepSlow, "all": dataset.KeepAll, "none": nil}
+
+func keepWord() string { return cmp.Or(os.Getenv(keepVariable), "slow") }
+
 // mostLayouts take about 10 GB for each build.
 const mostLayouts = 1000
 
@@ -45,6 +55,9 @@ func (o Options) check(plan *experiment.Plan) ([]build.Spec, error) {
 				return nil, err
 			}
 		}
+	}
+	if err := oneOf(keepVariable, keepWord(), slices.Sorted(maps.Keys(keepPolicies))...); err != nil {
+		return nil, err
 	}
 	if err := plan.CheckOutsideWrites(); err != nil {
 		return nil, err
@@ -135,6 +148,7 @@ func (o Options) session(plan *experiment.Plan, seed int64) session.Options {
 		Revisions: o.revisions,
 		Layouts:   o.Layouts,
 		NoPinning: o.Slice == "off",
+		Setups:    dataset.CacheOptions{Keep: keepPolicies[keepWord()], Reload: o.Reload},
 		Seed:      seed,
 		Progress:  o.Progress,
 	}

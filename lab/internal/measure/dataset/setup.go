@@ -33,14 +33,13 @@ func (s *Setup) Shared() []*Stage {
 	return s.Stages[:end]
 }
 
-// LoadShared runs those of the shared steps that have not run yet, and gives their data.
-func (s *Setup) LoadShared(ctx context.Context) (*Database, error) {
-	data, err := s.load(ctx, s.Shared())
-	s.store.rolesSettled = true
-	return data, err
+// SharedData follows Store.LoadShared.
+func (s *Setup) SharedData() *Database {
+	shared := s.Shared()
+	return shared[len(shared)-1].data
 }
 
-// Load follows LoadShared, and runs the variant's own steps.
+// Load follows Store.LoadShared, and runs the variant's own steps.
 func (s *Setup) Load(ctx context.Context) (*Database, error) { return s.load(ctx, s.Stages) }
 
 func (s *Setup) load(ctx context.Context, stages []*Stage) (*Database, error) {

@@ -3,6 +3,8 @@
 //	store.go       the server's databases, and their copies
 //	stages.go      the tree of steps, by which variants share what their set-ups have in common
 //	setup.go       one variant's way through that tree, and the variables that it leaves
+//	shared.go      the part of that tree which all variants share, and what identifies it
+//	cache.go       keeps that part's data for later runs
 //	lease.go       a database that serves a limited number of executions
 //	roles.go, locale.go and unvacuumed.go check what the set-ups have made
 package dataset
@@ -36,7 +38,10 @@ type Store struct {
 	FirstOID string
 	// Diagnostics are those about the data, and about the first executions on it.
 	Diagnostics []record.Diagnostic
+	// CachedSince is when an earlier run loaded the shared data. It is zero if this run has.
+	CachedSince time.Time
 
+	cache *Cache
 	// loadsOnce is set if no other server, and no earlier attempt, runs the same set-ups.
 	loadsOnce bool
 	// runs counts the stages that run each part of a file.
@@ -65,13 +70,13 @@ type Database struct {
 var ErrSpoiled = errors.New("the shared data was written to")
 
 // New takes a server that has no data yet, and whether it is the only one of the run.
-func New(sender scripts.Sender, plan *experiment.Plan, isOnlyServer bool) *Store {
-	return &Store{Sender: sender, Plan: plan, loadsOnce: isOnlyServer, runs: map[filePart]int{}}
+func New(sender scripts.Sender, plan *experiment.Plan, cache *Cache, isOnlyServer bool) *Store {
+	return &Store{Sender: sender, Plan: plan, cache: cache, loadsOnce: isOnlyServer, runs: map[filePart]int{}}
 }
 
 // StartOver follows ErrSpoiled. It drops all the data, and gives a store that assumes that any SQL writes.
 func (s *Store) StartOver(ctx context.Context) (*Store, error) {
-	next := New(s.Sender, s.Plan, false)
+	next := New(s.Sender, s.Plan, s.cache, false)
 	next.AssumesWrites = true
 	next.FirstOID = s.FirstOID
 	return next, s.DropAllBut(ctx)

@@ -16,7 +16,11 @@ const (
 	aVariable = "variable"
 	aLibrary  = "library"
 	theState  = "state"
+	theList   = "variables"
 )
+
+// ownDatabase is a variable that would name another database by the time it is used.
+const ownDatabase = "DBNAME"
 
 // print has psql print a kind, a name and a value. The last two are in psql's syntax.
 func (f *feed) print(kind, name, value string) {
@@ -33,11 +37,14 @@ func (f *feed) say(kind omission, instance string) {
 func (f *feed) ending() {
 	f.places.mark(sqlscript.Piece{File: "after " + f.Step.Name + ", in splab's own query", Line: 1}, required)
 	for _, name := range slices.Concat(f.Wanted, sqlscript.Modes) {
-		if name != "DBNAME" { // which would be another database's by the time it is used
+		if name != ownDatabase {
 			f.command("if :{?%s}", name)
 			f.print(aVariable, sqlscript.Quote(name), ":"+name)
 			f.command("endif")
 		}
+	}
+	if f.Step.Shared {
+		f.command(`echo %s%s%[1]s%[1]s \set \echo %[1]s`, f.key, theList)
 	}
 	f.command(`set AUTOCOMMIT on \set ON_ERROR_STOP on \r`)
 	f.write("select pg_catalog.pg_my_temp_schema() <> 0 as splab_temporary\n")
@@ -65,7 +72,9 @@ func (f *feed) read(stdout string) (Left, error) {
 			vars[name] = value
 		case aLibrary:
 			library := strings.Trim(strings.TrimSpace(value), "'")
-			f.left.loads = append(slices.Clip(f.left.loads), Own("load "+wire.Literal(library)))
+			f.left.Loads = append(slices.Clip(f.left.Loads), Own("load "+wire.Literal(library)))
+		case theList:
+			f.noteUnwanted(value)
 		case theState:
 			f.left.State, err = parseState(value)
 		default:

@@ -42,23 +42,26 @@ type Job struct {
 	RunsOnce bool
 }
 
-// Left is what the steps so far leave beside their data.
+// Left is what the steps so far leave beside their data. The cache keeps it, so all its fields are exported.
 type Left struct {
 	// Vars are the wanted variables that they set.
 	Vars sqlscript.Vars
+	// Unwanted are the others, unless LacksUnwanted says that psql's list of them was ambiguous.
+	Unwanted      sqlscript.Vars
+	LacksUnwanted bool
 	State
 	// Custom names the settings of no module that they may have given, which no view lists.
 	Custom []string
 	// Lost names the temporary objects that a new session does not get.
 	Lost []string
-
-	loads, temporary sqlscript.Script
+	// Loads are the LOAD statements, and MakeTemporary those that make the temporary objects again.
+	Loads, MakeTemporary sqlscript.Script
 }
 
 // Session gives a new connection what psql's had at the end.
 func (l Left) Session() sqlscript.Script {
-	script := slices.Concat(l.loads, Change(nil, l.Settings), l.temporary)
-	if len(l.temporary) > 0 { // which are made from a fixed seed
+	script := slices.Concat(l.Loads, Change(nil, l.Settings), l.MakeTemporary)
+	if len(l.MakeTemporary) > 0 { // which are made from a fixed seed
 		script = append(script, Own("select pg_catalog.setseed(1.0 / pg_catalog.pg_backend_pid())"))
 	}
 	for _, prepared := range l.Prepared {
@@ -68,7 +71,7 @@ func (l Left) Session() sqlscript.Script {
 }
 
 // IsOnlySettings reports whether Session has nothing else to give.
-func (l Left) IsOnlySettings() bool { return len(l.loads)+len(l.Temporary)+len(l.Prepared) == 0 }
+func (l Left) IsOnlySettings() bool { return len(l.Loads)+len(l.Temporary)+len(l.Prepared) == 0 }
 
 // Run also returns what it left out.
 func (j Job) Run(ctx context.Context) (Left, []record.Diagnostic, error) {
@@ -92,7 +95,7 @@ func (j Job) Run(ctx context.Context) (Left, []record.Diagnostic, error) {
 			return slices.Contains(sqlscript.Modes, name)
 		})
 	}
-	left.temporary = nil
+	left.MakeTemporary = nil
 	if len(left.Temporary) > 0 {
 		err = j.learnTemporary(ctx, &left)
 	}
@@ -149,7 +152,7 @@ func (j Job) withoutPsql(ctx context.Context, why error) (Left, error) {
 	for _, statement := range script {
 		left.noteCustom(statement)
 		if statement.Begins("load") {
-			left.loads = append(slices.Clip(left.loads), statement)
+			left.Loads = append(slices.Clip(left.Loads), statement)
 		}
 	}
 	conn, err := j.Server.Connect(ctx, j.Database)

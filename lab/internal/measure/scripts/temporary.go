@@ -63,10 +63,10 @@ func (j Job) learnTemporary(ctx context.Context, left *Left) (err error) {
 	t := &temporaryTrial{
 		Job: j, conn: conn, custom: left.Custom, final: left.Settings, now: j.Before.Settings,
 	}
-	if err := j.Send(ctx, conn, slices.Concat(j.opening(), j.Before.Session(), left.loads)); err != nil {
+	if err := j.Send(ctx, conn, slices.Concat(j.opening(), j.Before.Session(), left.Loads)); err != nil {
 		return err
 	}
-	t.keep(j.Before.temporary...) // which end with the settings that they began with
+	t.keep(j.Before.MakeTemporary...) // which end with the settings that they began with
 	t.keep(j.seed())
 	for _, statement := range candidates {
 		if err := t.try(ctx, statement); err != nil {
@@ -171,7 +171,7 @@ func (t *temporaryTrial) finish(left *Left, made []Temporary) {
 	byChance := slices.ContainsFunc(t.kept, func(s sqlscript.Statement) bool {
 		return volatile.MatchString(s.Text)
 	})
-	left.temporary = t.kept
+	left.MakeTemporary = t.kept
 	for _, want := range left.Temporary {
 		left.Lost = slices.DeleteFunc(slices.Clone(left.Lost), func(name string) bool {
 			return name == want.Name
@@ -187,14 +187,14 @@ func (t *temporaryTrial) finish(left *Left, made []Temporary) {
 			byChance && float64(max(got.Bytes, want.Bytes))*(1-slack) <= float64(min(got.Bytes, want.Bytes))
 		if !alike {
 			left.Lost = append(slices.Clip(left.Lost), want.Name)
-			left.temporary = append(left.temporary, Own("drop "+want.Kind+" if exists "+name+" cascade"))
+			left.MakeTemporary = append(left.MakeTemporary, Own("drop "+want.Kind+" if exists "+name+" cascade"))
 		}
 		// VACUUM and ANALYZE need name no table.
 		if alike && want.Vacuumed && !got.Vacuumed {
-			left.temporary = append(left.temporary, Own("vacuum "+name))
+			left.MakeTemporary = append(left.MakeTemporary, Own("vacuum "+name))
 		}
 		if alike && want.Analyzed && !got.Analyzed {
-			left.temporary = append(left.temporary, Own("analyze "+name))
+			left.MakeTemporary = append(left.MakeTemporary, Own("analyze "+name))
 		}
 	}
 }

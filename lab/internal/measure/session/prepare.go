@@ -35,15 +35,20 @@ func (s *Session) Prepare(ctx context.Context) (record.Setup, record.Checks, err
 		}
 		defer spool.Close() //nolint:errcheck // nothing in it is needed afterwards
 	}
+	setups := dataset.NewCache(s.opts.Setups, s.opts.Progress)
 	for _, srv := range s.servers {
-		skipped, diagnostics, err := s.prepareServer(ctx, srv, &site{pgbench: programs[srv], spool: spool})
+		at := &site{pgbench: programs[srv], spool: spool}
+		at.Store = dataset.New(scripts.Sender{Server: srv, Timeout: s.opts.Timeout}, s.plan, setups,
+			len(s.servers) == 1)
+		skipped, diagnostics, err := s.prepareServer(ctx, at)
 		if err != nil {
 			return setup, nil, cluster.WithLog(srv, err)
 		}
 		info := srv.Info()
-		if locale := s.sites[len(s.sites)-1].Locale; locale != (record.Locale{}) {
-			info.Locale = locale.String()
+		if at.Locale != (record.Locale{}) {
+			info.Locale = at.Locale.String()
 		}
+		info.CachedSince = at.CachedSince
 		setup.Servers = append(setup.Servers, info)
 		setup.Skipped = append(setup.Skipped, skipped...)
 		setup.Diagnostics = slices.Concat(setup.Diagnostics, srv.Diagnostics(), diagnostics)
@@ -82,19 +87,15 @@ func (s *Session) Prepare(ctx context.Context) (record.Setup, record.Checks, err
 	return setup, checks, nil
 }
 
-// prepareServer adds a result for each variant that srv can run, and returns the others. It gives the site
-// its data.
+// prepareServer adds a result for each variant that the site's server can run, and returns the others. It
+// gives the site its data.
 //
 // A copy of large data is costly, so what seems only to read is tried on the data itself.
 // If it turns out to write, all is done again without that trust.
-func (s *Session) prepareServer(
-	ctx context.Context, srv cluster.Server, at *site,
-) ([]record.Skipped, []record.Diagnostic, error) {
-	if missing := srv.Extension(build.Probe); missing != nil && s.opts.Cold {
+func (s *Session) prepareServer(ctx context.Context, at *site) ([]record.Skipped, []record.Diagnostic, error) {
+	if missing := at.Server.Extension(build.Probe); missing != nil && s.opts.Cold {
 		return nil, nil, fmt.Errorf("--cache cold needs splab's extension: %w", missing)
 	}
-	sender := scripts.Sender{Server: srv, Timeout: s.opts.Timeout}
-	at.Store = dataset.New(sender, s.plan, len(s.servers) == 1)
 	results, skipped, err := s.prepareSite(ctx, at)
 	if errors.Is(err, dataset.ErrSpoiled) {
 		if at.Store, err = at.StartOver(ctx); err != nil {
@@ -111,7 +112,7 @@ func (s *Session) prepareSite(ctx context.Context, at *site) ([]*result, []recor
 	name := at.Server.Info().Name
 	s.opts.Progress.Stage("preparing data on " + name)
 	var all, ready []*result
-	var loaded []*dataset.Setup
+	var supported, loaded []*dataset.Setup
 	var skipped []record.Skipped
 	for position, variant := range s.plan.Variants {
 		r := &result{
@@ -123,6 +124,12 @@ func (s *Session) prepareSite(ctx context.Context, at *site) ([]*result, []recor
 		}
 		all = append(all, r)
 		r.setup = at.Add(&r.Variant)
+		if r.unsupported() == nil {
+			supported = append(supported, r.setup)
+		}
+	}
+	if err := at.LoadShared(ctx, supported); err != nil {
+		return nil, nil, err
 	}
 	for _, r := range all {
 		switch skip, err := r.prepare(ctx); {
@@ -150,9 +157,7 @@ func (r *result) prepare(ctx context.Context) (_ *record.Skipped, err error) {
 	if skip := r.unsupported(); skip != nil {
 		return skip, nil
 	}
-	if r.data, err = r.setup.LoadShared(ctx); err != nil {
-		return nil, err
-	}
+	r.data = r.setup.SharedData()
 	for _, name := range r.Requires {
 		if skip, err := r.require(ctx, name); skip != nil || err != nil {
 			return skip, err

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"splab/lab/internal/input/experiment"
+	"splab/lab/internal/measure/dataset"
 	"splab/lab/internal/measure/profiler"
 	"splab/lab/internal/progress"
 	"splab/lab/internal/record"
@@ -37,8 +38,10 @@ type Options struct {
 	Layouts int
 	// NoPinning leaves clients and backends to the scheduler, and never pauses pgbench.
 	NoPinning bool
-	Seed      int64
-	Progress  progress.Func
+	// Setups says how the shared set-up is cached. The zero value always runs it.
+	Setups   dataset.CacheOptions
+	Seed     int64
+	Progress progress.Func
 }
 
 // Session is servers with an experiment's data on them. Whoever starts one must Close it.

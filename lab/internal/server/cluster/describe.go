@@ -70,11 +70,31 @@ func describe(ctx context.Context, conn *wire.Conn, b *build.Build) (record.Serv
 
 // programID is the buildID of postgres, or "" if that program is only executable.
 func (c *private) programID(ctx context.Context) string {
+	if c.build.Kind != record.Docker {
+		return contentID(c.program("postgres"))
+	}
 	program, err := c.host.ReadFile(ctx, c.program("postgres"))
 	if err != nil {
 		return ""
 	}
 	return buildID(program)
+}
+
+// contentID is the buildID of a file on this machine, or "" if that cannot be read.
+func contentID(name string) string {
+	file, err := os.Open(name)
+	if err != nil {
+		return ""
+	}
+	defer file.Close() //nolint:errcheck // it is only read
+	if id := linkerID(file); id != "" {
+		return id
+	}
+	content, err := io.ReadAll(file)
+	if err != nil {
+		return ""
+	}
+	return buildID(content)
 }
 
 // buildID identifies a program by the id that its linker gave it, which is what

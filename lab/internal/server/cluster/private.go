@@ -192,13 +192,24 @@ func (c *private) DropDatabase(ctx context.Context, name string) error {
 }
 
 func (c *private) Restart(ctx context.Context, layout int) error {
-	c.noteBuffers(ctx)
-	limited, cancel := wire.Within(ctx, c.timeout, wire.LeastForOwnWork,
-		"the server has not stopped for a restart")
-	defer cancel()
-	if err := c.stop(limited, fastShutdown); err != nil {
+	if err := c.stopCleanly(ctx, wire.LeastForOwnWork); err != nil {
 		return err
 	}
+	return c.resume(ctx, layout)
+}
+
+const notStopped = "the server has not stopped for a restart"
+
+// stopCleanly first lists the pages in shared buffers. It waits for at least that long, whatever the timeout.
+func (c *private) stopCleanly(ctx context.Context, least time.Duration) error {
+	c.noteBuffers(ctx)
+	limited, cancel := wire.Within(ctx, c.timeout, least, notStopped)
+	defer cancel()
+	return c.stop(limited, fastShutdown)
+}
+
+// resume starts the server, and reads the listed pages into shared buffers.
+func (c *private) resume(ctx context.Context, layout int) error {
 	conn, err := c.start(ctx, layout)
 	if err != nil {
 		return err

@@ -105,7 +105,8 @@ func Run(saved *record.Run, style Style) doc.Doc {
 }
 
 func (t telling) findings() doc.Section {
-	return t.whole.opening(t.whole.alerts(), t.sentences, len(t.whole.Diagnostics))
+	r := t.whole
+	return r.withCacheNote(r.opening(r.alerts(), t.sentences, len(r.Diagnostics)), r)
 }
 
 // inBrief is for the terminal: what voids a verdict, the finding, the table, the cause and what next.

@@ -68,7 +68,7 @@ func (r *run) procedure() doc.Facts {
 	var measured string
 	if !r.Started.IsZero() {
 		measured = fmt.Sprintf("%s by splab %s, seed %d",
-			r.Started.UTC().Format("2006-01-02 15:04 UTC"), r.Splab, r.Seed)
+			r.Started.UTC().Format(minuteLayout), r.Splab, r.Seed)
 	}
 	return known(doc.Facts{
 		{Name: "Parameters", Value: strings.Join(r.fixedParams(), ", ")},

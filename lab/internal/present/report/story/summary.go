@@ -38,7 +38,7 @@ func Summary(s analysis.Summary, style Style) doc.Doc {
 		Title:    "Summary of " + several(names, mostNamed),
 		Subtitle: "PostgreSQL " + and(servers),
 		Sections: []doc.Section{
-			style.opening(summaryAlerts(s, runs), sentences, len(doubts)),
+			style.withCacheNote(style.opening(summaryAlerts(s, runs), sentences, len(doubts)), runs...),
 			{ID: "results", Title: "Results", Blocks: all.table()},
 			{ID: "skipped", Title: "Skipped", Blocks: listOrNothing(skipped)},
 			style.warnings(doubts),
