@@ -78,6 +78,14 @@ func Key(parts ...string) string {
 	return hex.EncodeToString(hash.Sum(nil)[:8])
 }
 
+// contentKey is the Key of one part, without the copies that Key would make of a large one.
+func contentKey(data []byte) string {
+	hash := sha256.New()
+	_, _ = fmt.Fprintf(hash, "%d:", len(data))
+	hash.Write(data)
+	return hex.EncodeToString(hash.Sum(nil)[:8])
+}
+
 // Entry returns the directory kind/key, after calling build to fill it if no
 // earlier call has. Other processes that want the same entry wait. A failed or
 // interrupted build leaves no entry.
@@ -120,7 +128,7 @@ func File(ctx context.Context, kind, key string, build func() ([]byte, error)) (
 		if built, err = build(); err != nil {
 			return err
 		}
-		return unwritable(os.WriteFile(filepath.Join(dir, Key(string(built))), built, 0o644))
+		return unwritable(os.WriteFile(filepath.Join(dir, contentKey(built)), built, 0o644))
 	})
 	if err != nil || built != nil {
 		return built, err
@@ -128,7 +136,7 @@ func File(ctx context.Context, kind, key string, build func() ([]byte, error)) (
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		if data, err := os.ReadFile(filepath.Join(dir, entry.Name())); err == nil &&
-			Key(string(data)) == entry.Name() {
+			contentKey(data) == entry.Name() {
 			return data, nil
 		}
 	}

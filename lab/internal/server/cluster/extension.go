@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"sync"
 
 	"splab/lab/internal/record"
 	"splab/lab/internal/server/build"
@@ -47,13 +48,18 @@ func ExtensionFailures(srv Server) []record.Diagnostic {
 func (c *private) compileExtensions(ctx context.Context, status build.Status) error {
 	c.missing = map[string]error{}
 	toolchain, noToolchain := build.FindToolchain(ctx, c.host, c.bin, c.info)
-	var given []*build.Compiled
-	for _, e := range c.build.Extensions {
-		var compiled *build.Compiled
-		err := noToolchain
-		if err == nil {
-			compiled, err = toolchain.Compile(ctx, e, status)
+	results := make([]*build.Compiled, len(c.build.Extensions))
+	errs := make([]error, len(c.build.Extensions))
+	var wait sync.WaitGroup
+	for i, e := range c.build.Extensions {
+		if errs[i] = noToolchain; noToolchain == nil {
+			wait.Go(func() { results[i], errs[i] = toolchain.Compile(ctx, e, status) })
 		}
+	}
+	wait.Wait()
+	var given []*build.Compiled
+	for i, e := range c.build.Extensions {
+		compiled, err := results[i], errs[i]
 		c.missing[e.Name] = err
 		switch {
 		case err != nil && e.Given != nil:
