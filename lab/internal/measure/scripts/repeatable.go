@@ -18,26 +18,49 @@ import (
 // is taken wrongly only has the set-up run again. A dependence that no word shows is the reason why a report
 // says when cached data was loaded.
 
-func anyOf(patterns ...string) *regexp.Regexp {
-	return regexp.MustCompile(`(?is)` + strings.Join(patterns, "|"))
-}
+// call follows a function's name.
+const call = `"?\s*\(`
 
 var (
-	// readsClock matches the ways to learn the time. age() with one argument is from today.
-	readsClock = anyOf(
-		`\b(?:now|age|timeofday|uuidv7|uuid_generate_v[17]\w*|pg_\w+_time)"?\s*\(`,
-		`\b(?:clock|statement|transaction)_timestamp\b`,
-		`\b(?:current_(?:date|time|timestamp)|localtime|localtimestamp)\b`,
-		`'\s*(?:now|today|tomorrow|yesterday)\b`)
+	// readsClock has the ways to learn the time. age() with one argument counts from today.
+	readsClock = compileAll(
+		`now`+call, `age`+call, `timeofday`, `uuidv7`, `uuid_generate_v[17]`, `pg_\w+_time`+call,
+		`current_(?:date|time|timestamp)\b`, `localtime(?:stamp)?\b`,
+		`clock_timestamp`, `statement_timestamp`, `transaction_timestamp`,
+		`'\s*(?:now|today|tomorrow|yesterday)\b`, `today\s*'`, `tomorrow\s*'`, `yesterday\s*'`)
 
-	// reachesOutside matches the ways to other servers, to the server's files, and to this run's directory.
-	reachesOutside = anyOf(
-		`\b(?:dblink\w*|\w+_fdw|foreign\s+(?:table|data|schema)|create\s+(?:server|tablespace)|alter\s+system)\b`,
-		`\b(?:pg_(?:read_\w*file|stat_file|ls_\w+|file_\w+)|lo_(?:import|export)|http(?:_\w+)?)"?\s*\(`,
-		`\b(?:pl(?:python3?|perl|tcl|lua)u|plsh|plr|data_directory|unix_socket_directories)\b`,
-		`\bcopy\b[^;]*\b(?:from|to)\s*(?:program\b|e?'|[$:%])`,
-		`\b(?:as|load)\s*'\.*/`)
+	// reachesOutside has the ways to other servers, to the server's files, and to this run's directory.
+	reachesOutside = compileAll(
+		`dblink`, `foreign\s+(?:table|data|schema)\b`, `create\s+(?:server|tablespace)\b`, `alter\s+system\b`,
+		`pg_(?:read_\w*file|stat_file|ls_\w+|file_\w+)`+call, `lo_(?:import|export)`+call, `http(?:_\w+)?`+call,
+		`pl(?:python3?u|perlu|tclu|luau|sh|r)\b`, `data_directory`, `unix_socket_directories`,
+		`copy\b[^;]*\b(?:from|to)\s*(?:program\b|e?'|[$:%])`, `as\s*'\.*/`, `load\s*'\.*/`)
 )
+
+// phrases are patterns in lower case. Each begins with a literal, by which package regexp passes quickly over
+// a large script.
+type phrases []*regexp.Regexp
+
+func compileAll(patterns ...string) (all phrases) {
+	for _, pattern := range patterns {
+		all = append(all, regexp.MustCompile(pattern))
+	}
+	return all
+}
+
+var withinWord = regexp.MustCompile(`^\w\w`)
+
+// find returns a match that does not begin within a word, or "".
+func (all phrases) find(text string) string {
+	for _, phrase := range all {
+		for _, at := range phrase.FindAllStringIndex(text, -1) {
+			if at[0] == 0 || !withinWord.MatchString(text[at[0]-1:at[1]]) {
+				return text[at[0]:at[1]]
+			}
+		}
+	}
+	return ""
+}
 
 // Repeatability gathers what the steps of a set-up say. Its zero value is ready for use.
 type Repeatability struct {
@@ -90,6 +113,11 @@ func (r *Repeatability) notePiece(p sqlscript.Piece) {
 	default:
 		r.noteText(p.Place(), p.Text)
 	}
+	if onlyHasRows := p.Begins("insert") && !p.Has("select"); !onlyHasRows {
+		if variables, values := secret.Sources(p.Text); variables != nil || values != nil {
+			r.other = cmp.Or(r.other, fmt.Errorf("%s has a password", p.Place()))
+		}
+	}
 	onlyMaintains := p.BeginsAny("vacuum", "analyze", "analyse", "checkpoint", "cluster", "reindex", "set",
 		"reset", "grant") || p.Begins("create", "index") || p.DefinesRole() || p.Defines("extension")
 	if p.Begins("refresh") || !p.InDump && p.Begun() && !onlyMaintains {
@@ -98,23 +126,17 @@ func (r *Repeatability) notePiece(p sqlscript.Piece) {
 }
 
 func (r *Repeatability) noteText(place, text string) {
-	mention := func(words string) error {
-		const longest = 30
-		words = strings.Join(strings.Fields(strings.Trim(words, `('" `)), " ")
-		if len(words) > longest { // and so may quote data
-			words, _, _ = strings.Cut(words, " ")
+	text = strings.ToLower(text)
+	mention := func(among phrases) error {
+		words := strings.Fields(strings.Trim(among.find(text), `('"`))
+		if len(words) == 0 {
+			return nil
 		}
-		return fmt.Errorf("%s has %q", place, words)
+		if len(words) > 2 { // which may quote data
+			words = words[:1]
+		}
+		return fmt.Errorf("%s has %q, and so may give other data next time", place, strings.Join(words, " "))
 	}
-	if r.other != nil {
-		return
-	}
-	if variables, values := secret.Sources(text); variables != nil || values != nil {
-		r.other = fmt.Errorf("%s has a password", place)
-	} else if words := reachesOutside.FindString(text); words != "" {
-		r.other = mention(words)
-	}
-	if words := readsClock.FindString(text); r.clock == nil && words != "" {
-		r.clock = mention(words)
-	}
+	r.other = cmp.Or(r.other, mention(reachesOutside))
+	r.clock = cmp.Or(r.clock, mention(readsClock))
 }
