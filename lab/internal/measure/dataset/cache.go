@@ -121,12 +121,12 @@ func (s *Store) save(
 	if err != nil || !s.cache.Keep(took, bytes) {
 		return err
 	}
-	s.cache.news.Stage("keeping the data of " + s.Server.Info().Name + " for later runs")
 	if reason := tree.checkRepeatable(ctx, digest); ctx.Err() != nil {
 		return context.Cause(ctx)
 	} else if reason != nil {
 		return fmt.Errorf("%w, as %w", cluster.ErrNotSaved, reason)
 	}
+	s.cache.news.Stage("keeping the data of " + s.Server.Info().Name + " for later runs")
 	for _, at := range tree.stages {
 		known.Stages = append(known.Stages,
 			learntStage{Database: at.data.Name, Pages: at.data.pages, Left: at.Left, Alone: at.alone})
