@@ -3,6 +3,7 @@
 //
 //	contrast.go   which result is measured against which
 //	summary.go    times, ratios and verdicts
+//	settled.go    which of those more samples could still change
 //	survey.go     suspects, and their confirmation on fresh samples
 //	chance.go     changes that chance could explain: among many results, or by code layout
 //	costs.go      profiles and counts, by way of package attribute

@@ -18,13 +18,19 @@ func addTimed(result *record.Result, timed record.Timed) {
 	result.Unpinned = timed.Unpinned
 	result.Rationed = timed.Rationed
 	result.Restore = timed.Restore
-	result.NsPerUnit = scaled(stats.Mean(timed.Samples), 1/result.Units)
+	result.AnyTime = timed.AnyTime
+	result.NsPerUnit = scaled(asStopped(result, stats.Mean(timed.Samples), timed.Samples), 1/result.Units)
 	result.PlainNsPerUnit = scaled(stats.MeanLike(timed.Plain, timed.Samples), 1/result.Units)
-	var executions float64
-	for _, sample := range timed.Samples {
-		executions += sample.Count()
+	result.Executions = int64(math.Round(stats.Executions(timed.Samples)))
+	result.PlainExecutions = int64(math.Round(stats.Executions(timed.Plain)))
+}
+
+// asStopped gives an estimate from those samples the interval that suits how a result's timing ended.
+func asStopped(result *record.Result, estimate *record.Estimate, samples []record.Sample) *record.Estimate {
+	if !result.AnyTime {
+		return estimate
 	}
-	result.Executions = int64(math.Round(executions))
+	return stats.AtAnyTime(estimate, len(stats.Blocks(samples)))
 }
 
 // scaled is nil if the estimate is.
@@ -42,7 +48,8 @@ func pairedRatio(base, result *record.Result) *record.Estimate {
 
 // ratioOfSamples is pairedRatio from any samples of the two.
 func ratioOfSamples(base, result *record.Result, bases, own []record.Sample) *record.Estimate {
-	return scaled(stats.Ratio(own, bases), base.Units/result.Units)
+	own, bases = stats.Shared(own, bases)
+	return scaled(asStopped(result, stats.Ratio(own, bases), own), base.Units/result.Units)
 }
 
 // summarize gives each result that has a baseline its ratio and its verdict.

@@ -48,11 +48,15 @@ func timingDoubts(run *record.Run, timings record.Timings, precision float64) []
 	)
 }
 
-// noise passes over a result that was given few rounds, if those were enough for a verdict or a screening.
+// noise passes over a result that is as precise as its size deserves. It does the same for one that was
+// given few rounds, if those were enough for a verdict or a screening.
 func noise(run *record.Run) []record.Diagnostic {
 	name, margin := widestOf(run, func(r record.Result) bool {
 		if r.Ratio != nil && onlyScreened(run, &r) {
 			return stats.Margin(*r.Ratio) > noisyScreening
+		}
+		if margin, _ := marginOf(run, r); margin <= deservedMargin(&r) {
+			return false
 		}
 		return !r.Rationed || !r.Verdict.IsChange()
 	})

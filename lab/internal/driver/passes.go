@@ -104,26 +104,32 @@ func timeResults(
 	return seen, nil
 }
 
-// watch saves the timing pass as it goes, and stops it once it is precise enough, or prolongs it for the
-// gate. with puts its timings among what else has been observed.
+// watch saves the timing pass as it goes, stops it at its goal, and prolongs it for the gate. with puts its
+// timings among what else has been observed.
 func watch(out *recorder, with func(record.Timings) record.Observed) timing.Watch {
+	asking := func(list func(*record.Run) []record.Key) func(record.Timings) []record.Key {
+		return func(timings record.Timings) []record.Key { return list(out.analyze(with(timings))) }
+	}
 	w := timing.Watch{
 		Contrasts:  out.analyze(with(record.Timings{})).Contrasts(),
 		Checkpoint: func(timings record.Timings) { out.checkpoint(with(timings)) },
 	}
-	unsettled := out.opts.undecided
-	if unsettled == nil && out.rules.Precision > 0 {
-		unsettled = func(run *record.Run) []record.Key { return analysis.Imprecise(run, out.rules.Precision) }
-	}
-	if unsettled != nil {
-		w.Imprecise = func(timings record.Timings) []record.Key {
-			return unsettled(out.analyze(with(timings)))
-		}
-	}
+	undecided := func(*record.Run) []record.Key { return nil }
 	if limit := out.opts.FailIfSlower; limit != nil {
-		w.Undecided = func(timings record.Timings) []record.Key {
-			return analysis.UndecidedByGate(out.analyze(with(timings)), *limit)
-		}
+		undecided = func(run *record.Run) []record.Key { return analysis.UndecidedByGate(run, *limit) }
+		w.Undecided = asking(undecided)
+	}
+	switch {
+	case out.opts.undecided != nil:
+		w.Goal = timing.Precision{Imprecise: asking(out.opts.undecided)}
+	case out.rules.Precision > 0:
+		w.Goal = timing.Precision{Imprecise: asking(func(run *record.Run) []record.Key {
+			return analysis.Imprecise(run, out.rules.Precision)
+		})}
+	case out.opts.Time == 0:
+		w.Goal = timing.Settling{Unsettled: asking(func(run *record.Run) []record.Key {
+			return append(analysis.Unsettled(run), undecided(run)...)
+		})}
 	}
 	return w
 }

@@ -125,6 +125,7 @@ type Stop string
 const (
 	ByBudget    Stop = "budget"
 	ByPrecision Stop = "precision"
+	BySettling  Stop = "settled"
 )
 
 // Skipped is a variant that a server could not run.

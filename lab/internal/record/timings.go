@@ -20,6 +20,8 @@ type Timed struct {
 	Plain []Sample
 	// PlainDiffers is set if those disagreed with Samples, and nothing was left to drop from the method.
 	PlainDiffers bool
+	// AnyTime is as in Result.
+	AnyTime bool
 	// Sliced is set if any of Samples was.
 	Sliced bool
 	// Unpinned, Rationed and Restore are as in Result.

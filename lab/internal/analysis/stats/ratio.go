@@ -36,12 +36,19 @@ func asBlocks(groups [][]record.Sample) []Block {
 
 // MeanNs is the total time of some samples over the number of their executions.
 func MeanNs(samples []record.Sample) float64 {
-	var total, executions float64
+	var total float64
 	for _, s := range samples {
 		total += float64(max(1, s.Ns)) * s.Count()
+	}
+	return total / Executions(samples)
+}
+
+// Executions counts those of some samples.
+func Executions(samples []record.Sample) (executions float64) {
+	for _, s := range samples {
 		executions += s.Count()
 	}
-	return total / executions
+	return executions
 }
 
 // MedianNs is the time of an execution in the median sample.

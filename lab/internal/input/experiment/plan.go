@@ -68,6 +68,8 @@ type Plan struct {
 	Params, Swept      []string
 	// Survey says that the variants are unrelated jobs, each compared only with itself on another build.
 	Survey bool
+	// Steady says that no variant has a rare cost or puts work off, so that a few executions tell its time.
+	Steady bool
 	// Optional are the variants that run only when they are asked for.
 	Optional []string
 	// Named are the variants that the command line asks for by name, and NotChosen those that do not run.

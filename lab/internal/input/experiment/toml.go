@@ -17,7 +17,7 @@ import (
 var (
 	topKeys = []string{"title", "notes", "unit", "units", "baseline", "focus", "answers", "tolerance", "time",
 		"warmup", "counts", "published_by", "setup", "session", "reset", "params", "choices", "settings",
-		"restore", "survey", "variant"}
+		"restore", "steady", "survey", "variant"}
 	variantKeys = []string{
 		"name", "description", "sql", "setup", "session", "reset", "check", "units", "rate", "repeat",
 		"copies", "warmup", "protocol", "random", "requires", "min_version", "optional", "published",
@@ -139,6 +139,7 @@ func (v *values) header(root *node, variants []*node) *Plan {
 		Baseline:    v.oneOf(root.field("baseline"), "variant", names...),
 		Tolerance:   defaultTolerance,
 		Survey:      v.flag(root.field("survey")),
+		Steady:      v.flag(root.field("steady")),
 	}
 	if focus := root.field("focus"); focus != nil {
 		plan.Focus = v.oneOf(focus, "variant", names...)

@@ -90,6 +90,7 @@ func (p *timingPass) run(
 		Budget: budget, Overtime: p.overtime(budget), Seed: p.opts.Seed + int64(p.earlier.Timing.Blocks),
 		Now:   time.Now,
 		Renew: p.renew, ShortBlocks: len(p.serversInUse()) > 1 || len(p.relinked) > 0, Revise: p.revise,
+		Complete: p.complete, Watch: watch,
 		AfterRound: func(elapsed, left time.Duration) {
 			p.forecast.tell(time.Duration(p.earlier.Timing.Seconds*float64(time.Second))+elapsed, left)
 		},
@@ -97,21 +98,7 @@ func (p *timingPass) run(
 	schedule.Contrasts = slices.DeleteFunc(slices.Clone(watch.Contrasts), func(c record.Contrast) bool {
 		return !slices.Contains(p.results, p.result(c.New))
 	})
-	if watch.Checkpoint != nil {
-		schedule.Checkpoint = func(timings record.Timings) { watch.Checkpoint(p.complete(timings)) }
-	}
-	if watch.Imprecise != nil {
-		schedule.Imprecise = func(timings record.Timings) []record.Key {
-			return watch.Imprecise(p.complete(timings))
-		}
-	}
-	if watch.Undecided != nil {
-		schedule.Undecided = func(timings record.Timings) []record.Key {
-			return watch.Undecided(p.complete(timings))
-		}
-	}
-	timings, err := timing.Rounds(ctx, jobs, schedule)
-	return p.complete(timings), err
+	return timing.Rounds(ctx, jobs, schedule)
 }
 
 // mostBudgets is how many times the budget all passes together may take for undecided results.
@@ -129,7 +116,8 @@ func (p *timingPass) job(r *result) timing.Job {
 	p.methods[r] = m
 	job := timing.Job{
 		Key: r.key, Refined: m.runner(r.recipe, true), Plain: m.runner(r.recipe.Plain(), false),
-		Slack: m.slack(), InStep: r.recipe.InStep,
+		Slack: m.slack(), InStep: r.recipe.InStep, Units: r.Units, Lifetime: r.recipe.Lifetime,
+		Steady: p.plan.Steady,
 	}
 	if r.facts.Writes {
 		job.CheckWork = m.checkWork
@@ -142,13 +130,13 @@ func (p *timingPass) job(r *result) timing.Job {
 	return job
 }
 
-func (p *timingPass) renew(ctx context.Context) (int, error) {
+func (p *timingPass) renew(ctx context.Context, isRough bool) (int, error) {
 	layout := build.AsLinked
 	if len(p.layoutOrder) > 0 {
 		layout = p.layoutOrder[p.blocks%len(p.layoutOrder)]
 	}
 	p.blocks++
-	err := p.restart(ctx, p.serversToRestart(), layout)
+	err := p.restart(ctx, p.serversToRestart(isRough), layout)
 	for i := 0; i < len(p.sites) && err == nil; i++ {
 		err = p.reserveWAL(ctx, p.sites[i])
 	}
@@ -211,8 +199,8 @@ func (p *timingPass) complete(timings record.Timings) record.Timings {
 // backends alone do not share out that luck when results have data of their own, on
 // several servers or in several databases. A restart does. It also changes the layout.
 // But its checkpoint makes a writer's next change to each page cost more, so a single server with
-// a writer is restarted only for its layouts.
-func (s *Session) serversToRestart() []cluster.Server {
+// a writer is restarted only for its layouts. So is one of which only rough ratios are wanted.
+func (s *Session) serversToRestart(isRough bool) []cluster.Server {
 	homes := map[*dataset.Database]bool{}
 	servers := s.serversInUse()
 	for _, r := range s.results {
@@ -221,7 +209,7 @@ func (s *Session) serversToRestart() []cluster.Server {
 		}
 	}
 	hasWriter := slices.ContainsFunc(s.results, func(r *result) bool { return r.own != nil })
-	if len(servers) > 1 || len(s.relinked) > 0 || len(homes) > 1 && !hasWriter && s.mayRestart() {
+	if len(servers) > 1 || len(s.relinked) > 0 || len(homes) > 1 && !hasWriter && !isRough && s.mayRestart() {
 		return servers
 	}
 	return nil

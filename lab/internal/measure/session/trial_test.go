@@ -286,8 +286,8 @@ func testSessionState(t *testing.T, srv cluster.Server) {
 func testBuffers(t *testing.T, srv cluster.Server) {
 	p := mustPrepare(t, srv, table+"select count(*) from t", "", "select 1",
 		"create table z ();\n\\timing\nselect 1")
-	if err := srv.Restart(t.Context(), build.AsLinked); err != nil || len(p.serversToRestart()) != 1 {
-		t.Fatal(err, p.serversToRestart())
+	if err := srv.Restart(t.Context(), build.AsLinked); err != nil || len(p.serversToRestart(false)) != 1 {
+		t.Fatal(err, p.serversToRestart(false))
 	}
 	for i := range p.results {
 		plan := p.beforeASample(i,

@@ -1,6 +1,7 @@
 package timing
 
 import (
+	"context"
 	"slices"
 	"time"
 
@@ -22,18 +23,18 @@ const (
 	// cycle, so that short lives would get it wrong.
 	longLivedBlocks = 6
 	shortTurn       = 500 * time.Millisecond
-	// fewestToStop keeps a few lucky blocks from passing for precision.
-	fewestToStop = 10
 )
 
-// length is the time for a turn whose connections are warm.
+// leastLength has most of a turn timed, however long its warm-up was. It is called just after that.
+func (t *turn) leastLength() time.Duration {
+	return min(t.opened-t.began+3*(t.elapsed()-t.opened), t.share/FewestBlocks)
+}
+
+// length is the time for a turn whose connections are warm, in a pass that spends its whole budget.
 func (t *turn) length() time.Duration {
 	renewing, opening := t.opened-t.began, t.elapsed()-t.opened
-	// However long the warm-up, most of a turn should be timed.
-	least := min(renewing+3*opening, t.share/FewestBlocks)
+	least := t.leastLength()
 	switch {
-	case t.group.hasRareCost() && t.Imprecise != nil:
-		return max(least, min(t.share/longLivedBlocks, longestPlain))
 	case t.group.hasRareCost() && t.ShortBlocks:
 		return max(min(2*(renewing+opening), least), min(t.share/longLivedBlocks/2, LongestTurn))
 	case t.group.hasRareCost():
@@ -47,11 +48,7 @@ func (t *turn) length() time.Duration {
 	}
 	length := min(max(wantedExecutions*slowest, t.share/mostBlocks), t.share/usualBlocks, LongestTurn)
 	// The first turns are short even in a long budget, so that figures come soon.
-	length = min(length, max(shortTurn, t.group.spent))
-	if t.Imprecise != nil {
-		length = min(length, shortTurn)
-	}
-	return max(least, length)
+	return max(least, min(length, max(shortTurn, t.group.spent)))
 }
 
 // earliestEnd is the time in the pass before which the turn's rounds must not end. It is called just after
@@ -71,7 +68,7 @@ func owes(r *result) bool { return r.blocks < FewestBlocks }
 func (p *pass) due() []*group {
 	open := slices.DeleteFunc(slices.Clone(p.groups), func(g *group) bool {
 		fits := p.elapsed()+g.meanTurn()/2 < p.Budget
-		wantsMore := func(r *result) bool { return owes(r) || fits && !r.precise }
+		wantsMore := func(r *result) bool { return owes(r) || fits && !r.done }
 		return g.revised || len(g.withBase(wantsMore)) == 0
 	})
 	least := time.Duration(1<<63 - 1)
@@ -106,8 +103,9 @@ func (p *pass) extend() bool {
 	found := false
 	for _, g := range p.groups {
 		for _, r := range g.asked() {
-			r.precise = !slices.Contains(undecided, r.Key)
-			found = found || !r.precise && !g.revised
+			r.done = !slices.Contains(undecided, r.Key)
+			r.isEarly = r.isEarly && r.done
+			found = found || !r.done && !g.revised
 		}
 	}
 	if found {
@@ -120,10 +118,10 @@ func (p *pass) extend() bool {
 // admit chooses the members of a group's next turn.
 func (p *pass) admit(g *group) []*result {
 	admitted := g.withBase(func(r *result) bool {
-		return owes(r) || p.elapsed() < p.Budget && !r.precise && !g.ration(r)
+		return owes(r) || p.elapsed() < p.Budget && !r.done && !g.ration(r)
 	})
 	if len(admitted) == 0 { // The budget has run out within this block.
-		return g.withBase(func(r *result) bool { return !r.precise && !g.ration(r) })
+		return g.withBase(func(r *result) bool { return !r.done && !g.ration(r) })
 	}
 	return admitted
 }
@@ -140,7 +138,7 @@ const mostOverMedian = 3
 func (g *group) ration(r *result) (sitsOut bool) {
 	var spent []time.Duration
 	for _, other := range g.asked() {
-		if !other.precise || other == r {
+		if !other.done || other == r {
 			spent = append(spent, other.spent)
 		}
 	}
@@ -150,25 +148,29 @@ func (g *group) ration(r *result) (sitsOut bool) {
 	return sitsOut
 }
 
-// precise asks after each 5% more blocks, so that asking stays a small part of the work.
-func (p *pass) precise() bool {
+// hasReachedGoal asks after each 5% more blocks, so that asking stays a small part of the work.
+func (p *pass) hasReachedGoal(ctx context.Context) (bool, error) {
 	blocks := p.timing.Blocks
-	if p.Imprecise == nil || blocks < p.nextCheck {
-		return false
+	if blocks < p.nextReview || p.extensions > 0 {
+		return false, nil
 	}
-	p.nextCheck = blocks + blocks/20 + 1
-	imprecise := p.Imprecise(p.timings())
+	p.nextReview = blocks + blocks/20 + 1
+	if err := p.Goal.review(ctx, p); err != nil {
+		return false, err
+	}
 	all := true
 	for _, g := range p.groups {
+		g.base().isEarly = true
 		for _, r := range g.asked() {
-			r.precise = r.blocks >= fewestToStop && !slices.Contains(imprecise, r.Key)
-			all = all && (r.precise || g.revised)
+			r.isEarly = r.done
+			g.base().isEarly = g.base().isEarly && r.done
+			all = all && (r.done || g.revised)
 		}
 	}
-	return all
+	return all, nil
 }
 
-// left is how much longer the pass will take, unless it becomes precise first.
+// left is how much longer the pass will take, unless it reaches its goal first.
 func (p *pass) left(present *turn) time.Duration {
 	var owed time.Duration
 	for _, g := range p.groups {

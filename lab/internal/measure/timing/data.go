@@ -57,30 +57,39 @@ func hasFallen(samples []Measured, width int) bool {
 	return false
 }
 
+// stages gives the number of a result's samples that show one stage, and its first and last stages.
+func (r *result) stages() (width int, first, late point) {
+	n := len(r.measured)
+	width = max(1, min(fewSamples, n/2))
+	return width, quickest(r.measured[:width]), quickest(r.measured[n-width:])
+}
+
+// keepsGrowing reports whether a result's time has grown much, and has not levelled off.
+func (r *result) keepsGrowing() bool {
+	width, _, late := r.stages()
+	// before is the time just before the data had that share of its age at the late stage.
+	before := func(share float64) float64 {
+		age := share * late.age
+		isOlder := func(m Measured) bool { return pointOf(m).age > age }
+		end := max(width, slices.IndexFunc(r.measured, isOlder))
+		return quickest(r.measured[end-width:end]).backTo(age, late)
+	}
+	return late.ns > notableChange*before(0.25) && late.ns > math.Exp(plainTolerance/2)*before(0.7)
+}
+
 // checkData looks into each writer whose time has changed.
 func (t *turn) checkData(ctx context.Context) error {
 	for _, r := range t.present {
-		samples := r.measured
-		n := len(samples)
+		n := len(r.measured)
 		if r.CheckWork == nil || n < 2*r.checkedAt {
 			continue
 		}
-		width := max(1, min(fewSamples, n/2))
-		first, late := quickest(samples[:width]), quickest(samples[n-width:])
-		// before is the time just before the data had that share of its age at the late stage.
-		before := func(share float64) float64 {
-			age := share * late.age
-			isOlder := func(m Measured) bool { return pointOf(m).age > age }
-			end := max(width, slices.IndexFunc(samples, isOlder))
-			return quickest(samples[end-width:end]).backTo(age, late)
-		}
-		keepsGrowing := late.ns > notableChange*before(0.25) &&
-			late.ns > math.Exp(plainTolerance/2)*before(0.7)
+		width, first, late := r.stages()
 		// Growth may be the first part of a cycle, as when a buffer fills, so it gets half the time.
 		hasWaited := t.group.spent+t.elapsed()-t.began >= t.share/2
 		var err error
 		switch {
-		case keepsGrowing && hasWaited && !hasFallen(samples, width) && r.blocks >= FewestBlocks &&
+		case r.keepsGrowing() && hasWaited && !hasFallen(r.measured, width) && r.blocks >= FewestBlocks &&
 			r.Fresh != nil:
 			err = t.compareWithFresh(ctx, r, late)
 		case late.ns < first.ns/notableChange:

@@ -1,9 +1,11 @@
 package timing
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
+	"splab/lab/internal/analysis/stats"
 	"splab/lab/internal/record"
 )
 
@@ -11,6 +13,8 @@ import (
 type result struct {
 	Job
 	timed record.Timed
+	// pace is the time of an execution, as its last connection has seen it.
+	pace time.Duration
 	// measured has the same samples as its runner gave them.
 	measured []Measured
 	// blocks counts those that it has samples from, and spent is the time that those took.
@@ -19,14 +23,30 @@ type result struct {
 	// sampling is the part of spent that went to its samples, and rounds counts those.
 	sampling time.Duration
 	rounds   int
-	// precise is set while it needs no more samples for its own sake.
-	precise bool
+	// done is set while it needs no more samples for its own sake, and isEarly if the goal has found that.
+	done, isEarly bool
+	// latest is the last turn that it had samples from.
+	latest *turn
 	// gaps has the outcome of each plain check; see plainGap.
 	gaps []float64
 	// skewedChecks counts the plain checks whose mean was well above their median.
 	skewedChecks int
 	// checkedAt is the number of its samples when a change in its time was last looked into.
 	checkedAt int
+}
+
+// executions counts those that were timed, in samples or in plain checks.
+func (r *result) executions() int { return count(r.timed.Samples) + count(r.timed.Plain) }
+
+func count(samples []record.Sample) int { return int(stats.Executions(samples)) }
+
+// nsPerUnit is its mean time so far. Before it has a sample, its pace must do.
+func (r *result) nsPerUnit() float64 {
+	ns := float64(r.pace)
+	if len(r.timed.Samples) > 0 {
+		ns = stats.MeanNs(r.timed.Samples)
+	}
+	return max(1, ns) / cmp.Or(r.Units, 1)
 }
 
 // group is a baseline and the results that are compared with it. The baseline comes first.

@@ -90,7 +90,7 @@ func TestEveryHazardInEveryMode(t *testing.T) {
 	const tolerance = 0.25
 	for _, mode := range modes {
 		for _, hazard := range hazards {
-			for seed := range int64(5) {
+			for seed := range int64(10) {
 				s := simulate(seed, mode.cost, mode.cost)
 				mode.shape(s)
 				j := s.jobs[1]
@@ -99,10 +99,11 @@ func TestEveryHazardInEveryMode(t *testing.T) {
 				}
 				j.facts.Writes = hazard.writes
 				j.runsOutAt = hazard.runsOutAt
-				timings, err := s.time(t.Context(), timing.Schedule{Budget: mode.budget, Seed: seed})
-				if err != nil {
-					t.Fatal(err)
+				schedule := timing.Schedule{Budget: mode.budget, Seed: seed}
+				if seed%2 == 1 && !s.inPairs {
+					schedule.Goal = s.settling()
 				}
+				timings := s.mustTime(t, schedule)
 				ratio, how := ratioOf(timings), s.decide(j)
 				renewsOften := how.Lifetime > 0 && how.Lifetime < 200
 				if math.Abs(math.Log(ratio.Value/hazard.truth)) > tolerance ||

@@ -83,8 +83,14 @@ func (t *turn) checkPlainly(ctx context.Context, r *result, factor float64) erro
 			execution = max(execution, pace.Execution)
 		}
 	}
+	usual := int(factor * float64(t.plainLength()/max(1, execution)))
+	return t.runPlainly(ctx, r, t.Goal.plainExecutions(t, r, usual))
+}
+
+// runPlainly is a check of at least so many executions, against the result's samples from this turn.
+func (t *turn) runPlainly(ctx context.Context, r *result, executions int) error {
 	burst := t.burst(r, 1)
-	burst.Timed = max(burst.Timed, int(factor*float64(t.plainLength()/max(1, execution))))
+	burst.Timed = max(burst.Timed, executions)
 	began := t.elapsed()
 	measured, err := t.runAlone(ctx, r.Plain, burst)
 	if err != nil || len(measured) == 0 {

@@ -12,6 +12,7 @@
 //	turn.go     one group's part of a block
 //	slice.go    rounds whose long executions share the CPU
 //	budget.go   how the time is shared, and when the pass ends
+//	goal.go     reasons to end it sooner; settle.go has the usual one
 //	plain.go    the plain check
 //	data.go     the checks on a writer's data, which may bloat or run out
 //
@@ -36,8 +37,9 @@ type Schedule struct {
 	Overtime time.Duration
 	Seed     int64
 	Now      func() time.Time
-	// Renew readies the servers for a block, and returns its link layout, or 0.
-	Renew func(ctx context.Context) (layout int, err error)
+	// Renew readies the servers for a block, and returns its link layout, or 0. If only rough ratios are
+	// wanted of the block, Renew may leave small lucks as they are.
+	Renew func(ctx context.Context, isRough bool) (layout int, err error)
 	// ShortBlocks is for a Renew that draws a large luck again, which only many blocks average out.
 	ShortBlocks bool
 	// Revise reports whether the group of a misfit will be timed in another way, in another pass.
@@ -45,6 +47,8 @@ type Schedule struct {
 	Revise func(Misfit) bool
 	// AfterRound is told how long the pass has taken, and how much longer it will. It may be nil.
 	AfterRound func(elapsed, left time.Duration)
+	// Complete adds to the pass's timings what only its caller knows, before anyone sees them. It may be nil.
+	Complete func(record.Timings) record.Timings
 	Watch
 }
 
@@ -53,9 +57,9 @@ type Watch struct {
 	Contrasts []record.Contrast
 	// Checkpoint is called every few seconds, between blocks. It may be nil.
 	Checkpoint func(record.Timings)
-	// Imprecise lists the results that need more samples. The others sit out, and the
-	// pass ends when there are none. It is nil if no precision was asked for.
-	Imprecise func(record.Timings) []record.Key
+	// AfterBlock is told the timings so far. It may be nil.
+	AfterBlock func(record.Timings)
+	Goal       Goal
 	// Undecided lists the results that are worth overtime, once the budget is spent. It may be nil.
 	Undecided func(record.Timings) []record.Key
 }
@@ -63,15 +67,17 @@ type Watch struct {
 // checkpointEvery bounds what kill -9 can lose, together with the length of a block.
 const checkpointEvery = 2 * time.Second
 
-// Rounds times the jobs until the budget is spent or the results are precise
-// enough. It returns the finished rounds even with an error.
+// Rounds times the jobs until the budget is spent or the goal is reached. It returns the finished rounds
+// even with an error.
 func Rounds(ctx context.Context, jobs []Job, schedule Schedule) (record.Timings, error) {
 	p := &pass{
-		Schedule:  schedule,
-		groups:    arrange(jobs, schedule.Contrasts),
-		rng:       rand.New(rand.NewPCG(uint64(schedule.Seed), 2)),
-		start:     schedule.Now(),
-		nextCheck: fewestToStop,
+		Schedule: schedule,
+		groups:   arrange(jobs, schedule.Contrasts),
+		rng:      rand.New(rand.NewPCG(uint64(schedule.Seed), 2)),
+		start:    schedule.Now(),
+	}
+	if p.Goal == nil {
+		p.Goal = wholeBudget{}
 	}
 	p.share = p.Budget / time.Duration(len(p.groups))
 	err := p.run(ctx)
@@ -88,7 +94,7 @@ type pass struct {
 	// timing counts only the blocks and rounds that have samples.
 	timing         record.Timing
 	nextCheckpoint time.Duration
-	nextCheck      int // of the precision, in blocks
+	nextReview     int // of the goal, in blocks
 	// extensions counts the parts of the overtime that have been added to the budget.
 	extensions int
 }
@@ -100,11 +106,17 @@ func (p *pass) timings() record.Timings {
 	timings.Timing.Seconds = p.elapsed().Seconds()
 	for _, g := range p.groups {
 		for _, r := range g.members {
-			timings.Of[r.Key] = r.timed
+			timed := r.timed
+			// Only the end of the budget is a time that the samples had no say in.
+			timed.AnyTime = p.Goal.peeks() && (r.isEarly || p.timing.StoppedBy == "")
+			timings.Of[r.Key] = timed
 			if g.revised { // Its samples are not of the job that the user meant.
 				timings.Of[r.Key] = record.Timed{}
 			}
 		}
+	}
+	if p.Complete != nil {
+		return p.Complete(timings)
 	}
 	return timings
 }
@@ -119,8 +131,15 @@ func (p *pass) run(ctx context.Context) error {
 			p.Checkpoint(p.timings())
 			p.nextCheckpoint = p.elapsed() + checkpointEvery
 		}
-		if p.extensions == 0 && p.precise() && !p.extend() {
-			stop = record.ByPrecision
+		if p.AfterBlock != nil {
+			p.AfterBlock(p.timings())
+		}
+		reached, err := p.hasReachedGoal(ctx)
+		if err != nil {
+			return err
+		}
+		if reached && !p.extend() {
+			stop = p.Goal.reached()
 			break
 		}
 	}
@@ -136,7 +155,8 @@ func (p *pass) run(ctx context.Context) error {
 // block gives each of the groups a turn. They number their rounds alike.
 func (p *pass) block(ctx context.Context, due []*group) error {
 	began := p.elapsed()
-	layout, err := p.Renew(ctx)
+	isFine := func(g *group) bool { return !p.Goal.isRough(g) }
+	layout, err := p.Renew(ctx, !slices.ContainsFunc(due, isFine))
 	if err != nil {
 		return err
 	}

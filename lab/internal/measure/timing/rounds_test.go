@@ -78,12 +78,12 @@ func TestRoundsEnd(t *testing.T) {
 	}
 
 	schedule := timing.Schedule{Budget: time.Hour}
-	schedule.Imprecise = func(sofar record.Timings) []record.Key {
+	schedule.Goal = timing.Precision{Imprecise: func(sofar record.Timings) []record.Key {
 		if sofar.Timing.Blocks == 12 {
 			return nil
 		}
 		return []record.Key{key(1)}
-	}
+	}}
 	if all := simulate(1, ms, ms).mustTime(t, schedule).Timing; all.Blocks != 12 ||
 		all.StoppedBy != "precision" {
 		t.Errorf("precise after 12 blocks: %+v", all)
@@ -133,7 +133,9 @@ func TestGroupsShareTheBudget(t *testing.T) {
 
 func TestAPreciseResultSitsOut(t *testing.T) {
 	schedule := timing.Schedule{Budget: 30 * time.Second}
-	schedule.Imprecise = func(record.Timings) []record.Key { return []record.Key{key(2)} }
+	schedule.Goal = timing.Precision{Imprecise: func(record.Timings) []record.Key {
+		return []record.Key{key(2)}
+	}}
 	timings := simulate(1, ms, ms, ms).mustTime(t, schedule)
 	count := func(i int) int { return len(timings.Of[key(i)].Samples) }
 	if count(0) != count(2) || 3*count(1) > count(2) || timings.Timing.StoppedBy != record.ByBudget {

@@ -63,6 +63,12 @@ type Job struct {
 	Slack time.Duration
 	// InStep gives the result as many executions as the others of its group.
 	InStep bool
+	// Units is the work of an execution, if that is not 1.
+	Units float64
+	// Lifetime is the number of executions after which Refined takes a new copy of the data, or zero.
+	Lifetime int
+	// Steady is the user's word that the result has no rare cost, and puts no work off.
+	Steady bool
 	// Fresh is like Refined, but on a new copy of the data. It is nil unless the result writes, and may
 	// yet be given new copies.
 	Fresh Runner

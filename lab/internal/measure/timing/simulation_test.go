@@ -92,7 +92,7 @@ func (s *simulation) onServers(restarts bool, layouts int, layoutSpread float64)
 	}
 }
 
-func (s *simulation) renew(context.Context) (int, error) {
+func (s *simulation) renew(context.Context, bool) (int, error) {
 	if s.restarts {
 		s.now = s.now.Add(150 * time.Millisecond)
 		for _, j := range s.jobs {
@@ -158,6 +158,7 @@ func (s *simulation) time(ctx context.Context, schedule timing.Schedule) (all re
 func (s *simulation) timingJob(j *job, how recipe.Recipe) timing.Job {
 	timed := timing.Job{
 		Key: j.key, Refined: runner{s, j, how}, Plain: runner{s, j, how.Plain()}, InStep: how.InStep,
+		Lifetime: how.Lifetime,
 	}
 	if j.facts.Writes && how.Lifetime == 0 {
 		how.Lifetime = math.MaxInt

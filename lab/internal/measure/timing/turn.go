@@ -41,6 +41,7 @@ func (t *turn) take(ctx context.Context) error {
 		return nil
 	}
 	t.connections = map[*result]Connection{}
+	t.paces = map[*result]Pace{}
 	for _, r := range shuffled(t.rng, t.present) {
 		began := t.elapsed()
 		connection, err := r.Refined.Open(ctx, t.seed)
@@ -78,7 +79,7 @@ func (t *turn) takeRounds(ctx context.Context) error {
 	t.size()
 	// A turn ends by what its rounds should cost, and only at worst by what they do cost. Otherwise a rare
 	// cost would tend to end it, and so never to fall in a warm-up. Its length varies for the same reason.
-	length := time.Duration(t.vary() * float64(t.length()))
+	length := time.Duration(t.vary() * float64(t.Goal.shorten(t, t.length())))
 	planned := t.elapsed() - t.began
 	earliestEnd := t.earliestEnd()
 	costs := map[*result]time.Duration{}
@@ -126,12 +127,17 @@ const longestInStep, shortestInStep = 5, 0.25
 
 // size sets the number of executions in each member's samples.
 func (t *turn) size() {
-	t.paces = map[*result]Pace{}
 	t.sizes = map[*result]float64{}
 	least, most := math.Inf(1), 0.0
 	for _, r := range t.present {
 		pace := t.connections[r].Pace()
+		// A rare cost in the first round must not shrink the other samples, among which it would then weigh
+		// too much.
+		if len(t.rounds) > 0 {
+			pace.Execution = min(pace.Execution, t.paces[r].Execution)
+		}
 		t.paces[r] = pace
+		r.pace = pace.Execution
 		t.sizes[r] = float64(pace.Sample) / float64(max(1, pace.Execution))
 		least, most = min(least, t.sizes[r]), max(most, t.sizes[r])
 	}
@@ -194,6 +200,7 @@ func (t *turn) keep(ctx context.Context) error {
 		for _, r := range members {
 			if len(t.samplesOf(r)) == 0 {
 				r.blocks++
+				r.latest = t
 			}
 			sample := t.sample(measured[r][i], began[r])
 			sample.Round = round
