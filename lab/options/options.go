@@ -58,6 +58,10 @@ type Progress struct {
 	// still needs, out of Total; both are zero while that is unknown.
 	Stage       string
 	Left, Total time.Duration
+	// AtMost says that Left is a ceiling, as the measuring will end once its figures are settled.
+	AtMost bool
+	// Table comes with a stage. It has the times and ratios so far, as lines of text.
+	Table string
 	// Note, when it is not empty, is instead a line that the user should see.
 	Note string
 }

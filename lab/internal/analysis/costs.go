@@ -202,10 +202,10 @@ func countChanges(base, next record.Counted) map[record.Count]record.CountChange
 	return changes
 }
 
-// ProfileNeeds gives the results that deserve more than an even share of the profiling pass,
+// ProfileShares gives the results that deserve more than an even share of the profiling pass,
 // and how many shares. The report takes the gap of one contrast apart, and the longer of its
 // two sides has more of the error in it.
-func ProfileNeeds(run *record.Run) map[record.Key]float64 {
+func ProfileShares(run *record.Run) map[record.Key]float64 {
 	const focusShares = 4
 	focus := Find(run).Focus
 	if focus == nil || BaselineOf(run, focus) == nil {

@@ -1,6 +1,8 @@
 package analysis
 
 import (
+	"maps"
+
 	"splab/lab/internal/analysis/stats"
 	"splab/lab/internal/record"
 )
@@ -41,4 +43,40 @@ func isSettled(run *record.Run, result *record.Result) bool {
 	}
 	hasVerdict := result.Verdict.IsChange() || run.Voided(result)
 	return hasVerdict && stats.Margin(*result.Ratio) <= deservedMargin(result)
+}
+
+// StacksWanted gives the size of profile that shows each result's leading causes. It leaves out a result
+// that the experiment itself singles out, which is worth all the time that it can have.
+//
+// A category that has a share p of a profile with n stacks has a standard error of √(p(1−p)/n) times that
+// result's time. The errors of both sides together must leave a small part of their gap in doubt.
+func StacksWanted(run *record.Run) map[record.Key]int {
+	const (
+		// lone stacks give each share of a result to within 3 points.
+		lone = 1000
+		// variance is p(1−p) for a large category.
+		variance  = 0.2
+		errors    = 1.96
+		partOfGap = 0.2
+	)
+	wanted := map[record.Key]int{}
+	for i, key := range run.Keys() {
+		wanted[key] = 0
+		if result := &run.Results[i]; result.Baseline == "" && !run.IsBaseline(result) {
+			wanted[key] = lone
+		}
+	}
+	for _, c := range run.Contrasts() {
+		base, result := run.Sides(c)
+		if !result.Verdict.IsChange() {
+			continue
+		}
+		// The fewest stacks in all are needed if each side has them in proportion to its time.
+		allowed := partOfGap * (result.Ns() - base.Ns()) / errors
+		perNs := variance * (base.Ns() + result.Ns()) / (allowed * allowed)
+		wanted[c.Base] = max(wanted[c.Base], int(perNs*base.Ns()))
+		wanted[c.New] = max(wanted[c.New], int(perNs*result.Ns()))
+	}
+	maps.DeleteFunc(wanted, func(key record.Key, _ int) bool { return key.Variant == run.Focus })
+	return wanted
 }

@@ -21,8 +21,7 @@ func addTimed(result *record.Result, timed record.Timed) {
 	result.AnyTime = timed.AnyTime
 	result.NsPerUnit = scaled(asStopped(result, stats.Mean(timed.Samples), timed.Samples), 1/result.Units)
 	result.PlainNsPerUnit = scaled(stats.MeanLike(timed.Plain, timed.Samples), 1/result.Units)
-	result.Executions = int64(math.Round(stats.Executions(timed.Samples)))
-	result.PlainExecutions = int64(math.Round(stats.Executions(timed.Plain)))
+	result.Executions = int64(math.Round(stats.Executions(timed.Samples) + stats.Executions(timed.Plain)))
 }
 
 // asStopped gives an estimate from those samples the interval that suits how a result's timing ended.

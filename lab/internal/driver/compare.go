@@ -52,7 +52,9 @@ func runPlan(
 	}
 	defer out.close()
 	var seen record.Observed
-	s, err := session.Start(ctx, plan, builds, opts.session(plan, out.header.Seed))
+	how := opts.session(plan, out.header.Seed)
+	how.Progress = out.tell
+	s, err := session.Start(ctx, plan, builds, how)
 	if err == nil {
 		out.noteBuilds(s.Builds())
 		seen, err = observe(ctx, s, out, countingFor(plan, opts))

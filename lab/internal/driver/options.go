@@ -118,6 +118,19 @@ func oneOf[T ~string](flag string, value T, valid ...T) error {
 
 func (o Options) comparesBuilds() bool { return len(o.Servers) > 1 || len(o.revisions) > 1 }
 
+// settles reports whether each pass may end once its figures are settled, with the budget as its ceiling.
+func (o Options) settles() bool { return o.Time == 0 }
+
+// sampler is the mode for profiles. Those of a run that settles are short, and perf would take longer to
+// start and to read them than to record. A built-in experiment is also about the kernel's part, though.
+func (o Options) sampler(plan *experiment.Plan) profiler.Mode {
+	mode := cmp.Or(profiler.Mode(o.Profile), profiler.Auto)
+	if mode == profiler.Auto && o.settles() && !plan.IsBuiltIn {
+		return profiler.Quickest
+	}
+	return mode
+}
+
 // budget is the time for the timing pass.
 func (o Options) budget(plan *experiment.Plan) time.Duration {
 	if plan.Survey && !o.comparesBuilds() { // it has no small changes to look for
@@ -130,7 +143,7 @@ func (o Options) session(plan *experiment.Plan, seed int64) session.Options {
 	return session.Options{
 		Budget:    o.budget(plan),
 		Timeout:   o.Timeout,
-		Sampler:   cmp.Or(profiler.Mode(o.Profile), profiler.Auto),
+		Sampler:   o.sampler(plan),
 		Cold:      o.isCold(),
 		Revisions: o.revisions,
 		Layouts:   o.Layouts,

@@ -43,6 +43,7 @@ func observe(
 	if err := analysis.RequireAnswers(out.analyze(seen), out.rules); err != nil {
 		return seen, err
 	}
+	out.tabulate(seen)
 	whole := s
 	if out.rules.Survey && out.opts.comparesBuilds() {
 		seen, err = timeSurvey(ctx, s, out, seen)
@@ -56,7 +57,13 @@ func observe(
 	out.noteScript(whole.Script(ctx)) // only now is it known which results need fresh data
 	// A result that cannot be profiled can still be counted.
 	var countErr error
-	seen.Profiles, err = s.Profile(ctx, analysis.ProfileNeeds(out.analyze(seen)))
+	out.tabulate(seen)
+	timed := out.analyze(seen)
+	needs := session.Needs{Shares: analysis.ProfileShares(timed)}
+	if out.opts.settles() {
+		needs.Stacks = analysis.StacksWanted(timed)
+	}
+	seen.Profiles, err = s.Profile(ctx, needs)
 	out.checkpoint(seen)
 	if count != countNothing && ctx.Err() == nil {
 		seen.Counts, countErr = s.Count(ctx, count == countMemory)
@@ -113,6 +120,7 @@ func watch(out *recorder, with func(record.Timings) record.Observed) timing.Watc
 	w := timing.Watch{
 		Contrasts:  out.analyze(with(record.Timings{})).Contrasts(),
 		Checkpoint: func(timings record.Timings) { out.checkpoint(with(timings)) },
+		AfterBlock: func(timings record.Timings) { out.tabulate(with(timings)) },
 	}
 	undecided := func(*record.Run) []record.Key { return nil }
 	if limit := out.opts.FailIfSlower; limit != nil {
@@ -126,7 +134,7 @@ func watch(out *recorder, with func(record.Timings) record.Observed) timing.Watc
 		w.Goal = timing.Precision{Imprecise: asking(func(run *record.Run) []record.Key {
 			return analysis.Imprecise(run, out.rules.Precision)
 		})}
-	case out.opts.Time == 0:
+	case out.opts.settles():
 		w.Goal = timing.Settling{Unsettled: asking(func(run *record.Run) []record.Key {
 			return append(analysis.Unsettled(run), undecided(run)...)
 		})}

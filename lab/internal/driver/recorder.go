@@ -17,6 +17,7 @@ import (
 	"splab/lab/internal/input/experiment"
 	"splab/lab/internal/machine"
 	"splab/lab/internal/present/report"
+	"splab/lab/internal/progress"
 	"splab/lab/internal/record"
 	"splab/lab/internal/record/rundir"
 	"splab/lab/internal/secret"
@@ -37,6 +38,9 @@ type recorder struct {
 	inputs      []rundir.File
 	diagnostics []record.Diagnostic
 	presence    *cache.Presence
+	// table has the figures so far, as they were at the time tabled.
+	table  string
+	tabled time.Time
 }
 
 // newRecorder claims the run's directory. The caller must finish and close.
@@ -152,6 +156,23 @@ func (r *recorder) files(run *record.Run, seen record.Observed) []rundir.File {
 		}
 	}
 	return files
+}
+
+// tabulate renews the table that goes with the news of each stage, unless it has only just done so.
+func (r *recorder) tabulate(seen record.Observed) {
+	const pause = 200 * time.Millisecond
+	if r.opts.Progress != nil && (time.Since(r.tabled) > pause || seen.Timings.Timing.StoppedBy != "") {
+		r.table, r.tabled = report.SoFar(r.withoutSecrets(r.analyze(seen))), time.Now()
+	}
+}
+
+// tell passes on a session's news, with the table.
+func (r *recorder) tell(news progress.News) {
+	if news.Stage != "" {
+		news.Table = r.table
+		news.AtMost = news.Total > 0 && r.opts.settles()
+	}
+	r.opts.news().Tell(news)
 }
 
 // checkpoint saves the run so far, and looks out for other runs.

@@ -63,9 +63,8 @@ type Result struct {
 	// AnyTime is set if its figures may have decided when its timing ended. Its intervals are then the wider
 	// ones that are valid at any time.
 	AnyTime bool `json:"any_time,omitempty"`
-	// Executions counts those in its samples, and PlainExecutions those in its plain checks.
-	Executions      int64 `json:"executions,omitempty"`
-	PlainExecutions int64 `json:"plain_executions,omitempty"`
+	// Executions counts those that were timed, in its samples and in its plain checks.
+	Executions int64 `json:"executions,omitempty"`
 	// FirstNsPerUnit is the time of the very first execution: on a new backend, on the set-up's data.
 	FirstNsPerUnit float64 `json:"first_ns_per_unit,omitempty"`
 	// PlainNsPerUnit is the time in the plain check: on one connection, back to back and unpinned.

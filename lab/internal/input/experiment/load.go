@@ -107,7 +107,11 @@ func (f *files) plan(builtins fs.FS, args []string, choices Choices) (*Plan, err
 		if err != nil {
 			return nil, err
 		}
-		return FromTOML(first+".toml", string(text), nil, choices)
+		plan, err := FromTOML(first+".toml", string(text), nil, choices)
+		if err == nil {
+			plan.IsBuiltIn = true
+		}
+		return plan, err
 	case whole >= 0:
 		text, err := textfile.ReadFile(first, mostTOMLBytes)
 		if err != nil {

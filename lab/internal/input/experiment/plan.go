@@ -70,6 +70,8 @@ type Plan struct {
 	Survey bool
 	// Steady says that no variant has a rare cost or puts work off, so that a few executions tell its time.
 	Steady bool
+	// IsBuiltIn is set for an experiment that comes with splab.
+	IsBuiltIn bool
 	// Optional are the variants that run only when they are asked for.
 	Optional []string
 	// Named are the variants that the command line asks for by name, and NotChosen those that do not run.

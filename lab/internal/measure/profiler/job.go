@@ -91,6 +91,9 @@ func (j *job) mayBeThin() bool {
 	return j.usesUpData && j.supply < 3*least && j.supply/time.Duration(len(j.backends))*maxCopies >= least
 }
 
+// TimeFor is about how long a recording takes to get so many stacks.
+func TimeFor(stacks int) time.Duration { return time.Duration(stacks) * basePeriod }
+
 // Forecast is about how long a recording takes, given the times of a backend's warm-up and of a sample.
 func Forecast(budget, warmUp, sample time.Duration) time.Duration {
 	backends := min(max(minBackends, budget/max(warmUp, 1)+1), usualBackends)

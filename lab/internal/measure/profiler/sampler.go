@@ -38,7 +38,12 @@ const (
 	Perf Mode = "perf"
 	Self Mode = "self"
 	Off  Mode = "off"
+	// Quickest is the first of Self and Perf that works. It is no value of the flag.
+	Quickest Mode = "quickest"
 )
+
+// IsChosen is false for a mode that takes whichever sampler works.
+func (m Mode) IsChosen() bool { return m != Auto && m != Quickest }
 
 // Sampler records profiles on one server, one at a time. Nothing runs between recordings.
 type Sampler struct {
@@ -67,32 +72,44 @@ func New(ctx context.Context, mode Mode, srv cluster.Server, open measure.Opener
 	}
 	defer backend.Close()
 
-	if mode != Self {
-		s.method = newPerf(ctx, s.host)
-		err := s.try(ctx, backend)
-		if err == nil {
-			return s, nil
-		}
+	var failures []error
+	for _, candidate := range candidates[mode] {
+		err := s.adopt(ctx, candidate, srv, backend)
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		}
-		s.noPerf = diagnosePerf(ctx, srv, err)
+		if err == nil {
+			return s, nil
+		}
+		failures = append(failures, err)
 	}
 	if mode == Perf {
 		return nil, fmt.Errorf("%w; or use --profile self, which needs no privilege", s.noPerf)
 	}
+	return nil, errors.Join(failures...)
+}
 
+// candidates are the samplers that each mode tries, in order.
+var candidates = map[Mode][]Mode{Auto: {Perf, Self}, Quickest: {Self, Perf}, Perf: {Perf}, Self: {Self}}
+
+// adopt makes Perf or Self the method, and says why it does not work, if it does not.
+func (s *Sampler) adopt(ctx context.Context, mode Mode, srv cluster.Server, backend measure.Backend) error {
+	if mode == Perf {
+		s.method = newPerf(ctx, s.host)
+		if err := s.try(ctx, backend); err != nil {
+			s.noPerf = diagnosePerf(ctx, srv, err)
+		}
+		return s.noPerf
+	}
 	s.method = &self{bufferKB: selfBufferKB}
-	if err = s.noProbe; err == nil {
+	err := s.noProbe
+	if err == nil {
 		err = s.try(ctx, backend)
 	}
-	switch {
-	case ctx.Err() != nil:
-		return nil, context.Cause(ctx)
-	case err != nil:
-		return nil, errors.Join(s.noPerf, fmt.Errorf("the backend cannot sample itself: %w", err))
+	if err != nil {
+		return fmt.Errorf("the backend cannot sample itself: %w", err)
 	}
-	return s, nil
+	return nil
 }
 
 func newSampler(srv cluster.Server) (*Sampler, error) {

@@ -43,7 +43,7 @@ func (f *forecast) tell(elapsed, left time.Duration) {
 			"an interval needs %d samples of each result, each on a freshly warmed backend.",
 			(elapsed + left).Round(time.Second), allowed, timing.FewestBlocks)
 	}
-	now := phase{name: "timing", after: f.profilingTime(f.results, nil)}
+	now := phase{name: "timing", after: f.profilingTime(f.results, Needs{})}
 	if f.phase != nil {
 		now = *f.phase
 	}

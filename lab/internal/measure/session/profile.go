@@ -26,17 +26,25 @@ const (
 // profiledSample is long beside the sampler's own statements, which come between two samples.
 const profiledSample = 10 * time.Millisecond
 
-// Needs gives some results more than one share of the profiling pass.
-type Needs map[record.Key]float64
+// Needs says how to divide the profiling pass.
+type Needs struct {
+	// Shares gives some results more than one share of the pass.
+	Shares map[record.Key]float64
+	// Stacks has the number that is enough for a result, if there is one. It may then use less than its share.
+	Stacks map[record.Key]int
+}
 
 // profileBudget is the time to profile a result for. The pass takes a little
 // less than timing did, unless that would leave too few stacks.
 func (s *Session) profileBudget(r *result, needs Needs) time.Duration {
 	shares := float64(len(s.results))
-	for _, need := range needs {
-		shares += need - 1
+	for _, share := range needs.Shares {
+		shares += share - 1
 	}
-	own := time.Duration(float64(s.opts.Budget*4/5) * max(1, needs[r.key]) / shares)
+	own := time.Duration(float64(s.opts.Budget*4/5) * max(1, needs.Shares[r.key]) / shares)
+	if stacks, isEnough := needs.Stacks[r.key]; isEnough {
+		own = min(own, profiler.TimeFor(stacks))
+	}
 	return max(shortestProfile, min(own, s.opts.Budget/4, longestProfile))
 }
 
@@ -134,7 +142,7 @@ func (p *profiling) startSampler(ctx context.Context, srv cluster.Server) *profi
 	switch name := srv.Info().Name; {
 	case ctx.Err() != nil:
 		return nil
-	case err != nil && p.opts.Sampler != profiler.Auto:
+	case err != nil && p.opts.Sampler.IsChosen():
 		p.failures = append(p.failures,
 			fmt.Errorf("--profile %s does not work on %s: %w", p.opts.Sampler, name, err))
 	case err != nil:
@@ -156,7 +164,7 @@ func (p *profiling) recover(ctx context.Context, r *result, err error) error {
 		return nil
 	}
 	err = cluster.WithLog(r.site.Server, err)
-	if p.opts.Sampler != profiler.Auto || wire.Failed(err) || errors.Is(err, pgbench.ErrFailed) {
+	if p.opts.Sampler.IsChosen() || wire.Failed(err) || errors.Is(err, pgbench.ErrFailed) {
 		p.failures = append(p.failures, fmt.Errorf("profiling %s: %w", r.key, err))
 	} else {
 		p.warn(fmt.Sprintf("There is a timing but no profile for %s: %v", r.key, err), r.key)

@@ -11,9 +11,11 @@ import (
 	"splab/lab/internal/input/experiment"
 	"splab/lab/internal/input/sqlscript"
 	"splab/lab/internal/measure"
+	"splab/lab/internal/measure/counter"
 	"splab/lab/internal/measure/recipe"
 	"splab/lab/internal/measure/timing"
 	"splab/lab/internal/record"
+	"splab/lab/internal/server/build"
 	"splab/lab/internal/server/wire"
 )
 
@@ -149,8 +151,8 @@ select count(*) > 0 as exist, coalesce(bool_or(strpos(%s, lower(name)) > 0), fal
     where p.oid >= 16384 and lanname not in ('c', 'internal')
       and pronamespace::regnamespace::text !~ '^splab') o`
 
-// settlePlans is for a result that is too slow for warm to settle its plans. It runs it
-// until they must have settled, and if its time then changes, has every backend do so.
+// settlePlans finds how much warming a result's cached plans need. One that is too slow for warm to settle
+// them runs until they must have settled, and if its time then changes, every backend does so.
 func (t *trial) settlePlans(ctx context.Context, took, budget time.Duration) error {
 	const (
 		patience = 10 * time.Second
@@ -165,9 +167,14 @@ func (t *trial) settlePlans(ctx context.Context, took, budget time.Duration) err
 	named := plans.Named || r.Protocol == experiment.Prepared
 	samples := (settledAfter + r.Repeat - 1) / r.Repeat
 	r.cachesPlans = (plans.Exist || named) && took*time.Duration(samples-1) < longWarmUp
-	if !named || r.Warmup > 0 || r.first.Unsteady != nil || samples == 1 ||
-		took*time.Duration(samples) < longWarmUp*3/4 {
+	switch {
+	case r.Warmup > 0, r.first.Unsteady != nil, samples == 1, !named && !r.cachesPlans:
 		return nil
+	case !named, took*time.Duration(samples) < longWarmUp*3/4:
+		if took > shortWarmUp {
+			r.cachesPlans, err = t.planningChanges(ctx, samples)
+		}
+		return err
 	}
 	if took*time.Duration(samples) > max(budget, patience) {
 		r.site.Diagnostics = append(r.site.Diagnostics, record.Diagnostic{
@@ -191,4 +198,22 @@ func (t *trial) settlePlans(ctx context.Context, took, budget time.Duration) err
 		r.Warmup = samples
 	}
 	return nil
+}
+
+// planningChanges reports whether a backend makes another number of plans once it has run so many samples
+// than in its second. If not, the first has settled its plans. Where that cannot be told, it reports true.
+func (t *trial) planningChanges(ctx context.Context, samples int) (bool, error) {
+	r := t.result
+	if r.site.Server.Extension(build.Probe) != nil || r.first.Work != nil || t.executions != 1 {
+		return true, nil
+	}
+	second, err := counter.Plans(ctx, t.backend)
+	for t.executions < samples && err == nil {
+		_, err = measure.Sample(ctx, t.backend)
+	}
+	if err != nil {
+		return false, err
+	}
+	last, err := counter.Plans(ctx, t.backend)
+	return last != second, err
 }

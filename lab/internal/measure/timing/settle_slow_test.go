@@ -58,4 +58,3 @@ func TestSlowIntervalsCoverTheTruthWhenTheyDecideTheEnd(t *testing.T) {
 		})
 	}
 }
-

@@ -84,7 +84,7 @@ func TestAVastGapSettlesAtOnce(t *testing.T) {
 		run := simulate(seed, 25*ms, 300*time.Microsecond).settle(t, seed)
 		quick := run.Results[1]
 		if run.Timing.StoppedBy != record.BySettling || run.Timing.Seconds > 3 || !quick.AnyTime ||
-			quick.Executions+quick.PlainExecutions < 300 || len(run.Diagnostics) > 0 {
+			quick.Executions < 300 || len(run.Diagnostics) > 0 {
 			t.Errorf("seed %d: %+v, %d executions, %v", seed, run.Timing, quick.Executions, run.Diagnostics)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/google/pprof/profile"
 
@@ -149,6 +150,14 @@ func Run(w io.Writer, name string, run *record.Run, profiles Profiles, opts Opti
 		return err
 	}
 	return f.run(w, run, profiles, opts)
+}
+
+// SoFar gives the table of a run that is still being timed, narrow enough for any usual terminal.
+func SoFar(run *record.Run) string {
+	const width = 79
+	var text strings.Builder
+	_ = plain.Text(&text, story.SoFar(run), plain.Terminal{Width: width}) // which a Builder cannot fail
+	return strings.Trim(text.String(), "\n")
 }
 
 // Summary writes several runs as one, in any format of Run.

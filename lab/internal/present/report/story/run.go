@@ -104,6 +104,15 @@ func Run(saved *record.Run, style Style) doc.Doc {
 	return d
 }
 
+// SoFar is the table of a run that is still being timed.
+func SoFar(unfinished *record.Run) doc.Doc {
+	r := newRun(unfinished, Style{})
+	blocks := r.ladder()
+	return doc.Doc{Sections: []doc.Section{
+		{ID: "ladder", Title: "Time per " + r.Unit + ", so far", Blocks: blocks[:min(1, len(blocks))]},
+	}}
+}
+
 func (t telling) findings() doc.Section {
 	return t.whole.opening(t.whole.alerts(), t.sentences, len(t.whole.Diagnostics))
 }
@@ -224,7 +233,27 @@ func (r *run) subtitle() string {
 	if r.Timing.Cache == "cold" {
 		parts = append(parts, "cold cache")
 	}
-	return strings.Join(append(parts, counted(r.Timing.Rounds, "round")), "; ")
+	return strings.Join(append(parts, join(", ", counted(r.Timing.Rounds, "round"), r.executions())), "; ")
+}
+
+// executions says how many were timed of the results that had fewest and most. Old runs did not count them.
+func (r *run) executions() string {
+	var counts []int64
+	for _, res := range r.Results {
+		counts = append(counts, res.Executions)
+	}
+	if len(counts) == 0 || slices.Max(counts) == 0 {
+		return ""
+	}
+	most := counted(int(slices.Max(counts)), "execution")
+	switch fewest := slices.Min(counts); {
+	case len(counts) == 1:
+		return most
+	case fewest == slices.Max(counts):
+		return most + " of each"
+	default:
+		return number.Fixed(float64(fewest), 0) + " to " + most + " of each"
+	}
 }
 
 // fixedParams lists, as "rows=1000", the parameters that all results share.

@@ -134,8 +134,15 @@ func (r *run) method() string {
 		fmt.Sprintf("%s on %s of fresh backends", counted(t.Rounds, "round"), counted(t.Blocks, "set")),
 		number.Fixed(t.Seconds, 1)+" s",
 		unlessBlank("%s cache", string(t.Cache)),
-		unlessBlank("stopped by %s", string(t.StoppedBy)),
+		stopped(t.StoppedBy),
 	) + ". A round runs each of its results in turn, in random order. Intervals are 95%."
+}
+
+func stopped(by record.Stop) string {
+	if by == record.BySettling {
+		return "stopped once settled, with intervals that allow for that"
+	}
+	return unlessBlank("stopped by %s", string(by))
 }
 
 // plainCheck gives the times on one connection, back to back and unpinned.
