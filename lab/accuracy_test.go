@@ -101,7 +101,7 @@ func BenchmarkAgainstOtherTools(b *testing.B) {
 	for _, c := range []struct{ name, query string }{{"short", scanQuery}, {"long", longQuery}} {
 		b.Run(c.name, func(b *testing.B) {
 			queryFiles(b, c.query, c.query)
-			rival := newRivals(b)
+			rival := newRivals(b, accuracyServer)
 			var ours, hyperfine, pgbench []float64
 			var seconds, sampleNs float64
 			runs := trials(12)
@@ -135,8 +135,8 @@ type rivals struct {
 	env []string
 }
 
-func newRivals(b *testing.B) rivals {
-	srv := labtest.Server(b, accuracyServer)
+func newRivals(b *testing.B, spec string) rivals {
+	srv := labtest.Server(b, spec)
 	database := labtest.Database(b, srv)
 	conn := labtest.Connect(b, srv, database)
 	for _, sql := range []string{scanSetup(scanRows), "vacuum freeze analyze t", "checkpoint"} {

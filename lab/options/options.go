@@ -105,7 +105,7 @@ func (o *Options) Flags() []Flag {
 			Usage: "let SQL write to other servers and to files, and run shell commands, " +
 				"each time that it is repeated"},
 		{Name: "time", Value: &o.Time,
-			Usage: "the timing budget, a `DURATION` (default 20s, or the experiment's)"},
+			Usage: "time for this whole `DURATION` (default: until settled, 20s at most)"},
 		{Name: "precision", Value: (*Percent)(&o.Precision),
 			Usage: "stop sooner, once every interval is this tight"},
 		{Name: "timeout", Value: &o.Timeout, Incidental: true,

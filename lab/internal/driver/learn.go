@@ -44,6 +44,7 @@ func Learn(ctx context.Context, w io.Writer, which string, opts Options, shown l
 		return fault.Inputf("a lesson needs splab's extension and profiler, " +
 			"so it cannot use a running server; give --pg local, conda:18 or docker:18")
 	}
+	opts.wholeProfiles = true // A lesson also looks at small costs.
 	bench := &lessonBench{plan: plan, opts: opts, builds: builds}
 	err = l.Teach(ctx, w, bench, shown)
 	return errors.Join(err, bench.close())

@@ -28,6 +28,8 @@ type Options struct {
 	set *record.Set
 	// uncounted leaves out the counting pass, whatever asks for it.
 	uncounted bool
+	// wholeProfiles gives each result its whole share of the profiling pass, even in a run that settles.
+	wholeProfiles bool
 	// undecided, if it is set, ends the timing pass as soon as it lists no result.
 	undecided func(*record.Run) []record.Key
 }

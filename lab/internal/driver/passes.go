@@ -60,7 +60,7 @@ func observe(
 	out.tabulate(seen)
 	timed := out.analyze(seen)
 	needs := session.Needs{Shares: analysis.ProfileShares(timed)}
-	if out.opts.settles() {
+	if out.opts.settles() && !out.opts.wholeProfiles {
 		needs.Stacks = analysis.StacksWanted(timed)
 	}
 	seen.Profiles, err = s.Profile(ctx, needs)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/google/pprof/profile"
@@ -69,17 +70,39 @@ func (s *Session) Profile(ctx context.Context, needs Needs) (record.Profiles, er
 	if s.opts.Sampler == profiler.Off {
 		return record.Profiles{}, nil
 	}
+	profiles, err := s.profileBy(ctx, s.opts.Sampler, needs)
+	if err == nil && s.opts.Sampler == profiler.Quickest && cutsSleeps(profiles) {
+		return s.profileBy(ctx, profiler.Auto, needs)
+	}
+	return profiles, err
+}
+
+func (s *Session) profileBy(ctx context.Context, mode profiler.Mode, needs Needs) (record.Profiles, error) {
 	if err := renewData(ctx, s.results); err != nil {
 		return record.Profiles{}, err
 	}
-	p := profiling{Session: s, needs: needs, profiles: record.Profiles{Of: map[record.Key]record.Profiled{}}}
+	p := profiling{
+		Session: s, mode: mode, needs: needs, profiles: record.Profiles{Of: map[record.Key]record.Profiled{}},
+	}
 	err := p.run(ctx)
 	return p.profiles, errors.Join(append(p.failures, err)...)
+}
+
+// cutsSleeps reports whether the signals of a backend that sampled itself have changed its job.
+func cutsSleeps(profiles record.Profiles) bool {
+	isCut := func(d record.Diagnostic) bool { return d.Code == record.SleepsCut }
+	for _, profiled := range profiles.Of {
+		if slices.ContainsFunc(record.DiagnosticsOf(profiled.Profile), isCut) {
+			return true
+		}
+	}
+	return false
 }
 
 // profiling is one run of the pass.
 type profiling struct {
 	*Session
+	mode     profiler.Mode
 	needs    Needs
 	profiles record.Profiles
 	failures []error
@@ -128,7 +151,7 @@ func (p *profiling) newSampler(ctx context.Context, first *result) (*profiler.Sa
 	if first.load != nil {
 		return profiler.NewForClients(first.site.Server)
 	}
-	return profiler.New(ctx, p.opts.Sampler, first.site.Server, first.opener(p.opts.Seed, 0))
+	return profiler.New(ctx, p.mode, first.site.Server, first.opener(p.opts.Seed, 0))
 }
 
 // startSampler returns nil for a server that cannot have one. That is a failure
@@ -142,9 +165,9 @@ func (p *profiling) startSampler(ctx context.Context, srv cluster.Server) *profi
 	switch name := srv.Info().Name; {
 	case ctx.Err() != nil:
 		return nil
-	case err != nil && p.opts.Sampler.IsChosen():
+	case err != nil && p.mode.IsChosen():
 		p.failures = append(p.failures,
-			fmt.Errorf("--profile %s does not work on %s: %w", p.opts.Sampler, name, err))
+			fmt.Errorf("--profile %s does not work on %s: %w", p.mode, name, err))
 	case err != nil:
 		p.warn(fmt.Sprintf("There are timings but no profile for %s: %v", name, err))
 	case sampler.NoPerf() != nil:
@@ -164,7 +187,7 @@ func (p *profiling) recover(ctx context.Context, r *result, err error) error {
 		return nil
 	}
 	err = cluster.WithLog(r.site.Server, err)
-	if p.opts.Sampler.IsChosen() || wire.Failed(err) || errors.Is(err, pgbench.ErrFailed) {
+	if p.mode.IsChosen() || wire.Failed(err) || errors.Is(err, pgbench.ErrFailed) {
 		p.failures = append(p.failures, fmt.Errorf("profiling %s: %w", r.key, err))
 	} else {
 		p.warn(fmt.Sprintf("There is a timing but no profile for %s: %v", r.key, err), r.key)
