@@ -102,6 +102,7 @@ func TestTrials(t *testing.T) {
 		"a writer that looks harmless":  testHiddenWriter,
 		"a reader that writes later":    testLateWriter,
 		"a plan that cannot settle":     testUnsettledPlan,
+		"plans that need warming":       testWarmUpOfPlans,
 		"sessions stay as reported":     testSessionState,
 		"buffers outlast a restart":     testBuffers,
 		"a role's settings are refused": testRoleSettings,
@@ -231,6 +232,29 @@ func testUnsettledPlan(t *testing.T, srv cluster.Server) {
 	err = (&trial{backend: b}).settlePlans(t.Context(), time.Hour, time.Second)
 	if got := r.site.Diagnostics; err != nil || len(got) != 1 || got[0].Code != record.PlanUnsettled {
 		t.Errorf("got %v, %v", got, err)
+	}
+}
+
+// One function is planned for each of its first five calls. The other has no parameter, and is planned once.
+func testWarmUpOfPlans(t *testing.T, srv cluster.Server) {
+	const setup = `create table t as select generate_series(1, 10) a; analyze t;
+		create function custom(x int) returns void language plpgsql as $$
+			begin perform from t where a = x; perform pg_sleep(0.006); end $$;
+		create function generic() returns void language plpgsql as $$
+			begin perform from t where a = 1; perform pg_sleep(0.006); end $$`
+	for sql, needsWarming := range map[string]bool{"select custom(1)": true, "select generic()": false} {
+		r := mustPrepare(t, srv, setup, "", sql).results[0]
+		b, err := r.open(t.Context(), r.recipe, anyCPU, 1)
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer b.Close()
+		if _, err = measure.Sample(t.Context(), b); err == nil {
+			err = (&trial{backend: b}).settlePlans(t.Context(), 6*time.Millisecond, time.Second)
+		}
+		if err != nil || r.cachesPlans != needsWarming {
+			t.Errorf("%s needs warming: %v; %v", sql, r.cachesPlans, err)
+		}
 	}
 }
 
