@@ -23,6 +23,9 @@ const Hidden = "********"
 const words = `(?:password|passwd|passphrase|pwd|secret|token|credentials?|` +
 	`(?:api|access|account|private|secret|encryption|signing|master|license)_?key)`
 
+// cues has a part of each of words, of userMapping and of inURL, in lower case.
+var cues = []string{"pass", "pwd", "secret", "token", "credential", "key", "mapping", "://"}
+
 var (
 	secretWord  = regexp.MustCompile(`(?i)` + words + `\b`)
 	secretName  = regexp.MustCompile(`(?i)^(?:\w*password|.+\..*` + words + `)$`)
@@ -56,8 +59,18 @@ const farthest = 1000
 // IsName reports whether a setting or a parameter of that name holds a secret.
 func IsName(name string) bool { return secretName.MatchString(name) }
 
+// mayHaveSecret spares most texts the regular expressions, which take far longer. It goes through
+// upper case because those patterns also take the long s (U+017F) for an s.
+func mayHaveSecret(text string) bool {
+	text = strings.ToLower(strings.ToUpper(text))
+	return slices.ContainsFunc(cues, func(cue string) bool { return strings.Contains(text, cue) })
+}
+
 // find returns the secrets in text. They may overlap.
 func find(text string) []value {
+	if !mayHaveSecret(text) {
+		return nil
+	}
 	var found []value
 	for _, word := range secretWord.FindAllStringIndex(text, -1) {
 		found = append(found, afterWord(text, word[0], word[1])...)
