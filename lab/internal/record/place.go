@@ -2,7 +2,6 @@ package record
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -85,46 +84,6 @@ const (
 	// CPUWait is the time in which one of pgbench's backends could have run, and another process did.
 	CPUWait = "[no free CPU]"
 )
-
-// executionComment is followed by JSON.
-const executionComment = "#execution: "
-
-// NoteExecution keeps e with the profile.
-func NoteExecution(p *profile.Profile, e Execution) {
-	text, _ := json.Marshal(e) // which cannot fail for these types
-	p.Comments = append(p.Comments, executionComment+string(text))
-}
-
-// ExecutionOf returns what NoteExecution kept. It has no places if that is missing or damaged,
-// or if p was merged from several recordings, whose labels mean different places.
-func ExecutionOf(p *profile.Profile) Execution {
-	var e Execution
-	found := comments(p, executionComment)
-	if len(found) != 1 || json.Unmarshal([]byte(found[0]), &e) != nil {
-		return Execution{}
-	}
-	for id, place := range e.Places {
-		if place.Parent < 0 || place.Parent >= max(id, 1) {
-			return Execution{}
-		}
-	}
-	return e
-}
-
-// EditPlaces changes those that NoteExecution kept.
-func EditPlaces(p *profile.Profile, edit func(*Place)) {
-	e := ExecutionOf(p)
-	if e.Places == nil {
-		return
-	}
-	for i := range e.Places {
-		edit(&e.Places[i])
-	}
-	p.Comments = slices.DeleteFunc(p.Comments, func(comment string) bool {
-		return strings.HasPrefix(comment, executionComment)
-	})
-	NoteExecution(p, e)
-}
 
 // PlaceOf is the index of a stack's place.
 func (e Execution) PlaceOf(s *profile.Sample) int {
