@@ -197,8 +197,11 @@ func (c *comparison) changes(by Label, z float64) []record.Change {
 }
 
 // keys returns those of both sides' rows by a label, in a fixed order.
-func (c *comparison) keys(by Label) []rowKey {
+func (c *comparison) keys(by Label) []rowKey { return c.rows(by).ranked() }
+
+// rows has both sides' rows by a label. Of a row that both have, it has the new side's.
+func (c *comparison) rows(by Label) table {
 	both := maps.Clone(c.base.by[by])
 	maps.Copy(both, c.new.by[by])
-	return both.ranked()
+	return both
 }

@@ -78,10 +78,7 @@ func chooseHotspot(
 			rows.group(t, byHotspot)
 		}
 		least := max(leastHot, coarser*explained)
-		for _, key := range sides[0].by[byHotspot].ranked() {
-			if sides[0].by[byHotspot][key].weight == 0 {
-				break
-			}
+		for _, key := range sides[0].by[byHotspot].sampled().ranked() {
 			part := explains(key)
 			if part >= least && part > explained && rows.isTelling(sides[0], key) {
 				chosen = rows.hotspot(sides[0], key, source.Units)

@@ -2,8 +2,8 @@ package attribute
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/google/pprof/profile"
@@ -20,22 +20,33 @@ type placeRows struct {
 
 	executions map[*profile.Profile]record.Execution
 	// seenIn counts the profiles that have a statement or a function.
-	seenIn map[record.Place]int
+	seenIn map[placeName]int
 	rows   map[rowKey]*placeRow
 	// reached has the weight of each row's stacks, by profile and then by the row's own place.
 	reached map[*profile.Profile]map[rowKey]map[int]float64
 }
 
+// placeName is a statement's SQL on one line, or a function's name.
+type placeName struct {
+	kind record.PlaceKind
+	name string
+}
+
+// placeRow is a row as the last profile that has it describes it.
 type placeRow struct {
 	name string
+	// Detail lacks what only placeRows.detail works out, as few of the rows are ever shown.
 	record.Detail
+	// in is the profile that has the row, and first is the row's first place there.
+	in    *profile.Profile
+	first int
 }
 
 func newPlaceRows(view record.View, profiles ...*profile.Profile) *placeRows {
 	s := &placeRows{
 		view:       view,
 		executions: map[*profile.Profile]record.Execution{},
-		seenIn:     map[record.Place]int{},
+		seenIn:     map[placeName]int{},
 		rows:       map[rowKey]*placeRow{},
 		reached:    map[*profile.Profile]map[rowKey]map[int]float64{},
 	}
@@ -43,9 +54,11 @@ func newPlaceRows(view record.View, profiles ...*profile.Profile) *placeRows {
 		s.executions[p] = record.ExecutionOf(p)
 	}
 	for _, e := range s.executions {
-		seen := map[record.Place]bool{}
+		seen := map[placeName]bool{}
 		for _, place := range e.Places {
-			seen[record.Place{Kind: place.Kind, Name: oneLine(place.Name)}] = true
+			if place.Kind == record.InStatement || place.Kind == record.InFunction {
+				seen[placeName{place.Kind, oneLine(place.Name)}] = true
+			}
 		}
 		for place := range seen {
 			s.seenIn[place]++
@@ -89,7 +102,7 @@ func (s *placeRows) owner(e record.Execution, id int) int {
 // shared is a name if all the profiles have it. What only one has, such as a statement that was
 // rewritten, is no part of a key, so that its nodes or lines can be matched with the other's.
 func (s *placeRows) shared(kind record.PlaceKind, name string) string {
-	if s.seenIn[record.Place{Kind: kind, Name: name}] < len(s.executions) {
+	if s.seenIn[placeName{kind, name}] < len(s.executions) {
 		return ""
 	}
 	return name
@@ -100,20 +113,22 @@ func (s *placeRows) describe(e record.Execution) []rowKey {
 	keys := make([]rowKey, max(len(e.Places), 1))
 	keys[0] = rowKey{name: s.view.By.Rest()}
 	s.rows[keys[0]] = &placeRow{name: keys[0].name}
-	numbers := map[record.Place][]int{} // of the lines of a function that have one text
-	for _, place := range e.Places {
-		text := record.Place{Name: place.Name, Text: place.Text}
-		if place.Kind == record.InLine && !slices.Contains(numbers[text], place.Number) {
-			numbers[text] = append(numbers[text], place.Number)
-			slices.Sort(numbers[text])
-		}
+	var numbers map[lineText][]int
+	if s.view.By == record.ByLine {
+		numbers = lineNumbers(e)
 	}
+	shown := kinds[s.view.By]
+	statements := make([]string, len(e.Places)) // the innermost at or above each place
 	for id, place := range e.Places {
-		if !slices.Contains(kinds[s.view.By], place.Kind) {
+		statement := statements[place.Parent]
+		if id == 0 || place.Kind == record.InStatement && s.view.By != record.ByLine {
+			statement = oneLine(place.Name)
+		}
+		statements[id] = statement
+		if !slices.Contains(shown, place.Kind) {
 			continue
 		}
 		row := &placeRow{name: place.Title()}
-		statement := oneLine(e.Places[nearest(e, id, record.InStatement)].Name)
 		var key []string
 		switch place.Kind {
 		case record.InFunction:
@@ -121,25 +136,45 @@ func (s *placeRows) describe(e record.Execution) []rowKey {
 			key = []string{place.Name}
 		case record.InLine: // is known by its text, as its number may differ in another profile
 			row.Detail = record.Detail{Function: place.Name, Line: place.Number, Text: place.Text}
-			nth := slices.Index(numbers[record.Place{Name: place.Name, Text: place.Text}], place.Number)
-			key = []string{s.shared(record.InFunction, place.Name), place.Text, fmt.Sprint(nth)}
+			nth, _ := slices.BinarySearch(numbers[lineText{place.Name, place.Text}], place.Number)
+			key = []string{s.shared(record.InFunction, place.Name), place.Text, strconv.Itoa(nth)}
 		case record.InNode:
 			key = []string{row.name, s.shared(record.InStatement, statement)}
 			if len(s.executions) == 1 {
-				key = append(key, fmt.Sprint(place.Number))
+				key = append(key, strconv.Itoa(place.Number))
 			}
 		case record.InStatement:
-			row = &placeRow{statement, record.Detail{Statement: statement, Phase: record.Executing}}
+			row.name = statement
+			row.Detail = record.Detail{Statement: statement, Phase: record.Executing}
 			key = []string{statement}
 		default:
-			name := strings.TrimSuffix(string(place.Kind)+": "+statement, ": ")
-			row = &placeRow{name, record.Detail{Statement: statement, Phase: place.Kind}}
-			key = []string{name}
+			row.name = strings.TrimSuffix(string(place.Kind)+": "+statement, ": ")
+			row.Detail = record.Detail{Statement: statement, Phase: place.Kind}
+			key = []string{row.name}
 		}
 		keys[id] = rowKey{category: string(place.Kind), name: strings.Join(key, "\x00")}
 		s.rows[keys[id]] = row
 	}
 	return keys
+}
+
+// lineText is a line's function and its text.
+type lineText struct{ function, text string }
+
+// lineNumbers gives, in order, the numbers of the lines of a function that have one text.
+func lineNumbers(e record.Execution) map[lineText][]int {
+	numbers := map[lineText][]int{}
+	for _, place := range e.Places {
+		if place.Kind == record.InLine {
+			text := lineText{place.Name, place.Text}
+			numbers[text] = append(numbers[text], place.Number)
+		}
+	}
+	for text, list := range numbers {
+		slices.Sort(list)
+		numbers[text] = slices.Compact(list)
+	}
+	return numbers
 }
 
 // isUnder reports whether a place is within the view's function, if that is one of the SQL's.
@@ -170,29 +205,21 @@ func (s *placeRows) group(t *totals, by Label) {
 			s.rows[key] = &placeRow{name: wait}
 		}
 		add(key, s.rows[key].name)
+		s.rows[key].in = t.profile
 		if reached[key] == nil {
 			reached[key] = map[int]float64{}
 		}
 		reached[key][owner] += weight
-		if s.view.By == record.ByLine {
+		if s.view.By == record.ByLine && len(s.executions) == 1 {
 			for key := range callingRows(e, keys, id) {
 				withCalls[key] += weight
 			}
 		}
 	})
 	s.reached[t.profile] = reached
-	first := s.addCalls(t.by[by], e, keys)
-	for key := range t.by[by] {
-		if len(reached[key]) == 0 {
-			reached[key] = map[int]float64{first[key]: 1}
-		}
-		s.rows[key].From = s.from(commonPath(e, reached[key]))
-		if main := heaviest(reached[key]); s.view.By == record.ByNode && main > 0 {
-			s.rows[key].Statement = oneLine(e.Places[nearest(e, main, record.InStatement)].Name)
-		}
-		if len(s.executions) == 1 && t.all.weight > 0 {
-			s.rows[key].ShareWithCalls = withCalls[key] / t.all.weight
-		}
+	s.addCalls(t, t.by[by], keys)
+	for key, weight := range withCalls {
+		s.rows[key].ShareWithCalls = weight / t.all.weight
 	}
 }
 
@@ -215,17 +242,18 @@ func callingRows(e record.Execution, keys []rowKey, id int) map[rowKey]bool {
 	return found
 }
 
-// addCalls also gives a row to what ran and drew no stack. It returns each row's first place.
-func (s *placeRows) addCalls(rows table, e record.Execution, keys []rowKey) map[rowKey]int {
-	first := map[rowKey]int{}
+// addCalls also gives a row to what ran and drew no stack.
+func (s *placeRows) addCalls(t *totals, rows table, keys []rowKey) {
+	e := s.executions[t.profile]
 	for id, place := range e.Places {
 		if id == 0 || keys[id] == (rowKey{}) || !s.isUnder(e, id) {
 			continue
 		}
-		rows.row(keys[id], s.rows[keys[id]].name).calls += place.Calls
-		first[keys[id]] = cmp.Or(first[keys[id]], id)
+		row := s.rows[keys[id]]
+		rows.row(keys[id], row.name).calls += place.Calls
+		row.in = t.profile
+		row.first = cmp.Or(row.first, id)
 	}
-	return first
 }
 
 // heaviest is 0 for no places.
@@ -248,12 +276,12 @@ func commonPath(e record.Execution, weights map[int]float64) []record.Place {
 	}
 	main := heaviest(weights)
 	path := e.Path(main)
-	for length := range len(path) {
+	for length := 0; length < len(path) && len(weights) > 1; length++ {
 		above := map[int]float64{}
 		var along float64
+		title := e.Places[main].Title()
 		for id, weight := range weights {
-			if place := e.Places[id]; id > 0 && place.Kind == e.Places[main].Kind &&
-				place.Title() == e.Places[main].Title() {
+			if place := e.Places[id]; id > 0 && place.Kind == e.Places[main].Kind && place.Title() == title {
 				above[place.Parent] += weight
 				along += weight
 			}
@@ -285,4 +313,23 @@ func nearestInPath(path []record.Place, kind record.PlaceKind) int {
 	return 0
 }
 
-func (s *placeRows) detail(key rowKey) record.Detail { return s.rows[key].Detail }
+// detail adds how a row was reached. One that drew no stack goes by its first place.
+func (s *placeRows) detail(key rowKey) record.Detail {
+	row := s.rows[key]
+	detail := row.Detail
+	if row.in == nil {
+		return detail
+	}
+	e := s.executions[row.in]
+	main := row.first
+	if reached := s.reached[row.in][key]; reached != nil {
+		main = heaviest(reached)
+		detail.From = s.from(commonPath(e, reached))
+	} else {
+		detail.From = s.from(e.Path(main))
+	}
+	if s.view.By == record.ByNode && main > 0 {
+		detail.Statement = oneLine(e.Places[nearest(e, main, record.InStatement)].Name)
+	}
+	return detail
+}

@@ -39,7 +39,7 @@ type comparison struct {
 func (c *comparison) testable(by Label) int {
 	const fewest = 10
 	rows := 0
-	for _, key := range c.keys(by) {
+	for key := range c.rows(by) {
 		if c.base.share(c.base.by[by][key])*c.base.n+c.new.share(c.new.by[by][key])*c.new.n >= fewest {
 			rows++
 		}

@@ -2,8 +2,8 @@ package attribute
 
 import (
 	"cmp"
-	"maps"
 	"slices"
+	"strings"
 
 	"splab/lab/internal/record"
 
@@ -178,12 +178,38 @@ func (t table) row(key rowKey, name string) *row {
 	return r
 }
 
+// sampled keeps the rows that have stacks.
+func (t table) sampled() table {
+	kept := table{}
+	for key, r := range t {
+		if r.weight > 0 {
+			kept[key] = r
+		}
+	}
+	return kept
+}
+
 // ranked returns the keys, heaviest row first.
 func (t table) ranked() []rowKey {
-	return slices.SortedFunc(maps.Keys(t), func(a, b rowKey) int {
-		return cmp.Or(cmp.Compare(t[b].weight, t[a].weight), cmp.Compare(t[b].calls, t[a].calls),
-			cmp.Compare(a.category, b.category), cmp.Compare(a.name, b.name))
+	type entry struct {
+		rowKey
+		weight, calls float64
+	}
+	entries := make([]entry, 0, len(t))
+	for key, r := range t {
+		entries = append(entries, entry{key, r.weight, r.calls})
+	}
+	slices.SortFunc(entries, func(a, b entry) int {
+		if order := cmp.Or(cmp.Compare(b.weight, a.weight), cmp.Compare(b.calls, a.calls)); order != 0 {
+			return order
+		}
+		return cmp.Or(strings.Compare(a.category, b.category), strings.Compare(a.name, b.name))
 	})
+	keys := make([]rowKey, len(entries))
+	for i, e := range entries {
+		keys[i] = e.rowKey
+	}
+	return keys
 }
 
 // category returns where most of the row's weight went. A support routine can
