@@ -50,33 +50,63 @@ type branch struct {
 	prefix string
 }
 
-// drawTree orders calls, which come heaviest first, as a tree. A call that has siblings is marked
-// with +, and one that has none goes straight below its caller, so that long chains need no width.
-func drawTree(calls []record.Detail, parent int, indent string) (branches []branch) {
-	var children []int
-	for i, c := range calls {
-		if c.Parent == parent {
-			children = append(children, i)
-		}
+// callTree is the calls that have been chosen to be drawn. Calls come heaviest first, and are known
+// by their index.
+type callTree struct {
+	calls    []record.Detail
+	byID     map[int]int
+	roots    []int   // sorted
+	children [][]int // of each call, sorted
+	size     int
+}
+
+func newCallTree(calls []record.Detail) *callTree {
+	t := &callTree{calls: calls, byID: map[int]int{}, children: make([][]int, len(calls))}
+	for row, c := range calls {
+		t.byID[c.ID] = row
 	}
-	for _, i := range children {
-		if len(children) == 1 {
-			branches = append(branches, branch{i, indent})
-			return append(branches, drawTree(calls, calls[i].ID, indent)...)
-		}
-		branches = append(branches, branch{i, indent + "+ "})
-		branches = append(branches, drawTree(calls, calls[i].ID, indent+"| ")...)
+	return t
+}
+
+// choose adds a call and its callers.
+func (t *callTree) choose(row int) {
+	parent, isCalled := t.byID[t.calls[row].Parent]
+	siblings := &t.roots
+	if isCalled {
+		siblings = &t.children[parent]
+	}
+	at, isChosen := slices.BinarySearch(*siblings, row)
+	if isChosen {
+		return
+	}
+	*siblings = slices.Insert(*siblings, at, row)
+	t.size++
+	if isCalled {
+		t.choose(parent)
+	}
+}
+
+// draw appends some siblings and the calls below them. A call that has siblings is marked
+// with +, and one that has none goes straight below its caller, so that long chains need no width.
+func (t *callTree) draw(branches []branch, siblings []int, indent string) []branch {
+	if len(siblings) == 1 {
+		return t.draw(append(branches, branch{siblings[0], indent}), t.children[siblings[0]], indent)
+	}
+	for _, row := range siblings {
+		branches = t.draw(append(branches, branch{row, indent + "+ "}), t.children[row], indent+"| ")
 	}
 	return branches
 }
 
 // trunk counts the calls at the top that only lead to the next: those whose weight nearly all goes there.
-func trunk(branches []branch, weight func(row int) float64) int {
+func (t *callTree) trunk(weight func(row int) float64) (n int) {
 	const nearlyAll = 0.95
-	n := 0
-	for n+1 < len(branches) && branches[n+1].prefix == "" &&
-		weight(branches[n+1].row) >= nearlyAll*weight(branches[0].row) {
-		n++
+	if len(t.roots) != 1 {
+		return 0
+	}
+	least := nearlyAll * weight(t.roots[0])
+	for next := t.children[t.roots[0]]; len(next) == 1 && weight(next[0]) >= least; n++ {
+		next = t.children[next[0]]
 	}
 	return n
 }
@@ -92,31 +122,25 @@ func callTable(
 	view record.View, names []string, calls []record.Detail, weight func(row int) float64,
 	columns []doc.Column, cells func(row int) []doc.Cell,
 ) []doc.Block {
-	places := map[int]int{}
 	heaviest := 0.0
-	for i, c := range calls {
-		places[c.ID] = i
+	for i := range calls {
 		heaviest = max(heaviest, weight(i))
 	}
-	// A call that is not chosen is left without a parent, and so is never reached.
-	chosen := slices.Repeat([]record.Detail{{Parent: -1}}, len(calls))
-	var branches []branch
+	tree := newCallTree(calls)
 	hidden := 0
 	for i := range calls {
-		if len(branches)-hidden >= mostCalls {
+		if tree.size-hidden >= mostCalls {
 			break
 		}
 		if weight(i) == 0 || weight(i) < leastCall*heaviest {
 			continue
 		}
-		for at, ok := i, true; ok; at, ok = places[calls[at].Parent] {
-			chosen[at] = calls[at]
-		}
-		branches = drawTree(chosen, 0, "")
+		tree.choose(i)
 		if view.Under == "" {
-			hidden = trunk(branches, weight)
+			hidden = tree.trunk(weight)
 		}
 	}
+	branches := tree.draw(nil, tree.roots, "")
 	if len(branches) == 0 {
 		return nil
 	}
