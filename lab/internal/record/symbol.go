@@ -64,6 +64,9 @@ var namelessForm = regexp.MustCompile(`^(\S+)\+(0x[0-9a-f]+)(?: near (\S+)\?)?$`
 
 // Nameless takes such a name apart, and reports whether s is one.
 func (s Symbol) Nameless() (Nameless, bool) {
+	if !strings.Contains(string(s), "+0x") { // which is far quicker than the pattern
+		return Nameless{}, false
+	}
 	parts := namelessForm.FindStringSubmatch(string(s))
 	if parts == nil {
 		return Nameless{}, false

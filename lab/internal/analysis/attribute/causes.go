@@ -65,7 +65,7 @@ func groupCauses(t *totals, names naming) map[rowKey]*reach {
 // mayBeCause leaves out what has no name to look up, what every stack has, and what its
 // category already names.
 func mayBeCause(f frame) bool {
-	_, nameless := record.Symbol(f.name).Nameless()
+	nameless := f.merged != ""
 	return !nameless && !f.root && f.name[0] != '[' &&
 		!slices.Contains([]string{allocset, memcpy, kernel, waiting, unnamed}, f.charged)
 }

@@ -13,6 +13,8 @@ const (
 	falseAlarms = 0.01
 	// z99 is the threshold for drift, which is one error that all rows share.
 	z99 = 2.575829
+	// fewestTestable is how many stacks a row needs, on both sides together, to be significant at all.
+	fewestTestable = 10
 )
 
 // comparison holds what all rows of a diff share.
@@ -37,10 +39,10 @@ type comparison struct {
 // testable counts the rows that have enough samples to be significant at all,
 // as only those can raise a false alarm (Tarone).
 func (c *comparison) testable(by Label) int {
-	const fewest = 10
 	rows := 0
 	for key := range c.rows(by) {
-		if c.base.share(c.base.by[by][key])*c.base.n+c.new.share(c.new.by[by][key])*c.new.n >= fewest {
+		stacks := c.base.share(c.base.by[by][key])*c.base.n + c.new.share(c.new.by[by][key])*c.new.n
+		if stacks >= fewestTestable {
 			rows++
 		}
 	}

@@ -103,6 +103,16 @@ type grouping func(s *profile.Sample, stack []frame, weight float64, add func(ke
 func (t *totals) group(by Label, inlined bool, rowsOf grouping) {
 	rows := table{}
 	t.by[by] = rows
+	t.eachStack(inlined, func(s *profile.Sample, stack []frame, weight float64) {
+		backend := backendOf(s)
+		rowsOf(s, stack, weight, func(key rowKey, shown string) {
+			rows.row(key, shown).add(stack[len(stack)-1], backend, weight)
+		})
+	})
+}
+
+// eachStack visits the stacks that have any weight. With inlined, each inlined call is a frame.
+func (t *totals) eachStack(inlined bool, visit func(s *profile.Sample, stack []frame, weight float64)) {
 	column := t.clock.Column(t.profile)
 	w := t.walker
 	if inlined && !w.inlined {
@@ -110,14 +120,9 @@ func (t *totals) group(by Label, inlined bool, rowsOf grouping) {
 		w.inlined = true
 	}
 	for _, s := range t.profile.Sample {
-		weight := weightOf(s, column)
-		if weight == 0 {
-			continue
+		if weight := weightOf(s, column); weight > 0 {
+			visit(s, w.walk(s), weight)
 		}
-		stack := w.walk(s)
-		rowsOf(s, stack, weight, func(key rowKey, shown string) {
-			rows.row(key, shown).add(stack[len(stack)-1], backendOf(s), weight)
-		})
 	}
 }
 

@@ -24,14 +24,18 @@ func isKept(s splitter, key rowKey, weight float64) bool {
 	return !isTree || !tree.isTwig(key, weight)
 }
 
-func newSplitter(view record.View, names naming, profiles ...*profile.Profile) splitter {
+func newSplitter(view record.View, names naming, sides ...noise) splitter {
+	var profiles []*profile.Profile
+	for _, side := range sides {
+		profiles = append(profiles, side.profile)
+	}
 	if view.By.IsOfSQL() {
 		return newPlaceRows(view, profiles...)
 	}
 	if view.By == record.BySource {
 		return newSourceLines(view.Under, profiles)
 	}
-	return &callTree{under: view.Under, names: names, ids: map[call]int{}, rows: map[rowKey]record.Detail{}}
+	return newCallTree(view.Under, names, sides)
 }
 
 // below cuts a stack at its outermost call of a function, and is empty without one.
@@ -97,7 +101,7 @@ func (t Tally) explain(e *record.Explanation, source Source, view record.View) {
 		return
 	}
 	by := Label(view.By)
-	s := newSplitter(view, ownNames, source.Profile)
+	s := newSplitter(view, ownNames, t.noise)
 	s.group(t.totals, by)
 	e.Rows = []record.Row{}
 	for _, key := range t.by[by].ranked() {
@@ -123,7 +127,7 @@ func (c *comparison) diff(d *record.Diff, base, new Source, names naming, view r
 		return
 	}
 	by := Label(view.By)
-	s := newSplitter(view, names, base.Profile, new.Profile)
+	s := newSplitter(view, names, c.base, c.new)
 	s.group(c.base.totals, by)
 	s.group(c.new.totals, by)
 	z := threshold(c.testable(by))

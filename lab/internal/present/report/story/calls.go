@@ -57,11 +57,16 @@ type callTree struct {
 	byID     map[int]int
 	roots    []int   // sorted
 	children [][]int // of each call, sorted
+	depths   []int   // of each chosen call; a root's is 0
 	size     int
+	// chain is as much of the trunk as is known, with the call that it leads to.
+	chain []int
 }
 
 func newCallTree(calls []record.Detail) *callTree {
-	t := &callTree{calls: calls, byID: map[int]int{}, children: make([][]int, len(calls))}
+	t := &callTree{
+		calls: calls, byID: map[int]int{}, children: make([][]int, len(calls)), depths: make([]int, len(calls)),
+	}
 	for row, c := range calls {
 		t.byID[c.ID] = row
 	}
@@ -83,7 +88,9 @@ func (t *callTree) choose(row int) {
 	t.size++
 	if isCalled {
 		t.choose(parent)
+		t.depths[row] = t.depths[parent] + 1
 	}
+	t.chain = t.chain[:min(len(t.chain), t.depths[row])]
 }
 
 // draw appends some siblings and the calls below them. A call that has siblings is marked
@@ -99,16 +106,17 @@ func (t *callTree) draw(branches []branch, siblings []int, indent string) []bran
 }
 
 // trunk counts the calls at the top that only lead to the next: those whose weight nearly all goes there.
-func (t *callTree) trunk(weight func(row int) float64) (n int) {
+func (t *callTree) trunk(weight func(row int) float64) int {
 	const nearlyAll = 0.95
-	if len(t.roots) != 1 {
-		return 0
+	next := t.roots
+	if len(t.chain) > 0 {
+		next = t.children[t.chain[len(t.chain)-1]]
 	}
-	least := nearlyAll * weight(t.roots[0])
-	for next := t.children[t.roots[0]]; len(next) == 1 && weight(next[0]) >= least; n++ {
+	for len(next) == 1 && weight(next[0]) >= nearlyAll*weight(t.roots[0]) {
+		t.chain = append(t.chain, next[0])
 		next = t.children[next[0]]
 	}
-	return n
+	return max(len(t.chain)-1, 0)
 }
 
 // How much of a tree is drawn.
