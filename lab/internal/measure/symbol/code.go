@@ -3,6 +3,7 @@ package symbol
 import (
 	"debug/elf"
 	"encoding/binary"
+	"sync"
 )
 
 // reference is an instruction that names an address.
@@ -30,12 +31,31 @@ func (img *image) scan(address, size uint64, visit func(reference)) {
 	}
 }
 
+// x86Openings tells, by their first two bytes, the instructions that can be among those that scanX86
+// looks for. Nearly every byte of code is dismissed by this one look-up.
+var x86Openings = sync.OnceValue(func() *[256][256]bool {
+	var opens [256][256]bool
+	for second := range 256 {
+		opens[0xe8][second] = true
+		opens[0xe9][second] = true
+		opens[0x0f][second] = second&0xf0 == 0x80 || second == 0x7e || second == 0x16
+		opens[0xff][second] = second == 0x25
+		opens[0x48][second] = second == 0x8d || second == 0x8b
+		opens[0x4c][second] = second == 0x8d || second == 0x8b
+	}
+	return &opens
+})
+
 // scanX86 tries every byte as the start of an instruction, which needs no
 // disassembler. Most false matches point nowhere, so callers must keep only
 // targets that they know, such as the first byte of a function. Only a program
 // linked at a fixed address has absolute pointers in its code.
 func scanX86(code []byte, address uint64, fixed bool, visit func(reference)) {
+	opens := x86Openings()
 	for i := 0; i+5 <= len(code); i++ {
+		if !fixed && !opens[code[i]][code[i+1]] {
+			continue
+		}
 		op := code[i:]
 		at := address + uint64(i)
 		relative := func(length int, kind referenceKind) {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"debug/elf"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -26,11 +27,18 @@ func parseELF(data []byte) (*image, error) {
 	return &image{f, data, dynamic}, nil
 }
 
-func (m *module) readELF(ctx context.Context, files Files, file string, data []byte) error {
-	img, err := parseELF(data)
-	if err != nil {
-		return err
+func openImage(ctx context.Context, files Files, file string) (*image, error) {
+	if strings.HasSuffix(file, " (deleted)") {
+		return nil, errors.New("the file was replaced while the server ran")
 	}
+	data, err := files.ReadFile(ctx, file)
+	if err != nil {
+		return nil, err
+	}
+	return parseELF(data)
+}
+
+func (m *module) readELF(ctx context.Context, files Files, file string, img *image) {
 	for _, p := range img.Progs {
 		if p.Type == elf.PT_LOAD && p.Flags&elf.PF_X != 0 {
 			m.segments = append(m.segments, segment{p.Off, p.Filesz, p.Vaddr})
@@ -40,24 +48,30 @@ func (m *module) readELF(ctx context.Context, files Files, file string, data []b
 	m.hasNote = m.buildID != ""
 	m.debug = readDebugInfo(img)
 
-	symbols := img.ownSymbols()
-	if symbols == nil {
-		m.kind = DebugFile
-		if symbols, err = debugSymbols(ctx, files, file, img); err != nil {
-			m.warnings = append(m.warnings, fmt.Sprintf("no debug file for %s: %v", m.name, err))
-		}
-	}
-	if symbols == nil {
-		m.kind = Stripped
+	symbols, kind, err := bestSymbols(ctx, files, file, img)
+	if err != nil {
+		m.warnings = append(m.warnings, fmt.Sprintf("no debug file for %s: %v", m.name, err))
 	}
 	pointers, imports := img.relocations()
 	m.add(namedFunctions(slices.Concat(symbols, img.dynamic)))
 	m.add(img.stubs(imports))
 	m.add(frameBounds(img.section(".eh_frame")))
-	if m.kind == Stripped {
+	if kind == Stripped {
 		m.infer(img, pointers)
 	}
-	return nil
+}
+
+// bestSymbols returns the file's own symbol table, or else its debug file's. The error is that of
+// debugSymbols, and leaves the file stripped.
+func bestSymbols(ctx context.Context, files Files, file string, img *image) ([]elf.Symbol, Kind, error) {
+	if symbols := img.ownSymbols(); symbols != nil {
+		return symbols, Table, nil
+	}
+	symbols, err := debugSymbols(ctx, files, file, img)
+	if symbols == nil {
+		return nil, Stripped, err
+	}
+	return symbols, DebugFile, err
 }
 
 // ownSymbols returns the symbol table, or nil if static functions were stripped from it.

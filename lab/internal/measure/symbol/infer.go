@@ -2,8 +2,10 @@ package symbol
 
 import (
 	"bytes"
-	"regexp"
+	"cmp"
 	"slices"
+	"strings"
+	"unicode"
 )
 
 // inference works out what the nameless functions of a stripped module are.
@@ -13,13 +15,20 @@ type inference struct {
 	pointers map[uint64]uint64 // words that the loader sets, by address
 	starts   map[uint64]int    // index in functions, by first address
 	byName   map[string]int
-	uses     [][]reference // for each function, those that reach another or data
+	uses     [][]use // for each function
+}
+
+// use is a reference that reaches another function, or data.
+type use struct {
+	reference
+	function int // the index of the function that starts at the target, or -1
 }
 
 // infer fills in guess and near, from the strongest evidence to the weakest.
 func (m *module) infer(img *image, pointers map[uint64]uint64) {
 	in := &inference{
-		module: m, img: img, pointers: pointers, starts: map[uint64]int{}, byName: map[string]int{},
+		module: m, img: img, pointers: pointers,
+		starts: make(map[uint64]int, len(m.functions)), byName: make(map[string]int, len(img.dynamic)),
 	}
 	for i, f := range m.functions {
 		in.starts[f.start] = i
@@ -41,26 +50,32 @@ func (m *module) infer(img *image, pointers map[uint64]uint64) {
 }
 
 func (in *inference) findUses() {
-	in.uses = make([][]reference, len(in.functions))
+	in.uses = make([][]use, len(in.functions))
 	size := uint64(len(in.img.data))
+	var found []use
 	for i, f := range in.functions {
 		if size < f.end-f.start {
 			return // functions cannot add up to more than their file
 		}
 		size -= f.end - f.start
+		found = found[:0]
 		in.img.scan(f.start, f.end-f.start, func(r reference) {
 			if r.kind == through {
 				r.target = in.pointers[r.target]
 				r.kind = pointer
 			}
-			if r.target == 0 {
+			if r.target == 0 || r.kind == branch && f.start <= r.target && r.target < f.end {
 				return
 			}
-			_, known := in.starts[r.target]
-			if known && r.target != f.start || r.kind == pointer && len(in.img.at(r.target, 1)) > 0 {
-				in.uses[i] = append(in.uses[i], r)
+			target, known := in.starts[r.target]
+			if !known {
+				target = -1
+			}
+			if known && target != i || r.kind == pointer && len(in.img.at(r.target, 1)) > 0 {
+				found = append(found, use{r, target})
 			}
 		})
+		in.uses[i] = slices.Clone(found)
 	}
 }
 
@@ -73,8 +88,8 @@ func (in *inference) blank(address uint64) *function {
 }
 
 // anchor returns the name that best tells which part of the program f is in.
-func (f function) anchor() string {
-	return f.name + f.guess + f.near // at most one is set
+func (f *function) anchor() string {
+	return cmp.Or(f.name, f.guess, f.near) // at most one is set
 }
 
 // nameCPUVersions names the routines that a selector chooses among, such as
@@ -89,11 +104,6 @@ func (in *inference) nameCPUVersions() {
 	}
 }
 
-var (
-	sourceFile = regexp.MustCompile(`^[\w./+-]+\.c$`)
-	identifier = regexp.MustCompile(`^[A-Za-z_]\w{3,}$`)
-)
-
 // placeByErrorReports reads the __func__ that ereport and elog pass beside
 // __FILE__. It may be that of a function that was inlined, so it places the
 // function without naming it.
@@ -106,8 +116,8 @@ func (in *inference) placeByErrorReports() {
 		for _, r := range uses {
 			// GCC moves a function's error paths to a cold part, which the
 			// linker puts ahead of the entry point.
-			part, ok := in.starts[r.target]
-			if ok && r.kind == branch && r.target < in.img.Entry && in.functions[part].name == "" {
+			part := r.function
+			if part >= 0 && r.kind == branch && r.target < in.img.Entry && in.functions[part].name == "" {
 				names = append(names, in.reportedNames(in.uses[part])...)
 			}
 		}
@@ -118,21 +128,38 @@ func (in *inference) placeByErrorReports() {
 	}
 }
 
-func (in *inference) reportedNames(uses []reference) []string {
+func (in *inference) reportedNames(uses []use) []string {
 	const sameCall = 24 // bytes of code between two arguments
 	var names []string
 	for j, r := range uses {
-		if r.kind != pointer || !sourceFile.Match(in.text(r.target)) {
+		if r.kind != pointer || !isSourceFile(in.text(r.target)) {
 			continue
 		}
 		for _, other := range uses[max(j-1, 0):min(j+2, len(uses))] {
 			if text := in.text(other.target); max(r.at, other.at)-min(r.at, other.at) <= sameCall &&
-				identifier.Match(text) {
+				isIdentifier(text) {
 				names = append(names, string(text))
 			}
 		}
 	}
 	return names
+}
+
+func isSourceFile(text []byte) bool {
+	isOdd := func(r rune) bool { return isOutsideWords(r) && !strings.ContainsRune("./+-", r) }
+	stem, isC := bytes.CutSuffix(text, []byte(".c"))
+	return isC && len(stem) > 0 && !bytes.ContainsFunc(stem, isOdd)
+}
+
+// isIdentifier is false for the shortest names, which any bytes could spell by chance.
+func isIdentifier(text []byte) bool {
+	const shortest = 4
+	return len(text) >= shortest && !unicode.IsDigit(rune(text[0])) &&
+		!bytes.ContainsFunc(text, isOutsideWords)
+}
+
+func isOutsideWords(r rune) bool {
+	return r != '_' && (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9')
 }
 
 // text returns the short C string at address, if there is one.
@@ -157,10 +184,10 @@ func (in *inference) placeByUsers() {
 		users := map[int]int{}
 		for _, user := range known {
 			for _, r := range in.uses[user] {
-				if in.blank(r.target) == nil {
+				i := r.function
+				if i < 0 || in.functions[i].anchor() != "" {
 					continue
 				}
-				i := in.starts[r.target]
 				if rival, ok := users[i]; !ok || distance(i, user) < distance(i, rival) {
 					users[i] = user
 				}

@@ -9,7 +9,8 @@ import (
 // in this file, and the names of the symbols that it fills other words with.
 func (img *image) relocations() (pointers map[uint64]uint64, imports map[uint64]string) {
 	const entrySize = 24 // address, symbol and type, addend
-	pointers = map[uint64]uint64{}
+	dynamic, _ := img.section(".rela.dyn")
+	pointers = make(map[uint64]uint64, len(dynamic)/entrySize)
 	imports = map[uint64]string{}
 	if img.Machine != elf.EM_X86_64 && img.Machine != elf.EM_AARCH64 {
 		return pointers, imports

@@ -124,23 +124,32 @@ func (in *inference) nameNodeFunctions() {
 // callbacks that have it inlined, but their addresses are taken.
 func (in *inference) nameColumnReaders() {
 	want := []string{"getmissingattr", "heap_getsysattr", "nocachegetattr"}
-	taken := map[uint64]bool{}
-	for _, r := range slices.Concat(in.uses...) {
-		taken[r.target] = taken[r.target] || r.kind == pointer
-	}
+	readers := map[uint64]bool{} // by first address
 	for i, uses := range in.uses {
+		if in.functions[i].anchor() != "" {
+			continue
+		}
 		var callees []string
 		for _, r := range uses {
-			j, ok := in.starts[r.target]
-			if ok && !strings.HasPrefix(in.functions[j].name, "err") && in.functions[j].name != "" {
+			j := r.function
+			if j >= 0 && !strings.HasPrefix(in.functions[j].name, "err") && in.functions[j].name != "" {
 				callees = append(callees, in.functions[j].name)
 			}
 		}
 		slices.Sort(callees)
-		f := &in.functions[i]
-		if f.anchor() == "" && !taken[f.start] && slices.Equal(slices.Compact(callees), want) {
-			f.guess = "heap_getattr"
+		if slices.Equal(slices.Compact(callees), want) {
+			readers[in.functions[i].start] = true
 		}
+	}
+	for _, uses := range in.uses {
+		for _, r := range uses {
+			if r.kind == pointer && r.function >= 0 {
+				delete(readers, r.target)
+			}
+		}
+	}
+	for start := range readers {
+		in.blank(start).guess = "heap_getattr"
 	}
 }
 

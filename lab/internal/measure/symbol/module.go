@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"path"
 	"sort"
 	"strings"
@@ -17,7 +16,6 @@ import (
 // module is the functions of one executable or shared library.
 type module struct {
 	name      string // the file's, without its directory
-	kind      Kind
 	buildID   string
 	hasNote   bool // buildID is the linker's, not a digest of the file
 	segments  []segment
@@ -39,19 +37,14 @@ type function struct {
 }
 
 func load(ctx context.Context, files Files, file string) (*module, error) {
-	if strings.HasSuffix(file, " (deleted)") {
-		return nil, errors.New("the file was replaced while the server ran")
-	}
-	data, err := files.ReadFile(ctx, file)
+	img, err := openImage(ctx, files, file)
 	if err != nil {
 		return nil, err
 	}
-	m := &module{name: strings.ReplaceAll(path.Base(file), " ", "_"), kind: Table}
-	if err := m.readELF(ctx, files, file, data); err != nil {
-		return nil, err
-	}
+	m := &module{name: strings.ReplaceAll(path.Base(file), " ", "_")}
+	m.readELF(ctx, files, file, img)
 	if !m.hasNote {
-		digest := sha256.Sum256(data)
+		digest := sha256.Sum256(img.data)
 		m.buildID = hex.EncodeToString(digest[:20])
 	}
 	return m, nil

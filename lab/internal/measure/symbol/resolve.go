@@ -133,9 +133,10 @@ const (
 
 // Check reports which kind of symbols the binary at path has.
 func Check(ctx context.Context, files Files, path string) (Kind, error) {
-	m, err := load(ctx, files, path)
+	img, err := openImage(ctx, files, path)
 	if err != nil {
 		return "", fmt.Errorf("read symbols of %s: %w", path, err)
 	}
-	return m.kind, nil
+	_, kind, _ := bestSymbols(ctx, files, path, img) // a debuginfod server that fails leaves it stripped
+	return kind, nil
 }
