@@ -1,6 +1,7 @@
 package secret
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -82,6 +83,16 @@ func TestOtherSQLStaysAsItIs(t *testing.T) {
 	} {
 		if got := Hide(text); got != text {
 			t.Errorf("%s\nbecame\n%s", text, got)
+		}
+	}
+}
+
+// A word that has no cue in it would never be looked for.
+func TestEverySecretWordHasACue(t *testing.T) {
+	prefixes := regexp.MustCompile(`\(\?:[\w|]+\)`)
+	for word := range strings.SplitSeq(prefixes.ReplaceAllString(words, ""), "|") {
+		if !mayHaveSecret(strings.ToUpper(word)) {
+			t.Errorf("no cue is in %q", word)
 		}
 	}
 }
