@@ -65,7 +65,8 @@ type callTree struct {
 
 func newCallTree(calls []record.Detail) *callTree {
 	t := &callTree{
-		calls: calls, byID: map[int]int{}, children: make([][]int, len(calls)), depths: make([]int, len(calls)),
+		calls: calls, byID: map[int]int{},
+		children: make([][]int, len(calls)), depths: make([]int, len(calls)),
 	}
 	for row, c := range calls {
 		t.byID[c.ID] = row
