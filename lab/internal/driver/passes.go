@@ -64,8 +64,8 @@ func observe(
 		needs.Stacks = analysis.StacksWanted(timed)
 	}
 	seen.Profiles, err = s.Profile(ctx, needs)
-	out.checkpoint(seen)
 	if count != countNothing && ctx.Err() == nil {
+		out.checkpoint(seen)
 		seen.Counts, countErr = s.Count(ctx, count == countMemory)
 	}
 	return seen, errors.Join(err, countErr, context.Cause(ctx))

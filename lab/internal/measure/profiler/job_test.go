@@ -49,7 +49,8 @@ func TestABudgetTooShortForCopiesStillGivesAProfile(t *testing.T) {
 		open := func(context.Context) (measure.Backend, error) { return withRoom{room: 1}, nil }
 		j, err := newJob(t.Context(), nil, open, 0, execution)
 		if err != nil || len(j.backends) != backends {
-			t.Errorf("executions of %s got %d backends, want %d; %v", execution, len(j.backends), backends, err)
+			t.Errorf("executions of %s got %d backends, want %d; %v",
+				execution, len(j.backends), backends, err)
 		}
 	}
 }

@@ -50,11 +50,13 @@ type process struct {
 	*report
 	tree *placeTree
 	ids  map[int]int
+	// lines has the source of those of its functions that have been asked for.
+	lines map[int][]string
 }
 
 // add merges a process whose root is that place of the tree.
 func (t *placeTree) add(r *report, root int) *process {
-	p := &process{report: r, tree: t, ids: map[int]int{rootPlace: root}}
+	p := &process{report: r, tree: t, ids: map[int]int{rootPlace: root}, lines: map[int][]string{}}
 	t.jit = t.jit || r.JIT
 	t.definer = t.definer || r.Definer
 	t.noLines = cmp.Or(t.noLines, r.NoLines)
@@ -116,7 +118,7 @@ func (p *process) merge(own int) int {
 		return p.id(reported.Parent)
 	case key.Kind == record.InLine:
 		key.Name = cmp.Or(above.Name, record.DoBlock)
-		key.Text = lineOf(above.Source, key.Number)
+		key.Text = p.lineOf(reported.Parent, key.Number)
 	case key.Kind == record.InFunction:
 		key.Name = cmp.Or(key.Name, record.DoBlock)
 		key.source = reported.Source
@@ -135,16 +137,17 @@ func (p *process) isInGate(own int) bool {
 	return strings.Contains(p.Places[own].Name, stopPlaces)
 }
 
-// lineOf counts from 1.
-func lineOf(source string, number int) string {
+// lineOf takes one of the process's own functions, and counts from 1.
+func (p *process) lineOf(function, number int) string {
 	const longest = 300
-	for line := range strings.Lines(source) {
-		if number--; number == 0 {
-			line = strings.TrimSpace(line)
-			return strings.ToValidUTF8(line[:min(len(line), longest)], "")
-		}
+	if p.lines[function] == nil {
+		p.lines[function] = strings.Split(p.Places[function].Source, "\n")
 	}
-	return ""
+	if number < 1 || number > len(p.lines[function]) {
+		return ""
+	}
+	line := strings.TrimSpace(p.lines[function][number-1])
+	return strings.ToValidUTF8(line[:min(len(line), longest)], "")
 }
 
 // parsing gives the place for time in the parser, which only the stack shows. That is with
