@@ -59,6 +59,10 @@ type Progress struct {
 	// still needs, out of Total; both are zero while that is unknown.
 	Stage       string
 	Left, Total time.Duration
+	// AtMost says that Left is a ceiling, as the measuring will end once its figures are settled.
+	AtMost bool
+	// Table comes with a stage. It has the times and ratios so far, as lines of text.
+	Table string
 	// Note, when it is not empty, is instead a line that the user should see.
 	Note string
 }
@@ -104,7 +108,7 @@ func (o *Options) Flags() []Flag {
 			Usage: "let SQL write to other servers and to files, and run shell commands, " +
 				"each time that it is repeated"},
 		{Name: "time", Value: &o.Time,
-			Usage: "the timing budget, a `DURATION` (default 20s, or the experiment's)"},
+			Usage: "time for this whole `DURATION` (default: until settled, 20s at most)"},
 		{Name: "precision", Value: (*Percent)(&o.Precision),
 			Usage: "stop sooner, once every interval is this tight"},
 		{Name: "timeout", Value: &o.Timeout, Incidental: true,

@@ -60,7 +60,10 @@ type Result struct {
 	// which is the least that gives an interval. With a baseline, it is the
 	// baseline's time multiplied by Ratio.
 	NsPerUnit *Estimate `json:"ns_per_unit,omitempty"`
-	// Executions counts those that were timed.
+	// AnyTime is set if its figures may have decided when its timing ended. Its intervals are then the wider
+	// ones that are valid at any time.
+	AnyTime bool `json:"any_time,omitempty"`
+	// Executions counts those that were timed, in its samples and in its plain checks.
 	Executions int64 `json:"executions,omitempty"`
 	// FirstNsPerUnit is the time of the very first execution: on a new backend, on the set-up's data.
 	FirstNsPerUnit float64 `json:"first_ns_per_unit,omitempty"`

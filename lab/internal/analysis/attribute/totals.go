@@ -2,8 +2,8 @@ package attribute
 
 import (
 	"cmp"
-	"maps"
 	"slices"
+	"strings"
 
 	"splab/lab/internal/record"
 
@@ -103,6 +103,16 @@ type grouping func(s *profile.Sample, stack []frame, weight float64, add func(ke
 func (t *totals) group(by Label, inlined bool, rowsOf grouping) {
 	rows := table{}
 	t.by[by] = rows
+	t.eachStack(inlined, func(s *profile.Sample, stack []frame, weight float64) {
+		backend := backendOf(s)
+		rowsOf(s, stack, weight, func(key rowKey, shown string) {
+			rows.row(key, shown).add(stack[len(stack)-1], backend, weight)
+		})
+	})
+}
+
+// eachStack visits the stacks that have any weight. With inlined, each inlined call is a frame.
+func (t *totals) eachStack(inlined bool, visit func(s *profile.Sample, stack []frame, weight float64)) {
 	column := t.clock.Column(t.profile)
 	w := t.walker
 	if inlined && !w.inlined {
@@ -110,14 +120,9 @@ func (t *totals) group(by Label, inlined bool, rowsOf grouping) {
 		w.inlined = true
 	}
 	for _, s := range t.profile.Sample {
-		weight := weightOf(s, column)
-		if weight == 0 {
-			continue
+		if weight := weightOf(s, column); weight > 0 {
+			visit(s, w.walk(s), weight)
 		}
-		stack := w.walk(s)
-		rowsOf(s, stack, weight, func(key rowKey, shown string) {
-			rows.row(key, shown).add(stack[len(stack)-1], backendOf(s), weight)
-		})
 	}
 }
 
@@ -178,12 +183,38 @@ func (t table) row(key rowKey, name string) *row {
 	return r
 }
 
+// sampled keeps the rows that have stacks.
+func (t table) sampled() table {
+	kept := table{}
+	for key, r := range t {
+		if r.weight > 0 {
+			kept[key] = r
+		}
+	}
+	return kept
+}
+
 // ranked returns the keys, heaviest row first.
 func (t table) ranked() []rowKey {
-	return slices.SortedFunc(maps.Keys(t), func(a, b rowKey) int {
-		return cmp.Or(cmp.Compare(t[b].weight, t[a].weight), cmp.Compare(t[b].calls, t[a].calls),
-			cmp.Compare(a.category, b.category), cmp.Compare(a.name, b.name))
+	type entry struct {
+		rowKey
+		weight, calls float64
+	}
+	entries := make([]entry, 0, len(t))
+	for key, r := range t {
+		entries = append(entries, entry{key, r.weight, r.calls})
+	}
+	slices.SortFunc(entries, func(a, b entry) int {
+		if order := cmp.Or(cmp.Compare(b.weight, a.weight), cmp.Compare(b.calls, a.calls)); order != 0 {
+			return order
+		}
+		return cmp.Or(strings.Compare(a.category, b.category), strings.Compare(a.name, b.name))
 	})
+	keys := make([]rowKey, len(entries))
+	for i, e := range entries {
+		keys[i] = e.rowKey
+	}
+	return keys
 }
 
 // category returns where most of the row's weight went. A support routine can
