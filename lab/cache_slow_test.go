@@ -51,6 +51,7 @@ func runWanting(t *testing.T, opts Options, wantCached ...bool) cachedRun {
 		opts.Servers = []string{"local"}
 	}
 	opts.Time, opts.Profile = time.Millisecond, "off"
+	opts.Settings = append([]string{"fsync=off"}, opts.Settings...)
 	opts.Progress = func(news Progress) { got.notes += news.Note }
 	var err error
 	got.Run, err = Compare(t.Context(), opts)
@@ -61,7 +62,8 @@ func runWanting(t *testing.T, opts Options, wantCached ...bool) cachedRun {
 	}
 	says := strings.Contains(reportOf(t, got.Run, "text"), "--reload")
 	if !slices.Equal(cached, wantCached) || says != slices.Contains(wantCached, true) {
-		t.Errorf("the data was cached: %v, want %v; the report says so: %t. %s", cached, wantCached, says, got.notes)
+		t.Errorf("the data was cached: %v, want %v; the report says so: %t. %s",
+			cached, wantCached, says, got.notes)
 	}
 	for _, result := range got.saved.Run.Results {
 		got.answers += result.Answer + ";"
@@ -93,10 +95,12 @@ func TestSlowCachedSetupLeavesTheSame(t *testing.T) {
 			})
 			opts := Options{Servers: []string{server}}
 			first, second := runWanting(t, opts, false), runWanting(t, opts, true)
-			if first.answers != second.answers || !strings.HasSuffix(first.answers, "5 | 5 | 8 | 7MB | off | t | 1;") {
+			const afterPID = "5 | 5 | 8 | 7MB | off | t | 1;"
+			if first.answers != second.answers || !strings.HasSuffix(first.answers, afterPID) {
 				t.Errorf("the answers are %q and %q", first.answers, second.answers)
 			}
-			if left := warningsOf(first.Run, "left_out"); left == "" || left != warningsOf(second.Run, "left_out") {
+			left := warningsOf(first.Run, "left_out")
+			if left == "" || left != warningsOf(second.Run, "left_out") {
 				t.Errorf("the warnings are %v and %v", first.Diagnostics(), second.Diagnostics())
 			}
 			opts.Experiment = []string{"other.sql"}
@@ -135,7 +139,8 @@ func TestSlowReloadAndDamageReplaceTheData(t *testing.T) {
 	cacheDir := keepAllSetups(t, files{"s.sql": loadedBy, "q.sql": "table loader"})
 	first := runWanting(t, Options{}, false)
 	reloaded := runWanting(t, Options{Reload: true}, false)
-	if next := runWanting(t, Options{}, true); reloaded.answers == first.answers || next.answers != reloaded.answers {
+	next := runWanting(t, Options{}, true)
+	if reloaded.answers == first.answers || next.answers != reloaded.answers {
 		t.Errorf("the data was loaded by %s, %s and %s", first.answers, reloaded.answers, next.answers)
 	}
 	entries, err := filepath.Glob(filepath.Join(cacheDir, "setup", "*", "*"))
@@ -161,7 +166,8 @@ func TestSlowOnlyTheSameServerSharesData(t *testing.T) {
 // A query that turns out to write has all the data dropped and made again.
 func TestSlowCachedSetupOutlastsAHiddenWrite(t *testing.T) {
 	keepAllSetups(t, files{
-		"s.sql": loadedBy + "create function add() returns void language sql as 'insert into loader select 0'",
+		"s.sql": loadedBy +
+			"create function add() returns void language sql as 'insert into loader select 0'",
 		"q.sql": "select add()", "count.sql": "select count(*) from loader",
 	})
 	opts := Options{Experiment: []string{"q.sql", "count.sql"}, Answers: "any"}

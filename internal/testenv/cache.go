@@ -3,7 +3,7 @@ package testenv
 import "os"
 
 // Tests share the usual cache. On a slow machine any set-up might be kept there, and a later test would then
-// not run it. So every test program, and each splab that it starts, keeps none unless the test says otherwise.
+// not run it. So every test program, and each splab that it starts, keeps none unless it is told to.
 func init() {
 	const variable = "SPLAB_KEEP_SETUPS"
 	if os.Getenv(variable) == "" {

@@ -184,7 +184,7 @@ type Server struct {
 	Checksums  bool       `json:"checksums"`
 	// Locale is that of the databases, if the set-up gave one.
 	Locale string `json:"locale,omitempty"`
-	// CachedSince is when an earlier run loaded the shared set-up's data, if this run took that from the cache.
+	// CachedSince is when an earlier run loaded the shared set-up's data, if that came from the cache.
 	CachedSince time.Time `json:"cached_since,omitzero"`
 	// Settings holds those that differ from the server's built-in defaults.
 	Settings map[string]string `json:"settings"`

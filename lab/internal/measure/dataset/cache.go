@@ -137,7 +137,9 @@ func (s *Store) save(
 }
 
 // restore leaves the store as loading the tree would, if it reports true.
-func (s *Store) restore(ctx context.Context, snapshot cluster.Snapshot[learnt], tree sharedTree) (bool, error) {
+func (s *Store) restore(
+	ctx context.Context, snapshot cluster.Snapshot[learnt], tree sharedTree,
+) (bool, error) {
 	isOwn := s.cache.saved[snapshot.Key()]
 	if s.cache.Reload && !isOwn {
 		return false, snapshot.Remove()
@@ -156,7 +158,8 @@ func (s *Store) restore(ctx context.Context, snapshot cluster.Snapshot[learnt], 
 			databases[stage.Database] = &Database{Name: stage.Database, pages: stage.Pages}
 		}
 		at := tree.stages[i]
-		at.data, at.Left, at.alone = databases[stage.Database], stage.Left.Wanting(s.Plan.Variables), stage.Alone
+		at.data, at.alone = databases[stage.Database], stage.Alone
+		at.Left = stage.Left.Wanting(s.Plan.Variables)
 	}
 	s.databases = known.Databases
 	s.Diagnostics = append(s.Diagnostics, known.Diagnostics...)

@@ -13,7 +13,7 @@ import (
 	"splab/lab/internal/measure/scripts"
 )
 
-// sharedTree is the part of a store's tree that the shared steps make. It branches where a sweep bears on them.
+// sharedTree is the part of a store's tree that the shared steps make. A sweep may make it branch.
 type sharedTree struct {
 	store  *Store
 	setups []*Setup
@@ -37,7 +37,8 @@ func newSharedTree(s *Store, setups []*Setup) sharedTree {
 		for _, at := range setup.Shared() {
 			if _, seen := index[at]; !seen {
 				index[at] = len(tree.stages)
-				tree.stages = append(tree.stages, sharedStage{Stage: at, parent: parent, variant: setup.variant})
+				tree.stages = append(tree.stages,
+					sharedStage{Stage: at, parent: parent, variant: setup.variant})
 			}
 			parent = index[at]
 		}

@@ -32,8 +32,9 @@ var (
 	// reachesOutside has the ways to other servers, to the server's files, and to this run's directory.
 	reachesOutside = compileAll(
 		`dblink`, `foreign\s+(?:table|data|schema)\b`, `create\s+(?:server|tablespace)\b`, `alter\s+system\b`,
-		`pg_(?:read_\w*file|stat_file|ls_\w+|file_\w+)`+call, `lo_(?:import|export)`+call, `http(?:_\w+)?`+call,
-		`pl(?:python3?u|perlu|tclu|luau|sh|r)\b`, `data_directory`, `unix_socket_directories`,
+		`pg_(?:read_\w*file|stat_file|ls_\w+|file_\w+)`+call, `lo_(?:import|export)`+call,
+		`http(?:_\w+)?`+call, `pl(?:python3?u|perlu|tclu|luau|sh|r)\b`,
+		`data_directory`, `unix_socket_directories`,
 		`copy\b[^;]*\b(?:from|to)\s*(?:program\b|e?'|[$:%])`, `as\s*'\.*/`, `load\s*'\.*/`)
 )
 

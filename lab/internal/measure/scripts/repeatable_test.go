@@ -49,14 +49,16 @@ func TestWhatIsRepeatable(t *testing.T) {
 		for _, text := range c.steps {
 			_ = r.NoteStep(t.Context(), Sender{}, stepOf(text)) // which gives Err
 		}
-		if err := r.Err(); (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
+		err := r.Err()
+		if (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%q gives %v, want %q", c.steps, err, c.want)
 		}
 	}
 }
 
 func TestValuesThatAreNotRepeatable(t *testing.T) {
-	for name, value := range map[string]string{"start": "now", "end": "now()", "word": "x", "app.secret": "x"} {
+	values := map[string]string{"start": "now", "end": "now()", "word": "x", "app.secret": "x"}
+	for name, value := range values {
 		r := Repeatability{evaluates: true}
 		r.NoteValues(map[string]string{name: value}, secret.Variables{"word"})
 		if r.Err() == nil {
@@ -66,7 +68,7 @@ func TestValuesThatAreNotRepeatable(t *testing.T) {
 }
 
 func BenchmarkRepeatability(b *testing.B) {
-	text := strings.Repeat("insert into pages values (1234, 'a message as it was', '2024-01-01', 17.5);\n", 1e5)
+	text := strings.Repeat("insert into pages values (1234, 'a message as it was', '2024-01-01');\n", 1e5)
 	b.SetBytes(int64(len(text)))
 	for b.Loop() {
 		if err := new(Repeatability).NoteStep(b.Context(), Sender{}, stepOf(text)); err != nil {

@@ -187,7 +187,8 @@ func (t *temporaryTrial) finish(left *Left, made []Temporary) {
 			byChance && float64(max(got.Bytes, want.Bytes))*(1-slack) <= float64(min(got.Bytes, want.Bytes))
 		if !alike {
 			left.Lost = append(slices.Clip(left.Lost), want.Name)
-			left.MakeTemporary = append(left.MakeTemporary, Own("drop "+want.Kind+" if exists "+name+" cascade"))
+			left.MakeTemporary = append(left.MakeTemporary,
+				Own("drop "+want.Kind+" if exists "+name+" cascade"))
 		}
 		// VACUUM and ANALYZE need name no table.
 		if alike && want.Vacuumed && !got.Vacuumed {

@@ -28,7 +28,8 @@ func (f *feed) noteUnwanted(listing string) {
 		name, value := m[1], m[2]
 		_, earlier := unwanted[name]
 		was, given := f.Vars[name]
-		isAsked := name == ownDatabase || slices.Contains(f.Wanted, name) || slices.Contains(sqlscript.Modes, name)
+		isAsked := name == ownDatabase || slices.Contains(f.Wanted, name) ||
+			slices.Contains(sqlscript.Modes, name)
 		if !isAsked && (earlier || !given || was != value) {
 			unwanted[name] = value
 		}

@@ -92,7 +92,9 @@ func (s *Session) Prepare(ctx context.Context) (record.Setup, record.Checks, err
 //
 // A copy of large data is costly, so what seems only to read is tried on the data itself.
 // If it turns out to write, all is done again without that trust.
-func (s *Session) prepareServer(ctx context.Context, at *site) ([]record.Skipped, []record.Diagnostic, error) {
+func (s *Session) prepareServer(
+	ctx context.Context, at *site,
+) ([]record.Skipped, []record.Diagnostic, error) {
 	if missing := at.Server.Extension(build.Probe); missing != nil && s.opts.Cold {
 		return nil, nil, fmt.Errorf("--cache cold needs splab's extension: %w", missing)
 	}

@@ -95,8 +95,8 @@ func DataBytes(ctx context.Context, srv Server) (int64, error) {
 const beyondDataDir = `
 select 'it has a tablespace' from pg_tablespace where oid >= 16384
 union all select 'it has a replication slot' from pg_replication_slots
-union all select 'it has started ' || backend_type from pg_stat_activity
-  where datname is not null and backend_type not in ('client backend', 'parallel worker', 'autovacuum worker')`
+union all select 'it has started ' || backend_type from pg_stat_activity where datname is not null
+  and backend_type not in ('client backend', 'parallel worker', 'autovacuum worker')`
 
 // checkSelfContained returns an ErrNotSaved if the data directory may not hold all of the cluster's state.
 func (c *private) checkSelfContained(ctx context.Context) error {
@@ -180,8 +180,8 @@ func (s Snapshot[Note]) Restore(ctx context.Context, accept func(Note) bool) (bo
 		err = c.resume(ctx, build.AsLinked)
 	}
 	if err != nil && ctx.Err() == nil {
-		err = errors.Join(fmt.Errorf("the cached data cannot be used, and the next run will load it again: %w",
-			err), s.Remove())
+		err = fmt.Errorf("the cached data cannot be used, and the next run will load it again: %w",
+			errors.Join(err, s.Remove()))
 	}
 	return err == nil, err
 }

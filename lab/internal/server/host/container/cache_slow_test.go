@@ -18,7 +18,9 @@ func TestSlowContainerTakesCachedData(t *testing.T) {
 	image := need(t, postgresImage)
 	t.Setenv("SPLAB_KEEP_SETUPS", "all")
 	dir := t.TempDir()
-	write := func(name, text string) error { return os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644) }
+	write := func(name, text string) error {
+		return os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644)
+	}
 	err := errors.Join(write("s.sql", "create table t as select unnest('{3,4}'::float8[]) as x"),
 		write("q.sql", "select core_norm('t', 'x')"))
 	if err != nil {
