@@ -84,8 +84,11 @@ func (c *private) begin(ctx context.Context, opts Options) error {
 		return err
 	}
 	c.info.FileSystem, c.info.BuildID = fileSystem, programID
-	c.info.ModulesDigest = c.modulesDigest(ctx, conn)
-	return c.loadExtensions(ctx)
+	digest := make(chan string)
+	go func() { digest <- c.modulesDigest(ctx, conn) }()
+	err = c.loadExtensions(ctx)
+	c.info.ModulesDigest = <-digest
+	return err
 }
 
 // sideBySide runs all the tasks to their ends, and returns the error of the first in the list that has one.
