@@ -50,13 +50,15 @@ type private struct {
 
 // begin makes the cluster, starts it and installs the extensions. opts.Progress must be serialized.
 func (c *private) begin(ctx context.Context, opts Options) error {
-	if err := c.checkVersion(ctx); err != nil {
-		return c.build.WithCacheAdvice(err)
-	}
 	var fileSystem, programID string
 	err := sideBySide(
+		func() error {
+			if err := c.checkVersion(ctx); err != nil {
+				return c.build.WithCacheAdvice(err)
+			}
+			return c.compileExtensions(ctx, opts.Progress.Stage)
+		},
 		func() error { return c.makeDataDir(ctx, opts.Progress) },
-		func() error { return c.compileExtensions(ctx, opts.Progress.Stage) },
 		func() error { return c.listSettings(ctx) },
 		func() error { return c.makeLinks(ctx) },
 		func() error {
