@@ -50,7 +50,7 @@ type Status func(step string)
 // does so for all before any is built: a build takes minutes, in which the user may
 // commit, edit or switch branches.
 func Pin(ctx context.Context, specs []Spec, status Status) ([]*Build, error) {
-	taken := snapshots{}
+	taken := newSnapshots()
 	builds := make([]*Build, len(specs))
 	for i, spec := range specs {
 		builds[i] = &Build{Spec: spec, Name: spec.Name, Extensions: ownExtensions()}

@@ -28,7 +28,7 @@ func readExtension(ctx context.Context, r revision) (s snapshot, err error) {
 	if r.rev == "" {
 		s, err = readWorkingExtension(ctx, r.dir)
 	} else if s.commit, err = resolveRevision(ctx, r.dir, r.rev); err == nil {
-		s.tree, err = readCommit(ctx, r.dir, s.commit, isExtensionSource)
+		s.tree, err = readCommittedExtension(ctx, r.dir, s.commit)
 	}
 	if err != nil {
 		return s, err
@@ -63,6 +63,14 @@ func isPlainText(name string) bool {
 // isExtensionSource leaves out objects, which make would take for up to date on any server.
 func isExtensionSource(name string) bool {
 	return !slices.Contains([]string{".o", ".bc", ".so", ".dylib"}, path.Ext(name))
+}
+
+func readCommittedExtension(ctx context.Context, dir, commit string) (sourceTree, error) {
+	archive, err := runGit(ctx, dir, "archive", "--format=tar", commit)
+	if err != nil {
+		return nil, fmt.Errorf("git cannot read %s in %s: %w", commit, dir, err)
+	}
+	return readArchive(archive, isExtensionSource)
 }
 
 func readWorkingExtension(ctx context.Context, dir string) (snapshot, error) {

@@ -55,7 +55,7 @@ func (b *Build) pinSource(ctx context.Context, taken snapshots) error {
 	b.source = &source{tree: base.tree, tools: tools, workDir: workDir, diff: base.diff}
 	var unused []string
 	if base.modified {
-		unused = aheadOfConfigure(nil, taken[revision{spec.dir, "HEAD"}].tree, base.tree)
+		unused = aheadOfConfigure(nil, taken.ofRevision[revision{spec.dir, "HEAD"}].tree, base.tree)
 	}
 	for _, file := range spec.patches {
 		before := b.source.tree

@@ -63,10 +63,6 @@ func readArchive(archive []byte, keep func(name string) bool) (sourceTree, error
 			tree[name] = newSourceFile(data, entry.FileInfo().Mode())
 		}
 	}
-	for name, target := range links {
-		if file, ok := tree[target]; ok && links[target] == "" {
-			tree[name] = file
-		}
-	}
+	tree.copyLinked(links)
 	return tree, nil
 }

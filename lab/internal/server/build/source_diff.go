@@ -5,7 +5,9 @@ import (
 	"context"
 	"crypto/sha1"
 	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path"
@@ -16,6 +18,14 @@ import (
 type gitEntry struct{ mode, object string }
 
 func (e gitEntry) isFile() bool { return strings.HasPrefix(e.mode, "100") }
+func (e gitEntry) isLink() bool { return e.mode == "120000" }
+
+func (e gitEntry) permissions() fs.FileMode {
+	if e.mode == "100755" {
+		return 0o755
+	}
+	return 0o644
+}
 
 // gitEntries are those of one directory and all below it, by their paths from there.
 type gitEntries map[string]gitEntry
@@ -46,15 +56,17 @@ func (entries gitEntries) leadsOutside(name string) bool {
 	return false
 }
 
-// gitMode and gitBlob give a file as git stores it.
 func (f sourceFile) gitMode() string { return fmt.Sprintf("100%o", f.mode()) }
-func (f sourceFile) gitBlob() []byte { return fmt.Appendf(nil, "blob %d\x00%s", len(f.data), f.data) }
 
+// holds names a file as git would, and reports whether that gives the entry.
 func (e gitEntry) holds(f sourceFile) bool {
+	hash := sha256.New()
 	if len(e.object) == 2*sha1.Size {
-		return e == gitEntry{f.gitMode(), fmt.Sprintf("%x", sha1.Sum(f.gitBlob()))}
+		hash = sha1.New()
 	}
-	return e == gitEntry{f.gitMode(), fmt.Sprintf("%x", sha256.Sum256(f.gitBlob()))}
+	hash.Write(fmt.Appendf(nil, "blob %d\x00", len(f.data)))
+	hash.Write(f.data)
+	return e == gitEntry{f.gitMode(), hex.EncodeToString(hash.Sum(nil))}
 }
 
 var escapeForGit = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)

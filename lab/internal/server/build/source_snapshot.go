@@ -38,19 +38,29 @@ func (s snapshot) isSource(name string) bool {
 
 // snapshots reads each revision once, so that a baseline and a patched build
 // which both say "master" start from the same commit.
-type snapshots map[revision]snapshot
+type snapshots struct {
+	ofRevision map[revision]snapshot
+	checkouts  map[string]*checkout // by directory
+}
+
+func newSnapshots() snapshots { return snapshots{map[revision]snapshot{}, map[string]*checkout{}} }
 
 // of returns r's snapshot. scratch is a directory for its own files.
 func (taken snapshots) of(ctx context.Context, r revision, scratch string) (snapshot, error) {
-	if s, ok := taken[r]; ok {
+	if s, ok := taken.ofRevision[r]; ok {
 		return s, nil
+	}
+	if taken.checkouts[r.dir] == nil {
+		taken.checkouts[r.dir] = &checkout{dir: r.dir, onDisk: sourceTree{}}
 	}
 	var s snapshot
 	var err error
 	if r.rev == "" {
 		s, err = taken.ofWorkingTree(ctx, r.dir, scratch)
 	} else if s.commit, err = resolveRevision(ctx, r.dir, r.rev); err == nil {
-		s.tree, err = readCommit(ctx, r.dir, s.commit, isBuilt)
+		if s.tree, err = taken.checkouts[r.dir].commit(ctx, s.commit); err != nil {
+			err = fmt.Errorf("git cannot read %s in %s: %w", s.commit, r.dir, err)
+		}
 	}
 	if err != nil {
 		return s, err
@@ -58,12 +68,12 @@ func (taken snapshots) of(ctx context.Context, r revision, scratch string) (snap
 	if err := s.tree.check(); err != nil {
 		return s, fault.Inputf("%s %w", strings.TrimSuffix(r.dir+"@"+r.rev, "@"), err)
 	}
-	taken[r] = s
+	taken.ofRevision[r] = s
 	return s, nil
 }
 
 func (taken snapshots) ofWorkingTree(ctx context.Context, dir, scratch string) (snapshot, error) {
-	tree, err := readWorkingTree(ctx, dir, scratch)
+	tree, err := taken.checkouts[dir].workingTree(ctx, scratch)
 	if err != nil {
 		return snapshot{}, err
 	}
@@ -78,8 +88,13 @@ func (taken snapshots) ofWorkingTree(ctx context.Context, dir, scratch string) (
 	}
 	committed, err := listCommit(ctx, dir, s.commit)
 	if err == nil {
-		maps.DeleteFunc(committed, func(name string, _ gitEntry) bool { return !isBuilt(name) })
-		s.diff, err = diffFromCommit(ctx, dir, committed, tree)
+		isSame := func(name string) bool { return tree[name].sum == head.tree[name].sum }
+		changed := maps.Clone(tree)
+		maps.DeleteFunc(changed, func(name string, _ sourceFile) bool { return isSame(name) })
+		maps.DeleteFunc(committed, func(name string, entry gitEntry) bool {
+			return !isBuilt(name) || entry.isFile() && isSame(name)
+		})
+		s.diff, err = diffFromCommit(ctx, dir, committed, changed)
 	}
 	if err != nil {
 		return s, fmt.Errorf("git cannot compare %s with its HEAD: %w", dir, err)

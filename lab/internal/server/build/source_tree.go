@@ -10,10 +10,14 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"splab/lab/internal/cache"
 )
@@ -33,7 +37,7 @@ type sourceFile struct {
 	data       []byte
 	executable bool
 	sum        string    // of both
-	modified   time.Time // zero for a file that is not from a working tree
+	modified   time.Time // zero for a file that was not read from disk
 }
 
 func newSourceFile(data []byte, mode fs.FileMode) sourceFile {
@@ -67,6 +71,11 @@ func shapesWholeBuild(name string) bool {
 
 func (t sourceTree) names() []string { return slices.Sorted(maps.Keys(t)) }
 
+func (t sourceTree) has(name string) bool {
+	_, ok := t[name]
+	return ok
+}
+
 // digest identifies the files that counts accepts.
 func (t sourceTree) digest(counts func(name string) bool) string {
 	var parts []string
@@ -98,22 +107,44 @@ func (t sourceTree) check() error {
 	return nil
 }
 
-// load adds the named file of dir. A link is read through, so that nothing in
-// the copy leads back into the user's tree. What is not a file is passed over.
-func (t sourceTree) load(dir, name string) error {
-	file := filepath.Join(dir, name)
-	info, err := os.Stat(file)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && !info.Mode().IsRegular() {
-		return nil
+// load adds the named files of dir, and after an error still has the others. A link is read through,
+// so that nothing in the copy leads back into the user's tree. What is not a file is passed over.
+func (t sourceTree) load(dir string, names ...string) error {
+	var loading errgroup.Group
+	var adding sync.Mutex
+	loading.SetLimit(runtime.NumCPU())
+	for _, name := range names {
+		loading.Go(func() error {
+			file := filepath.Join(dir, name)
+			info, err := os.Stat(file)
+			if errors.Is(err, fs.ErrNotExist) || err == nil && !info.Mode().IsRegular() {
+				return nil
+			}
+			if err != nil {
+				return err
+			}
+			data, err := os.ReadFile(file)
+			if err != nil {
+				return err
+			}
+			loaded := newSourceFile(data, info.Mode())
+			loaded.modified = info.ModTime()
+			adding.Lock()
+			defer adding.Unlock()
+			t[name] = loaded
+			return nil
+		})
 	}
-	if err != nil {
-		return err
+	return loading.Wait()
+}
+
+// copyLinked takes the target of each symbolic link, and adds a copy of it if it is a file of the tree.
+func (t sourceTree) copyLinked(links map[string]string) {
+	for name, target := range links {
+		if file, ok := t[target]; ok && links[target] == "" {
+			t[name] = file
+		}
 	}
-	data, err := os.ReadFile(file)
-	loaded := newSourceFile(data, info.Mode())
-	loaded.modified = info.ModTime()
-	t[name] = loaded
-	return err
 }
 
 func (f sourceFile) mode() fs.FileMode {
