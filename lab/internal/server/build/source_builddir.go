@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"syscall"
 	"time"
@@ -72,13 +73,11 @@ func (d *buildDir) build(ctx context.Context, tree sourceTree, prefix string) er
 	if err := (sourceFile{}).write(d.path("busy")); err != nil {
 		return err
 	}
-	if err := d.sync(tree); err != nil {
+	edited, err := d.sync(tree)
+	if err != nil {
 		return err
 	}
-	if err := d.forgetLinks(); err != nil {
-		return err
-	}
-	err := d.compile(ctx)
+	err = d.compile(ctx, tree, edited)
 	if !d.killed {
 		err = errors.Join(err, os.Remove(d.path("busy")))
 	}
@@ -86,13 +85,11 @@ func (d *buildDir) build(ctx context.Context, tree sourceTree, prefix string) er
 		return err
 	}
 	// PostgreSQL finds its files relative to its programs, so a copy works.
-	if err := os.CopyFS(prefix, os.DirFS(d.path("pgsql"))); err != nil {
-		return err
-	}
-	return d.saveKit(prefix)
+	return hardLink(d.path(stageDir), prefix, func(name string) bool { return name != stageFile })
 }
 
-func (d *buildDir) compile(ctx context.Context) error {
+// compile brings the stage up to date. edited has the sources that have changed since make last ran.
+func (d *buildDir) compile(ctx context.Context, tree sourceTree, edited []string) error {
 	log, err := os.Create(d.log)
 	if err != nil {
 		return err
@@ -100,7 +97,7 @@ func (d *buildDir) compile(ctx context.Context) error {
 	defer log.Close() //nolint:errcheck // a failed write has already failed the build
 	if !d.has("configured") {
 		d.status("configuring " + d.name + " (the first build of a tree takes some minutes)")
-		args := append(append([]string{"./configure"}, d.tools.configure...), "--prefix="+d.path("pgsql"))
+		args := append(append([]string{"./configure"}, d.tools.configure...), "--prefix="+d.path(stageDir))
 		if err := d.run(ctx, log, "sh", args...); err != nil {
 			return err
 		}
@@ -108,17 +105,34 @@ func (d *buildDir) compile(ctx context.Context) error {
 			return err
 		}
 	}
+	// PostgreSQL's makefiles all include this file. A tree that has its own keeps it.
+	if custom := "tree/src/Makefile.custom"; !d.has(custom) {
+		if err := os.WriteFile(d.path(custom), []byte(noVersionControl), 0o644); err != nil {
+			return err
+		}
+	}
 	d.status("building " + d.name)
 	out := io.MultiWriter(log, &compileCounter{dir: d, told: time.Now()})
+	if !slices.ContainsFunc(edited, func(name string) bool { return filepath.Ext(name) != ".c" }) {
+		if err := d.make(ctx, out, "all"); err != nil {
+			return err
+		}
+		if isDone, err := d.restage(); isDone || err != nil {
+			return err
+		}
+	}
+	if err := d.forgetLinks(tree); err != nil {
+		return err
+	}
 	if err := d.make(ctx, out, "all"); err != nil {
 		return err
 	}
-	// Not sooner, as on macOS the programs of earlier builds name the libpq here.
-	if err := os.RemoveAll(d.path("pgsql")); err != nil {
-		return err
-	}
-	return d.make(ctx, out, "install")
+	return d.stage(ctx, out)
 }
+
+// noVersionControl cancels make's own rules for RCS and SCCS. Trying them for every
+// source and header is a third of the time that make takes to find nothing to do.
+const noVersionControl = "%:: %,v\n%:: RCS/%,v\n%:: RCS/%\n%:: s.%\n%:: SCCS/s.%\n"
 
 // make reaches a goal for the server, and then for contrib.
 func (d *buildDir) make(ctx context.Context, out io.Writer, goal string) error {

@@ -2,9 +2,10 @@ package build
 
 import (
 	"encoding/json"
-	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -29,6 +30,19 @@ type link struct {
 	Words     []string
 }
 
+// output is its place in the tree.
+func (l link) output() string { return filepath.Join(l.Dir, filepath.Base(l.Installed)) }
+
+// readLinks gives those of an installation.
+func readLinks(prefix string) (links []link, err error) {
+	data, err := os.ReadFile(filepath.Join(prefix, linksFile))
+	if err != nil {
+		return nil, err
+	}
+	err = json.Unmarshal(data, &links)
+	return links, err
+}
+
 func isModule(name string) bool { return filepath.Ext(name) == ".so" || filepath.Ext(name) == ".dylib" }
 
 // isLinked reports whether a file of the tree is the server, or may be one of its modules.
@@ -37,82 +51,48 @@ func isLinked(name string) bool {
 }
 
 // isLinkerInput takes in more than the server needs, which costs less than telling.
+// Only on macOS is a module linked against the server.
 func isLinkerInput(name string) bool {
 	return slices.Contains([]string{".o", ".a", ".list"}, filepath.Ext(name)) ||
-		strings.HasPrefix(filepath.Base(name), "libpq.") || name == "src/backend/postgres"
+		strings.HasPrefix(filepath.Base(name), "libpq.") ||
+		name == "src/backend/postgres" && runtime.GOOS == "darwin"
 }
 
-// built lists the files of the tree that match, by their paths from its top.
-func (d *buildDir) built(match func(name string) bool) (names []string, err error) {
-	err = fs.WalkDir(os.DirFS(d.path("tree")), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() && match(name) {
-			names = append(names, name)
-		}
-		return err
-	})
-	return names, err
-}
-
-// forgetLinks has make link everything again, and so print the commands.
-func (d *buildDir) forgetLinks() error {
-	names, err := d.built(isLinked)
+// forgetLinks has make link everything again. It then prints every command, and renews the programs
+// and libraries that contain one of PostgreSQL's archives, which the makefiles do not have them depend on.
+func (d *buildDir) forgetLinks(sources sourceTree) error {
+	files, err := d.list()
 	if err != nil {
 		return err
 	}
-	for _, name := range names {
-		if err := os.Remove(d.path("tree", name)); err != nil {
-			return err
+	for name, file := range files {
+		// At the top is config.status, which only configure can make.
+		isProgram := file.Mode.IsRegular() && file.Mode&0o100 != 0 && filepath.Dir(name) != "."
+		if (isLinked(name) || isProgram) && !sources.has(name) {
+			if err := os.Remove(d.path("tree", name)); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
-// saveKit follows a build.
-func (d *buildDir) saveKit(prefix string) error {
-	inputs, err := d.built(isLinkerInput)
-	if err != nil {
-		return err
-	}
-	for _, name := range inputs {
-		data, err := os.ReadFile(d.path("tree", name))
-		if err != nil {
-			return err
-		}
-		if err := (sourceFile{data: data}).write(filepath.Join(prefix, kitDir, name)); err != nil {
-			return err
-		}
-	}
-	links, err := d.links()
-	if err != nil {
-		return err
-	}
-	data, err := json.Marshal(links)
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(filepath.Join(prefix, linksFile), data, 0o644)
-}
-
 // links finds each output's command in the log. Parallel jobs leave no telling from there
 // which directory a line belongs to, but no two outputs have one name.
-func (d *buildDir) links() ([]link, error) {
-	outputs, err := d.built(isLinked)
-	if err != nil {
-		return nil, err
-	}
+func (d *buildDir) links(files listing) ([]link, error) {
 	log, err := os.ReadFile(d.log)
 	if err != nil {
 		return nil, err
 	}
 	commands := linkCommands(string(log))
 	var links []link
-	for _, output := range outputs {
+	for _, output := range slices.Sorted(maps.Keys(files)) {
 		name := filepath.Base(output)
 		installed := filepath.Join("bin", name)
 		if isModule(name) {
 			installed = filepath.Join("lib", name)
 		}
-		if commands[name] != nil && d.has(filepath.Join("pgsql", installed)) {
+		if isLinked(output) && commands[name] != nil && d.has(filepath.Join(stageDir, installed)) {
 			links = append(links, link{
 				Dir: filepath.Dir(output), Installed: installed, Words: commands[name],
 			})

@@ -11,15 +11,14 @@ import (
 )
 
 // sync makes the sources in the build directory equal to tree. It writes only the files
-// whose content differs, so that make does no more than it must.
-func (d *buildDir) sync(tree sourceTree) error {
+// whose content differs, so that make does no more than it must, and returns their names.
+func (d *buildDir) sync(tree sourceTree) (changed []string, err error) {
 	held := map[string]string{} // the sum of each file that is there
 	if data, err := os.ReadFile(d.path("files.json")); err == nil {
 		if err := json.Unmarshal(data, &held); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	var changed []string
 	for name := range held {
 		if _, ok := tree[name]; !ok {
 			changed = append(changed, name)
@@ -33,7 +32,7 @@ func (d *buildDir) sync(tree sourceTree) error {
 	now := time.Now()
 	for _, name := range changed {
 		if err := d.replace(name, tree, now); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	clear(held)
@@ -42,9 +41,9 @@ func (d *buildDir) sync(tree sourceTree) error {
 	}
 	data, err := json.Marshal(held)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return os.WriteFile(d.path("files.json"), data, 0o644)
+	return changed, os.WriteFile(d.path("files.json"), data, 0o644)
 }
 
 // replace writes or removes one file, and what make would wrongly keep.
