@@ -21,30 +21,43 @@ import (
 //go:embed build_module.sh
 var buildScript string
 
-// toolchainScript prints all that a build depends on besides its sources, or
-// one word for what is missing. $1 is the bin directory.
+// toolchainScript prints all that a build depends on besides its sources, or one word for what
+// is missing. $1 is the bin directory. Only on macOS is a module linked against the server.
 const toolchainScript = `
-include=$("$1/pg_config" --includedir-server 2>/dev/null)
-[ -f "$include/postgres.h" ] && [ -f "$("$1/pg_config" --pgxs)" ] || { echo headers; exit; }
+include=$("$1/pg_config" --includedir-server 2>/dev/null) pgxs=$("$1/pg_config" --pgxs 2>/dev/null)
+[ -f "$include/postgres.h" ] && [ -f "$pgxs" ] || { echo headers; exit; }
 command -v make >/dev/null || { echo compiler; exit; }
 cc=$("$1/pg_config" --cc)
 $cc --version 2>/dev/null || cc --version 2>/dev/null || { echo compiler; exit; }
 "$1/pg_config"
-cksum <"$1/postgres"
-find -L "$include" -name '*.h' -exec cksum {} + | sort | cksum`
+[ "$(uname)" != Darwin ] || cksum <"$1/postgres"
+{
+	find -L "$include" "${pgxs%/makefiles/*}" \( -name '*.h' -o -name '*.mk' -o -name 'Makefile*' \) \
+		-exec cksum {} +
+	cksum "$("$1/pg_config" --libdir)"/libp[gq]*.a "$("$1/pg_config" --pkglibdir)"/libpg*.a \
+		"$("$1/pg_config" --sharedir)/errcodes.txt" 2>/dev/null
+} | sort | cksum`
 
 // Toolchain compiles extensions against one installation, on the host that runs it.
 type Toolchain struct {
-	host   host.Host
-	bin    string
-	server record.Server
+	host host.Host
+	// bin has the server, and configBin the pg_config that extensions are built with.
+	bin, configBin string
+	server         record.Server
 	// identity changes whenever a library that was built with it would.
 	identity string
 }
 
 // FindToolchain inspects the installation in bin, or says how to get what it lacks.
 func FindToolchain(ctx context.Context, h host.Host, bin string, server record.Server) (*Toolchain, error) {
-	identity, err := process.Combined(ctx, h.Command(ctx, "sh", "-c", toolchainScript, "sh", bin))
+	configBin := bin
+	if server.Kind == record.Source {
+		var err error
+		if configBin, err = develBin(ctx, bin); err != nil {
+			return nil, fmt.Errorf("cannot inspect %s: %w", bin, err)
+		}
+	}
+	identity, err := process.Combined(ctx, h.Command(ctx, "sh", "-c", toolchainScript, "sh", configBin))
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("cannot inspect %s: %w", bin, err)
@@ -53,7 +66,7 @@ func FindToolchain(ctx context.Context, h host.Host, bin string, server record.S
 	case identity == "compiler":
 		return nil, fault.Install("building the extension needs a C compiler and make", "gcc libc6-dev make")
 	}
-	return &Toolchain{host: h, bin: bin, server: server, identity: identity}, nil
+	return &Toolchain{host: h, bin: bin, configBin: configBin, server: server, identity: identity}, nil
 }
 
 // Compile builds an extension, or takes it from the cache if it is whole there and still holds.
@@ -104,7 +117,7 @@ func (t *Toolchain) make(ctx context.Context, e Extension, key string, status St
 		return nil, err
 	}
 	work := e.buildDir(t.host)
-	cmd := t.host.Command(ctx, "sh", "-c", buildScript, "sh", t.bin, work, e.dir, e.buildAlias(),
+	cmd := t.host.Command(ctx, "sh", "-c", buildScript, "sh", t.configBin, work, e.dir, e.buildAlias(),
 		checksumsScript)
 	cmd.Stdin = bytes.NewReader(sources)
 	log, err := cmd.CombinedOutput()
