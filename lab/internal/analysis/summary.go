@@ -66,7 +66,7 @@ func summarize(run *record.Run) {
 	}
 }
 
-// countLayouts replaces the number that was linked, as a short run gets through fewer.
+// countLayouts replaces the number that was planned, as a short run gets through fewer.
 func countLayouts(run *record.Run) {
 	ran := map[int]bool{}
 	for _, result := range run.Results {

@@ -57,7 +57,8 @@ func Awkward(t *testing.T, spec string) (srv cluster.Server, database string) {
 
 // Relinks checks that each layout of a server from Awkward moves the extension's code.
 func Relinks(t *testing.T, srv cluster.Server, database string) {
-	const layouts = 3
+	order := []int{2, 3, 1}
+	layouts := len(order)
 	place := func(layout int) string {
 		if err := srv.Restart(t.Context(), layout); err != nil {
 			t.Fatal(err)
@@ -72,7 +73,7 @@ func Relinks(t *testing.T, srv cluster.Server, database string) {
 	}
 	asLinked := place(build.AsLinked)
 	noModule := func(string) bool { return false }
-	if err := srv.Link(t.Context(), layouts, noModule, func(string) {}); err != nil {
+	if err := srv.Link(t.Context(), order, noModule, func(string) {}); err != nil {
 		t.Fatal(err)
 	}
 	places := map[string]bool{asLinked: true}

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"time"
 
 	"splab/lab/internal/record"
 	"splab/lab/internal/server/build"
@@ -13,7 +14,7 @@ import (
 )
 
 // fewestLayouts bounds their default number, which is one for each second of the budget.
-// More would hardly be run, and each takes time to link.
+// More would hardly be run.
 const fewestLayouts = 8
 
 // layouts is the number for each build that has them.
@@ -24,14 +25,16 @@ func (s *Session) layouts() int {
 	return min(max(fewestLayouts, int(s.opts.Budget.Seconds())), build.KeptLayouts)
 }
 
-// shuffledLayouts follows the seed, so that short runs do not all meet the same few.
+// shuffledLayouts follows the seed, but only within each group of fewestLayouts. A run that ends
+// early then needs the same few as the last one did, which a build in the cache already has.
 func (s *Session) shuffledLayouts() []int {
-	if len(s.relinked) == 0 {
-		return nil
-	}
-	order := rand.New(rand.NewPCG(uint64(s.opts.Seed), 4)).Perm(s.layouts())
+	order := make([]int, s.layouts())
 	for i := range order {
-		order[i]++
+		order[i] = i + 1
+	}
+	rng := rand.New(rand.NewPCG(uint64(s.opts.Seed), 4))
+	for group := range slices.Chunk(order, fewestLayouts) {
+		rng.Shuffle(len(group), func(i, j int) { group[i], group[j] = group[j], group[i] })
 	}
 	return order
 }
@@ -60,11 +63,12 @@ func (s *Session) wantsLayouts(srv cluster.Server) bool {
 
 // linkLayouts follows the trials, which show the modules that matter.
 func (s *Session) linkLayouts(ctx context.Context, setup *record.Setup) error {
+	order := s.shuffledLayouts()
 	for i, at := range s.sites {
 		if !s.wantsLayouts(at.Server) {
 			continue
 		}
-		err := at.Server.Link(ctx, s.layouts(), at.usesModule, s.opts.Progress.Stage)
+		err := at.Server.Link(ctx, order, at.usesModule, s.opts.Progress.Stage)
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
@@ -78,11 +82,29 @@ func (s *Session) linkLayouts(ctx context.Context, setup *record.Setup) error {
 		setup.Servers[i] = info
 		if info.HasLayouts() {
 			s.relinked = append(s.relinked, at.Server)
+			s.layoutOrder = order
 		}
 	}
-	s.layoutOrder = s.shuffledLayouts()
 	return nil
 }
+
+// nextLayout gives the layout of the block that is about to begin, and has it linked.
+func (p *timingPass) nextLayout(ctx context.Context) (int, error) {
+	if len(p.layoutOrder) == 0 {
+		return build.AsLinked, nil
+	}
+	layout := p.layoutOrder[p.blocks%len(p.layoutOrder)]
+	began := time.Now()
+	err := cluster.InParallel(p.relinked, func(srv cluster.Server) error {
+		return srv.LinkAhead(ctx, layout)
+	})
+	p.linking += time.Since(began)
+	return layout, err
+}
+
+// now is the pass's clock. It stands still while layouts are linked, so that the budget buys
+// as many samples whatever the cache has.
+func (p *timingPass) now() time.Time { return time.Now().Add(-p.linking) }
 
 // restart runs that layout on those of the servers that have layouts.
 func (s *Session) restart(ctx context.Context, servers []cluster.Server, layout int) error {

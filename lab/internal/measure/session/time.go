@@ -70,6 +70,8 @@ type timingPass struct {
 	forecast *forecast
 	// blocks counts those that have begun, and cpu is the one that the present block's backends share.
 	blocks, cpu int
+	// linking is how long the pass has waited for layouts.
+	linking time.Duration
 	// walPositions has each server's at the start of the last block.
 	walPositions map[*site]int64
 	// revised are the results that need another pass.
@@ -88,7 +90,7 @@ func (p *timingPass) run(
 	}
 	schedule := timing.Schedule{
 		Budget: budget, Overtime: p.overtime(budget), Seed: p.opts.Seed + int64(p.earlier.Timing.Blocks),
-		Now:   time.Now,
+		Now:   p.now,
 		Renew: p.renew, ShortBlocks: len(p.serversInUse()) > 1 || len(p.relinked) > 0, Revise: p.revise,
 		Complete: p.complete, Watch: watch,
 		AfterRound: func(elapsed, left time.Duration) {
@@ -131,12 +133,12 @@ func (p *timingPass) job(r *result) timing.Job {
 }
 
 func (p *timingPass) renew(ctx context.Context, isRough bool) (int, error) {
-	layout := build.AsLinked
-	if len(p.layoutOrder) > 0 {
-		layout = p.layoutOrder[p.blocks%len(p.layoutOrder)]
+	layout, err := p.nextLayout(ctx)
+	if err != nil {
+		return layout, err
 	}
 	p.blocks++
-	err := p.restart(ctx, p.serversToRestart(isRough), layout)
+	err = p.restart(ctx, p.serversToRestart(isRough), layout)
 	for i := 0; i < len(p.sites) && err == nil; i++ {
 		err = p.reserveWAL(ctx, p.sites[i])
 	}

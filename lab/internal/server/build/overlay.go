@@ -6,6 +6,7 @@ import (
 	_ "embed" // for the script
 	"fmt"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -28,7 +29,7 @@ type Overlay struct {
 
 	host       host.Host
 	extensions []*Compiled
-	layouts    int // of the extensions; zero before Link
+	layouts    []int // those of the extensions that Link has made
 }
 
 // NewOverlay lays extensions over the toolchain's installation.
@@ -102,13 +103,13 @@ func (o *Overlay) layoutDir(layout int) string {
 	return path.Join(o.host.PlainDir(), "layouts", strconv.Itoa(layout))
 }
 
-// Link makes so many layouts of the extensions' modules. It is one script, as each command
+// Link makes those layouts of the extensions' modules. It is one script, as each command
 // in a container takes longer to start than to link.
-func (o *Overlay) Link(ctx context.Context, layouts int) error {
+func (o *Overlay) Link(ctx context.Context, layouts []int) error {
 	script := []string{"set -e"}
 	run := func(words ...string) { script = append(script, shell.Join(words...)) }
 	padding := func(layout int) string { return path.Join(o.layoutDir(layout), paddingFile) }
-	for layout := 1; layout <= layouts; layout++ {
+	for _, layout := range layouts {
 		run("mkdir", "-p", o.layoutDir(layout))
 		script = append(script, fmt.Sprintf("cat >%s <<'END'\n%sEND", padding(layout), paddingFor(layout)))
 	}
@@ -119,7 +120,7 @@ func (o *Overlay) Link(ctx context.Context, layouts int) error {
 		}
 		for _, l := range links {
 			run("cd", path.Join(e.buildDir(o.host), l.Dir))
-			for layout := 1; layout <= layouts; layout++ {
+			for _, layout := range layouts {
 				words := l.rearranged(layout, padding(layout), path.Join(o.layoutDir(layout), l.Installed))
 				for i, word := range words {
 					words[i] = strings.ReplaceAll(word, e.buildAlias(), e.buildDir(o.host))
@@ -133,7 +134,7 @@ func (o *Overlay) Link(ctx context.Context, layouts int) error {
 	if _, err := process.Combined(ctx, cmd); err != nil {
 		return fmt.Errorf("linking the extension failed: %w", err)
 	}
-	o.layouts = layouts
+	o.layouts = append(o.layouts, layouts...)
 	return nil
 }
 
@@ -161,7 +162,7 @@ func (o *Overlay) Choose(ctx context.Context, layout int, server string) error {
 	for _, e := range o.extensions {
 		args = append(args, path.Join(e.buildDir(o.host), installedLib))
 	}
-	if layout != AsLinked && layout <= o.layouts {
+	if slices.Contains(o.layouts, layout) {
 		args = append(args, o.layoutDir(layout))
 	}
 	if _, err := process.Combined(ctx, o.host.Command(ctx, "sh", args...)); err != nil {

@@ -3,6 +3,7 @@ package build
 import (
 	"os"
 	"path/filepath"
+	"strconv"
 	"time"
 
 	"splab/lab/internal/cache"
@@ -32,7 +33,7 @@ func EvictExtensions(limit int64, since time.Time) error {
 	return cache.Evict(entries, limit, since)
 }
 
-// SourceBytes is as much as source builds may keep in the cache: about eight with their layouts.
+// SourceBytes is as much as source builds may keep in the cache: a dozen or more with their layouts.
 const SourceBytes = 4 << 30
 
 // KeptLayouts is how many of a build's layouts outlast the run that linked them.
@@ -48,7 +49,7 @@ func Evict(limit int64, since time.Time) error {
 	var dirs []string
 	for _, entry := range entries {
 		if filepath.Base(entry) != workKey {
-			if err := (&source{prefix: entry}).trimLayouts(); err != nil {
+			if err := trimLayouts(entry); err != nil {
 				return err
 			}
 			dirs = append(dirs, entry)
@@ -65,13 +66,14 @@ func Evict(limit int64, since time.Time) error {
 	return cache.Evict(dirs, limit, since)
 }
 
-func (s *source) trimLayouts() error {
-	for layout := KeptLayouts + 1; ; layout++ {
-		if _, err := os.Stat(s.layoutDir(layout)); err != nil {
-			return nil //nolint:nilerr // there are no more
-		}
-		if err := os.RemoveAll(s.layoutDir(layout)); err != nil {
-			return err
+func trimLayouts(prefix string) error {
+	layouts, _ := os.ReadDir(filepath.Join(prefix, layoutsDir)) // it may have none
+	for _, entry := range layouts {
+		if layout, _ := strconv.Atoi(entry.Name()); layout > KeptLayouts {
+			if err := os.RemoveAll(filepath.Join(prefix, layoutsDir, entry.Name())); err != nil {
+				return err
+			}
 		}
 	}
+	return nil
 }

@@ -2,7 +2,6 @@ package build
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -37,19 +36,20 @@ func (b *Build) LayoutDir(layout int) string {
 	return b.source.layoutDir(layout)
 }
 
+// layoutsDir is in an installation's prefix.
+const layoutsDir = "layouts"
+
 func (s *source) layoutDir(layout int) string {
-	return filepath.Join(s.prefix, "layouts", strconv.Itoa(layout))
+	return filepath.Join(s.prefix, layoutsDir, strconv.Itoa(layout))
 }
 
-// Link makes the first so many layouts of a source build that has been installed. Each has the
+// Link makes those layouts of an installed source build, unless the cache has them. Each has the
 // server, and those modules for which wanted is true: there are too many to link them all.
-func (b *Build) Link(ctx context.Context, layouts int, wanted func(module string) bool, status Status) error {
+func (b *Build) Link(
+	ctx context.Context, layouts []int, wanted func(module string) bool, status Status,
+) error {
 	s := b.source
-	var links []link
-	data, err := os.ReadFile(filepath.Join(s.prefix, linksFile))
-	if err == nil {
-		err = json.Unmarshal(data, &links)
-	}
+	links, err := readLinks(s.prefix)
 	if err != nil {
 		return err
 	}
@@ -66,13 +66,13 @@ func (b *Build) Link(ctx context.Context, layouts int, wanted func(module string
 	defer unlock()
 	linking, linkCtx := errgroup.WithContext(ctx)
 	linking.SetLimit(runtime.NumCPU())
-	for layout := 1; layout <= layouts && linkCtx.Err() == nil; layout++ {
+	for _, layout := range layouts {
 		missing := slices.DeleteFunc(slices.Clone(links), func(l link) bool {
 			info, err := os.Lstat(filepath.Join(s.layoutDir(layout), l.Installed))
 			return err == nil && info.Mode().IsRegular()
 		})
-		if len(missing) > 0 {
-			status(fmt.Sprintf("linking %s in %d layouts", b.Name, layouts))
+		if len(missing) > 0 && linkCtx.Err() == nil {
+			status("linking " + b.Name + " in other layouts")
 			linking.Go(func() error { return s.linkLayout(linkCtx, layout, missing) })
 		}
 	}

@@ -55,7 +55,7 @@ func TestLayouts(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		testenv.Missing(t, "Linux, for whose linker the sample is written")
 	}
-	const layouts = 6
+	layouts := []int{9, 1, 2, 3, 4, 5}
 	f := newFakeTree(t)
 	for name, text := range linkedSources {
 		f.write(name, text)
@@ -72,7 +72,7 @@ func TestLayouts(t *testing.T) {
 	}
 	distances := map[string]bool{}
 	modules := map[string]bool{}
-	for layout := 1; layout <= layouts; layout++ {
+	for _, layout := range layouts {
 		distance, err := exec.Command(b.LayoutDir(layout) + "/bin/postgres").Output()
 		same, _ := exec.Command(next.LayoutDir(layout) + "/bin/postgres").Output()
 		if err != nil || string(distance) != string(same) {
@@ -87,7 +87,7 @@ func TestLayouts(t *testing.T) {
 			t.Errorf("the module that is not wanted leads to %q", target)
 		}
 	}
-	if len(distances) < 3 || len(modules) != layouts {
+	if len(distances) < 3 || len(modules) != len(layouts) {
 		t.Errorf("%d programs and %d modules differ", len(distances), len(modules))
 	}
 	relinks := func(step string) { t.Errorf("a second call is %s", step) }
@@ -134,7 +134,7 @@ func TestEvictionKeepsWhatWasUsedLast(t *testing.T) {
 		t.Fatal(err)
 	}
 	f.write("src/a.c", "1"+strings.Repeat(" ", 1<<20))
-	surplus := (&source{prefix: prefixes[0]}).layoutDir(KeptLayouts + 1)
+	surplus := (&source{prefix: prefixes[0]}).layoutDir(KeptLayouts + 2)
 	if err := os.MkdirAll(surplus, 0o755); err != nil {
 		t.Fatal(err)
 	}

@@ -32,7 +32,8 @@ type private struct {
 	postmaster *postmaster      // nil while stopped
 	missing    map[string]error // why each extension cannot be had; nil if it is there
 	compiled   []*build.Compiled
-	overlay    *build.Overlay  // nil without extensions of the user's
+	overlay    *build.Overlay // nil without extensions of the user's
+	pending    pendingLayouts
 	hasProbe   bool            // in the database postgres
 	buffered   Pages           // before the last restart
 	lent       map[string]bool // the files that have been copied into a container

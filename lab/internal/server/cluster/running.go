@@ -105,7 +105,9 @@ func (r *running) Log() string                        { return "" }
 
 func (r *running) SourceFile(string) (record.SourceFile, bool) { return record.SourceFile{}, false }
 
-func (r *running) Link(context.Context, int, func(string) bool, build.Status) error { return nil }
+func (r *running) Link(context.Context, []int, func(string) bool, build.Status) error { return nil }
+
+func (r *running) LinkAhead(context.Context, int) error { return nil }
 
 func (r *running) Extension(string) error {
 	return errors.New("splab does not load its extension into a running server; use --pg local, " +

@@ -59,11 +59,15 @@ type Server interface {
 	SourceFile(name string) (record.SourceFile, bool)
 	// Host is where the backends run. It is nil for a server that splab did not start.
 	Host() host.Host
-	// Link makes so many link layouts of a source build, with the modules for which wanted is
-	// true, and of the user's extensions. Info then says which have them, even after an error.
-	Link(ctx context.Context, layouts int, wanted func(module string) bool, status build.Status) error
+	// Link gives link layouts to a source build, with the modules for which wanted is true, and to the
+	// user's extensions. It links only the first few in the order in which they will run, which must not
+	// be empty. Info then says which have layouts, even after an error.
+	Link(ctx context.Context, order []int, wanted func(module string) bool, status build.Status) error
+	// LinkAhead links one of those layouts, and the next few, unless it has been linked.
+	// Restart does so too, so this is for a caller that keeps account of the time.
+	LinkAhead(ctx context.Context, layout int) error
 	// Restart stops and starts the server, and with the probe fills shared buffers as they
-	// were. layout is build.AsLinked, or one that Link has made. It does nothing
+	// were. layout is build.AsLinked, or one that Link was given. It does nothing
 	// when Host is nil.
 	Restart(ctx context.Context, layout int) error
 	// ReserveWAL readies the files for so many more bytes of WAL, and returns the bytes written so far.
