@@ -118,18 +118,21 @@ func pinBuilds(ctx context.Context, plan *experiment.Plan, opts *Options) ([]*bu
 	}
 	leave := func() {
 		presence.Leave()
-		if slices.ContainsFunc(specs, isSource) || len(opts.Extensions) > 0 {
-			evictBuilds(began, opts.Progress)
+		if hasSource := slices.ContainsFunc(specs, isSource); hasSource || len(opts.Extensions) > 0 {
+			evictBuilds(hasSource, began, opts.Progress)
 		}
 	}
 	return builds, leave, nil
 }
 
 // evictBuilds leaves the work to a later run if another splab may be using the cache.
-func evictBuilds(inUseSince time.Time, news progress.Func) {
+func evictBuilds(hasSource bool, inUseSince time.Time, news progress.Func) {
 	_, err := cache.Alone(func() error {
-		return errors.Join(build.Evict(build.SourceBytes, inUseSince),
-			build.EvictExtensions(build.ExtensionBytes, inUseSince))
+		err := build.EvictExtensions(build.ExtensionBytes, inUseSince)
+		if hasSource {
+			err = errors.Join(err, build.Evict(build.SourceBytes, inUseSince))
+		}
+		return err
 	})
 	if err != nil {
 		news.Notef("Old builds could not be removed from the cache: %v", err)

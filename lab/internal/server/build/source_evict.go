@@ -1,8 +1,10 @@
 package build
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"time"
 
@@ -33,37 +35,49 @@ func EvictExtensions(limit int64, since time.Time) error {
 	return cache.Evict(entries, limit, since)
 }
 
-// SourceBytes is as much as source builds may keep in the cache: a dozen or more with their layouts.
+// SourceBytes is as much as source builds may keep in the cache.
 const SourceBytes = 4 << 30
+
+// keptBuilds bounds their number too. Builds share most of their files, so many would fit in those
+// bytes, and every run would wait while the thousands of files in each are added up.
+const keptBuilds = 12
 
 // KeptLayouts is how many of a build's layouts outlast the run that linked them.
 const KeptLayouts = 48
 
-// Evict removes the source builds and build directories that were used longest ago, until the rest
-// fit in limit. It keeps any that has been used since that time. Call it through cache.Alone.
+// Evict removes the source builds and build directories that were used longest ago, until the rest fit
+// in limit and keptBuilds. It keeps any that has been used since that time. Call it through cache.Alone.
 func Evict(limit int64, since time.Time) error {
 	entries, err := cache.Entries(sourceKind)
 	if err != nil {
 		return err
 	}
-	var dirs []string
+	var builds, others []string
+	used := map[string]time.Time{}
 	for _, entry := range entries {
-		if filepath.Base(entry) != workKey {
-			if err := trimLayouts(entry); err != nil {
+		if filepath.Base(entry) == workKey {
+			within, err := os.ReadDir(entry)
+			if err != nil {
 				return err
 			}
-			dirs = append(dirs, entry)
+			for _, file := range within {
+				others = append(others, filepath.Join(entry, file.Name()))
+			}
 			continue
 		}
-		within, err := os.ReadDir(entry)
-		if err != nil {
+		info, err := os.Stat(entry)
+		if err = errors.Join(err, trimLayouts(entry)); err != nil {
 			return err
 		}
-		for _, file := range within {
-			dirs = append(dirs, filepath.Join(entry, file.Name()))
-		}
+		builds = append(builds, entry)
+		used[entry] = info.ModTime()
 	}
-	return cache.Evict(dirs, limit, since)
+	slices.SortFunc(builds, func(a, b string) int { return used[b].Compare(used[a]) })
+	kept := min(len(builds), keptBuilds)
+	if err := cache.Evict(builds[kept:], 0, since); err != nil {
+		return err
+	}
+	return cache.Evict(append(others, builds[:kept]...), limit, since)
 }
 
 func trimLayouts(prefix string) error {

@@ -1,16 +1,19 @@
 package build
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
 
 	"splab/internal/testenv"
+	"splab/lab/internal/cache"
 	"splab/lab/internal/record"
 )
 
@@ -156,5 +159,30 @@ func TestEvictionKeepsWhatWasUsedLast(t *testing.T) {
 	}
 	if got := kept(0); !slices.Equal(got, []bool{true, false, false, true, false}) {
 		t.Errorf("within nothing: %v", got)
+	}
+}
+
+func TestEvictionBoundsTheNumberOfBuilds(t *testing.T) {
+	t.Setenv("SPLAB_CACHE", t.TempDir())
+	var prefixes []string // the latest first
+	for age := range keptBuilds + 2 {
+		prefix, err := cache.Entry(t.Context(), sourceKind, strconv.Itoa(age), func(dir string) error {
+			return os.WriteFile(dir+"/postgres", []byte("program"), 0o644)
+		})
+		then := time.Now().Add(-time.Duration(age) * time.Hour)
+		if err = errors.Join(err, os.Chtimes(prefix, then, then)); err != nil {
+			t.Fatal(err)
+		}
+		prefixes = append(prefixes, prefix)
+	}
+	for _, c := range []struct {
+		inUseFor time.Duration
+		want     int
+	}{{keptBuilds*time.Hour + time.Minute, keptBuilds + 1}, {time.Minute, keptBuilds}} {
+		err := Evict(SourceBytes, time.Now().Add(-c.inUseFor))
+		kept, _ := cache.Entries(sourceKind)
+		if err != nil || len(kept) != c.want || slices.Contains(kept, prefixes[c.want]) {
+			t.Errorf("%+v keeps %q: %v", c, kept, err)
+		}
 	}
 }
