@@ -1,16 +1,19 @@
 package build
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
 
 	"splab/internal/testenv"
+	"splab/lab/internal/cache"
 	"splab/lab/internal/record"
 )
 
@@ -55,7 +58,7 @@ func TestLayouts(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		testenv.Missing(t, "Linux, for whose linker the sample is written")
 	}
-	const layouts = 6
+	layouts := []int{9, 1, 2, 3, 4, 5}
 	f := newFakeTree(t)
 	for name, text := range linkedSources {
 		f.write(name, text)
@@ -72,7 +75,7 @@ func TestLayouts(t *testing.T) {
 	}
 	distances := map[string]bool{}
 	modules := map[string]bool{}
-	for layout := 1; layout <= layouts; layout++ {
+	for _, layout := range layouts {
 		distance, err := exec.Command(b.LayoutDir(layout) + "/bin/postgres").Output()
 		same, _ := exec.Command(next.LayoutDir(layout) + "/bin/postgres").Output()
 		if err != nil || string(distance) != string(same) {
@@ -87,7 +90,7 @@ func TestLayouts(t *testing.T) {
 			t.Errorf("the module that is not wanted leads to %q", target)
 		}
 	}
-	if len(distances) < 3 || len(modules) != layouts {
+	if len(distances) < 3 || len(modules) != len(layouts) {
 		t.Errorf("%d programs and %d modules differ", len(distances), len(modules))
 	}
 	relinks := func(step string) { t.Errorf("a second call is %s", step) }
@@ -134,7 +137,7 @@ func TestEvictionKeepsWhatWasUsedLast(t *testing.T) {
 		t.Fatal(err)
 	}
 	f.write("src/a.c", "1"+strings.Repeat(" ", 1<<20))
-	surplus := (&source{prefix: prefixes[0]}).layoutDir(KeptLayouts + 1)
+	surplus := (&source{prefix: prefixes[0]}).layoutDir(KeptLayouts + 2)
 	if err := os.MkdirAll(surplus, 0o755); err != nil {
 		t.Fatal(err)
 	}
@@ -156,5 +159,30 @@ func TestEvictionKeepsWhatWasUsedLast(t *testing.T) {
 	}
 	if got := kept(0); !slices.Equal(got, []bool{true, false, false, true, false}) {
 		t.Errorf("within nothing: %v", got)
+	}
+}
+
+func TestEvictionBoundsTheNumberOfBuilds(t *testing.T) {
+	t.Setenv("SPLAB_CACHE", t.TempDir())
+	var prefixes []string // the latest first
+	for age := range keptBuilds + 2 {
+		prefix, err := cache.Entry(t.Context(), sourceKind, strconv.Itoa(age), func(dir string) error {
+			return os.WriteFile(dir+"/postgres", []byte("program"), 0o644)
+		})
+		then := time.Now().Add(-time.Duration(age) * time.Hour)
+		if err = errors.Join(err, os.Chtimes(prefix, then, then)); err != nil {
+			t.Fatal(err)
+		}
+		prefixes = append(prefixes, prefix)
+	}
+	for _, c := range []struct {
+		inUseFor time.Duration
+		want     int
+	}{{keptBuilds*time.Hour + time.Minute, keptBuilds + 1}, {time.Minute, keptBuilds}} {
+		err := Evict(SourceBytes, time.Now().Add(-c.inUseFor))
+		kept, _ := cache.Entries(sourceKind)
+		if err != nil || len(kept) != c.want || slices.Contains(kept, prefixes[c.want]) {
+			t.Errorf("%+v keeps %q: %v", c, kept, err)
+		}
 	}
 }
