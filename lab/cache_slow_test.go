@@ -163,6 +163,22 @@ func TestSlowOnlyTheSameServerSharesData(t *testing.T) {
 	runWanting(t, opts, true, true, true)
 }
 
+func TestSlowCachedSetupFollowsTheUsersExtension(t *testing.T) {
+	extension := t.TempDir()
+	must(t, os.CopyFS(extension, os.DirFS("../extension/template")))
+	keepAllSetups(t, files{
+		"s.sql": "create extension my_extension", "q.sql": "select longest_word_copying('a word')",
+	})
+	opts := Options{Extensions: []string{extension}, Layouts: 2}
+	runWanting(t, opts, false)
+	runWanting(t, opts, true)
+	source := filepath.Join(extension, "my_extension.c")
+	code, err := os.ReadFile(source)
+	must(t, err)
+	rewrite(t, source, string(code)+"int edited = 1;\n")
+	runWanting(t, opts, false)
+}
+
 // A query that turns out to write has all the data dropped and made again.
 func TestSlowCachedSetupOutlastsAHiddenWrite(t *testing.T) {
 	keepAllSetups(t, files{

@@ -72,7 +72,7 @@ func (s *Session) linkLayouts(ctx context.Context, setup *record.Setup) error {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		info := at.Server.Info()
+		info := at.describe()
 		if err != nil {
 			setup.Diagnostics = append(setup.Diagnostics, record.Diagnostic{
 				Code: record.NoLayouts,

@@ -44,12 +44,7 @@ func (s *Session) Prepare(ctx context.Context) (record.Setup, record.Checks, err
 		if err != nil {
 			return setup, nil, cluster.WithLog(srv, err)
 		}
-		info := srv.Info()
-		if at.Locale != (record.Locale{}) {
-			info.Locale = at.Locale.String()
-		}
-		info.CachedSince = at.CachedSince
-		setup.Servers = append(setup.Servers, info)
+		setup.Servers = append(setup.Servers, at.describe())
 		setup.Skipped = append(setup.Skipped, skipped...)
 		setup.Diagnostics = slices.Concat(setup.Diagnostics, srv.Diagnostics(), diagnostics)
 	}
@@ -85,6 +80,16 @@ func (s *Session) Prepare(ctx context.Context) (record.Setup, record.Checks, err
 		}
 	}
 	return setup, checks, nil
+}
+
+// describe gives the server's own description, with what is known of its data.
+func (at *site) describe() record.Server {
+	info := at.Server.Info()
+	if at.Locale != (record.Locale{}) {
+		info.Locale = at.Locale.String()
+	}
+	info.CachedSince = at.CachedSince
+	return info
 }
 
 // prepareServer adds a result for each variant that the site's server can run, and returns the others. It
