@@ -76,7 +76,7 @@ func (p program) compare(args ...string) (a answer) {
 	p.b.Helper()
 	cmd := exec.CommandContext(p.b.Context(), p.path,
 		append([]string{"compare", "--format", "json"}, args...)...)
-	cmd.Env = append(os.Environ(), "SPLAB_CACHE="+p.cache)
+	cmd.Env = append(os.Environ(), "SPLAB_CACHE="+p.cache, "SPLAB_KEEP_SETUPS=slow")
 	var log strings.Builder
 	cmd.Stderr = &log
 	began := time.Now()
@@ -242,7 +242,8 @@ var loneLatency = regexp.MustCompile(`(?m)^latency average = ([\d.]+) ms`)
 // pgbenchInTurn gives each script a run of its own, for half the time.
 func (r rivals) pgbenchInTurn() float64 {
 	latency := func(file string) float64 {
-		out := r.run(filepath.Join(r.bin, "pgbench"), "-n", "-T", fmt.Sprint(trialTime.Seconds()/2), "-f", file)
+		seconds := fmt.Sprint(trialTime.Seconds() / 2)
+		out := r.run(filepath.Join(r.bin, "pgbench"), "-n", "-T", seconds, "-f", file)
 		ms, err := strconv.ParseFloat(loneLatency.FindStringSubmatch(out)[1], 64)
 		must(r.b, err)
 		return ms

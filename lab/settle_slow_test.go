@@ -26,7 +26,8 @@ func compareUntilSettled(t *testing.T, opts Options, experiment string) *record.
 // The ceiling is so high that even a busy machine settles before it.
 func TestSlowAVastGapSettles(t *testing.T) {
 	const naps = `time = "10m"
-		variant = [{name = 'long', sql = 'select pg_sleep(0.2)'}, {name = 'short', sql = 'select pg_sleep(0.004)'}]`
+		variant = [{name = 'long', sql = 'select pg_sleep(0.2)'},
+			{name = 'short', sql = 'select pg_sleep(0.004)'}]`
 	var news []Progress
 	run := compareUntilSettled(t, Options{Progress: func(p Progress) { news = append(news, p) }}, naps)
 	short := run.Result("short")

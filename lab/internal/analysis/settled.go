@@ -52,8 +52,8 @@ func isSettled(run *record.Run, result *record.Result) bool {
 // result's time. The errors of both sides together must leave a small part of their gap in doubt.
 func StacksWanted(run *record.Run) map[record.Key]int {
 	const (
-		// lone stacks give each share of a result to within 3 points.
-		lone = 1000
+		// The fewest stacks give each share of a result to within 5 points, and lone stacks to within 3.
+		fewest, lone = 400, 1000
 		// variance is p(1−p) for a large category.
 		variance  = 0.2
 		errors    = 1.96
@@ -61,7 +61,7 @@ func StacksWanted(run *record.Run) map[record.Key]int {
 	)
 	wanted := map[record.Key]int{}
 	for i, key := range run.Keys() {
-		wanted[key] = 0
+		wanted[key] = fewest
 		if result := &run.Results[i]; result.Baseline == "" && !run.IsBaseline(result) {
 			wanted[key] = lone
 		}

@@ -50,7 +50,7 @@ func TestSmallerGapsWantMoreStacks(t *testing.T) {
 	large, focus := b.add("large", "local", steady(2)), b.add("focus", "local", steady(2))
 	wanted := StacksWanted(b.run())
 	_, isBounded := wanted[focus]
-	if isBounded || wanted[same] != 0 || wanted[large] > 200 || wanted[small] < 3000 || wanted[base] < 3000 {
+	if isBounded || max(wanted[same], wanted[large]) > 500 || min(wanted[small], wanted[base]) < 3000 {
 		t.Errorf("got %v", wanted)
 	}
 }

@@ -31,7 +31,7 @@ const profiledSample = 10 * time.Millisecond
 type Needs struct {
 	// Shares gives some results more than one share of the pass.
 	Shares map[record.Key]float64
-	// Stacks has the number that is enough for a result, if there is one. It may then use less than its share.
+	// Stacks has the number that is enough for a result, if there is one. It may so use less than its share.
 	Stacks map[record.Key]int
 }
 

@@ -242,8 +242,9 @@ func testWarmUpOfPlans(t *testing.T, srv cluster.Server) {
 			begin perform from t where a = x; perform pg_sleep(0.006); end $$;
 		create function generic() returns void language plpgsql as $$
 			begin perform from t where a = 1; perform pg_sleep(0.006); end $$`
-	for sql, needsWarming := range map[string]bool{"select custom(1)": true, "select generic()": false} {
+	for sql, warmup := range map[string]int{"select custom(1)": 0, "select generic()": 2} {
 		r := mustPrepare(t, srv, setup, "", sql).results[0]
+		r.Warmup = 0
 		b, err := r.open(t.Context(), r.recipe, anyCPU, 1)
 		if err != nil {
 			t.Fatal(err)
@@ -252,8 +253,8 @@ func testWarmUpOfPlans(t *testing.T, srv cluster.Server) {
 		if _, err = measure.Sample(t.Context(), b); err == nil {
 			err = (&trial{backend: b}).settlePlans(t.Context(), 6*time.Millisecond, time.Second)
 		}
-		if err != nil || r.cachesPlans != needsWarming {
-			t.Errorf("%s needs warming: %v; %v", sql, r.cachesPlans, err)
+		if err != nil || r.Warmup != warmup || !r.cachesPlans {
+			t.Errorf("%s gets a warm-up of %d, want %d; %v", sql, r.Warmup, warmup, err)
 		}
 	}
 }

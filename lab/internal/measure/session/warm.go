@@ -172,9 +172,9 @@ func (t *trial) settlePlans(ctx context.Context, took, budget time.Duration) err
 		return nil
 	case !named, took*time.Duration(samples) < longWarmUp*3/4:
 		if took > shortWarmUp {
-			r.cachesPlans, err = t.planningChanges(ctx, samples)
+			return t.shortenWarmUp(ctx, samples)
 		}
-		return err
+		return nil
 	}
 	if took*time.Duration(samples) > max(budget, patience) {
 		r.site.Diagnostics = append(r.site.Diagnostics, record.Diagnostic{
@@ -200,20 +200,23 @@ func (t *trial) settlePlans(ctx context.Context, took, budget time.Duration) err
 	return nil
 }
 
-// planningChanges reports whether a backend makes another number of plans once it has run so many samples
-// than in its second. If not, the first has settled its plans. Where that cannot be told, it reports true.
-func (t *trial) planningChanges(ctx context.Context, samples int) (bool, error) {
-	r := t.result
-	if r.site.Server.Extension(build.Probe) != nil || r.first.Work != nil || t.executions != 1 {
-		return true, nil
+// shortenWarmUp counts the plans that the backend makes in its next sample, and again once it has run so
+// many. If the counts are equal, the samples that it had run at first are warm-up enough.
+func (t *trial) shortenWarmUp(ctx context.Context, samples int) error {
+	r, sofar := t.result, 1+t.executions // which leaves out the one that gave the outcome
+	if r.site.Server.Extension(build.Probe) != nil || r.first.Work != nil || sofar > samples/2 {
+		return nil
 	}
-	second, err := counter.Plans(ctx, t.backend)
-	for t.executions < samples && err == nil {
+	early, err := counter.Plans(ctx, t.backend)
+	for 1+t.executions < samples && err == nil {
 		_, err = measure.Sample(ctx, t.backend)
 	}
 	if err != nil {
-		return false, err
+		return err
 	}
-	last, err := counter.Plans(ctx, t.backend)
-	return last != second, err
+	late, err := counter.Plans(ctx, t.backend)
+	if late == early {
+		r.Warmup = sofar
+	}
+	return err
 }
