@@ -1,8 +1,6 @@
 package analysis
 
 import (
-	"maps"
-
 	"splab/lab/internal/analysis/stats"
 	"splab/lab/internal/record"
 )
@@ -45,8 +43,7 @@ func isSettled(run *record.Run, result *record.Result) bool {
 	return hasVerdict && stats.Margin(*result.Ratio) <= deservedMargin(result)
 }
 
-// StacksWanted gives the size of profile that shows each result's leading causes. It leaves out a result
-// that the experiment itself singles out, which is worth all the time that it can have.
+// StacksWanted gives the size of profile that shows each result's leading causes.
 //
 // A category that has a share p of a profile with n stacks has a standard error of √(p(1−p)/n) times that
 // result's time. The errors of both sides together must leave a small part of their gap in doubt.
@@ -54,6 +51,9 @@ func StacksWanted(run *record.Run) map[record.Key]int {
 	const (
 		// The fewest stacks give each share of a result to within 5 points, and lone stacks to within 3.
 		fewest, lone = 400, 1000
+		// The result that an experiment is about has a share of a quarter known to a tenth of itself, even
+		// though backends differ.
+		inFocus = 3000
 		// variance is p(1−p) for a large category.
 		variance  = 0.2
 		errors    = 1.96
@@ -62,7 +62,9 @@ func StacksWanted(run *record.Run) map[record.Key]int {
 	wanted := map[record.Key]int{}
 	for i, key := range run.Keys() {
 		wanted[key] = fewest
-		if result := &run.Results[i]; result.Baseline == "" && !run.IsBaseline(result) {
+		if result := &run.Results[i]; key.Variant == run.Focus {
+			wanted[key] = inFocus
+		} else if result.Baseline == "" && !run.IsBaseline(result) {
 			wanted[key] = lone
 		}
 	}
@@ -77,6 +79,5 @@ func StacksWanted(run *record.Run) map[record.Key]int {
 		wanted[c.Base] = max(wanted[c.Base], int(perNs*base.Ns()))
 		wanted[c.New] = max(wanted[c.New], int(perNs*result.Ns()))
 	}
-	maps.DeleteFunc(wanted, func(key record.Key, _ int) bool { return key.Variant == run.Focus })
 	return wanted
 }

@@ -49,8 +49,7 @@ func TestSmallerGapsWantMoreStacks(t *testing.T) {
 	same, small := b.add("same", "local", steady(1)), b.add("small", "local", steady(1.1))
 	large, focus := b.add("large", "local", steady(2)), b.add("focus", "local", steady(2))
 	wanted := StacksWanted(b.run())
-	_, isBounded := wanted[focus]
-	if isBounded || max(wanted[same], wanted[large]) > 500 || min(wanted[small], wanted[base]) < 3000 {
+	if max(wanted[same], wanted[large]) > 500 || min(wanted[small], wanted[base], wanted[focus]) < 3000 {
 		t.Errorf("got %v", wanted)
 	}
 }

@@ -47,11 +47,11 @@ func DeservedMargin(ratio float64) float64 {
 	const (
 		partOfChange = 0.4
 		usual        = 0.03
-		ofVast       = 0.1
+		partOfVast   = 0.04
 	)
 	change := math.Abs(math.Log(ratio))
 	if change >= math.Log(Vast) {
-		return ofVast
+		return partOfVast * change
 	}
 	return min(partOfChange*change, usual)
 }

@@ -3,7 +3,6 @@ package profiler
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"fmt"
 	"path"
 	"slices"
@@ -240,9 +239,5 @@ func (g *perfGate) close(ctx context.Context, conn *wire.Conn) (used usage, err 
 	if err := g.process.command(ctx, "disable"); err != nil || !g.hasProbe {
 		return used, err
 	}
-	text, err := conn.Value(ctx, "select "+stopPlaces)
-	if err == nil {
-		err = json.Unmarshal([]byte(text), &used)
-	}
-	return used, err
+	return clockGate{}.close(ctx, conn)
 }

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"splab/lab/internal/analysis/stats"
-	"splab/lab/internal/measure"
 	"splab/lab/internal/measure/symbol"
 	"splab/lab/internal/record"
 	"splab/lab/internal/server/wire"
@@ -79,7 +78,7 @@ func (s *self) record(ctx context.Context, j *job) (*recording, error) {
 				dropped, kept+dropped),
 			"make one sample of the variant shorter")
 	}
-	return r, checkSleeps(ctx, r, j.backends[0])
+	return r, checkSleeps(ctx, r, j)
 }
 
 const (
@@ -131,23 +130,41 @@ func (g *selfGate) close(ctx context.Context, conn *wire.Conn) (used usage, err 
 	return used, err
 }
 
-// checkSleeps warns when the sampler's signals have hurried the variant. The
-// server's own waits resume after a signal, but pg_usleep() and Perl's sleep
-// do not. One unobserved run that is about as quick clears the suspicion.
-func checkSleeps(ctx context.Context, r *recording, backend measure.Backend) error {
+// checkSleeps warns when the sampler's signals have hurried the variant. The server's own waits resume after
+// a signal, but pg_usleep() and Perl's sleep do not. One run without signals that is hardly longer off the
+// CPU clears the suspicion. Its whole time would also show any change in the machine's speed.
+func checkSleeps(ctx context.Context, r *recording, j *job) error {
 	waited := func(x run) bool {
 		return slices.ContainsFunc(x.hits, func(h hit) bool { return h.stack[0] == r.waiting() })
 	}
 	if !slices.ContainsFunc(r.backends[0], waited) {
 		return nil
 	}
-	observed := median(r.backends[0], func(x run) time.Duration { return x.took })
+	offCPU := func(x run) time.Duration { return x.took - x.usage.CPU }
+	took := median(r.backends[0], func(x run) time.Duration { return x.took })
+	most := median(r.backends[0], offCPU) + took/4
+	once := &job{backends: j.backends}
 	for range 5 {
-		if took, err := measure.Sample(ctx, backend); err != nil || took <= observed+observed/4 {
+		if runs, err := once.repeat(ctx, j.backends[0], clockGate{}); err != nil || offCPU(runs[0]) <= most {
 			return err
 		}
 	}
 	r.warn(record.SleepsCut, "the variant ran faster while it sampled itself, "+
 		"so signals may cut its sleeps short and waiting be understated", "use --profile perf")
 	return nil
+}
+
+// clockGate only reads the backend's CPU time.
+type clockGate struct{}
+
+func (clockGate) open(ctx context.Context, conn *wire.Conn) error {
+	return conn.Exec(ctx, "select "+startPlaces(basePeriod, false))
+}
+
+func (clockGate) close(ctx context.Context, conn *wire.Conn) (used usage, err error) {
+	text, err := conn.Value(ctx, "select "+stopPlaces)
+	if err == nil {
+		err = json.Unmarshal([]byte(text), &used)
+	}
+	return used, err
 }
