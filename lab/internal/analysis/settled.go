@@ -51,9 +51,10 @@ func StacksWanted(run *record.Run) map[record.Key]int {
 	const (
 		// The fewest stacks give each share of a result to within 5 points, and lone stacks to within 3.
 		fewest, lone = 400, 1000
-		// The result that an experiment is about has a share of a quarter known to a tenth of itself, even
-		// though backends differ.
-		inFocus = 3000
+		// The most stacks give a share of a quarter to within a tenth of itself, even though backends differ.
+		// They also show a function that takes 1% on one side only. To split a gap of a few percent by
+		// category would take minutes.
+		most = 3000
 		// variance is p(1−p) for a large category.
 		variance  = 0.2
 		errors    = 1.96
@@ -63,7 +64,7 @@ func StacksWanted(run *record.Run) map[record.Key]int {
 	for i, key := range run.Keys() {
 		wanted[key] = fewest
 		if result := &run.Results[i]; key.Variant == run.Focus {
-			wanted[key] = inFocus
+			wanted[key] = most
 		} else if result.Baseline == "" && !run.IsBaseline(result) {
 			wanted[key] = lone
 		}
@@ -76,8 +77,8 @@ func StacksWanted(run *record.Run) map[record.Key]int {
 		// The fewest stacks in all are needed if each side has them in proportion to its time.
 		allowed := partOfGap * (result.Ns() - base.Ns()) / errors
 		perNs := variance * (base.Ns() + result.Ns()) / (allowed * allowed)
-		wanted[c.Base] = max(wanted[c.Base], int(perNs*base.Ns()))
-		wanted[c.New] = max(wanted[c.New], int(perNs*result.Ns()))
+		wanted[c.Base] = max(wanted[c.Base], int(min(most, perNs*base.Ns())))
+		wanted[c.New] = max(wanted[c.New], int(min(most, perNs*result.Ns())))
 	}
 	return wanted
 }
