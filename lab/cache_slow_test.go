@@ -79,7 +79,7 @@ const loadedBy = "create table loader as select pg_backend_pid() as pid;\n"
 func TestSlowCachedSetupLeavesTheSame(t *testing.T) {
 	for _, server := range []string{"local", "conda:12", "conda:18"} {
 		t.Run(server, func(t *testing.T) {
-			labtest.Need(t, server)
+			must(t, labtest.Server(t, server).Close()) // which installs it at its usual path
 			keepAllSetups(t, files{
 				"s.sql": loadedBy + `create role reader; drop table missing;
 					alter database postgres set work_mem = '7MB';
@@ -153,7 +153,7 @@ func TestSlowReloadAndDamageReplaceTheData(t *testing.T) {
 }
 
 func TestSlowOnlyTheSameServerSharesData(t *testing.T) {
-	labtest.Need(t, "conda:18")
+	must(t, labtest.Server(t, "conda:18").Close()) // which installs it at its usual path
 	keepAllSetups(t, files{"s.sql": loadedBy, "q.sql": "table loader"})
 	opts := Options{Servers: []string{"a=local", "b=local", "conda:18"}, Answers: "any"}
 	by := strings.Split(runWanting(t, opts, false, false, false).answers, ";")

@@ -19,14 +19,14 @@ func addTimed(result *record.Result, timed record.Timed) {
 	result.Rationed = timed.Rationed
 	result.Restore = timed.Restore
 	result.AnyTime = timed.AnyTime
-	result.NsPerUnit = scaled(asStopped(result, stats.Mean(timed.Samples), timed.Samples), 1/result.Units)
+	result.NsPerUnit = scaled(asStopped(result.AnyTime, stats.Mean(timed.Samples), timed.Samples), 1/result.Units)
 	result.PlainNsPerUnit = scaled(stats.MeanLike(timed.Plain, timed.Samples), 1/result.Units)
 	result.Executions = int64(math.Round(stats.Executions(timed.Samples) + stats.Executions(timed.Plain)))
 }
 
-// asStopped gives an estimate from those samples the interval that suits how a result's timing ended.
-func asStopped(result *record.Result, estimate *record.Estimate, samples []record.Sample) *record.Estimate {
-	if !result.AnyTime {
+// asStopped gives an estimate from those samples the interval that suits how their timing ended.
+func asStopped(anyTime bool, estimate *record.Estimate, samples []record.Sample) *record.Estimate {
+	if !anyTime {
 		return estimate
 	}
 	return stats.AtAnyTime(estimate, len(stats.Blocks(samples)))
@@ -42,13 +42,17 @@ func scaled(estimate *record.Estimate, factor float64) *record.Estimate {
 
 // pairedRatio is nil if the two share too few rounds.
 func pairedRatio(base, result *record.Result) *record.Estimate {
-	return ratioOfSamples(base, result, base.Samples, result.Samples)
+	timed := func(r *record.Result) record.Timed {
+		return record.Timed{Samples: r.Samples, AnyTime: r.AnyTime}
+	}
+	return ratioOfTimed(base, result, timed(base), timed(result))
 }
 
-// ratioOfSamples is pairedRatio from any samples of the two.
-func ratioOfSamples(base, result *record.Result, bases, own []record.Sample) *record.Estimate {
-	own, bases = stats.Shared(own, bases)
-	return scaled(asStopped(result, stats.Ratio(own, bases), own), base.Units/result.Units)
+// ratioOfTimed is pairedRatio from any timings of the two. Their shared rounds end when either's do.
+func ratioOfTimed(base, result *record.Result, bases, own record.Timed) *record.Estimate {
+	shared, _ := stats.Shared(own.Samples, bases.Samples)
+	ratio := asStopped(own.AnyTime || bases.AnyTime, stats.Ratio(own.Samples, bases.Samples), shared)
+	return scaled(ratio, base.Units/result.Units)
 }
 
 // summarize gives each result that has a baseline its ratio and its verdict.

@@ -66,7 +66,7 @@ func judgeSurvey(run *record.Run, screening record.Timings, confirmed []record.K
 		base, result := run.Sides(c)
 		if slices.Contains(confirmed, c.New) {
 			timed := screening.Of
-			result.ScreeningRatio = ratioOfSamples(base, result, timed[c.Base].Samples, timed[c.New].Samples)
+			result.ScreeningRatio = ratioOfTimed(base, result, timed[c.Base], timed[c.New])
 		}
 		if result.Verdict.IsChange() && !confirms(*result.Ratio, result.ScreeningRatio) {
 			result.Verdict = record.Unclear

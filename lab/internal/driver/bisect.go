@@ -108,7 +108,9 @@ func (b *bisector) timingOnly(label string) Options {
 }
 
 func (b *bisector) measureEnds(ctx context.Context) error {
-	run, err := b.measure(ctx, endsRun, b.timingOnly("the ends"), side{"good", b.Good}, side{"bad", b.Bad})
+	opts := b.timingOnly("the ends")
+	opts.Time = opts.budget(b.plan) // Each step is judged against this ratio, which so must be a tight one.
+	run, err := b.measure(ctx, endsRun, opts, side{"good", b.Good}, side{"bad", b.Bad})
 	if err != nil {
 		return err
 	}
@@ -292,6 +294,7 @@ func (b *bisector) confirm(ctx context.Context) error {
 	}
 	b.opts.news().Notef("Confirming %s against %s.", newest.Short(), parent.Short())
 	opts := b.opts
+	opts.Time = opts.budget(b.plan) // It takes a tight ratio to tell a part of the change from all of it.
 	opts.Progress = opts.news().Within("confirming")
 	run, err := b.measure(ctx, lastRun, opts, side{"before", parent}, side{"after", newest})
 	if err != nil {

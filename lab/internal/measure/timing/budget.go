@@ -99,7 +99,7 @@ func (p *pass) extend() bool {
 	if p.Undecided == nil || p.Overtime <= 0 || p.extensions == overtimeParts {
 		return false
 	}
-	undecided := p.Undecided(p.timings())
+	undecided := p.Undecided(p.timingsAt(true))
 	found := false
 	for _, g := range p.groups {
 		for _, r := range g.asked() {

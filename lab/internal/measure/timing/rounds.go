@@ -101,14 +101,18 @@ type pass struct {
 
 func (p *pass) elapsed() time.Duration { return p.Now().Sub(p.start) }
 
-func (p *pass) timings() record.Timings {
+// timings gives those so far, which may be looked at in order to stop.
+func (p *pass) timings() record.Timings { return p.timingsAt(p.timing.StoppedBy != "") }
+
+// timingsAt is told whether the pass is at its end, or would be but for overtime.
+func (p *pass) timingsAt(isEnd bool) record.Timings {
 	timings := record.Timings{Timing: p.timing, Of: map[record.Key]record.Timed{}}
 	timings.Timing.Seconds = p.elapsed().Seconds()
 	for _, g := range p.groups {
 		for _, r := range g.members {
 			timed := r.timed
 			// Only the end of the budget is a time that the samples had no say in.
-			timed.AnyTime = p.Goal.peeks() && (r.isEarly || p.timing.StoppedBy == "")
+			timed.AnyTime = p.Goal.peeks() && (r.isEarly || !isEnd)
 			timings.Of[r.Key] = timed
 			if g.revised { // Its samples are not of the job that the user meant.
 				timings.Of[r.Key] = record.Timed{}

@@ -41,7 +41,14 @@ func (goal Settling) review(ctx context.Context, p *pass) error {
 			if !r.done {
 				continue
 			}
+			// A plain check does not notice a rare cost that is small. That could still undo a small gap, so
+			// the samples themselves must then have met it.
+			isSmall := r != g.base() && g.gap(r) < 2*plainTolerance
 			for _, side := range []*result{r, g.base()} {
+				if isSmall {
+					r.done = r.done && count(side.timed.Samples) >= g.executionsOwed(side)
+					continue
+				}
 				if err := p.revising(g, p.lookForRareCost(ctx, g, side)); err != nil {
 					return err
 				}
@@ -70,7 +77,7 @@ func (p *pass) looksFinal(g *group, r *result) bool {
 // mayPutOff is true of a writer that goes on with the same data. It may put work off for any number of
 // executions, as into an index's pending list. So its group is timed as it would be without a goal, for at
 // least half of its share.
-func (r *result) mayPutOff() bool { return r.Fresh != nil && !r.Steady }
+func (r *result) mayPutOff() bool { return r.CheckWork != nil && r.Lifetime == 0 && !r.Steady }
 
 // executionsOwed is the number that a result must run before it settles. A rare cost on the slower side of a
 // comparison could not change the verdict, and in a vast gap it would hardly change the conclusion.
@@ -100,6 +107,9 @@ func (g *group) excess(r *result) float64 {
 	}
 	return r.nsPerUnit() / slowest
 }
+
+// gap is the size of the logarithm of a result's ratio so far.
+func (g *group) gap(r *result) float64 { return math.Abs(math.Log(r.nsPerUnit() / g.base().nsPerUnit())) }
 
 // lookForRareCost runs the executions that a result still owes, if they fit the budget. They run as a plain
 // check, since in rounds the other results would have to keep it company.
@@ -143,8 +153,6 @@ func (Settling) plainExecutions(t *turn, r *result, usual int) int {
 }
 
 func (Settling) isRough(g *group) bool {
-	isClose := func(r *result) bool {
-		return math.Abs(math.Log(r.nsPerUnit()/g.base().nsPerUnit())) < math.Log(stats.Vast)
-	}
+	isClose := func(r *result) bool { return g.gap(r) < math.Log(stats.Vast) }
 	return g.turns == 0 || !slices.ContainsFunc(g.asked(), isClose)
 }

@@ -58,3 +58,20 @@ func TestSlowIntervalsCoverTheTruthWhenTheyDecideTheEnd(t *testing.T) {
 		})
 	}
 }
+
+// The variant seems 7% faster, and is 2% slower.
+func TestSlowASmallRareCostSeldomReversesASmallGap(t *testing.T) {
+	const runs = 400
+	wrong := 0
+	for seed := range int64(runs) {
+		s := simulate(seed, 10*ms, 9300*time.Microsecond)
+		s.jobs[1].cost = func(state) time.Duration {
+			return time.Duration(either(s.rng.Float64() < 0.01, 9.93, 0.93) * float64(10*ms))
+		}
+		wrong += int(either(s.settle(t, seed).Results[1].Verdict == record.Faster, 1, 0))
+	}
+	t.Logf("%d of %d runs were wrong", wrong, runs)
+	if wrong > runs/20 {
+		t.Errorf("it was called faster in %d of %d runs", wrong, runs)
+	}
+}

@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"debug/elf"
 	"encoding/hex"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -153,7 +154,7 @@ func installedDigest(lib, share string) string {
 }
 
 // fileID is equal for two files only if their content is, and is empty for a directory. So that
-// no start is slow, a large file without a build id goes by its path, and differs from its copies.
+// no start is slow, a large file without a build id goes by its path, size and date.
 func fileID(name string) string {
 	const largestRead = 1 << 20
 	info, err := os.Stat(name)
@@ -172,5 +173,5 @@ func fileID(name string) string {
 		}
 	}
 	target, _ := filepath.EvalSymlinks(name)
-	return cmp.Or(target, name)
+	return fmt.Sprint(cmp.Or(target, name), info.Size(), info.ModTime().UnixNano())
 }

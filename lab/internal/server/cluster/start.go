@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"runtime"
 	"slices"
 	"sync"
 
@@ -44,6 +45,9 @@ func StartAll(ctx context.Context, builds []*build.Build, opts Options) ([]Serve
 		own, stopLater := context.WithCancel(ctx)
 		defer stopLater()
 		ctx = own
+		if runtime.GOOS == "darwin" { // where a source build replaces the libpq that an earlier one loads
+			wait.Wait()
+		}
 		var installed build.Installation
 		if b.Kind == record.URL {
 			servers[i], errs[i] = reach(own, b, opts)
