@@ -209,10 +209,11 @@ func RatioWithWakeUps(run *record.Run, result *record.Result) (ratio float64, di
 		return 0, false
 	}
 	ratio = result.PlainNsPerUnit.Value / base.PlainNsPerUnit.Value
-	quicker, moved := base, result.Ratio.Value/ratio
+	quicker, slower, moved := base, result, result.Ratio.Value/ratio
 	if result.Verdict == record.Faster {
-		quicker, moved = result, 1/moved
+		quicker, slower, moved = result, base, 1/moved
 	}
+	missedRareCost := notable*slower.PlainNsPerUnit.Value < slower.Ns()
 	return ratio, moved > notable && quicker.Ns()*quicker.Units < longest &&
-		quicker.PlainNsPerUnit.Low > quicker.Ns()
+		quicker.PlainNsPerUnit.Low > quicker.Ns() && !missedRareCost
 }

@@ -10,7 +10,8 @@ import (
 // forecast tells the user how long the timing pass, and the profiling after it, will take.
 type forecast struct {
 	*Session
-	warned bool
+	// hasTold is set from the first round on.
+	warned, hasTold bool
 }
 
 // start goes by the trials. The plain check takes about as long as a block.
@@ -33,16 +34,18 @@ func (r *result) warmUpSamples() int {
 func (f *forecast) tell(elapsed, left time.Duration) {
 	const leastOverrun = 3 * time.Second
 	budget := f.opts.Budget
-	if overrun := elapsed + left - budget; overrun > max(budget/4, leastOverrun) && !f.warned {
+	// What is added once the budget is spent has another reason: it is the gate's overtime.
+	if elapsed+left-budget > max(budget/4, leastOverrun) && !f.warned && (elapsed < budget || !f.hasTold) {
 		f.warned = true
-		allowed := "the " + budget.String()
+		allowed := "the budget of " + budget.String()
 		if f.phase != nil {
-			allowed = "this stage's share"
+			allowed = "this stage's share of the budget"
 		}
-		f.opts.Progress.Notef("Timing will take about %s, which is more than %s of --time: "+
+		f.opts.Progress.Notef("Timing will take about %s, which is more than %s: "+
 			"an interval needs %d samples of each result, each on a freshly warmed backend.",
 			(elapsed + left).Round(time.Second), allowed, timing.FewestBlocks)
 	}
+	f.hasTold = elapsed > 0
 	now := phase{name: "timing", after: f.profilingTime(f.results, Needs{})}
 	if f.phase != nil {
 		now = *f.phase

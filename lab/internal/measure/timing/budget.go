@@ -148,13 +148,11 @@ func (g *group) ration(r *result) (sitsOut bool) {
 	return sitsOut
 }
 
-// hasReachedGoal asks after each 5% more blocks, so that asking stays a small part of the work.
+// hasReachedGoal follows a block. In overtime, only the gate decides who goes on.
 func (p *pass) hasReachedGoal(ctx context.Context) (bool, error) {
-	blocks := p.timing.Blocks
-	if blocks < p.nextReview || p.extensions > 0 {
+	if p.extensions > 0 {
 		return false, nil
 	}
-	p.nextReview = blocks + blocks/20 + 1
 	if err := p.Goal.review(ctx, p); err != nil {
 		return false, err
 	}

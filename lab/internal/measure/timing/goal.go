@@ -19,6 +19,8 @@ type Goal interface {
 	shorten(t *turn, length time.Duration) time.Duration
 	// plainExecutions may change the usual number of executions in a result's plain check.
 	plainExecutions(t *turn, r *result, usual int) int
+	// wantsCheck reports whether a result needs another plain check, although none has left it in doubt.
+	wantsCheck(t *turn, r *result) bool
 	// isRough reports whether a group's ratios are wanted only roughly.
 	isRough(g *group) bool
 	// peeks reports whether the goal goes by a result's estimate, and not only by the width of its interval.
@@ -32,6 +34,7 @@ func (wholeBudget) review(context.Context, *pass) error                 { return
 func (wholeBudget) reached() record.Stop                                { return record.ByBudget }
 func (wholeBudget) shorten(_ *turn, length time.Duration) time.Duration { return length }
 func (wholeBudget) plainExecutions(_ *turn, _ *result, usual int) int   { return usual }
+func (wholeBudget) wantsCheck(*turn, *result) bool                      { return false }
 func (wholeBudget) isRough(*group) bool                                 { return false }
 func (wholeBudget) peeks() bool                                         { return false }
 
@@ -47,7 +50,13 @@ const fewestToStop = 10
 
 func (Precision) reached() record.Stop { return record.ByPrecision }
 
+// review asks after each 5% more blocks, so that asking stays a small part of a long pass.
 func (goal Precision) review(_ context.Context, p *pass) error {
+	blocks := p.timing.Blocks
+	if blocks < max(fewestToStop, p.nextReview) {
+		return nil
+	}
+	p.nextReview = blocks + blocks/20 + 1
 	imprecise := goal.Imprecise(p.timings())
 	for _, g := range p.groups {
 		for _, r := range g.asked() {

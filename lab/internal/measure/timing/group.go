@@ -31,6 +31,8 @@ type result struct {
 	gaps []float64
 	// skewedChecks counts the plain checks whose mean was well above their median.
 	skewedChecks int
+	// wasSkewed is set if the last one's was, and checkedBriefly if that was shorter than usual.
+	wasSkewed, checkedBriefly bool
 	// checkedAt is the number of its samples when a change in its time was last looked into.
 	checkedAt int
 }
@@ -57,6 +59,8 @@ type group struct {
 	turns int
 	// revised is set once it has left the pass, to be timed in another way.
 	revised bool
+	// livesLong is set once a goal has seen that its turns are those for a rare cost.
+	livesLong bool
 }
 
 func (g *group) base() *result { return g.members[0] }

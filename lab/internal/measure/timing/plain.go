@@ -36,9 +36,10 @@ func (t *turn) check(ctx context.Context) error {
 		return err
 	}
 	factor := t.vary()
-	someInDoubt := slices.ContainsFunc(t.present, (*result).isInDoubt)
+	isDue := func(r *result) bool { return r.isInDoubt() || t.Goal.wantsCheck(t, r) }
+	someAreDue := slices.ContainsFunc(t.present, isDue)
 	for _, r := range shuffled(t.rng, t.present) {
-		if r.isInDoubt() || r.InStep && someInDoubt {
+		if isDue(r) || r.InStep && someAreDue {
 			if err := t.checkPlainly(ctx, r, factor); err != nil {
 				return err
 			}
@@ -51,7 +52,7 @@ func (t *turn) check(ctx context.Context) error {
 // rare cost, so that too must be seen twice.
 func (r *result) isInDoubt() bool {
 	switch checks := len(r.gaps); {
-	case checks == 0, checks == 1 && r.skewedChecks == 1:
+	case checks == 0, r.wasSkewed && r.skewedChecks == 1:
 		return true
 	case checks >= mostChecks, r.timed.PlainDiffers:
 		return false
@@ -98,7 +99,8 @@ func (t *turn) runPlainly(ctx context.Context, r *result, executions int) error 
 	}
 	plain := t.sample(measured[0], began)
 	r.timed.Plain = append(r.timed.Plain, plain)
-	if math.Log(float64(plain.Ns)/float64(measured[0].Typical)) > plainTolerance {
+	r.wasSkewed = math.Log(float64(plain.Ns)/float64(measured[0].Typical)) > plainTolerance
+	if r.wasSkewed {
 		r.skewedChecks++
 	}
 	samples := t.samplesOf(r)

@@ -94,7 +94,7 @@ type pass struct {
 	// timing counts only the blocks and rounds that have samples.
 	timing         record.Timing
 	nextCheckpoint time.Duration
-	nextReview     int // of the goal, in blocks
+	nextReview     int // of the precision, in blocks
 	// extensions counts the parts of the overtime that have been added to the budget.
 	extensions int
 }

@@ -33,6 +33,9 @@ func (Settling) reached() record.Stop { return record.BySettling }
 func (Settling) peeks() bool          { return true }
 
 func (goal Settling) review(ctx context.Context, p *pass) error {
+	for _, g := range p.groups {
+		p.forgetShortLives(g)
+	}
 	unsettled := goal.Unsettled(p.timings())
 	for _, g := range p.groups {
 		for _, r := range g.asked() {
@@ -109,7 +112,9 @@ func (g *group) excess(r *result) float64 {
 }
 
 // gap is the size of the logarithm of a result's ratio so far.
-func (g *group) gap(r *result) float64 { return math.Abs(math.Log(r.nsPerUnit() / g.base().nsPerUnit())) }
+func (g *group) gap(r *result) float64 {
+	return math.Abs(math.Log(r.nsPerUnit() / g.base().nsPerUnit()))
+}
 
 // lookForRareCost runs the executions that a result still owes, if they fit the budget. They run as a plain
 // check, since in rounds the other results would have to keep it company.
@@ -138,18 +143,45 @@ func (Settling) shorten(t *turn, length time.Duration) time.Duration {
 	return min(length, max(2*(t.elapsed()-t.began), lives, t.group.spent/turnsOfSpent))
 }
 
-// plainExecutions gives a whole cycle of a rare cost if the group can afford that, and then little more.
+// plainExecutions gives a whole cycle of a rare cost if the group can afford that. A result's first check
+// has little more, unless a gate depends on it.
 func (Settling) plainExecutions(t *turn, r *result, usual int) int {
 	var cycles time.Duration
 	for _, member := range t.present {
 		cycles += time.Duration(min(rareCycle, t.group.executionsOwed(member))) * t.paces[member].Execution
 	}
 	spare := min(time.Duration(cycleShare*float64(t.share)), t.Budget-t.elapsed())
+	r.checkedBriefly = false
 	if cycles > spare || len(r.gaps) > 1 || slices.ContainsFunc(t.present, (*result).mayPutOff) {
 		return usual
 	}
-	brief := min(usual, int(briefPlain/max(1, t.paces[r].Execution)))
-	return max(brief, min(rareCycle, t.group.executionsOwed(r)))
+	least := usual
+	if len(r.gaps) == 0 && t.Undecided == nil {
+		least = min(usual, int(briefPlain/max(1, t.paces[r].Execution)))
+	}
+	executions := max(least, min(rareCycle, t.group.executionsOwed(r)))
+	r.checkedBriefly = executions < usual
+	return executions
+}
+
+// wantsCheck makes up for a brief check if the pass is a long one after all. It then sees all that a pass
+// without a goal would.
+func (Settling) wantsCheck(t *turn, r *result) bool {
+	return r.checkedBriefly && !r.Steady && !t.group.livesLong && t.group.spent >= t.share/6
+}
+
+// forgetShortLives drops a group's samples once it is found to have a rare cost. Their backends may not have
+// lived long enough to meet it, and they would water it down. Three new blocks follow, even beyond the budget.
+func (p *pass) forgetShortLives(g *group) {
+	if g.livesLong || !g.hasRareCost() {
+		return
+	}
+	g.livesLong = true
+	if g.spent < p.share && !slices.ContainsFunc(g.members, (*result).mayPutOff) {
+		for _, r := range g.members {
+			r.timed.Samples, r.blocks, r.gaps = nil, 0, nil
+		}
+	}
 }
 
 func (Settling) isRough(g *group) bool {

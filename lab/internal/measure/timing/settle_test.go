@@ -66,6 +66,20 @@ func TestACostThatComesOnceInAHundredIsMet(t *testing.T) {
 	}
 }
 
+// But for the rare cost the two are too close to settle, so the pass has the time to find it.
+func TestALongPassFindsWhatItsBriefCheckMissed(t *testing.T) {
+	const cost = 200 * time.Microsecond
+	for seed := range int64(10) {
+		s := simulate(seed, cost, cost)
+		s.jobs[1].cost = func(s state) time.Duration {
+			return time.Duration(either(s.onBackend%1000 == 999, 3001, 1) * float64(cost))
+		}
+		if ratio := s.settle(t, seed).Results[1].Ratio; ratio.Value < 2.8 || ratio.Value > 5.5 {
+			t.Errorf("seed %d: a true 4x came out as %+v", seed, ratio)
+		}
+	}
+}
+
 func TestAWriterHasTimeToDoWhatItPutsOff(t *testing.T) {
 	for seed := range int64(20) {
 		s := simulate(seed, ms, ms/20)
