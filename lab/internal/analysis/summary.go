@@ -19,7 +19,8 @@ func addTimed(result *record.Result, timed record.Timed) {
 	result.Rationed = timed.Rationed
 	result.Restore = timed.Restore
 	result.AnyTime = timed.AnyTime
-	result.NsPerUnit = scaled(asStopped(result.AnyTime, stats.Mean(timed.Samples), timed.Samples), 1/result.Units)
+	mean := asStopped(timed.AnyTime, stats.Mean(timed.Samples), timed.Samples)
+	result.NsPerUnit = scaled(mean, 1/result.Units)
 	result.PlainNsPerUnit = scaled(stats.MeanLike(timed.Plain, timed.Samples), 1/result.Units)
 	result.Executions = int64(math.Round(stats.Executions(timed.Samples) + stats.Executions(timed.Plain)))
 }

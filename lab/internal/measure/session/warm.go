@@ -203,12 +203,12 @@ func (t *trial) settlePlans(ctx context.Context, took, budget time.Duration) err
 // shortenWarmUp counts the plans that the backend makes in its next sample, and again once it has run so
 // many. If the counts are equal, the samples that it had run at first are warm-up enough.
 func (t *trial) shortenWarmUp(ctx context.Context, samples int) error {
-	r, sofar := t.result, 1+t.executions // which leaves out the one that gave the outcome
+	r, sofar := t.result, 1+t.executions // which may leave out the one that gave the outcome
 	if r.site.Server.Extension(build.Probe) != nil || r.first.Work != nil || sofar > samples/2 {
 		return nil
 	}
 	early, err := counter.Plans(ctx, t.backend)
-	for 1+t.executions < samples && err == nil {
+	for t.executions < samples && err == nil {
 		_, err = measure.Sample(ctx, t.backend)
 	}
 	if err != nil {

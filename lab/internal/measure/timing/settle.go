@@ -171,7 +171,7 @@ func (Settling) wantsCheck(t *turn, r *result) bool {
 }
 
 // forgetShortLives drops a group's samples once it is found to have a rare cost. Their backends may not have
-// lived long enough to meet it, and they would water it down. Three new blocks follow, even beyond the budget.
+// lived long enough to meet it, and would water it down. Three new blocks follow, even beyond the budget.
 func (p *pass) forgetShortLives(g *group) {
 	if g.livesLong || !g.hasRareCost() {
 		return

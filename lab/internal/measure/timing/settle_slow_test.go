@@ -21,7 +21,7 @@ func TestSlowIntervalsCoverTheTruthWhenTheyDecideTheEnd(t *testing.T) {
 	}{
 		{"no change", 2 * ms, 1, nil, 21, 0},
 		{"2%", 2 * ms, 1.02, nil, 21, 0.9},
-		{"3%, which settles in about half of the runs", 2 * ms, 1.03, nil, 21, 0.99},
+		{"3%, which settles only at times", 2 * ms, 1.03, nil, 21, 0.99},
 		{"5%", 2 * ms, 1.05, nil, 14, 0.99},
 		{"2x", 2 * ms, 2, nil, 8, 1},
 		{"80x", 25 * ms, 1.0 / 80, nil, 2, 1},
