@@ -6,7 +6,6 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"splab/lab/internal/analysis/stats"
 	"splab/lab/internal/input/experiment"
 	"splab/lab/internal/measure/recipe"
 	"splab/lab/internal/measure/timing"
@@ -189,7 +188,7 @@ func (c *ownConnection) execute(ctx context.Context, executions int) (sample tim
 	if executions == 0 {
 		return sample, nil
 	}
-	sample.Typical = stats.Median(times)
+	sample.NoteTimes(times)
 	if c.how.Lifetime != 1 {
 		c.execution = spent / time.Duration(executions)
 	}

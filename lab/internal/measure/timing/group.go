@@ -29,10 +29,10 @@ type result struct {
 	latest *turn
 	// gaps has the outcome of each plain check; see plainGap.
 	gaps []float64
-	// skewedChecks counts the plain checks whose mean was well above their median.
+	// skewedChecks counts the plain checks in which outliers took much of the time.
 	skewedChecks int
-	// wasSkewed is set if the last one's was, and checkedBriefly if that was shorter than usual.
-	wasSkewed, checkedBriefly bool
+	// wasSkewed is set if the last one was such, and hadWholeCheck once one has had the usual length.
+	wasSkewed, hadWholeCheck bool
 	// checkedAt is the number of its samples when a change in its time was last looked into.
 	checkedAt int
 }

@@ -99,7 +99,8 @@ func (t *turn) runPlainly(ctx context.Context, r *result, executions int) error 
 	}
 	plain := t.sample(measured[0], began)
 	r.timed.Plain = append(r.timed.Plain, plain)
-	r.wasSkewed = math.Log(float64(plain.Ns)/float64(measured[0].Typical)) > plainTolerance
+	ordinary := max(measured[0].Typical, measured[0].Ordinary)
+	r.wasSkewed = !r.Steady && math.Log(float64(plain.Ns)/float64(ordinary)) > plainTolerance
 	if r.wasSkewed {
 		r.skewedChecks++
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"splab/lab/internal/analysis/stats"
 	"splab/lab/internal/record"
 )
 
@@ -50,8 +51,24 @@ type Measured struct {
 	Executions float64
 	// Typical is the median time of those, which no rare cost moves.
 	Typical time.Duration
+	// Ordinary is their mean time without the outliers, or zero if only Typical is known.
+	Ordinary time.Duration
 	// Age counts the executions that its data had served before it.
 	Age int
+}
+
+// NoteTimes takes those of its executions. An outlier takes over twice the typical time, which a spell in
+// which the machine is slow seldom explains.
+func (m *Measured) NoteTimes(times []time.Duration) {
+	m.Typical = stats.Median(times)
+	var total, count time.Duration
+	for _, took := range times {
+		if took <= 2*m.Typical {
+			total += took
+			count++
+		}
+	}
+	m.Ordinary = total / max(1, count)
 }
 
 // Job is what the pass needs to time one result.

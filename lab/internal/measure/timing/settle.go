@@ -71,7 +71,7 @@ func (p *pass) looksFinal(g *group, r *result) bool {
 		return true
 	case g.hasRareCost():
 		return false
-	case r.skewedChecks > 0 && count(r.timed.Samples) < rareByChance:
+	case r.skewedChecks > 0 && g.executionsOwed(r) > 0 && count(r.timed.Samples) < rareByChance:
 		return false // If the machine did not cause that skew, the samples must show what did.
 	}
 	return !r.mayPutOff() || g.spent >= p.share/2 && !r.keepsGrowing()
@@ -143,31 +143,31 @@ func (Settling) shorten(t *turn, length time.Duration) time.Duration {
 	return min(length, max(2*(t.elapsed()-t.began), lives, t.group.spent/turnsOfSpent))
 }
 
-// plainExecutions gives a whole cycle of a rare cost if the group can afford that. A result's first check
-// has little more, unless a gate depends on it.
-func (Settling) plainExecutions(t *turn, r *result, usual int) int {
+// plainExecutions keeps a check brief while nothing calls for more. It gives the first two a whole cycle of a
+// rare cost, if the group can afford that.
+func (goal Settling) plainExecutions(t *turn, r *result, usual int) int {
 	var cycles time.Duration
 	for _, member := range t.present {
 		cycles += time.Duration(min(rareCycle, t.group.executionsOwed(member))) * t.paces[member].Execution
 	}
-	spare := min(time.Duration(cycleShare*float64(t.share)), t.Budget-t.elapsed())
-	r.checkedBriefly = false
-	if cycles > spare || len(r.gaps) > 1 || slices.ContainsFunc(t.present, (*result).mayPutOff) {
-		return usual
+	canAfford := cycles <= min(time.Duration(cycleShare*float64(t.share)), t.Budget-t.elapsed())
+	executions := usual
+	if canAfford && !slices.ContainsFunc(t.present, (*result).mayPutOff) {
+		if r.skewedChecks == 0 && t.Undecided == nil && !goal.wantsCheck(t, r) {
+			executions = min(usual, int(briefPlain/max(1, t.paces[r].Execution)))
+		}
+		if len(r.gaps) < 2 {
+			executions = max(executions, min(rareCycle, t.group.executionsOwed(r)))
+		}
 	}
-	least := usual
-	if len(r.gaps) == 0 && t.Undecided == nil {
-		least = min(usual, int(briefPlain/max(1, t.paces[r].Execution)))
-	}
-	executions := max(least, min(rareCycle, t.group.executionsOwed(r)))
-	r.checkedBriefly = executions < usual
+	r.hadWholeCheck = r.hadWholeCheck || executions >= usual
 	return executions
 }
 
-// wantsCheck makes up for a brief check if the pass is a long one after all. It then sees all that a pass
+// wantsCheck makes up for brief checks if the pass is a long one after all. It then sees all that a pass
 // without a goal would.
 func (Settling) wantsCheck(t *turn, r *result) bool {
-	return r.checkedBriefly && !r.Steady && !t.group.livesLong && t.group.spent >= t.share/6
+	return !r.hadWholeCheck && !r.Steady && t.group.spent >= t.share/6
 }
 
 // forgetShortLives drops a group's samples once it is found to have a rare cost. Their backends may not have

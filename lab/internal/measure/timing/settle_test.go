@@ -104,6 +104,15 @@ func TestAVastGapSettlesAtOnce(t *testing.T) {
 	}
 }
 
+func TestASlowSpellHasNoOutliers(t *testing.T) {
+	var spell, rare timing.Measured
+	spell.NoteTimes([]time.Duration{10 * ms, 10 * ms, 10 * ms, 17 * ms, 18 * ms})
+	rare.NoteTimes([]time.Duration{10 * ms, 10 * ms, 10 * ms, 10 * ms, 25 * ms})
+	if spell.Ordinary != 13*ms || rare.Ordinary != 10*ms || spell.Typical != 10*ms {
+		t.Errorf("got %+v and %+v", spell, rare)
+	}
+}
+
 func TestTheCeilingGivesTheOrdinaryInterval(t *testing.T) {
 	run := simulate(1, time.Second, 1100*ms).settle(t, 1)
 	if run.Timing.StoppedBy != record.ByBudget || run.Results[0].AnyTime || run.Results[1].AnyTime {

@@ -273,7 +273,7 @@ func (c *connection) Run(_ context.Context, burst timing.Burst) error {
 	if c.how.Lifetime != 1 {
 		c.pace = sample.Took / time.Duration(burst.Timed)
 	}
-	sample.Typical = stats.Median(times)
+	sample.NoteTimes(times)
 	c.measured = append(c.measured, sample)
 	return nil
 }
