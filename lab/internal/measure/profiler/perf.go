@@ -23,8 +23,9 @@ const (
 	mostStack  = 65528
 )
 
-// mostCut is the share of stacks that may be cut short before more is asked for.
-const mostCut = 0.02
+// mostCut is the share of stacks that may be cut short before more is asked for. About 2% fail to unwind
+// however much is copied.
+const mostCut = 0.05
 
 // touchStack recurses through well over mostStack bytes. The kernel's copy of a
 // stack stops at the first page that has never been used, such as the middle of

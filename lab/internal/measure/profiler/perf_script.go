@@ -140,9 +140,7 @@ func (s *script) noteSample(r ingest.ScriptRecord) []*scriptFrame {
 			s.absolute = s.absolute || f.inFile() && f.Address>>32 != 0
 		}
 	}
-	// One stack in 50 or so fails to unwind near its leaf, and a larger copy would not help that.
-	const nearLeaf = 3
-	if n := len(stack); n > nearLeaf && stack[n-1].inFile() && !isWhole(stack) {
+	if n := len(stack); n > 1 && stack[n-1].inFile() && !isWhole(stack) {
 		s.cut++
 	}
 	return stack

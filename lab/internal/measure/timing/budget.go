@@ -54,12 +54,16 @@ func (t *turn) length() time.Duration {
 // earliestEnd is the time in the pass before which the turn's rounds must not end. It is called just after
 // the warm-up. All backends end their warm-up at the same point of a rare cost's cycle, so one execution on
 // each would always miss that cost, or always meet it. Where there may be such a cost, the rounds last as
-// long as the warm-up did, whatever the budget.
+// long as the warm-up did, whatever the budget. They also have time for a few executions after a short one.
 func (t *turn) earliestEnd() time.Duration {
-	if !slices.ContainsFunc(t.present, (*result).mayHaveRareCost) {
-		return 0
+	const few = 10
+	var least time.Duration
+	for _, r := range t.present {
+		if r.mayHaveRareCost() {
+			least = max(least, t.elapsed()-t.opened, min(few*r.pace, longestPlain))
+		}
 	}
-	return 2*t.elapsed() - t.opened
+	return t.elapsed() + least
 }
 
 func owes(r *result) bool { return r.blocks < FewestBlocks }

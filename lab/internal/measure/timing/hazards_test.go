@@ -146,7 +146,7 @@ func TestARareCostIsMetAfterAWarmUpThatFillsTheTurn(t *testing.T) {
 	const truth = 3 * 100 * ms
 	for seed := range int64(2000) {
 		s := simulate(seed, 100*ms)
-		s.warmUp = time.Duration(1+seed%2) * time.Second
+		s.warmUp = time.Duration(seed%3) * time.Second
 		s.jobs[0].cost = func(s state) time.Duration {
 			return time.Duration(either(s.onBackend%3 == 2, 7, 1)) * 100 * ms
 		}
