@@ -93,6 +93,14 @@ func Median[T ~int64 | ~float64](values []T) T {
 	return (lower + upper) / 2
 }
 
+// Sum adds values up.
+func Sum[T ~int | ~int64 | ~float64](values []T) (total T) {
+	for _, value := range values {
+		total += value
+	}
+	return total
+}
+
 // Margin is the upper arm of an interval, relative to its value.
 func Margin(e record.Estimate) float64 { return e.High/e.Value - 1 }
 

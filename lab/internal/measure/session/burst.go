@@ -84,14 +84,14 @@ func (b burst) times(played wire.Played) burstTimes {
 	var untimed []time.Duration
 	for laps := range slices.Chunk(played.Laps, len(b.cycle)) {
 		t.laps = append(t.laps, laps[:b.timed]...)
-		t.executions = append(t.executions, sum(laps[:b.timed]))
+		t.executions = append(t.executions, stats.Sum(laps[:b.timed]))
 		if len(laps) > b.timed {
-			untimed = append(untimed, sum(laps[b.timed:]))
+			untimed = append(untimed, stats.Sum(laps[b.timed:]))
 		}
 	}
 	if untimed != nil {
 		// The kernel does not say when time was stolen. It is shared as the two parts' delays are.
-		t.took = sum(t.executions)
+		t.took = stats.Sum(t.executions)
 		delay := delays(t.executions)
 		t.stolen = time.Duration(float64(delay) * float64(t.stolen) /
 			float64(max(1, t.stolen, delay+delays(untimed))))
@@ -104,13 +104,6 @@ func delays(times []time.Duration) (total time.Duration) {
 	usual, _ := stats.Middle(times)
 	for _, took := range times {
 		total += max(0, took-usual)
-	}
-	return total
-}
-
-func sum(times []time.Duration) (total time.Duration) {
-	for _, took := range times {
-		total += took
 	}
 	return total
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"splab/lab/internal/analysis/stats"
 	"splab/lab/internal/input/sqlscript"
 	"splab/lab/internal/server/wire"
 )
@@ -23,7 +24,7 @@ func TestOnlyTimedRequestsCount(t *testing.T) {
 		"stolen from both":            {[]time.Duration{10, 500, 110, 1400, 10, 500, 10}, 1000, 40},
 		"more stolen than is delayed": {[]time.Duration{10, 800, 20, 800, 10, 800, 10}, 910, 40},
 	} {
-		got := b.times(wire.Played{Took: sum(c.laps), Stolen: c.stolen, Laps: c.laps})
+		got := b.times(wire.Played{Took: stats.Sum(c.laps), Stolen: c.stolen, Laps: c.laps})
 		if got.took-got.stolen != c.want || len(got.executions) != 4 {
 			t.Errorf("%s: got %+v; want %d in all", name, got, c.want)
 		}

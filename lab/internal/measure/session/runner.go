@@ -13,8 +13,6 @@ import (
 )
 
 const (
-	// fewestSamples must fit the budget, or they are made shorter than their recipe says.
-	fewestSamples = 25
 	// longestPlay bounds the requests that are encoded at once, and that share one --timeout.
 	longestPlay = 50 * time.Millisecond
 	// wakeUp is above the time that a round trip can lose while idle CPUs wake.
@@ -126,18 +124,19 @@ func (c *ownConnection) Pace() timing.Pace {
 		execution += c.result.site.CopyTime / time.Duration(max(1, c.how.Lifetime-settledAfter))
 	}
 	return timing.Pace{
-		Execution: execution, Sample: min(c.how.Sample, c.pass.opts.Budget/fewestSamples),
-		Sliceable: c.sliceable,
+		Execution: execution, Sample: min(c.how.Sample, c.pass.opts.Budget/timing.FewestSamples),
+		Sliceable: c.sliceable, TimesEach: c.how.Lifetime != 1,
 	}
 }
 
 func (c *ownConnection) Run(ctx context.Context, burst timing.Burst) (err error) {
 	defer func() { c.hasFailed = err != nil }()
-	if _, err := c.execute(ctx, burst.LeadIn); err != nil {
+	_, leadIn, err := c.execute(ctx, burst.LeadIn)
+	if err != nil {
 		return err
 	}
 	alone := c.execution
-	sample, err := c.execute(ctx, burst.Timed)
+	sample, times, err := c.execute(ctx, burst.Timed)
 	if burst.Sliced {
 		c.execution = alone
 		err = c.checkSliced(sample.Took, err)
@@ -146,19 +145,21 @@ func (c *ownConnection) Run(ctx context.Context, burst timing.Burst) (err error)
 		err = c.backend.Finish(ctx)
 	}
 	if err == nil && burst.Timed > 0 {
+		sample.NoteTimes(leadIn, times)
 		c.samples = append(c.samples, sample)
 	}
 	return err
 }
 
 // execute runs so many executions back to back, and times them.
-func (c *ownConnection) execute(ctx context.Context, executions int) (sample timing.Measured, _ error) {
+func (c *ownConnection) execute(
+	ctx context.Context, executions int,
+) (sample timing.Measured, times []time.Duration, _ error) {
 	longest := min(longestPlay, cmp.Or(c.result.site.Timeout/4, longestPlay))
 	var spent time.Duration
-	var times []time.Duration
 	for left := executions; left > 0; {
 		if err := c.connect(ctx); err != nil {
-			return sample, err
+			return sample, times, err
 		}
 		b := c.backend
 		if left == executions {
@@ -167,10 +168,10 @@ func (c *ownConnection) execute(ctx context.Context, executions int) (sample tim
 		b.sizeBurst(min(left, b.data.Room(), int(longest/max(1, c.execution))))
 		began := time.Now()
 		if err := b.Reset(ctx); err != nil {
-			return sample, err
+			return sample, times, err
 		}
 		if _, err := b.Run(ctx); err != nil {
-			return sample, b.explainFailure(err)
+			return sample, times, b.explainFailure(err)
 		}
 		spent += time.Since(began)
 		left -= b.Executions()
@@ -180,19 +181,15 @@ func (c *ownConnection) execute(ctx context.Context, executions int) (sample tim
 		c.addLaps(b.last.laps)
 		if b.data.Room() == 0 {
 			if err := cmp.Or(b.Finish(ctx), c.checkCopy(ctx)); err != nil {
-				return sample, err
+				return sample, times, err
 			}
 			c.Close()
 		}
 	}
-	if executions == 0 {
-		return sample, nil
-	}
-	sample.NoteTimes(times)
-	if c.how.Lifetime != 1 {
+	if executions > 0 && c.how.Lifetime != 1 {
 		c.execution = spent / time.Duration(executions)
 	}
-	return sample, nil
+	return sample, times, nil
 }
 
 func (c *ownConnection) addLaps(laps []time.Duration) {

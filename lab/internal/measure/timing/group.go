@@ -17,6 +17,8 @@ type result struct {
 	pace time.Duration
 	// measured has the same samples as its runner gave them.
 	measured []Measured
+	// refills has the refill time of each sample that followed another result's.
+	refills []time.Duration
 	// blocks counts those that it has samples from, and spent is the time that those took.
 	blocks int
 	spent  time.Duration

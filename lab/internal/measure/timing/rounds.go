@@ -10,6 +10,7 @@
 //	rounds.go   the pass and its blocks
 //	group.go    a baseline and the results that are compared with it
 //	turn.go     one group's part of a block
+//	refill.go   samples that are long enough for the CPU's caches
 //	slice.go    rounds whose long executions share the CPU
 //	budget.go   how the time is shared, and when the pass ends
 //	goal.go     reasons to end it sooner; settle.go has the usual one

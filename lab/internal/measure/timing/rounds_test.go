@@ -24,13 +24,10 @@ func (s *simulation) mustTime(t *testing.T, schedule timing.Schedule) record.Tim
 }
 
 func TestATimeThatDependsOnWhatRanBefore(t *testing.T) {
-	// A lead-in is enough for the short execution. For the long one, the plain check must lengthen the
-	// samples.
 	for _, warm := range []time.Duration{ms, 15 * ms} {
 		s := simulate(1, 0, 30*ms)
 		s.jobs[0].cost = func(s state) time.Duration {
-			return time.Duration(either(s.afterOther, 2,
-				1)) * warm
+			return time.Duration(either(s.inARow == 0, 2, 1)) * warm
 		}
 		ratio := ratioOf(s.mustTime(t, timing.Schedule{Budget: 20 * time.Second}))
 		if want := float64(30*ms) / float64(warm); math.Abs(ratio.Value/want-1) > 0.05 {

@@ -3,6 +3,7 @@ package timing
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"splab/lab/internal/analysis/stats"
@@ -34,6 +35,8 @@ type Pace struct {
 	Sample time.Duration
 	// Sliceable is the time of an execution that only computes. It is zero if a burst must not be sliced.
 	Sliceable time.Duration
+	// TimesEach is set if a sample may have any number of executions, and gives the time of each.
+	TimesEach bool
 }
 
 // Burst is executions that run back to back.
@@ -55,11 +58,16 @@ type Measured struct {
 	Ordinary time.Duration
 	// Age counts the executions that its data had served before it.
 	Age int
+	// Refill is the time that its burst lost to cold caches, or nil if that is not known.
+	Refill *time.Duration
 }
 
-// NoteTimes takes those of its executions. An outlier takes over twice the typical time, which a spell in
-// which the machine is slow seldom explains.
-func (m *Measured) NoteTimes(times []time.Duration) {
+// NoteTimes takes the times of a burst's executions. An outlier takes over twice the typical time, which a
+// spell in which the machine is slow seldom explains.
+func (m *Measured) NoteTimes(leadIn, times []time.Duration) {
+	if burst := slices.Concat(leadIn, times); len(burst) > 1 {
+		m.Refill = new(refillTime(burst))
+	}
 	m.Typical = stats.Median(times)
 	var total, count time.Duration
 	for _, took := range times {

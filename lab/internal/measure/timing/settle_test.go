@@ -106,8 +106,8 @@ func TestAVastGapSettlesAtOnce(t *testing.T) {
 
 func TestASlowSpellHasNoOutliers(t *testing.T) {
 	var spell, rare timing.Measured
-	spell.NoteTimes([]time.Duration{10 * ms, 10 * ms, 10 * ms, 17 * ms, 18 * ms})
-	rare.NoteTimes([]time.Duration{10 * ms, 10 * ms, 10 * ms, 10 * ms, 25 * ms})
+	spell.NoteTimes(nil, []time.Duration{10 * ms, 10 * ms, 10 * ms, 17 * ms, 18 * ms})
+	rare.NoteTimes(nil, []time.Duration{10 * ms, 10 * ms, 10 * ms, 10 * ms, 25 * ms})
 	if spell.Ordinary != 13*ms || rare.Ordinary != 10*ms || spell.Typical != 10*ms {
 		t.Errorf("got %+v and %+v", spell, rare)
 	}

@@ -45,8 +45,10 @@ type state struct {
 	// onBackend and onData count the executions that those have had.
 	onBackend, onData int
 	pinned            bool
-	// afterOther is set if another job has just run, and amongOthers if another's connection is open.
-	afterOther, amongOthers bool
+	// inARow counts the executions since another job ran.
+	inARow int
+	// amongOthers is set if another job's connection is open.
+	amongOthers bool
 }
 
 // job is a result on a server of its own.
@@ -221,7 +223,9 @@ func (c *connection) connect() {
 
 func (c *connection) execute() time.Duration {
 	c.state.onData = *c.age
-	c.state.afterOther = c.last != c.job
+	if c.last != c.job {
+		c.state.inARow = 0
+	}
 	c.state.amongOthers = c.open > 1
 	took := float64(c.job.cost(c.state)) * math.Exp(c.luck+c.drift)
 	if c.now.Before(c.spell) {
@@ -229,6 +233,7 @@ func (c *connection) execute() time.Duration {
 	}
 	c.last = c.job
 	c.state.onBackend++
+	c.state.inARow++
 	*c.age++
 	c.job.oldest = max(c.job.oldest, *c.age)
 	c.now = c.now.Add(time.Duration(took))
@@ -242,7 +247,7 @@ func (c *connection) Pace() timing.Pace {
 	case c.choices.Pgbench && !c.how.Paused:
 		return timing.Pace{Execution: c.pace, Sample: 200 * time.Millisecond}
 	}
-	return timing.Pace{Execution: c.pace, Sample: cmp.Or(c.how.Sample, 20*ms)}
+	return timing.Pace{Execution: c.pace, Sample: cmp.Or(c.how.Sample, 20*ms), TimesEach: !c.choices.Pgbench}
 }
 
 func (c *connection) Run(_ context.Context, burst timing.Burst) error {
@@ -255,14 +260,11 @@ func (c *connection) Run(_ context.Context, burst timing.Burst) error {
 	}
 	sample := timing.Measured{Executions: float64(burst.Timed), Age: *c.age}
 	var times []time.Duration
-	for i := range burst.LeadIn + burst.Timed {
+	for range burst.LeadIn + burst.Timed {
 		if c.how.Lifetime > 0 && *c.age >= c.how.Lifetime {
 			c.connect()
 		}
-		if took := c.execute(); i >= burst.LeadIn {
-			sample.Took += took
-			times = append(times, took)
-		}
+		times = append(times, c.execute())
 	}
 	if burst.Timed == 0 {
 		return nil
@@ -270,10 +272,11 @@ func (c *connection) Run(_ context.Context, burst timing.Burst) error {
 	if c.samples++; c.samples == c.failAt {
 		return errPlanted
 	}
+	sample.Took = stats.Sum(times[burst.LeadIn:])
 	if c.how.Lifetime != 1 {
 		c.pace = sample.Took / time.Duration(burst.Timed)
 	}
-	sample.NoteTimes(times)
+	sample.NoteTimes(times[:burst.LeadIn], times[burst.LeadIn:])
 	c.measured = append(c.measured, sample)
 	return nil
 }

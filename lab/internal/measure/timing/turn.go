@@ -28,8 +28,18 @@ type turn struct {
 	// paces and connections are also those of the members that are present.
 	paces       map[*result]Pace
 	connections map[*result]Connection
-	// rounds has, for each round, when each member's sample began.
-	rounds []map[*result]time.Duration
+	// needLeadIn are the members whose samples have one even if they are a single execution.
+	needLeadIn map[*result]bool
+	// rounds has, for each round, how each member's sample began.
+	rounds []map[*result]start
+	// last is the member that has taken the latest sample, or nil.
+	last *result
+}
+
+// start is the time in the pass at which a sample began, and whether another result had just run.
+type start struct {
+	at         time.Duration
+	afterOther bool
 }
 
 // take opens the connections, takes the rounds, and closes the connections again.
@@ -42,6 +52,7 @@ func (t *turn) take(ctx context.Context) error {
 	}
 	t.connections = map[*result]Connection{}
 	t.paces = map[*result]Pace{}
+	t.needLeadIn = map[*result]bool{}
 	for _, r := range shuffled(t.rng, t.present) {
 		began := t.elapsed()
 		connection, err := r.Refined.Open(ctx, t.seed)
@@ -138,6 +149,10 @@ func (t *turn) size() {
 		}
 		t.paces[r] = pace
 		r.pace = pace.Execution
+	}
+	for _, r := range t.present {
+		var pace Pace
+		pace, t.needLeadIn[r] = t.allowForRefill(r, t.paces[r])
 		t.sizes[r] = float64(pace.Sample) / float64(max(1, pace.Execution))
 		least, most = min(least, t.sizes[r]), max(most, t.sizes[r])
 	}
@@ -154,21 +169,26 @@ const leadInShare = 0.2
 // burst is a sample of so many times the usual size.
 func (t *turn) burst(r *result, factor float64) Burst {
 	size := factor * t.sizes[r]
+	if t.needLeadIn[r] { // The number of timed executions must still vary, here between one and two.
+		size = max(size, factor*1.5)
+		return Burst{LeadIn: max(1, int(math.Round(leadInShare*size))), Timed: int(math.Round(size))}
+	}
 	return Burst{LeadIn: int(math.Round(leadInShare * size)), Timed: max(1, int(math.Round(size)))}
 }
 
 // round varies the size of its samples, so that no cost which recurs can keep falling in a lead-in.
 func (t *turn) round(ctx context.Context, members []*result) error {
 	factor := t.vary()
-	began := map[*result]time.Duration{}
+	began := map[*result]start{}
 	for together := range slices.Chunk(shuffled(t.rng, members), t.atOnce(members)) {
-		start := t.elapsed()
+		at := t.elapsed()
 		if err := t.runTogether(ctx, together, factor); err != nil {
 			return err
 		}
 		for _, r := range together {
-			began[r] = start
-			cost := (t.elapsed() - start) / time.Duration(len(together))
+			began[r] = start{at: at, afterOther: t.last != nil && t.last != r}
+			t.last = r
+			cost := (t.elapsed() - at) / time.Duration(len(together))
 			r.spent += cost
 			r.sampling += cost
 			r.rounds++
@@ -202,10 +222,13 @@ func (t *turn) keep(ctx context.Context) error {
 				r.blocks++
 				r.latest = t
 			}
-			sample := t.sample(measured[r][i], began[r])
+			sample := t.sample(measured[r][i], began[r].at)
 			sample.Round = round
 			r.timed.Samples = append(r.timed.Samples, sample)
 			r.measured = append(r.measured, measured[r][i])
+			if refill := measured[r][i].Refill; refill != nil && began[r].afterOther {
+				r.refills = append(r.refills, *refill)
+			}
 		}
 		round++
 		t.timing.Rounds = max(t.timing.Rounds, round)
