@@ -22,8 +22,11 @@ func applyGate(limit *float64, runs gated) error {
 		fmt.Fprintln(os.Stderr, "--fail-if-slower does not count", skipped)
 	}
 	if err == nil {
-		fmt.Fprintf(os.Stderr, "--fail-if-slower %.6g%% passed: no result is more than %.1f%% slower\n",
-			100**limit, math.Ceil(1000*runs.WorstCase())/10)
+		shown := "no result is slower"
+		if worst := runs.WorstCase(); worst > 0 {
+			shown = fmt.Sprintf("no result is more than %.1f%% slower", math.Ceil(1000*worst)/10)
+		}
+		fmt.Fprintf(os.Stderr, "--fail-if-slower %.6g%% passed: %s\n", 100**limit, shown)
 	}
 	return err
 }

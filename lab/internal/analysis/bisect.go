@@ -95,6 +95,26 @@ func Undecided(run *record.Run, ends record.Estimate) []record.Key {
 	return run.Keys()
 }
 
+// TooLoose lists the results of the ends' run, or of the last run, until their margins are a small part of
+// the change that is searched for. A result that cannot reach the threshold will not be searched for.
+func TooLoose(run *record.Run, b *record.Bisection) (keys []record.Key) {
+	for _, c := range run.Contrasts() {
+		_, result := run.Sides(c)
+		if result.Ratio == nil || !isTight(*result.Ratio, b) {
+			keys = append(keys, c.New)
+		}
+	}
+	return keys
+}
+
+func isTight(ratio record.Estimate, b *record.Bisection) bool {
+	if b.Ends == nil && !reaches(ratio.Low, b.Threshold) && !reaches(ratio.High, b.Threshold) {
+		return true
+	}
+	change := math.Log(cmp.Or(b.Ends, &ratio).Value)
+	return math.Log(ratio.High/ratio.Value) <= betweenRuns*math.Abs(change)
+}
+
 // Ranges gives a bisection's ranges, without their numbers of commits, once it has its suspects.
 // base is the ends' merge base, whose step bounds no range unless it is like the good end.
 func Ranges(b *record.Bisection, base record.Commit) []record.Range {

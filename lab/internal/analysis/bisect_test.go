@@ -40,6 +40,27 @@ func TestFollow(t *testing.T) {
 	}
 }
 
+func TestABisectionsRunsEndWhenTheyAreTightBesideTheChange(t *testing.T) {
+	for _, c := range []struct {
+		ends, ratio *record.Estimate
+		isLoose     bool
+	}{
+		{nil, new(around(1.25, 0.01)), false},
+		{nil, new(around(1.06, 0.01)), true},
+		{nil, new(around(1, 0.02)), false},
+		{nil, new(around(1.04, 0.02)), true},
+		{nil, nil, true},
+		{new(around(1.25, 0.01)), new(around(1, 0.01)), false},
+		{new(around(0.94, 0.005)), new(around(1, 0.01)), true},
+	} {
+		run := newBuildsBench(1, 1).run()
+		run.Results[1].Ratio = c.ratio
+		if got := TooLoose(run, &record.Bisection{Threshold: 0.05, Ends: c.ends}); (got != nil) != c.isLoose {
+			t.Errorf("%+v with the ends at %+v: got %v", c.ratio, c.ends, got)
+		}
+	}
+}
+
 func TestSidesAreAlikeForSlowerAndFaster(t *testing.T) {
 	for _, ends := range []float64{1.2, 1 / 1.2} {
 		for _, c := range []struct {

@@ -107,9 +107,17 @@ func (b *bisector) timingOnly(label string) Options {
 	return opts
 }
 
+// tight has a run go on beyond the point at which it would settle. Each step is judged against the ends'
+// ratio, and the last run must tell a part of that change from all of it.
+func (b *bisector) tight(opts Options) Options {
+	if opts.settles() && opts.Precision == 0 {
+		opts.undecided = func(run *record.Run) []record.Key { return analysis.TooLoose(run, &b.Bisection) }
+	}
+	return opts
+}
+
 func (b *bisector) measureEnds(ctx context.Context) error {
-	opts := b.timingOnly("the ends")
-	opts.Time = opts.budget(b.plan) // Each step is judged against this ratio, which so must be a tight one.
+	opts := b.tight(b.timingOnly("the ends"))
 	run, err := b.measure(ctx, endsRun, opts, side{"good", b.Good}, side{"bad", b.Bad})
 	if err != nil {
 		return err
@@ -224,7 +232,7 @@ func (b *bisector) announce(next record.Commit, untried int) {
 			spent += step.Seconds
 		}
 		each := time.Duration(spent / float64(len(b.Steps)) * float64(time.Second))
-		confirming := 2 * b.opts.budget(b.plan) // with its profiles
+		confirming := 2 * cmp.Or(b.opts.Time, each) // with its profiles
 		left := each*time.Duration(steps) + confirming
 		forecast = fmt.Sprintf(", about %s left", left.Round(10*time.Second))
 	}
@@ -293,8 +301,7 @@ func (b *bisector) confirm(ctx context.Context) error {
 		}
 	}
 	b.opts.news().Notef("Confirming %s against %s.", newest.Short(), parent.Short())
-	opts := b.opts
-	opts.Time = opts.budget(b.plan) // It takes a tight ratio to tell a part of the change from all of it.
+	opts := b.tight(b.opts)
 	opts.Progress = opts.news().Within("confirming")
 	run, err := b.measure(ctx, lastRun, opts, side{"before", parent}, side{"after", newest})
 	if err != nil {

@@ -170,7 +170,7 @@ func (r *recorder) tabulate(seen record.Observed) {
 func (r *recorder) tell(news progress.News) {
 	if news.Stage != "" {
 		news.Table = r.table
-		news.AtMost = news.Total > 0 && r.opts.settles()
+		news.AtMost = news.Total > 0 && (r.opts.settles() || r.opts.undecided != nil)
 	}
 	r.opts.news().Tell(news)
 }

@@ -9,6 +9,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
@@ -82,7 +83,10 @@ func (c *private) programID(ctx context.Context) string {
 }
 
 // contentID is the buildID of a file on this machine, or "" if that cannot be read.
-func contentID(name string) string {
+func contentID(name string) string { return contentIDWithin(name, math.MaxInt32) }
+
+// contentIDWithin is also "" if it would have to read more than so many bytes.
+func contentIDWithin(name string, largest int64) string {
 	file, err := os.Open(name)
 	if err != nil {
 		return ""
@@ -90,6 +94,9 @@ func contentID(name string) string {
 	defer file.Close() //nolint:errcheck // it is only read
 	if id := linkerID(file); id != "" {
 		return id
+	}
+	if info, err := file.Stat(); err != nil || info.Size() > largest {
+		return ""
 	}
 	content, err := io.ReadAll(file)
 	if err != nil {
@@ -161,16 +168,8 @@ func fileID(name string) string {
 	if err != nil || !info.Mode().IsRegular() {
 		return ""
 	}
-	if file, err := os.Open(name); err == nil {
-		defer file.Close() //nolint:errcheck // it is only read
-		if id := linkerID(file); id != "" {
-			return id
-		}
-		if info.Size() <= largestRead {
-			if content, err := io.ReadAll(file); err == nil {
-				return buildID(content)
-			}
-		}
+	if id := contentIDWithin(name, largestRead); id != "" {
+		return id
 	}
 	target, _ := filepath.EvalSymlinks(name)
 	return fmt.Sprint(cmp.Or(target, name), info.Size(), info.ModTime().UnixNano())
