@@ -137,7 +137,7 @@ func BenchmarkSoonerMakeRun(b *testing.B) {
 	var ofRatios, ofAllocation float64
 	for _, a := range sooner(b, now, earlier, nil) {
 		for _, result := range a.Results {
-			if result.Ratio != nil && result.Ratio.Value < stats.Vast {
+			if r := result.Ratio; r != nil && max(r.Value, 1/r.Value) < stats.Vast {
 				ofRatios = max(ofRatios, stats.Margin(*result.Ratio))
 			}
 			for _, cost := range result.Costs {
