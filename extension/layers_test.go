@@ -9,7 +9,7 @@ import (
 )
 
 // layers are the probe's folders. Each may include only its own headers, and those of earlier ones.
-var layers = []string{"core", "buffers", "count", "places", "sampler", "clients"}
+var layers = []string{"core", "buffers", "count", "places", "plans", "sampler", "clients"}
 
 var include = regexp.MustCompile(`#include "(\w+)/`)
 

@@ -71,6 +71,15 @@ AS 'MODULE_PATHNAME' LANGUAGE C;
 CREATE FUNCTION places_report() RETURNS bytea
 AS 'MODULE_PATHNAME' LANGUAGE C;
 
+-- Counts the rows and pages of each plan node from now on. It needs a backend whose places
+-- have never been followed. See src/plans/plans.h.
+CREATE FUNCTION plans_start() RETURNS void
+AS 'MODULE_PATHNAME' LANGUAGE C;
+
+-- Ends that, and gives the counts and each node's conditions as JSON.
+CREATE FUNCTION plans_report() RETURNS bytea
+AS 'MODULE_PATHNAME' LANGUAGE C;
+
 -- Has each session that preloads the probe from now on sample itself. See src/clients/clients.c.
 CREATE FUNCTION clients_start(period_us int) RETURNS void
 AS 'MODULE_PATHNAME' LANGUAGE C STRICT;

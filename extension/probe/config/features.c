@@ -136,6 +136,18 @@ int			test = T_TidRangeScanState;
 int			test = T_MemoizeState;
 #endif
 
+/* 13 */
+#ifdef HAVE_DEPARSE_PLAN
+#include "utils/ruleutils.h"
+int			test = sizeof(&set_deparse_context_plan);
+#endif
+
+/* 19 */
+#ifdef HAVE_NODE_INSTRUMENTATION
+#include "executor/instrument.h"
+int			test = offsetof(NodeInstrumentation, instr);
+#endif
+
 /* 18 */
 #ifdef HAVE_CACHED_FUNCTION
 #include "plpgsql.h"

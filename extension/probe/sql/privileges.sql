@@ -17,6 +17,8 @@ select sampler_ticks();
 select places_start(1000, false);
 select places_stop();
 select places_report();
+select plans_start();
+select plans_report();
 select wait_event_name(0);
 select ready_backend(0);
 select evict_buffers();

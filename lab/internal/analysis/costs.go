@@ -7,6 +7,7 @@ import (
 	"github.com/google/pprof/profile"
 
 	"splab/lab/internal/analysis/attribute"
+	"splab/lab/internal/analysis/diagnose"
 	"splab/lab/internal/analysis/stats"
 	"splab/lab/internal/record"
 )
@@ -83,13 +84,14 @@ func ownLines[T any](rows []T, detail func(T) record.Detail) []T {
 	return largest(slices.DeleteFunc(rows, func(row T) bool { return !detail(row).InExtension }))
 }
 
-// addSQL gives a result the plan that ran, and its costliest rows by each level of its SQL.
-func addSQL(result *record.Result, source attribute.Source) {
+// addSQL gives a result the plan that ran, its costliest rows by each level of its SQL, and its diagnoses.
+func addSQL(result *record.Result, source attribute.Source, inspection record.Inspection) {
 	const mostRows = 10
 	if !attribute.HasPlaces(source.Profile) {
 		return
 	}
-	result.Plan = attribute.PlanOf(source.Profile)
+	result.Plan = attribute.PlanOf(source.Profile, inspection)
+	result.Diagnoses = diagnose.Find(source.Profile, inspection)
 	result.InSQL = attribute.RowsBy(source, record.SQLSplits...)
 	for by, rows := range result.InSQL {
 		result.InSQL[by] = rows[:min(len(rows), mostRows)]
@@ -115,7 +117,7 @@ func addCosts(run *record.Run, seen record.Observed) []record.Diagnostic {
 		}
 		result.CPUNsPerUnit = explained.CPUNsPerUnit
 		result.Hotspot = explained.Hotspot
-		addSQL(result, SourceOf(run, result, profiled.Profile))
+		addSQL(result, SourceOf(run, result, profiled.Profile), profiled.Inspection)
 		result.Functions = largest(explained.Functions)
 		result.Sampler = profiled.Sampler
 		result.ProfileSamples = explained.Samples

@@ -20,11 +20,14 @@ type Findings struct {
 	Compared []*record.Result
 	// Focus is the result to explain first. It is nil only without results.
 	Focus *record.Result
+	// Cause is that of the Focus.
+	Cause Cause
 
 	// Changes are the slower and faster results that are worth a sentence each, the
-	// most interesting first, and MoreChanges is how many others there are.
-	Changes     []*record.Result
-	MoreChanges int
+	// most interesting first.
+	Changes []*record.Result
+	// WorstLoss and BestWin are nil if no result is slower, or faster.
+	WorstLoss, BestWin *record.Result
 	// Same and Unclear are in the ladder's order. A voided result is in neither.
 	Same, Unclear []*record.Result
 
@@ -64,8 +67,11 @@ func Find(run *record.Run) Findings {
 	changed := slices.DeleteFunc(slices.Clone(f.Compared), func(r *record.Result) bool {
 		return !r.Verdict.IsChange()
 	})
-	f.Changes = worthTelling(run, changed)
-	f.MoreChanges = len(changed) - len(f.Changes)
+	if f.Focus != nil {
+		f.Cause = CauseOf(run, f.Focus)
+	}
+	f.WorstLoss, f.BestWin = extremes(changed)
+	f.Changes = f.worthTelling(run, changed)
 	f.Series = sweepSeries(run, f.Ladder)
 	f.CountIsNews = len(changed) == 0 && chiefCountChanged(run)
 	return f
@@ -151,22 +157,43 @@ const (
 // worthTelling picks from results in order of interest. Across builds each change is
 // news. Between variants the ladder has them all, so the first, and the two ends of
 // the ladder, are enough.
-func worthTelling(run *record.Run, changed []*record.Result) []*record.Result {
+func (f Findings) worthTelling(run *record.Run, changed []*record.Result) []*record.Result {
 	if run.Axis() == record.Builds {
 		return changed[:min(len(changed), mostChangedBuilds)]
 	}
 	if len(changed) == 0 || len(changed) <= mostChangedVariants && len(run.Swept) == 0 {
 		return changed
 	}
-	byRatio := func(a, b *record.Result) int { return cmp.Compare(a.Ratio.Value, b.Ratio.Value) }
 	told := []*record.Result{changed[0]}
-	if slowest := slices.MaxFunc(changed, byRatio); slowest != told[0] && slowest.Verdict == record.Slower {
-		told = append(told, slowest)
-	}
-	if fastest := slices.MinFunc(changed, byRatio); fastest != told[0] && fastest.Verdict == record.Faster {
-		told = append(told, fastest)
+	for _, end := range []*record.Result{f.WorstLoss, f.BestWin} {
+		if end != nil && end != told[0] {
+			told = append(told, end)
+		}
 	}
 	return told
+}
+
+func extremes(changed []*record.Result) (worstLoss, bestWin *record.Result) {
+	for _, result := range changed {
+		switch ratio := result.Ratio.Value; {
+		case result.Verdict == record.Slower && (worstLoss == nil || ratio > worstLoss.Ratio.Value):
+			worstLoss = result
+		case result.Verdict == record.Faster && (bestWin == nil || ratio < bestWin.Ratio.Value):
+			bestWin = result
+		}
+	}
+	return worstLoss, bestWin
+}
+
+// LargestChange is the most that the intervals of some results allow, either way, rounded up to a whole
+// percent. It also reports whether that is small enough to be an answer in itself.
+func LargestChange(results ...*record.Result) (change float64, isSmall bool) {
+	const small, rounding = 0.05, 1e-9
+	for _, result := range results {
+		change = max(change, result.Ratio.High-1, 1-result.Ratio.Low)
+	}
+	change = max(1, math.Ceil(100*change-rounding)) / 100
+	return change, change <= small
 }
 
 // largeFactor is by how much a count must change to lead a report.

@@ -17,9 +17,8 @@ func TestFindingsBetweenVariants(t *testing.T) {
 	for focus, want := range map[string]string{"": "x5 x0.2", "x2": "x2 x5 x0.2"} {
 		b.header.Focus = focus
 		f := Find(b.run())
-		if names(f.Changes) != want || f.Focus != f.Changes[0] || len(f.Changes)+f.MoreChanges != 5 {
-			t.Errorf("with the focus %q, told of %s and %d more; want %s",
-				focus, names(f.Changes), f.MoreChanges, want)
+		if names(f.Changes) != want || f.Focus != f.Changes[0] || f.BestWin.Name != "x0.2" {
+			t.Errorf("with the focus %q, told of %s; want %s", focus, names(f.Changes), want)
 		}
 		if names(f.Same) != "twin" || names(f.Unclear) != "erratic" || f.Ladder[0].Name != "x5" {
 			t.Errorf("same: %s; unclear: %s; ladder: %s", names(f.Same), names(f.Unclear), names(f.Ladder))

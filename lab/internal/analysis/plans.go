@@ -46,7 +46,7 @@ func ComparePlans(baseResult, newResult *record.Result) *PlanDifference {
 		Scans:   scanDifferences(base, new),
 		Workers: base.Workers != new.Workers,
 		Spills:  spillsMore(baseResult, newResult) || spillsMore(newResult, baseResult),
-		JIT:     base.JIT != new.JIT,
+		JIT:     base.JIT != new.JIT && compilingMatters(baseResult, newResult),
 	}
 	// A result with no plan, or whose C reads the tables itself, joins in no other way.
 	if len(nodesOf(base, isScan)) > 0 && len(nodesOf(new, isScan)) > 0 {
@@ -56,6 +56,15 @@ func ComparePlans(baseResult, newResult *record.Result) *PlanDifference {
 		return nil
 	}
 	return d
+}
+
+// compilingMatters reports whether JIT has a real share of either result's time. It may have without profiles.
+func compilingMatters(results ...*record.Result) bool {
+	const notable = 0.2
+	isCompiling := func(c record.Cost) bool { return c.Category == "jit" && c.Share >= notable }
+	return slices.ContainsFunc(results, func(r *record.Result) bool {
+		return r.Plan.JIT && (len(r.Costs) == 0 || slices.ContainsFunc(r.Costs, isCompiling))
+	})
 }
 
 func spillsMore(a, b *record.Result) bool {

@@ -9,6 +9,7 @@
 //	pgbench    the real pgbench, and samples from its log
 //	profiler   a live backend to a profile
 //	symbol     a profile's addresses to names
+//	inspect    the rows and conditions of the plans in a profile
 //	counter    exact counts, and cold caches
 //	repeat     the script that repeats a run with psql alone
 //

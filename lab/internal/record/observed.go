@@ -125,6 +125,8 @@ type Profiles struct {
 type Profiled struct {
 	Profile *profile.Profile
 	Sampler string
+	// Inspection is empty if the result could not be inspected.
+	Inspection Inspection
 }
 
 // Counts has the counts of each result that was counted.

@@ -33,6 +33,23 @@ type PlanNode struct {
 	Index    string `json:"index,omitempty"`
 	// Share is the part of the result's time that it took, less that of the nodes below it.
 	Share float64 `json:"share,omitempty"`
+	// NodeWork is nil unless the node also ran in the inspection.
+	*NodeWork
+}
+
+// NodeWork is what EXPLAIN ANALYZE would say of a node, over all the runs of its statement in one execution.
+type NodeWork struct {
+	// Filter has a join's filter too.
+	Filter         string  `json:"filter,omitempty"`
+	IndexCondition string  `json:"index_condition,omitempty"`
+	Loops          float64 `json:"loops"`
+	// Rows, EstimatedRows and RemovedRows are for one loop.
+	Rows          float64 `json:"rows"`
+	EstimatedRows float64 `json:"estimated_rows"`
+	RemovedRows   float64 `json:"removed_rows,omitempty"`
+	// Pages were asked for in one loop, and TempBytes written in all. Neither has those of the nodes below it.
+	Pages     float64 `json:"pages,omitempty"`
+	TempBytes float64 `json:"temp_bytes,omitempty"`
 }
 
 // String reads "Index Scan using t_pkey on t".

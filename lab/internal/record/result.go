@@ -115,6 +115,8 @@ type Result struct {
 	// InSQL has the costliest rows by each of SQLSplits, and Hotspot the one that says most.
 	InSQL   map[Split][]Row `json:"in_sql,omitempty"`
 	Hotspot *Hotspot        `json:"hotspot,omitempty"`
+	// Diagnoses are the known reasons for its time, largest first.
+	Diagnoses []Diagnosis `json:"diagnoses,omitempty"`
 	// Gap splits the difference from the baseline, when both have a profile. If either
 	// has parallel workers, it is the difference in CPU time.
 	Gap *Diff `json:"gap,omitempty"`

@@ -18,6 +18,7 @@
 #ifndef SPLAB_PLACES_H
 #define SPLAB_PLACES_H
 
+#include "executor/execdesc.h"
 #include "lib/stringinfo.h"
 #include "nodes/execnodes.h"
 
@@ -135,6 +136,7 @@ extern INTERNAL void places_begin_report(StringInfo json);
 /* statements.c */
 extern INTERNAL bool places_saw_jit;
 extern INTERNAL void places_hook_statements(void);
+extern INTERNAL PlaceId place_of_query(QueryDesc *query);
 
 /* spelling.c */
 extern INTERNAL PlaceId place_of_text(const char *text, Size length, bool literal);

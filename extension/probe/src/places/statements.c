@@ -50,11 +50,18 @@ place_of_statement(const char *text, int location, int length, bool literal)
 	return place_of_text(text + location, length > 0 ? length : strlen(text + location), literal);
 }
 
+pg_noinline PlaceId
+place_of_query(QueryDesc *query)
+{
+	PlannedStmt *stmt = query->plannedstmt;
+
+	return place_of_statement(query->sourceText, stmt->stmt_location, stmt->stmt_len, false);
+}
+
 static pg_noinline Mark
 find_query(QueryDesc *query)
 {
-	PlannedStmt *stmt = query->plannedstmt;
-	PlaceId		id = place_of_statement(query->sourceText, stmt->stmt_location, stmt->stmt_len, false);
+	PlaceId		id = place_of_query(query);
 
 	*SHORTCUT(query) = NEW_SHORTCUT(query, id);
 	return MARK_OF(id);

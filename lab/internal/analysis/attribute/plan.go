@@ -14,7 +14,7 @@ const mostPlans = 40
 
 // PlanOf gives the plans that ran in a profile, the costliest first, or nil if it has no places.
 // A statement that ran from several places has one.
-func PlanOf(p *profile.Profile) *record.Plan {
+func PlanOf(p *profile.Profile, inspection record.Inspection) *record.Plan {
 	e := record.ExecutionOf(p)
 	if len(e.Places) == 0 {
 		return nil
@@ -33,6 +33,9 @@ func PlanOf(p *profile.Profile) *record.Plan {
 			continue
 		}
 		node := record.PlanNode{Type: place.Name, Relation: place.Relation, Index: place.Index}
+		if inspected, ran := inspection.Nodes[id]; ran {
+			node.NodeWork = &inspected.NodeWork
+		}
 		parent := trees[place.Parent]
 		if parent == nil {
 			parent = root

@@ -196,7 +196,7 @@ func testMultiExec(t *testing.T, b *bench, s *Sampler) {
 		select count(*) from many join five on many.k = five.k + costly(2000 + five.k)`), brief/2)
 	wantShare(t, "the hash", rowOf(t, p, record.ByNode, "Hash").Share, 0.2, 1)
 	const want = "Aggregate > Hash Join > Seq Scan on many > Hash > Seq Scan on five"
-	if got := attribute.PlanOf(p).Nodes.String(); got != want {
+	if got := attribute.PlanOf(p, record.Inspection{}).Nodes.String(); got != want {
 		t.Errorf("the plan is %s", got)
 	}
 

@@ -124,11 +124,15 @@ func (p *profiling) run(ctx context.Context) error {
 			Total: p.timed + p.profilingTime(p.results, p.needs),
 		})
 		recorded, err := p.record(ctx, sampler, r)
+		profiled := record.Profiled{Profile: recorded, Sampler: string(sampler.Mode())}
+		if err == nil {
+			profiled.Inspection, err = p.inspect(ctx, r, record.ExecutionOf(recorded))
+		}
 		if err == nil {
 			err = r.hideData(ctx, recorded)
 		}
 		if err == nil {
-			p.profiles.Of[r.key] = record.Profiled{Profile: recorded, Sampler: string(sampler.Mode())}
+			p.profiles.Of[r.key] = profiled
 		} else if err := p.recover(ctx, r, err); err != nil {
 			return err
 		}

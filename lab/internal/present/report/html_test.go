@@ -18,7 +18,8 @@ func TestPage(t *testing.T) {
 		p := b.open(t, page, 1200)
 		p.expect(`$$("section").map((s) => s.id)`,
 			"findings,ladder,costs,gap,callers,flames,samples,notes,skipped,warnings,setup,variants")
-		p.expect(`$(".lead strong").textContent`, "spi costs 140 ns per row more than sql (3.33x):")
+		p.expect(`$(".lead strong").textContent.split(":")[0]`,
+			"spi is slower than sql (3.33x, 95% interval 3.31 to 3.36)")
 		const width = `.getBoundingClientRect().width`
 		p.expect(`($$("#ladder .bar")[1]`+width+` / $$("#ladder .bar")[3]`+width+`).toFixed(1)`, "3.3")
 		p.expect(`($$(".stack")[1].querySelector("[data-category=allocset]")`+width+` / $$(".stack")[3]`+

@@ -72,7 +72,7 @@ func runOf(base, new attribute.Source) fixture {
 		e := attribute.Explain(source)
 		f.Results[i].Costs = e.Costs
 		f.Results[i].CPUNsPerUnit = e.CPUNsPerUnit
-		f.Results[i].Plan = attribute.PlanOf(source.Profile)
+		f.Results[i].Plan = attribute.PlanOf(source.Profile, record.Inspection{})
 		f.Results[i].InSQL = attribute.RowsBy(source, record.SQLSplits...)
 	}
 	return f

@@ -26,6 +26,23 @@ func otherJob(res *record.Result) string {
 // butDiffers ends a claim about a result's time.
 func butDiffers(res *record.Result) string { return unlessBlank(", but %s", otherJob(res)) }
 
+// onlyLikeness reads "same answer, same data", for the finding of a run that has one comparison.
+func (r *run) onlyLikeness(res *record.Result) string {
+	if len(r.found.Compared) != 1 || res.Agreement == nil || isSurvey(r.Run) {
+		return ""
+	}
+	return likeness(res.Agreement)
+}
+
+// agreementNotes are agreementFindings, less what the finding has said.
+func (r *run) agreementNotes() []doc.Lead {
+	sentences := agreementFindings(r)
+	if len(r.found.Compared) == 1 && !r.Voided(r.found.Focus) && r.onlyLikeness(r.found.Focus) != "" {
+		return sentences[1:]
+	}
+	return sentences
+}
+
 // agreementFindings has a sentence for the results that agree in the same way, and one for each reason for
 // which something was left out.
 func agreementFindings(runs ...*run) (sentences []doc.Lead) {

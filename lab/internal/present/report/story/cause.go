@@ -3,13 +3,12 @@ package story
 import (
 	"slices"
 
-	"splab/lab/internal/analysis"
 	"splab/lab/internal/present/doc"
 	"splab/lab/internal/record"
 	"splab/lab/internal/shell"
 )
 
-// A short report has one table for the cause: the one that is nearest to what the user can change.
+// A short report has one table for the cause: the one that package analysis has chosen.
 
 // How many rows that table has: for two results, and for more, whose report is longer anyway.
 const (
@@ -23,38 +22,30 @@ func (r *run) cause() (doc.Section, []string) {
 	if !slices.Contains(r.profiled(), res) {
 		return doc.Section{}, nil
 	}
-	slower := r.explained()
+	cause := r.found.Cause
+	in, by := cause.In, cause.Table
 	differs := res.Gap != nil && res.Verdict.IsChange()
-	hasNoBaseline := res.Baseline == ""
 	from := "from " + res.Baseline + " to " + res.Name
 	section := func(title string, blocks ...doc.Block) doc.Section {
 		return doc.Section{ID: "cause", Title: title, Blocks: inferredNote(blocks)}
 	}
-	lines := notableRows(record.ByLine, slower.InSQL[record.ByLine])
-	waits := notableRows(record.ByWait, slower.InSQL[record.ByWait])
-	inSQL := hasNoBaseline || differs && r.leadsWithSQL(res)
 	switch {
-	case differs && r.acrossBuilds() && len(movedRows(*res.Gap)) > 0:
+	case by == record.BySource && differs && r.acrossBuilds():
 		return section("Lines of C, "+from+", in "+r.times.Heading(r.Unit),
-			withoutNotes(lineChangeTable(*res.Gap, r.times, causeRows-1))...), r.diff(res, record.BySource)
-	case hasCostlyLine(slower) && (hasNoBaseline || differs && !r.acrossBuilds()):
-		return section("Lines of C in "+slower.Name,
-				withoutNotes(lineTable(slower.Lines, r.measure(slower), causeRows-1))...),
-			r.explain(slower, record.BySource)
-	case inSQL && slices.ContainsFunc(lines, func(row record.Row) bool { return row.Line > 0 }):
-		return section("Lines of "+slower.Name,
-				sqlTable(record.ByLine, first(lines, causeRows-1), r.measure(slower), "")...),
-			r.explain(slower, record.ByLine)
-	case (hasNoBaseline || differs) && waitsMost(slower) && waits != nil:
-		return section("Waits of "+slower.Name, sqlTable(record.ByWait, waits, r.measure(slower), "")...),
-			r.explain(slower, record.ByWait)
-	case differs && analysis.ComparePlans(r.Result(res.Baseline), res) != nil,
-		hasNoBaseline && res.Hotspot != nil && res.Hotspot.By == record.ByNode:
-		return section("Plans", r.planTable(res, causeRows+1)), r.explain(slower, record.ByNode)
+			withoutNotes(lineChangeTable(*res.Gap, r.times, causeRows-1))...), r.diff(res, by)
+	case by == record.BySource:
+		return section("Lines of C in "+in.Name,
+			withoutNotes(lineTable(in.Lines, r.measure(in), causeRows-1))...), r.explain(in, by)
+	case by == record.ByNode:
+		return section("Plans", r.planTable(res, causeRows+1)), r.explain(in, by)
+	case by.IsOfSQL() && notableRows(by, in.InSQL[by]) != nil:
+		rows := first(notableRows(by, in.InSQL[by]), causeRows-1)
+		return section(capital(levels[by].noun)+"s of "+in.Name, sqlTable(by, rows, r.measure(in), "")...),
+			r.explain(in, by)
 	case !differs:
 		return section("Where the time goes", r.mainCosts(res)...), r.explain(res, record.ByCall)
 	}
-	if functions := r.functionChanges(res, causeRows); functions != nil && r.acrossBuilds() {
+	if functions := r.functionChanges(res, causeRows); functions != nil && by == record.ByCall {
 		return section("Each function's own time, "+from, functions), r.diff(res, record.ByCall)
 	}
 	rows := causeRows
@@ -70,12 +61,6 @@ func withoutNotes(blocks []doc.Block) []doc.Block {
 		_, isNote := b.(doc.Note)
 		return isNote
 	})
-}
-
-// waitsMost reports whether most of a result's time is off the CPU.
-func waitsMost(res *record.Result) bool {
-	const most = 0.5
-	return len(res.Costs) > 0 && res.Costs[0].Category == "waiting" && res.Costs[0].Share > most
 }
 
 // mainCosts are a result's, beside those of its baseline.

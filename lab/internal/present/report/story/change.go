@@ -63,14 +63,21 @@ const (
 	notableRest    = 0.05
 )
 
+// codeOf has the names by which authors of C know the categories of memory.
+var codeOf = map[string]string{record.Allocating: "AllocSet", record.Copying: "memcpy"}
+
 // accounts names the categories behind a change in the total, as in "41 ns in
-// allocation and 20 ns in copying, offset by 5 ns less in expressions".
-func accounts(d record.Diff, say func(float64) string, limit int) string {
+// allocation and 20 ns in copying, offset by 5 ns less in expressions". It names those that were
+// asked about even if they are small.
+func accounts(d record.Diff, say func(float64) string, limit int, asked ...string) string {
 	var with, against []string
 	untold := 1.0 // as a fraction of the total's change
 	for _, c := range beyondNoise(d, d.Categories) {
 		delta := c.Delta.Value
 		switch part := delta / d.Total.Delta.Value; {
+		case part > 0 && slices.Contains(asked, c.Name):
+			with = append(with, say(math.Abs(delta))+" in "+label(c.Name)+" ("+codeOf[c.Name]+")")
+			untold -= part
 		case part > 0 && len(with) == 0 || part >= notableWith && len(with) < limit:
 			with = append(with, say(math.Abs(delta))+" in "+label(c.Name))
 			untold -= part

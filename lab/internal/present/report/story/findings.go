@@ -1,9 +1,7 @@
 package story
 
 import (
-	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -66,7 +64,7 @@ func (r *run) sentences() []doc.Lead {
 	if len(sentences) == 0 {
 		sentences = r.lone()
 	}
-	sentences = slices.Concat(sentences, r.waitFindings(), agreementFindings(r))
+	sentences = slices.Concat(sentences, r.waitFindings(), r.agreementNotes())
 	if r.found.CountIsNews {
 		return slices.Concat(r.countFindings(), sentences, r.restoring())
 	}
@@ -83,41 +81,76 @@ func finding(claim, mark, detail string) doc.Lead {
 
 func claim(text string) doc.Lead { return finding(text, "", "") }
 
-// comparisons says how results differ from their baselines.
+// comparisons has the finding, which is about the most interesting result. A full report then has one for
+// each other change that is worth telling.
 func (r *run) comparisons() []doc.Lead {
-	var sentences []doc.Lead
-	told := first(r.found.Changes, r.most(len(r.found.Changes), mostInBrief))
-	for _, res := range told {
-		sentences = append(sentences, r.afterPlans(res, r.difference(res)))
+	if len(r.found.Changes) == 0 {
+		return r.withoutChanges()
 	}
-	if more := r.found.MoreChanges + len(r.found.Changes) - len(told); more > 0 && r.acrossBuilds() {
-		sentences = append(sentences, claim("The table has "+counted(more, "more change")))
-	}
-	switch same := r.found.Same; {
-	case len(same) == 1:
-		interval := r.ratio.Interval(*same[0].Ratio)
-		sentence := fmt.Sprintf("%s takes the same time %s, to within 1%% (95%% interval %s)",
-			r.named(same[0]), r.against("as", same[0]), interval) + butDiffers(same[0])
-		sentences = append(sentences, r.afterPlans(same[0], finding(sentence, ".", r.inCPUTime(same[0]))))
-	case len(same) > 1:
-		sentences = append(sentences,
-			claim(several(names(same), mostNamed)+" take the same time as the baseline, to within 1%"))
-	}
-	switch unclear := r.found.Unclear; {
-	case len(unclear) == 1:
-		interval := r.ratio.Interval(*unclear[0].Ratio)
-		sentence := finding("It is unclear how "+unclear[0].Name+" compares with "+unclear[0].Baseline+
-			unlessBlank(" in time, and it %s", otherJob(unclear[0])), ":",
-			join(". ", "the 95% interval is "+interval, r.unlessSent("A longer --time narrows it"),
-				r.inCPUTime(unclear[0])))
-		sentences = append(sentences, r.afterPlans(unclear[0], sentence))
-	case len(unclear) > 1:
-		sentences = append(sentences,
-			finding("It is unclear how "+several(names(unclear), mostNamed)+
-				" compare with the baseline in time",
-				".", r.unlessSent(longerTime)))
+	sentences := []doc.Lead{r.difference(r.found.Changes[0], r.extremes())}
+	if r.Full {
+		for _, res := range r.found.Changes[1:] {
+			sentences = append(sentences, r.difference(res, ""))
+		}
 	}
 	return sentences
+}
+
+// extremes reads "the best win is core (0.33x)". It leaves out the result that the finding is about.
+func (r *run) extremes() string {
+	var clauses []string
+	for _, end := range []struct {
+		what   string
+		result *record.Result
+	}{{"worst loss", r.found.WorstLoss}, {"best win", r.found.BestWin}} {
+		if res := end.result; res != nil && res != r.found.Changes[0] {
+			clauses = append(clauses,
+				fmt.Sprintf("the %s is %s (%s)", end.what, res.Name, r.ratio.Value(*res.Ratio)))
+		}
+	}
+	return join(", and ", clauses...)
+}
+
+// withoutChanges says how large a change the intervals have ruled out.
+func (r *run) withoutChanges() (sentences []doc.Lead) {
+	var wide []*record.Result
+	narrow := slices.Clone(r.found.Same)
+	for _, res := range r.found.Unclear {
+		if _, isSmall := analysis.LargestChange(res); isSmall {
+			narrow = append(narrow, res)
+		} else {
+			wide = append(wide, res)
+		}
+	}
+	bound, _ := analysis.LargestChange(narrow...)
+	beyond := "no change beyond " + number.Percent(bound, 0)
+	switch {
+	case len(narrow) == 1:
+		res := narrow[0]
+		measured := fmt.Sprintf("%s shows %s %s (%s)", r.named(res), beyond, r.against("compared with", res),
+			join("; ", "95% interval "+r.ratio.Interval(*res.Ratio), r.onlyLikeness(res)))
+		sentences = append(sentences, finding(measured+butDiffers(res), ".", r.despiteTime(res)))
+	case len(narrow) > 1:
+		sentences = append(sentences,
+			claim(several(names(narrow), mostNamed)+" show "+beyond+" compared with the baseline"))
+	}
+	switch {
+	case len(wide) == 1:
+		res := wide[0]
+		sentences = append(sentences, finding("It is unclear how "+res.Name+" compares with "+res.Baseline+
+			unlessBlank(" in time, and it %s", otherJob(res)), ":",
+			join(". ", join("; ", "the 95% interval is "+r.ratio.Interval(*res.Ratio), r.onlyLikeness(res)),
+				r.despiteTime(res), r.unlessSent("A longer --time narrows it"))))
+	case len(wide) > 1:
+		sentences = append(sentences, finding("It is unclear how "+several(names(wide), mostNamed)+
+			" compare with the baseline in time", ".", r.unlessSent(longerTime)))
+	}
+	return sentences
+}
+
+// despiteTime says what differs between a result and its baseline whose times do not, or is empty.
+func (r *run) despiteTime(res *record.Result) string {
+	return r.otherPlans(res, analysis.CauseOf(r.Run, res).Plans)
 }
 
 // named and against name the two sides of a contrast: "spi", "than sql".
@@ -137,107 +170,35 @@ func (r *run) against(conjunction string, res *record.Result) string {
 	return conjunction + " " + c.Base.Variant
 }
 
-// pointsLike reports whether a gap in time is on the side that the verdict is. In a run
-// whose times were saved without following from their ratios, it may not be.
-func pointsLike(gap float64, verdict record.Verdict) bool {
-	return (gap > 0) == (verdict == record.Slower)
+// difference is the finding about a result that is slower or faster than its baseline: what was measured,
+// why, and what to try. The first sentence ends with more, if that is given.
+func (r *run) difference(res *record.Result, more string) doc.Lead {
+	cause := analysis.CauseOf(r.Run, res)
+	measured := join("; ", r.measured(res)+butDiffers(res), more)
+	return finding(measured, ".", join(". ", r.whyGap(res, cause), r.whatToTry(res, cause)))
 }
 
-// difference describes a result that is slower or faster than its baseline.
-func (r *run) difference(res *record.Result) doc.Lead {
-	gap := res.Gap
-	if gap == nil || gap.Unit.Quantity != record.TimePerUnit ||
-		!pointsLike(gap.Total.Delta.Value, res.Verdict) {
-		sentence := r.unexplained(res)
-		sentence.Detail = join(" ", sentence.Detail, unlessBlank("%s.", r.inCPUTime(res)))
-		return sentence
-	}
-	delta := gap.Total.Delta.Value
-	costs := fmt.Sprintf("%s costs %s per %s %s %s (%s)",
-		r.named(res), r.times.Say(math.Abs(delta)), r.Unit, moreOrLess(delta), r.against("than", res),
-		join("; ", r.ratio.Value(*res.Ratio), r.throughputs(res)))
-	costs += butDiffers(res)
-	inDetail := res == r.found.Focus || r.acrossBuilds()
-	categories := mostCategories / 2
-	if inDetail {
-		categories = mostCategories
-	}
-	parts := accounts(*gap, r.times.Say, categories)
-	details := []string{cmp.Or(parts, "the profiles single out no category")}
-	where := r.gapHotspot(res)
-	leadsWithSQL := r.leadsWithSQL(res)
+func (r *run) measured(res *record.Result) string {
+	base := analysis.BaselineOf(r.Run, res)
+	value, interval := r.ratio(*res.Ratio)
+	times := r.times.Say(res.Ns()) + " per " + r.Unit + " against " + r.times.Say(base.Ns())
 	switch {
-	case leadsWithSQL && inDetail:
-		details = []string{where, unlessBlank("By category: %s", parts)}
-	case leadsWithSQL && namesALine(gap.Hotspot):
-		details = []string{where}
-	case r.acrossBuilds() && len(gap.Causes) > 0 && !r.Full: // the call says more of a change in the C
-	case res == r.found.Focus && !hasCostlyLine(r.slower(res)):
-		details = append(details, where)
+	case (res.Ns() > base.Ns()) != (res.Verdict == record.Slower):
+		times = "" // They were saved without following from their ratio.
+	case res.Load != nil:
+		times = r.throughputs(res)
+	case res.Rate != "" && res.Rate == base.Rate:
+		times = perSecond(res) + " " + res.Rate + " against " + perSecond(base)
 	}
-	if inDetail || r.Full && slices.ContainsFunc(gap.Causes, hasMeaning) {
-		details = append(details, causes(*gap, leadsWithSQL))
-	}
-	if inDetail {
-		details = append(details, r.byLine(res))
-	}
-	if hasLines := r.byLine(res) != ""; r.acrossBuilds() && (r.Full || !hasLines) || parts == "" {
-		details = append(details, unlessBlank("By function: %s", movers(*gap, r.times.Say, mostFunctions)))
-	}
-	if parts == "" && details[0] != where {
-		return finding(costs, ";", join(". ", details...))
-	}
-	return finding(costs, ":", join(". ", details...))
-}
-
-// leadsWithSQL reports whether a place in the SQL says most about a result's gap. Between builds
-// the SQL is the same, and in an extension the lines of C are nearer to what the user can change.
-func (r *run) leadsWithSQL(res *record.Result) bool {
-	return explainsMore(*res.Gap) && !r.acrossBuilds() && !hasCostlyLine(r.slower(res))
-}
-
-// slower is the side of a result's contrast whose time holds the gap. Between builds it is the
-// result itself, as the question there is what a change did.
-func (r *run) slower(res *record.Result) *record.Result {
-	if res != nil && res.Verdict == record.Faster && !r.acrossBuilds() {
-		return r.Result(res.Baseline)
-	}
-	return res
+	return fmt.Sprintf("%s is %s %s (%s)%s", r.named(res), res.Verdict, r.against("than", res),
+		join("; ", value+", 95% interval "+interval, r.onlyLikeness(res)), unlessBlank(": %s", times))
 }
 
 // explained is the result whose time the finding is about. It is nil only without results.
-func (r *run) explained() *record.Result { return r.slower(r.found.Focus) }
+func (r *run) explained() *record.Result { return r.found.Cause.In }
 
 // side names a result within a sentence that has given its point.
 func (r *run) side(res *record.Result) string { return r.KeyOf(res).Series().String() }
-
-func (r *run) gapHotspot(res *record.Result) string {
-	return gapHotspot(*res.Gap, r.side(r.Result(res.Baseline)), r.side(res))
-}
-
-func namesALine(h *record.Hotspot) bool {
-	return slices.ContainsFunc(h.Path, func(place record.Place) bool { return place.Kind == record.InLine })
-}
-
-func hasMeaning(c record.Cause) bool { return c.Meaning != "" }
-
-// unexplained is difference without profiles.
-func (r *run) unexplained(res *record.Result) doc.Lead {
-	base := analysis.BaselineOf(r.Run, res)
-	value, interval := r.ratio(*res.Ratio)
-	verdict := fmt.Sprintf("%s is %s %s (%s, 95%% interval %s)",
-		r.named(res), res.Verdict, r.against("than", res), value, interval) + butDiffers(res)
-	switch {
-	case !pointsLike(res.Ns()-base.Ns(), res.Verdict):
-		return claim(verdict)
-	case res.Load != nil:
-		return finding(verdict, ":", r.throughputs(res))
-	case res.Rate != "" && res.Rate == base.Rate:
-		return finding(verdict, ":", perSecond(res)+" "+res.Rate+" against "+perSecond(base))
-	}
-	return finding(verdict, ":",
-		r.times.Say(res.Ns())+" per "+r.Unit+" against "+r.times.Say(base.Ns()))
-}
 
 func perSecond(res *record.Result) string { return number.Amount(1e9 / res.Ns()) }
 
@@ -259,12 +220,9 @@ func (r *run) lone() []doc.Lead {
 		if hasWorkers(res) {
 			takes = join(", ", takes, usedCPU(res.Plan.Workers, res.CPUNsPerUnit, r.times))
 		}
-		where := whereTimeGoes(res.Hotspot, res.Costs, r.measure(res))
-		if hasCostlyLine(res) {
-			where = costliestLines(res.Lines, r.measure(res)) +
-				". By category: " + largestCosts(res.Costs, r.measure(res))
-		}
-		sentences = append(sentences, finding(takes, ":", where))
+		cause := analysis.CauseOf(r.Run, res)
+		sentences = append(sentences,
+			finding(takes, ".", join(". ", r.whyTime(cause), r.whatToTry(res, cause))))
 	}
 	return sentences
 }

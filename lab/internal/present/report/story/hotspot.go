@@ -106,23 +106,3 @@ func gapHotspot(d record.Diff, base, new string) string {
 	}
 	return hotspot(d.Hotspot, slower+"'s "+time, d.Unit.Per)
 }
-
-// explainsMore reports whether a gap's hotspot holds more of it than any category does.
-func explainsMore(d record.Diff) bool {
-	const nearlyAll = 0.9 // of which a place is more use to know than a category
-	for _, c := range beyondNoise(d, d.Categories) {
-		if d.Hotspot != nil && d.Hotspot.GapShare < nearlyAll*min(c.Delta.Value/d.Total.Delta.Value, 1) {
-			return false
-		}
-	}
-	return d.Hotspot != nil
-}
-
-// whereTimeGoes tells of one profile, by its hotspot first if that is most of it or says more.
-func whereTimeGoes(h *record.Hotspot, costs []record.Cost, m measure) string {
-	const most = 0.5
-	if h != nil && len(costs) > 0 && h.Share >= min(most, costs[0].Share) {
-		return hotspot(h, "that", m.unit) + ". By category: " + largestCosts(costs, m)
-	}
-	return join(". ", largestCosts(costs, m), hotspot(h, "the time", m.unit))
-}

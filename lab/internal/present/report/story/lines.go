@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"splab/lab/internal/analysis"
 	"splab/lab/internal/analysis/attribute"
 	"splab/lab/internal/present/doc"
 	"splab/lab/internal/present/number"
@@ -20,7 +21,7 @@ const (
 )
 
 // leastLine is the share of a profile that gets a line into a sentence.
-const leastLine = 0.05
+const leastLine = analysis.LeastLine
 
 const linesNote = "A line has its own time and that of all it calls, but for other lines that are listed."
 
@@ -56,25 +57,6 @@ func movedRows(d record.Diff) []record.RowChange {
 	return slices.DeleteFunc(slices.Clone(d.Rows), func(row record.RowChange) bool {
 		return row.Delta.Value == 0 || d.Tested && !row.Significant
 	})
-}
-
-// byLine ends a finding about a result with the lines of the user's C that its time or its gap is in.
-func (r *run) byLine(res *record.Result) string {
-	if r.acrossBuilds() && res.Gap != nil {
-		return unlessBlank("By line: %s", movedLines(*res.Gap, r.times.Say))
-	}
-	slower := r.slower(res)
-	switch {
-	case hasCostlyLine(slower) && slower != res:
-		return "In the C of " + r.side(slower) + ": " + costliestLines(slower.Lines, r.measure(slower))
-	case hasCostlyLine(res):
-		return "In its C: " + costliestLines(res.Lines, r.measure(res))
-	}
-	return ""
-}
-
-func hasCostlyLine(res *record.Result) bool {
-	return len(res.Lines) > 0 && res.Lines[0].Share >= leastLine
 }
 
 var lineColumns = []doc.Column{words("line"), words("function"), words("calls")}

@@ -6,20 +6,18 @@ import (
 	"strconv"
 
 	"splab/lab/internal/analysis"
-	"splab/lab/internal/present/doc"
 	"splab/lab/internal/present/number"
 	"splab/lab/internal/record"
 )
 
 // This file tells how two results' plans differ, and what parallel workers make of a gap.
 
-// afterPlans puts how the plans differ, if they do, before a sentence about a result.
-func (r *run) afterPlans(res *record.Result, sentence doc.Lead) doc.Lead {
-	base := analysis.BaselineOf(r.Run, res)
-	d := analysis.ComparePlans(base, res)
+// otherPlans says how a result's plans differ from its baseline's. It is empty if d is nil.
+func (r *run) otherPlans(res *record.Result, d *analysis.PlanDifference) string {
 	if d == nil {
-		return sentence
+		return ""
 	}
+	base := analysis.BaselineOf(r.Run, res)
 	const mostScans = 2
 	var clauses []string
 	both := func(format string, new, old string) {
@@ -57,7 +55,10 @@ func (r *run) afterPlans(res *record.Result, sentence doc.Lead) doc.Lead {
 	} else if d.JIT {
 		clauses = append(clauses, "only "+r.side(base)+" uses JIT")
 	}
-	return doc.Lead{Claim: "The plans differ: " + join("; ", clauses...) + ".", Detail: sentence.String()}
+	if inCPU := r.inCPUTime(res); inCPU != "" {
+		clauses = append(clauses, inCPU)
+	}
+	return "The plans differ: " + join("; ", clauses...)
 }
 
 func nodes(list []record.PlanNode, withRelation bool) string {
@@ -105,14 +106,13 @@ func (r *run) inCPUTime(res *record.Result) string {
 	switch {
 	case gap.Total.Significant:
 	case max(-delta.Low, delta.High) <= alike*max(gap.Total.Base, gap.Total.New):
-		return "Their CPU time is about the same: " + against
+		return "their CPU time is about the same: " + against
 	default:
-		return "Their CPU times cannot be told apart: " + against
+		return "their CPU times cannot be told apart: " + against
 	}
-	total := fmt.Sprintf("In all its processes it uses %s %s CPU time (%s)",
-		r.times.Say(math.Abs(delta.Value)), moreOrLess(delta.Value), against)
-	return join(". ", total+unlessBlank(": %s", accounts(*gap, r.times.Say, mostCategories)),
-		r.gapHotspot(res))
+	return fmt.Sprintf("in all its processes %s uses %s %s CPU time (%s)%s", r.side(res),
+		r.times.Say(math.Abs(delta.Value)), moreOrLess(delta.Value), against,
+		unlessBlank(": %s", accounts(*gap, r.times.Say, mostCategories)))
 }
 
 // workersNote is for the tables of a profile that has them.

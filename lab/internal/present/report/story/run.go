@@ -132,6 +132,7 @@ func (t telling) inBrief() []doc.Section {
 		t.table,
 		r.latencies(),
 		r.statements(),
+		r.diagnoses(),
 		cause,
 		counts,
 		{ID: "skipped", Title: "Skipped", Blocks: listOrNothing(r.skips())},
@@ -162,6 +163,7 @@ func (t telling) inFull() []doc.Section {
 		{ID: "sweep", Title: "Sweep", Blocks: r.curves()},
 		r.latencies(),
 		r.statements(),
+		r.diagnoses(),
 	}, causes, []doc.Section{
 		{ID: "callers", Title: "Who asked for the work", Blocks: r.callers()},
 		{ID: "allocations", Title: "Allocations per " + r.Unit, Blocks: r.allocations()},
@@ -178,14 +180,7 @@ func (t telling) inFull() []doc.Section {
 
 // isAboutSQL reports whether the finding leads with plans, or with a place in the SQL.
 func (r *run) isAboutSQL() bool {
-	res := r.found.Focus
-	if res == nil {
-		return false
-	}
-	if base := analysis.BaselineOf(r.Run, res); base != nil {
-		return analysis.ComparePlans(base, res) != nil || res.Gap != nil && r.leadsWithSQL(res)
-	}
-	return res.Hotspot != nil && !hasCostlyLine(res)
+	return r.found.Cause.Kind == analysis.Diagnosed || r.found.Cause.Table.IsOfSQL()
 }
 
 // acrossBuilds reports whether the run asks about a change, as of a patch, rather

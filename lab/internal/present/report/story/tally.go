@@ -89,7 +89,7 @@ func (t tally) changes(entries []analysis.Entry, told int) []doc.Lead {
 		r := newRun(e.Run, t.Style)
 		r.times = number.Scale{} // as the results are of unrelated jobs
 		r.ratio = t.ratio
-		sentence := r.afterPlans(e.Result, r.difference(e.Result))
+		sentence := r.difference(e.Result, "")
 		if t.several {
 			sentence.Claim = e.Name + ": " + sentence.Claim
 		}

@@ -55,6 +55,12 @@ func label(id string) string {
 	return category.Label
 }
 
+// capital makes a clause the beginning of a sentence.
+func capital(clause string) string {
+	initial := min(1, len(clause))
+	return strings.ToUpper(clause[:initial]) + clause[initial:]
+}
+
 func first[T any](items []T, n int) []T { return items[:min(n, len(items))] }
 
 func words(title string) doc.Column { return doc.Column{Title: title} }

@@ -1,0 +1,200 @@
+package diagnose
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"splab/lab/internal/analysis/attribute"
+	"splab/lab/internal/record"
+)
+
+// scans gives the costly scans of tables that were inspected.
+func (e *evidence) scans() []int {
+	return slices.DeleteFunc(e.costly(record.InNode), func(id int) bool { return e.Nodes[id].Table == "" })
+}
+
+// invariantPerRow finds a filter that calls a function for each row, with nothing from that row.
+func invariantPerRow(e *evidence) (found []suspicion) {
+	for _, id := range e.scans() {
+		node := e.Nodes[id]
+		seen := e.perLoop(id, node.Rows+node.RemovedRows)
+		for _, invariant := range node.Invariants {
+			if seen < often {
+				continue
+			}
+			filter, fix := "its filter", "put that in a subselect, as in (SELECT f()), which runs once"
+			if node.RowSecurity {
+				filter = "its filter, which has the table's policies"
+				fix = "in the policy or the query, " + fix
+			}
+			if invariant.IsVolatile {
+				fix = "if one value will do for all the rows, " + fix
+			}
+			found = append(found, suspicion{
+				takes: e.calling(id, invariant.Functions),
+				explain: fixed(verdict{
+					place: id, fix: fix,
+					text: fmt.Sprintf("%s works out %s again for each of %s in %s", e.node(id),
+						condition(invariant.SQL), several(seen, "row"), filter),
+				}),
+			})
+		}
+	}
+	return found
+}
+
+// calling takes the stacks in which a node has called any of those functions, whatever their language.
+func (e *evidence) calling(node int, functions []string) func(attribute.Placed) bool {
+	var called []func(attribute.Placed) bool
+	for _, id := range e.childrenOf(node, record.InFunction) {
+		if slices.Contains(functions, e.Functions[id].Name) {
+			called = append(called, e.within(id))
+		}
+	}
+	return func(s attribute.Placed) bool {
+		return s.Place == node && s.IsUnder(functions...) ||
+			slices.ContainsFunc(called, func(has func(attribute.Placed) bool) bool { return has(s) })
+	}
+}
+
+// reading takes the stacks in which a scan reads and filters rows. They leave out its work on the rows that
+// it keeps, which any other way to find those would do too.
+func (e *evidence) reading(scan int) func(attribute.Placed) bool {
+	node := e.Nodes[scan]
+	filters, outputs := e.calling(scan, node.FilterFunctions), e.calling(scan, node.OutputFunctions)
+	return func(s attribute.Placed) bool {
+		inIndex := e.Places[s.Place].Parent == scan && e.isBitmap(s.Place)
+		return filters(s) || inIndex || s.Place == scan && !outputs(s) && !strings.HasPrefix(s.Wait, "Timeout:")
+	}
+}
+
+func (e *evidence) isBitmap(id int) bool {
+	return e.Places[id].Kind == record.InNode && strings.HasPrefix(e.Places[id].Name, "Bitmap")
+}
+
+// deadRows finds a scan that reads far more pages than its live rows need.
+func deadRows(e *evidence) (found []suspicion) {
+	for _, id := range e.scans() {
+		if !e.readsDeadRows(id) {
+			continue
+		}
+		node := e.Nodes[id]
+		reads := fmt.Sprintf("%s reads %s for %s%s", e.node(id), several(e.perLoop(id, node.Pages), "page"),
+			several(e.perLoop(id, node.Rows+node.RemovedRows), "live row"), e.inEachLoop(id))
+		v := verdict{
+			place: id, text: reads + ", as the table is mostly dead row versions or the space that those left",
+			fix: "run VACUUM FULL " + node.Table + ", and look for what keeps autovacuum from that table",
+		}
+		if e.isRewrittenOften(e.Places[id].Relation) {
+			v.text = reads + ", checking the row versions that this transaction has itself replaced"
+			v.fix = "change each row once, as by adding up in a variable first, or commit in between"
+		}
+		found = append(found, suspicion{takes: e.reading(id), explain: fixed(v)})
+	}
+	return found
+}
+
+func (e *evidence) readsDeadRows(id int) bool {
+	const (
+		fewestPages = 4
+		// mostLive is the part of a page's room that live rows take.
+		mostLive = 0.2
+		// An index scan takes a few pages to find each row, even if all are live.
+		pagesToFindRow = 8
+	)
+	node := e.Nodes[id]
+	seen := node.Rows + node.RemovedRows
+	if node.Pages < fewestPages || len(slices.DeleteFunc(slices.Clone(e.children[id]), e.isBitmap)) > 0 {
+		return false // The pages of its subqueries and functions may be among its own.
+	}
+	if strings.HasSuffix(e.Places[id].Name, "Seq Scan") {
+		return seen < mostLive*node.RowsPerPage*node.Pages
+	}
+	own := e.stacks.that(only(id))
+	return node.Pages > pagesToFindRow*max(1, seen) &&
+		own.mostly(under("heap_hot_search_buffer", "heap_page_prune_opt", "heapam_index_fetch_tuple"))
+}
+
+func (e *evidence) isRewrittenOften(table string) bool {
+	for id, place := range e.Places {
+		changesRows := place.Name == "Update" || place.Name == "Delete" || place.Name == "Merge"
+		if place.Kind == record.InNode && changesRows && place.Relation == table && e.Nodes[id].Loops >= often {
+			return true
+		}
+	}
+	return false
+}
+
+// rowsDiscarded finds a scan whose filter keeps few of its rows.
+func rowsDiscarded(e *evidence) (found []suspicion) {
+	for _, id := range e.scans() {
+		if !e.discardsRows(id) {
+			continue
+		}
+		node := e.Nodes[id]
+		why, fix := whyNoIndex(node)
+		found = append(found, suspicion{takes: e.reading(id), explain: fixed(verdict{
+			place: id, fix: fix,
+			text: fmt.Sprintf("%s reads %s to keep %s%s, by the filter %s%s", e.node(id),
+				several(e.perLoop(id, node.Rows+node.RemovedRows), "row"), amount(e.perLoop(id, node.Rows)),
+				e.inEachLoop(id), condition(node.Filter), why),
+		})})
+	}
+	return found
+}
+
+func (e *evidence) discardsRows(id int) bool {
+	// An index seldom gains much for more than that part of a table, or in a table of fewer rows.
+	const mostKept, fewestRemoved = 0.1, 300
+	node := e.Nodes[id]
+	return node.Table != "" && e.perLoop(id, node.RemovedRows) >= fewestRemoved &&
+		node.Rows <= mostKept*(node.Rows+node.RemovedRows)
+}
+
+// selectivity orders a B-tree's operators by how few rows they tend to keep. Any other operator has none.
+var selectivity = map[string]int{"=": 2, "<": 1, "<=": 1, ">": 1, ">=": 1}
+
+// whyNoIndex gives the end of a sentence about a scan's filter, and the fix.
+func whyNoIndex(node record.InspectedNode) (why, fix string) {
+	usable := slices.DeleteFunc(slices.Clone(node.Comparisons), func(c record.Comparison) bool {
+		return selectivity[c.Operator] == 0
+	})
+	if len(usable) == 0 {
+		return ", which a B-tree index cannot serve",
+			"rewrite the filter as a comparison of a column, or use another kind of index, such as GIN"
+	}
+	slices.SortStableFunc(usable, func(a, b record.Comparison) int {
+		return selectivity[b.Operator] - selectivity[a.Operator]
+	})
+	for _, c := range usable {
+		switch {
+		case c.Index != "" || c.ColumnIndex == "":
+		case c.CastTo != "":
+			return fmt.Sprintf("; %s is not used, because %s is cast to %s", c.ColumnIndex, c.Column, c.CastTo),
+				fmt.Sprintf("compare %s with a value of its own type, %s", c.Column, c.ColumnType)
+		default:
+			return fmt.Sprintf("; %s is not used, because %s is within an expression", c.ColumnIndex, c.Column),
+				"compare " + c.Column + " by itself" + orIndex(node, c)
+		}
+	}
+	for _, c := range usable {
+		switch {
+		case c.Index != "":
+		case c.IsColumn:
+			return "; no index begins with " + c.Operand, "CREATE INDEX ON " + node.Table + " (" + c.Operand + ")"
+		default:
+			return "; no index has that expression", "compare an indexed column by itself" + orIndex(node, c)
+		}
+	}
+	return fmt.Sprintf("; the planner expected to keep %s, and did not use %s for that",
+			amount(node.EstimatedRows), usable[0].Index),
+		"run ANALYZE " + node.Table + ", and check that " + usable[0].Index + " suits the operator and the collation"
+}
+
+func orIndex(node record.InspectedNode, c record.Comparison) string {
+	if !c.IsImmutable {
+		return ""
+	}
+	return ", or CREATE INDEX ON " + node.Table + " ((" + condition(c.Operand) + "))"
+}

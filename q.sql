@@ -1,0 +1,1 @@
+select built(repeat('x', 100))
