@@ -47,11 +47,17 @@ func exceptionBlock(e *evidence) []suspicion {
 	}}}
 }
 
-// repeatedCopying finds a line that spends most of its time in memcpy, as one that appends to a value does.
+// repeatedCopying finds a line that spends most of its time on copies, as one that appends to a value does.
 func repeatedCopying(e *evidence) (found []suspicion) {
 	for _, id := range e.costly(record.InLine) {
-		copies := func(s attribute.Placed) bool { return s.Place == id && s.Category == record.Copying }
-		if e.Places[id].Calls < often || e.stacks.shareOf(copies) < e.below[id]/3 {
+		share := func(categories ...string) float64 {
+			return e.stacks.shareOf(func(s attribute.Placed) bool {
+				return s.Place == id && slices.Contains(categories, s.Category)
+			}) / e.below[id]
+		}
+		// A large copy also takes memory from the kernel, and that can cost more than the copying.
+		if e.Places[id].Calls < often || share(record.Copying) < 0.1 ||
+			share(record.Copying, record.Allocating, "kernel") < 0.5 {
 			continue
 		}
 		found = append(found, suspicion{takes: only(id), explain: fixed(verdict{

@@ -14,12 +14,12 @@ func TestTheFindingSaysHowResultsAgree(t *testing.T) {
 	}
 	same := record.Agreement{SameAnswer: true, SameData: true}
 	for want, agreement := range map[string]record.Agreement{
-		"- new against old: same answer, same data. Time": same,
+		"; same answer, same data): 1.00 ns per row against 2.00 ns. Time": same,
 		"vary by themselves are left out of the comparison: t.id and t.at.": omitting(
 			same, record.Varies, "t.id", "t.at"),
-		"same answer. - The data was not compared in tables that only one side writes: t and u.": omitting(
+		"ns. - The data was not compared in tables that only one side writes: t and u.": omitting(
 			record.Agreement{SameAnswer: true}, record.OtherTables, "t", "u"),
-		"in another order. - old orders its rows with ORDER BY, and new does not.": {
+		"ns. - old orders its rows with ORDER BY, and new does not.": {
 			SameAnswer: true, SameData: true, OtherOrder: true, OnlyOrdered: "old",
 		},
 		"), but leaves other data: 1.00 ns per row against 2.00 ns. Time": {

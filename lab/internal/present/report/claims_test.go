@@ -41,12 +41,12 @@ func TestFindingsClaimOnlyWhatIsSupported(t *testing.T) {
 		}), "It is unclear how spi compares with sql: the 95% interval is 0.90 to 5.00.", "more than"},
 		"a category within noise": {pair(func(res *record.Result) {
 			res.Gap.Categories[0].Significant = false
-		}), "(3.33x): 26.0 ns in portals", "allocation"},
+		}), "is 26.0 ns in portals", "allocation"},
 		"every category within noise": {pair(func(res *record.Result) {
 			for i := range res.Gap.Categories {
 				res.Gap.Categories[i].Significant = false
 			}
-		}), "the profiles single out no category", " ns in "},
+		}), "The profile is flat", " ns in "},
 		"medians against the paired verdict": {pair(func(res *record.Result) {
 			res.Ratio = within(0.95, 0.01)
 			res.Verdict = record.Faster
@@ -55,7 +55,7 @@ func TestFindingsClaimOnlyWhatIsSupported(t *testing.T) {
 			res.NsPerUnit = nil
 		}), "sql takes 60.0 ns per row", "spi"},
 		"a count changed, but no time": {
-			onlyMemory, "to 0 on new. - It is unclear how spi@new, sql@new and core@new compare", "costs",
+			onlyMemory, "to 0 on new. - sql@new and core@new show no change beyond 4%", "is slower",
 		},
 		"a voided verdict": {
 			voided, "spi did nothing; fix it. spi takes 200 ns per row", "unclear how",

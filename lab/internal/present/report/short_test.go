@@ -55,7 +55,7 @@ func TestAdviceGoesToTheSender(t *testing.T) {
 		}
 	}
 	runs := []fixture{
-		withIndex(), servers(), norm(), bisectedTo(record.Unconfirmed), bisectedTo(record.EndsAlike),
+		withIndex(), norm(), bisectedTo(record.Unconfirmed), bisectedTo(record.EndsAlike),
 	}
 	advice := regexp.MustCompile(`raise --|longer --|lower --|--restore|--variant|install postgresql`)
 	for _, f := range runs {

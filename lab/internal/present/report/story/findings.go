@@ -174,7 +174,7 @@ func (r *run) against(conjunction string, res *record.Result) string {
 // why, and what to try. The first sentence ends with more, if that is given.
 func (r *run) difference(res *record.Result, more string) doc.Lead {
 	cause := analysis.CauseOf(r.Run, res)
-	measured := join("; ", r.measured(res)+butDiffers(res), more)
+	measured := join("; ", r.measured(res), more)
 	return finding(measured, ".", join(". ", r.whyGap(res, cause), r.whatToTry(res, cause)))
 }
 
@@ -191,7 +191,8 @@ func (r *run) measured(res *record.Result) string {
 		times = perSecond(res) + " " + res.Rate + " against " + perSecond(base)
 	}
 	return fmt.Sprintf("%s is %s %s (%s)%s", r.named(res), res.Verdict, r.against("than", res),
-		join("; ", value+", 95% interval "+interval, r.onlyLikeness(res)), unlessBlank(": %s", times))
+		join("; ", value+", 95% interval "+interval, r.onlyLikeness(res)),
+		butDiffers(res)+unlessBlank(": %s", times))
 }
 
 // explained is the result whose time the finding is about. It is nil only without results.
