@@ -46,9 +46,12 @@ func profileFlags(cmd *cobra.Command, opts *lab.ProfileOptions) {
 	cmd.Flags().StringVar(&opts.Event, "event", "",
 		"the `EVENT` to read from a file that has several, such as cycles")
 	cmd.Flags().StringVar(&opts.By, "by", "",
-		"split by a `VIEW`: line (of PL/pgSQL), statement, node (of a plan), wait, call (a tree), "+
-			"source (lines of C) or allocation (needs a run with --counts)")
-	views := []string{"line", "statement", "node", "wait", "call", "source", "allocation"}
+		"split by a `VIEW`: category or function (both are the default), line (of PL/pgSQL), statement, "+
+			"node (of a plan), wait, call (a tree), source (lines of C) or "+
+			"allocation (needs a run with --counts)")
+	views := []string{
+		"category", "function", "line", "statement", "node", "wait", "call", "source", "allocation",
+	}
 	complete(cmd, "by", cobra.FixedCompletions(views, cobra.ShellCompDirectiveNoFileComp))
 	cmd.Flags().StringVar(&opts.Under, "under", "", "keep only a `FUNCTION` and what it calls")
 	cmd.SetFlagErrorFunc(adviseOnStdinTable)

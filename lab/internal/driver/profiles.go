@@ -24,14 +24,24 @@ type ProfileOptions struct {
 	Warn   func(warning string)
 }
 
+// usualSplits are the values of --by that ask for the report which is given without it.
+var usualSplits = []record.Split{"category", "function"}
+
 // view checks the options, before a profile is read.
 func (o ProfileOptions) view() (record.View, error) {
 	view := record.View{By: record.Split(o.By), Under: o.Under}
+	if err := oneOf("--by", view.By, slices.Concat(usualSplits, record.Splits)...); err != nil {
+		return view, err
+	}
 	if view.Under != "" {
 		view.By = cmp.Or(view.By, record.ByCall)
 	}
-	if err := oneOf("--by", view.By, record.Splits...); err != nil {
-		return view, err
+	if slices.Contains(usualSplits, view.By) {
+		if view.Under != "" {
+			return view, fault.Inputf("--by %s splits the whole profile; for what is under %s, use --by call",
+				view.By, view.Under)
+		}
+		view.By = ""
 	}
 	if view.By == record.ByAllocation && view.Under != "" {
 		return view, fault.Inputf("allocations are counted by who asked, and not by whole stack, " +

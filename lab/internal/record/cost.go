@@ -79,7 +79,9 @@ type Diff struct {
 type Change struct {
 	Name string `json:"name"`
 	// Category is set on functions and callers.
-	Category    string   `json:"category,omitempty"`
+	Category string `json:"category,omitempty"`
+	// CalledBy is set on a caller of waits, if one function called it for most of that time.
+	CalledBy    string   `json:"called_by,omitempty"`
 	Base        float64  `json:"base"`
 	New         float64  `json:"new"`
 	Delta       Estimate `json:"delta"`

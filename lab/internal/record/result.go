@@ -96,7 +96,7 @@ type Result struct {
 	WholeRatio *Estimate `json:"whole_ratio,omitempty"`
 	NotSliced  string    `json:"not_sliced,omitempty"`
 	Primed     *Primed   `json:"primed,omitempty"`
-	// Rationed is set if it sat out rounds so that quicker results had more of them.
+	// Rationed is set if it was left out of some rounds so that quicker results had more of them.
 	Rationed bool `json:"rationed,omitempty"`
 
 	// Statements split the time of one execution, if that has several.

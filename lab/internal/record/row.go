@@ -72,6 +72,8 @@ type Detail struct {
 	Parent int `json:"parent,omitempty"`
 	// Meaning says in plain words what a well-known call is.
 	Meaning string `json:"meaning,omitempty"`
+	// Recursive marks a call that also stands for its own calls of itself, direct or not.
+	Recursive bool `json:"recursive,omitempty"`
 
 	// Function holds a line, and Callees are the calls that take most of its time.
 	Function    string   `json:"function,omitempty"`

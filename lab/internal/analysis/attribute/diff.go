@@ -185,6 +185,7 @@ func (c *comparison) changes(by Label, z float64) []record.Change {
 			larger = b
 		}
 		change.Name = larger.name
+		change.CalledBy = larger.mainCaller()
 		if by != ByCategory {
 			change.Category = larger.category()
 		}

@@ -109,7 +109,8 @@ func diagnose(p *profile.Profile, t *totals) []record.Diagnostic {
 		add(record.Uncategorised, fmt.Sprintf("%.0f%% of the profile fits no category, "+
 			"as the rules know only PostgreSQL and its libraries", 100*share), "read it by function")
 	}
-	broken := 1 - t.rooted/t.all.weight - t.categoryShare(waiting)
+	// A stack that ends at JIT-compiled code has its category and its place in the SQL. See doubtCalls.
+	broken := 1 - (t.rooted+t.endsAtJIT)/t.all.weight - t.categoryShare(waiting)
 	if t.server && t.deep > t.all.weight/2 && broken >= notableBroken {
 		add(record.BrokenStacks, fmt.Sprintf("%.0f%% of the stacks are broken (they do not reach the "+
 			"backend's main loop), so callers may be missing or wrong", 100*broken), "")

@@ -2,6 +2,7 @@ package attribute
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"splab/lab/internal/record"
@@ -115,7 +116,9 @@ type walker struct {
 	rules     *rules
 	locations map[*profile.Location][]site // outermost first
 	// inlined is false to count an inlined call as part of its caller.
-	inlined   bool
+	inlined bool
+	// kept is the identity of a function that is a frame of its own even where it was inlined.
+	kept      string
 	functions map[functionKey]*function
 	stack     []frame
 }
@@ -180,10 +183,13 @@ func (w *walker) at(l *profile.Location) []site {
 	}
 	var found []site
 	for i := len(l.Line) - 1; i >= 0; i-- {
-		if l.Line[i].Function == nil || len(found) > 0 && !w.inlined {
+		if l.Line[i].Function == nil {
 			continue
 		}
 		f := w.function(l.Line[i].Function.Name, path)
+		if len(found) > 0 && !w.inlined && f.identity != w.kept {
+			continue
+		}
 		if len(found) > 0 && f.category == other {
 			inlined := *f // part of the function that it was compiled into
 			inlined.category = support
@@ -209,14 +215,21 @@ func (w *walker) function(name, path string) *function {
 // callerOf returns the nearest function outside the leaf's category, passing over
 // wrappers such as lappend, palloc0 or read, or nil when the stack does not reach one.
 func callerOf(stack []frame) *function {
-	leaf := stack[len(stack)-1]
-	for i := len(stack) - 2; i >= 0; i-- {
-		f := stack[i]
-		wrapper := f.category == support || leaf.charged == waiting && f.charged == kernel ||
-			leaf.charged == memcpy && f.charged == allocset
-		if f.charged != leaf.charged && !wrapper {
-			return f.function
-		}
+	if i := callerIndex(stack); i >= 0 {
+		return stack[i].function
 	}
 	return nil
 }
+
+// callerIndex is where in the stack the function of callerOf is, or -1.
+func callerIndex(stack []frame) int {
+	leaf := stack[len(stack)-1]
+	return innermost(stack[:len(stack)-1], func(f frame) bool {
+		wrapper := f.category == support || leaf.charged == memcpy && f.charged == allocset ||
+			leaf.charged == waiting && (f.charged == kernel || slices.Contains(sleepers, f.identity))
+		return f.charged != leaf.charged && !wrapper
+	})
+}
+
+// sleepers are the functions through which the server waits for anything, so they do not say for what.
+var sleepers = []string{"PGSemaphoreLock", "WaitEventSetWait", "WaitEventSetWaitBlock"}

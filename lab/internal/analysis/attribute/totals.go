@@ -24,6 +24,7 @@ type totals struct {
 	squares float64 // sum of each single stack's squared weight
 
 	deep, rooted float64 // weight with any caller, and with a whole stack
+	endsAtJIT    float64 // weight whose stack is whole up to code that JIT compiled
 	server       bool    // some stack is in PostgreSQL
 }
 
@@ -38,6 +39,8 @@ type row struct {
 	inferred   float64
 	byBackend  map[int64]float64
 	byCategory map[string]float64
+	// calledBy is the weight by the function's own caller. Only the callers of waits have it.
+	calledBy map[string]float64
 	// calls are those of one sample, and zero if they are not counted.
 	calls float64
 }
@@ -111,6 +114,14 @@ func (t *totals) group(by Label, inlined bool, rowsOf grouping) {
 	})
 }
 
+// keepInlined makes a function a frame of its own in later groups, even where it was inlined.
+func (t *totals) keepInlined(function string) {
+	if function != "" {
+		t.walker = newWalker(t.profile)
+		t.walker.kept = identity(undecorated(function))
+	}
+}
+
 // eachStack visits the stacks that have any weight. With inlined, each inlined call is a frame.
 func (t *totals) eachStack(inlined bool, visit func(s *profile.Sample, stack []frame, weight float64)) {
 	column := t.clock.Column(t.profile)
@@ -132,7 +143,11 @@ func (t *totals) add(s *profile.Sample, stack []frame, weight float64, names nam
 	t.all.add(leaf, backend, weight)
 	for label, rows := range t.by {
 		if key, shown, ok := label.of(s, stack, names); ok {
-			rows.row(key, shown).add(leaf, backend, weight)
+			r := rows.row(key, shown)
+			r.add(leaf, backend, weight)
+			if label == ByCaller && leaf.charged == waiting {
+				r.addCalledBy(stack[:callerIndex(stack)], weight, names)
+			}
 		}
 	}
 	isCode := func(f frame) bool { return f.name[0] != '[' || f.category == unnamed }
@@ -143,7 +158,30 @@ func (t *totals) add(s *profile.Sample, stack []frame, weight float64, names nam
 	clocked := len(stack) == 1 && (leaf.name == record.Kernel || leaf.name == record.WorkerStart)
 	if clocked || slices.ContainsFunc(stack, func(f frame) bool { return f.root }) {
 		t.rooted += weight
+	} else if slices.ContainsFunc(stack, func(f frame) bool { return f.name == record.Generated }) {
+		t.endsAtJIT += weight
 	}
+}
+
+// addCalledBy takes the frames above the row's function.
+func (r *row) addCalledBy(above []frame, weight float64, names naming) {
+	i := innermost(above, func(f frame) bool { return f.category != support })
+	if i < 0 || !mayBeCause(above[i]) {
+		return
+	}
+	if r.calledBy == nil {
+		r.calledBy = map[string]float64{}
+	}
+	_, shown := names(above[i].function)
+	r.calledBy[shown] += weight
+}
+
+// mainCaller is the function that called the row's own for most of its weight, or is empty.
+func (r *row) mainCaller() string {
+	if callers := heaviestFirst(r.calledBy); len(callers) > 0 && r.calledBy[callers[0]] > r.weight/2 {
+		return callers[0]
+	}
+	return ""
 }
 
 func (r *row) add(leaf frame, backend int64, weight float64) {

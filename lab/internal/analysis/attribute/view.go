@@ -28,6 +28,7 @@ func newSplitter(view record.View, names naming, sides ...noise) splitter {
 	var profiles []*profile.Profile
 	for _, side := range sides {
 		profiles = append(profiles, side.profile)
+		side.keepInlined(view.Under)
 	}
 	if view.By.IsOfSQL() {
 		return newPlaceRows(view, profiles...)
@@ -73,7 +74,7 @@ func CheckView(view record.View, sources ...Source) error {
 			}
 		}
 		w := newWalker(source.Profile)
-		w.inlined = w.inlined || view.By == record.BySource
+		w.inlined = true
 		for _, l := range source.Profile.Location {
 			for _, f := range w.at(l) {
 				seen = append(seen, f.identity)
@@ -87,6 +88,11 @@ func CheckView(view record.View, sources ...Source) error {
 	const mostSuggested = 5
 	return fault.Inputf("no stack has %s, which may have been inlined or too quick to catch; %s", view.Under,
 		fault.Suggest(view.Under, fault.Nearest(view.Under, seen, mostSuggested)))
+}
+
+// doubtView returns the doubts that matter only in that view.
+func doubtView(t *totals, view record.View) []record.Diagnostic {
+	return slices.Concat(doubtLines(t, view), doubtCalls(t, view))
 }
 
 // explain adds a view's rows to the explanation of a tally.
@@ -112,7 +118,7 @@ func (t Tally) explain(e *record.Explanation, source Source, view record.View) {
 			})
 		}
 	}
-	e.Doubts = e.With(doubtLines(t.totals, view)...)
+	e.Doubts = e.With(doubtView(t.totals, view)...)
 }
 
 // diff adds a view's rows to the diff of a comparison.
@@ -150,5 +156,5 @@ func (c *comparison) diff(d *record.Diff, base, new Source, names naming, view r
 		return cmp.Compare(math.Abs(b.Delta.Value), math.Abs(a.Delta.Value))
 	})
 	d.Doubts = d.With(slices.Concat(
-		named(base, doubtLines(c.base.totals, view)), named(new, doubtLines(c.new.totals, view)))...)
+		named(base, doubtView(c.base.totals, view)), named(new, doubtView(c.new.totals, view)))...)
 }

@@ -104,6 +104,65 @@ func TestByCall(t *testing.T) {
 	}
 }
 
+func TestRecursionIsFolded(t *testing.T) {
+	for stacks, want := range map[string]string{
+		"main;f;h main;f;f;h main;f;f;f;f;h main;f;f": "main 4, f (recursive) 4, h 3",
+		"main;f;g;h main;f;g;f;g;f;g;h":               "main 2, f (recursive) 2, g 2, h 2",
+		// The executor within a function's query is no recursion of the outer one.
+		"run;f;fetch;run;scan": "run 1, f 1, fetch 1, run 1, scan 1",
+	} {
+		p := newBuilder("samples")
+		for stack := range strings.FieldsSeq(stacks) {
+			p.add(stack, 1)
+		}
+		var got []string
+		for _, row := range ExplainBy(p.timed(float64(len(p.Sample))), record.View{By: record.ByCall}).Rows {
+			if row.Recursive {
+				row.Name += " (recursive)"
+			}
+			got = append(got, fmt.Sprintf("%s %.0f", row.Name, row.NsPerUnit.Value))
+		}
+		if strings.Join(got, ", ") != want {
+			t.Errorf("%s: got %q, want %s", stacks, got, want)
+		}
+	}
+}
+
+func TestUnderFindsAnInlinedFunction(t *testing.T) {
+	p := withLines(map[string]int64{
+		"main@main.c:1;sum@my.c:31;+checksum@my.c:12;+mix@my.c:3;memcpy": 20,
+		"main@main.c:1;other@my.c:40;checksum@my.c:12":                   10,
+		"main@main.c:1;sum@my.c:31;+once@my.c:20":                        70,
+	}).timed(100)
+	for under, want := range map[string]string{
+		"checksum": "checksum 30, checksum>memcpy 20", "once": "once 70",
+	} {
+		view := record.View{By: record.ByCall, Under: under}
+		if err := CheckView(view, p); err != nil {
+			t.Error(err)
+		}
+		if got := rowsOf(ExplainBy(p, view)); got != want {
+			t.Errorf("under %s: got %s, want %s", under, got, want)
+		}
+	}
+}
+
+func TestStacksThatEndAtJITAreNotBroken(t *testing.T) {
+	whole := func() *builder { return newBuilder("samples").add(trunk+"ExecScan", 100) }
+	compiled := whole().add("[generated];ExecSubPlan;heapgettup", 900).timed(100)
+	if e := Explain(compiled); len(e.Warnings) > 0 {
+		t.Errorf("the warnings are %q", e.Warnings)
+	}
+	byCall := record.View{By: record.ByCall}
+	if e := ExplainBy(compiled, byCall); !mentions(e.Warnings, "90% of the time is under") {
+		t.Errorf("by call, the warnings are %q", e.Warnings)
+	}
+	broken := whole().add("[unknown];ExecSubPlan;heapgettup", 900).timed(100)
+	if e := Explain(broken); !mentions(e.Warnings, "90% of the stacks are broken") {
+		t.Errorf("without JIT, the warnings are %q", e.Warnings)
+	}
+}
+
 // withLines reads functions written as name@file:line=text, with + before one that is inlined.
 // Files that begin with "my" are an extension's.
 func withLines(stacks map[string]int64) *builder {

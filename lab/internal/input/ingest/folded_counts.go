@@ -52,6 +52,12 @@ func (r *foldedReader) weigh() (*profile.Profile, error) {
 	}
 	weight := &profile.ValueType{Type: cmp.Or(r.unit, "weight"), Unit: "count"}
 	switch {
+	case r.isOffCPU():
+		p := r.tally.profile(false, &profile.ValueType{Type: offCPUType, Unit: "count"})
+		markWaiting(p)
+		warnOfGuess(p, "", "its stacks end in the kernel's scheduler, so the counts were taken for time "+
+			"off the CPU")
+		return p, nil
 	case r.fractional:
 		weight.Unit = "micro"
 		return r.tally.profile(false, weight), nil

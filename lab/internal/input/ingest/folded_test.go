@@ -39,9 +39,22 @@ func TestFolded(t *testing.T) {
 		{
 			name:    "bcc's wakers",
 			text:    "postgres;epoll_wait;-;schedule;--;try_to_wake_up;-;send;psql 3\n",
-			want:    "samples/count: postgres;epoll_wait;schedule@[kernel.kallsyms] 3",
+			want:    "off-cpu/count: postgres;epoll_wait;schedule;[waiting] 3",
 			warning: "who ended each wait",
 		},
+		{
+			name: "off the CPU",
+			text: "a;finish_task_switch.isra.0 900\nb;__schedule;bpf_prog_1 50\nc;[waiting] 30\nd 20\n",
+			want: "off-cpu/count: a;finish_task_switch.isra.0;[waiting] 900 | " +
+				"b;__schedule;bpf_prog_1;[waiting] 50 | c;[waiting] 30 | d;[waiting] 20",
+			warning: "time off the CPU",
+		},
+		{
+			name: "on the CPU, and often in the scheduler",
+			text: "a;finish_task_switch 6\nb 4\n",
+			want: "samples/count: a;finish_task_switch 6 | b 4",
+		},
+		{name: "a program's own schedule", text: "main;schedule 6\n", want: "samples/count: main;schedule 6"},
 		{
 			name: "bpftrace's offsets",
 			text: "main+12;palloc+4 3\nmain+12;palloc+80 2\nmain+9;operator+ 1\n",

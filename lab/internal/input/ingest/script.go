@@ -240,7 +240,12 @@ func (r *scriptReader) profile(wish string) (*profile.Profile, error) {
 		return nil, err
 	}
 	e := events[chosen]
-	p := e.tally.profile(true, e.weight())
+	// One record of time off the CPU is the sum of many waits, and not a sample.
+	isOffCPU := baseEvent(e.name) == perfOffCPUEvent && e.weight() != nil
+	p := e.tally.profile(!isOffCPU, e.weight())
+	if isOffCPU {
+		markWaiting(p)
+	}
 	noteEvent(p, names, chosen, wish)
 	if e.periods > 0 && e.periods < e.tally.samples {
 		warnOfGuess(p, "", "only %d of %d samples have a period, so all were given the same weight",

@@ -101,7 +101,8 @@ func (r *tickReader) read(into *run, ticks []tick) {
 
 		stack := make([]*profile.Location, len(t.Stack))
 		for k, address := range t.Stack {
-			if k == 0 {
+			// The unwinder stops at JIT-compiled code, so that can also be the outermost frame.
+			if k == 0 || k == len(t.Stack)-1 && r.tree.jit {
 				stack[k] = r.running(r.space, address)
 			} else {
 				stack[k] = r.at(r.space, address)

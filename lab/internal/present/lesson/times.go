@@ -129,7 +129,7 @@ func (s *session) ladder() (string, error) {
 		blocks = append(blocks, doc.Alert(alert.String()))
 	}
 	if len(run.Diagnostics) > 0 {
-		blocks[1] = method + " The run has warnings, which end the lesson."
+		blocks[1] = method + " This run has warnings. They are listed at the end of the lesson."
 	}
 	return s.embed(blocks...), nil
 }

@@ -57,10 +57,10 @@ func Amount(v float64) string {
 // rare is the count per unit below which a fraction reads better than its decimals.
 const rare = 0.01
 
-// Count prints how often something happens per unit, and once in many units as "1/100,000".
+// Count prints how often something happens per unit, and once in many units as "1 in 100,000".
 func Count(v float64) string {
 	if v > 0 && v < rare {
-		return "1/" + Fixed(1/v, 0)
+		return "1 in " + Fixed(1/v, 0)
 	}
 	if whole := math.Round(v); math.Abs(v-whole) < 1e-9*whole { // which a division has blurred
 		return Fixed(whole, 0)
@@ -169,7 +169,9 @@ func Factor(e record.Estimate) (value, interval string) {
 	if math.Abs(e.Value-1) < nearOne && e.High > e.Low && e.High-e.Low < tight {
 		d = 3
 	}
-	return Fixed(e.Value, d), Fixed(down(e.Low, d), d) + " to " + Fixed(up(e.High, d), d)
+	value = Fixed(e.Value, d)
+	d = apartFrom(1, e.Low, e.High, d)
+	return value, Fixed(down(e.Low, d), d) + " to " + Fixed(up(e.High, d), d)
 }
 
 // Change prints a ratio as a change, such as "+2.1%", and its interval.
@@ -179,7 +181,21 @@ func Change(e record.Estimate) (value, interval string) {
 		d = 2
 	}
 	show := func(v float64) string { return Plus(Fixed(v, d)) + "%" }
-	return show(100 * (e.Value - 1)), show(down(100*(e.Low-1), d)) + " to " + show(up(100*(e.High-1), d))
+	value = show(100 * (e.Value - 1))
+	d = apartFrom(0, 100*(e.Low-1), 100*(e.High-1), d)
+	return value, show(down(100*(e.Low-1), d)) + " to " + show(up(100*(e.High-1), d))
+}
+
+// apartFrom adds decimals until an interval that excludes the value for "no change" still does so when
+// it is printed. Otherwise "1.00 to 1.05" could stand beside the verdict "slower".
+func apartFrom(unchanged, low, high float64, decimals int) int {
+	const mostAdded = 3
+	for d := decimals; d <= decimals+mostAdded; d++ {
+		if down(low, d) > unchanged || up(high, d) < unchanged {
+			return d
+		}
+	}
+	return decimals
 }
 
 // Scale prints a table's numbers in one unit, with their points aligned.

@@ -22,7 +22,7 @@ func TestNumbers(t *testing.T) {
 		Duration(7200e9):       "7,200 s",
 		Amount(1025):           "1,025",
 		Amount(0.0054):         "0.0054",
-		Count(2e-5):            "1/50,000",
+		Count(2e-5):            "1 in 50,000",
 		Count(0.1 * 3 / 0.3):   "1",
 		Size(0.004):            "<0.01 B",
 		Margin(wild):           ">100%",
@@ -56,6 +56,24 @@ func TestPrintedIntervalsHoldTheMeasuredOnes(t *testing.T) {
 			if ends[0] > e.Low+1e-9 || ends[1] < e.High-1e-9 || ends[1]-ends[0] > e.High-e.Low+0.2*value {
 				t.Errorf("%+v is printed as %s", e, printed)
 			}
+		}
+	}
+}
+
+func TestAnIntervalThatExcludesNoChangeIsPrintedSo(t *testing.T) {
+	for _, c := range []struct {
+		low, value, high float64
+		times, change    string
+	}{
+		{1.0032, 1.026, 1.049, "1.003 to 1.049", "+0.3% to +4.9%"},
+		{1.0004, 1.026, 1.049, "1.0004 to 1.0490", "+0.04% to +4.90%"},
+		{0.9, 0.94, 0.9996, "0.9000 to 0.9996", "-10.00% to -0.04%"},
+		{0.9996, 1.026, 1.049, "0.99 to 1.05", "-0.1% to +4.9%"},
+	} {
+		e := record.Estimate{Value: c.value, Low: c.low, High: c.high}
+		times, change := Notation(Times).Interval(e), Notation(Change).Interval(e)
+		if times != c.times || change != c.change {
+			t.Errorf("%+v is printed as %s and as %s", e, times, change)
 		}
 	}
 }

@@ -1,7 +1,9 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
+	"io"
 	"strconv"
 	"strings"
 	"testing"
@@ -10,6 +12,8 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"splab/lab/internal/analysis/attribute"
+	"splab/lab/internal/present/doc"
+	"splab/lab/internal/present/doc/web"
 	"splab/lab/internal/record"
 )
 
@@ -52,7 +56,7 @@ var leastContrast = `(() => {
 		return Math.max(a / b, b / a);
 	};
 	const ratios = (g) => [0, 1].map(() => (g.classList.toggle("fade"), ratio(g)));
-	const palette = $("#flame-base").value < 0 ? "` + categoryColours() + `".split(" ") : [];
+	const palette = $("#flame-base").value === "nothing" ? "` + categoryColours() + `".split(" ") : [];
 	const all = $$("#flame-graph g").flatMap(ratios);
 	for (const colour of palette) {
 		frame("all").querySelector("rect").setAttribute("fill", colour);
@@ -157,8 +161,39 @@ func TestFlameGraph(t *testing.T) {
 		p.expect(`share("spi_printtup")`, "1.00")
 		p.do(chromedp.KeyEvent(kb.Escape))
 		p.expect(`share("spi_printtup")`, "0.32")
+		p.expect(`($("#flame-graph").scrollTop = 40, $("#flame-graph").scrollTop)`, "0")
+
+		p.eval(`document.activeElement.blur()`)
 		p.do(chromedp.KeyEvent("/"))
-		p.expect(`document.activeElement.id`, "flame-search")
+		p.expect(`[document.activeElement.id, $("#flame-search").value]`, "flame-search,")
+		p.do(chromedp.KeyEvent("/"))
+		p.expect(`$("#flame-search").value`, "/")
+	})
+
+	t.Run("folded callers", func(t *testing.T) {
+		p := b.open(t, underTwoPlaces(t), 1200)
+		const folded = "3 callers › PortalRun"
+		// The cause and the user's function are never among them.
+		p.expect(`$$("#flame-graph g[name=SPI_cursor_fetch], #flame-graph g[name=spi_norm]").length`, "4")
+		p.point("SPI_cursor_fetch")
+		p.expect(readout+`.endsWith("In all its 2 places: total 100 ns/row.")`, "true")
+		p.expect(`frame("exec_simple_query")`, "undefined")
+		p.do(chromedp.Click(chromedp.CSS(`g[name="` + folded + `"] rect`)))
+		p.expect(`[share("exec_simple_query"), frame("`+folded+`")]`, "1.00,")
+		p.do(chromedp.Click(chromedp.CSS("#flame-reset")))
+		p.expect(`[frame("exec_simple_query"), Boolean(frame("`+folded+`"))]`, ",true")
+	})
+
+	t.Run("what the report names stands out", func(t *testing.T) {
+		p := b.open(t, servers().as(t, "html"), 1200)
+		p.eval(`pick("#flame-new", "sql@new")`)
+		// ExecAgg's own time rose by a fifth, which is only 3% of its total.
+		const marked = `$$("#flame-graph .culprit").map((g) => g.getAttribute("name"))`
+		p.expect(`[`+marked+`, fill("ExecAgg")]`, "ExecAgg,rgb(240,145,74)")
+		p.eval(`pick("#flame-new", "sql@old"), pick("#flame-base", "sql@new")`)
+		p.expect(`[`+marked+`, fill("ExecAgg")]`, "ExecAgg,rgb(82,159,230)")
+		p.eval(`pick("#flame-base", "core@old")`)
+		p.expect(marked, "")
 	})
 
 	t.Run("two versions", func(t *testing.T) {
@@ -185,11 +220,20 @@ func TestFlameGraph(t *testing.T) {
 		p.expect(`[`+painted("GetCachedPlan")+`, `+painted("heap_insert")+`]`,
 			"rgb(214, 218, 224),rgb(255, 255, 255)")
 
-		for _, c := range [][2]string{
-			{"loop@17", "loop@13"}, {"loop@13", "nothing"}, {"call@17", "call@13"},
+		const sign = `getComputedStyle(frame(%q).querySelector("div"), "::before").content`
+		for name, want := range map[string]string{
+			"BackendMain": `"+ "`, "exec_prepare_plan": `"− "`, "heap_insert": "none",
 		} {
+			p.expect(fmt.Sprintf(sign, name), want)
+		}
+
+		// The profile changes what it is compared with only if that is what the reader has asked for.
+		p.eval(`pick("#flame-new", "loop@17")`)
+		p.expect(`$("#flame-base").selectedOptions[0].text`, "call@13")
+		p.eval(`pick("#flame-base", "its baseline (loop@13)")`)
+		for _, c := range [][2]string{{"loop@13", "none"}, {"call@17", "call@13"}} {
 			p.eval(fmt.Sprintf(`pick("#flame-new", %q)`, c[0]))
-			p.expect(`$("#flame-base").selectedOptions[0].text`, c[1])
+			p.expect(`$("#flame-base").selectedOptions[0].text`, "its baseline ("+c[1]+")")
 		}
 		p.eval(`pick("#flame-base", "nothing"), pick("#flame-new", "loop@17")`)
 		p.expect(`$("#flame-base").selectedOptions[0].text`, "nothing")
@@ -225,6 +269,29 @@ func TestFlameGraph(t *testing.T) {
 				}
 			}
 		}
+	})
+}
+
+// underTwoPlaces is a flame graph in which the same callers lead to a statement and to its plan node.
+func underTwoPlaces(t *testing.T) string {
+	stack := func(weight float64, place, below string) attribute.Stack {
+		frames := []attribute.Frame{{Name: place, Category: attribute.SQL.ID}}
+		for name := range strings.SplitSeq("main;PostgresMain;exec_simple_query;PortalRun;"+below, ";") {
+			category := cmp.Or(categoryOf[name], "executor")
+			frames = append(frames, attribute.Frame{Name: name, Category: category})
+		}
+		frames[5].Category = "workload"
+		return attribute.Stack{Frames: frames, Weight: weight}
+	}
+	flames := doc.Section{ID: "flames", Blocks: []doc.Block{doc.Flames{}}}
+	return render(t, func(w io.Writer) error {
+		return web.Write(w, doc.Doc{Sections: []doc.Section{flames}}, web.Profile{
+			Name: "spi", Unit: record.NsPer("row"), Culprits: map[string]int{"SPI_cursor_fetch": 1},
+			Stacks: []attribute.Stack{
+				stack(20, "Seq Scan", "spi_norm;SPI_cursor_fetch;PortalRunFetch;ExecScan"),
+				stack(80, "select x", "spi_norm;SPI_cursor_fetch;spi_printtup;palloc0"),
+			},
+		})
 	})
 }
 

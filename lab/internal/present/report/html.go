@@ -41,6 +41,9 @@ func runPage(w io.Writer, saved *record.Run, load Profiles, _ Options) error {
 		flame := flameOf(result.Name, stacks, result.NsPerUnit, run.Unit)
 		flame.Base = result.Baseline
 		flame.Build = run.KeyOf(result).Build
+		if result.Gap != nil {
+			flame.Culprits = story.Culprits(*result.Gap)
+		}
 		profiles = append(profiles, flame)
 	}
 	return web.Write(w, story.Run(&run, onPage), profiles...)
@@ -68,6 +71,7 @@ func diffPage(w io.Writer, d profileDiff, _ Options) error {
 	before, after := d.stacks()
 	base := web.Profile{Name: "base", Stacks: before, Unit: d.Unit}
 	next := web.Profile{Name: "new", Base: base.Name, Stacks: after, Unit: d.Unit}
+	next.Culprits = story.Culprits(d.Diff)
 	if !attribute.SameBuild(d.base, d.next) {
 		next.Build = next.Name
 	}

@@ -117,6 +117,19 @@ func TestLooks(t *testing.T) {
 		}
 	})
 
+	t.Run("on a phone the mark of a cut bar is clear of its labels", func(t *testing.T) {
+		p := b.open(t, withOutlier().as(t, "html"), phone)
+		const mark = `getComputedStyle($(".stack.cut"), "::after")`
+		p.expect(`$(".stack.cut").getBoundingClientRect().left + parseFloat(`+mark+`.left) > `+
+			`$(".stack.cut > :last-child").getBoundingClientRect().right`, "true")
+	})
+
+	t.Run("bars of throughput say so", func(t *testing.T) {
+		p := b.open(t, withClients().as(t, "html"), phone)
+		p.expect(`[$("#ladder h2").textContent, $("#ladder td.bars").dataset.label]`,
+			"Throughput, and time per transaction,throughput")
+	})
+
 	t.Run("two bars far apart are drawn as shares", func(t *testing.T) {
 		p := b.open(t, withIndex().as(t, "html"), 1200)
 		const alike = `$$(".stack")[0].offsetWidth === $$(".stack")[1].offsetWidth`

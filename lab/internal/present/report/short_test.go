@@ -103,11 +103,12 @@ func TestAReportHasOneUnitAndOneNotation(t *testing.T) {
 	}
 }
 
-func TestNotesAreOfWhatRan(t *testing.T) {
+func TestNotesAreKeptWhole(t *testing.T) {
 	f := norm()
-	f.NotChosen = []string{"spi-batch"}
+	f.NotChosen = []string{"spi-batch", "plperl"}
 	f.Notes = "spi is slow. spi-batch is not. And pllua? core is 0.3 of sql."
-	if got := f.inFull(t, "text"); !strings.Contains(got, "\nspi is slow. core is 0.3 of sql.\n") {
+	want := "\n" + f.Notes + "\n\nThis run has no result for spi-batch and pllua.\n"
+	if got := f.inFull(t, "text"); !strings.Contains(got, want) {
 		t.Errorf("got\n%s", got)
 	}
 }

@@ -18,6 +18,9 @@ type Profile struct {
 	// Unit is that of the stacks' weights.
 	Unit   record.Unit
 	Stacks []attribute.Stack
+	// Culprits are the functions that the report names for the difference from Base: 1 for one that takes
+	// more time here, and -1 for less. Their names have no question mark.
+	Culprits map[string]int
 }
 
 // flameData is what flame.js reads. Each name is stored once.
@@ -40,6 +43,8 @@ type flameProfile struct {
 	Build string      `json:"build"`
 	Unit  record.Unit `json:"unit"`
 	Total float64     `json:"total"`
+	// Culprits is nil if there are none.
+	Culprits map[string]int `json:"culprits"`
 	// Nodes is the call tree in preorder, four numbers a node: its depth from
 	// 1, its name, its category, and its own share of Total in billionths.
 	Nodes []int `json:"nodes"`
@@ -73,7 +78,7 @@ func newFlameData(profiles []Profile) *flameData {
 		return names[f.Name], categories[f.Category]
 	}
 	for _, p := range profiles {
-		out := flameProfile{Name: p.Name, Base: p.Base, Build: p.Build, Unit: p.Unit}
+		out := flameProfile{Name: p.Name, Base: p.Base, Build: p.Build, Unit: p.Unit, Culprits: p.Culprits}
 		for _, s := range p.Stacks {
 			out.Total += s.Weight
 		}

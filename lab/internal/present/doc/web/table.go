@@ -42,7 +42,7 @@ func newTable(t doc.Table) table {
 		if c.Spare {
 			own.Class += " spare"
 		}
-		if i > 0 && c.Kind != doc.Bars {
+		if i > 0 {
 			own.Label = c.Title
 		}
 		out.Columns = append(out.Columns, own)

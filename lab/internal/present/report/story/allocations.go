@@ -22,7 +22,7 @@ func asked(allocations, copies *record.Amount) string {
 		if a == nil || a.Calls == 0 {
 			return "no " + noun
 		}
-		return number.Count(a.Calls) + " " + noun + " of " + number.Bytes(a.Bytes) + " bytes in all"
+		return number.Amount(a.Calls) + " " + noun + " of " + number.Bytes(a.Bytes) + " bytes in all"
 	}
 	return one(allocations, "allocations") + ", and " + one(copies, "copies")
 }

@@ -28,7 +28,7 @@ const mostCallers = 6
 func isMemory(category string) bool {
 	return category == record.Allocating || category == record.Copying
 }
-func isOutside(category string) bool { return category == "kernel" || category == "waiting" }
+func isOutside(category string) bool { return category == "kernel" || category == waitingCategory }
 
 // needsCallers is for the categories whose own functions say nothing about the cause.
 func needsCallers(c record.Cost) bool {
@@ -45,20 +45,38 @@ func (r *run) callers() []doc.Block {
 			return needsCallers(c) || isMemory(c.Category) && res.Variant == r.Focus
 		}
 		blocks := callerTable(res.Costs, analysis.RequestsPerUnit(res), r.measure(res), wanted)
-		lead := doc.Paragraph("In " + res.Name + ", by the nearest calling function outside each category:")
-		if blocks == nil {
-			lead = doc.Paragraph("In " + res.Name + ", allocation, copying, the kernel and waiting " +
-				"each take under " + number.Percent(leastForCallers, 0) + " of the time.")
+		if blocks != nil {
+			hasTable = true
+			lead := "In " + res.Name + ", by the nearest calling function outside each category:"
+			blocks = slices.Insert(blocks, 0, doc.Block(doc.Paragraph(lead)))
 		}
-		hasTable = hasTable || blocks != nil
-		choice.Options = append(choice.Options, doc.Option{
-			Name: res.Name, Featured: res == r.explained(), Blocks: append([]doc.Block{lead}, blocks...),
-		})
+		blocks = append(blocks, unknownCallers(res)...)
+		if blocks == nil {
+			blocks = []doc.Block{doc.Paragraph("In " + res.Name + ", allocation, copying, the kernel and " +
+				"waiting each take under " + number.Percent(leastForCallers, 0) + " of the time.")}
+		}
+		choice.Options = append(choice.Options,
+			doc.Option{Name: res.Name, Featured: res == r.explained(), Blocks: blocks})
 	}
 	if !hasTable {
 		return nil
 	}
 	return []doc.Block{choice}
+}
+
+// unknownCallers tells of the large costs that a table of callers lacks, as their stacks have no caller.
+func unknownCallers(res *record.Result) []doc.Block {
+	var costs []string
+	for _, c := range res.Costs {
+		if needsCallers(c) && len(c.Callers) == 0 {
+			costs = append(costs, number.Percent(c.Share, 0)+" in "+label(c.Category))
+		}
+	}
+	if costs == nil {
+		return nil
+	}
+	return []doc.Block{doc.Paragraph("Of its time, " + res.Name + " spends " + and(costs) +
+		", and the profile does not show which functions asked for that.")}
 }
 
 const countedNote = "They are exact, with a repalloc as one more allocation. The time also has freeing, " +

@@ -158,6 +158,9 @@ func callTable(
 	for _, b := range branches[hidden:] {
 		name := function(record.Symbol(names[b.row]))
 		name.Text = b.prefix + name.Text
+		if calls[b.row].Recursive {
+			name.Text += " (recursive)"
+		}
 		t.Rows = append(t.Rows, doc.Row{Cells: append([]doc.Cell{name}, cells(b.row)...)})
 		meaning := doc.Fact{Name: names[b.row], Value: calls[b.row].Meaning}
 		told := func(f doc.Fact) bool { return f.Value == meaning.Value }

@@ -50,7 +50,7 @@ func (r *run) cause() (doc.Section, []string) {
 			r.explain(slower, record.ByWait)
 	case differs && analysis.ComparePlans(r.Result(res.Baseline), res) != nil,
 		hasNoBaseline && res.Hotspot != nil && res.Hotspot.By == record.ByNode:
-		return section("Plans", r.planTable(res, causeRows+1)), r.explain(slower, record.ByNode)
+		return section("Plans", r.planBlocks(res, causeRows+1)...), r.explain(slower, record.ByNode)
 	case !differs:
 		return section("Where the time goes", r.mainCosts(res)...), r.explain(res, record.ByCall)
 	}

@@ -119,7 +119,7 @@ func (r *run) rationing() []doc.Lead {
 	fewest := slices.MinFunc(rationed, func(a, b *record.Result) int {
 		return len(a.Samples) - len(b.Samples)
 	})
-	what := several(names(rationed), mostNamed) + " sat out rounds, to leave time for quicker results"
-	detail := fmt.Sprintf("%s was in %d of the %d", fewest.Name, len(fewest.Samples), r.Timing.Rounds)
+	what := several(names(rationed), mostNamed) + " ran less often, to leave time for quicker results"
+	detail := fmt.Sprintf("%s ran in %d of the %d rounds", fewest.Name, len(fewest.Samples), r.Timing.Rounds)
 	return []doc.Lead{finding(what, ":", detail)}
 }

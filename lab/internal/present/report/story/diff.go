@@ -117,6 +117,8 @@ func diffLead(d record.Diff, w wording) doc.Lead {
 	inShares := d.Unit.Quantity == record.Share
 	functionsMoved := len(beyondNoise(d, d.Functions)) > 0
 	switch delta := d.Total.Delta.Value; {
+	case inShares && onlyWaitsChange(d):
+		return changedWaits(d)
 	case !inShares && delta != 0 && (d.Total.Significant || !d.Tested):
 		total := fmt.Sprintf("The new profile has %s %s %s than the base",
 			w.say(math.Abs(delta)), w.what, moreOrLess(delta))

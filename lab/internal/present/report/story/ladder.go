@@ -14,6 +14,14 @@ import (
 // longestHeading is the longest name that fits above a column of numbers.
 const longestHeading = 14
 
+// ladderTitle names throughput first under pgbench, as that is then what the bars show.
+func (r *run) ladderTitle() string {
+	if r.UsedPgbench() {
+		return "Throughput, and time per " + r.Unit
+	}
+	return "Time per " + r.Unit
+}
+
 // ladder lists every result with its time and its ratio to its baseline.
 func (r *run) ladder() []doc.Block {
 	if len(r.found.Ladder) == 0 {
@@ -26,8 +34,10 @@ func (r *run) ladder() []doc.Block {
 			rates = append(rates, res.Rate)
 		}
 	}
+	barColumn := bars
 	if r.UsedPgbench() {
 		rates = []string{"tps"}
+		barColumn.Title = "throughput"
 	}
 	t := doc.Table{Columns: r.keyColumns()}
 	t.Keys = len(t.Columns)
@@ -36,7 +46,7 @@ func (r *run) ladder() []doc.Block {
 		doc.Column{Kind: doc.Number, Spare: true}, // the time's margin
 		doc.NumberColumn("CPU"),
 		doc.NumberColumn(strings.Join(rates, ", ")),
-		bars,
+		barColumn,
 		doc.NumberColumn(r.versus()),
 		doc.NumberColumn("95% interval"),
 		words("verdict"),

@@ -2,7 +2,9 @@ package story
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 
 	"splab/lab/internal/analysis"
 	"splab/lab/internal/present/doc"
@@ -26,8 +28,7 @@ func (r *run) plans() []doc.Block {
 		if r.IsBaseline(res) {
 			continue
 		}
-		if t := r.planTable(res, mostPlanNodes); len(t.Rows) > 0 {
-			blocks := []doc.Block{t}
+		if blocks := r.planBlocks(res, mostPlanNodes); blocks != nil {
 			if res.Plan != nil && res.Plan.Observed {
 				blocks = append(blocks, doc.Note(levels[record.ByNode].note))
 			}
@@ -41,16 +42,74 @@ func (r *run) plans() []doc.Block {
 	return []doc.Block{choice}
 }
 
-// planTable has the plans of a result's baseline, if any, and then its own.
-func (r *run) planTable(res *record.Result, mostNodes int) doc.Table {
+// planBlocks says if a result has the same plans as its baseline, draws the plans of both, and lists the
+// statements that they are for. It is nil if there is no plan to draw.
+func (r *run) planBlocks(res *record.Result, mostNodes int) []doc.Block {
+	var blocks []doc.Block
 	results := []*record.Result{res}
 	if base := analysis.BaselineOf(r.Run, res); base != nil {
 		results = []*record.Result{base, res}
+		if haveSamePlans(base, res) {
+			blocks = append(blocks, doc.Paragraph(r.side(base)+" and "+r.side(res)+
+				" have the same plans: the same nodes, on the same tables and indexes."))
+		}
 	}
+	t, statements := r.planTable(results, mostNodes)
+	if len(t.Rows) == 0 {
+		return nil
+	}
+	blocks = append(blocks, t)
+	if statements != nil {
+		blocks = append(blocks, statements.listing())
+	}
+	return blocks
+}
+
+// haveSamePlans passes over the order of the statements, which is that of their costs.
+func haveSamePlans(a, b *record.Result) bool {
+	if a.Plan == nil || b.Plan == nil || a.Plan.Observed != b.Plan.Observed ||
+		analysis.ComparePlans(a, b) != nil {
+		return false
+	}
+	outlines := func(plan *record.Plan) (all []string) {
+		for _, nodes := range plan.Nodes.Statements() {
+			var outline strings.Builder
+			for _, node := range nodes {
+				fmt.Fprintln(&outline, node.Depth, node.String())
+			}
+			all = append(all, outline.String())
+		}
+		slices.Sort(all)
+		return all
+	}
+	return slices.Equal(outlines(a.Plan), outlines(b.Plan))
+}
+
+// numberedStatements are too long for a table's cells, which have their numbers instead.
+type numberedStatements []string
+
+// mark gives a statement's number, as in "[2]". It adds the statement if that is new.
+func (s *numberedStatements) mark(sql string) string {
+	*s = appendNew(*s, sql)
+	return fmt.Sprintf("[%d]", slices.Index(*s, sql)+1)
+}
+
+func (s *numberedStatements) listing() doc.Listing {
+	var lines []string
+	for _, sql := range *s {
+		lines = append(lines, s.mark(sql)+" "+strings.Join(strings.Fields(sql), " "))
+	}
+	return doc.Listing{Language: "sql", Code: strings.Join(lines, "\n")}
+}
+
+// planTable has the plans of one result after another. It numbers the statements of a result that
+// has several.
+func (r *run) planTable(results []*record.Result, mostNodes int) (doc.Table, numberedStatements) {
+	var statements numberedStatements
 	s := r.times.Parts(slowest(results))
 	t := doc.Table{Keys: 2, Columns: []doc.Column{
 		words("result"), words("plan node"), doc.NumberColumn(s.Heading(r.Unit)), doc.NumberColumn("share"),
-		bars, spare("statement"),
+		bars, words("statement"),
 	}}
 	for _, res := range results {
 		plans := costliestPlans(res.Plan)
@@ -66,8 +125,8 @@ func (r *run) planTable(res *record.Result, mostNodes int) doc.Table {
 			if i == 0 {
 				cells[0] = text(r.side(res))
 			}
-			if len(plans) > 1 {
-				cells[5] = quiet(record.Abridge(node.SQL, longestContext))
+			if len(plans) > 1 && node.SQL != "" {
+				cells[5] = quiet(statements.mark(node.SQL))
 			}
 			t.Rows = append(t.Rows, doc.Row{Cells: cells, Break: i == 0 && len(t.Rows) > 0 && r.Full})
 		}
@@ -77,7 +136,7 @@ func (r *run) planTable(res *record.Result, mostNodes int) doc.Table {
 			t.Rows = append(t.Rows, doc.Row{Cells: cells})
 		}
 	}
-	return tidy(t.FitBars())
+	return tidy(t.FitBars()), statements
 }
 
 // costliestPlans has one for each statement, the costliest first. It leaves out those that are
@@ -86,13 +145,7 @@ func costliestPlans(plan *record.Plan) []record.PlanNodes {
 	if plan == nil {
 		return nil
 	}
-	var plans []record.PlanNodes
-	for _, node := range plan.Nodes {
-		if node.Depth == 0 || plans == nil {
-			plans = append(plans, nil)
-		}
-		plans[len(plans)-1] = append(plans[len(plans)-1], node)
-	}
+	plans := plan.Nodes.Statements()
 	share := func(nodes record.PlanNodes) (sum float64) {
 		for _, node := range nodes {
 			sum += node.Share

@@ -67,6 +67,8 @@ func explanationLead(e record.Explanation) doc.Lead {
 	switch {
 	case largest == "":
 		return claim("The profile is empty")
+	case e.NsPerUnit == nil && onlyWaits(e):
+		return longestWaits(e)
 	case e.NsPerUnit == nil:
 		return claim("The profile has " + largest)
 	}
@@ -116,6 +118,12 @@ func categorySections(e record.Explanation) []doc.Section {
 			doc.Note("Not shown: "+counted(n, "smaller function")+". --format csv lists them."))
 	}
 	callers := callerTable(e.Costs, e.Requests, m, needsCallers)
+	if onlyWaits(e) && callers != nil {
+		return []doc.Section{
+			{ID: "findings", Blocks: findings},
+			{ID: "callers", Title: "Who waited", Blocks: callers},
+		}
+	}
 	return []doc.Section{
 		{ID: "findings", Blocks: findings},
 		{ID: "costs", Title: "By category", Blocks: unlessEmpty(costs)},

@@ -87,7 +87,7 @@ func Run(saved *record.Run, style Style) doc.Doc {
 		t.table = doc.Section{ID: "ladder", Title: "Workloads", Menu: "Workloads", Blocks: all.table()}
 	} else {
 		t.sentences = r.sentences()
-		t.table = doc.Section{ID: "ladder", Title: "Time per " + r.Unit, Menu: "Times", Blocks: r.ladder()}
+		t.table = doc.Section{ID: "ladder", Title: r.ladderTitle(), Menu: "Times", Blocks: r.ladder()}
 	}
 	t.sentences = r.afterBisection(t.sentences)
 
@@ -109,7 +109,7 @@ func SoFar(unfinished *record.Run) doc.Doc {
 	r := newRun(unfinished, Style{})
 	blocks := r.ladder()
 	return doc.Doc{Sections: []doc.Section{
-		{ID: "ladder", Title: "Time per " + r.Unit + ", so far", Blocks: blocks[:min(1, len(blocks))]},
+		{ID: "ladder", Title: r.ladderTitle() + ", so far", Blocks: blocks[:min(1, len(blocks))]},
 	}}
 }
 

@@ -1,11 +1,13 @@
 package story
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
 	"splab/lab/internal/analysis"
 	"splab/lab/internal/present/doc"
+	"splab/lab/internal/record"
 )
 
 // strips shows every timed sample against its result's median.
@@ -45,4 +47,25 @@ func (r *run) flames() []doc.Block {
 		}
 	}
 	return nil
+}
+
+// Culprits gives the functions that a report names for a difference, each with 1 if it takes more time
+// in the new profile and -1 if it takes less. A flame graph makes them stand out.
+func Culprits(d record.Diff) map[string]int {
+	culprits := map[string]int{}
+	for _, cause := range d.Causes {
+		for _, function := range cause.Functions {
+			culprits[function.Bare()] = cmp.Compare(d.Total.Delta.Value, 0)
+		}
+	}
+	changes := d.Functions
+	if onlyWaitsChange(d) {
+		changes = d.Callers
+	}
+	for _, c := range first(beyondNoise(d, changes), mostMovers) {
+		if name := record.Symbol(c.Name).Bare(); culprits[name] == 0 {
+			culprits[name] = cmp.Compare(c.Delta.Value, 0)
+		}
+	}
+	return culprits
 }

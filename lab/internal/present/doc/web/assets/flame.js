@@ -11,7 +11,13 @@
   const LEAST_IN_LEGEND = 0.005; // of the whole time
   const ROUNDING = 1e-7; // of the whole time: a difference below it comes of storing shares as integers
 
+  const ITS_BASELINE = "baseline"; // the choice under "Compare with" that follows the profile
+  const NOTHING = "nothing";
+
   let chart, tree, differential;
+  let profiles; // base, which may be undefined, and next
+  let culprits; // the functions that the report names for this pair, each with the sign of its change
+  const unfolded = new Set(); // the ids of the rows of callers that the reader has opened
   let top, cursor; // the library's nodes, whose data are the tree's
   let query = null; // what flameSearch made of the search
   let visited = -1; // the match that Enter last zoomed to
@@ -22,13 +28,37 @@
     if (!differential) return amount(next);
     return base + next === 0 ? "none" : `from ${amount(base)} to ${amount(next)} (${signed(next - base)})`;
   };
-  const nameOf = (side) => (side === "base" ? baseSelect : nextSelect).selectedOptions[0].text;
+  const nameOf = (side) => profiles[side].name;
   const onlySide = (node) => node.frames.at(-1)?.only;
+
+  // presence is "base" or "next" for a frame that only that side's stacks have.
+  function presence(node) {
+    if (!differential || !node.category) return undefined;
+    return onlySide(node) ?? (node.base === 0 ? "next" : node.next === 0 ? "base" : undefined);
+  }
+
+  // blame is the sign of a culprit's change, in those of its frames that changed the same way. Else it is 0.
+  function blame(node) {
+    const sign = culprits.get(flameBareName(node.name));
+    const changes = [node.selfNext - node.selfBase, node.next - node.base];
+    const agrees = changes.some((c) => sign * c > ROUNDING * tree.root.value) || sign === { base: -1, next: 1 }[onlySide(node)];
+    return sign && agrees ? sign : 0;
+  }
 
   function fill({ data: node }) {
     if (!differential) return node.category ? node.category.colour : rgb(fills.same);
-    const part = (node.next - node.base) / (Math.max(node.next, node.base) || 1);
+    const part = blame(node) || (node.next - node.base) / (Math.max(node.next, node.base) || 1);
     return rgb(fills.same.map((c, i) => c + Math.abs(part) * (fills[part < 0 ? "less" : "more"][i] - c)));
+  }
+
+  // elsewhere gives the total of a function that has several frames, as it does under several lines of SQL.
+  function elsewhere(node) {
+    const name = node.frames.at(-1)?.name;
+    const has = (n, side) => n.frames.some((f) => f.name === name && (!side || (f.only ?? side) === side));
+    const outermost = (n, side) => (has(n, side) ? [n] : n.children.flatMap((child) => outermost(child, side)));
+    const total = (side) => outermost(tree.root, side).reduce((sum, n) => sum + n[side], 0);
+    const places = outermost(tree.root).length;
+    return places > 1 ? ` In all its ${places} places: total ${change(total("base"), total("next"))}.` : "";
   }
 
   function describe(node) {
@@ -46,7 +76,9 @@
     return `${name}\n${total}${share}; own ${change(node.selfBase, node.selfNext)}.`;
   }
 
-  const read = (node) => ($("flame-readout").textContent = describe(node.data));
+  function read({ data: node }) {
+    $("flame-readout").textContent = describe(node) + elsewhere(node) + (node.folded ? " Zoom here to unfold the callers." : "");
+  }
 
   // matching lists the frames that Enter visits, the widest first. A category goes by its own time.
   function matching() {
@@ -55,7 +87,7 @@
   }
 
   function foundText() {
-    if (!query) return differential ? "Each stack is as wide as its larger side. Colours are raw differences, not tested against noise." : "";
+    if (!query) return differential ? "Each stack is as wide as its larger side. Colours are raw differences, not tested against noise, but for the functions in bold." : "";
     const count = matching().length;
     const hint = query.hidesNames ? ` For functions, type "${query.text}" with the quotes.` : "";
     if (count === 0) return `No match.${hint}`;
@@ -78,8 +110,14 @@
       legendKey("span", "less in " + nameOf("next"), rgb(fills.less)),
     ];
     const outline = (text, kind) => Object.assign(legendKey("span", text, "none"), { className: "key " + kind });
-    if (top.find((d) => onlySide(d.data))) keys.push(outline("a caller on one side only", "one-sided"));
-    return [...keys, outline("no match", "unmatched")];
+    const optional = [
+      [outline("named in the report", "culprit"), blame],
+      [outline("only in " + nameOf("next"), "new"), (node) => presence(node) === "next"],
+      [outline("only in " + nameOf("base"), "gone"), (node) => presence(node) === "base"],
+      [outline("an added or removed caller", "one-sided"), onlySide],
+    ];
+    const used = optional.filter(([, has]) => top.find((d) => has(d.data))).map(([key]) => key);
+    return [...keys, ...used, outline("no match", "unmatched")];
   }
 
   function categoryKeys() {
@@ -110,6 +148,9 @@
     d3.select(graph).selectAll("g")
       .classed("cursor", (d) => d === cursor)
       .classed("one-sided", (d) => Boolean(onlySide(d.data)))
+      .classed("new", (d) => presence(d.data) === "next")
+      .classed("gone", (d) => presence(d.data) === "base")
+      .classed("culprit", (d) => blame(d.data) !== 0)
       .classed("unmatched", (d) => query !== null && !query.matches(d.data));
     read(cursor);
   }
@@ -131,10 +172,44 @@
     showFound();
   }
 
+  // unfold gives each caller in a folded row a row of its own, and zooms to the first.
+  function unfold(node) {
+    const place = visited;
+    unfolded.add(node.id);
+    draw();
+    chart.zoomTo(top.find((d) => d.data.id === node.id));
+    visited = place;
+  }
+
+  function resetZoom() {
+    if (unfolded.size > 0) drawAfresh();
+    else chart.zoomTo(top);
+  }
+
+  function chosen() {
+    const next = data.profiles[nextSelect.value];
+    const baseline = data.profiles.find((p) => p.name === next.base);
+    return { next, baseline, base: baseSelect.value === ITS_BASELINE ? baseline : data.profiles[baseSelect.value] };
+  }
+
+  // culpritsOf are known only for a profile and its baseline, either way round.
+  function culpritsOf({ base, next }) {
+    const signs = (profile, sign) => new Map(Object.entries(profile.culprits ?? {}).map(([name, s]) => [name, sign * s]));
+    if (base && next.base === base.name) return signs(next, 1);
+    return base?.base === next.name ? signs(base, -1) : new Map();
+  }
+
+  function drawAfresh() {
+    unfolded.clear();
+    draw();
+  }
+
   function draw() {
-    const base = data.profiles[baseSelect.value];
-    differential = Boolean(base);
-    tree = flameTree(data, base, data.profiles[nextSelect.value], sqlBox.checked);
+    profiles = chosen();
+    differential = Boolean(profiles.base);
+    culprits = culpritsOf(profiles);
+    followsProfile.text = `its baseline (${profiles.baseline?.name ?? "none"})`;
+    tree = flameTree(data, profiles.base, profiles.next, sqlBox.checked, unfolded);
     graph.replaceChildren();
     chart = d3.flamegraph()
       .width(graph.clientWidth).cellHeight(20).minFrameSize(1).inverted(true).resetHeightOnZoom(true).transitionDuration(0)
@@ -143,7 +218,8 @@
       .onHover(read)
       .setDetailsHandler((label) => label === null && read(cursor)) // the pointer has left
       .onClick((d) => {
-        $("flame-reset").disabled = d === top;
+        if (d.data.folded) return unfold(d.data);
+        $("flame-reset").disabled = d === top && unfolded.size === 0;
         moveTo(d);
       });
     top = d3.select(graph).datum(tree.root).call(chart).datum();
@@ -171,38 +247,38 @@
       moveTo(step(event.key) || cursor);
       graph.querySelector(".cursor")?.scrollIntoView({ block: "nearest" });
     } else if (event.key === "Enter" || event.key === " ") chart.zoomTo(cursor);
-    else if (event.key === "Escape") chart.zoomTo(top);
-    else if (event.key === "/") search.focus();
+    else if (event.key === "Escape") resetZoom();
     else return;
+    event.preventDefault();
+  });
+  // Some keyboards need AltGr for a slash, and that counts as Alt and Control together.
+  addEventListener("keydown", (event) => {
+    if (event.key !== "/" || event.target === search || event.metaKey || event.ctrlKey !== event.altKey) return;
+    search.focus();
     event.preventDefault();
   });
 
   const indexOf = (name) => data.profiles.findIndex((p) => p.name === name);
   const start = $("flame").dataset;
-  baseSelect.add(new Option("nothing", -1));
+  const followsProfile = new Option("", ITS_BASELINE);
+  baseSelect.add(new Option(NOTHING));
+  if (data.profiles.some((p) => p.base)) baseSelect.add(followsProfile);
   data.profiles.forEach((p, i) => {
     nextSelect.add(new Option(p.name, i));
     baseSelect.add(new Option(p.name, i));
   });
   nextSelect.value = Math.max(0, indexOf(start.new));
-  // A baseline has no base of its own, but passing over it must not end the comparing.
-  let comparing = start.differential === "true";
-  const suitBase = () => (baseSelect.value = comparing ? indexOf(data.profiles[nextSelect.value].base) : -1);
+  baseSelect.value = start.differential === "true" && followsProfile.parentElement ? ITS_BASELINE : NOTHING;
   // Two variants' SQL differs, and would keep their C from being laid one over the other.
-  const suitSQL = () => (sqlBox.checked = baseSelect.value < 0);
-  suitBase();
+  const suitSQL = () => (sqlBox.checked = !chosen().base);
   suitSQL();
-  nextSelect.addEventListener("change", () => {
-    suitBase();
-    if (differential !== (baseSelect.value >= 0)) suitSQL();
-    draw();
-  });
-  baseSelect.addEventListener("change", () => {
-    comparing = baseSelect.value >= 0;
-    suitSQL();
-    draw();
-  });
-  sqlBox.addEventListener("change", draw);
+  for (const select of [nextSelect, baseSelect]) {
+    select.addEventListener("change", () => {
+      if (differential !== Boolean(chosen().base)) suitSQL();
+      drawAfresh();
+    });
+  }
+  sqlBox.addEventListener("change", drawAfresh);
   sqlBox.parentElement.hidden = !data.categories.some((c) => c.id === "sql");
   for (const select of [nextSelect, baseSelect]) select.parentElement.hidden = data.profiles.length === 1;
   search.addEventListener("input", find);
@@ -210,7 +286,7 @@
     if (event.key === "Enter" && !event.isComposing) visit(event.shiftKey ? -1 : 1);
   });
   $("flame-reset").addEventListener("click", () => {
-    chart.zoomTo(top);
+    resetZoom();
     graph.focus({ preventScroll: true }); // the button is now disabled, and would drop the focus
   });
   draw();

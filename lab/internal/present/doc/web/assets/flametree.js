@@ -6,7 +6,10 @@
 // of each stack, so that code that vanished is as wide as code that appeared.
 // Its frames are the functions that its row stands for, which is usually one. A frame
 // with only, "base" or "next", is not in the other side's stacks: see flameAlign.
-function flameTree(data, base, next, withSQL) {
+//
+// A node whose name leaves out some of its frames is folded. Nodes keep their ids from one call to
+// the next, and those with an id in the set unfolded get a row for each frame.
+function flameTree(data, base, next, withSQL, unfolded) {
   "use strict";
   // Times can be compared only in one unit; otherwise shares are.
   const unit = !base || base.unit === next.unit ? next.unit : "share";
@@ -14,7 +17,7 @@ function flameTree(data, base, next, withSQL) {
   const isSQL = (category) => category?.id === "sql";
   // One build may read a name that another infers, or charge a helper to another caller.
   const keyOf = (name, category) =>
-    acrossBuilds && !isSQL(category) ? name.replace(/\?$/, "") : `${category.id}\n${name}`;
+    acrossBuilds && !isSQL(category) ? flameBareName(name) : `${category.id}\n${name}`;
 
   // callTree is one side. Its calls are by key, and its total includes them.
   function callTree(profile) {
@@ -43,6 +46,7 @@ function flameTree(data, base, next, withSQL) {
 
   // merge draws a call of either side or of both. With only, it is of that side, and
   // guests are the other side's calls that go below it.
+  let ids = 0;
   function merge({ base, next, only, guests }) {
     const { name, category } = next ?? base;
     const callsOf = (call) => call?.calls ?? guests ?? new Map();
@@ -51,7 +55,7 @@ function flameTree(data, base, next, withSQL) {
     const below = (field) => children.reduce((sum, child) => sum + child[field], 0);
     const [selfBase, selfNext] = [base?.self ?? 0, next?.self ?? 0];
     return {
-      name, category, children, selfBase, selfNext,
+      id: ids++, name, category, children, selfBase, selfNext,
       frames: category ? [{ name, category, only }] : [],
       base: selfBase + below("base"),
       next: selfNext + below("next"),
@@ -66,18 +70,31 @@ function flameTree(data, base, next, withSQL) {
   // Under each place in the SQL, so does all the C that only leads there.
   const passesOn = (node) => node.selfBase + node.selfNext === 0 && node.children.length === 1;
   const MOST_NAMED = 3; // more would push the last name, which is the one that matters, out of the label
+  // A function that the report names keeps a row of its own, and so does the user's own C.
+  const culprits = new Set(data.profiles.flatMap((p) => Object.keys(p.culprits ?? {})));
+  const standsAlone = (node) => culprits.has(flameBareName(node.name)) || node.category.id === "workload";
   const shorten = (node, underSQL) => {
+    if (unfolded.has(node.id)) return;
     if (isSQL(node.category)) return node.children.forEach((child) => shorten(child, true));
     const joins = (child) => (underSQL ? passesOn(child) : isStartup(node) && isStartup(child));
-    while (passesOn(node) && joins(node.children[0])) {
+    const mayJoinNext = () => passesOn(node) && joins(node.children[0]);
+    while (mayJoinNext() && !standsAlone(node) && !standsAlone(node.children[0])) {
       const [child] = node.children;
-      Object.assign(node, child, { frames: [...node.frames, ...child.frames] });
+      Object.assign(node, child, { id: node.id, frames: [...node.frames, ...child.frames] });
     }
+    if (mayJoinNext()) shorten(node.children[0], underSQL);
     const names = node.frames.map((frame) => frame.name);
-    node.name = names.length > MOST_NAMED ? `${names.length - 1} callers › ${names.at(-1)}` : names.join(" › ");
+    node.folded = names.length > MOST_NAMED;
+    node.name = node.folded ? `${names.length - 1} callers › ${names.at(-1)}` : names.join(" › ");
   };
   root.children.forEach((node) => shorten(node, false));
   return { root, unit };
+}
+
+// flameBareName leaves out the question mark of a name that was inferred.
+function flameBareName(name) {
+  "use strict";
+  return name.replace(/\?$/, "");
 }
 
 // flameAmount prints v, which is in unit: "ns/row", "cpu ns/row", "cpu ms", "wall ms" or "share".
