@@ -127,6 +127,7 @@ func (r *recording) profile(sampler Mode) (*profile.Profile, error) {
 			total.requests += max(x.requests-1, 0)
 			total.hits = append(total.hits, x.hits...)
 			total.waiting += x.waiting
+			total.usage.CPU += x.usage.CPU
 			x.waiting += r.roundTrip
 			x.forClient += r.roundTrip
 			sum.add(x)
@@ -143,7 +144,7 @@ func (r *recording) profile(sampler Mode) (*profile.Profile, error) {
 		r.warn(record.BusyMachine, "other processes had the backend's CPU for over a quarter of the "+
 			"recording, and that time is left out", quiet)
 	}
-	if r.meanTrip > 4*r.roundTrip && time.Duration(total.requests)*r.meanTrip > total.took/10 {
+	if r.requestsWereDelayed(total) {
 		r.warn(record.BusyMachine, "the machine was slow to pass requests between splab and the backend, "+
 			"and waiting includes that delay", quiet)
 	}
@@ -156,6 +157,15 @@ func (r *recording) profile(sampler Mode) (*profile.Profile, error) {
 	p.DurationNanos = int64(total.took)
 	record.NoteSampler(p, string(sampler))
 	return p, nil
+}
+
+// requestsWereDelayed reports whether slow round trips make up a tenth of all the runs. The round trips
+// are timed beforehand and briefly, so one stall can raise their mean. The runs must show the delay too.
+func (r *recording) requestsWereDelayed(total run) bool {
+	requests := time.Duration(total.requests)
+	expected := requests * r.meanTrip
+	seen := total.took - total.usage.CPU - requests*r.roundTrip
+	return r.meanTrip > 4*r.roundTrip && min(expected, seen) > total.took/10
 }
 
 // addExecution comes once the profile's functions have names.

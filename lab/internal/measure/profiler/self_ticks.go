@@ -102,7 +102,7 @@ func (r *tickReader) read(into *run, ticks []tick) {
 		stack := make([]*profile.Location, len(t.Stack))
 		for k, address := range t.Stack {
 			// The unwinder stops at JIT-compiled code, so that can also be the outermost frame.
-			if k == 0 || k == len(t.Stack)-1 && r.tree.jit {
+			if k == 0 || k == len(t.Stack)-1 && r.tree != nil && r.tree.jit {
 				stack[k] = r.running(r.space, address)
 			} else {
 				stack[k] = r.at(r.space, address)

@@ -67,6 +67,14 @@ type Flames struct {
 	Differential bool
 }
 
+// Culprit is a function that a report names for a difference. A flame graph makes it stand out.
+type Culprit struct {
+	// Sign is 1 if the function takes more time than in the base, and -1 if it takes less.
+	Sign int `json:"sign"`
+	// WithCalls is set if the difference is in the function's total, and not in its own time.
+	WithCalls bool `json:"withCalls"`
+}
+
 func (Stacks) block() {}
 func (Curves) block() {}
 func (Strips) block() {}

@@ -165,9 +165,9 @@ func TestFlameGraph(t *testing.T) {
 
 		p.eval(`document.activeElement.blur()`)
 		p.do(chromedp.KeyEvent("/"))
-		p.expect(`[document.activeElement.id, $("#flame-search").value]`, "flame-search,")
-		p.do(chromedp.KeyEvent("/"))
-		p.expect(`$("#flame-search").value`, "/")
+		p.expect(`document.activeElement.id`, "flame-search")
+		const slash = `new KeyboardEvent("keydown", {key: "/", bubbles: true, cancelable: true})`
+		p.expect(`[$("#flame-search"), document.body].map((e) => e.dispatchEvent(`+slash+`))`, "true,false")
 	})
 
 	t.Run("folded callers", func(t *testing.T) {
@@ -222,7 +222,7 @@ func TestFlameGraph(t *testing.T) {
 
 		const sign = `getComputedStyle(frame(%q).querySelector("div"), "::before").content`
 		for name, want := range map[string]string{
-			"BackendMain": `"+ "`, "exec_prepare_plan": `"− "`, "heap_insert": "none",
+			"SPI_execute_plan_extended": `"+ "`, "exec_prepare_plan": `"− "`, "heap_insert": "none",
 		} {
 			p.expect(fmt.Sprintf(sign, name), want)
 		}
@@ -286,7 +286,8 @@ func underTwoPlaces(t *testing.T) string {
 	flames := doc.Section{ID: "flames", Blocks: []doc.Block{doc.Flames{}}}
 	return render(t, func(w io.Writer) error {
 		return web.Write(w, doc.Doc{Sections: []doc.Section{flames}}, web.Profile{
-			Name: "spi", Unit: record.NsPer("row"), Culprits: map[string]int{"SPI_cursor_fetch": 1},
+			Name: "spi", Unit: record.NsPer("row"),
+			Culprits: map[string]doc.Culprit{"SPI_cursor_fetch": {Sign: 1, WithCalls: true}},
 			Stacks: []attribute.Stack{
 				stack(20, "Seq Scan", "spi_norm;SPI_cursor_fetch;PortalRunFetch;ExecScan"),
 				stack(80, "select x", "spi_norm;SPI_cursor_fetch;spi_printtup;palloc0"),

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"splab/lab/internal/analysis/attribute"
+	"splab/lab/internal/present/doc"
 	"splab/lab/internal/record"
 )
 
@@ -18,9 +19,8 @@ type Profile struct {
 	// Unit is that of the stacks' weights.
 	Unit   record.Unit
 	Stacks []attribute.Stack
-	// Culprits are the functions that the report names for the difference from Base: 1 for one that takes
-	// more time here, and -1 for less. Their names have no question mark.
-	Culprits map[string]int
+	// Culprits are those of the difference from Base. Their names have no question mark.
+	Culprits map[string]doc.Culprit
 }
 
 // flameData is what flame.js reads. Each name is stored once.
@@ -44,7 +44,7 @@ type flameProfile struct {
 	Unit  record.Unit `json:"unit"`
 	Total float64     `json:"total"`
 	// Culprits is nil if there are none.
-	Culprits map[string]int `json:"culprits"`
+	Culprits map[string]doc.Culprit `json:"culprits"`
 	// Nodes is the call tree in preorder, four numbers a node: its depth from
 	// 1, its name, its category, and its own share of Total in billionths.
 	Nodes []int `json:"nodes"`

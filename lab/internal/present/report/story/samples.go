@@ -49,22 +49,22 @@ func (r *run) flames() []doc.Block {
 	return nil
 }
 
-// Culprits gives the functions that a report names for a difference, each with 1 if it takes more time
-// in the new profile and -1 if it takes less. A flame graph makes them stand out.
-func Culprits(d record.Diff) map[string]int {
-	culprits := map[string]int{}
-	for _, cause := range d.Causes {
-		for _, function := range cause.Functions {
-			culprits[function.Bare()] = cmp.Compare(d.Total.Delta.Value, 0)
-		}
-	}
-	changes := d.Functions
-	if onlyWaitsChange(d) {
+// Culprits gives the functions that a report names for a difference, by their bare names.
+func Culprits(d record.Diff) map[string]doc.Culprit {
+	culprits := map[string]doc.Culprit{}
+	changes, withCalls := d.Functions, onlyWaitsChange(d)
+	if withCalls {
 		changes = d.Callers
 	}
-	for _, c := range first(beyondNoise(d, changes), mostMovers) {
-		if name := record.Symbol(c.Name).Bare(); culprits[name] == 0 {
-			culprits[name] = cmp.Compare(c.Delta.Value, 0)
+	// The largest change comes last, so it decides between a name that was read and one that was inferred.
+	for _, c := range slices.Backward(first(beyondNoise(d, changes), mostMovers)) {
+		culprits[record.Symbol(c.Name).Bare()] = doc.Culprit{
+			Sign: cmp.Compare(c.Delta.Value, 0), WithCalls: withCalls,
+		}
+	}
+	for _, cause := range d.Causes {
+		for _, function := range cause.Functions {
+			culprits[function.Bare()] = doc.Culprit{Sign: cmp.Compare(d.Total.Delta.Value, 0), WithCalls: true}
 		}
 	}
 	return culprits

@@ -16,7 +16,7 @@
 
   let chart, tree, differential;
   let profiles; // base, which may be undefined, and next
-  let culprits; // the functions that the report names for this pair, each with the sign of its change
+  let culprits; // the functions that the report names for this pair, by name
   const unfolded = new Set(); // the ids of the rows of callers that the reader has opened
   let top, cursor; // the library's nodes, whose data are the tree's
   let query = null; // what flameSearch made of the search
@@ -39,10 +39,11 @@
 
   // blame is the sign of a culprit's change, in those of its frames that changed the same way. Else it is 0.
   function blame(node) {
-    const sign = culprits.get(flameBareName(node.name));
-    const changes = [node.selfNext - node.selfBase, node.next - node.base];
-    const agrees = changes.some((c) => sign * c > ROUNDING * tree.root.value) || sign === { base: -1, next: 1 }[onlySide(node)];
-    return sign && agrees ? sign : 0;
+    const culprit = culprits.get(flameBareName(node.name));
+    if (!culprit) return 0;
+    const total = { base: -node.base, next: node.next }[onlySide(node)] ?? node.next - node.base;
+    const moved = culprit.withCalls ? total : node.selfNext - node.selfBase;
+    return culprit.sign * moved > ROUNDING * tree.root.value ? culprit.sign : 0;
   }
 
   function fill({ data: node }) {
@@ -87,7 +88,7 @@
   }
 
   function foundText() {
-    if (!query) return differential ? "Each stack is as wide as its larger side. Colours are raw differences, not tested against noise, but for the functions in bold." : "";
+    if (!query) return differential ? "Each stack is as wide as its larger side. Colours are raw differences, not tested against noise." : "";
     const count = matching().length;
     const hint = query.hidesNames ? ` For functions, type "${query.text}" with the quotes.` : "";
     if (count === 0) return `No match.${hint}`;
@@ -194,9 +195,9 @@
 
   // culpritsOf are known only for a profile and its baseline, either way round.
   function culpritsOf({ base, next }) {
-    const signs = (profile, sign) => new Map(Object.entries(profile.culprits ?? {}).map(([name, s]) => [name, sign * s]));
-    if (base && next.base === base.name) return signs(next, 1);
-    return base?.base === next.name ? signs(base, -1) : new Map();
+    const listed = (profile) => Object.entries(profile.culprits ?? {});
+    if (base && next.base === base.name) return new Map(listed(next));
+    return new Map(base?.base === next.name ? listed(base).map(([name, c]) => [name, { ...c, sign: -c.sign }]) : []);
   }
 
   function drawAfresh() {

@@ -70,9 +70,10 @@ function flameTree(data, base, next, withSQL, unfolded) {
   // Under each place in the SQL, so does all the C that only leads there.
   const passesOn = (node) => node.selfBase + node.selfNext === 0 && node.children.length === 1;
   const MOST_NAMED = 3; // more would push the last name, which is the one that matters, out of the label
-  // A function that the report names keeps a row of its own, and so does the user's own C.
-  const culprits = new Set(data.profiles.flatMap((p) => Object.keys(p.culprits ?? {})));
-  const standsAlone = (node) => culprits.has(flameBareName(node.name)) || node.category.id === "workload";
+  // A call that the report names as a cause keeps a row of its own, and so does the user's own C.
+  const contrasts = data.profiles.filter((p) => p === next || p.base === next.name);
+  const causes = new Set(contrasts.flatMap((p) => Object.keys(p.culprits ?? {}).filter((name) => p.culprits[name].withCalls)));
+  const standsAlone = (node) => causes.has(flameBareName(node.name)) || node.category.id === "workload";
   const shorten = (node, underSQL) => {
     if (unfolded.has(node.id)) return;
     if (isSQL(node.category)) return node.children.forEach((child) => shorten(child, true));
