@@ -127,7 +127,7 @@ func TestLooks(t *testing.T) {
 	t.Run("bars of throughput say so", func(t *testing.T) {
 		p := b.open(t, withClients().as(t, "html"), phone)
 		p.expect(`[$("#ladder h2").textContent, $("#ladder td.bars").dataset.label]`,
-			"Throughput, and time per transaction,throughput")
+			"Time per transaction, and throughput,throughput")
 	})
 
 	t.Run("two bars far apart are drawn as shares", func(t *testing.T) {

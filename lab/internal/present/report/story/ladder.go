@@ -14,10 +14,10 @@ import (
 // longestHeading is the longest name that fits above a column of numbers.
 const longestHeading = 14
 
-// ladderTitle names throughput first under pgbench, as that is then what the bars show.
+// ladderTitle names throughput too under pgbench, as that is then what the bars show.
 func (r *run) ladderTitle() string {
 	if r.UsedPgbench() {
-		return "Throughput, and time per " + r.Unit
+		return "Time per " + r.Unit + ", and throughput"
 	}
 	return "Time per " + r.Unit
 }

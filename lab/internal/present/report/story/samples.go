@@ -64,7 +64,9 @@ func Culprits(d record.Diff) map[string]doc.Culprit {
 	}
 	for _, cause := range d.Causes {
 		for _, function := range cause.Functions {
-			culprits[function.Bare()] = doc.Culprit{Sign: cmp.Compare(d.Total.Delta.Value, 0), WithCalls: true}
+			culprits[function.Bare()] = doc.Culprit{
+				Sign: cmp.Compare(d.Total.Delta.Value, 0), WithCalls: true,
+			}
 		}
 	}
 	return culprits
