@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"splab/lab/internal/analysis/attribute"
+	"splab/lab/internal/present/doc"
 	"splab/lab/internal/record"
 )
 
@@ -18,6 +19,8 @@ type Profile struct {
 	// Unit is that of the stacks' weights.
 	Unit   record.Unit
 	Stacks []attribute.Stack
+	// Culprits are those of the difference from Base. Their names have no question mark.
+	Culprits map[string]doc.Culprit
 }
 
 // flameData is what flame.js reads. Each name is stored once.
@@ -40,6 +43,8 @@ type flameProfile struct {
 	Build string      `json:"build"`
 	Unit  record.Unit `json:"unit"`
 	Total float64     `json:"total"`
+	// Culprits is nil if there are none.
+	Culprits map[string]doc.Culprit `json:"culprits"`
 	// Nodes is the call tree in preorder, four numbers a node: its depth from
 	// 1, its name, its category, and its own share of Total in billionths.
 	Nodes []int `json:"nodes"`
@@ -73,7 +78,7 @@ func newFlameData(profiles []Profile) *flameData {
 		return names[f.Name], categories[f.Category]
 	}
 	for _, p := range profiles {
-		out := flameProfile{Name: p.Name, Base: p.Base, Build: p.Build, Unit: p.Unit}
+		out := flameProfile{Name: p.Name, Base: p.Base, Build: p.Build, Unit: p.Unit, Culprits: p.Culprits}
 		for _, s := range p.Stacks {
 			out.Total += s.Weight
 		}

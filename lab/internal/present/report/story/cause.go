@@ -37,7 +37,7 @@ func (r *run) cause() (doc.Section, []string) {
 		return section("Lines of C in "+in.Name,
 			withoutNotes(lineTable(in.Lines, r.measure(in), causeRows-1))...), r.explain(in, by)
 	case by == record.ByNode:
-		return section("Plans", r.planTable(res, causeRows+1)), r.explain(in, by)
+		return section("Plans", r.planBlocks(res, causeRows+1)...), r.explain(in, by)
 	case by.IsOfSQL() && notableRows(by, in.InSQL[by]) != nil:
 		rows := first(notableRows(by, in.InSQL[by]), causeRows-1)
 		return section(capital(levels[by].noun)+"s of "+in.Name, sqlTable(by, rows, r.measure(in), "")...),

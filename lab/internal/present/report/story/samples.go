@@ -1,11 +1,13 @@
 package story
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
 	"splab/lab/internal/analysis"
 	"splab/lab/internal/present/doc"
+	"splab/lab/internal/record"
 )
 
 // strips shows every timed sample against its result's median.
@@ -45,4 +47,27 @@ func (r *run) flames() []doc.Block {
 		}
 	}
 	return nil
+}
+
+// Culprits gives the functions that a report names for a difference, by their bare names.
+func Culprits(d record.Diff) map[string]doc.Culprit {
+	culprits := map[string]doc.Culprit{}
+	changes, withCalls := d.Functions, onlyWaitsChange(d)
+	if withCalls {
+		changes = d.Callers
+	}
+	// The largest change comes last, so it decides between a name that was read and one that was inferred.
+	for _, c := range slices.Backward(first(beyondNoise(d, changes), mostMovers)) {
+		culprits[record.Symbol(c.Name).Bare()] = doc.Culprit{
+			Sign: cmp.Compare(c.Delta.Value, 0), WithCalls: withCalls,
+		}
+	}
+	for _, cause := range d.Causes {
+		for _, function := range cause.Functions {
+			culprits[function.Bare()] = doc.Culprit{
+				Sign: cmp.Compare(d.Total.Delta.Value, 0), WithCalls: true,
+			}
+		}
+	}
+	return culprits
 }
