@@ -91,6 +91,8 @@ func addSQL(result *record.Result, source attribute.Source) {
 	}
 	result.Plan = attribute.PlanOf(source.Profile)
 	result.InSQL = attribute.RowsBy(source, record.SQLSplits...)
+	result.Listings = append(result.Listings,
+		attribute.Listings(source.Profile, record.View{By: record.ByLine}, result.InSQL[record.ByLine])...)
 	for by, rows := range result.InSQL {
 		result.InSQL[by] = rows[:min(len(rows), mostRows)]
 	}
@@ -112,6 +114,7 @@ func addCosts(run *record.Run, seen record.Observed) []record.Diagnostic {
 		if hasExtensions(run) {
 			lines := attribute.ExplainBy(SourceOf(run, result, profiled.Profile), bySource).Rows
 			result.Lines = ownLines(lines, func(row record.Row) record.Detail { return row.Detail })
+			result.Listings = attribute.Listings(profiled.Profile, bySource, result.Lines)
 		}
 		result.CPUNsPerUnit = explained.CPUNsPerUnit
 		result.Hotspot = explained.Hotspot

@@ -47,6 +47,8 @@ type Explanation struct {
 	View
 	Rows   []Row `json:"rows,omitzero"`
 	Copies []Row `json:"copies,omitzero"`
+	// Listings are those of the costliest functions, by line and by source.
+	Listings []Listing `json:"listings,omitempty"`
 	Doubts
 }
 
@@ -72,6 +74,9 @@ type Diff struct {
 	View
 	Rows   []RowChange `json:"rows,omitzero"`
 	Copies []RowChange `json:"copies,omitzero"`
+	// BaseListings and NewListings are each side's, as in an Explanation.
+	BaseListings []Listing `json:"base_listings,omitempty"`
+	NewListings  []Listing `json:"new_listings,omitempty"`
 	Doubts
 }
 

@@ -66,7 +66,7 @@ func decodeExecution(text string) Execution {
 	return e
 }
 
-// EditPlaces changes the places that NoteExecution kept.
+// EditPlaces changes the places that NoteExecution kept, in their order.
 func EditPlaces(p *profile.Profile, edit func(*Place)) {
 	e := ExecutionOf(p)
 	edited := slices.Clone(e.Places)

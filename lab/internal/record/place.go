@@ -14,12 +14,21 @@ type Place struct {
 	Kind PlaceKind `json:"kind,omitempty"`
 	// Parent indexes the same list, in which it comes earlier.
 	Parent int `json:"parent,omitempty"`
-	// Name is a statement's SQL, a node's type, or the function of a function or a line.
+	// Name is a statement's SQL, a node's type, or the function of a function or a line. A function's
+	// name has its schema or its argument types only if the profile has another function of that name.
 	Name string `json:"name,omitempty"`
+	// Signature is a function's, as "public.fmt(integer)", which to_regprocedure accepts.
+	// A DO block has none.
+	Signature string `json:"signature,omitempty"`
 	// Number is a line's, counted as in PL/pgSQL's errors, or a node's within its plan.
 	Number int `json:"number,omitempty"`
-	// Text is a line's.
-	Text     string `json:"text,omitempty"`
+	// Text has the statements that begin on a line, whole and on one line. Of a statement that holds
+	// others, such as a loop, it has only the heading.
+	Text string `json:"text,omitempty"`
+	// File and FileLine say where the user wrote a function, a line or a timed statement, if that is known.
+	// Any other place has those of the place above it.
+	File     string `json:"file,omitempty"`
+	FileLine int    `json:"file_line,omitempty"`
 	Relation string `json:"relation,omitempty"`
 	Index    string `json:"index,omitempty"`
 	// Calls are those of one sample, in all its processes. A node has none.
@@ -52,6 +61,42 @@ func (p Place) Title() string {
 		return PlanNode{Type: p.Name, Relation: p.Relation, Index: p.Index}.String()
 	}
 	return cmp.Or(p.Name, string(p.Kind))
+}
+
+// At reads "shop.sql:12", or is empty if the place was not found in the user's files.
+func (p Place) At() string { return position(p.File, p.FileLine) }
+
+func position(file string, line int) string {
+	if file == "" {
+		return ""
+	}
+	return fmt.Sprintf("%s:%d", file, line)
+}
+
+// IsFunction reports whether p is a function that the user may mean by that name, which may
+// have or lack the schema and the argument types.
+func (p Place) IsFunction(name string) bool {
+	return p.Kind == InFunction && (p.Name == name || slices.Contains(Spellings(p.Signature), name))
+}
+
+// Spellings are the ways to name the function of a signature, the shortest first: "fmt", "public.fmt",
+// "fmt(integer)" and "public.fmt(integer)". They are nil for a text that is no signature.
+func Spellings(signature string) []string {
+	quoted := false
+	name := 0
+	for i, c := range signature {
+		switch {
+		case c == '"':
+			quoted = !quoted
+		case c == '.' && !quoted:
+			name = i + 1
+		case c == '(' && !quoted:
+			types := strings.ReplaceAll(signature[i:], "pg_catalog.", "")
+			bare, qualified := signature[name:i], signature[:i]
+			return []string{bare, qualified, bare + types, qualified + types}
+		}
+	}
+	return nil
 }
 
 // Execution is what a recording saw of the SQL, besides its stacks.

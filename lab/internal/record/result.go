@@ -110,6 +110,8 @@ type Result struct {
 	Functions []Function `json:"functions,omitempty"`
 	// Lines are the costliest of the user's extensions, each with what it calls.
 	Lines []Row `json:"lines,omitempty"`
+	// Listings are those of the costliest functions in PL/pgSQL, and in the C of the user's extensions.
+	Listings []Listing `json:"listings,omitempty"`
 	// Plan is nil if no statement has one.
 	Plan *Plan `json:"plan,omitempty"`
 	// InSQL has the costliest rows by each of SQLSplits, and Hotspot the one that says most.

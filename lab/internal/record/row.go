@@ -82,6 +82,8 @@ type Detail struct {
 	// Line is the number of a line of PL/pgSQL. ShareWithCalls also has the functions that it calls.
 	Line           int     `json:"line,omitempty"`
 	ShareWithCalls float64 `json:"share_with_calls,omitempty"`
+	// At is the file and the line of the user's that has the row's SQL, as Place.At gives them.
+	At string `json:"at,omitempty"`
 	// Statement is the SQL of a statement or a node. Phase is Executing, or the kind of its place.
 	Statement string    `json:"statement,omitempty"`
 	Phase     PlaceKind `json:"phase,omitempty"`

@@ -16,6 +16,8 @@
 #include "commands/proclang.h"
 #include "fmgr.h"
 #include "miscadmin.h"
+#include "utils/builtins.h"
+#include "utils/regproc.h"
 #include "utils/syscache.h"
 
 #include "places/places.h"
@@ -38,7 +40,6 @@ typedef struct Function
 	Oid			oid;
 	bool		gets_place;
 	bool		is_definer;		/* goes through fmgr_security_definer() anyway */
-	NameData	name;
 } Function;
 
 static Function functions[256];
@@ -61,7 +62,6 @@ look_up(Oid oid)
 	{
 		Form_pg_proc proc = (Form_pg_proc) GETSTRUCT(row);
 
-		found.name = proc->proname;
 		found.gets_place = proc->prolang != INTERNALlanguageId && proc->prolang != ClanguageId &&
 			proc->prolang != plpgsql;
 		found.is_definer = proc->prosecdef || !heap_attisnull(row, Anum_pg_proc_proconfig, NULL);
@@ -87,15 +87,37 @@ needs_hook(Oid oid)
 	return next_needs != NULL && next_needs(oid);
 }
 
+/* Gives the new place of a function its name, its signature and its source. */
+pg_noinline void
+place_describe_function(Place *place, Oid function)
+{
+	HeapTuple	row = SearchSysCache1(PROCOID, ObjectIdGetDatum(function));
+	const char *name;
+	char	   *signature;
+	char	   *source;
+	bool		is_null;
+
+	if (!HeapTupleIsValid(row))
+		return;
+	name = NameStr(((Form_pg_proc) GETSTRUCT(row))->proname);
+	signature = format_procedure_qualified(function);
+	source = TextDatumGetCString(SysCacheGetAttr(PROCOID, row, Anum_pg_proc_prosrc, &is_null));
+	place->name = place_text(name, strlen(name));
+	place->signature = place_text(signature, strlen(signature));
+	place->source = place_text(source, strlen(source));
+	pfree(signature);
+	pfree(source);
+	ReleaseSysCache(row);
+}
+
 static pg_noinline PlaceId
 find_function(Oid oid)
 {
-	const char *name = NameStr(look_up(oid)->name);
 	bool		is_new;
 	PlaceId		id = place_of_function(oid, &is_new);
 
 	if (is_new)
-		places[id].name = place_text(name, strlen(name));
+		place_describe_function(&places[id], oid);
 	return id;
 }
 

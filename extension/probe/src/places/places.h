@@ -58,7 +58,8 @@ typedef struct Place
 	const char *name;
 	const char *relation;		/* of a node */
 	const char *index;			/* of a node */
-	const char *source;			/* of a PL/pgSQL function, or of a DO */
+	const char *signature;		/* of a function: its regprocedure, with the schema */
+	const char *source;			/* of a function, or of a DO */
 	struct Line *lines;			/* of a PL/pgSQL function, by stmtid */
 	uint64		spelling;		/* of a statement: the hash of its one text, or 0 */
 } Place;
@@ -154,6 +155,7 @@ extern INTERNAL const char *places_why_no_lines(void);
 /* fmgr.c */
 extern INTERNAL bool places_saw_definer;
 extern INTERNAL void places_hook_functions(void);
+extern INTERNAL void place_describe_function(Place *place, Oid function);
 
 /* glances.c */
 extern INTERNAL void glances_start(int64 period_ns);

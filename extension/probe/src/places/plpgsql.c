@@ -12,11 +12,7 @@
 
 #ifdef HAVE_PLPGSQL_H
 
-#include "access/htup_details.h"
-#include "catalog/pg_proc.h"
 #include "plpgsql.h"
-#include "utils/builtins.h"
-#include "utils/syscache.h"
 
 /* Deeper calls count as part of the last line that has room. */
 #define MAX_CALLS 4096
@@ -53,24 +49,6 @@ call_of(PLpgSQL_execstate *estate)
 	return likely(innermost->estate == (uintptr_t) estate) ? innermost : NULL;
 }
 
-static void
-describe_function(Place *place, Oid function)
-{
-	HeapTuple	row = SearchSysCache1(PROCOID, ObjectIdGetDatum(function));
-	const char *name;
-	char	   *source;
-	bool		is_null;
-
-	if (!HeapTupleIsValid(row))
-		return;
-	name = NameStr(((Form_pg_proc) GETSTRUCT(row))->proname);
-	source = TextDatumGetCString(SysCacheGetAttr(PROCOID, row, Anum_pg_proc_prosrc, &is_null));
-	place->name = place_text(name, strlen(name));
-	place->source = place_text(source, strlen(source));
-	pfree(source);
-	ReleaseSysCache(row);
-}
-
 /* A function that is replaced gets another place. A DO block is known by its statement's. */
 static uint64
 key_of(PLpgSQL_function *func)
@@ -96,7 +74,7 @@ enter_function(PLpgSQL_execstate *estate, PLpgSQL_function *func)
 	if (is_new)
 		places[id].lines = place_alloc((func->nstatements + 1) * sizeof(Line));
 	if (is_new && OidIsValid(func->fn_oid))
-		describe_function(&places[id], func->fn_oid);
+		place_describe_function(&places[id], func->fn_oid);
 	else if (is_new)
 		places[id].source = places[outer].source;
 	places[id].calls += place_call;
@@ -188,6 +166,123 @@ end_line(PLpgSQL_execstate *estate, PLpgSQL_stmt *stmt)
 		*place_mark = call->lines[stmt->stmtid].enclosing;
 }
 
+/*
+ * PL/pgSQL calls no hook between the conditions of an IF or a CASE. So each ELSIF,
+ * and each WHEN of a CASE without a test expression, is moved into a statement
+ * of its own, an Arm, in the ELSE of the condition before it. The function does the
+ * same as before. An Arm has the line number of the whole statement, so the context
+ * of an error is the same too.
+ *
+ * An Arm is known by its stmtid, which is that of the function's outermost block.
+ */
+typedef struct Arm
+{
+	union
+	{
+		PLpgSQL_stmt any;
+		PLpgSQL_stmt_if as_if;
+		PLpgSQL_stmt_case as_case;
+	}			stmt;
+	uint64		key;			/* of its place */
+	int			lineno;			/* of its ELSIF or WHEN */
+} Arm;
+
+/* Each Arm takes a frame of the C stack, so a statement with more conditions stays whole. */
+#define MAX_ARMS 16
+
+static inline bool
+is_arm(PLpgSQL_execstate *estate, PLpgSQL_stmt *stmt)
+{
+	return stmt->stmtid == estate->func->action->stmtid;
+}
+
+static Arm *
+new_arm(PLpgSQL_execstate *estate, PLpgSQL_stmt *before, Size size, int lineno)
+{
+	Arm		   *arm = palloc0(sizeof(Arm));
+
+	memcpy(&arm->stmt, before, size);
+	arm->stmt.any.stmtid = estate->func->action->stmtid;
+	arm->key = (is_arm(estate, before) ? ((Arm *) before)->key : before->stmtid) + (UINT64CONST(1) << 32);
+	arm->lineno = lineno;
+	return arm;
+}
+
+/* Moves all the ELSIFs into one Arm, which is split in its turn when it first runs. */
+static pg_noinline void
+split_if(PLpgSQL_execstate *estate, PLpgSQL_stmt_if *stmt)
+{
+	MemoryContext outer = MemoryContextSwitchTo(estate->func->fn_cxt);
+	PLpgSQL_if_elsif *first = linitial(stmt->elsif_list);
+	Arm		   *arm = new_arm(estate, (PLpgSQL_stmt *) stmt, sizeof(*stmt), first->lineno);
+
+	arm->stmt.as_if.cond = first->cond;
+	arm->stmt.as_if.then_body = first->stmts;
+	arm->stmt.as_if.elsif_list = list_copy_tail(stmt->elsif_list, 1);
+	stmt->else_body = list_make1(arm);
+	stmt->elsif_list = NIL;
+	MemoryContextSwitchTo(outer);
+}
+
+/* Moves the WHENs after the first so many into one Arm. */
+static pg_noinline void
+split_case(PLpgSQL_execstate *estate, PLpgSQL_stmt_case *stmt, int kept)
+{
+	MemoryContext outer = MemoryContextSwitchTo(estate->func->fn_cxt);
+	PLpgSQL_case_when *first = list_nth(stmt->case_when_list, kept);
+	Arm		   *arm = new_arm(estate, (PLpgSQL_stmt *) stmt, sizeof(*stmt), first->lineno);
+
+	arm->stmt.as_case.case_when_list = list_copy_tail(stmt->case_when_list, kept);
+	stmt->else_stmts = list_make1(arm);
+	stmt->have_else = true;
+	stmt->case_when_list = list_truncate(stmt->case_when_list, kept);
+	MemoryContextSwitchTo(outer);
+}
+
+static pg_noinline void
+begin_arm(PLpgSQL_execstate *estate, const Arm *arm)
+{
+	const Call *call = call_of(estate);
+	bool		is_new;
+	PlaceId		id;
+
+	if (call == NULL)
+		return;
+	id = place_find(call->function, PLACE_LINE, arm->key, &is_new);
+	places[id].number = arm->lineno;
+	places[id].calls += place_call;
+	place_go(id);
+}
+
+/* This is used only if there is no other plugin, which might not expect the function to change. */
+static void
+begin_line_or_arm(PLpgSQL_execstate *estate, PLpgSQL_stmt *stmt)
+{
+	if (stmt->cmd_type == PLPGSQL_STMT_IF)
+	{
+		PLpgSQL_stmt_if *choice = (PLpgSQL_stmt_if *) stmt;
+
+		if (choice->elsif_list != NIL && list_length(choice->elsif_list) <= MAX_ARMS)
+			split_if(estate, choice);
+	}
+	else if (stmt->cmd_type == PLPGSQL_STMT_CASE)
+	{
+		PLpgSQL_stmt_case *choice = (PLpgSQL_stmt_case *) stmt;
+		int			conditions = list_length(choice->case_when_list);
+		int			kept = is_arm(estate, stmt) ? 1 : 0;
+
+		if (choice->t_expr == NULL && conditions > kept && conditions <= MAX_ARMS)
+			split_case(estate, choice, kept);
+	}
+	else
+		return begin_line(estate, stmt);
+
+	if (is_arm(estate, stmt))
+		begin_arm(estate, (Arm *) stmt);
+	else
+		begin_line(estate, stmt);
+}
+
 static void
 through_stmt_beg(PLpgSQL_execstate *estate, PLpgSQL_stmt *stmt)
 {
@@ -214,7 +309,7 @@ places_hook_plpgsql(void)
 		.func_setup = next == NULL ? NULL : through_func_setup,
 		.func_beg = through_func_beg,
 		.func_end = through_func_end,
-		.stmt_beg = next == NULL ? begin_line : through_stmt_beg,
+		.stmt_beg = next == NULL ? begin_line_or_arm : through_stmt_beg,
 		.stmt_end = next == NULL ? end_line : through_stmt_end,
 	};
 	*slot = &plugin;

@@ -152,6 +152,7 @@ places_write(StringInfo json)
 		write_text(json, "name", place->name);
 		write_text(json, "relation", place->relation);
 		write_text(json, "index", place->index);
+		write_text(json, "signature", place->signature);
 		write_text(json, "source", place->source);
 		appendStringInfoChar(json, '}');
 		place->calls = 0;

@@ -2,6 +2,7 @@ package attribute
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strings"
 
@@ -33,6 +34,7 @@ type reach struct {
 	depth   float64            // the sum over its stacks, each times its weight
 	entries map[string]float64 // the weight by the function through which they enter it
 	first   *function          // one of those functions
+	callers map[rowKey]float64 // the weight by the row that comes before it in a stack
 }
 
 // groupCauses counts a stack once in a row, at its outermost frame there.
@@ -41,25 +43,46 @@ func groupCauses(t *totals, names naming) map[rowKey]*reach {
 	seen := map[rowKey]bool{}
 	t.group(byCause, false, func(_ *profile.Sample, stack []frame, weight float64, add func(rowKey, string)) {
 		clear(seen)
-		for depth, f := range stack {
+		var caller rowKey
+		from, to := tellingFrames(stack)
+		for depth, f := range stack[:to] {
 			name, shown := names(f.function)
 			key := rowKey{name: name}
 			if f.meaning != "" {
 				key = rowKey{category: ofMeaning, name: f.meaning}
 			}
-			if seen[key] || f.meaning == "" && !mayBeCause(f) {
+			if depth < from || seen[key] || f.meaning == "" && !mayBeCause(f) {
 				continue
 			}
 			seen[key] = true
 			add(key, shown)
 			if reaches[key] == nil {
-				reaches[key] = &reach{entries: map[string]float64{}, first: f.function}
+				reaches[key] = &reach{
+					entries: map[string]float64{}, first: f.function, callers: map[rowKey]float64{},
+				}
 			}
 			reaches[key].depth += weight * float64(depth)
 			reaches[key].entries[shown] += weight
+			reaches[key].callers[caller] += weight
+			caller = key
 		}
 	})
 	return reaches
+}
+
+// tellingFrames bounds the frames of a stack that can be a cause. Those down to the main loop, such as
+// _start, are in every stack. Those that make a system call or put a process to sleep, such as
+// epoll_wait and ProcSleep, are the same whatever asked for that.
+func tellingFrames(stack []frame) (from, to int) {
+	from = innermost(stack, func(f frame) bool { return f.root }) + 1
+	leaf := stack[len(stack)-1].charged
+	if leaf != waiting && leaf != kernel {
+		return from, len(stack)
+	}
+	return from, 1 + innermost(stack, func(f frame) bool {
+		sleeps := leaf == waiting && f.category == lock || strings.HasPrefix(f.identity, "WaitEventSetWait")
+		return !sleeps && !slices.Contains([]string{support, kernel, waiting, unnamed}, f.category)
+	})
 }
 
 // mayBeCause leaves out what has no name to look up, what every stack has, and what its
@@ -83,11 +106,11 @@ func (c *comparison) causes(total record.Change, names naming) []record.Cause {
 		return nil
 	}
 	inBase := groupCauses(c.base.totals, names)
-	reaches, slower := groupCauses(c.new.totals, names), c.new
+	reaches, inFaster, slower := groupCauses(c.new.totals, names), inBase, c.new
 	if gap < 0 {
-		reaches = inBase
-		slower = c.base
+		reaches, inFaster, slower = inFaster, reaches, c.base
 	}
+	rebuilt := newMatcher(c.base.profile, c.new.profile).unlike
 	z := threshold(c.testable(byCause))
 	var known, others []candidate
 	for _, key := range c.keys(byCause) {
@@ -97,6 +120,9 @@ func (c *comparison) causes(total record.Change, names naming) []record.Cause {
 		share := min(c.arisen(b, n)/gap, change.Delta.Value/gap, 1)
 		if share < muchOfGap || c.tested && !change.Significant ||
 			min(c.base.share(b), c.new.share(n)) >= everywhere {
+			continue
+		}
+		if rebuilt[reaches[key].first.module] && c.wasReplaced(key, reaches, inFaster, z) {
 			continue
 		}
 		weight := slower.by[byCause][key].weight
@@ -113,6 +139,48 @@ func (c *comparison) causes(total record.Change, names naming) []record.Cause {
 		}
 	}
 	return chooseCauses(known, others)
+}
+
+// wasReplaced reports whether a row that only the slower side has was renamed or inlined in the faster
+// side's build. The nearest caller that both sides have is then the cause. The evidence is that this
+// caller has a callee which only the faster side has, or that it has changed by less than the row.
+func (c *comparison) wasReplaced(key rowKey, slower, faster map[rowKey]*reach, z float64) bool {
+	const notable = 0.05 // of the row's time
+	change := func(key rowKey) record.Change {
+		return c.compare(c.base.by[byCause][key], c.new.by[byCause][key], z)
+	}
+	if faster[key] != nil {
+		return false
+	}
+	caller, found := sharedCaller(key, slower, faster)
+	if !found {
+		return false
+	}
+	own := math.Abs(change(key).Delta.Value)
+	for other := range faster {
+		if slower[other] != nil || math.Abs(change(other).Delta.Value) < notable*own {
+			continue
+		}
+		if above, _ := sharedCaller(other, faster, slower); above == caller {
+			return true
+		}
+	}
+	whole := change(caller).Delta
+	return max(math.Abs(whole.Low), math.Abs(whole.High)) < (1-notable)*own
+}
+
+// sharedCaller follows a row's main callers on its own side, up to one that the other side has too.
+func sharedCaller(key rowKey, own, other map[rowKey]*reach) (caller rowKey, found bool) {
+	for range len(own) { // as the main callers may form a circle
+		callers := table{}
+		for caller, weight := range own[key].callers {
+			callers[caller] = &row{weight: weight}
+		}
+		if key = callers.ranked()[0]; own[key] == nil || other[key] != nil {
+			break
+		}
+	}
+	return key, other[key] != nil
 }
 
 // arisen is how much of the gap arose under a row. Work that was only moved there, as when a

@@ -55,6 +55,7 @@ func ExplainBy(source Source, view record.View) record.Explanation {
 	}
 	if view.By != "" {
 		t.explain(&e, source, view)
+		e.Listings = Listings(source.Profile, view, e.Rows)
 	}
 	return e
 }

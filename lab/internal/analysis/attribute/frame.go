@@ -15,7 +15,7 @@ type function struct {
 	portable string
 	identity string
 	merged   string // for a nameless function, a name without its address
-	module   string // that a nameless function is in
+	module   string // the file name of its program or library, if that is known
 	category string
 	inferred bool   // the category rests on a guess at what the function is
 	inModule bool   // the profile says which file holds it
@@ -43,7 +43,7 @@ func (r *rules) describe(symbol, path string) *function {
 	if module == record.Unknown {
 		module = ""
 	}
-	f := &function{name: undecorated(symbol), inModule: module != ""}
+	f := &function{name: undecorated(symbol), module: module, inModule: module != ""}
 	if f.name == "" {
 		f.name = record.Unknown
 	}
@@ -118,6 +118,9 @@ type walker struct {
 	inlined   bool
 	functions map[functionKey]*function
 	stack     []frame
+	// named are the profile's functions, and byFile has the category of each source file that was asked for.
+	named  []*profile.Function
+	byFile map[string]string
 }
 
 // functionKey is a function's name and its module's path, as a profile has them.
@@ -131,6 +134,8 @@ func newWalker(p *profile.Profile) *walker {
 		rules:     builtin(),
 		locations: map[*profile.Location][]site{},
 		functions: map[functionKey]*function{},
+		named:     p.Function,
+		byFile:    map[string]string{},
 	}
 }
 
@@ -184,18 +189,39 @@ func (w *walker) at(l *profile.Location) []site {
 			continue
 		}
 		f := w.function(l.Line[i].Function.Name, path)
+		file := l.Line[i].Function.Filename
 		if len(found) > 0 && f.category == other {
 			inlined := *f // part of the function that it was compiled into
 			inlined.category = support
 			f = &inlined
+		} else if f.category == other && f.module == serverModule && file != "" {
+			added := *f // by a patch, or since the rules were written
+			added.category = w.categoryOfFile(file)
+			f = &added
 		}
-		found = append(found, site{f, record.Line{File: l.Line[i].Function.Filename, Number: l.Line[i].Line}})
+		found = append(found, site{f, record.Line{File: file, Number: l.Line[i].Line}})
 	}
 	if found == nil {
 		found = append(found, site{function: w.function("", path)})
 	}
 	w.locations[l] = found
 	return found
+}
+
+// categoryOfFile is the one that most functions of a source file of the server have. If the profile
+// has none that the rules know, it is support, whose time goes to the caller.
+func (w *walker) categoryOfFile(file string) string {
+	if w.byFile[file] == "" {
+		votes := map[string]float64{support: 0}
+		for _, f := range w.named {
+			if f.Filename == file {
+				votes[w.function(f.Name, "").category]++
+			}
+		}
+		delete(votes, other)
+		w.byFile[file] = heaviestFirst(votes)[0]
+	}
+	return w.byFile[file]
 }
 
 func (w *walker) function(name, path string) *function {

@@ -74,7 +74,7 @@ func (s *sourceLines) group(t *totals, by Label) {
 		}
 		f := stack[at]
 		line := texts[f.line]
-		name := fmt.Sprintf("%s:%d", f.line.File, f.line.Number)
+		name := lineName(f.line)
 		key := rowKey{name: name + "\x00" + line.Text}
 		if line.Text != "" && len(s.texts) > 1 && !s.repeated[statement{f.line.File, f.name, line.Text}] {
 			key.name = f.line.File + "\x00" + f.name + "\x00" + line.Text

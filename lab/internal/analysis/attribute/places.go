@@ -19,17 +19,13 @@ type placeRows struct {
 	innermostOnly bool
 
 	executions map[*profile.Profile]record.Execution
-	// seenIn counts the profiles that have a statement or a function.
-	seenIn map[placeName]int
-	rows   map[rowKey]*placeRow
+	// seenIn counts the profiles that have a statement, by its SQL on one line.
+	seenIn map[string]int
+	// lineKeys is nil until rows by line are asked for.
+	lineKeys map[*profile.Profile]map[codeID]string
+	rows     map[rowKey]*placeRow
 	// reached has the weight of each row's stacks, by profile and then by the row's own place.
 	reached map[*profile.Profile]map[rowKey]map[int]float64
-}
-
-// placeName is a statement's SQL on one line, or a function's name.
-type placeName struct {
-	kind record.PlaceKind
-	name string
 }
 
 // placeRow is a row as the last profile that has it describes it.
@@ -46,7 +42,7 @@ func newPlaceRows(view record.View, profiles ...*profile.Profile) *placeRows {
 	s := &placeRows{
 		view:       view,
 		executions: map[*profile.Profile]record.Execution{},
-		seenIn:     map[placeName]int{},
+		seenIn:     map[string]int{},
 		rows:       map[rowKey]*placeRow{},
 		reached:    map[*profile.Profile]map[rowKey]map[int]float64{},
 	}
@@ -54,14 +50,14 @@ func newPlaceRows(view record.View, profiles ...*profile.Profile) *placeRows {
 		s.executions[p] = record.ExecutionOf(p)
 	}
 	for _, e := range s.executions {
-		seen := map[placeName]bool{}
+		seen := map[string]bool{}
 		for _, place := range e.Places {
-			if place.Kind == record.InStatement || place.Kind == record.InFunction {
-				seen[placeName{place.Kind, oneLine(place.Name)}] = true
+			if place.Kind == record.InStatement {
+				seen[oneLine(place.Name)] = true
 			}
 		}
-		for place := range seen {
-			s.seenIn[place]++
+		for statement := range seen {
+			s.seenIn[statement]++
 		}
 	}
 	return s
@@ -99,23 +95,23 @@ func (s *placeRows) owner(e record.Execution, id int) int {
 	return owner
 }
 
-// shared is a name if all the profiles have it. What only one has, such as a statement that was
-// rewritten, is no part of a key, so that its nodes or lines can be matched with the other's.
-func (s *placeRows) shared(kind record.PlaceKind, name string) string {
-	if s.seenIn[placeName{kind, name}] < len(s.executions) {
+// shared is a statement if all the profiles have it. One that was rewritten is no part of a key,
+// so that its nodes can be matched with those of the other profile.
+func (s *placeRows) shared(statement string) string {
+	if s.seenIn[statement] < len(s.executions) {
 		return ""
 	}
-	return name
+	return statement
 }
 
 // describe gives the key and the row of each place that has one.
-func (s *placeRows) describe(e record.Execution) []rowKey {
+func (s *placeRows) describe(p *profile.Profile) []rowKey {
+	e := s.executions[p]
 	keys := make([]rowKey, max(len(e.Places), 1))
 	keys[0] = rowKey{name: s.view.By.Rest()}
 	s.rows[keys[0]] = &placeRow{name: keys[0].name}
-	var numbers map[lineText][]int
-	if s.view.By == record.ByLine {
-		numbers = lineNumbers(e)
+	if s.view.By == record.ByLine && s.lineKeys == nil {
+		s.lineKeys = matchCode(s.executions)
 	}
 	shown := kinds[s.view.By]
 	statements := make([]string, len(e.Places)) // the innermost at or above each place
@@ -131,15 +127,11 @@ func (s *placeRows) describe(e record.Execution) []rowKey {
 		row := &placeRow{name: place.Title()}
 		var key []string
 		switch place.Kind {
-		case record.InFunction:
-			row.Function = place.Name
-			key = []string{place.Name}
-		case record.InLine: // is known by its text, as its number may differ in another profile
+		case record.InFunction, record.InLine:
 			row.Detail = record.Detail{Function: place.Name, Line: place.Number, Text: place.Text}
-			nth, _ := slices.BinarySearch(numbers[lineText{place.Name, place.Text}], place.Number)
-			key = []string{s.shared(record.InFunction, place.Name), place.Text, strconv.Itoa(nth)}
+			key = []string{s.lineKeys[p][codeOf(place)]}
 		case record.InNode:
-			key = []string{row.name, s.shared(record.InStatement, statement)}
+			key = []string{row.name, s.shared(statement)}
 			if len(s.executions) == 1 {
 				key = append(key, strconv.Itoa(place.Number))
 			}
@@ -158,29 +150,10 @@ func (s *placeRows) describe(e record.Execution) []rowKey {
 	return keys
 }
 
-// lineText is a line's function and its text.
-type lineText struct{ function, text string }
-
-// lineNumbers gives, in order, the numbers of the lines of a function that have one text.
-func lineNumbers(e record.Execution) map[lineText][]int {
-	numbers := map[lineText][]int{}
-	for _, place := range e.Places {
-		if place.Kind == record.InLine {
-			text := lineText{place.Name, place.Text}
-			numbers[text] = append(numbers[text], place.Number)
-		}
-	}
-	for text, list := range numbers {
-		slices.Sort(list)
-		numbers[text] = slices.Compact(list)
-	}
-	return numbers
-}
-
 // isUnder reports whether a place is within the view's function, if that is one of the SQL's.
 func (s *placeRows) isUnder(e record.Execution, id int) bool {
 	for ; id > 0 && s.view.Under != ""; id = e.Places[id].Parent {
-		if e.Places[id].Kind == record.InFunction && e.Places[id].Name == s.view.Under {
+		if e.Places[id].IsFunction(s.view.Under) {
 			return true
 		}
 	}
@@ -189,7 +162,7 @@ func (s *placeRows) isUnder(e record.Execution, id int) bool {
 
 func (s *placeRows) group(t *totals, by Label) {
 	e := s.executions[t.profile]
-	keys := s.describe(e)
+	keys := s.describe(t.profile)
 	reached := map[rowKey]map[int]float64{}
 	withCalls := map[rowKey]float64{}
 	t.group(by, false, func(sample *profile.Sample, stack []frame, weight float64, add func(rowKey, string)) {
@@ -322,11 +295,16 @@ func (s *placeRows) detail(key rowKey) record.Detail {
 	}
 	e := s.executions[row.in]
 	main := row.first
+	path := e.Path(main)
 	if reached := s.reached[row.in][key]; reached != nil {
 		main = heaviest(reached)
-		detail.From = s.from(commonPath(e, reached))
-	} else {
-		detail.From = s.from(e.Path(main))
+		path = commonPath(e, reached)
+	}
+	detail.From = s.from(path)
+	// A statement, a node or a wait has a position only if most of its time came from one line.
+	isWritten := func(place record.Place) bool { return place.Kind == record.InLine || place.Parent == 0 }
+	if s.view.By == record.ByLine && main > 0 || slices.ContainsFunc(path, isWritten) {
+		detail.At = e.Places[main].At()
 	}
 	if s.view.By == record.ByNode && main > 0 {
 		detail.Statement = oneLine(e.Places[nearest(e, main, record.InStatement)].Name)

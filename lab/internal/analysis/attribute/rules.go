@@ -31,6 +31,7 @@ const (
 	workload = "workload"
 	portal   = "portal"
 	spi      = "spi"
+	lock     = "lock"
 	kernel   = "kernel"
 	waiting  = "waiting"
 	other    = "other"

@@ -69,7 +69,7 @@ func CheckView(view record.View, sources ...Source) error {
 		}
 		for _, place := range record.ExecutionOf(source.Profile).Places {
 			if view.By.IsOfSQL() && place.Kind == record.InFunction {
-				seen = append(seen, place.Name)
+				seen = append(append(seen, place.Name), record.Spellings(place.Signature)...)
 			}
 		}
 		w := newWalker(source.Profile)
@@ -149,6 +149,8 @@ func (c *comparison) diff(d *record.Diff, base, new Source, names naming, view r
 	slices.SortStableFunc(d.Rows, func(a, b record.RowChange) int {
 		return cmp.Compare(math.Abs(b.Delta.Value), math.Abs(a.Delta.Value))
 	})
+	d.BaseListings = listingsOf(base, view)
+	d.NewListings = listingsOf(new, view)
 	d.Doubts = d.With(slices.Concat(
 		named(base, doubtLines(c.base.totals, view)), named(new, doubtLines(c.new.totals, view)))...)
 }

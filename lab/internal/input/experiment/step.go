@@ -27,6 +27,8 @@ type Step struct {
 	Uses []string
 	// Excerpt is its first statements, for the report.
 	Excerpt string
+	// Definitions are its statements that may create a function, as they were written.
+	Definitions sqlscript.Script
 	// Dump names the first file of pg_dump's plain output that it reads, if it reads any.
 	Dump string
 	// ReadsFile is set if it has a \copy from one.
@@ -126,6 +128,10 @@ func (s *survey) step(part sqlscript.Part, shared bool) (*Step, sqlscript.Vars, 
 			excerpt.WriteString(sqlscript.DumpNamed(p.File))
 		} else if !p.InDump && excerpt.Len() < longestExcerpt {
 			excerpt.WriteString(excerptOf(p))
+		}
+		if p.MayDefineFunction() {
+			step.Definitions = append(step.Definitions,
+				sqlscript.Statement{Text: p.Text, File: p.File, Line: p.Line})
 		}
 		step.databases.note(p)
 		if p.OpensTransaction() && !p.Conditional {

@@ -2,9 +2,11 @@ package profiler
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
+	"splab/lab/internal/input/sqlscript"
 	"splab/lab/internal/record"
 )
 
@@ -14,25 +16,34 @@ type placeTree struct {
 	ids    map[placeKey]int
 	// multiExec leads from a node to its child that has no hook of its own.
 	multiExec map[int]int
+	// sources has the source of each function's place, and lines the statements in each of those sources.
+	sources map[int]string
+	lines   map[string]map[int]string
 
 	jit, definer, full bool
 	noLines            string
 	workers            int
 }
 
-// placeKey has no calls. The source tells functions of one name apart.
+// placeKey has no calls. The source tells DO blocks apart, and the versions of a replaced function.
 type placeKey struct {
 	record.Place
 	source string
 }
 
 func newPlaceTree() *placeTree {
-	return &placeTree{places: []record.Place{{}}, ids: map[placeKey]int{}, multiExec: map[int]int{}}
+	return &placeTree{
+		places: []record.Place{{}}, ids: map[placeKey]int{}, multiExec: map[int]int{},
+		sources: map[int]string{}, lines: map[string]map[int]string{},
+	}
 }
 
 func (t *placeTree) find(key placeKey) int {
 	if _, known := t.ids[key]; !known {
 		t.ids[key] = len(t.places)
+		if key.Kind == record.InFunction {
+			t.sources[len(t.places)] = key.source
+		}
 		t.places = append(t.places, key.Place)
 	}
 	return t.ids[key]
@@ -50,13 +61,11 @@ type process struct {
 	*report
 	tree *placeTree
 	ids  map[int]int
-	// lines has the source of those of its functions that have been asked for.
-	lines map[int][]string
 }
 
 // add merges a process whose root is that place of the tree.
 func (t *placeTree) add(r *report, root int) *process {
-	p := &process{report: r, tree: t, ids: map[int]int{rootPlace: root}, lines: map[int][]string{}}
+	p := &process{report: r, tree: t, ids: map[int]int{rootPlace: root}}
 	t.jit = t.jit || r.JIT
 	t.definer = t.definer || r.Definer
 	t.noLines = cmp.Or(t.noLines, r.NoLines)
@@ -118,9 +127,10 @@ func (p *process) merge(own int) int {
 		return p.id(reported.Parent)
 	case key.Kind == record.InLine:
 		key.Name = cmp.Or(above.Name, record.DoBlock)
-		key.Text = p.lineOf(reported.Parent, key.Number)
+		key.Text = p.tree.lineOf(above.Source, key.Number)
 	case key.Kind == record.InFunction:
 		key.Name = cmp.Or(key.Name, record.DoBlock)
+		key.Signature = temporarySchema.ReplaceAllString(key.Signature, "pg_temp.")
 		key.source = reported.Source
 	case key.Kind == record.InStatement && key.Name == "": // BEGIN ATOMIC keeps no text
 		key.Name = "[body of " + cmp.Or(above.Name, "a function") + "]"
@@ -137,16 +147,16 @@ func (p *process) isInGate(own int) bool {
 	return strings.Contains(p.Places[own].Name, stopPlaces)
 }
 
-// lineOf takes one of the process's own functions, and counts from 1.
-func (p *process) lineOf(function, number int) string {
-	const longest = 300
-	if p.lines[function] == nil {
-		p.lines[function] = strings.Split(p.Places[function].Source, "\n")
+// temporarySchema has another number in each backend.
+var temporarySchema = regexp.MustCompile(`\bpg_temp_\d+\.`)
+
+// lineOf gives the statements that begin on a line of a function's source. It counts from 1.
+func (t *placeTree) lineOf(source string, number int) string {
+	const longest = 4000
+	if t.lines[source] == nil {
+		t.lines[source] = sqlscript.PLpgSQLLines(source)
 	}
-	if number < 1 || number > len(p.lines[function]) {
-		return ""
-	}
-	line := strings.TrimSpace(p.lines[function][number-1])
+	line := t.lines[source][number]
 	return strings.ToValidUTF8(line[:min(len(line), longest)], "")
 }
 

@@ -47,6 +47,7 @@ func testPlaces(t *testing.T, b *bench, s *Sampler) {
 	t.Run("workers", func(t *testing.T) { testWorkers(t, b, s) })
 	if s.Mode() == Self { // these owe nothing to the sampler
 		t.Run("exact calls", func(t *testing.T) { testCalls(t, b, s) })
+		t.Run("conditions", func(t *testing.T) { testConditions(t, b, s) })
 		t.Run("nodes without a hook", func(t *testing.T) { testMultiExec(t, b, s) })
 		t.Run("parsing and planning", func(t *testing.T) { testPhases(t, b, s) })
 	}
@@ -169,6 +170,19 @@ func testCalls(t *testing.T, b *bench, s *Sampler) {
 	wantShare(t, "a function with SECURITY DEFINER", share(p, under(definerHook)), 0.01, 1)
 }
 
+// The statement fails if following the conditions has changed what the function returns.
+func testConditions(t *testing.T, b *bench, s *Sampler) {
+	p := mustRecord(t, s, b.opener(
+		"select 1 / (choose(n) is not distinct from 10 * n)::int from generate_series(1, 7) n"), brief/2)
+	want := map[string]float64{"4": 7, "5": 6, "6": 5, "7": 4, "8": 3, "10": 3, "11": 3, "12": 2}
+	for line, calls := range want {
+		if got := rowOf(t, p, record.ByLine, "choose line "+line).Calls; got != calls {
+			t.Errorf("line %s has %v calls, want %v", line, got, calls)
+		}
+	}
+	wantShare(t, "the costly ELSIF", rowOf(t, p, record.ByLine, "choose line 6").Share, 0.5, 1)
+}
+
 func testWorkers(t *testing.T, b *bench, s *Sampler) {
 	for sql, from := range map[string][]string{
 		"select in_parallel()": {"in_parallel line 3"},
@@ -235,5 +249,34 @@ func TestWorkerThatLookedLateFindsItsGather(t *testing.T) {
 		if got := leader.launcherOf(&worker); got != want {
 			t.Errorf("node %d was launched from %d, want %d", child, got, want)
 		}
+	}
+}
+
+func TestFunctionsAreQualifiedAsLittleAsNeeded(t *testing.T) {
+	want := map[string]string{
+		`public."Alone"(integer)`: "Alone",
+		"v1.price(integer)":       "v1.price", "v2.price(integer)": "v2.price",
+		"public.fmt(integer)": "fmt(integer)", "public.fmt(pg_catalog.text)": "fmt(text)",
+		`"a.b".f(integer)`: `"a.b".f(integer)`, `"a.b".f(bigint)`: "f(bigint)", "c.f(integer)": "c.f",
+	}
+	tree := newPlaceTree()
+	add := func(name, signature, source string) int {
+		place := record.Place{Kind: record.InFunction, Name: name, Signature: signature}
+		return tree.find(placeKey{place, source})
+	}
+	for signature := range want {
+		add(strings.Trim(record.Spellings(signature)[0], `"`), signature, "")
+	}
+	add(record.DoBlock, "", "one")
+	second := add(record.DoBlock, "", "two")
+	line := tree.find(placeKey{Place: record.Place{Kind: record.InLine, Parent: second, Number: 3}})
+	tree.nameFunctions()
+	for _, place := range tree.places {
+		if place.Signature != "" && place.Name != want[place.Signature] {
+			t.Errorf("%s is named %s", place.Signature, place.Name)
+		}
+	}
+	if got := tree.places[line].Title(); got != "DO block #2 line 3" {
+		t.Errorf("the second block has %s", got)
 	}
 }

@@ -164,6 +164,9 @@ func (r *recording) addExecution() {
 		return
 	}
 	r.tree.settle(r.Profile)
+	for _, function := range r.tree.nameFunctions() {
+		record.NoteFunctionText(r.Profile, function)
+	}
 	e := record.Execution{Places: r.tree.places, Workers: r.tree.workers, JIT: r.tree.jit}
 	for i := range e.Places {
 		e.Places[i].Calls /= float64(r.followed)

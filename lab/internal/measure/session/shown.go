@@ -44,7 +44,8 @@ func (r *result) shownText(statement sqlscript.Statement) string {
 
 const routinesCode = "select string_agg(prosrc, ' ') from pg_catalog.pg_proc where oid >= 16384"
 
-// hideData takes the secrets and the user's data out of a profile's SQL.
+// hideData takes the secrets and the user's data out of a profile's SQL. Before that changes the
+// SQL, it finds it in the user's files.
 func (r *result) hideData(ctx context.Context, p *profile.Profile) error {
 	code, err := r.site.Value(ctx, r.home().Name, routinesCode)
 	if err != nil {
@@ -54,13 +55,36 @@ func (r *result) hideData(ctx context.Context, p *profile.Profile) error {
 	if r.Pgbench != nil {
 		code += r.load.script.Text
 	}
+	functions := record.TakeFunctionTexts(p)
+	locate(p, functions, r.definitions(), r.shown.SQL)
+	hasLines := map[string]bool{}
 	record.EditPlaces(p, func(place *record.Place) {
-		if place.Kind == record.InStatement {
+		switch place.Kind {
+		case record.InStatement:
 			place.Name = withoutData(place.Name, code)
+		case record.InLine:
+			hasLines[place.Name] = true
+			if strings.HasPrefix(place.Name, record.DoBlock) {
+				place.Text = withoutData(place.Text, code)
+			}
 		}
 		*place = secret.HideWithin(*place, nil)
 	})
+	for _, function := range functions {
+		if function.InC || hasLines[function.Name] && mayBeListed(function, code) {
+			record.NoteFunctionText(p, secret.HideWithin(function, nil))
+		}
+	}
 	return nil
+}
+
+// mayBeListed is false for a DO block that EXECUTE may have built from data, and for a function whose
+// lines would lose their numbers once a secret of several lines is hidden.
+func mayBeListed(function record.FunctionText, code string) bool {
+	if strings.HasPrefix(function.Name, record.DoBlock) && withoutData(function.Text, code) != function.Text {
+		return false
+	}
+	return strings.Count(secret.Hide(function.Text), "\n") == strings.Count(function.Text, "\n")
 }
 
 // withoutData has a ? for each constant of sql that code lacks, as the probe has for those that vary.

@@ -21,6 +21,7 @@ type annotation struct {
 	functions map[[2]string]*profile.Function // by name and file
 	lastID    uint64
 	noted     map[position]bool
+	listed    map[[2]string]bool  // the functions whose source is kept, by name and file
 	texts     map[string][][]byte // the lines of files
 	// callees has the function that each call names.
 	callees map[*profile.Location]declared
@@ -32,6 +33,7 @@ func newAnnotation(p *profile.Profile, sources Sources) *annotation {
 		sources:   sources,
 		functions: map[[2]string]*profile.Function{},
 		noted:     map[position]bool{},
+		listed:    map[[2]string]bool{},
 		texts:     map[string][][]byte{},
 		callees:   map[*profile.Location]declared{},
 	}
@@ -52,6 +54,7 @@ func (a *annotation) line(frame sourceFrame) profile.Line {
 		if file, ok := a.sources(frame.file); ok {
 			shown = file.Name
 			a.note(frame.position, file)
+			a.noteFunction(frame, file)
 		}
 	}
 	key := [2]string{frame.function, shown}

@@ -88,3 +88,23 @@ create table many as select g k, g % 100 a, g % 77 b from generate_series(1, 300
 create index many_a on many (a);
 create index many_b on many (b);
 analyze;
+
+create function choose(n int) returns int language plpgsql as $$
+declare context text;
+begin
+  if n = 1 then return 10;
+  elsif n = 2 then return 20;
+  elsif n = 3 and burn(20000) is not null then return 30;
+  elsif n = 4 and 1 / (n - 4) = 0 then return 40;
+  else n := n + 1;
+  end if;
+  case
+    when n = 6 then return 50;
+    when n = 7 then return 60;
+  end case;
+exception
+  when case_not_found then return 70;
+  when division_by_zero then
+    get stacked diagnostics context = pg_exception_context;
+    return case when context like '%line 4 at IF%' then 40 end;
+end $$;

@@ -105,6 +105,10 @@ func linear(blocks []doc.Block) []doc.Block {
 	for _, b := range blocks {
 		switch b := b.(type) {
 		case doc.Stacks, doc.Curves, doc.Strips, doc.Flames:
+		case doc.Annotated:
+			for _, version := range b {
+				list = append(list, version.Listing())
+			}
 		case doc.Choice:
 			for _, o := range b.Options {
 				if o.Featured {

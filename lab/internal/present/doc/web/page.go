@@ -47,7 +47,7 @@ type page struct {
 // Write writes d as a page, with flame graphs of the profiles.
 func Write(w io.Writer, d doc.Doc, profiles ...Profile) error {
 	p := page{Doc: d, Flames: newFlameData(profiles)}
-	p.Style = template.CSS(asset("page.css", "table.css", "figures.css", "flame.css"))
+	p.Style = template.CSS(asset("page.css", "table.css", "figures.css", "flame.css", "annotated.css"))
 	p.Sections = slices.DeleteFunc(slices.Clone(d.Sections), func(s doc.Section) bool {
 		return len(s.Blocks) == 0 && (!d.Article || s.Title == "") || s.ID == "flames" && p.Flames == nil
 	})

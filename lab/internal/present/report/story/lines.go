@@ -88,8 +88,9 @@ func lineCells(name string, line record.Detail) []doc.Cell {
 type lineListing []string
 
 func (l *lineListing) add(name string, line record.Detail) {
+	const longest = 400 // a function's listing has the rest
 	if line.Text != "" {
-		*l = append(*l, name+": "+line.Text)
+		*l = append(*l, name+": "+record.Abridge(line.Text, longest))
 	}
 }
 
@@ -174,6 +175,7 @@ func sourceSections(e record.Explanation) []doc.Section {
 	return []doc.Section{
 		{ID: "findings", Blocks: []doc.Block{finding(lead, ":", lines)}},
 		{ID: "lines", Title: "By line", Blocks: lineTable(e.Rows, m, listed)},
+		explainedCode(e),
 	}
 }
 
@@ -182,5 +184,6 @@ func sourceChanges(d record.Diff) []doc.Section {
 	return []doc.Section{
 		{ID: "findings", Blocks: diffFindings(d)},
 		{ID: "lines", Title: "By line", Blocks: lineChangeTable(d, number.Scale{}, listed)},
+		changedCode(d),
 	}
 }

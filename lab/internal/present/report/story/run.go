@@ -144,6 +144,7 @@ func (t telling) inFull() []doc.Section {
 	r := t.part
 	inSQL := []doc.Section{
 		{ID: "sql", Title: "Where in the SQL", Menu: "SQL", Blocks: r.inSQL()},
+		{ID: "code", Title: "In the code", Blocks: r.code()},
 		{ID: "plans", Title: "Plans", Blocks: r.plans()},
 	}
 	inC := []doc.Section{

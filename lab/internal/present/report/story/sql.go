@@ -60,10 +60,13 @@ func placeCells(by record.Split, name string, d record.Detail) []doc.Cell {
 	var in string
 	switch {
 	case by == record.ByLine:
+		in = d.At
 	case len(d.From) > 0:
-		in = d.From[len(d.From)-1]
+		in = d.From[len(d.From)-1] + unlessBlank(" (%s)", d.At)
 	case by == record.ByNode:
-		in = record.Abridge(d.Statement, longestContext)
+		in = record.Abridge(d.Statement, longestContext) + unlessBlank(" (%s)", d.At)
+	default:
+		in = d.At
 	}
 	return []doc.Cell{text(record.Abridge(name, longestName)), quiet(in)}
 }
@@ -136,7 +139,7 @@ func sqlSections(e record.Explanation) []doc.Section {
 	}
 	if e.By == record.ByLine {
 		sections = append(sections,
-			doc.Section{ID: "functions", Title: "By function", Blocks: functionTable(e, m)})
+			doc.Section{ID: "functions", Title: "By function", Blocks: functionTable(e, m)}, explainedCode(e))
 	}
 	return sections
 }
@@ -161,11 +164,12 @@ func functionTable(e record.Explanation, m measure) []doc.Block {
 	slices.SortStableFunc(functions, func(a, b record.Row) int {
 		return cmp.Compare(shares[b.Function], shares[a.Function])
 	})
-	t := doc.Table{Columns: slices.Concat([]doc.Column{words("function"), callsColumn(e.Unit)}, m.columns(),
-		[]doc.Column{doc.NumberColumn("with calls")})}
+	t := doc.Table{Columns: slices.Concat([]doc.Column{words("function"), words("in"), callsColumn(e.Unit)},
+		m.columns(), []doc.Column{doc.NumberColumn("with calls")})}
 	for _, f := range first(functions, listed) {
 		withCalls := text(number.Percent(f.ShareWithCalls, m.decimals()))
-		t.Rows = append(t.Rows, doc.Row{Cells: slices.Concat([]doc.Cell{text(f.Name), callsCell(f.Amount)},
+		t.Rows = append(t.Rows, doc.Row{Cells: slices.Concat(
+			[]doc.Cell{text(f.Name), quiet(f.At), callsCell(f.Amount)},
 			m.cells("", shares[f.Function], nil), []doc.Cell{withCalls})})
 	}
 	return unlessEmpty([]doc.Block{tidy(t.FitBars())})
@@ -179,6 +183,9 @@ func sqlChanges(d record.Diff) []doc.Section {
 		changeColumns(d), []doc.Column{bars})}
 	var listing lineListing
 	for _, row := range first(movedRows(d), listed) {
+		if row.Line > 0 && row.New == 0 && (row.NewAmount == nil || row.NewAmount.Calls == 0) {
+			row.Name += " (base)" // as the new profile may have another line of that number
+		}
 		calls := callsCell(row.NewAmount)
 		if before := callsCell(row.BaseAmount); before.Text != calls.Text {
 			calls.Text = before.Text + " to " + calls.Text
@@ -195,6 +202,7 @@ func sqlChanges(d record.Diff) []doc.Section {
 	return []doc.Section{
 		{ID: "findings", Blocks: diffFindings(d)},
 		{ID: "sql", Title: "By " + l.noun, Menu: "SQL", Blocks: blocks},
+		changedCode(d),
 	}
 }
 
