@@ -45,10 +45,22 @@ func (v Version) Listing() Listing {
 		for i, figure := range line.Margin {
 			fmt.Fprintf(&row, "%*s  ", widths[i], figure)
 		}
-		fmt.Fprintf(&row, "%1s %s", line.Mark, line.Code)
+		fmt.Fprintf(&row, "%1s %s", line.Mark, withoutTabs(line.Code))
 		rows = append(rows, strings.TrimRight(row.String(), " "))
 	}
 	return Listing{Caption: v.Caption, Code: strings.Join(rows, "\n")}
+}
+
+// withoutTabs keeps code aligned beside a margin of any width. Its tab stops are those of PostgreSQL's C.
+func withoutTabs(code string) string {
+	const stop = 4
+	for {
+		before, after, found := strings.Cut(code, "\t")
+		if !found {
+			return code
+		}
+		code = before + strings.Repeat(" ", stop-utf8.RuneCountInString(before)%stop) + after
+	}
 }
 
 func (Annotated) block() {}
