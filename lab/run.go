@@ -78,7 +78,8 @@ var ErrSlower = errors.New("--fail-if-slower")
 //     Options.FailIfSlower, such a result is first timed for longer;
 //   - if a variant was skipped although it was asked for by name, was the baseline, or should have built.
 //
-// passedOver names the other skipped variants, each with its reason.
+// passedOver names the other skipped variants, and the points of a sweep of sizes or clients, each with
+// its reason.
 func (r *Run) Gate(limit float64) (passedOver []string, err error) {
 	return enforce(analysis.Gate(r.saved.Run, limit), limit)
 }
@@ -93,8 +94,8 @@ func enforce(ruling analysis.Ruling, limit float64) (passedOver []string, err er
 		reasons := slices.Concat(ruling.Unjudged, ruling.Undecided, ruling.Slower)
 		err = fmt.Errorf("--fail-if-slower cannot judge this run:\n  %s", strings.Join(reasons, "\n  "))
 	case !ruling.Compared:
-		err = errors.New("--fail-if-slower had nothing to judge, as no result has a baseline; " +
-			"run two variants or two servers")
+		err = errors.New("--fail-if-slower had nothing to judge, as no result has a baseline " +
+			"that does the same job; run two variants or two servers")
 	case ruling.Slower != nil:
 		err = fmt.Errorf("%w %.6g%%: %s", ErrSlower, 100*limit, strings.Join(ruling.Slower, "; "))
 	}

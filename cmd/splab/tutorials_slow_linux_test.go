@@ -23,7 +23,7 @@ var tutorials = map[string][]string{
 	},
 	// The source tree is a stand-in, so the patch changes nothing.
 	"docs/patch-to-mail.md": {
-		"json base", "By call", "Of 2 comparisons", "Attach gain/repeat.sql",
+		"variant base patched change", "By call", "Of 2 comparisons", "Attach gain/repeat.sql",
 		"Set-up: create table note", "patched is base + x.patch",
 	},
 }

@@ -3,6 +3,8 @@
 //
 //	contrast.go   which result is measured against which
 //	summary.go    times, ratios and verdicts
+//	sweep.go      a sweep's order, its sizes, and its best and worst points
+//	growth.go     the power of a size by which a time grows, and the part that grows fastest
 //	settled.go    which of those more samples could still change
 //	survey.go     suspects, and their confirmation on fresh samples
 //	chance.go     changes that chance could explain: among many results, or by code layout
@@ -48,6 +50,8 @@ type Rules struct {
 	Survey bool
 	// Precision is the margin that timing aimed at, or zero.
 	Precision float64
+	// Settings has, for each point of a sweep, the experiment's settings that differ between points.
+	Settings map[record.Point]map[string]string
 }
 
 // Analyze makes a run of what has been observed so far. header is a run with only
@@ -75,8 +79,8 @@ func Analyze(header record.Run, rules Rules, seen record.Observed) *record.Run {
 			}
 		}
 	}
-	axis := record.ContrastAxis(len(run.Servers), rules.Survey)
-	setBaselines(run, axis.Contrasts(run.Keys(), rules.Baseline))
+	run.Sizes = sweptSizes(run, rules)
+	setBaselines(run, grouping(run, seen.Setup.Skipped, rules).Contrasts(run.Keys(), rules.Baseline))
 	run.Skipped = weighSkipped(run, seen.Setup.Skipped, rules)
 	countLayouts(run)
 	summarize(run)
@@ -106,6 +110,7 @@ func Analyze(header record.Run, rules Rules, seen record.Observed) *record.Run {
 		aboutCounts,
 	)...)
 	voidVerdicts(run)
+	run.Growth = growths(run)
 	return run
 }
 

@@ -7,6 +7,27 @@ import (
 	"splab/lab/internal/record"
 )
 
+// grouping must agree with the session's, which has the plan's variants to go by.
+func grouping(run *record.Run, skipped []record.Skipped, rules Rules) record.Grouping {
+	variants := map[string]bool{}
+	for _, result := range run.Results {
+		variants[result.Variant] = true
+	}
+	for _, skip := range skipped {
+		variants[skip.Variant] = true
+	}
+	axis := record.ContrastAxis(len(run.Servers), len(variants), rules.Survey)
+	return record.Grouping{Axis: axis, Swept: run.Swept}
+}
+
+// HasOtherLoad reports whether a result's baseline has another size, or another number of clients. Its ratio
+// then tells how the work scales, and is no regression.
+func HasOtherLoad(run *record.Run, result *record.Result) bool {
+	base := run.Result(result.Baseline)
+	differs := func(param string) bool { return base.Params[param] != result.Params[param] }
+	return base != nil && (base.ClientCount() != result.ClientCount() || slices.ContainsFunc(run.Sizes, differs))
+}
+
 // setBaselines saves the contrasts in the run.
 func setBaselines(run *record.Run, contrasts []record.Contrast) {
 	for _, c := range contrasts {

@@ -14,6 +14,7 @@ func TestContrasts(t *testing.T) {
 	for name, c := range map[string]struct {
 		keys []key
 		axis record.Axis
+		swept []string
 		want string
 	}{
 		"the baseline need not be first": {
@@ -29,6 +30,19 @@ func TestContrasts(t *testing.T) {
 			},
 			want: "[{base,n=1 a,n=1} {base,n=2 a,n=2}]",
 		},
+		"points against the first": {
+			keys: []key{{Variant: "a", Point: "n=3"}, {Variant: "a", Point: "n=1"}, {Variant: "a", Point: "n=2"}},
+			axis: record.Points, swept: []string{"n"},
+			want: "[{a,n=3 a,n=1} {a,n=3 a,n=2}]",
+		},
+		"a grid along its first parameter": {
+			keys: []key{
+				{Variant: "a", Point: "j=x,y,n=1"}, {Variant: "a", Point: "j=x,y,n=2"},
+				{Variant: "a", Point: "j=z,n=1"}, {Variant: "a", Point: "j=z,n=2"},
+			},
+			axis: record.Points, swept: []string{"j", "n"},
+			want: "[{a,j=x,y,n=1 a,j=z,n=1} {a,j=x,y,n=2 a,j=z,n=2}]",
+		},
 		"across builds, each variant against itself": {
 			keys: []key{
 				{Variant: "base", Build: "x"}, {Variant: "base", Build: "y"}, {Variant: "base", Build: "z"},
@@ -39,7 +53,8 @@ func TestContrasts(t *testing.T) {
 			want: "[{base@x base@y} {base@x base@z} {a@y a@z}]",
 		},
 	} {
-		if got := fmt.Sprint(c.axis.Contrasts(c.keys, "base")); got != c.want {
+		grouping := record.Grouping{Axis: c.axis, Swept: c.swept}
+		if got := fmt.Sprint(grouping.Contrasts(c.keys, "base")); got != c.want {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
 		}
 	}

@@ -57,7 +57,7 @@ func TestFindingsOfASweep(t *testing.T) {
 	steep := f.Series[0]
 	flat := f.Series[1]
 	if !steep.Clear || steep.Worst.Name != "steep,batch=1" || len(steep.NearBest) != 1 ||
-		len(steep.NearWorst) != 0 {
+		steep.Spread.Low > 4 || steep.Spread.High < 4 {
 		t.Errorf("got %+v", steep)
 	}
 	if flat.Clear || flat.Key.String() != "flat" {

@@ -18,9 +18,10 @@ type Ruling struct {
 	Undecided []string
 	// Unjudged is what the user wanted judged and that could not be.
 	Unjudged []string
-	// PassedOver are the skipped variants that nobody counted on.
+	// PassedOver are the skipped variants that nobody counted on, and the results with another load than
+	// their baselines.
 	PassedOver []string
-	// Compared is false when no result has a baseline.
+	// Compared is false when no result has a baseline with the same load.
 	Compared bool
 	// WorstCase is the most that any interval lets a result be slower than its baseline, as a fraction.
 	// Only the ruling on a single run has it.
@@ -45,6 +46,11 @@ func Gate(run *record.Run, limit float64) Ruling {
 		}
 	}
 	for _, result := range run.Results {
+		if HasOtherLoad(run, &result) {
+			r.PassedOver = append(r.PassedOver,
+				fmt.Sprintf("%s: it has another size or other clients than %s", result.Name, result.Baseline))
+			continue
+		}
 		r.Compared = r.Compared || result.Baseline != ""
 		if obstacle := obstacleTo(run, &result); obstacle != "" {
 			r.Unjudged = append(r.Unjudged, result.Name+" "+obstacle)
@@ -122,7 +128,7 @@ func (r *Ruling) judge(g gated, limit float64) {
 func UndecidedByGate(run *record.Run, limit float64) (keys []record.Key) {
 	for _, c := range run.Contrasts() {
 		_, result := run.Sides(c)
-		if obstacleTo(run, result) == "" && result.Ratio.High > 1+limit &&
+		if !HasOtherLoad(run, result) && obstacleTo(run, result) == "" && result.Ratio.High > 1+limit &&
 			!gatedResult(run, result).isSlower(limit) {
 			keys = append(keys, c.New)
 		}

@@ -26,7 +26,7 @@ type Entry struct {
 // and the others the highest ratio.
 type Tally struct {
 	Slower, Faster, Same, Unclear []Entry
-	// Voided have a ratio that says nothing. Lone have no ratio, and are no baseline.
+	// Voided have a ratio that says nothing. Lone are no baseline, and have none with the same load.
 	Voided, Lone []Entry
 	// Means has one for each build that is compared with another, or a single one between variants.
 	Means []Mean
@@ -51,7 +51,7 @@ func TallyOf(members ...Member) Tally {
 			result := &m.Run.Results[i]
 			switch entry := (Entry{Member: m, Result: result}); {
 			case m.Run.IsBaseline(result):
-			case BaselineOf(m.Run, result) == nil:
+			case BaselineOf(m.Run, result) == nil, HasOtherLoad(m.Run, result):
 				t.Lone = append(t.Lone, entry)
 			case m.Run.Voided(result):
 				t.Voided = append(t.Voided, entry)

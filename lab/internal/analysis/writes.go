@@ -27,6 +27,9 @@ func compareWrites(run *record.Run, rules Rules, checks record.Checks) []record.
 		if checks[c.Base].Answer == "" || checks[c.New].Answer == "" { // as for a pgbench script
 			continue
 		}
+		if c.Axis() == record.Points { // which may rightly write other amounts
+			continue
+		}
 		base, result := run.Sides(c)
 		inBase := checks[c.Base].RowsWritten()
 		inNew := checks[c.New].RowsWritten()

@@ -169,13 +169,15 @@ func (o Options) session(plan *experiment.Plan, seed int64) session.Options {
 	}
 }
 
-// command is the command line that measures the same again on those builds.
+// command is the command line that measures the same again on those builds. It names commits, as a branch
+// may move.
 func (o Options) command(builds []*build.Build) string {
 	o.Servers = nil
 	for i, b := range builds {
 		if i == 0 || b.Spec != builds[i-1].Spec { // each revision has a build of its own
-			o.Servers = append(o.Servers, b.Argument())
+			o.Servers = append(o.Servers, b.PinnedArgument())
 		}
 	}
+	o.Extensions = build.PinnedArguments(o.Extensions, o.revisions)
 	return shell.Join(slices.Concat([]string{"splab", "compare"}, o.Experiment, o.Arguments())...)
 }

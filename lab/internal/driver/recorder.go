@@ -56,7 +56,11 @@ func newRecorder(plan *experiment.Plan, opts Options) (*recorder, error) {
 			Named:     plan.Named,
 			Answers:   plan.Answers,
 			Precision: opts.Precision,
+			Settings:  map[record.Point]map[string]string{},
 		},
+	}
+	for _, variant := range plan.Variants {
+		r.rules.Settings[variant.Point] = variant.Settings
 	}
 	for name, content := range plan.Files {
 		r.inputs = append(r.inputs, rundir.File{Name: name, Write: func(w io.Writer) error {

@@ -59,9 +59,11 @@ const (
 	Variants Axis = iota
 	// Builds compares each variant with itself on the first build.
 	Builds
+	// Points compares a lone variant with itself at the first value of the first swept parameter.
+	Points
 )
 
-// AxisFor gives the axis of a run on that many builds.
+// AxisFor gives the axis of a run on that many builds, which decides how its results are named.
 func AxisFor(builds int) Axis {
 	if builds > 1 {
 		return Builds
@@ -70,28 +72,45 @@ func AxisFor(builds int) Axis {
 }
 
 // ContrastAxis is the axis along which results are compared. It is the run's own, except that a survey's
-// variants are never compared with each other.
-func ContrastAxis(builds int, isSurvey bool) Axis {
-	if isSurvey {
+// variants are never compared with each other, and that a lone variant has only its points to compare.
+// A variant that was skipped still counts.
+func ContrastAxis(builds, variants int, isSurvey bool) Axis {
+	switch {
+	case isSurvey:
 		return Builds
+	case builds == 1 && variants == 1:
+		return Points
 	}
 	return AxisFor(builds)
 }
 
 // Key names a result in a run along that axis.
 func (a Axis) Key(variant, build string, point Point) Key {
-	if a == Variants {
+	if a != Builds {
 		build = ""
 	}
 	return Key{Variant: variant, Build: build, Point: point}
 }
 
-// Group is the same for the keys of results that are compared with one baseline along that axis.
-func (a Axis) Group(key Key) Key {
-	if a == Builds {
+// Grouping says which results are compared with each other.
+type Grouping struct {
+	Axis Axis
+	// Swept lists the parameters that make up a Point.
+	Swept []string
+}
+
+// Group is the same for the keys of results that are compared with one baseline.
+func (g Grouping) Group(key Key) Key {
+	switch {
+	case g.Axis == Builds:
 		return key.OnAnyBuild()
+	case g.Axis == Variants:
+		return Key{Point: key.Point}
+	case len(g.Swept) > 1:
+		_, afterFirst, _ := strings.Cut(string(key.Point), ","+g.Swept[1]+"=")
+		return Key{Point: Point(afterFirst)}
 	}
-	return Key{Point: key.Point}
+	return Key{}
 }
 
 // Contrasts decides what each result is measured against. keys are in the plan's order,
@@ -99,18 +118,19 @@ func (a Axis) Group(key Key) Key {
 //
 // Along Variants, that is the baseline variant at the same point. Along Builds, it is
 // the same variant and point on the first build. Where that result was skipped, the
-// first one that was not stands in for it.
-func (a Axis) Contrasts(keys []Key, baseline string) []Contrast {
+// first one that was not stands in for it. Along Points, it is the first point that has the same
+// values of all swept parameters but the first.
+func (g Grouping) Contrasts(keys []Key, baseline string) []Contrast {
 	bases := map[Key]Key{}
 	for _, key := range keys {
-		base, found := bases[a.Group(key)]
+		base, found := bases[g.Group(key)]
 		if !found || key.Variant == baseline && base.Variant != baseline {
-			bases[a.Group(key)] = key
+			bases[g.Group(key)] = key
 		}
 	}
 	var contrasts []Contrast
 	for _, key := range keys {
-		if base := bases[a.Group(key)]; base != key {
+		if base := bases[g.Group(key)]; base != key {
 			contrasts = append(contrasts, Contrast{Base: base, New: key})
 		}
 	}
@@ -122,14 +142,27 @@ type Contrast struct{ Base, New Key }
 
 // Axis says what differs between the two.
 func (c Contrast) Axis() Axis {
-	if c.Base.Build != c.New.Build {
+	switch {
+	case c.Base.Build != c.New.Build:
 		return Builds
+	case c.Base.Point != c.New.Point:
+		return Points
 	}
 	return Variants
 }
 
-// Axis is that of all the run's contrasts.
+// Axis is Builds if the run has several, and else Variants, even if the run compares points.
 func (r *Run) Axis() Axis { return AxisFor(len(r.Servers)) }
+
+// ComparesPoints reports whether the run's contrasts are between the points of a sweep.
+func (r *Run) ComparesPoints() bool {
+	i := slices.IndexFunc(r.Results, func(result Result) bool { return result.Baseline != "" })
+	if i < 0 {
+		return false
+	}
+	base := r.Result(r.Results[i].Baseline)
+	return base != nil && Contrast{Base: r.KeyOf(base), New: r.KeyOf(&r.Results[i])}.Axis() == Points
+}
 
 // KeyOf gives the key of one of the run's results.
 func (r *Run) KeyOf(result *Result) Key {

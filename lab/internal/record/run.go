@@ -25,6 +25,9 @@ type Run struct {
 	Focus string `json:"focus,omitempty"`
 	// Swept lists the parameters that took several values.
 	Swept []string `json:"swept,omitempty"`
+	// Sizes lists those of Swept that are taken for amounts of work: numbers that change no setting, and
+	// are not the clients.
+	Sizes []string `json:"sizes,omitempty"`
 	// ShowCounts lists the counts that the experiment is about. Reports put
 	// them first, and show them even when they are zero.
 	ShowCounts []Count `json:"show_counts,omitempty"`
@@ -61,11 +64,16 @@ type Run struct {
 
 	Results []Result  `json:"results"`
 	Skipped []Skipped `json:"skipped"`
+	// Growth has an entry for each of the Sizes, and each series of results along that size.
+	Growth []Growth `json:"growth,omitempty"`
 	Doubts
 
 	// places has the index of each of the Results, as of the last call of IndexResults.
 	places map[string]int
 }
+
+// LongestExcerpt is the number of bytes of a script after which a run keeps no further statement of it.
+const LongestExcerpt = 4 << 10
 
 // Script is the text of a run's repeat.sql, with the values of the Run's fields that describe it.
 type Script struct {

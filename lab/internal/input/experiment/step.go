@@ -67,7 +67,7 @@ type survey struct {
 	mentions     Mentions
 }
 
-const longestExcerpt = 4 << 10
+const longestExcerpt = record.LongestExcerpt
 
 // excerptOf is a piece's lines, if it bears on the work.
 func excerptOf(p sqlscript.Piece) string {

@@ -70,6 +70,20 @@ type Choices struct {
 	NoPinning bool
 	// Pgbench is set if that runs the results.
 	Pgbench bool
+	// ClientsAtPoints has pgbench's number of clients at each point of a sweep that the group spans.
+	ClientsAtPoints []int
+}
+
+// pointsMayStayConnected is false if the idle clients of one point would keep a point with fewer clients
+// company, or if all points together could use up PostgreSQL's default max_connections.
+func (c Choices) pointsMayStayConnected() bool {
+	const mostConnections = 80
+	points := len(c.ClientsAtPoints)
+	if points < 2 {
+		return true
+	}
+	clients := slices.Max(c.ClientsAtPoints)
+	return clients == slices.Min(c.ClientsAtPoints) && points*(clients+1) <= mostConnections
 }
 
 // Recipe is how all the results of a group are run. It never changes: new facts give a new recipe.
@@ -127,7 +141,7 @@ func Decide(choices Choices, group []Facts) Recipe {
 	r.MaySlice = !choices.Pgbench && r.Pinned && !r.InStep &&
 		!some(func(f Facts) bool { return f.SliceWith == "" || f.SliceWith != group[0].SliceWith })
 	// A writer is never paused, as its open transaction would keep the whole server from pruning dead rows.
-	r.Paused = choices.Pgbench && r.Pinned && !r.InStep && len(group) > 1 &&
+	r.Paused = choices.Pgbench && r.Pinned && !r.InStep && len(group) > 1 && choices.pointsMayStayConnected() &&
 		!some(func(f Facts) bool { return f.HoldsLocks || f.NoPauses })
 	return r
 }

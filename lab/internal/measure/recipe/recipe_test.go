@@ -23,6 +23,7 @@ func TestDecide(t *testing.T) {
 	}
 	scan, join := Facts{SliceWith: "scan"}, Facts{SliceWith: "join"}
 	pgbench := Choices{Pgbench: true}
+	atPoints := func(clients ...int) Choices { return Choices{Pgbench: true, ClientsAtPoints: clients} }
 	for _, c := range []struct {
 		name    string
 		choices Choices
@@ -77,6 +78,10 @@ func TestDecide(t *testing.T) {
 		},
 		{"pgbench reads", pgbench, []Facts{reader, reader}, Recipe{Pinned: true, Paused: true}},
 		{"pgbench has nobody to pause for", pgbench, []Facts{reader}, Recipe{Pinned: true}},
+		{"points with equal clients", atPoints(8, 8), []Facts{reader, reader},
+			Recipe{Pinned: true, Paused: true}},
+		{"points with unlike clients", atPoints(1, 8), []Facts{reader, reader}, Recipe{Pinned: true}},
+		{"points with many clients", atPoints(50, 50), []Facts{reader, reader}, Recipe{Pinned: true}},
 		{"pgbench writes", pgbench, []Facts{reader, writer}, Recipe{InStep: true, Pinned: true}},
 		{"pgbench locks", pgbench, []Facts{reader, with(reader, timing.PausedWithLock)},
 			Recipe{Pinned: true}},

@@ -13,7 +13,8 @@ import (
 
 // This file compares each result's outcome with its baseline's, once all the trials are done.
 
-// comparesOutcomes is false if they may differ, or if no result can have a baseline.
+// comparesOutcomes is false if outcomes may differ, as those of a sweep's points may, or if no result can
+// have a baseline.
 func (s *Session) comparesOutcomes() bool {
 	return s.plan.Answers != experiment.MayDiffer &&
 		(len(s.servers) > 1 || !s.plan.Survey && len(s.plan.VariantNames()) > 1)
@@ -46,7 +47,7 @@ func (s *Session) compareOutcomes(ctx context.Context) error {
 		},
 	}
 	defer comparer.Close()
-	for _, c := range s.axis().Contrasts(s.keys(), s.plan.Baseline) {
+	for _, c := range s.grouping().Contrasts(s.keys(), s.plan.Baseline) {
 		base, r := s.result(c.Base), s.result(c.New)
 		if sides[c.Base] == nil || sides[c.New] == nil {
 			r.first.Agreement = &record.Agreement{}

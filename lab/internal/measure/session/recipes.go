@@ -25,23 +25,29 @@ func (s *Session) begin(ctx context.Context) error {
 	return nil
 }
 
-func (s *Session) axis() record.Axis { return record.ContrastAxis(len(s.servers), s.plan.Survey) }
+func (s *Session) grouping() record.Grouping {
+	axis := record.ContrastAxis(len(s.servers), len(s.plan.VariantNames()), s.plan.Survey)
+	return record.Grouping{Axis: axis, Swept: s.plan.Swept}
+}
 
 // groupOf gives the results that share r's baseline, r included.
 func (s *Session) groupOf(r *result) []*result {
-	axis := s.axis()
+	grouping := s.grouping()
 	return slices.DeleteFunc(slices.Clone(s.results), func(other *result) bool {
-		return axis.Group(other.key) != axis.Group(r.key)
+		return grouping.Group(other.key) != grouping.Group(r.key)
 	})
 }
 
 // decide gives the recipe that the facts so far call for.
 func (s *Session) decide(r *result) recipe.Recipe {
+	choices := recipe.Choices{Restore: s.plan.Restore, NoPinning: s.opts.NoPinning, Pgbench: r.load != nil}
 	var facts []recipe.Facts
 	for _, member := range s.groupOf(r) {
 		facts = append(facts, member.facts)
+		if member.key.Point != r.key.Point || member == r {
+			choices.ClientsAtPoints = append(choices.ClientsAtPoints, member.Clients)
+		}
 	}
-	choices := recipe.Choices{Restore: s.plan.Restore, NoPinning: s.opts.NoPinning, Pgbench: r.load != nil}
 	return recipe.Decide(choices, facts)
 }
 

@@ -61,7 +61,7 @@ func TestFindingsClaimOnlyWhatIsSupported(t *testing.T) {
 			voided, "spi did nothing; fix it. spi takes 200 ns per row", "unclear how",
 		},
 		"a sweep within noise": {
-			noisySweep, "but their intervals overlap, so the order may be chance", "is best",
+			noisySweep, "No point is clearly better than another for spi and sql", "slower at",
 		},
 	} {
 		findings := doc.Doc{Sections: story.Run(c.run.Run, story.Style{}).Sections[:1]}

@@ -80,10 +80,56 @@ func TestMailHasTheLinesThatDiffer(t *testing.T) {
 		*original = function("  return slow();\n")
 		got := f.as(t, "email")
 		if !strings.Contains(got, "slow()") || !strings.Contains(got, "quick()") ||
-			strings.Contains(got, "perform") {
+			strings.Contains(got, "perform") || !strings.Contains(got, "SQL is in the attached repeat.sql") {
 			t.Errorf("got\n%s", got)
 		}
 		*original = ""
+	}
+}
+
+func TestMailHasAShortSetupWhole(t *testing.T) {
+	f := withIndex()
+	f.Setup = "create table t (\n" + strings.Repeat("  filler int,\n\n", 20) + "  last int);"
+	if got := f.as(t, "email"); strings.Count(got, "filler") != 20 || strings.Contains(got, "The whole of") {
+		t.Errorf("got\n%s", got)
+	}
+}
+
+func TestFullReportListsWholeScripts(t *testing.T) {
+	f := withIndex()
+	f.Setup = strings.Repeat("select 'set-up';\n\n", 50)
+	f.Results[1].Preparation = strings.Repeat("select 'own';\n\n", 50)
+	got := f.inFull(t, "html")
+	for _, word := range []string{"set-up", "own"} {
+		if n := len(regexp.MustCompile(word+`(&#39;|');\n\nselect`).FindAllString(got, -1)); n != 49 {
+			t.Errorf("%d lines with %q are followed by a blank line", n, word)
+		}
+	}
+}
+
+func TestEarlierTimedPartsAreListedOnce(t *testing.T) {
+	f := newFixture("", "local")
+	earlier := "create table made ();\n"
+	for _, name := range []string{"one", "two", "three"} {
+		res := f.add(name, "", sqlWork)
+		res.Preparation, res.SQL = earlier, "select timed_"+name+"(7)\n  from made"
+		earlier += "select timed_" + name + "(:n)\n  from made;\nanalyze after_" + name + ";\n"
+	}
+	for _, got := range []string{f.as(t, "email"), f.inFull(t, "text")} {
+		for _, once := range []string{"create table made", "timed_one", "after_one", "timed_two", "after_two"} {
+			if strings.Count(got, once) != 1 {
+				t.Errorf("want %q once in\n%s", once, got)
+			}
+		}
+	}
+}
+
+func TestMailHasOneRowForEachCase(t *testing.T) {
+	f := grid()
+	got := f.as(t, "email")
+	rows := regexp.MustCompile(`(?m)^(sql|spi) +\d+ +(narrow|wide) .*(same|slower|unclear)$`).FindAllString(got, -1)
+	if len(rows) != len(f.Results)/2 || strings.Contains(got, "baseline\n") {
+		t.Errorf("got %d rows in\n%s", len(rows), got)
 	}
 }
 

@@ -134,6 +134,9 @@ func (r *run) against(conjunction string, res *record.Result) string {
 	if c.Axis() == record.Builds {
 		return fmt.Sprintf("on %s %s on %s", c.New.Build, conjunction, c.Base.Build)
 	}
+	if c.Axis() == record.Points {
+		return conjunction + " at " + r.firstSwept(r.Result(res.Baseline))
+	}
 	return conjunction + " " + c.Base.Variant
 }
 
@@ -208,8 +211,13 @@ func (r *run) slower(res *record.Result) *record.Result {
 // explained is the result whose time the finding is about. It is nil only without results.
 func (r *run) explained() *record.Result { return r.slower(r.found.Focus) }
 
-// side names a result within a sentence that has given its point.
-func (r *run) side(res *record.Result) string { return r.KeyOf(res).Series().String() }
+// side names a result by what tells it from the other side of its contrast.
+func (r *run) side(res *record.Result) string {
+	if r.ComparesPoints() {
+		return r.firstSwept(res)
+	}
+	return r.KeyOf(res).Series().String()
+}
 
 func (r *run) gapHotspot(res *record.Result) string {
 	return gapHotspot(*res.Gap, r.side(r.Result(res.Baseline)), r.side(res))

@@ -104,7 +104,7 @@ func (r *run) ladderNotes() []doc.Block {
 	if has(func(res *record.Result) bool { return res.NsPerUnit == nil }) {
 		notes = append(notes, "n/a: too few samples for an estimate, which takes two sets of backends.")
 	}
-	notes = append(notes, r.conditions()...)
+	notes = append(append(notes, r.clientsNote()), r.conditions()...)
 	if has(func(res *record.Result) bool { return res.PublishedRatio > 0 && res.PublishedRatio != 1 }) {
 		notes = append(notes, r.publishedNote())
 	}
@@ -146,6 +146,8 @@ func (r *run) versus() string {
 	name := "baseline"
 	if base := analysis.BaselineOf(r.Run, r.found.Focus); base != nil && r.acrossBuilds() {
 		name = base.Server
+	} else if base != nil && r.ComparesPoints() {
+		name = r.firstSwept(base)
 	} else if base != nil {
 		name = base.Variant
 	}

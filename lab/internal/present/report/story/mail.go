@@ -1,12 +1,15 @@
 package story
 
 import (
+	"cmp"
 	"maps"
 	"regexp"
 	"slices"
 	"strings"
 
+	"splab/lab/internal/analysis"
 	"splab/lab/internal/present/doc"
+	"splab/lab/internal/present/number"
 	"splab/lab/internal/record"
 )
 
@@ -14,13 +17,80 @@ import (
 // It has no headings, as a mail has none.
 func (t telling) forMail() []doc.Section {
 	r := t.whole
+	table := t.table.Blocks
+	if r.acrossBuilds() && !r.Survey {
+		table = r.cases()
+	}
 	return []doc.Section{
 		t.findings(),
-		{ID: t.table.ID, Blocks: t.table.Blocks},
+		{ID: t.table.ID, Blocks: table},
 		{ID: "warnings", Blocks: listOrNothing(slices.Concat(r.doubts(r.otherDoubts()), r.skips()))},
 		{ID: "variants", Blocks: t.part.differences()},
 		{ID: "setup", Blocks: provenance(r)},
 	}
+}
+
+// cases is the ladder of a run on several builds, with each baseline's time in the row of the result that is
+// compared with it. Two builds so give one row for each variant at each point.
+func (r *run) cases() []doc.Block {
+	results := r.resultsWith(func(res *record.Result) bool { return !r.IsBaseline(res) })
+	if len(results) == 0 {
+		return nil
+	}
+	baseName, newName := r.sidesOfCases(results)
+	t := doc.Table{Columns: r.keyColumns()}
+	if newName != "" { // Its column's heading names the server.
+		t.Columns = t.Columns[:len(t.Columns)-1]
+	}
+	t.Keys = len(t.Columns)
+	t.Columns = append(t.Columns, doc.NumberColumn(baseName), doc.NumberColumn(cmp.Or(newName, "result")),
+		doc.NumberColumn("change"), doc.NumberColumn("95% interval"), words("verdict"))
+	for _, res := range results {
+		var value, interval string
+		if analysis.BaselineOf(r.Run, res) != nil {
+			value, interval = r.ratio(*res.Ratio)
+		}
+		t.Rows = append(t.Rows, doc.Row{Cells: append(r.keyCells(res)[:t.Keys],
+			r.caseFigure(r.Result(res.Baseline)), r.caseFigure(res), text(value), quiet(interval),
+			doc.Cell{Text: string(res.Verdict), Tone: tone(res.Verdict)})})
+	}
+	lead := "Time per " + r.Unit + unlessBlank(", in %s", r.times.Unit) + ":"
+	if r.UsedPgbench() {
+		lead = "Transactions per second, and the change in the time of one:"
+	}
+	return append([]doc.Block{doc.Paragraph(lead), tidy(t)}, r.ladderNotes()...)
+}
+
+// sidesOfCases names the server of all the results' baselines, and that of all the results. Where there is
+// no such server, or its name is too long for a heading, the first is "baseline" and the second is empty.
+func (r *run) sidesOfCases(results []*record.Result) (baseName, newName string) {
+	var bases, others []string
+	for _, res := range results {
+		others = appendNew(others, res.Server)
+		if base := r.Result(res.Baseline); base != nil {
+			bases = appendNew(bases, base.Server)
+		}
+	}
+	only := func(names []string) string {
+		if len(names) != 1 || len(names[0]) > longestHeading {
+			return ""
+		}
+		return names[0]
+	}
+	return cmp.Or(only(bases), "baseline"), only(others)
+}
+
+// caseFigure is a result's time, or its tps under pgbench. It takes nil for a baseline that there is not.
+func (r *run) caseFigure(res *record.Result) doc.Cell {
+	switch {
+	case res == nil:
+		return doc.Cell{}
+	case res.NsPerUnit == nil:
+		return quiet("n/a")
+	case res.Load != nil:
+		return text(number.Amount(res.TPS))
+	}
+	return text(r.times.Format(res.Ns()))
 }
 
 // provenance is the least that a reader needs to judge runs, and to repeat them. It gives each

@@ -29,27 +29,22 @@ func (r *run) isBest(res *record.Result) bool {
 	})
 }
 
+// firstSwept reads "jit=on". It is what tells a point from its baseline, in a run that compares points.
+func (r *run) firstSwept(res *record.Result) string { return string(record.PointOf(r.Swept[:1], res.Params)) }
+
+// sweepFindings say what the comparisons with baselines do not: how times grow with a size, or else how far
+// apart each variant's best and worst points are.
 func (r *run) sweepFindings() []doc.Lead {
-	var sentences []doc.Lead
+	sentences, told := r.growthFindings()
 	var flat []string
 	for _, s := range r.found.Series {
-		name := s.Key.String()
-		ends := fmt.Sprintf("best at %s (%s per %s) and worst at %s (%s)", r.KeyOf(s.Best).Point,
-			r.times.Say(s.Best.Ns()), r.Unit, r.KeyOf(s.Worst).Point, r.times.Say(s.Worst.Ns()))
-		if r.UsedPgbench() {
-			ends = fmt.Sprintf("best at %s (%s) and worst at %s (%s)",
-				r.KeyOf(s.Best).Point, tps(s.Best), r.KeyOf(s.Worst).Point, tps(s.Worst))
-		}
 		switch {
+		case told[s.Key] && len(r.Swept) == len(r.Sizes):
+		case r.ComparesPoints() && len(r.Swept) == 1 && !r.sweepsClients():
 		case s.Clear:
-			ties := join(". ", r.ties("best", s.NearBest), r.ties("worst", s.NearWorst))
-			sentences = append(sentences, finding(name+" is "+ends, ".", ties))
-		case len(sentences) == 0:
-			sentences = append(sentences,
-				finding(name+" measured "+ends, ",",
-					"but their intervals overlap, so the order may be chance"))
+			sentences = append(sentences, finding(s.Key.String()+" "+r.bestAgainstWorst(s), ".", r.ties(s)))
 		default:
-			flat = append(flat, name)
+			flat = append(flat, s.Key.String())
 		}
 	}
 	sentences = first(sentences, r.most(len(sentences), mostInBrief))
@@ -60,16 +55,37 @@ func (r *run) sweepFindings() []doc.Lead {
 	return sentences
 }
 
-// ties names the points that could as well be the best, or the worst.
-func (r *run) ties(which string, tied []*record.Result) string {
-	if len(tied) == 0 {
+func (r *run) sweepsClients() bool { return r.UsedPgbench() && slices.Contains(r.Swept, record.ClientsParam) }
+
+// bestAgainstWorst reads "is slower at batch=1 than at batch=1000 (2.66x): 192 ns per row against 72.1 ns".
+func (r *run) bestAgainstWorst(s analysis.Series) string {
+	best, worst := r.KeyOf(s.Best).Point, r.KeyOf(s.Worst).Point
+	if r.UsedPgbench() {
+		return fmt.Sprintf("has more throughput at %s than at %s (%s): %s against %s",
+			best, worst, r.ratio.Value(s.Spread), tps(s.Best), number.Amount(s.Worst.TPS))
+	}
+	return fmt.Sprintf("is slower at %s than at %s (%s): %s per %s against %s", worst, best,
+		r.ratio.Value(s.Spread), r.times.Say(s.Worst.Ns()), r.Unit, r.times.Say(s.Best.Ns()))
+}
+
+// ties names the points that could as well be the best.
+func (r *run) ties(s analysis.Series) string {
+	if len(s.NearBest) == 0 {
 		return ""
 	}
 	var points []string
-	for _, res := range tied {
+	for _, res := range s.NearBest {
 		points = append(points, string(r.KeyOf(res).Point))
 	}
-	return "The " + which + " cannot be told from " + several(points, 3)
+	return fmt.Sprintf("It may do as well at %s as at %s", several(points, mostInBrief), r.KeyOf(s.Best).Point)
+}
+
+// clientsNote keeps a point with more clients and more tps from being read as a loss.
+func (r *run) clientsNote() string {
+	if !r.ComparesPoints() || !r.sweepsClients() || r.Swept[0] != record.ClientsParam {
+		return ""
+	}
+	return "Ratios and verdicts are of one transaction's time, which more clients can lengthen while tps rises."
 }
 
 // curves plots the clients, or else the parameter with the most values, once for each value of the others.
@@ -79,7 +95,7 @@ func (r *run) curves() []doc.Block {
 	}
 	values := func(param string) []string { return analysis.SweepValues(r.Run, param) }
 	along := slices.MaxFunc(r.Swept, func(a, b string) int { return len(values(a)) - len(values(b)) })
-	if r.UsedPgbench() && slices.Contains(r.Swept, record.ClientsParam) {
+	if r.sweepsClients() {
 		along = record.ClientsParam
 	}
 	others := slices.DeleteFunc(slices.Clone(r.Swept), func(p string) bool { return p == along })

@@ -18,18 +18,31 @@ const elided = "..."
 
 // listing is a variant as a psql script.
 type listing struct {
-	result               *record.Result
+	result *record.Result
+	// follows names the variant whose whole listing runs first, as in a file with several timed parts.
+	follows string
+	// settings has a comment on those that no line of the listing gives.
+	settings             []string
 	before, timed, after []string
 }
 
+// linesOf keeps the blank lines within a script.
 func linesOf(sql string) []string {
 	var lines []string
-	for line := range strings.Lines(sql) {
-		if line = strings.TrimRight(line, " \t\r\n"); line != "" {
+	for line := range strings.Lines(strings.TrimRight(sql, " \t\r\n")) {
+		if line = strings.TrimRight(line, " \t\r\n"); line != "" || lines != nil {
 			lines = append(lines, line)
 		}
 	}
 	return lines
+}
+
+// excerptLines marks the end of a script of which the run may have kept only the beginning.
+func excerptLines(excerpt string) []string {
+	if len(excerpt) >= record.LongestExcerpt-1 { // less the last line break
+		return append(linesOf(excerpt), elided)
+	}
+	return linesOf(excerpt)
 }
 
 // needsNoSemicolon matches a line that has one, or ends in a command or a comment.
@@ -47,7 +60,8 @@ func statementsOf(sql string) []string {
 func newListing(res *record.Result) listing {
 	l := listing{
 		result: res,
-		before: slices.Concat(linesOf(res.Preparation), statementsOf(res.Session), statementsOf(res.Reset)),
+		before: slices.Concat(
+			excerptLines(res.Preparation), statementsOf(res.Session), statementsOf(res.Reset)),
 		timed:  statementsOf(res.SQL),
 		after:  statementsOf(res.After),
 	}
@@ -58,9 +72,26 @@ func newListing(res *record.Result) listing {
 		}
 	}
 	if len(unseen) > 0 {
-		l.before = slices.Insert(l.before, 0, "-- with "+settings(unseen))
+		l.settings = []string{"-- with " + settings(unseen)}
 	}
 	return l
+}
+
+// following leaves out of a listing the earlier one that it begins with, if it does.
+func (l listing) following(earlier listing) listing {
+	repeated := slices.Concat(earlier.before, earlier.timed)
+	if len(l.before) >= len(repeated) && slices.EqualFunc(l.before[:len(repeated)], repeated, isSentAs) {
+		l.follows = earlier.result.Variant
+		l.before = l.before[len(repeated):]
+	}
+	return l
+}
+
+// isSentAs allows for psql's variables, which a timed line has had filled in.
+func isSentAs(written, sent string) bool {
+	beforeVariable, _, hasVariable := strings.Cut(written, ":")
+	return strings.TrimSuffix(written, ";") == strings.TrimSuffix(sent, ";") ||
+		hasVariable && strings.HasPrefix(sent, beforeVariable) && !strings.HasPrefix(sent, beforeVariable+":")
 }
 
 // sending reads "-- prepared protocol; 500 times in a sample", or is empty.
@@ -83,7 +114,7 @@ func sending(s *record.Sending) string {
 }
 
 func (l listing) String() string {
-	lines := slices.Clone(l.before)
+	lines := slices.Concat(linesOf(unlessBlank("-- after %s", l.follows)), l.settings, l.before)
 	if len(l.before)+len(l.after) > 0 {
 		lines = append(lines, `\timing on`)
 	}
@@ -104,120 +135,25 @@ func (r *run) listings() []listing {
 			all = append(all, newListing(res))
 		}
 	}
+	for i := len(all) - 1; i > 0; i-- {
+		all[i] = all[i].following(all[i-1])
+	}
 	return all
 }
 
-// among shortens each part to limit lines, at the cost of those that the set-up has, or all the listings.
-func (l listing) among(all []listing, setup []string, limit int) listing {
-	shorten := func(part func(listing) []string) []string {
-		return telltale(part(l), limit, func(line string) bool {
-			lacks := func(other listing) bool { return !slices.Contains(part(other), line) }
-			return slices.Contains(setup, line) || len(all) > 1 && !slices.ContainsFunc(all, lacks)
-		})
+// variants shows the set-up and each variant in full.
+func (r *run) variants() (blocks []doc.Block) {
+	if lines := excerptLines(r.Setup); lines != nil {
+		blocks = append(blocks, setupListing(lines))
 	}
-	return listing{
-		result: l.result,
-		before: shorten(func(l listing) []string { return l.before }),
-		timed:  shorten(func(l listing) []string { return l.timed }),
-		after:  shorten(func(l listing) []string { return l.after }),
-	}
-}
-
-// telltale keeps the first line, and of the others about limit that are not common.
-func telltale(lines []string, limit int, isCommon func(string) bool) []string {
-	if len(lines) <= limit+1 {
-		return lines
-	}
-	var kept []string
-	told := 0
-	for i, line := range lines {
-		switch {
-		case i == 0 || !isCommon(line) && told < limit:
-			kept = append(kept, line)
-			told++
-		case kept[len(kept)-1] != elided:
-			kept = append(kept, elided)
-		}
-	}
-	return kept
-}
-
-// replaced finds the lines of the set-up that a variant has rewritten, as in a new version of a
-// function: short stretches that it lacks, between lines that it has.
-func replaced(setup []string, all []listing) []string {
-	const longestStretch = 3
-	var lines []string
-	for _, l := range all {
-		last := -1 // of the lines that both have
-		for i, line := range setup {
-			if !slices.Contains(l.before, line) {
-				continue
-			}
-			if last >= 0 && i-last-1 <= longestStretch {
-				lines = append(lines, setup[last+1:i]...)
-			}
-			last = i
-		}
-	}
-	return lines
-}
-
-// setupListing prefers the lines that a variant replaces.
-func (r *run) setupListing(limit int, replaced []string) []doc.Listing {
-	lines := telltale(linesOf(r.Setup), limit, func(line string) bool {
-		return len(replaced) > 0 && !slices.Contains(replaced, line)
-	})
-	if lines == nil {
-		return nil
-	}
-	return []doc.Listing{{Caption: "Set-up", Language: "sql", Code: strings.Join(lines, "\n")}}
-}
-
-// variants shows the set-up and each variant.
-func (r *run) variants() []doc.Block {
-	const mostLines = 40
-	var blocks []doc.Block
-	for _, l := range r.setupListing(mostLines, nil) {
-		blocks = append(blocks, l)
-	}
-	all := r.listings()
-	for _, l := range all {
+	for _, l := range r.listings() {
 		blocks = append(blocks, doc.Listing{
-			Caption:  join(": ", r.named(l.result), l.result.Description),
-			Language: "sql",
-			Code:     l.among(all, nil, mostLines).String(),
+			Caption: join(": ", r.named(l.result), l.result.Description), Language: "sql", Code: l.String(),
 		})
 	}
 	return blocks
 }
 
-// differences is variants for a mail. The more there are, the less it has of each.
-func (r *run) differences() []doc.Block {
-	const (
-		setupLines = 3
-		allLines   = 10 // of one part of all the variants
-		mostInSQL  = 4
-	)
-	all := r.listings()
-	setup := linesOf(r.Setup)
-	var excerpts doc.Excerpts
-	if !r.Survey { // whose set-up is mostly that of other workloads
-		excerpts = r.setupListing(setupLines, replaced(setup, all))
-	}
-	for _, l := range all {
-		excerpt := doc.Listing{Caption: l.result.Variant, Language: "sql"}
-		if len(all) > mostInSQL && l.result.Description != "" {
-			excerpt.Code = "-- " + l.result.Description
-		} else {
-			excerpt.Code = l.among(all, setup, max(2, allLines/len(all))).String()
-		}
-		excerpts = append(excerpts, excerpt)
-	}
-	if excerpts == nil {
-		return nil
-	}
-	if len(r.Swept) > 0 && len(all) > 0 {
-		return []doc.Block{doc.Paragraph("At " + string(r.KeyOf(all[0].result).Point) + ":"), excerpts}
-	}
-	return []doc.Block{excerpts}
+func setupListing(lines []string) doc.Listing {
+	return doc.Listing{Caption: "Set-up", Language: "sql", Code: strings.Join(lines, "\n")}
 }
