@@ -49,7 +49,8 @@ func TestRunSaysWhatWasBuilt(t *testing.T) {
 			"patched and mine run the same binary")
 	s.start("report", "run", "--format", "email").
 		wait(exitDone, "at "+commit, "patched is base + x.patch", "mine is base + uncommitted changes",
-			"base=src:postgres@"+commit[:12], "patched=src:postgres@"+commit[:12]+"+x.patch", "mine=src:postgres ")
+			"base=src:postgres@"+commit[:12], "patched=src:postgres@"+commit[:12]+"+x.patch",
+			"mine=src:postgres ")
 
 	postgres := filepath.Join(s.shell("pg_config --bindir"), "postgres")
 	id := s.shell("readelf --notes " + postgres + " | sed -n 's/.*Build ID: //p'")

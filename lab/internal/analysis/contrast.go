@@ -25,7 +25,8 @@ func grouping(run *record.Run, skipped []record.Skipped, rules Rules) record.Gro
 func HasOtherLoad(run *record.Run, result *record.Result) bool {
 	base := run.Result(result.Baseline)
 	differs := func(param string) bool { return base.Params[param] != result.Params[param] }
-	return base != nil && (base.ClientCount() != result.ClientCount() || slices.ContainsFunc(run.Sizes, differs))
+	return base != nil &&
+		(base.ClientCount() != result.ClientCount() || slices.ContainsFunc(run.Sizes, differs))
 }
 
 // setBaselines saves the contrasts in the run.

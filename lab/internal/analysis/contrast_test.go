@@ -12,10 +12,10 @@ import (
 func TestContrasts(t *testing.T) {
 	type key = record.Key
 	for name, c := range map[string]struct {
-		keys []key
-		axis record.Axis
+		keys  []key
+		axis  record.Axis
 		swept []string
-		want string
+		want  string
 	}{
 		"the baseline need not be first": {
 			keys: []key{{Variant: "a"}, {Variant: "base"}, {Variant: "b"}},
@@ -31,7 +31,9 @@ func TestContrasts(t *testing.T) {
 			want: "[{base,n=1 a,n=1} {base,n=2 a,n=2}]",
 		},
 		"points against the first": {
-			keys: []key{{Variant: "a", Point: "n=3"}, {Variant: "a", Point: "n=1"}, {Variant: "a", Point: "n=2"}},
+			keys: []key{
+				{Variant: "a", Point: "n=3"}, {Variant: "a", Point: "n=1"}, {Variant: "a", Point: "n=2"},
+			},
 			axis: record.Points, swept: []string{"n"},
 			want: "[{a,n=3 a,n=1} {a,n=3 a,n=2}]",
 		},

@@ -29,7 +29,9 @@ func growths(run *record.Run) (all []record.Growth) {
 
 // bySize keeps one timed result for each positive size, in ascending order.
 func bySize(series []*record.Result, param string) []*record.Result {
-	series = slices.DeleteFunc(series, func(r *record.Result) bool { return r.Ns() <= 0 || sizeOf(r, param) <= 0 })
+	series = slices.DeleteFunc(series, func(r *record.Result) bool {
+		return r.Ns() <= 0 || sizeOf(r, param) <= 0
+	})
 	order := func(a, b *record.Result) int {
 		return cmp.Compare(math.Log(sizeOf(a, param)), math.Log(sizeOf(b, param)))
 	}
@@ -109,7 +111,8 @@ func highestPart(
 			least *= 2
 		}
 		for _, row := range rowsOf(largest) {
-			before, after := shareOf(smallest, rowsOf(smallest), row.Name), shareOf(largest, rowsOf(largest), row.Name)
+			before := shareOf(smallest, rowsOf(smallest), row.Name)
+			after := shareOf(largest, rowsOf(largest), row.Name)
 			if scored := score(before, after); scored > least {
 				name, least = row.Name, scored
 			}

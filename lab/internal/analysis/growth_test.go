@@ -45,7 +45,8 @@ func TestExponentAllowsForLackOfFit(t *testing.T) {
 	fixedCost := func(size float64) float64 { return 100 + size*size }
 	growth := sweepOf(1, fixedCost, 1, 10, 100, 1000).run().Growth[0]
 	last := growth.LastExponent
-	if growth.Exponent.Low > 0.3 || growth.Exponent.High < 1.99 || last == nil || math.Abs(last.Value-2) > 0.02 {
+	if growth.Exponent.Low > 0.3 || growth.Exponent.High < 1.99 || last == nil ||
+		math.Abs(last.Value-2) > 0.02 {
 		t.Errorf("got %+v, and at last %+v", growth, last)
 	}
 }
@@ -90,7 +91,8 @@ func TestOnlySizesGrowAndEscapeTheGate(t *testing.T) {
 			t.Errorf("%s: the verdict is %q, and the growth %+v", name, run.Results[1].Verdict, run.Growth)
 		}
 		ruling, tally := Gate(run, 0.05), TallyOf(Member{Run: run})
-		if got := []bool{ruling.Compared, ruling.Slower != nil, tally.Slower != nil}; slices.Contains(got, c.isSize) {
+		judged := []bool{ruling.Compared, ruling.Slower != nil, tally.Slower != nil}
+		if slices.Contains(judged, c.isSize) {
 			t.Errorf("%s: got %+v, and %d regressions", name, ruling, len(tally.Slower))
 		}
 	}
@@ -118,7 +120,8 @@ func TestFastestPart(t *testing.T) {
 		rows := map[record.Split][]record.Row{}
 		for by, named := range map[record.Split]shares{record.ByLine: lines, record.ByNode: nodes} {
 			for name, share := range named {
-				rows[by] = append(rows[by], record.Row{Name: name, Share: share, Detail: record.Detail{Line: 1}})
+				rows[by] = append(rows[by],
+					record.Row{Name: name, Share: share, Detail: record.Detail{Line: 1}})
 			}
 		}
 		return &record.Result{ProfileSamples: stacks, InSQL: rows}
@@ -128,11 +131,14 @@ func TestFastestPart(t *testing.T) {
 		smallest, largest *record.Result
 	}{
 		{"a rising line before a larger one", "b",
-			profiled(1000, shares{"a": 0.95, "b": 0.05}, nil), profiled(1000, shares{"a": 0.7, "b": 0.3}, nil)},
+			profiled(1000, shares{"a": 0.95, "b": 0.05}, nil),
+			profiled(1000, shares{"a": 0.7, "b": 0.3}, nil)},
 		{"the largest if all grow alike", "a",
-			profiled(1000, shares{"a": 0.72, "b": 0.28}, nil), profiled(1000, shares{"a": 0.7, "b": 0.3}, nil)},
+			profiled(1000, shares{"a": 0.72, "b": 0.28}, nil),
+			profiled(1000, shares{"a": 0.7, "b": 0.3}, nil)},
 		{"a line before the node that it runs", "a",
-			profiled(1000, shares{"a": 0.5}, shares{"Sort": 0.2}), profiled(1000, shares{"a": 0.9}, shares{"Sort": 0.8})},
+			profiled(1000, shares{"a": 0.5}, shares{"Sort": 0.2}),
+			profiled(1000, shares{"a": 0.9}, shares{"Sort": 0.8})},
 		{"a node before a line that matters little", "Sort",
 			profiled(1000, nil, shares{"Sort": 0.1}), profiled(1000, shares{"a": 0.1}, shares{"Sort": 0.8})},
 		{"no node that only calls a function", "",

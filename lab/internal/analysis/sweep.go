@@ -79,7 +79,9 @@ func seriesAlong(run *record.Run, param string) [][]*record.Result {
 	for i := range run.Results {
 		results = append(results, &run.Results[i])
 	}
-	return stats.GroupBy(results, func(result *record.Result) record.Key { return keyWithout(run, result, param) })
+	return stats.GroupBy(results, func(result *record.Result) record.Key {
+		return keyWithout(run, result, param)
+	})
 }
 
 // keyWithout leaves one swept parameter out of a result's key.

@@ -141,8 +141,8 @@ func Decide(choices Choices, group []Facts) Recipe {
 	r.MaySlice = !choices.Pgbench && r.Pinned && !r.InStep &&
 		!some(func(f Facts) bool { return f.SliceWith == "" || f.SliceWith != group[0].SliceWith })
 	// A writer is never paused, as its open transaction would keep the whole server from pruning dead rows.
-	r.Paused = choices.Pgbench && r.Pinned && !r.InStep && len(group) > 1 && choices.pointsMayStayConnected() &&
-		!some(func(f Facts) bool { return f.HoldsLocks || f.NoPauses })
+	r.Paused = choices.Pgbench && r.Pinned && !r.InStep && len(group) > 1 &&
+		choices.pointsMayStayConnected() && !some(func(f Facts) bool { return f.HoldsLocks || f.NoPauses })
 	return r
 }
 

@@ -61,7 +61,7 @@ func TestFindingsClaimOnlyWhatIsSupported(t *testing.T) {
 			voided, "spi did nothing; fix it. spi takes 200 ns per row", "unclear how",
 		},
 		"a sweep within noise": {
-			noisySweep, "No point is clearly better than another for spi and sql", "slower at",
+			noisySweep, "No point is clearly better than another for spi and sql", "times as long",
 		},
 	} {
 		findings := doc.Doc{Sections: story.Run(c.run.Run, story.Style{}).Sections[:1]}

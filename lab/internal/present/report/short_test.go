@@ -116,7 +116,7 @@ func TestEarlierTimedPartsAreListedOnce(t *testing.T) {
 		earlier += "select timed_" + name + "(:n)\n  from made;\nanalyze after_" + name + ";\n"
 	}
 	for _, got := range []string{f.as(t, "email"), f.inFull(t, "text")} {
-		for _, once := range []string{"create table made", "timed_one", "after_one", "timed_two", "after_two"} {
+		for _, once := range []string{"table made", "timed_one", "after_one", "timed_two", "after_two"} {
 			if strings.Count(got, once) != 1 {
 				t.Errorf("want %q once in\n%s", once, got)
 			}
@@ -127,7 +127,8 @@ func TestEarlierTimedPartsAreListedOnce(t *testing.T) {
 func TestMailHasOneRowForEachCase(t *testing.T) {
 	f := grid()
 	got := f.as(t, "email")
-	rows := regexp.MustCompile(`(?m)^(sql|spi) +\d+ +(narrow|wide) .*(same|slower|unclear)$`).FindAllString(got, -1)
+	row := regexp.MustCompile(`(?m)^(sql|spi) +\d+ +(narrow|wide) .*(same|slower|unclear)$`)
+	rows := row.FindAllString(got, -1)
 	if len(rows) != len(f.Results)/2 || strings.Contains(got, "baseline\n") {
 		t.Errorf("got %d rows in\n%s", len(rows), got)
 	}

@@ -24,7 +24,8 @@ func (r *run) differences() (blocks []doc.Block) {
 		excerpts = append(excerpts, setupListing(lines))
 		isCut = slices.Contains(lines, elided)
 	}
-	isOneFile := len(all) > 1 && !slices.ContainsFunc(all[1:], func(l listing) bool { return l.follows == "" })
+	beginsFile := func(l listing) bool { return l.follows == "" }
+	isOneFile := len(all) > 1 && !slices.ContainsFunc(all[1:], beginsFile)
 	for _, l := range all {
 		if isOneFile {
 			l.follows = ""

@@ -44,7 +44,8 @@ func growthSentence(g record.Growth) doc.Lead {
 	}
 	switch e := g.Exponent; {
 	case e.Low >= -flatExponent && e.High <= flatExponent:
-		return claim(fmt.Sprintf("%s hardly changes with %s (its exponent is %s)", subject, g.Param, exponents(e)))
+		return claim(fmt.Sprintf("%s hardly changes with %s (its exponent is %s)",
+			subject, g.Param, exponents(e)))
 	case g.LastExponent != nil && width(e) > widestExponent/2 && width(*g.LastExponent) <= widestExponent:
 		return finding(fmt.Sprintf("%s follows no one power of %s (its exponent is %s)",
 			subject, g.Param, exponents(e)), ":",

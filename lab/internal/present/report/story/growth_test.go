@@ -17,7 +17,9 @@ func TestGrowthClaimsOnlyWhatIsSupported(t *testing.T) {
 		"q@new's time at jit=on grows as rows^1.00 (0.90 to 1.10, from only two sizes).": {
 			Exponent: between(0.9, 1.1), Points: 2, Server: "new", At: "jit=on",
 		},
-		"q's time hardly changes with rows (its exponent is -0.02 to 0.05).": {Exponent: between(-0.02, 0.05)},
+		"q's time hardly changes with rows (its exponent is -0.02 to 0.05).": {
+			Exponent: between(-0.02, 0.05),
+		},
 		"q's time follows no one power of rows (its exponent is 0.30 to 2.10): " +
 			"between the two largest sizes it grows as rows^2.00 (1.90 to 2.10).": {
 			Exponent: between(0.3, 2.1), LastExponent: new(between(1.9, 2.1)),

@@ -54,11 +54,6 @@ func (r *run) notation() number.Notation {
 	for _, res := range r.found.Compared {
 		ratios = append(ratios, *res.Ratio)
 	}
-	for _, s := range r.found.Series {
-		if s.Clear && !r.acrossBuilds() {
-			ratios = append(ratios, s.Spread)
-		}
-	}
 	if r.Bisection != nil && r.Bisection.Ends != nil {
 		ratios = append(ratios, *r.Bisection.Ends)
 	}

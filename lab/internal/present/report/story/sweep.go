@@ -30,7 +30,9 @@ func (r *run) isBest(res *record.Result) bool {
 }
 
 // firstSwept reads "jit=on". It is what tells a point from its baseline, in a run that compares points.
-func (r *run) firstSwept(res *record.Result) string { return string(record.PointOf(r.Swept[:1], res.Params)) }
+func (r *run) firstSwept(res *record.Result) string {
+	return string(record.PointOf(r.Swept[:1], res.Params))
+}
 
 // sweepFindings say what the comparisons with baselines do not: how times grow with a size, or else how far
 // apart each variant's best and worst points are.
@@ -55,17 +57,21 @@ func (r *run) sweepFindings() []doc.Lead {
 	return sentences
 }
 
-func (r *run) sweepsClients() bool { return r.UsedPgbench() && slices.Contains(r.Swept, record.ClientsParam) }
+func (r *run) sweepsClients() bool {
+	return r.UsedPgbench() && slices.Contains(r.Swept, record.ClientsParam)
+}
 
-// bestAgainstWorst reads "is slower at batch=1 than at batch=1000 (2.66x): 192 ns per row against 72.1 ns".
+// bestAgainstWorst reads "takes 2.66 times as long at batch=1 as at batch=1000 (2.58 to 2.74): 192 ns per row
+// against 72.1 ns". The factor is in words, as the report's own notation may be one for small changes.
 func (r *run) bestAgainstWorst(s analysis.Series) string {
 	best, worst := r.KeyOf(s.Best).Point, r.KeyOf(s.Worst).Point
+	factor, interval := number.Factor(s.Spread)
 	if r.UsedPgbench() {
-		return fmt.Sprintf("has more throughput at %s than at %s (%s): %s against %s",
-			best, worst, r.ratio.Value(s.Spread), tps(s.Best), number.Amount(s.Worst.TPS))
+		return fmt.Sprintf("has %s times the throughput at %s as at %s (%s): %s against %s",
+			factor, best, worst, interval, tps(s.Best), number.Amount(s.Worst.TPS))
 	}
-	return fmt.Sprintf("is slower at %s than at %s (%s): %s per %s against %s", worst, best,
-		r.ratio.Value(s.Spread), r.times.Say(s.Worst.Ns()), r.Unit, r.times.Say(s.Best.Ns()))
+	return fmt.Sprintf("takes %s times as long at %s as at %s (%s): %s per %s against %s",
+		factor, worst, best, interval, r.times.Say(s.Worst.Ns()), r.Unit, r.times.Say(s.Best.Ns()))
 }
 
 // ties names the points that could as well be the best.
@@ -77,7 +83,8 @@ func (r *run) ties(s analysis.Series) string {
 	for _, res := range s.NearBest {
 		points = append(points, string(r.KeyOf(res).Point))
 	}
-	return fmt.Sprintf("It may do as well at %s as at %s", several(points, mostInBrief), r.KeyOf(s.Best).Point)
+	return fmt.Sprintf("It may do as well at %s as at %s",
+		several(points, mostInBrief), r.KeyOf(s.Best).Point)
 }
 
 // clientsNote keeps a point with more clients and more tps from being read as a loss.
@@ -85,7 +92,7 @@ func (r *run) clientsNote() string {
 	if !r.ComparesPoints() || !r.sweepsClients() || r.Swept[0] != record.ClientsParam {
 		return ""
 	}
-	return "Ratios and verdicts are of one transaction's time, which more clients can lengthen while tps rises."
+	return "Ratios and verdicts are of one transaction's time, which can grow while tps does too."
 }
 
 // curves plots the clients, or else the parameter with the most values, once for each value of the others.

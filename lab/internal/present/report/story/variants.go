@@ -62,8 +62,8 @@ func newListing(res *record.Result) listing {
 		result: res,
 		before: slices.Concat(
 			excerptLines(res.Preparation), statementsOf(res.Session), statementsOf(res.Reset)),
-		timed:  statementsOf(res.SQL),
-		after:  statementsOf(res.After),
+		timed: statementsOf(res.SQL),
+		after: statementsOf(res.After),
 	}
 	unseen := map[string]string{}
 	for name, value := range res.Settings {
