@@ -114,11 +114,19 @@ func highestPart(
 			before := shareOf(smallest, rowsOf(smallest), row.Name)
 			after := shareOf(largest, rowsOf(largest), row.Name)
 			if scored := score(before, after); scored > least {
-				name, least = row.Name, scored
+				name, least = partName(row), scored
 			}
 		}
 	}
 	return name
+}
+
+// partName reads "tally line 4", "Sort", or for a node that a function runs, "tally line 4 (Sort)".
+func partName(row record.Row) string {
+	if row.Statement == "" || len(row.From) == 0 {
+		return row.Name
+	}
+	return row.From[len(row.From)-1] + " (" + row.Name + ")"
 }
 
 // codeLines are a result's costliest lines of PL/pgSQL, and of the user's C.

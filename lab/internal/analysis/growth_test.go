@@ -150,3 +150,10 @@ func TestFastestPart(t *testing.T) {
 		}
 	}
 }
+
+func TestANodeIsNamedWithTheLineThatRunsIt(t *testing.T) {
+	from := record.Detail{Statement: "select 1", From: []string{"outer line 2", "tally line 4"}}
+	if got := partName(record.Row{Name: "Sort", Detail: from}); got != "tally line 4 (Sort)" {
+		t.Errorf("got %q", got)
+	}
+}
