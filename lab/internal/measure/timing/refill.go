@@ -28,8 +28,8 @@ func refillTime(burst []time.Duration) time.Duration {
 	return stats.Sum(burst) - stats.Sum(end)*time.Duration(len(burst))/time.Duration(len(end))
 }
 
-// sureRefill is the lower quartile of a result's refill times. Noise leaves that below zero, so a busy machine
-// does not lengthen samples, which it would then pair less well.
+// sureRefill is the lower quartile of a result's refill times. Noise leaves that below zero, so a busy
+// machine does not lengthen samples, which it would then pair less well.
 func (r *result) sureRefill() time.Duration {
 	if len(r.refills) < fewestRefills {
 		return 0
