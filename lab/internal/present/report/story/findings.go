@@ -167,6 +167,9 @@ func (r *run) against(conjunction string, res *record.Result) string {
 	if c.Axis() == record.Builds {
 		return fmt.Sprintf("on %s %s on %s", c.New.Build, conjunction, c.Base.Build)
 	}
+	if c.Axis() == record.Points {
+		return conjunction + " at " + r.firstSwept(r.Result(res.Baseline))
+	}
 	return conjunction + " " + c.Base.Variant
 }
 
@@ -198,8 +201,13 @@ func (r *run) measured(res *record.Result) string {
 // explained is the result whose time the finding is about. It is nil only without results.
 func (r *run) explained() *record.Result { return r.found.Cause.In }
 
-// side names a result within a sentence that has given its point.
-func (r *run) side(res *record.Result) string { return r.KeyOf(res).Series().String() }
+// side names a result by what tells it from the other side of its contrast.
+func (r *run) side(res *record.Result) string {
+	if r.ComparesPoints() {
+		return r.firstSwept(res)
+	}
+	return r.KeyOf(res).Series().String()
+}
 
 func perSecond(res *record.Result) string { return number.Amount(1e9 / res.Ns()) }
 
