@@ -70,7 +70,7 @@ func Find(run *record.Run) Findings {
 	if f.Focus != nil {
 		f.Cause = CauseOf(run, f.Focus)
 	}
-	f.WorstLoss, f.BestWin = extremes(changed)
+	f.WorstLoss, f.BestWin = extremes(run, changed)
 	f.Changes = f.worthTelling(run, changed)
 	f.Series = sweepSeries(run, f.Ladder)
 	f.CountIsNews = len(changed) == 0 && chiefCountChanged(run)
@@ -173,9 +173,10 @@ func (f Findings) worthTelling(run *record.Run, changed []*record.Result) []*rec
 	return told
 }
 
-func extremes(changed []*record.Result) (worstLoss, bestWin *record.Result) {
+func extremes(run *record.Run, changed []*record.Result) (worstLoss, bestWin *record.Result) {
 	for _, result := range changed {
 		switch ratio := result.Ratio.Value; {
+		case HasOtherLoad(run, result):
 		case result.Verdict == record.Slower && (worstLoss == nil || ratio > worstLoss.Ratio.Value):
 			worstLoss = result
 		case result.Verdict == record.Faster && (bestWin == nil || ratio < bestWin.Ratio.Value):

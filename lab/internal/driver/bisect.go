@@ -133,7 +133,7 @@ func (b *bisector) measureEnds(ctx context.Context) error {
 }
 
 func withInterval(ratio record.Estimate) string {
-	value, interval := number.NotationFor(number.LargeForBuilds, ratio)(ratio)
+	value, interval := number.Times(ratio)
 	return value + " (" + interval + ")"
 }
 

@@ -67,7 +67,7 @@ type Routine struct {
 // Diagnosis is a known reason for slowness in the user's code, with its evidence.
 type Diagnosis struct {
 	Code DiagnosisCode `json:"code"`
-	// At is a line of the user's file, or else of a function. It may be empty.
+	// At is a line of the user's file, as in "shop.sql:12". It is empty if that is not known.
 	At string `json:"at"`
 	// Share is of the result's time. No time is in two diagnoses.
 	Share float64 `json:"share"`

@@ -100,7 +100,7 @@ func (e *evidence) diagnoses() (found []record.Diagnosis) {
 			left = slices.DeleteFunc(slices.Clone(left), s.takes)
 			v := s.explain(own)
 			found = append(found, record.Diagnosis{
-				Code: r.code, At: e.at(v.place), Share: min(1, own.share()), Text: v.text, Fix: v.fix, InC: v.inC,
+				Code: r.code, At: e.Places[v.place].At(), Share: min(1, own.share()), Text: v.text, Fix: v.fix, InC: v.inC,
 			})
 		}
 	}

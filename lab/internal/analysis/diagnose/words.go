@@ -8,14 +8,6 @@ import (
 	"splab/lab/internal/record"
 )
 
-// at is as in record.Diagnosis.
-func (e *evidence) at(id int) string {
-	if id = e.nearest(id, record.InLine, record.InFunction); id == 0 {
-		return ""
-	}
-	return e.Places[id].Title()
-}
-
 // in reads " in tally line 4". It is empty for a place that is in no function.
 func (e *evidence) in(id int) string {
 	if id = e.nearest(id, record.InLine, record.InFunction); id == 0 {

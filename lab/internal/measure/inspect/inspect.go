@@ -36,6 +36,9 @@ func IsWorthwhile(e record.Execution) bool {
 // Run needs a backend with the probe, and leaves that of no use to any other instrument.
 func Run(ctx context.Context, backend measure.Backend, profiled record.Execution) (record.Inspection, error) {
 	counted, err := count(ctx, backend)
+	if err == nil {
+		err = backend.Finish(ctx)
+	}
 	if err != nil {
 		return record.Inspection{}, err
 	}
@@ -120,7 +123,7 @@ select s, p.proname, l.lanname, p.prosecdef, p.proconfig is not null, p.proisstr
   p.prorettype = 'pg_catalog.trigger'::pg_catalog.regtype,
   case p.provolatile when 'i' then 'IMMUTABLE' when 's' then 'STABLE' else 'VOLATILE' end
 from pg_catalog.unnest(array[%s]::text[]) as s
-  join pg_catalog.pg_proc p on p.proname = s
+  join pg_catalog.pg_proc p on p.oid = pg_catalog.to_regprocedure(s)
   join pg_catalog.pg_language l on l.oid = p.prolang`
 
 func routines(
@@ -129,15 +132,19 @@ func routines(
 	places := map[string][]int{}
 	var signatures []string
 	for id, place := range profiled.Places {
-		if place.Kind != record.InFunction {
+		if place.Signature == "" {
 			continue
 		}
-		if places[place.Name] == nil {
-			signatures = append(signatures, wire.Literal(place.Name))
+		if places[place.Signature] == nil {
+			signatures = append(signatures, wire.Literal(place.Signature))
 		}
-		places[place.Name] = append(places[place.Name], id)
+		places[place.Signature] = append(places[place.Signature], id)
 	}
 	query := fmt.Sprintf(routinesQuery, strings.Join(signatures, ","))
+	// The timed SQL may have taken a role that cannot look into a function's schema.
+	if err := conn.Exec(ctx, "reset session authorization; reset role"); err != nil {
+		return nil, err
+	}
 	rows, err := wire.Select[record.Routine](ctx, conn, query)
 	found := map[int]record.Routine{}
 	for _, row := range rows {

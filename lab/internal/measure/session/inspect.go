@@ -2,7 +2,6 @@ package session
 
 import (
 	"context"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -15,7 +14,8 @@ import (
 	"splab/lab/internal/server/wire"
 )
 
-// inspect gives the details of a profile's plans. If the server refuses, the profile does without them.
+// inspect gives the details of the plans in a profile whose SQL no longer has the user's data. If the server
+// refuses, the profile does without them.
 func (p *profiling) inspect(
 	ctx context.Context, r *result, profiled record.Execution,
 ) (record.Inspection, error) {
@@ -35,29 +35,44 @@ func (p *profiling) inspect(
 		b.Close()
 	}
 	if wire.IsRefusal(err) {
-		p.opts.Progress.Notef("%v", fmt.Errorf("the plans of %s have no row counts: %w", r.key, err))
+		p.opts.Progress.Notef("The plans of %s have no row counts: %v", r.key, err)
 		return record.Inspection{}, nil
 	} else if err != nil {
 		return inspection, err
 	}
-	return r.withoutValues(ctx, inspection)
+	return r.withoutValues(ctx, inspection, profiled)
 }
 
-// anyConstant matches a string or a number in SQL that the server has written.
-var anyConstant = regexp.MustCompile(`'(?:[^']|'')*'|"(?:[^"]|"")*"|[\w$]+(?:\.\d+)?`)
+// token matches a string, a name or a number.
+var token = regexp.MustCompile(`'(?:[^']|'')*'|"(?:[^"]|"")*"|[\w$]+(?:\.\d+)?`)
 
-const policiesAndViews = `
+// inlinedCode is that which the planner may put into a statement's conditions.
+const inlinedCode = `
 select pg_catalog.string_agg(code, ' ') from (
   select pg_catalog.pg_get_expr(polqual, polrelid) from pg_catalog.pg_policy
-  union all select prosrc from pg_catalog.pg_proc where oid >= 16384) as own (code)`
+  union all select prosrc from pg_catalog.pg_proc where oid >= 16384 and prolang = 14) as own (code)`
 
 // withoutValues takes the user's data out of the conditions. A custom plan has the values of its parameters
 // in them, and those may have come from a table.
-func (r *result) withoutValues(ctx context.Context, inspection record.Inspection) (record.Inspection, error) {
-	code, err := r.site.Value(ctx, r.home().Name, policiesAndViews)
-	code += r.shown.Session.String() + r.shown.SQL.String()
-	hide := func(sql string) string { return withoutOtherConstants(sql, code) }
+func (r *result) withoutValues(
+	ctx context.Context, inspection record.Inspection, profiled record.Execution,
+) (record.Inspection, error) {
+	code, err := r.site.Value(ctx, r.home().Name, inlinedCode)
+	inlined := constantsOf(code)
 	for id, node := range inspection.Nodes {
+		statement := id
+		for profiled.Places[statement].Kind == record.InNode {
+			statement = profiled.Places[statement].Parent
+		}
+		written := constantsOf(profiled.Places[statement].Name)
+		hide := func(sql string) string {
+			return token.ReplaceAllStringFunc(sql, func(text string) string {
+				if value, isOne := constantValue(text); isOne && !written[value] && !inlined[value] {
+					return "?"
+				}
+				return text
+			})
+		}
 		node.Filter, node.IndexCondition = hide(node.Filter), hide(node.IndexCondition)
 		node.Comparisons, node.Invariants = slices.Clone(node.Comparisons), slices.Clone(node.Invariants)
 		for i := range node.Comparisons {
@@ -71,14 +86,16 @@ func (r *result) withoutValues(ctx context.Context, inspection record.Inspection
 	return inspection, err
 }
 
-// withoutOtherConstants has a ? for each constant of sql that is not also a constant of code.
-func withoutOtherConstants(sql, code string) string {
-	return anyConstant.ReplaceAllStringFunc(sql, func(token string) string {
-		isConstant := token[0] == '\'' || token[0] >= '0' && token[0] <= '9'
-		content := regexp.QuoteMeta(strings.Trim(token, "'"))
-		if !isConstant || regexp.MustCompile(`(?:^|\W)`+content+`(?:\W|$)`).MatchString(code) {
-			return token
-		}
-		return "?"
-	})
+// constantValue drops a constant's quotes, as the server may write a number as a string.
+func constantValue(text string) (value string, isConstant bool) {
+	return strings.Trim(text, "'"), text[0] == '\'' || text[0] >= '0' && text[0] <= '9'
+}
+
+func constantsOf(sql string) map[string]bool {
+	values := map[string]bool{}
+	for _, text := range token.FindAllString(sql, -1) {
+		value, isConstant := constantValue(text)
+		values[value] = values[value] || isConstant
+	}
+	return values
 }

@@ -126,10 +126,10 @@ func (p *profiling) run(ctx context.Context) error {
 		recorded, err := p.record(ctx, sampler, r)
 		profiled := record.Profiled{Profile: recorded, Sampler: string(sampler.Mode())}
 		if err == nil {
-			profiled.Inspection, err = p.inspect(ctx, r, record.ExecutionOf(recorded))
+			err = r.hideData(ctx, recorded)
 		}
 		if err == nil {
-			err = r.hideData(ctx, recorded)
+			profiled.Inspection, err = p.inspect(ctx, r, record.ExecutionOf(recorded))
 		}
 		if err == nil {
 			p.profiles.Of[r.key] = profiled

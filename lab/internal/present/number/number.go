@@ -110,47 +110,24 @@ func Margin(e record.Estimate) string {
 	return "±" + Fixed(up(arm, decimals), decimals) + "%"
 }
 
-// The sizes of a ratio that decide how it is printed.
-const (
-	// LargeFactor is where times read better than percent, either way. Between builds, where a
-	// verdict may turn on a percent, LargeForBuilds is.
-	LargeFactor    = 1.25
-	LargeForBuilds = 2
-	// An interval narrower than tight gets another digit within nearOne of 1, where the
-	// verdict turns on 1% either way. In percent, one narrower than veryTight does.
-	nearOne   = 0.05
-	tight     = 0.02
-	veryTight = 0.002
-)
+// An interval narrower than tight gets another digit within nearOne of 1, where the verdict turns on 1%.
+const nearOne, tight = 0.05, 0.02
 
-// Notation prints a ratio and its interval. It is Times or Change.
-type Notation func(record.Estimate) (value, interval string)
-
-// NotationFor suits ratios that are read together. It is Change only if all are within that factor of 1.
-func NotationFor(factor float64, ratios ...record.Estimate) Notation {
-	for _, ratio := range ratios {
-		if ratio.Value <= 1/factor || ratio.Value >= factor {
-			return Times
-		}
-	}
-	return Change
-}
-
-// Value leaves out the interval.
-func (n Notation) Value(e record.Estimate) string {
-	value, _ := n(e)
+// Ratio is Times without the interval.
+func Ratio(e record.Estimate) string {
+	value, _ := Times(e)
 	return value
 }
 
-// Interval leaves out the value.
-func (n Notation) Interval(e record.Estimate) string {
-	_, interval := n(e)
+// RatioInterval is Times without the value.
+func RatioInterval(e record.Estimate) string {
+	_, interval := Times(e)
 	return interval
 }
 
-// Spoken has both, for a sentence.
-func (n Notation) Spoken(e record.Estimate) string {
-	value, interval := n(e)
+// SpokenRatio has both, for a sentence.
+func SpokenRatio(e record.Estimate) string {
+	value, interval := Times(e)
 	return value + " (95% interval " + interval + ")"
 }
 
@@ -170,28 +147,16 @@ func Factor(e record.Estimate) (value, interval string) {
 		d = 3
 	}
 	value = Fixed(e.Value, d)
-	d = apartFrom(1, e.Low, e.High, d)
+	d = apartFromOne(e.Low, e.High, d)
 	return value, Fixed(down(e.Low, d), d) + " to " + Fixed(up(e.High, d), d)
 }
 
-// Change prints a ratio as a change, such as "+2.1%", and its interval.
-func Change(e record.Estimate) (value, interval string) {
-	d := 1
-	if e.High-e.Low < veryTight {
-		d = 2
-	}
-	show := func(v float64) string { return Plus(Fixed(v, d)) + "%" }
-	value = show(100 * (e.Value - 1))
-	d = apartFrom(0, 100*(e.Low-1), 100*(e.High-1), d)
-	return value, show(down(100*(e.Low-1), d)) + " to " + show(up(100*(e.High-1), d))
-}
-
-// apartFrom adds decimals until an interval that excludes the value for "no change" still does so when
+// apartFromOne adds decimals until an interval that excludes 1 still does so when
 // it is printed. Otherwise "1.00 to 1.05" could stand beside the verdict "slower".
-func apartFrom(unchanged, low, high float64, decimals int) int {
+func apartFromOne(low, high float64, decimals int) int {
 	const mostAdded = 3
 	for d := decimals; d <= decimals+mostAdded; d++ {
-		if down(low, d) > unchanged || up(high, d) < unchanged {
+		if down(low, d) > 1 || up(high, d) < 1 {
 			return d
 		}
 	}

@@ -40,16 +40,12 @@ func TestPrintedIntervalsHoldTheMeasuredOnes(t *testing.T) {
 	for value := 0.003; value < 3000; value *= 1.0371 {
 		for _, arm := range []float64{0.00004, 0.0013, 0.027, 0.6} {
 			e := record.Estimate{Value: value, Low: value * (1 - arm), High: value * (1 + arm)}
-			printed := NotationFor(LargeFactor, e).Interval(e)
+			printed := RatioInterval(e)
 			var ends []float64
 			for end := range strings.SplitSeq(strings.ReplaceAll(printed, ",", ""), " to ") {
-				number, isChange := strings.CutSuffix(end, "%")
-				v, err := strconv.ParseFloat(number, 64)
+				v, err := strconv.ParseFloat(end, 64)
 				if err != nil {
 					t.Fatal(err)
-				}
-				if isChange {
-					v = 1 + v/100
 				}
 				ends = append(ends, v)
 			}
@@ -63,17 +59,16 @@ func TestPrintedIntervalsHoldTheMeasuredOnes(t *testing.T) {
 func TestAnIntervalThatExcludesNoChangeIsPrintedSo(t *testing.T) {
 	for _, c := range []struct {
 		low, value, high float64
-		times, change    string
+		times            string
 	}{
-		{1.0032, 1.026, 1.049, "1.003 to 1.049", "+0.3% to +4.9%"},
-		{1.0004, 1.026, 1.049, "1.0004 to 1.0490", "+0.04% to +4.90%"},
-		{0.9, 0.94, 0.9996, "0.9000 to 0.9996", "-10.00% to -0.04%"},
-		{0.9996, 1.026, 1.049, "0.99 to 1.05", "-0.1% to +4.9%"},
+		{1.0032, 1.026, 1.049, "1.003 to 1.049"},
+		{1.0004, 1.026, 1.049, "1.0004 to 1.0490"},
+		{0.9, 0.94, 0.9996, "0.9000 to 0.9996"},
+		{0.9996, 1.026, 1.049, "0.99 to 1.05"},
 	} {
 		e := record.Estimate{Value: c.value, Low: c.low, High: c.high}
-		times, change := Notation(Times).Interval(e), Notation(Change).Interval(e)
-		if times != c.times || change != c.change {
-			t.Errorf("%+v is printed as %s and as %s", e, times, change)
+		if times := RatioInterval(e); times != c.times {
+			t.Errorf("%+v is printed as %s", e, times)
 		}
 	}
 }

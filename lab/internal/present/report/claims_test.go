@@ -50,7 +50,7 @@ func TestFindingsClaimOnlyWhatIsSupported(t *testing.T) {
 		"medians against the paired verdict": {pair(func(res *record.Result) {
 			res.Ratio = within(0.95, 0.01)
 			res.Verdict = record.Faster
-		}), "spi is faster than sql (-5.0%, 95% interval -6.0% to -4.0%).", "more than"},
+		}), "spi is faster than sql (0.95x, 95% interval 0.94 to 0.96).", "more than"},
 		"a ratio without a time": {pair(func(res *record.Result) {
 			res.NsPerUnit = nil
 		}), "sql takes 60.0 ns per row", "spi"},

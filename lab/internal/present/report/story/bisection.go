@@ -45,7 +45,7 @@ func (r *run) outcome() doc.Lead {
 		verdict = record.Faster
 	}
 	change := fmt.Sprintf("%s %s", b.Followed(), verdict)
-	ends := "From end to end it is " + r.ratio.Spoken(*b.Ends)
+	ends := "From end to end it is " + number.SpokenRatio(*b.Ends)
 	suspect := b.Suspects[0]
 	if b.Outcome == record.OnGoodBranch {
 		return finding("The change is on the good end's own branch", ":",
@@ -54,7 +54,7 @@ func (r *run) outcome() doc.Lead {
 	own := "has no ratio"
 	last := analysis.Followed(r.Run)
 	if last != nil {
-		own = "is " + r.ratio.Spoken(*last.Ratio)
+		own = "is " + number.SpokenRatio(*last.Ratio)
 	}
 	compared := max(b.Compared, len(b.Suspects)) // older runs have only their suspects
 	switch b.Outcome {
@@ -107,7 +107,7 @@ func (r *run) largestRanges() string {
 		} else if part.To == r.Bisection.Suspects[0] {
 			name = titled(part.To)
 		}
-		parts = append(parts, r.ratio.Spoken(part.Ratio)+" from "+name)
+		parts = append(parts, number.SpokenRatio(part.Ratio)+" from "+name)
 	}
 	return unlessBlank("The largest parts are %s", strings.Join(parts, "; ")) + caveat
 }
@@ -147,7 +147,7 @@ func (r *run) steps() doc.Section {
 		var value, interval string
 		var bar doc.Cell
 		if ratio != nil {
-			value, interval = r.ratio(*ratio)
+			value, interval = number.Times(*ratio)
 			bar.Bar = ratioBar(*ratio)
 		}
 		t.Rows = append(t.Rows, doc.Row{

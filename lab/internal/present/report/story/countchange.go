@@ -20,7 +20,6 @@ func (r *run) countChanges(results []*record.Result) []doc.Block {
 		doc.NumberColumn("change"), doc.NumberColumn("95% interval"), words("verdict"),
 	}}
 	compared := false
-	show := countNotation(results)
 	for _, res := range results {
 		base := r.Result(res.Baseline)
 		for _, name := range slices.Sorted(maps.Keys(res.CountChanges)) {
@@ -32,7 +31,7 @@ func (r *run) countChanges(results []*record.Result) []doc.Block {
 			}
 			var value, interval string
 			if c.Ratio != nil {
-				value, interval = show(*c.Ratio)
+				value, interval = number.Times(*c.Ratio)
 				if c.Ratio.Low == c.Ratio.High {
 					interval = "no spread"
 				}
@@ -50,18 +49,6 @@ func (r *run) countChanges(results []*record.Result) []doc.Block {
 		return []doc.Block{doc.Paragraph("No count clearly differs from the baseline's.")}
 	}
 	return nil
-}
-
-func countNotation(results []*record.Result) number.Notation {
-	var ratios []record.Estimate
-	for _, res := range results {
-		for _, c := range res.CountChanges {
-			if c.Ratio != nil && c.Verdict.IsChange() {
-				ratios = append(ratios, *c.Ratio)
-			}
-		}
-	}
-	return number.NotationFor(number.LargeForBuilds, ratios...)
 }
 
 // byCountChange lists the counted results, the largest change in one count first.
@@ -111,7 +98,7 @@ func (r *run) changesIn(name record.Count, what string) []doc.Lead {
 			r.named(res), what, countCell(base, name).Text, base.Server, countCell(res, name).Text,
 			res.Server)
 		if c.Ratio != nil {
-			s += " (" + countNotation(r.counted()).Value(*c.Ratio) + ")"
+			s += " (" + number.Ratio(*c.Ratio) + ")"
 		}
 		sentences = append(sentences, claim(s))
 	}

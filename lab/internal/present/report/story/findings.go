@@ -58,7 +58,8 @@ func (s Style) opening(alerts []doc.Alert, sentences []doc.Lead, warnings int) d
 
 func (r *run) sentences() []doc.Lead {
 	sentences := slices.Concat(r.comparisons(), r.sweepFindings())
-	if !r.acrossBuilds() && !r.UsedPgbench() && len(r.sweepMarks()) > 0 {
+	isAboutScaling := len(r.Growth) > 0 || r.ComparesPoints() && r.sweepsClients()
+	if !r.acrossBuilds() && (isAboutScaling || !r.UsedPgbench() && len(r.sweepMarks()) > 0) {
 		sentences = slices.Concat(r.sweepFindings(), r.comparisons())
 	}
 	if len(sentences) == 0 {
@@ -105,7 +106,7 @@ func (r *run) extremes() string {
 	}{{"worst loss", r.found.WorstLoss}, {"best win", r.found.BestWin}} {
 		if res := end.result; res != nil && res != r.found.Changes[0] {
 			clauses = append(clauses,
-				fmt.Sprintf("the %s is %s (%s)", end.what, res.Name, r.ratio.Value(*res.Ratio)))
+				fmt.Sprintf("the %s is %s (%s)", end.what, res.Name, number.Ratio(*res.Ratio)))
 		}
 	}
 	return join(", and ", clauses...)
@@ -128,7 +129,7 @@ func (r *run) withoutChanges() (sentences []doc.Lead) {
 	case len(narrow) == 1:
 		res := narrow[0]
 		measured := fmt.Sprintf("%s shows %s %s (%s)", r.named(res), beyond, r.against("compared with", res),
-			join("; ", "95% interval "+r.ratio.Interval(*res.Ratio), r.onlyLikeness(res)))
+			join("; ", "95% interval "+number.RatioInterval(*res.Ratio), r.onlyLikeness(res)))
 		sentences = append(sentences, finding(measured+butDiffers(res), ".", r.despiteTime(res)))
 	case len(narrow) > 1:
 		sentences = append(sentences,
@@ -139,7 +140,7 @@ func (r *run) withoutChanges() (sentences []doc.Lead) {
 		res := wide[0]
 		sentences = append(sentences, finding("It is unclear how "+res.Name+" compares with "+res.Baseline+
 			unlessBlank(" in time, and it %s", otherJob(res)), ":",
-			join(". ", join("; ", "the 95% interval is "+r.ratio.Interval(*res.Ratio), r.onlyLikeness(res)),
+			join(". ", join("; ", "the 95% interval is "+number.RatioInterval(*res.Ratio), r.onlyLikeness(res)),
 				r.despiteTime(res), r.unlessSent("A longer --time narrows it"))))
 	case len(wide) > 1:
 		sentences = append(sentences, finding("It is unclear how "+several(names(wide), mostNamed)+
@@ -183,7 +184,7 @@ func (r *run) difference(res *record.Result, more string) doc.Lead {
 
 func (r *run) measured(res *record.Result) string {
 	base := analysis.BaselineOf(r.Run, res)
-	value, interval := r.ratio(*res.Ratio)
+	value, interval := number.Times(*res.Ratio)
 	times := r.times.Say(res.Ns()) + " per " + r.Unit + " against " + r.times.Say(base.Ns())
 	switch {
 	case (res.Ns() > base.Ns()) != (res.Verdict == record.Slower):

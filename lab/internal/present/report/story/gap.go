@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"splab/lab/internal/present/doc"
+	"splab/lab/internal/present/number"
 	"splab/lab/internal/record"
 )
 
@@ -25,7 +26,7 @@ func (r *run) gaps() []doc.Block {
 	}
 	choice := doc.Choice{Label: "From the baseline to"}
 	for i, res := range results {
-		value, interval := r.ratio(*res.Ratio)
+		value, interval := number.Times(*res.Ratio)
 		blocks := []doc.Block{
 			doc.Paragraph(fmt.Sprintf("From %s to %s: %s, 95%% interval %s, %s.",
 				res.Baseline, res.Name, value, interval, res.Verdict)),

@@ -80,7 +80,7 @@ func (r *run) ladder() []doc.Block {
 		}
 		isBase := r.IsBaseline(res)
 		if analysis.BaselineOf(r.Run, res) != nil {
-			v, between := r.ratio(*res.Ratio)
+			v, between := number.Times(*res.Ratio)
 			value = text(v)
 			interval = quiet(between)
 			verdict = doc.Cell{Text: string(res.Verdict), Tone: tone(res.Verdict)}

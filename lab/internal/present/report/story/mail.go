@@ -48,7 +48,7 @@ func (r *run) cases() []doc.Block {
 	for _, res := range results {
 		var value, interval string
 		if analysis.BaselineOf(r.Run, res) != nil {
-			value, interval = r.ratio(*res.Ratio)
+			value, interval = number.Times(*res.Ratio)
 		}
 		t.Rows = append(t.Rows, doc.Row{Cells: append(r.keyCells(res)[:t.Keys],
 			r.caseFigure(r.Result(res.Baseline)), r.caseFigure(res), text(value), quiet(interval),

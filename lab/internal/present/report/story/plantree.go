@@ -59,6 +59,9 @@ func (r *run) planBlocks(res *record.Result, mostNodes int) []doc.Block {
 		return nil
 	}
 	blocks = append(blocks, t)
+	if lines := r.planConditions(results, mostNodes); lines != nil {
+		blocks = append(blocks, doc.Listing{Language: "sql", Code: strings.Join(lines, "\n")})
+	}
 	if statements != nil {
 		blocks = append(blocks, statements.listing())
 	}
@@ -109,7 +112,8 @@ func (r *run) planTable(results []*record.Result, mostNodes int) (doc.Table, num
 	s := r.times.Parts(slowest(results))
 	t := doc.Table{Keys: 2, Columns: []doc.Column{
 		words("result"), words("plan node"), doc.NumberColumn(s.Heading(r.Unit)), doc.NumberColumn("share"),
-		bars, words("statement"),
+		bars, words("statement"), doc.NumberColumn("loops"), doc.NumberColumn("rows"),
+		{Title: "expected", Kind: doc.Number, Spare: true}, {Title: "removed", Kind: doc.Number, Spare: true},
 	}}
 	for _, res := range results {
 		plans := costliestPlans(res.Plan)
@@ -122,6 +126,7 @@ func (r *run) planTable(results []*record.Result, mostNodes int) (doc.Table, num
 				cells[3] = text(number.Percent(node.Share, 1))
 				cells[4] = doc.Cell{Bar: &doc.Bar{To: ns, Low: ns, High: ns}}
 			}
+			copy(cells[6:], workCells(node.NodeWork))
 			if i == 0 {
 				cells[0] = text(r.side(res))
 			}
@@ -137,6 +142,40 @@ func (r *run) planTable(results []*record.Result, mostNodes int) (doc.Table, num
 		}
 	}
 	return tidy(t.FitBars()), statements
+}
+
+// workCells are a node's loops, and then for one loop its rows, those that the planner expected, and those
+// that its filter removed.
+func workCells(work *record.NodeWork) []doc.Cell {
+	if work == nil {
+		return nil
+	}
+	cells := []doc.Cell{{}, text(number.Amount(work.Rows)), quiet(number.Amount(work.EstimatedRows)), {}}
+	if work.Loops > 1 {
+		cells[0] = text(number.Amount(work.Loops))
+	}
+	if work.RemovedRows > 0 {
+		cells[3] = text(number.Amount(work.RemovedRows))
+	}
+	return cells
+}
+
+// planConditions lists those of the nodes that are drawn, as EXPLAIN names them.
+func (r *run) planConditions(results []*record.Result, mostNodes int) (lines []string) {
+	const longest = 300
+	for _, res := range results {
+		for _, node := range first(slices.Concat(costliestPlans(res.Plan)...), mostNodes) {
+			if node.NodeWork == nil {
+				continue
+			}
+			both := join("; ", unlessBlank("Index Cond: %s", node.IndexCondition),
+				unlessBlank("Filter: %s", node.Filter))
+			if both != "" {
+				lines = append(lines, r.side(res)+", "+node.String()+": "+record.Abridge(both, longest))
+			}
+		}
+	}
+	return lines
 }
 
 // costliestPlans has one for each statement, the costliest first. It leaves out those that are

@@ -34,9 +34,8 @@ type run struct {
 	*record.Run
 	Style
 	found analysis.Findings
-	// times and ratio print every one in a report, so that no reader has to convert.
+	// times prints every one in a report, so that no reader has to convert.
 	times number.Scale
-	ratio number.Notation
 }
 
 func newRun(saved *record.Run, style Style) *run {
@@ -45,26 +44,7 @@ func newRun(saved *record.Run, style Style) *run {
 	copied.Diagnostics = style.shown(copied.Diagnostics)
 	r := &run{Run: &copied, Style: style, found: analysis.Find(&copied)}
 	r.times = scaleOf(r.found.Ladder)
-	r.ratio = r.notation()
 	return r
-}
-
-func (r *run) notation() number.Notation {
-	var ratios []record.Estimate
-	for _, res := range r.found.Compared {
-		ratios = append(ratios, *res.Ratio)
-	}
-	if r.Bisection != nil && r.Bisection.Ends != nil {
-		ratios = append(ratios, *r.Bisection.Ends)
-	}
-	if r.acrossBuilds() {
-		return number.NotationFor(number.LargeForBuilds, ratios...)
-	}
-	isPublished := func(res *record.Result) bool { return res.PublishedRatio != 0 }
-	if slices.ContainsFunc(r.found.Compared, isPublished) {
-		return number.Times
-	}
-	return number.NotationFor(number.LargeFactor, ratios...)
 }
 
 // telling is what every report of a run begins with.
@@ -82,7 +62,6 @@ func Run(saved *record.Run, style Style) doc.Doc {
 	if isSurvey(saved) {
 		all := newTally(analysis.TallyOf(analysis.Member{Run: r.Run}), style)
 		t.part = newRun(changedPart(saved), style)
-		t.part.ratio = all.ratio
 		t.sentences = slices.Concat(all.sentences(), agreementFindings(r), t.part.countFindings())
 		t.table = doc.Section{ID: "ladder", Title: "Workloads", Menu: "Workloads", Blocks: all.table()}
 	} else {

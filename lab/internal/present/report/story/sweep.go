@@ -62,7 +62,7 @@ func (r *run) sweepsClients() bool {
 }
 
 // bestAgainstWorst reads "takes 2.66 times as long at batch=1 as at batch=1000 (2.58 to 2.74): 192 ns per row
-// against 72.1 ns". The factor is in words, as the report's own notation may be one for small changes.
+// against 72.1 ns".
 func (r *run) bestAgainstWorst(s analysis.Series) string {
 	best, worst := r.KeyOf(s.Best).Point, r.KeyOf(s.Worst).Point
 	factor, interval := number.Factor(s.Spread)

@@ -30,18 +30,12 @@ const (
 type tally struct {
 	analysis.Tally
 	Style
-	ratio number.Notation
 	// several says that results need their experiment's name.
 	several bool
 }
 
 func newTally(counted analysis.Tally, style Style) tally {
 	t := tally{Tally: counted, Style: style}
-	var ratios []record.Estimate
-	for _, e := range t.compared() {
-		ratios = append(ratios, *e.Result.Ratio)
-	}
-	t.ratio = number.NotationFor(number.LargeForBuilds, ratios...)
 	return t
 }
 
@@ -73,7 +67,7 @@ func (t tally) sentences() []doc.Lead {
 	sentences = append(sentences, t.numbers())
 	for _, mean := range t.Means {
 		sentences = append(sentences, claim(fmt.Sprintf("The geometric mean of %s%s is %s",
-			counted(mean.Results, "ratio"), unlessBlank(" on %s", mean.Server), t.ratio.Spoken(mean.Ratio))))
+			counted(mean.Results, "ratio"), unlessBlank(" on %s", mean.Server), number.SpokenRatio(mean.Ratio))))
 	}
 	return sentences
 }
@@ -83,12 +77,11 @@ func (t tally) changes(entries []analysis.Entry, told int) []doc.Lead {
 	var others []string
 	for i, e := range entries {
 		if i >= told {
-			others = append(others, t.name(e)+" ("+t.ratio.Value(*e.Result.Ratio)+")")
+			others = append(others, t.name(e)+" ("+number.Ratio(*e.Result.Ratio)+")")
 			continue
 		}
 		r := newRun(e.Run, t.Style)
 		r.times = number.Scale{} // as the results are of unrelated jobs
-		r.ratio = t.ratio
 		sentence := r.difference(e.Result, "")
 		if t.several {
 			sentence.Claim = e.Name + ": " + sentence.Claim
@@ -115,7 +108,7 @@ func (t tally) numbers() doc.Lead {
 	}
 	if len(t.Unclear) > 0 {
 		if e := t.MostUnseen(); e.Result.Ratio.High > 1 {
-			interval := t.ratio.Interval(*e.Result.Ratio)
+			interval := number.RatioInterval(*e.Result.Ratio)
 			details = append(details, fmt.Sprintf("The most that may have been missed is in %s, "+
 				"whose 95%% interval is %s", t.name(e), interval))
 		}
@@ -168,7 +161,7 @@ func (t tally) cells(e analysis.Entry) []doc.Cell {
 	}
 	if base := analysis.BaselineOf(e.Run, res); base != nil {
 		baseline = text(number.Duration(base.Ns()))
-		value, between := t.ratio(*res.Ratio)
+		value, between := number.Times(*res.Ratio)
 		change = text(value)
 		interval = quiet(between)
 	}
@@ -180,7 +173,7 @@ func (t tally) cells(e analysis.Entry) []doc.Cell {
 		}
 	}
 	if res.ScreeningRatio != nil && t.Full {
-		screening = quiet(t.ratio.Value(*res.ScreeningRatio))
+		screening = quiet(number.Ratio(*res.ScreeningRatio))
 	}
 	verdict := doc.Cell{Text: string(res.Verdict), Tone: tone(res.Verdict)}
 	return []doc.Cell{
