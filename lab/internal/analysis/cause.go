@@ -1,8 +1,10 @@
 package analysis
 
 import (
+	"cmp"
 	"slices"
 
+	"splab/lab/internal/analysis/diagnose"
 	"splab/lab/internal/record"
 )
 
@@ -102,6 +104,9 @@ func causeOfGap(run *record.Run, base, result *record.Result) Cause {
 		slower, faster = base, result
 	}
 	c := Cause{In: slower, Diagnosis: diagnosisOfGap(slower, faster), Plans: ComparePlans(base, result)}
+	if acrossBuilds && c.Plans == nil { // The same SQL with the same plans is not what has changed.
+		c.Diagnosis = nil
+	}
 	gap := result.Gap
 	// In a run whose times were saved without following from their ratios, a gap may point the other way.
 	hasGap := gap != nil && gap.Unit.Quantity == record.TimePerUnit &&
@@ -168,7 +173,7 @@ func hotspotExplainsMore(gap *record.Diff) bool {
 }
 
 // diagnosisOfGap is that of the slower side which accounts for most of the gap. Time that the faster side
-// loses for the same reason is no part of the gap.
+// loses for the same reason is no part of the gap, even if it is too little for a diagnosis.
 func diagnosisOfGap(slower, faster *record.Result) (chosen *record.Diagnosis) {
 	const leastOfGap = 0.25
 	lost := func(result *record.Result, code record.DiagnosisCode) (ns float64) {
@@ -177,11 +182,12 @@ func diagnosisOfGap(slower, faster *record.Result) (chosen *record.Diagnosis) {
 				ns += d.Share * result.Ns()
 			}
 		}
-		return ns
+		return cmp.Or(ns, diagnose.LeastShare*result.Ns())
 	}
 	most := leastOfGap * (slower.Ns() - faster.Ns())
 	for i, d := range slower.Diagnoses {
-		if ns := min(d.Share*slower.Ns(), lost(slower, d.Code)-lost(faster, d.Code)); ns > most {
+		own, other := lost(slower, d.Code), lost(faster, d.Code)
+		if ns := min(d.Share*slower.Ns(), own-other); ns > most && own > 2*other {
 			chosen, most = &slower.Diagnoses[i], ns
 		}
 	}

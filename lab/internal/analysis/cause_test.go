@@ -45,6 +45,9 @@ func TestTheCauseOfAGap(t *testing.T) {
 		"both sides lose that time": {
 			func(b, r *record.Result) { b.Diagnoses, r.Diagnoses = scan(0.9), scan(0.3) }, InCategories, false,
 		},
+		"both sides lose most of their time so": {
+			func(b, r *record.Result) { b.Diagnoses, r.Diagnoses = scan(1), scan(0.6) }, InCategories, false,
+		},
 		"the diagnosis is about C": {
 			func(_, r *record.Result) { r.Diagnoses = []record.Diagnosis{{Share: 0.6, InC: true}} },
 			InCategories, true,
@@ -59,5 +62,13 @@ func TestTheCauseOfAGap(t *testing.T) {
 		if got := CauseOf(run, &run.Results[1]); got.Kind != c.kind || (got.Diagnosis != nil) != c.hasFix {
 			t.Errorf("%s: got %+v", name, got)
 		}
+	}
+}
+
+func TestAPatchIsNotBlamedOnTheSQL(t *testing.T) {
+	run := pairOf(func(_, r *record.Result) { r.Diagnoses = []record.Diagnosis{{Code: "scan", Share: 0.9}} })
+	run.Servers = append(run.Servers, record.Server{Name: "patched"})
+	if got := CauseOf(run, &run.Results[1]); got.Kind != InCategories || got.Diagnosis != nil {
+		t.Errorf("got %+v", got)
 	}
 }

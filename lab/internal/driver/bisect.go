@@ -110,9 +110,7 @@ func (b *bisector) timingOnly(label string) Options {
 // tight has a run go on beyond the point at which it would settle. Each step is judged against the ends'
 // ratio, and the last run must tell a part of that change from all of it.
 func (b *bisector) tight(opts Options) Options {
-	if opts.settles() && opts.Precision == 0 {
-		opts.undecided = func(run *record.Run) []record.Key { return analysis.TooLoose(run, &b.Bisection) }
-	}
+	opts.unsettled = func(run *record.Run) []record.Key { return analysis.TooLoose(run, &b.Bisection) }
 	return opts
 }
 

@@ -35,6 +35,8 @@ type Options struct {
 	wholeProfiles bool
 	// undecided, if it is set, ends the timing pass as soon as it lists no result.
 	undecided func(*record.Run) []record.Key
+	// unsettled, if it is set, lists more results that a run which settles must go on timing.
+	unsettled func(*record.Run) []record.Key
 }
 
 func (o Options) news() progress.Func { return o.Progress }

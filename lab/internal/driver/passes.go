@@ -136,7 +136,11 @@ func watch(out *recorder, with func(record.Timings) record.Observed) timing.Watc
 		})}
 	case out.opts.settles():
 		w.Goal = timing.Settling{Unsettled: asking(func(run *record.Run) []record.Key {
-			return append(analysis.Unsettled(run), undecided(run)...)
+			keys := append(analysis.Unsettled(run), undecided(run)...)
+			if out.opts.unsettled != nil {
+				keys = append(keys, out.opts.unsettled(run)...)
+			}
+			return keys
 		})}
 	}
 	return w

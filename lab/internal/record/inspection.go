@@ -21,6 +21,8 @@ type InspectedNode struct {
 	RowsPerPage float64 `json:"rows_per_page"`
 	// RowSecurity is set if policies apply to the table.
 	RowSecurity bool `json:"row_security"`
+	// Clauses counts those that its filter joins by AND. Some of them are Comparisons.
+	Clauses     int
 	Comparisons []Comparison
 	Invariants  []Invariant
 	// FilterFunctions are called for each row that it reads, and OutputFunctions for each that it keeps.

@@ -50,7 +50,7 @@ plans_write_sql(const Described *d, const char *key, Node *expression)
 {
 	bool		has_inputs = outerPlanState(d->node) != NULL && !IsA(d->node, BitmapHeapScanState);
 
-	plans_write_text(d->json, key, deparse_expression(expression, d->context, has_inputs, false));
+	plans_write_text(d->json, key, deparse_expression(expression, d->context, has_inputs, true));
 }
 
 static void

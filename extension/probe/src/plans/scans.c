@@ -215,6 +215,7 @@ plans_describe_scan(const Described *d)
 	appendStringInfo(d->json, ",\"rows_per_page\":%d,\"row_security\":%s", rows_per_page(table),
 					 check_enable_rls(RelationGetRelid(table), InvalidOid, true) == RLS_ENABLED ? "true" : "false");
 	plans_write_text(d->json, "table", DatumGetCString(DirectFunctionCall1(regclassout, RelationGetRelid(table))));
+	appendStringInfo(d->json, ",\"clauses\":%d", list_length(d->node->plan->qual));
 	write_comparisons(d);
 	appendStringInfoString(d->json, ",\"invariants\":[");
 	write_invariants((Node *) d->node->plan->qual, (void *) d);

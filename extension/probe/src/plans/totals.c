@@ -5,6 +5,7 @@
 #include "postgres.h"
 
 #include "nodes/nodeFuncs.h"
+#include "storage/bufmgr.h"
 #include "utils/builtins.h"
 
 #include "core/hooks.h"
@@ -64,6 +65,15 @@ find_subplan(List *subplans, PlanState *node)
 	return NULL;
 }
 
+/* A node's counts also have the pages of the functions that it calls. A table's size bounds its scan's own. */
+static int64
+most_pages(PlanState *node)
+{
+	if (!IsA(node, SeqScanState) || node->subPlan != NIL || node->initPlan != NIL)
+		return PG_INT64_MAX;
+	return node->instrument->nloops * RelationGetNumberOfBlocks(((ScanState *) node)->ss_currentRelation);
+}
+
 static void
 count(PlanState *node, Totals *own, Totals *of_parent)
 {
@@ -76,7 +86,7 @@ count(PlanState *node, Totals *own, Totals *of_parent)
 	own->rows += node->instrument->ntuples;
 	own->estimated_rows += node->instrument->nloops * node->plan->plan_rows;
 	own->removed_rows += node->instrument->nfiltered1 + node->instrument->nfiltered2;
-	own->pages += pages;
+	own->pages += Min(pages, most_pages(node));
 	own->temp_pages += buffers->temp_blks_written;
 	if (of_parent != NULL)
 	{

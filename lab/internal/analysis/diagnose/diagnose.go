@@ -4,6 +4,7 @@
 //	evidence.go   the measured facts, as the rules ask for them
 //	words.go      places and numbers in a diagnosis's text
 //	scans.go      rules about one scan of a table
+//	indexes.go    why no index did the work of a scan's filter
 //	plans.go      rules about the rest of a plan
 //	functions.go  rules about functions and their lines
 //	statements.go rules about statements within functions
@@ -35,7 +36,7 @@ var rules = []rule{
 	{"commit_wait", commitWait},
 	{"lock_wait", lockWait},
 	{"jit_compiling", jitCompiling},
-	{"repeated_detoasting", repeatedDetoasting},
+	{"detoasting", detoasting},
 	{"low_estimate", lowEstimate},
 	{"subplan_per_row", subplanPerRow},
 	{"invariant_per_row", invariantPerRow},
@@ -78,8 +79,8 @@ type verdict struct {
 }
 
 const (
-	// leastShare of a result's time makes a suspicion a diagnosis.
-	leastShare = 0.1
+	// LeastShare of a result's time makes a suspicion a diagnosis.
+	LeastShare = 0.1
 	// often is the number of runs in one execution from which something runs "for each row".
 	often = 50
 )
@@ -94,13 +95,14 @@ func (e *evidence) diagnoses() (found []record.Diagnosis) {
 	for _, r := range rules {
 		for _, s := range r.suspect(e) {
 			own := left.that(s.takes)
-			if own.share() < leastShare {
+			if own.share() < LeastShare {
 				continue
 			}
 			left = slices.DeleteFunc(slices.Clone(left), s.takes)
 			v := s.explain(own)
 			found = append(found, record.Diagnosis{
-				Code: r.code, At: e.Places[v.place].At(), Share: min(1, own.share()), Text: v.text, Fix: v.fix, InC: v.inC,
+				Code: r.code, At: e.Places[v.place].At(), Share: min(1, own.share()),
+				Text: v.text, Fix: v.fix, InC: v.inC,
 			})
 		}
 	}

@@ -36,7 +36,7 @@ func newEvidence(x record.Execution, inspection record.Inspection, stacks []attr
 // costly gives the places of a kind that have enough time below them for a diagnosis, the outermost first.
 func (e *evidence) costly(kind record.PlaceKind) (ids []int) {
 	for id, place := range e.Places {
-		if place.Kind == kind && e.below[id] >= leastShare {
+		if place.Kind == kind && e.below[id] >= LeastShare {
 			ids = append(ids, id)
 		}
 	}

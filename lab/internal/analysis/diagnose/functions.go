@@ -29,7 +29,8 @@ func exceptionBlock(e *evidence) []suspicion {
 	hasErrors := len(blocks) > 0 && e.stacks.shareOf(catches) > 0
 	takes := e.runsOften(func(s attribute.Placed) bool {
 		// A block's line has its own time, unless the user has written its statements on that line too.
-		return blocks[s.Place] && !s.IsUnder("ExecInterpExpr") || hasErrors && (catches(s) || raises(s))
+		computes := slices.Contains([]string{"expression", "numeric", "text", "json", "workload"}, s.Category)
+		return blocks[s.Place] && !computes || hasErrors && (catches(s) || raises(s))
 	})
 	return []suspicion{{takes: takes, explain: func(taken) verdict {
 		id, _ := subtransactions.heaviest(e.ownerOf(record.InLine))
@@ -73,7 +74,7 @@ func repeatedCopying(e *evidence) (found []suspicion) {
 // calledOften gives the functions that a costly place calls often, the innermost first.
 func (e *evidence) calledOften() (ids []int) {
 	for id, place := range slices.Backward(e.Places) {
-		if place.Kind == record.InFunction && place.Calls >= often && e.below[place.Parent] >= leastShare {
+		if place.Kind == record.InFunction && place.Calls >= often && e.below[place.Parent] >= LeastShare {
 			ids = append(ids, id)
 		}
 	}
@@ -89,7 +90,8 @@ func (e *evidence) calls(function int) func(attribute.Placed) bool {
 	})
 	// A place within a function has that function's handler on its stack too.
 	startsCall := func(s attribute.Placed) bool {
-		return s.IsBelow("ExecInterpExpr", "plpgsql_call_handler", "fmgr_security_definer", "fmgr_sql")
+		return e.Places[caller].Kind == record.InNode &&
+			s.IsBelow("standard_ExecutorRun", "plpgsql_call_handler", "fmgr_security_definer", "fmgr_sql")
 	}
 	return func(s attribute.Placed) bool {
 		return e.within(function)(s) || isMostCalled && s.Place == caller && startsCall(s)
@@ -152,7 +154,8 @@ func functionPerRow(e *evidence) (found []suspicion) {
 	for _, id := range e.calledOften() {
 		isHeavy := func(line int) bool { return e.Places[line].Calls > often*e.Places[id].Calls }
 		hasOwnLoop := slices.ContainsFunc(e.childrenOf(id, record.InLine), isHeavy)
-		if hasOwnLoop || e.parent(id).Kind != record.InNode {
+		queries := e.Places[e.nearest(e.Places[id].Parent, record.InStatement)].Calls
+		if hasOwnLoop || e.parent(id).Kind != record.InNode || e.Places[id].Calls < often*queries {
 			continue
 		}
 		found = append(found, suspicion{takes: e.calls(id), explain: fixed(verdict{

@@ -108,10 +108,13 @@ func (e *evidence) readsDeadRows(id int) bool {
 	if node.Pages < fewestPages || len(slices.DeleteFunc(slices.Clone(e.children[id]), e.isBitmap)) > 0 {
 		return false // The pages of its subqueries and functions may be among its own.
 	}
+	own := e.stacks.that(only(id))
+	if own.mostly(under(slices.Concat(node.FilterFunctions, node.OutputFunctions)...)) {
+		return false // So may those of its functions in C, such as the pages of large values.
+	}
 	if strings.HasSuffix(e.Places[id].Name, "Seq Scan") {
 		return seen < mostLive*node.RowsPerPage*node.Pages
 	}
-	own := e.stacks.that(only(id))
 	return node.Pages > pagesToFindRow*max(1, seen) &&
 		own.mostly(under("heap_hot_search_buffer", "heap_page_prune_opt", "heapam_index_fetch_tuple"))
 }
@@ -150,51 +153,4 @@ func (e *evidence) discardsRows(id int) bool {
 	node := e.Nodes[id]
 	return node.Table != "" && e.perLoop(id, node.RemovedRows) >= fewestRemoved &&
 		node.Rows <= mostKept*(node.Rows+node.RemovedRows)
-}
-
-// selectivity orders a B-tree's operators by how few rows they tend to keep. Any other operator has none.
-var selectivity = map[string]int{"=": 2, "<": 1, "<=": 1, ">": 1, ">=": 1}
-
-// whyNoIndex gives the end of a sentence about a scan's filter, and the fix.
-func whyNoIndex(node record.InspectedNode) (why, fix string) {
-	usable := slices.DeleteFunc(slices.Clone(node.Comparisons), func(c record.Comparison) bool {
-		return selectivity[c.Operator] == 0
-	})
-	if len(usable) == 0 {
-		return ", which a B-tree index cannot serve",
-			"rewrite the filter as a comparison of a column, or use another kind of index, such as GIN"
-	}
-	slices.SortStableFunc(usable, func(a, b record.Comparison) int {
-		return selectivity[b.Operator] - selectivity[a.Operator]
-	})
-	for _, c := range usable {
-		switch {
-		case c.Index != "" || c.ColumnIndex == "":
-		case c.CastTo != "":
-			return fmt.Sprintf("; %s is not used, because %s is cast to %s", c.ColumnIndex, c.Column, c.CastTo),
-				fmt.Sprintf("compare %s with a value of its own type, %s", c.Column, c.ColumnType)
-		default:
-			return fmt.Sprintf("; %s is not used, because %s is within an expression", c.ColumnIndex, c.Column),
-				"compare " + c.Column + " by itself" + orIndex(node, c)
-		}
-	}
-	for _, c := range usable {
-		switch {
-		case c.Index != "":
-		case c.IsColumn:
-			return "; no index begins with " + c.Operand, "CREATE INDEX ON " + node.Table + " (" + c.Operand + ")"
-		default:
-			return "; no index has that expression", "compare an indexed column by itself" + orIndex(node, c)
-		}
-	}
-	return fmt.Sprintf("; the planner expected to keep %s, and did not use %s for that",
-			amount(node.EstimatedRows), usable[0].Index),
-		"run ANALYZE " + node.Table + ", and check that " + usable[0].Index + " suits the operator and the collation"
-}
-
-func orIndex(node record.InspectedNode, c record.Comparison) string {
-	if !c.IsImmutable {
-		return ""
-	}
-	return ", or CREATE INDEX ON " + node.Table + " ((" + condition(c.Operand) + "))"
 }

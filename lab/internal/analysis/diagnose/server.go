@@ -68,8 +68,8 @@ func lockWait(e *evidence) []suspicion {
 	}}}
 }
 
-// repeatedDetoasting finds large values that are fetched or decompressed.
-func repeatedDetoasting(e *evidence) []suspicion {
+// detoasting finds large values that are fetched or decompressed.
+func detoasting(e *evidence) []suspicion {
 	takes := under("toast_fetch_datum", "toast_fetch_datum_slice", "heap_fetch_toast_slice",
 		"toast_open_indexes", "toast_decompress_datum", "pglz_decompress", "pglz_decompress_datum",
 		"lz4_decompress_datum")
@@ -82,9 +82,9 @@ func repeatedDetoasting(e *evidence) []suspicion {
 			subject = "The statement" + e.in(id) + ", " + quoted(place.Text) + ","
 		}
 		return verdict{
-			place: id, text: subject + " fetches or decompresses a large (TOAST) value at each use of it",
-			fix: "use each value once, as with jsonb_to_record, or keep the parts that you need in columns " +
-				"of their own",
+			place: id, text: subject + " fetches or decompresses large (TOAST) values",
+			fix: "keep the parts that you need in columns of their own; and as each use of a value does that " +
+				"again, use each once, as with jsonb_to_record",
 		}
 	}}}
 }

@@ -72,7 +72,7 @@ func replanning(e *evidence) (found []suspicion) {
 		id, _ := t.heaviest(e.ownerOf(record.InStatement))
 		return verdict{
 			place: id, text: e.statement(id) + " takes longer to plan than to run",
-			fix: "prepare it once, and have it use a generic plan, or give the planner fewer tables to consider",
+			fix: "prepare it once, with a generic plan, or give the planner fewer tables and partitions",
 		}
 	}})
 }
@@ -89,6 +89,9 @@ func (e *evidence) explainReplanning(t taken) verdict {
 	case isParsed && v.inC:
 		v.text = again + ", because SPI is given its text each time" + also
 		v.fix = "prepare it once, with SPI_prepare and SPI_keepplan"
+	case isParsed && e.Functions[e.Places[id].Parent].Language == "sql":
+		v.text = again + ", because a SQL function keeps no plan from one query to the next" + also
+		v.fix = "write it in PL/pgSQL, which keeps its plans, or so that it can be inlined"
 	case isParsed && own.mostly(under(runsText...)):
 		v.text = again + ", because EXECUTE keeps no plan" + also
 		v.fix = "write it as static SQL, with variables for its values"
@@ -113,7 +116,8 @@ func selectInto(e *evidence) []suspicion {
 	takes, owner := e.owning(e.statementsThat(func(id int) bool {
 		line, nodes := e.parent(id), e.childrenOf(id, record.InNode)
 		return line.Kind == record.InLine && strings.HasPrefix(strings.ToLower(line.Text), "select") &&
-			len(nodes) == 1 && e.Places[nodes[0]].Name == "Result" && len(e.childrenOf(nodes[0], record.InNode)) == 0
+			len(nodes) == 1 && e.Places[nodes[0]].Name == "Result" &&
+			len(e.childrenOf(nodes[0], record.InNode)) == 0
 	}))
 	return []suspicion{{
 		// The expression itself would cost the same in an assignment.
@@ -133,35 +137,33 @@ func selectInto(e *evidence) []suspicion {
 
 // fetchPerRow finds a cursor that gives one row at a time.
 func fetchPerRow(e *evidence) []suspicion {
-	var cursor int
-	for id, fetches := range e.Statements {
-		most := e.Statements[cursor].Runs
-		if fetches.Runs >= often*max(1, e.Places[id].Calls) && fetches.Rows <= 2*fetches.Runs &&
-			(fetches.Runs > most || fetches.Runs == most && e.below[id] > e.below[cursor]) {
-			cursor = id
-		}
-	}
-	if cursor == 0 {
-		return nil
-	}
-	v := verdict{
-		place: cursor, inC: e.isFromC(cursor),
-		text: fmt.Sprintf("%s is read through a cursor one row at a time, in %s fetches", e.statement(cursor),
-			amount(e.Statements[cursor].Runs)),
-		fix: "loop with FOR ... IN SELECT, which fetches 50 rows at a time, or do the work in one query",
-	}
-	if v.inC {
-		v.fix = "fetch many rows at a time, such as 1,000"
+	// A cursor's statement has one place where it is opened, and one for each line that fetches from it.
+	cursors := e.statementsThat(func(id int) bool {
+		fetches := e.Statements[id]
+		return fetches.Runs >= often*max(1, e.Places[id].Calls) && fetches.Rows <= 2*fetches.Runs
+	})
+	owners := map[int]int{}
+	for id := range cursors {
+		owners[id] = id
+		owners[e.Places[id].Parent] = max(owners[e.Places[id].Parent], id)
 	}
 	fetches := under("SPI_cursor_fetch", "SPI_scroll_cursor_fetch", "PortalRunFetch")
-	return []suspicion{{
-		// The query's own plan would run in any case.
-		takes: func(s attribute.Placed) bool {
-			inPlan := e.Places[s.Place].Kind == record.InNode && e.within(cursor)(s)
-			return fetches(s) && !inPlan
-		},
-		explain: fixed(v),
-	}}
+	// The query's own plan would run in any case, so its nodes are left out.
+	takes := func(s attribute.Placed) bool { return owners[s.Place] != 0 && fetches(s) }
+	return []suspicion{{takes: takes, explain: func(t taken) verdict {
+		id, _ := t.heaviest(func(place int) int { return owners[place] })
+		v := verdict{
+			place: id, inC: e.isFromC(id),
+			text: fmt.Sprintf("%s is read through a cursor one row at a time, in %s fetches", e.statement(id),
+				amount(e.Statements[id].Runs)),
+			fix: "do the work in one query, or use FOR ... IN SELECT within a function, which fetches 50 " +
+				"rows at a time where a procedure or a DO block does not",
+		}
+		if v.inC {
+			v.fix = "fetch many rows at a time, such as 1,000"
+		}
+		return v
+	}}}
 }
 
 // queryPerRow finds statements that a function runs again and again.

@@ -37,9 +37,10 @@ func condition(sql string) string {
 	const longest = 120
 	depth := 0
 	for i, c := range sql {
-		if c == '(' {
+		switch c {
+		case '(':
 			depth++
-		} else if c == ')' {
+		case ')':
 			depth--
 		}
 		if depth == 0 {

@@ -59,12 +59,16 @@ func (r *result) withoutValues(
 ) (record.Inspection, error) {
 	code, err := r.site.Value(ctx, r.home().Name, inlinedCode)
 	inlined := constantsOf(code)
+	ofStatement := map[int]map[string]bool{}
 	for id, node := range inspection.Nodes {
 		statement := id
 		for profiled.Places[statement].Kind == record.InNode {
 			statement = profiled.Places[statement].Parent
 		}
-		written := constantsOf(profiled.Places[statement].Name)
+		if ofStatement[statement] == nil {
+			ofStatement[statement] = constantsOf(profiled.Places[statement].Name)
+		}
+		written := ofStatement[statement]
 		hide := func(sql string) string {
 			return token.ReplaceAllStringFunc(sql, func(text string) string {
 				if value, isOne := constantValue(text); isOne && !written[value] && !inlined[value] {

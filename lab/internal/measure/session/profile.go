@@ -124,16 +124,17 @@ func (p *profiling) run(ctx context.Context) error {
 			Total: p.timed + p.profilingTime(p.results, p.needs),
 		})
 		recorded, err := p.record(ctx, sampler, r)
-		profiled := record.Profiled{Profile: recorded, Sampler: string(sampler.Mode())}
 		if err == nil {
 			err = r.hideData(ctx, recorded)
 		}
-		if err == nil {
-			profiled.Inspection, err = p.inspect(ctx, r, record.ExecutionOf(recorded))
-		}
-		if err == nil {
+		if err != nil {
+			err = p.recover(ctx, r, err)
+		} else {
+			profiled := record.Profiled{Profile: recorded, Sampler: string(sampler.Mode())}
+			profiled.Inspection, err = p.inspectOrDoWithout(ctx, r, recorded)
 			p.profiles.Of[r.key] = profiled
-		} else if err := p.recover(ctx, r, err); err != nil {
+		}
+		if err != nil {
 			return err
 		}
 	}

@@ -87,7 +87,7 @@ func TestNoCommitGetsTheFigureOfSeveral(t *testing.T) {
 		record.Unconfirmed:  {"7 commits that could only be measured together"},
 		record.Gradual:      {"The change is gradual", "None of the 3 ranges"},
 		record.Divided: {
-			"from the 7 commits of bbbbbbbbbb..cccccccccc; +8",
+			"from the 7 commits of bbbbbbbbbb..cccccccccc; 1.08",
 			"from the 4 commits of cccccccccc..ffffffffff.",
 			"To go on, bisect cccccccccc..ffffffffff",
 		},

@@ -1,1 +1,0 @@
-select built(repeat('x', 100))
