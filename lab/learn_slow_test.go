@@ -40,6 +40,9 @@ func testLessons(t *testing.T, servers ...string) {
 		},
 		"plans":             {"call path in replan", "call path in call-nonatomic", "lines of call-atomic"},
 		"skipping-the-copy": {"─ 3 ```", "row security applies to it", "| table scans |"},
+		"slow-function": {
+			"customer_pkey is not used, because id is cast to numeric", "lines of original", "same answer",
+		},
 	}
 	all, err := lab.Lessons()
 	if err != nil {

@@ -78,7 +78,8 @@ func listLessons() error {
 		fmt.Fprintf(&text, "%2d  %s\n    %s\n", l.Number, l.Title, l.Summary)
 	}
 	_, err = fmt.Fprintln(os.Stdout,
-		text.String()+"\nEach takes about four minutes. Start with: splab learn 1")
+		text.String()+"\nEach takes about four minutes. Start with: splab learn 1\n"+
+			"If you write PL/pgSQL and not C, start with: splab learn 8")
 	return err
 }
 

@@ -3,7 +3,7 @@
 // # Writing a lesson
 //
 // A lesson is NAME.md beside an experiment, NAME.toml. `splab learn NAME.md` runs it. To add one
-// to the course, put both here with the next number, as in 8-NAME.md.
+// to the course, put both here with the next number, as in 9-NAME.md.
 //
 // The first line is the title, and the first paragraph the summary. The file is a text/template
 // with the actions below. Raw HTML is left out.
@@ -49,6 +49,7 @@
 // A, B and V are variants. Comparisons use the paired ratio and its verdict.
 //
 //	ladder                        every variant's time, and the run's warnings
+//	finding V...                  the report's finding, as if only those variants had run
 //	versus A B                    a clause such as "A takes R times as long as B", with the interval
 //	usually A B                   nothing if A is slower than B, else a note of what happened
 //	slower A B                    for if: A is clearly slower

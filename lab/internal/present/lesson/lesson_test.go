@@ -74,7 +74,7 @@ func contains(t *testing.T, got string, wants ...string) {
 
 func TestCourse(t *testing.T) {
 	all, err := All(lessons.Files)
-	if err != nil || len(all) < 7 {
+	if err != nil || len(all) < 8 {
 		t.Fatalf("%d lessons, %v", len(all), err)
 	}
 	for i, l := range all {
@@ -314,6 +314,22 @@ func TestALessonAgreesWithItsReport(t *testing.T) {
 		t.Fatal(err)
 	}
 	contains(t, got, "no clear difference from b (0.90 to 7.00 times")
+}
+
+func TestAFindingTellsOnlyOfItsVariants(t *testing.T) {
+	bench := planted{blocks: map[string][]float64{"a": steady(300), "b": steady(100), "c": steady(900)}}
+	measured, _ := bench.Measure(t.Context())
+	for variant, ratio := range map[string]float64{"a": 3, "c": 9} {
+		result := measured.Run.Result(variant)
+		result.Baseline, result.Verdict = "b", record.Slower
+		result.Ratio = &record.Estimate{Value: ratio, Low: ratio, High: ratio}
+	}
+	got, err := teach(t, `{{measure}}{{finding "a"}}{{finding "b" "a"}}`, measuredAs{measured: measured},
+		Options{Format: formatText})
+	if err != nil {
+		t.Fatal(err)
+	}
+	contains(t, got, "a takes 300 ns per row", "a is slower than b (3.00x", "!9.00x", "!900")
 }
 
 type measuredAs struct {

@@ -95,7 +95,7 @@ func (s *session) actions() template.FuncMap {
 		"psql": s.psql, "refused": s.refused, "table": s.table, "value": s.value,
 		// Times
 		"ladder": s.ladder, "versus": s.versus, "slower": s.slower, "far": s.far, "fastest": s.fastest,
-		"usually": s.usually, "unusual": unusual, "fit": s.fit, "major": s.major,
+		"usually": s.usually, "unusual": unusual, "fit": s.fit, "major": s.major, "finding": s.finding,
 		// Profiles
 		"costs": s.costs, "costlier": s.costlier, "gap": s.gap, "callers": s.callers,
 		"inside": s.inside, "path": s.path, "lines": s.lines,
