@@ -33,7 +33,7 @@ func steady(ns float64) []float64 { return slices.Repeat([]float64{ns}, 20) }
 func (p planted) Measure(context.Context) (*Measured, error) {
 	run := &record.Run{Unit: "row", Servers: []record.Server{{Version: "18.0", VersionNum: 180000}}}
 	for variant, times := range p.blocks {
-		result := record.Result{Name: variant, Units: 1000, ProfileSamples: 100,
+		result := record.Result{Name: variant, Variant: variant, Units: 1000, ProfileSamples: 100,
 			NsPerUnit: &record.Estimate{Value: times[0], Low: times[0], High: times[0]}}
 		for block, ns := range times {
 			result.Samples = append(result.Samples, record.Sample{
