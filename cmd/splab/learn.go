@@ -16,7 +16,7 @@ func learnCommand() *cobra.Command {
 	var opts lab.LearnOptions
 	cmd := &cobra.Command{
 		Use:   "learn [LESSON]",
-		Short: "Learn SPI's internals on a live server",
+		Short: "Learn about SPI and PL/pgSQL on a live server",
 		Long: `List the lessons, or take one, by its number or name. A lesson shows a little of splab's own
 C and SQL, asks for a prediction, measures for under 20 seconds, and explains your result from
 your own profile. It waits for you only on a terminal.

@@ -12,14 +12,15 @@ import (
 // tutorials has, for each, what its reader must get to see.
 var tutorials = map[string][]string{
 	"docs/slow-function.md": {
-		"is in bill line 7 > discount_for line 5, a Seq Scan on discount (100 calls per run)",
+		"The Seq Scan on discount in discount_for line 5 reads 10,050 rows to keep 1 in each of 100 runs",
+		"Try this: CREATE INDEX ON discount (customer).", "indexed is faster than slow (0.",
 		`ms in "select rate from discount where customer = who"`, "ms in Seq Scan on discount",
-		"indexed reads discount by an Index Scan using discount_customer_idx", "per run less than slow",
+		"same answer, same data",
 	},
 	"docs/slow-extension.md": {
 		"at words.c:25 (psprintf)", `words.c:25: char *word = psprintf("%.*s"`,
 		"of the profile is under psprintf", "longest_word_copying 10 ",
-		"less on new than on old", "words.c:25 (base): char *word = psprintf",
+		"bench is faster on new than on old (0.", "words.c:25 (base): char *word = psprintf",
 	},
 	// The source tree is a stand-in, so the patch changes nothing.
 	"docs/patch-to-mail.md": {
