@@ -8,7 +8,7 @@ PGFILEDESC = "splab_probe - sample and count from inside a backend"
 OBJS = $(patsubst %.c,%.o,$(sort $(wildcard src/*.c src/*/*.c)))
 EXTRA_CLEAN = src/have.h src/syscall_names.inc
 
-REGRESS = count evict keep memory places privileges sampler together
+REGRESS = count evict held keep memory places privileges sampler together
 REGRESS_OPTS = --load-extension=splab_probe
 
 # Before glibc 2.34 the POSIX timers, dlopen() and threads had libraries of their own.

@@ -3,7 +3,7 @@
 -- Every function here checks for a superuser itself, so a GRANT opens nothing.
 
 -- Counts what the requests between these two calls do, and nothing of the calls
--- themselves. meter is 'work', 'cpu', 'memory' or 'syscall'.
+-- themselves. meter is 'work', 'cpu', 'memory', 'syscall', 'peak' or 'holders'.
 CREATE FUNCTION count_start(meter text) RETURNS void
 AS 'MODULE_PATHNAME' LANGUAGE C STRICT;
 
@@ -17,6 +17,14 @@ AS 'MODULE_PATHNAME' LANGUAGE C;
 CREATE FUNCTION count_callers(OUT is_copy bool, OUT calls bigint, OUT bytes bigint, OUT stack bigint[])
 RETURNS SETOF record
 AS 'MODULE_PATHNAME' LANGUAGE C;
+
+-- The memory that the backend holds now, or held at the peak of the last 'peak' or 'holders' window.
+-- A row without a stack is for all the contexts of one name, and counts those. A row with a stack
+-- counts the chunks that it allocated there in a 'holders' window. See src/count/held.c.
+CREATE FUNCTION count_held(at_peak bool, OUT context text, OUT count bigint, OUT bytes bigint,
+  OUT used_bytes bigint, OUT stack bigint[])
+RETURNS SETOF record
+AS 'MODULE_PATHNAME' LANGUAGE C STRICT;
 
 -- Empties shared buffers, and returns how many were in use and had to stay.
 CREATE FUNCTION evict_buffers() RETURNS integer

@@ -94,6 +94,12 @@ test(BufferDesc *buffer)
 #include "varatt.h"
 #endif
 
+/* 14 */
+#ifdef HAVE_STATS_TO_STDERR
+#include "utils/memutils.h"
+int			test = sizeof((TopMemoryContext->methods->stats(NULL, NULL, NULL, NULL, false), 0));
+#endif
+
 /* 17 */
 #ifdef HAVE_ALLOC_FLAGS
 #include "utils/memutils.h"

@@ -11,6 +11,7 @@ reset session authorization;
 select count_start('work');
 select count_stop();
 select count_callers();
+select count_held(false);
 select sampler_start(1000, 8192);
 select sampler_stop();
 select sampler_ticks();

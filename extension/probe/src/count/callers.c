@@ -30,9 +30,6 @@ PG_FUNCTION_INFO_V1(count_callers);
 #include <sys/mman.h>
 #include <unwind.h>
 
-/* Enough to get from a dynahash's allocation out to who used the table. */
-#define DEPTH 8
-
 #define MAX_NODES (1 << 16)
 #define BUCKETS (2 * MAX_NODES)
 
@@ -58,6 +55,7 @@ typedef struct Frame
 
 typedef struct Tree
 {
+	unsigned	depth;			/* the frames that are kept of each stack */
 	uint32		nnodes;
 	uint32		ntouched;
 	uint32		buckets[BUCKETS];	/* of nodes; 0 is empty */
@@ -74,18 +72,19 @@ typedef struct Unwound
 	const char *frame;			/* the wrapper's */
 	const char *below;			/* that of the frame before */
 	unsigned	depth;
-	uintptr_t	addresses[DEPTH];
-	uint32		offsets[DEPTH];
+	uintptr_t	addresses[MAX_CALLER_DEPTH];
+	uint32		offsets[MAX_CALLER_DEPTH];
 } Unwound;
 
 /* Forget the last window's callers. */
 void
-callers_begin(void)
+callers_begin(unsigned depth)
 {
 	if (tree != NULL)
 		munmap(tree, sizeof(Tree));
 	tree = NULL;				/* in case there is no room for another */
 	tree = probe_map(sizeof(Tree));
+	tree->depth = depth;
 	tree->nnodes = REQUEST_KINDS;
 	/* The kernel puts these bytes above the first frame. */
 	stack_top = (const char *) getauxval(AT_RANDOM);
@@ -152,7 +151,7 @@ visit_frame(struct _Unwind_Context *context, void *arg)
 	path->below = top;
 	path->offsets[path->depth] = NEXT_NONE;
 	path->addresses[path->depth++] = address;
-	return path->depth == DEPTH ? _URC_END_OF_STACK : _URC_NO_REASON;
+	return path->depth == tree->depth ? _URC_END_OF_STACK : _URC_NO_REASON;
 }
 
 /* Unwind the stack, add its path to the tree, and return the last node. */
@@ -179,10 +178,15 @@ learn_path(uint32 root, const char *frame)
 	return at;
 }
 
-static uint32
-follow_path(uint32 root, uintptr_t address, const char *frame)
+/*
+ * The node for the present stack. from is the wrapper's return address, and
+ * frame its canonical frame address.
+ */
+uint32
+callers_find(RequestKind kind, uintptr_t from, const char *frame)
 {
-	uint32		at = root;
+	uint32		at = kind;
+	uintptr_t	address = from;
 
 	for (;;)
 	{
@@ -199,14 +203,14 @@ follow_path(uint32 root, uintptr_t address, const char *frame)
 		address = ((const uintptr_t *) (frame + next))[-1];
 	}
 	/* In a full tree, the call goes to as much of its path as is there. */
-	return tree->nnodes + DEPTH > MAX_NODES ? at : learn_path(root, frame);
+	return tree->nnodes + tree->depth > MAX_NODES ? at : learn_path(kind, frame);
 }
 
-/* from is the wrapper's return address, and frame its canonical frame address. */
+/* Counts one request for the present stack. */
 void
 callers_note(RequestKind kind, Size size, uintptr_t from, const char *frame)
 {
-	uint32		at = follow_path(kind, from, frame);
+	uint32		at = callers_find(kind, from, frame);
 	Amount	   *pending = &tree->nodes[at].pending;
 
 	if (pending->calls++ == 0)
@@ -231,23 +235,34 @@ callers_settle(bool keep)
 	}
 }
 
+/* A node's addresses as a bigint[], the innermost first. */
+Datum
+callers_stack(uint32 caller)
+{
+	Datum		stack[MAX_CALLER_DEPTH];
+	Datum	   *innermost = stack + MAX_CALLER_DEPTH;
+
+	/* A return address may be past its function's end; the call is not. */
+	for (uint32 at = caller; tree != NULL && at >= REQUEST_KINDS; at = tree->nodes[at].parent)
+		*--innermost = Int64GetDatum(tree->nodes[at].address - 1);
+	return PointerGetDatum(construct_array(innermost, stack + MAX_CALLER_DEPTH - innermost,
+										   INT8OID, sizeof(int64), true, 'd'));
+}
+
 static void
 emit_node(uint32 at)
 {
 	Amount		amount = tree->nodes[at].settled;
-	Datum		stack[DEPTH];
-	int			depth = 0;
+	uint32		root = at;
 	Datum		values[4];
 	bool		nulls[lengthof(values)] = {0};
 
-	/* A return address may be past its function's end; the call is not. */
-	for (; at >= REQUEST_KINDS; at = tree->nodes[at].parent)
-		stack[DEPTH - ++depth] = Int64GetDatum(tree->nodes[at].address - 1);
-	values[0] = BoolGetDatum(at == COPY);
+	while (root >= REQUEST_KINDS)
+		root = tree->nodes[root].parent;
+	values[0] = BoolGetDatum(root == COPY);
 	values[1] = Int64GetDatum(amount.calls);
 	values[2] = Int64GetDatum(amount.bytes);
-	values[3] = PointerGetDatum(construct_array(stack + DEPTH - depth, depth,
-												INT8OID, sizeof(int64), true, 'd'));
+	values[3] = callers_stack(at);
 	count_put_row(values, nulls);
 }
 

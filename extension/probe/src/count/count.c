@@ -23,7 +23,9 @@
 #include "core/workers.h"
 #include "count/count.h"
 
-static const Meter *const meters[] = {&work_meter, &cpu_meter, &memory_meter, &syscall_meter};
+static const Meter *const meters[] = {
+	&work_meter, &cpu_meter, &memory_meter, &syscall_meter, &peak_meter, &holders_meter
+};
 
 static const Meter *running;	/* NULL between windows */
 static bool window_open;
@@ -52,7 +54,7 @@ find_meter(const char *name)
 	ereport(ERROR,
 			(errcode(ERRCODE_INVALID_PARAMETER_VALUE),
 			 errmsg("unknown meter \"%s\"", name),
-			 errhint("The meters are \"work\", \"cpu\", \"memory\" and \"syscall\".")));
+			 errhint("The meters are \"work\", \"cpu\", \"memory\", \"syscall\", \"peak\" and \"holders\".")));
 	return NULL;				/* keep compiler quiet */
 }
 

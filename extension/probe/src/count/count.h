@@ -33,6 +33,8 @@ extern INTERNAL const Meter work_meter;
 extern INTERNAL const Meter cpu_meter;
 extern INTERNAL const Meter memory_meter;
 extern INTERNAL const Meter syscall_meter;
+extern INTERNAL const Meter peak_meter;
+extern INTERNAL const Meter holders_meter;
 
 /* count.c. A parallel worker runs the meter that its leader has ordered, until it exits. */
 extern INTERNAL void count_for_leader(Orders *orders);

@@ -13,7 +13,6 @@
 
 #include "count/count.h"
 #include "count/memory.h"
-#include "have.h"
 
 enum
 {
@@ -38,23 +37,8 @@ static const char *const names[MEMORY_COUNTS] = {
 #include <dlfcn.h>
 #include <pthread.h>
 
-/* The methods' signatures. Each has an argument called size. */
-#ifdef HAVE_ALLOC_FLAGS
-#define AND_FLAGS_PARAMETER , int flags
-#define AND_FLAGS , flags
-#else
-#define AND_FLAGS_PARAMETER
-#define AND_FLAGS
-#endif
-#ifdef HAVE_REALLOC_CONTEXT
-#define CHUNK_PARAMETERS MemoryContext context, void *pointer
-#define CHUNK context, pointer
-#else
-#define CHUNK_PARAMETERS void *pointer
-#define CHUNK pointer
-#endif
-
-#define CONTEXT_KINDS 4
+/* Enough frames to get from a dynahash's allocation out to who used the table. */
+#define CALLER_DEPTH 8
 
 static MemoryContextMethods real_methods[CONTEXT_KINDS];
 
@@ -152,40 +136,12 @@ load_library(const char *file, int mode)
 	return library;
 }
 
-/* No table of methods is exported, but a context leads to that of its kind. */
-static void
-wrap_methods(int kind, MemoryContext example)
-{
-	MemoryContextMethods *methods = (MemoryContextMethods *) example->methods;
-
-	MemoryContextDelete(example);
-	real_methods[kind] = *methods;
-	patched &= patch_word((void **) &methods->alloc, wrappers[kind].alloc);
-	patched &= patch_word((void **) &methods->realloc, wrappers[kind].realloc);
-	patched &= patch_word((void **) &methods->delete_context, wrappers[kind].delete_context);
-}
-
 static void
 memory_start(void)
 {
-	MemoryContext parent = CurrentMemoryContext;
-	MemoryContext examples[] = {
-		AllocSetContextCreate(parent, "splab", ALLOCSET_DEFAULT_SIZES),
-		SlabContextCreate(parent, "splab", SLAB_DEFAULT_BLOCK_SIZE, sizeof(int64)),
-#ifdef HAVE_GENERATION_SIZES
-		GenerationContextCreate(parent, "splab", ALLOCSET_DEFAULT_SIZES),
-#else
-		GenerationContextCreate(parent, "splab", SLAB_DEFAULT_BLOCK_SIZE),
-#endif
-#ifdef HAVE_BUMP_CONTEXT
-		BumpContextCreate(parent, "splab", ALLOCSET_DEFAULT_SIZES),
-#endif
-	};
-
-	callers_begin();
+	callers_begin(CALLER_DEPTH);
 	patched = patch_imports(interposers, lengthof(interposers));
-	for (size_t kind = 0; kind < lengthof(examples); kind++)
-		wrap_methods(kind, examples[kind]);
+	patched &= patch_methods(wrappers, real_methods);
 	backend = pthread_self();
 	window_open = false;
 	counting = true;
@@ -195,21 +151,9 @@ static int64
 count_live_contexts(void)
 {
 	int64		count = 0;
-	MemoryContext at = TopMemoryContext;
 
-	while (at != NULL)
-	{
+	for (MemoryContext at = TopMemoryContext; at != NULL; at = next_context(at))
 		count++;
-		if (at->firstchild != NULL)
-		{
-			at = at->firstchild;
-			continue;
-		}
-		while (at != NULL && at->nextchild == NULL)
-			at = at->parent;
-		if (at != NULL)
-			at = at->nextchild;
-	}
 	return count;
 }
 

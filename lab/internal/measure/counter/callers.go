@@ -46,39 +46,54 @@ func readStacks(
 	if err != nil {
 		return nil, err
 	}
+	stacks := newStacks(space, work)
+	for _, row := range rows {
+		var numbers []int64
+		for field := range strings.FieldsSeq(row[0]) {
+			number, err := strconv.ParseInt(field, 10, 64)
+			if err != nil {
+				return nil, fmt.Errorf("count_callers returned %.80q: %w", row[0], err)
+			}
+			numbers = append(numbers, number)
+		}
+		stacks.add(numbers[0], numbers[1], numbers[2:])
+		total.Add(record.Amount{Calls: -float64(numbers[0]), Bytes: -float64(numbers[1])})
+	}
+	if total.Calls > 0 {
+		s := stacks.add(int64(total.Calls), int64(total.Bytes), nil)
+		s.Location = append(s.Location, stacks.builder.Location(record.Site{Name: record.Workers}))
+	}
+	return stacks.builder.Profile, nil
+}
+
+// stacks builds a profile of calls and bytes from the addresses that the probe gives.
+type stacks struct {
+	builder *record.ProfileBuilder
+	space   symbol.AddressSpace
+	leaf    *profile.Location
+}
+
+func newStacks(space symbol.AddressSpace, work string) stacks {
 	builder := record.NewProfileBuilder()
 	p := builder.Profile
 	p.SampleType = []*profile.ValueType{{Type: "calls", Unit: "count"}, {Type: "bytes", Unit: "bytes"}}
 	record.NoteSampler(p, memoryMeter.name)
 	leaf := builder.Location(record.Site{Region: record.Region{File: "postgres"}, Name: work})
-	for _, row := range rows {
-		s := &profile.Sample{Location: []*profile.Location{leaf}}
-		for i, field := range strings.Fields(row[0]) {
-			number, err := strconv.ParseInt(field, 10, 64)
-			if err != nil {
-				return nil, fmt.Errorf("count_callers returned %.80q: %w", row[0], err)
-			}
-			if i < len(p.SampleType) {
-				s.Value = append(s.Value, number)
-				continue
-			}
-			// Code that is mapped no more was the JIT compiler's, and went with its query.
-			place := record.Site{Name: record.Generated}
-			if region, mapped := space.Find(uint64(number)); mapped {
-				place = record.Site{Region: region, Address: uint64(number)}
-			}
-			s.Location = append(s.Location, builder.Location(place))
+	return stacks{builder, space, leaf}
+}
+
+func (b stacks) add(calls, bytes int64, addresses []int64) *profile.Sample {
+	s := &profile.Sample{Location: []*profile.Location{b.leaf}, Value: []int64{calls, bytes}}
+	for _, address := range addresses {
+		// Code that is mapped no more was the JIT compiler's, and went with its query.
+		place := record.Site{Name: record.Generated}
+		if region, mapped := b.space.Find(uint64(address)); mapped {
+			place = record.Site{Region: region, Address: uint64(address)}
 		}
-		p.Sample = append(p.Sample, s)
-		total.Add(record.Amount{Calls: -float64(s.Value[0]), Bytes: -float64(s.Value[1])})
+		s.Location = append(s.Location, b.builder.Location(place))
 	}
-	if total.Calls > 0 {
-		p.Sample = append(p.Sample, &profile.Sample{
-			Location: []*profile.Location{leaf, builder.Location(record.Site{Name: record.Workers})},
-			Value:    []int64{int64(total.Calls), int64(total.Bytes)},
-		})
-	}
-	return p, nil
+	b.builder.Profile.Sample = append(b.builder.Profile.Sample, s)
+	return s
 }
 
 // name gives the stacks their functions.

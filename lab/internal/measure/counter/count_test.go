@@ -37,6 +37,7 @@ func testVersions(t *testing.T, specs ...string) {
 			t.Run("known requests", f.testKnownRequests)
 			t.Run("SPI's requests", f.testRequestsOfSPI)
 			t.Run("wrappers go", f.testWrappersGo)
+			t.Run("growth within room", f.testGrowthWithinRoom)
 			t.Run("many stacks", f.testManyStacks)
 			t.Run("a module loaded late", f.testModuleLoadedLate)
 			t.Run("parallel workers", f.testParallelWorkers)

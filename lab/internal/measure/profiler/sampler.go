@@ -126,6 +126,9 @@ func newSampler(srv cluster.Server) (*Sampler, error) {
 // Mode is Perf or Self.
 func (s *Sampler) Mode() Mode { return s.method.mode() }
 
+// Symbols has the modules that the profiles have needed so far.
+func (s *Sampler) Symbols() *symbol.Resolver { return s.symbols }
+
 // NoPerf says why Auto did not take perf, and how to fix that. Else it is nil.
 func (s *Sampler) NoPerf() error { return s.noPerf }
 

@@ -1,0 +1,39 @@
+package session
+
+import (
+	"context"
+
+	"splab/lab/internal/measure"
+	"splab/lab/internal/measure/counter"
+	"splab/lab/internal/measure/symbol"
+	"splab/lab/internal/record"
+	"splab/lab/internal/server/build"
+	"splab/lab/internal/server/wire"
+)
+
+const hasFunctionsInC = `
+select exists (select from pg_catalog.pg_proc p join pg_catalog.pg_language l on l.oid = p.prolang
+  where p.oid >= 16384 and l.lanname = 'c' and p.probin !~ 'splab_') as found`
+
+// watchMemory finds the memory that piles up in a result's backend. If the server refuses, it finds none.
+func (p *profiling) watchMemory(
+	ctx context.Context, r *result, symbols *symbol.Resolver,
+) (record.MemoryGrowth, error) {
+	if r.Pgbench != nil || r.site.Server.Extension(build.Probe) != nil {
+		return record.MemoryGrowth{}, nil
+	}
+	found, err := r.site.Value(ctx, r.home().Name, hasFunctionsInC)
+	callsC := found == "t"
+	if lifetime := r.recipe.Lifetime; err != nil || !callsC && lifetime > 0 && lifetime < counter.FewestForGrowth {
+		return record.MemoryGrowth{}, err
+	}
+	open := func(ctx context.Context) (measure.Backend, error) {
+		return r.open(ctx, r.recipe, anyCPU, uint64(p.opts.Seed))
+	}
+	growth, err := counter.Growth(ctx, counter.Result{Server: r.site.Server, Open: open, Symbols: symbols}, callsC)
+	if wire.IsRefusal(err) {
+		p.opts.Progress.Notef("the memory of %s was not watched: %v", r.key, err)
+		return record.MemoryGrowth{}, nil
+	}
+	return growth, err
+}
