@@ -27,9 +27,10 @@
 typedef struct Entry
 {
 	uintptr_t	key;
-	uint64		epoch;
+	Size		size;			/* for a context, that of its chunks */
+	uint32		epoch;
 	/* The rest is for a chunk. */
-	Size		size;
+	uint32		request;		/* in which it was allocated */
 	uint32		context;		/* its context's entry, or 0 once it is freed */
 	uint32		caller;
 } Entry;
@@ -37,6 +38,9 @@ typedef struct Entry
 /* Entry 0 is not used. */
 typedef struct Table
 {
+	void		(*grown) (int64 bytes);
+	int64		bytes;			/* of all the chunks that are still allocated */
+	uint32		request;		/* the present one */
 	uint32		last;
 	uint32		buckets[BUCKETS];
 	Entry		entries[MAX_ENTRIES];
@@ -65,28 +69,43 @@ find_entry(uintptr_t key, bool add)
 	return *bucket;
 }
 
+static bool
+is_allocated(const Entry *chunk)
+{
+	return chunk->context != 0 && chunk->epoch == table->entries[chunk->context].epoch;
+}
+
 static void
 note_chunk(void *pointer, MemoryContext context, Size size, uintptr_t from, const char *frame)
 {
+	uint32		owner = find_entry(CONTEXT_KEY(context), true);
 	uint32		found = find_entry((uintptr_t) pointer, true);
 	Entry	   *chunk;
 
-	if (found == 0)
+	if (owner == 0 || found == 0)
 		return;
 	chunk = &table->entries[found];
-	chunk->context = find_entry(CONTEXT_KEY(context), true);
-	chunk->epoch = table->entries[chunk->context].epoch;
 	chunk->size = size;
+	chunk->epoch = table->entries[owner].epoch;
+	chunk->request = table->request;
+	chunk->context = owner;
 	chunk->caller = callers_find(ALLOCATION, from, frame);
+	table->entries[owner].size += size;
+	table->grown(table->bytes += size);
 }
 
 static void
 note_free(void *pointer)
 {
 	uint32		found = find_entry((uintptr_t) pointer, false);
+	Entry	   *chunk;
 
-	if (found != 0)
-		table->entries[found].context = 0;
+	if (found == 0 || !is_allocated(&table->entries[found]))
+		return;
+	chunk = &table->entries[found];
+	table->bytes -= chunk->size;
+	table->entries[chunk->context].size -= chunk->size;
+	chunk->context = 0;
 }
 
 static void
@@ -94,8 +113,11 @@ note_reset(MemoryContext context)
 {
 	uint32		found = find_entry(CONTEXT_KEY(context), false);
 
-	if (found != 0)
-		table->entries[found].epoch++;
+	if (found == 0)
+		return;
+	table->bytes -= table->entries[found].size;
+	table->entries[found].size = 0;
+	table->entries[found].epoch++;
 }
 
 #define NOTE_CHUNK(pointer, context, size) \
@@ -150,13 +172,15 @@ DEFINE_WRAPPERS(3)
 
 static const MemoryContextMethods wrappers[CONTEXT_KINDS] = {WRAPPERS(0), WRAPPERS(1), WRAPPERS(2), WRAPPERS(3)};
 
+/* grown is told the bytes of all the followed chunks after each allocation, and must not allocate. */
 void
-chunks_begin(void)
+chunks_begin(void (*grown) (int64 bytes))
 {
 	Table	   *empty;
 
 	callers_begin(MAX_CALLER_DEPTH);
 	empty = probe_map(sizeof(Table));
+	empty->grown = grown;
 	if (patch_methods(wrappers, real_methods))
 		table = empty;
 	else
@@ -173,15 +197,21 @@ chunks_end(void)
 }
 
 void
-chunks_visit(ChunkVisitor visit, void *arg)
+chunks_end_request(void)
+{
+	if (table != NULL)
+		table->request++;
+}
+
+void
+chunks_visit(ChunkVisitor visit, void *arg, bool with_this_request)
 {
 	for (uint32 i = 1; table != NULL && i <= table->last; i++)
 	{
 		const Entry *chunk = &table->entries[i];
-		const Entry *context = &table->entries[chunk->context];
 
-		if (chunk->context != 0 && chunk->epoch == context->epoch)
-			visit(arg, CONTEXT_AT(context->key), chunk->caller, chunk->size);
+		if (is_allocated(chunk) && (with_this_request || chunk->request != table->request))
+			visit(arg, CONTEXT_AT(table->entries[chunk->context].key), chunk->caller, chunk->size);
 	}
 }
 

@@ -5,7 +5,8 @@
  * A census adds that up at one moment. The "peak" meter takes a census whenever
  * the server has an eighth more from malloc() than at the last one. That costs
  * little, as a context calls malloc() only for whole blocks. The "holders" meter
- * also follows each chunk, so that a census can say who allocated the memory.
+ * goes by the bytes of the chunks instead. It follows each of those, which is
+ * slower, so that a census can say who allocated the memory.
  * Neither meter has counts: count_held() gives what they found.
  */
 #include "postgres.h"
@@ -30,8 +31,8 @@ PG_FUNCTION_INFO_V1(count_held);
 /* The caller of a row that is for whole contexts. */
 #define NO_CALLER PG_UINT32_MAX
 
-/* The bytes from malloc() at which a window takes its first census. */
-#define LEAST_PEAK (512 * 1024)
+/* The bytes at which a window takes its first census. */
+#define LEAST_PEAK (64 * 1024)
 
 typedef struct Row
 {
@@ -123,7 +124,17 @@ take_census(Census *census)
 #endif
 		add_to_row(census, at, NO_CALLER, space.totalspace, space.totalspace - space.freespace);
 	}
-	chunks_visit(add_chunk, census);
+	/* The request that asks for the present census is no part of what is measured. */
+	chunks_visit(add_chunk, census, census == peak);
+}
+
+static void
+note_level(int64 bytes)
+{
+	if (bytes < next_census)
+		return;
+	next_census = bytes + bytes / 8;
+	take_census(peak);
 }
 
 /* A library may have threads, and may have kept a wrapper's address. */
@@ -139,11 +150,8 @@ watched_malloc(size_t size)
 {
 	void	   *block = malloc(size);
 
-	if (is_watched() && (malloced += malloc_usable_size(block)) >= next_census)
-	{
-		next_census = malloced + malloced / 8;
-		take_census(peak);
-	}
+	if (is_watched())
+		note_level(malloced += malloc_usable_size(block));
 	return block;
 }
 
@@ -182,12 +190,18 @@ map_censuses(void)
 }
 
 static void
-peak_start(void)
+forget_peak(void)
 {
 	map_censuses();
 	peak->nrows = 0;
-	malloced = 0;
 	next_census = LEAST_PEAK;
+}
+
+static void
+peak_start(void)
+{
+	forget_peak();
+	malloced = 0;
 	backend = pthread_self();
 	watching = patch_imports(interposers, lengthof(interposers));
 }
@@ -195,10 +209,8 @@ peak_start(void)
 static void
 holders_start(void)
 {
-	/* What can fail comes before anything is patched. */
-	map_censuses();
-	chunks_begin();
-	peak_start();
+	forget_peak();
+	chunks_begin(note_level);
 }
 
 static void
@@ -245,8 +257,11 @@ held_stop(void)
 #endif							/* MEMORY_METER_SUPPORTED */
 
 static void
-read_nothing(Reading *now)
+held_read(Reading *now)
 {
+#ifdef MEMORY_METER_SUPPORTED
+	chunks_end_request();
+#endif
 }
 
 static void
@@ -254,8 +269,8 @@ report_nothing(const Reading *before, const Reading *after)
 {
 }
 
-const Meter peak_meter = {"peak", peak_start, read_nothing, held_stop, report_nothing};
-const Meter holders_meter = {"holders", holders_start, read_nothing, held_stop, report_nothing};
+const Meter peak_meter = {"peak", peak_start, held_read, held_stop, report_nothing};
+const Meter holders_meter = {"holders", holders_start, held_read, held_stop, report_nothing};
 
 Datum
 count_held(PG_FUNCTION_ARGS)

@@ -69,13 +69,14 @@ extern INTERNAL Datum callers_stack(uint32 caller);
 
 #define MAX_CALLER_DEPTH 16
 
-/* chunks.c. It follows the chunks that are allocated between these two calls. */
-extern INTERNAL void chunks_begin(void);
+/* chunks.c. It follows the chunks that are allocated between its begin and its end. */
+extern INTERNAL void chunks_begin(void (*grown) (int64 bytes));
 extern INTERNAL void chunks_end(void);
+extern INTERNAL void chunks_end_request(void);
 
 /* Visits each of those chunks that is still allocated. caller is from callers_find(). */
 typedef void (*ChunkVisitor) (void *arg, MemoryContext context, uint32 caller, Size size);
-extern INTERNAL void chunks_visit(ChunkVisitor visit, void *arg);
+extern INTERNAL void chunks_visit(ChunkVisitor visit, void *arg, bool with_this_request);
 
 #endif							/* supported platform */
 #endif							/* SPLAB_COUNT_MEMORY_H */
