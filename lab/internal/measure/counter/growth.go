@@ -38,7 +38,11 @@ func Growth(ctx context.Context, result Result, callsC bool) (found record.Memor
 		return found, err
 	}
 	w := &watch{Result: result, backend: backend}
-	defer func() { w.backend.Close() }()
+	defer func() {
+		if w.backend != nil {
+			w.backend.Close()
+		}
+	}()
 
 	peak, err := w.peakOf(ctx, peakMeter)
 	if err == nil {
@@ -89,11 +93,12 @@ func piledUp(peak census) map[string]record.Amount {
 
 func (w *watch) atPeak(ctx context.Context) (record.HeldMemory, error) {
 	if measure.IsSpent(w.backend) {
+		w.backend.Close() // first, as its data may be dropped to make way
 		next, err := w.Open(ctx)
 		if err != nil {
+			w.backend = nil
 			return record.HeldMemory{}, err
 		}
-		w.backend.Close()
 		w.backend = next
 	}
 	peak, err := w.peakOf(ctx, holdersMeter)

@@ -17,20 +17,25 @@ select exists (select from pg_catalog.pg_proc p join pg_catalog.pg_language l on
 
 // watchMemory finds the memory that piles up in a result's backend. If the server refuses, it finds none.
 func (p *profiling) watchMemory(
-	ctx context.Context, r *result, symbols *symbol.Resolver,
+	ctx context.Context, r *result, data *spareData, symbols *symbol.Resolver,
 ) (record.MemoryGrowth, error) {
 	if r.Pgbench != nil || r.site.Server.Extension(build.Probe) != nil {
 		return record.MemoryGrowth{}, nil
 	}
 	found, err := r.site.Value(ctx, r.home().Name, hasFunctionsInC)
 	callsC := found == "t"
-	if lifetime := r.recipe.Lifetime; err != nil || !callsC && lifetime > 0 && lifetime < counter.FewestForGrowth {
+	needed := counter.FewestForGrowth
+	if lifetime := r.recipe.Lifetime; lifetime > 0 && lifetime < needed {
+		needed = 1 // which shows only the peak within an execution
+	}
+	if err != nil || needed == 1 && !callsC {
 		return record.MemoryGrowth{}, err
 	}
 	open := func(ctx context.Context) (measure.Backend, error) {
-		return r.open(ctx, r.recipe, anyCPU, uint64(p.opts.Seed))
+		return data.open(ctx, needed, uint64(p.opts.Seed))
 	}
-	growth, err := counter.Growth(ctx, counter.Result{Server: r.site.Server, Open: open, Symbols: symbols}, callsC)
+	watched := counter.Result{Server: r.site.Server, Open: open, Symbols: symbols}
+	growth, err := counter.Growth(ctx, watched, callsC)
 	if wire.IsRefusal(err) {
 		p.opts.Progress.Notef("the memory of %s was not watched: %v", r.key, err)
 		return record.MemoryGrowth{}, nil
