@@ -77,4 +77,10 @@ func TestSlowMemoryGrowthIsRaisedOnlyWherePlanted(t *testing.T) {
 			t.Errorf("%s should say %q", c.name, c.says)
 		}
 	}
+	var report strings.Builder
+	must(t, run.Report(&report, ReportOptions{}))
+	words := strings.Join(strings.Fields(report.String()), " ")
+	if !strings.Contains(words, "look_up allocates it") || strings.Contains(words, "(0% of") {
+		t.Errorf("the short report is:\n%s", &report)
+	}
 }

@@ -75,7 +75,7 @@ func CauseOf(run *record.Run, result *record.Result) Cause {
 func causeOfTime(result *record.Result) Cause {
 	const mostOfTime = 0.5
 	c := Cause{In: result}
-	if len(result.Diagnoses) > 0 {
+	if len(result.Diagnoses) > 0 && result.Diagnoses[0].Share > 0 {
 		c.Diagnosis = &result.Diagnoses[0]
 	}
 	hotspot := result.Hotspot
@@ -179,7 +179,7 @@ func diagnosisOfGap(slower, faster *record.Result) (chosen *record.Diagnosis) {
 		}
 		return ns
 	}
-	most := leastOfGap * (slower.Ns() - faster.Ns())
+	most := max(0, leastOfGap*(slower.Ns()-faster.Ns()))
 	for i, d := range slower.Diagnoses {
 		if ns := min(d.Share*slower.Ns(), lost(slower, d.Code)-lost(faster, d.Code)); ns > most {
 			chosen, most = &slower.Diagnoses[i], ns

@@ -61,3 +61,13 @@ func TestTheCauseOfAGap(t *testing.T) {
 		}
 	}
 }
+
+func TestMemoryGrowthIsNoCauseOfATime(t *testing.T) {
+	result := &record.Result{
+		Costs:     []record.Cost{{Category: "executor", Share: 1}},
+		Diagnoses: []record.Diagnosis{{Code: "memory_growth"}},
+	}
+	if c := causeOfTime(result); c.Kind != InCategories || c.Diagnosis != nil {
+		t.Errorf("the cause is %+v", c)
+	}
+}

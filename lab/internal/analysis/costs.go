@@ -121,6 +121,7 @@ func addCosts(run *record.Run, seen record.Observed) []record.Diagnostic {
 		result.CPUNsPerUnit = explained.CPUNsPerUnit
 		result.Hotspot = explained.Hotspot
 		addSQL(result, SourceOf(run, result, profiled.Profile), profiled.Inspection)
+		result.Diagnoses = append(result.Diagnoses, diagnose.InMemory(profiled.Memory)...)
 		result.Functions = largest(explained.Functions)
 		result.Sampler = profiled.Sampler
 		result.ProfileSamples = explained.Samples

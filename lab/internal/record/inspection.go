@@ -69,7 +69,7 @@ type Diagnosis struct {
 	Code DiagnosisCode `json:"code"`
 	// At is a line of the user's file, as in "shop.sql:12". It is empty if that is not known.
 	At string `json:"at"`
-	// Share is of the result's time. No time is in two diagnoses.
+	// Share is of the result's time. No time is in two diagnoses. One about memory has none.
 	Share float64 `json:"share"`
 	// Text is a sentence without its full stop, and Fix is an imperative in lower case.
 	Text string `json:"text"`

@@ -127,6 +127,7 @@ type Profiled struct {
 	Sampler string
 	// Inspection is empty if the result could not be inspected.
 	Inspection Inspection
+	Memory     MemoryGrowth
 }
 
 // Counts has the counts of each result that was counted.

@@ -8,6 +8,7 @@
 //	functions.go  rules about functions and their lines
 //	statements.go rules about statements within functions
 //	server.go     rules about waits, triggers and large values
+//	memory.go     memory that piles up, which is measured apart from the profile
 //
 // A rule suspects some of a profile's stacks. Each stack goes to the first suspicion that takes it and has
 // a notable share of the time, so no time is in two diagnoses.

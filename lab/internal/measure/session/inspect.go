@@ -17,21 +17,22 @@ import (
 // inspect gives the details of the plans in a profile whose SQL no longer has the user's data. If the server
 // refuses, the profile does without them.
 func (p *profiling) inspect(
-	ctx context.Context, r *result, profiled record.Execution,
+	ctx context.Context, r *result, data *spareData, profiled record.Execution,
 ) (record.Inspection, error) {
 	// The warm-up brings cached plans to their final form. A long execution seldom has plans that need it.
 	const longestWarmed = 20 * time.Millisecond
 	if r.Pgbench != nil || r.site.Server.Extension(build.Probe) != nil || !inspect.IsWorthwhile(profiled) {
 		return record.Inspection{}, nil
 	}
-	open := r.openWarm
-	if r.facts.Execution > longestWarmed || r.recipe.Lifetime == 1 {
-		open = r.open
-	}
 	var inspection record.Inspection
-	b, err := open(ctx, r.recipe, anyCPU, uint64(p.opts.Seed))
+	b, err := data.open(ctx, 1, uint64(p.opts.Seed))
 	if err == nil {
-		inspection, err = inspect.Run(ctx, b, profiled)
+		if r.facts.Execution <= longestWarmed && r.recipe.Lifetime != 1 {
+			err = b.warm(ctx, r.recipe)
+		}
+		if err == nil {
+			inspection, err = inspect.Run(ctx, b, profiled)
+		}
 		b.Close()
 	}
 	if wire.IsRefusal(err) {

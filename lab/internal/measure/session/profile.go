@@ -125,12 +125,17 @@ func (p *profiling) run(ctx context.Context) error {
 		})
 		recorded, err := p.record(ctx, sampler, r)
 		profiled := record.Profiled{Profile: recorded, Sampler: string(sampler.Mode())}
+		data := &spareData{result: r}
 		if err == nil {
 			err = r.hideData(ctx, recorded)
 		}
 		if err == nil {
-			profiled.Inspection, err = p.inspect(ctx, r, record.ExecutionOf(recorded))
+			profiled.Inspection, err = p.inspect(ctx, r, data, record.ExecutionOf(recorded))
 		}
+		if err == nil {
+			profiled.Memory, err = p.watchMemory(ctx, r, data, sampler.Symbols())
+		}
+		data.end()
 		if err == nil {
 			p.profiles.Of[r.key] = profiled
 		} else if err := p.recover(ctx, r, err); err != nil {

@@ -96,8 +96,11 @@ func (r *run) diagnoses() doc.Section {
 			found = first(slices.DeleteFunc(slices.Clone(found), isTold), mostInShort)
 		}
 		for _, d := range found {
-			list = append(list, diagnosed(d, res.Name+"'s")+". Try this: "+d.Fix+".")
+			if d.Share > 0 {
+				list = append(list, diagnosed(d, res.Name+"'s")+". Try this: "+d.Fix+".")
+			}
 		}
+		list = append(list, r.memoryDiagnoses(res)...)
 	}
 	title := "Diagnoses"
 	if !r.Full && r.found.Cause.Kind == analysis.Diagnosed {
