@@ -30,7 +30,7 @@ var memoryCases = []struct{ name, sql, says string }{
 	{"kept", "select remember(true)", `^leaky.c:29 The backend keeps 1[34]\d bytes more after each execution, ` +
 		`in TopMemoryContext, .*; remember allocates it\. in remember, free`},
 	{"freed", "select remember(false)", ""},
-	{"endless_cache", "select count(enter(nextval('serial')::int)) from generate_series(1, 100)",
+	{"endless_cache", "select count(enter(nextval('serial')::int)) from generate_series(1, 1000)",
 		`in leaky cache, .*; enter allocates it`},
 	{"small_cache", "select enter((nextval('serial') % 20)::int)", ""},
 	{"plans", "select look_up(true)", `in (CachedPlan\w*|SPI Plan) and \d other contexts, .* look_up allocates ` +

@@ -1,0 +1,39 @@
+package diagnose
+
+import (
+	"strings"
+	"testing"
+
+	"splab/lab/internal/analysis/attribute"
+	"splab/lab/internal/record"
+)
+
+func TestTheServersCachesAreNoLeak(t *testing.T) {
+	holder := func(context, owner string, bytes float64, categories ...string) attribute.Holder {
+		return attribute.Holder{
+			Context: context, Owner: owner, Asker: "asker", Categories: categories,
+			Amount: record.Amount{Calls: 1, Bytes: bytes},
+		}
+	}
+	const cache = "CacheMemoryContext"
+	catalog := holder(cache, "", 300, "tuple", "catalog")
+	for name, c := range map[string]struct {
+		holders []attribute.Holder
+		says    string
+	}{
+		"the catalog":                  {[]attribute.Holder{catalog}, ""},
+		"the catalog, for a module":    {[]attribute.Holder{holder(cache, "mine", 300, "tuple", "catalog")}, ""},
+		"statistics":                   {[]attribute.Holder{holder(cache, "", 300, "backend", "executor")}, ""},
+		"a function's plan":            {[]attribute.Holder{holder("CachedPlan", "", 300, "plan", "spi")}, ""},
+		"a cut stack beside the cache": {[]attribute.Holder{catalog, holder(cache, "", 100, "parse")}, ""},
+		"the server's own leak": {
+			[]attribute.Holder{holder(cache, "", 100, "executor", "interpreter")}, "keeps 1,000 bytes more",
+		},
+		"a leak beside the cache": {[]attribute.Holder{catalog, holder(cache, "mine", 100)}, "keeps 250 bytes more"},
+	} {
+		found := keptMemory(map[string]record.Amount{c.holders[0].Context: {Bytes: 1000}}, c.holders, 100)
+		if len(found) != min(1, len(c.says)) || len(found) > 0 && !strings.Contains(found[0].Text, c.says) {
+			t.Errorf("%s gives %+v", name, found)
+		}
+	}
+}
