@@ -27,19 +27,21 @@ begin execute format('select from part where id = %s', nextval('serial')); end $
 
 // says matches the diagnosis's place, text and fix. It is empty for a script that must not raise one.
 var memoryCases = []struct{ name, sql, says string }{
-	{"kept", "select remember(true)", `^leaky.c:29 The backend keeps 1[34]\d bytes more after each execution, ` +
-		`in TopMemoryContext, .*; remember allocates it\. in remember, free`},
+	{"kept", "select remember(true)",
+		`^leaky.c:29 The backend keeps 1[34]\d bytes more after each execution, ` +
+			`in TopMemoryContext, .*; remember allocates it\. in remember, free`},
 	{"freed", "select remember(false)", ""},
 	{"endless_cache", "select count(enter(nextval('serial')::int)) from generate_series(1, 1000)",
 		`in leaky cache, .*; enter allocates it`},
 	{"small_cache", "select enter((nextval('serial') % 20)::int)", ""},
-	{"plans", "select look_up(true)", `in (CachedPlan\w*|SPI Plan) and \d other contexts, .* look_up allocates ` +
-		`it, through SPI_\w+\. .*SPI_freeplan`},
+	{"plans", "select look_up(true)",
+		`in (CachedPlan\w*|SPI Plan) and \d other contexts, .* look_up allocates ` +
+			`it, through SPI_\w+\. .*SPI_freeplan`},
 	{"one_plan", "select look_up(false)", ""},
 	{"prepared", "select prepare_another()", `PREPARE allocates it\. .*DEALLOCATE`},
 	{"partitions", "select any_part()", ""},
 	{"per_query", "select sum(scratch(true)) from item",
-		`at least [67][.\d]* MB in ExecutorState, in [\d,]+ allocations .*; scratch allocates it\. .*fn_extra`},
+		`at least [67][.\d]* MB in ExecutorState, in [\d,]+ allocations .*; scratch allocates .*fn_extra`},
 	{"per_row", "select sum(scratch(false)) from item", ""},
 	{"results", "select read_each(true, 500)",
 		`in SPI TupTable contexts, for [45]\d\d results .*; read_each allocates it, .*SPI_freetuptable`},

@@ -87,8 +87,9 @@ func piledMemory(contexts map[string]record.Amount, holders []attribute.Holder) 
 		main := largestHolder(direct)
 		found = append(found, record.Diagnosis{
 			Code: memoryGrowth, At: lineOf(main),
-			Text: fmt.Sprintf("One execution piles up at least %s in %s, in %s that stay until the query ends; %s",
-				size(all.Bytes), record.QueryContext, several(all.Calls, "allocation"), allocatedBy(main)),
+			Text: fmt.Sprintf("One execution piles up at least %s in %s, in %s that stay until the query "+
+				"ends; %s", size(all.Bytes), record.QueryContext, several(all.Calls, "allocation"),
+				allocatedBy(main)),
 			Fix: "in " + main.Owner + ", allocate what one call needs in CurrentMemoryContext, " +
 				"and what all the calls share only once, in fn_extra",
 		})
@@ -96,22 +97,29 @@ func piledMemory(contexts map[string]record.Amount, holders []attribute.Holder) 
 	return found
 }
 
-// The categories of the server's code that keep something for each table, function, file or lock. That has
-// a bound, but work that picks its tables at random may take long to reach it.
+// The categories of the code that keeps something for each table, function, file or lock. That has a bound,
+// but work that picks its tables at random may take long to reach it. An interpreter may also leave memory
+// to its garbage collector.
 var (
-	cachesBelow  = []string{"catalog", "smgr", "jit"}
-	cachesItself = []string{"interpreter", "backend", "lock", "buffer", "transaction", "snapshot", "wal"}
+	cachesBelow  = []string{"catalog", "smgr", "jit", "interpreter"}
+	cachesItself = []string{"backend", "lock", "buffer", "transaction", "snapshot", "wal"}
 )
 
 func fillsCache(h attribute.Holder) bool {
-	return slices.ContainsFunc(h.Categories, func(c string) bool {
-		return slices.Contains(cachesBelow, c) || c == "interpreter" && hasOwner(h)
-	}) || len(h.Categories) > 0 && slices.Contains(cachesItself, h.Categories[0])
+	categories := h.Categories
+	if i := slices.Index(h.Functions, prepare); i >= 0 { // It does not matter what ran the PREPARE.
+		categories = categories[:i]
+	}
+	return slices.ContainsFunc(categories, func(c string) bool { return slices.Contains(cachesBelow, c) }) ||
+		len(categories) > 0 && slices.Contains(cachesItself, categories[0])
 }
+
+// prepare is the server's function for a PREPARE statement.
+const prepare = "PrepareQuery"
 
 // isLeak passes over the plans that the server keeps for the lines of functions, and for foreign keys.
 func isLeak(h attribute.Holder) bool {
-	return !fillsCache(h) && (!isPlan(h) || hasOwner(h) || slices.Contains(h.Functions, "PrepareQuery"))
+	return !fillsCache(h) && (!isPlan(h) || hasOwner(h) || slices.Contains(h.Functions, prepare))
 }
 
 func isPlan(h attribute.Holder) bool {

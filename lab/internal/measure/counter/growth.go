@@ -149,6 +149,7 @@ func (w *watch) kept(ctx context.Context) (_ record.HeldMemory, executions int, 
 		return err
 	})
 	if err == nil {
+		keepOnly(kept.Contexts, last.growthSince(before, t.first))
 		kept.Holders, err = last.holdersIn(ctx, kept.Contexts, w.Result, conn)
 	}
 	return kept, t.executions, err
@@ -185,12 +186,17 @@ func (t *trend) add(rates map[string]record.Amount, executions int) {
 	if t.windows == 0 {
 		t.first = executions
 	} else {
-		maps.DeleteFunc(rates, func(name string, _ record.Amount) bool { return t.rates[name].Bytes == 0 })
+		keepOnly(rates, t.rates)
 	}
 	t.windows++
 	t.executions += executions
 	t.last = executions
 	t.earlier, t.rates = t.rates, rates
+}
+
+// keepOnly deletes the rates of the contexts that did not grow in another window.
+func keepOnly(rates, other map[string]record.Amount) {
+	maps.DeleteFunc(rates, func(name string, _ record.Amount) bool { return other[name].Bytes == 0 })
 }
 
 // wantsMore is given the executions that the data can still serve. Some are saved to find who allocates.

@@ -31,7 +31,9 @@ func TestOnlySteadyGrowthIsKept(t *testing.T) {
 		var tr trend
 		for tr.windows == 0 || tr.wantsMore(c.execution*time.Duration(tr.executions), measure.Unlimited) {
 			n := max(1, tr.nextWindow(measure.Unlimited))
-			at := func(n int) census { return census{contexts: map[string]held{"a": {UsedBytes: int64(c.size(n))}}} }
+			at := func(n int) census {
+				return census{contexts: map[string]held{"a": {UsedBytes: int64(c.size(n))}}}
+			}
 			tr.add(at(tr.executions+n).growthSince(at(tr.executions), n), n)
 		}
 		rate := tr.steady()["a"].Bytes
@@ -65,7 +67,7 @@ func (f fixture) testGrowthWithinRoom(t *testing.T) {
 		found, err := Growth(t.Context(), Result{Server: f.srv, Open: open, Symbols: f.symbols}, false)
 		plans := found.Kept.Contexts["CachedPlanSource"].Calls
 		if err != nil || room < 0 || (plans == 1) != (lifetime >= FewestForGrowth) {
-			t.Errorf("data for %d executions has %d left, and each kept %v plans: %v", lifetime, room, plans, err)
+			t.Errorf("room for %d leaves %d, and each kept %v plans: %v", lifetime, room, plans, err)
 		}
 	}
 }

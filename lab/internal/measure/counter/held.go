@@ -3,6 +3,7 @@ package counter
 import (
 	"context"
 	"fmt"
+	"regexp"
 
 	"github.com/google/pprof/profile"
 
@@ -48,6 +49,9 @@ func takeCensus(ctx context.Context, conn *wire.Conn, when moment) (census, erro
 	return c, err
 }
 
+// ofInterpreter matches the contexts of procedural languages. Those grow until a garbage collector runs.
+var ofInterpreter = regexp.MustCompile(`(?i)^(pl/|pllua|plperl)`)
+
 // growthSince has the contexts that have grown, with what they have gained in each of so many executions.
 func (c census) growthSince(earlier census, executions int) map[string]record.Amount {
 	growth := map[string]record.Amount{}
@@ -58,7 +62,7 @@ func (c census) growthSince(earlier census, executions int) map[string]record.Am
 		if more > 0 {
 			bytes = after.Bytes - before.Bytes
 		}
-		if n := float64(executions); bytes > 0 {
+		if n := float64(executions); bytes > 0 && !ofInterpreter.MatchString(name) {
 			growth[name] = record.Amount{Calls: float64(more) / n, Bytes: float64(bytes) / n}
 		}
 	}
@@ -76,7 +80,8 @@ func (c census) holdersIn(
 	stacks := newStacks(space, "palloc")
 	for _, h := range c.holders {
 		if _, isWanted := contexts[h.Context]; isWanted {
-			stacks.add(h.Count, h.Bytes, h.Stack).Label = map[string][]string{record.ContextLabel: {h.Context}}
+			sample := stacks.add(h.Count, h.Bytes, h.Stack)
+			sample.Label = map[string][]string{record.ContextLabel: {h.Context}}
 		}
 	}
 	return stacks.builder.Profile, result.Symbols.Resolve(ctx, stacks.builder.Profile)
