@@ -47,9 +47,9 @@ func keptMemory(
 	main := largestHolder(blamed)
 	d := record.Diagnosis{
 		Code: memoryGrowth, At: lineOf(main),
-		Text: fmt.Sprintf("The backend keeps %s more after each execution, in %s, and that did not level off "+
-			"in %s; %s", size(total), contextNames(kept), several(float64(executions), "execution"),
-			allocatedBy(main)),
+		Text: fmt.Sprintf("The backend keeps %s more after each execution, in %s, and that did not "+
+			"level off in %s; %s", size(total), contextNames(kept),
+			several(float64(executions), "execution"), allocatedBy(main)),
 		Fix: "in " + holderName(main) + ", free that memory after use, or allocate it in a context that is " +
 			"soon reset, such as the caller's CurrentMemoryContext",
 	}
