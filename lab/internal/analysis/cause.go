@@ -77,7 +77,7 @@ func CauseOf(run *record.Run, result *record.Result) Cause {
 func causeOfTime(result *record.Result) Cause {
 	const mostOfTime = 0.5
 	c := Cause{In: result}
-	if len(result.Diagnoses) > 0 {
+	if len(result.Diagnoses) > 0 && result.Diagnoses[0].Share > 0 {
 		c.Diagnosis = &result.Diagnoses[0]
 	}
 	hotspot := result.Hotspot
@@ -184,7 +184,7 @@ func diagnosisOfGap(slower, faster *record.Result) (chosen *record.Diagnosis) {
 		}
 		return cmp.Or(ns, diagnose.LeastShare*result.Ns())
 	}
-	most := leastOfGap * (slower.Ns() - faster.Ns())
+	most := max(0, leastOfGap*(slower.Ns()-faster.Ns()))
 	for i, d := range slower.Diagnoses {
 		own, other := lost(slower, d.Code), lost(faster, d.Code)
 		if ns := min(d.Share*slower.Ns(), own-other); ns > most && own > 2*other {

@@ -72,3 +72,13 @@ func TestAPatchIsNotBlamedOnTheSQL(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 }
+
+func TestMemoryGrowthIsNoCauseOfATime(t *testing.T) {
+	result := &record.Result{
+		Costs:     []record.Cost{{Category: "executor", Share: 1}},
+		Diagnoses: []record.Diagnosis{{Code: "memory_growth"}},
+	}
+	if c := causeOfTime(result); c.Kind != InCategories || c.Diagnosis != nil {
+		t.Errorf("the cause is %+v", c)
+	}
+}

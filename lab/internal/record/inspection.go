@@ -16,6 +16,7 @@ type InspectedNode struct {
 	IsSubplan bool `json:"is_subplan"`
 
 	// The rest is only for a scan of a table's own pages. Table is its name as SQL must spell it.
+	// A partition has the name of the whole table.
 	Table string
 	// RowsPerPage would fit if all were live. It is 1 if the rows' width is not known.
 	RowsPerPage float64 `json:"rows_per_page"`
@@ -43,7 +44,7 @@ type Comparison struct {
 	Column      string
 	ColumnType  string `json:"column_type"`
 	ColumnIndex string `json:"column_index"`
-	// CastTo is set if Operand only converts Column to that type.
+	// CastTo is set if Operand is Column, which the server has converted to that type unasked.
 	CastTo string `json:"cast_to"`
 }
 
@@ -71,7 +72,7 @@ type Diagnosis struct {
 	Code DiagnosisCode `json:"code"`
 	// At is a line of the user's file, as in "shop.sql:12". It is empty if that is not known.
 	At string `json:"at"`
-	// Share is of the result's time. No time is in two diagnoses.
+	// Share is of the result's time. No time is in two diagnoses. One about memory has none.
 	Share float64 `json:"share"`
 	// Text is a sentence without its full stop, and Fix is an imperative in lower case.
 	Text string `json:"text"`

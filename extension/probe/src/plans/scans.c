@@ -7,6 +7,7 @@
 
 #include "access/genam.h"
 #include "access/htup_details.h"
+#include "catalog/partition.h"
 #include "catalog/pg_language.h"
 #include "catalog/pg_proc.h"
 #include "nodes/nodeFuncs.h"
@@ -37,14 +38,11 @@ unlabelled(Node *expression)
 	return expression;
 }
 
-/* Returns what a cast converts, or NULL for any other expression. */
+/* Returns what a cast that the user has not written converts, or NULL for any other expression. */
 static Node *
 operand_of_cast(Node *expression)
 {
-	if (IsA(expression, CoerceViaIO))
-		return unlabelled((Node *) ((CoerceViaIO *) expression)->arg);
-	if (IsA(expression, FuncExpr) && (((FuncExpr *) expression)->funcformat == COERCE_EXPLICIT_CAST ||
-									  ((FuncExpr *) expression)->funcformat == COERCE_IMPLICIT_CAST))
+	if (IsA(expression, FuncExpr) && ((FuncExpr *) expression)->funcformat == COERCE_IMPLICIT_CAST)
 		return unlabelled(linitial(((FuncExpr *) expression)->args));
 	return NULL;
 }
@@ -211,10 +209,13 @@ void
 plans_describe_scan(const Described *d)
 {
 	Relation	table = table_of(d);
+	Oid			root = RelationGetRelid(table);
 
+	if (table->rd_rel->relispartition)
+		root = llast_oid(lcons_oid(root, get_partition_ancestors(root)));
 	appendStringInfo(d->json, ",\"rows_per_page\":%d,\"row_security\":%s", rows_per_page(table),
 					 check_enable_rls(RelationGetRelid(table), InvalidOid, true) == RLS_ENABLED ? "true" : "false");
-	plans_write_text(d->json, "table", DatumGetCString(DirectFunctionCall1(regclassout, RelationGetRelid(table))));
+	plans_write_text(d->json, "table", DatumGetCString(DirectFunctionCall1(regclassout, root)));
 	appendStringInfo(d->json, ",\"clauses\":%d", list_length(d->node->plan->qual));
 	write_comparisons(d);
 	appendStringInfoString(d->json, ",\"invariants\":[");

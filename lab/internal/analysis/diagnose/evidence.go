@@ -88,6 +88,12 @@ func under(functions ...string) func(attribute.Placed) bool {
 	return func(s attribute.Placed) bool { return s.IsUnder(functions...) }
 }
 
+func anyOf(tests []func(attribute.Placed) bool) func(attribute.Placed) bool {
+	return func(s attribute.Placed) bool {
+		return slices.ContainsFunc(tests, func(takes func(attribute.Placed) bool) bool { return takes(s) })
+	}
+}
+
 // fixed explains stacks by a verdict that does not depend on them.
 func fixed(v verdict) func(taken) verdict { return func(taken) verdict { return v } }
 

@@ -39,7 +39,7 @@ func whyNoIndexFor(node record.InspectedNode, usable []record.Comparison) (why, 
 			return fmt.Sprintf("; %s is not used, because %s is cast to %s", c.ColumnIndex, c.Column, c.CastTo),
 				withOwnType(c)
 		case hidesColumn:
-			fix = "compare " + c.Column + " by itself"
+			fix = "compare " + c.Column + " by itself, as with a range"
 			if c.IsImmutable {
 				fix += ", or " + createIndex(node, keyOf(c))
 			}
@@ -53,7 +53,7 @@ func whyNoIndexFor(node record.InspectedNode, usable []record.Comparison) (why, 
 		return "; no index begins with " + first.Column + ", which is also cast to " + first.CastTo,
 			withOwnType(first) + ", and " + createIndex(node, first.Column)
 	case keys == nil:
-		return "; no index can have that expression, as it is not immutable", "compare a column by itself"
+		return "; no index can have that expression, as it is not immutable", "compare a column by itself, as with a range, and index that column"
 	case first.Index == "":
 		return "; no index begins with " + condition(first.Operand), createIndex(node, keys...)
 	case len(keys) > 1:

@@ -89,7 +89,7 @@ func subplanPerRow(e *evidence) (found []suspicion) {
 			v.text += ", which has the table's policies"
 		}
 		for _, scan := range e.scans() {
-			if e.within(id)(attribute.Placed{Place: scan}) && e.discardsRows(scan) {
+			if e.within(id)(attribute.Placed{Place: scan}) && discardsRows(e.Nodes[scan]) {
 				_, fix := whyNoIndex(e.Nodes[scan])
 				v.text += fmt.Sprintf(", and each time reads %s of %s",
 					several(e.Nodes[scan].Rows+e.Nodes[scan].RemovedRows, "row"), e.Nodes[scan].Table)
@@ -98,6 +98,35 @@ func subplanPerRow(e *evidence) (found []suspicion) {
 			}
 		}
 		found = append(found, suspicion{takes: e.within(id), explain: fixed(v)})
+	}
+	return found
+}
+
+// sortForLimit finds a Sort of many rows of one table, of which a LIMIT keeps few.
+func sortForLimit(e *evidence) (found []suspicion) {
+	const mostKept = 0.01
+	for _, id := range e.costly(record.InNode) {
+		inputs, limit := e.inputs(id), e.Places[id].Parent
+		if e.Places[limit].Name == "Gather Merge" {
+			limit = e.Places[limit].Parent
+		}
+		if e.Places[id].Name != "Sort" || e.Places[limit].Name != "Limit" || len(inputs) != 1 {
+			continue
+		}
+		scan := e.Nodes[inputs[0]]
+		// The Sort gives the rows of an OFFSET too, which an index would not spare.
+		sorted, taken := e.perLoop(inputs[0], scan.Rows), e.Nodes[id].Rows
+		if scan.Table == "" || taken == 0 || taken > mostKept*sorted {
+			continue
+		}
+		takes := anyOf([]func(attribute.Placed) bool{only(id), e.reading(inputs[0])})
+		found = append(found, suspicion{takes: takes, explain: fixed(verdict{
+			place: id,
+			text: fmt.Sprintf("%s reads %s of %s, for a LIMIT that keeps %s", e.node(id),
+				several(sorted, "row"), scan.Table, amount(e.Nodes[limit].Rows)),
+			fix: "give " + scan.Table + " an index on what the ORDER BY has, after any columns that the " +
+				"query compares with =",
+		})})
 	}
 	return found
 }
@@ -111,7 +140,7 @@ func spill(e *evidence) (found []suspicion) {
 				place: id,
 				text: fmt.Sprintf("%s outgrows work_mem, and writes %s MB to temporary files", e.node(id),
 					amount(bytes/megabyte)),
-				fix: "raise work_mem for that query, or give the node fewer or narrower rows",
+				fix: "give it fewer or narrower rows, or raise work_mem, which may save only a part of that",
 			})})
 		}
 	}

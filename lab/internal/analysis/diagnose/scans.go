@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"splab/lab/internal/analysis/attribute"
+	"splab/lab/internal/analysis/stats"
 	"splab/lab/internal/record"
 )
 
@@ -20,7 +21,8 @@ func invariantPerRow(e *evidence) (found []suspicion) {
 		node := e.Nodes[id]
 		seen := e.perLoop(id, node.Rows+node.RemovedRows)
 		for _, invariant := range node.Invariants {
-			if seen < often {
+			// The server's own volatile functions, such as random(), are meant to run for each row.
+			if seen < often || invariant.IsVolatile && len(e.childrenOf(id, record.InFunction)) == 0 {
 				continue
 			}
 			filter, fix := "its filter", "put that in a subselect, as in (SELECT f()), which runs once"
@@ -52,10 +54,8 @@ func (e *evidence) calling(node int, functions []string) func(attribute.Placed) 
 			called = append(called, e.within(id))
 		}
 	}
-	return func(s attribute.Placed) bool {
-		return s.Place == node && s.IsUnder(functions...) ||
-			slices.ContainsFunc(called, func(has func(attribute.Placed) bool) bool { return has(s) })
-	}
+	inC := func(s attribute.Placed) bool { return s.Place == node && s.IsUnder(functions...) }
+	return anyOf(append(called, inC))
 }
 
 // reading takes the stacks in which a scan reads and filters rows. They leave out its work on the rows that
@@ -129,28 +129,53 @@ func (e *evidence) isRewrittenOften(table string) bool {
 	return false
 }
 
-// rowsDiscarded finds a scan whose filter keeps few of its rows.
+// rowsDiscarded finds a scan whose filter keeps few of its rows. The scans of a table's partitions are one.
 func rowsDiscarded(e *evidence) (found []suspicion) {
-	for _, id := range e.scans() {
-		if !e.discardsRows(id) {
+	type identity struct {
+		statement     int
+		table, filter string
+	}
+	var scans []int
+	for id := range e.Places {
+		if e.Nodes[id].Table != "" && e.below[e.nearest(id, record.InStatement)] >= LeastShare {
+			scans = append(scans, id)
+		}
+	}
+	for _, group := range stats.GroupBy(scans, func(id int) identity {
+		return identity{e.nearest(id, record.InStatement), e.Nodes[id].Table, e.Nodes[id].Filter}
+	}) {
+		first := group[0]
+		all := e.Nodes[first]
+		all.Rows, all.RemovedRows, all.EstimatedRows = 0, 0, 0
+		var readers []func(attribute.Placed) bool
+		for _, id := range group {
+			all.Rows += e.perLoop(id, e.Nodes[id].Rows)
+			all.RemovedRows += e.perLoop(id, e.Nodes[id].RemovedRows)
+			all.EstimatedRows += e.perLoop(id, e.Nodes[id].EstimatedRows)
+			readers = append(readers, e.reading(id))
+		}
+		if !discardsRows(all) {
 			continue
 		}
-		node := e.Nodes[id]
-		why, fix := whyNoIndex(node)
-		found = append(found, suspicion{takes: e.reading(id), explain: fixed(verdict{
-			place: id, fix: fix,
-			text: fmt.Sprintf("%s reads %s to keep %s%s, by the filter %s%s", e.node(id),
-				several(e.perLoop(id, node.Rows+node.RemovedRows), "row"), amount(e.perLoop(id, node.Rows)),
-				e.inEachLoop(id), condition(node.Filter), why),
-		})})
+		subject := e.node(first)
+		if len(group) > 1 {
+			subject = fmt.Sprintf("The scan of %s%s, in %d parts,", all.Table, e.in(first), len(group))
+		}
+		found = append(found, suspicion{takes: anyOf(readers), explain: func(t taken) verdict {
+			why, fix := whyNoIndex(all)
+			if t.mostly(checksForeignKey) {
+				subject += ", for a foreign key,"
+			}
+			return verdict{place: first, fix: fix, text: fmt.Sprintf(
+				"%s reads %s to keep %s%s, by the filter %s%s", subject, several(all.Rows+all.RemovedRows, "row"),
+				amount(all.Rows), e.inEachLoop(first), condition(all.Filter), why)}
+		}})
 	}
 	return found
 }
 
-func (e *evidence) discardsRows(id int) bool {
+func discardsRows(node record.InspectedNode) bool {
 	// An index seldom gains much for more than that part of a table, or in a table of fewer rows.
 	const mostKept, fewestRemoved = 0.1, 300
-	node := e.Nodes[id]
-	return node.Table != "" && e.perLoop(id, node.RemovedRows) >= fewestRemoved &&
-		node.Rows <= mostKept*(node.Rows+node.RemovedRows)
+	return node.RemovedRows >= fewestRemoved && node.Rows <= mostKept*(node.Rows+node.RemovedRows)
 }

@@ -14,7 +14,7 @@ func notifyQueue(*evidence) []suspicion {
 	return []suspicion{{
 		takes: func(s attribute.Placed) bool { return s.Wait != "" && s.IsUnder("PreCommit_Notify") },
 		explain: fixed(verdict{
-			text: "Transactions that have used NOTIFY queue for one lock, which each holds through its commit",
+			text: "Transactions that use NOTIFY queue for one lock, which each holds through its commit",
 			fix:  "notify once for many changes, or from a session of its own",
 		}),
 	}}
@@ -93,14 +93,16 @@ var firesTriggers = under("AfterTriggerEndQuery", "AfterTriggerFireDeferred", "E
 	"ExecBRUpdateTriggers", "ExecBRUpdateTriggersNew", "ExecBRDeleteTriggers", "ExecBRDeleteTriggersNew",
 	"ExecIRInsertTriggers", "ExecIRUpdateTriggers", "ExecIRDeleteTriggers")
 
+// checksForeignKey also recognises the checks on a stripped build, where a tail call hides their names.
+func checksForeignKey(s attribute.Placed) bool {
+	return firesTriggers(s) && s.IsUnder("SPI_execute_snapshot") ||
+		s.IsUnder("RI_FKey_check", "RI_FKey_check_ins", "RI_FKey_check_upd", "ri_PerformCheck", "ri_restrict",
+			"RI_FKey_cascade_del", "RI_FKey_cascade_upd", "RI_FKey_noaction_del", "RI_FKey_noaction_upd")
+}
+
 // foreignKey finds the checks and the actions of foreign keys.
 func foreignKey(e *evidence) []suspicion {
-	takes := under("RI_FKey_check", "RI_FKey_check_ins", "RI_FKey_check_upd", "ri_PerformCheck", "ri_restrict",
-		"RI_FKey_cascade_del", "RI_FKey_cascade_upd", "RI_FKey_noaction_del", "RI_FKey_noaction_upd")
-	checks := func(s attribute.Placed) bool {
-		return takes(s) || firesTriggers(s) && s.IsUnder("SPI_execute_snapshot")
-	}
-	return []suspicion{{takes: checks, explain: func(t taken) verdict {
+	return []suspicion{{takes: checksForeignKey, explain: func(t taken) verdict {
 		id, _ := t.heaviest(e.ownerOf(record.InStatement))
 		v := verdict{
 			place: id, text: "A foreign key is checked for each changed row" + e.in(id),
@@ -124,13 +126,16 @@ func trigger(e *evidence) []suspicion {
 	}
 	return []suspicion{{takes: takes, explain: func(t taken) verdict {
 		id, others := t.heaviest(e.triggerAt)
-		v := verdict{place: id, text: "Triggers run for the changed rows", fix: "give them a WHEN condition"}
+		v := verdict{place: id, text: "Triggers run for the changed rows", fix: "use a WHEN condition"}
 		if id != 0 {
 			v.text = fmt.Sprintf("The trigger function %s runs %s%s", e.Places[id].Name,
 				several(e.Places[id].Calls, "time"), andOthers(others, "do", "trigger", "triggers"))
 		}
-		if e.Places[id].Calls >= often {
-			v.fix = "use one trigger for each statement, with a transition table, or give it a WHEN condition"
+		switch {
+		case !t.mostly(under("AfterTriggerEndQuery", "AfterTriggerFireDeferred")):
+			v.fix += ", or do that work in the statement, a default or a generated column"
+		case e.Places[id].Calls >= often:
+			v.fix += ", or use one trigger for each statement, with a transition table"
 		}
 		return v
 	}}}

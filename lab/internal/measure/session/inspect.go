@@ -8,37 +8,57 @@ import (
 	"time"
 
 	"splab/lab/internal/measure/inspect"
+	"splab/lab/internal/measure/symbol"
 	"splab/lab/internal/record"
 	"splab/lab/internal/secret"
 	"splab/lab/internal/server/build"
 	"splab/lab/internal/server/wire"
 )
 
-// inspect gives the details of the plans in a profile whose SQL no longer has the user's data. If the server
-// refuses, the profile does without them.
+// examine adds what further, untimed executions show to a profile whose SQL no longer has the user's data.
+// Those are slower than any other, so if one fails, the profile does without it.
+func (p *profiling) examine(
+	ctx context.Context, r *result, profiled *record.Profiled, symbols *symbol.Resolver,
+) (err error) {
+	data := &spareData{result: r}
+	profiled.Inspection, err = p.inspect(ctx, r, data, record.ExecutionOf(profiled.Profile))
+	if err == nil {
+		profiled.Memory, err = p.watchMemory(ctx, r, data, symbols)
+	}
+	data.end()
+	if err == nil || ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	p.opts.Progress.Notef("Some diagnoses of %s may be missing: %v", r.key, err)
+	if wire.IsRefusal(err) {
+		return nil
+	}
+	// The server may have crashed, or a backend may still be running, with its locks.
+	return r.site.Server.Restart(ctx, build.AsLinked)
+}
+
+// inspect gives the details of a profile's plans.
 func (p *profiling) inspect(
-	ctx context.Context, r *result, profiled record.Execution,
+	ctx context.Context, r *result, data *spareData, profiled record.Execution,
 ) (record.Inspection, error) {
 	// The warm-up brings cached plans to their final form. A long execution seldom has plans that need it.
 	const longestWarmed = 20 * time.Millisecond
 	if r.Pgbench != nil || r.site.Server.Extension(build.Probe) != nil || !inspect.IsWorthwhile(profiled) {
 		return record.Inspection{}, nil
 	}
-	open := r.openWarm
-	if r.facts.Execution > longestWarmed || r.recipe.Lifetime == 1 {
-		open = r.open
-	}
 	var inspection record.Inspection
-	b, err := open(ctx, r.recipe, anyCPU, uint64(p.opts.Seed))
+	b, err := data.open(ctx, 1, uint64(p.opts.Seed))
 	if err == nil {
-		inspection, err = inspect.Run(ctx, b, profiled)
+		if r.facts.Execution <= longestWarmed && r.recipe.Lifetime != 1 {
+			err = b.warm(ctx, r.recipe)
+		}
+		if err == nil {
+			inspection, err = inspect.Run(ctx, b, profiled)
+		}
 		b.Close()
 	}
-	if wire.IsRefusal(err) {
-		p.opts.Progress.Notef("The plans of %s have no row counts: %v", r.key, err)
-		return record.Inspection{}, nil
-	} else if err != nil {
-		return inspection, err
+	if err != nil {
+		return record.Inspection{}, err
 	}
 	return r.withoutValues(ctx, inspection, profiled)
 }

@@ -131,7 +131,7 @@ func (p *profiling) run(ctx context.Context) error {
 			err = p.recover(ctx, r, err)
 		} else {
 			profiled := record.Profiled{Profile: recorded, Sampler: string(sampler.Mode())}
-			profiled.Inspection, err = p.inspectOrDoWithout(ctx, r, recorded)
+			err = p.examine(ctx, r, &profiled, sampler.Symbols())
 			p.profiles.Of[r.key] = profiled
 		}
 		if err != nil {
