@@ -59,6 +59,7 @@ func (c diagnosisCase) check(t *testing.T, setup string) {
 	}
 	run, err := Compare(t.Context(), opts)
 	must(t, err)
+	says := regexp.MustCompile(c.Says)
 	for _, result := range run.saved.Run.Results {
 		i := slices.IndexFunc(result.Diagnoses, func(d record.Diagnosis) bool { return d.Code == c.Code })
 		var total float64
@@ -71,7 +72,7 @@ func (c diagnosisCase) check(t *testing.T, setup string) {
 			t.Errorf("the shares of %s overlap", result.Variant)
 		case (i >= 0) != (result.Variant == "planted"):
 			t.Errorf("%s has it: %v", result.Variant, i >= 0)
-		case i >= 0 && !regexp.MustCompile(c.Says).MatchString(result.Diagnoses[i].Text+". "+result.Diagnoses[i].Fix):
+		case i >= 0 && !says.MatchString(result.Diagnoses[i].Text+". "+result.Diagnoses[i].Fix):
 			t.Errorf("it does not say %s", c.Says)
 		}
 	}
@@ -81,7 +82,8 @@ func (c diagnosisCase) check(t *testing.T, setup string) {
 func TestSlowAFilterShowsNoValueFromATable(t *testing.T) {
 	labtest.Need(t, "local")
 	writeFiles(t, map[string]string{
-		"setup.sql": `create table person as select i * 7 as pin, md5(i::text) as mail from generate_series(1, 5000) i;
+		"setup.sql": `create table person as select i * 7 as pin, md5(i::text) as mail
+				from generate_series(1, 5000) i;
 			create function twins() returns bigint language plpgsql as $$
 			declare first record;
 			begin
@@ -97,7 +99,8 @@ func TestSlowAFilterShowsNoValueFromATable(t *testing.T) {
 	must(t, err)
 	const want = "((pin > 3) AND (mail = ?::text) AND (pin = ?))"
 	nodes := run.saved.Run.Results[0].Plan.Nodes
-	if !slices.ContainsFunc(nodes, func(n record.PlanNode) bool { return n.NodeWork != nil && n.Filter == want }) {
+	hasFilter := func(n record.PlanNode) bool { return n.NodeWork != nil && n.Filter == want }
+	if !slices.ContainsFunc(nodes, hasFilter) {
 		t.Errorf("the diagnoses are %+v", run.saved.Run.Results[0].Diagnoses)
 	}
 }

@@ -139,10 +139,12 @@ func hasMoved(gap *record.Diff, c record.Change) bool {
 	return c.Delta.Value != 0 && (c.Significant || !gap.Tested)
 }
 
+func partOf(gap *record.Diff, c record.Change) float64 { return c.Delta.Value / gap.Total.Delta.Value }
+
 // kindOfGap goes by the profiles alone. A question about C, as of SPI, is answered by categories.
 func kindOfGap(gap *record.Diff, acrossBuilds, isAboutC bool) (CauseKind, record.Cause) {
 	const mostOfGap = 0.5
-	widens := func(c record.Change) bool { return hasMoved(gap, c) && c.Delta.Value/gap.Total.Delta.Value > 0 }
+	widens := func(c record.Change) bool { return hasMoved(gap, c) && partOf(gap, c) > 0 }
 	var call record.Cause
 	for _, c := range gap.Causes { // the deepest comes last
 		if c.Share >= mostOfGap && (acrossBuilds || c.Meaning != "") {
@@ -168,7 +170,7 @@ func kindOfGap(gap *record.Diff, acrossBuilds, isAboutC bool) (CauseKind, record
 func hotspotExplainsMore(gap *record.Diff) bool {
 	const nearlyAll = 0.9 // of which a place is more use to know than a category
 	return gap.Hotspot != nil && !slices.ContainsFunc(gap.Categories, func(c record.Change) bool {
-		return hasMoved(gap, c) && gap.Hotspot.GapShare < nearlyAll*min(c.Delta.Value/gap.Total.Delta.Value, 1)
+		return hasMoved(gap, c) && gap.Hotspot.GapShare < nearlyAll*min(partOf(gap, c), 1)
 	})
 }
 

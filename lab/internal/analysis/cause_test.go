@@ -41,9 +41,12 @@ func TestTheCauseOfAGap(t *testing.T) {
 		"there is no profile":       {func(_, r *record.Result) { r.Gap = nil }, NoCause, false},
 		"nothing stands out":        {func(_, r *record.Result) { r.Gap.Categories = nil }, Flat, false},
 		"a diagnosis has the gap":   {func(_, r *record.Result) { r.Diagnoses = scan(0.6) }, Diagnosed, true},
-		"a diagnosis is small":      {func(_, r *record.Result) { r.Diagnoses = scan(0.1) }, InCategories, false},
+		"a diagnosis is small": {
+			func(_, r *record.Result) { r.Diagnoses = scan(0.1) }, InCategories, false,
+		},
 		"both sides lose that time": {
-			func(b, r *record.Result) { b.Diagnoses, r.Diagnoses = scan(0.9), scan(0.3) }, InCategories, false,
+			func(b, r *record.Result) { b.Diagnoses, r.Diagnoses = scan(0.9), scan(0.3) },
+			InCategories, false,
 		},
 		"both sides lose most of their time so": {
 			func(b, r *record.Result) { b.Diagnoses, r.Diagnoses = scan(1), scan(0.6) }, InCategories, false,

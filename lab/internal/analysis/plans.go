@@ -58,7 +58,7 @@ func ComparePlans(baseResult, newResult *record.Result) *PlanDifference {
 	return d
 }
 
-// compilingMatters reports whether JIT has a real share of either result's time. It may have without profiles.
+// compilingMatters reports whether JIT has a real share of either result's time, or there is no telling.
 func compilingMatters(results ...*record.Result) bool {
 	const notable = 0.2
 	isCompiling := func(c record.Cost) bool { return c.Category == "jit" && c.Share >= notable }

@@ -47,7 +47,7 @@ type NodeWork struct {
 	Rows          float64 `json:"rows"`
 	EstimatedRows float64 `json:"estimated_rows"`
 	RemovedRows   float64 `json:"removed_rows,omitempty"`
-	// Pages were asked for in one loop, and TempBytes written in all. Neither has those of the nodes below it.
+	// Pages were asked for in one loop, and TempBytes written in all. Neither has its children's.
 	Pages     float64 `json:"pages,omitempty"`
 	TempBytes float64 `json:"temp_bytes,omitempty"`
 }

@@ -47,7 +47,8 @@ func PlacedStacks(p *profile.Profile) (stacks []Placed) {
 		}
 		frames := w.walk(s)
 		placed := Placed{
-			Place: e.PlaceOf(s), Share: weight, Wait: waitOf(s, frames), Category: frames[len(frames)-1].charged,
+			Place: e.PlaceOf(s), Share: weight, Wait: waitOf(s, frames),
+			Category: frames[len(frames)-1].charged,
 		}
 		for _, f := range frames {
 			placed.functions = append(placed.functions, f.identity)

@@ -36,8 +36,8 @@ func exceptionBlock(e *evidence) []suspicion {
 		id, _ := subtransactions.heaviest(e.ownerOf(record.InLine))
 		v := verdict{
 			place: id,
-			text: fmt.Sprintf("The block%s has an EXCEPTION clause, so it starts a subtransaction at each of %s",
-				e.in(id), several(e.Places[id].Calls, "run")),
+			text: fmt.Sprintf("The block%s has an EXCEPTION clause, so it starts a subtransaction at "+
+				"each of %s", e.in(id), several(e.Places[id].Calls, "run")),
 			fix: "test for the case in advance, as with IF FOUND or ON CONFLICT, or move the EXCEPTION " +
 				"clause out of the loop",
 		}
@@ -160,8 +160,9 @@ func functionPerRow(e *evidence) (found []suspicion) {
 		}
 		found = append(found, suspicion{takes: e.calls(id), explain: fixed(verdict{
 			place: id,
-			text: fmt.Sprintf("The function %s is called %s, once for each row of the %s%s", e.Places[id].Name,
-				several(e.Places[id].Calls, "time"), e.parent(id).Title(), e.in(e.Places[id].Parent)),
+			text: fmt.Sprintf("The function %s is called %s, once for each row of the %s%s",
+				e.Places[id].Name, several(e.Places[id].Calls, "time"),
+				e.parent(id).Title(), e.in(e.Places[id].Parent)),
 			fix: "do its work in that query, or in a SQL function of one expression, which can be inlined",
 		})})
 	}

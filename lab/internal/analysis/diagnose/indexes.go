@@ -1,7 +1,6 @@
 package diagnose
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -17,7 +16,7 @@ func whyNoIndex(node record.InspectedNode) (why, fix string) {
 		return selectivity[c.Operator] == 0
 	})
 	if len(usable) == 0 {
-		return "", "give " + node.Table + " an index that suits that filter, which may be partial or not a B-tree"
+		return "", "give " + node.Table + " an index that suits that filter"
 	}
 	slices.SortStableFunc(usable, func(a, b record.Comparison) int {
 		return selectivity[b.Operator] - selectivity[a.Operator]
@@ -34,16 +33,16 @@ func whyNoIndexFor(node record.InspectedNode, usable []record.Comparison) (why, 
 	var keys []string
 	for _, c := range usable {
 		hidesColumn := c.Index == "" && c.ColumnIndex != ""
+		unused := "; " + c.ColumnIndex + " is not used, because " + c.Column
 		switch {
 		case hidesColumn && c.CastTo != "":
-			return fmt.Sprintf("; %s is not used, because %s is cast to %s", c.ColumnIndex, c.Column, c.CastTo),
-				withOwnType(c)
+			return unused + " is cast to " + c.CastTo, withOwnType(c)
 		case hidesColumn:
 			fix = "compare " + c.Column + " by itself, as with a range"
 			if c.IsImmutable {
 				fix += ", or " + createIndex(node, keyOf(c))
 			}
-			return "; " + c.ColumnIndex + " is not used, because " + c.Column + " is within an expression", fix
+			return unused + " is within an expression", fix
 		case c.IsImmutable && !slices.Contains(keys, keyOf(c)):
 			keys = append(keys, keyOf(c))
 		}
@@ -53,7 +52,8 @@ func whyNoIndexFor(node record.InspectedNode, usable []record.Comparison) (why, 
 		return "; no index begins with " + first.Column + ", which is also cast to " + first.CastTo,
 			withOwnType(first) + ", and " + createIndex(node, first.Column)
 	case keys == nil:
-		return "; no index can have that expression, as it is not immutable", "compare a column by itself, as with a range, and index that column"
+		return "; no index can have that expression, as it is not immutable",
+			"compare a column by itself, as with a range, and index that column"
 	case first.Index == "":
 		return "; no index begins with " + condition(first.Operand), createIndex(node, keys...)
 	case len(keys) > 1:

@@ -65,7 +65,8 @@ func (e *evidence) reading(scan int) func(attribute.Placed) bool {
 	filters, outputs := e.calling(scan, node.FilterFunctions), e.calling(scan, node.OutputFunctions)
 	return func(s attribute.Placed) bool {
 		inIndex := e.Places[s.Place].Parent == scan && e.isBitmap(s.Place)
-		return filters(s) || inIndex || s.Place == scan && !outputs(s) && !strings.HasPrefix(s.Wait, "Timeout:")
+		sleeps := strings.HasPrefix(s.Wait, "Timeout:")
+		return filters(s) || inIndex || s.Place == scan && !outputs(s) && !sleeps
 	}
 }
 
@@ -83,8 +84,9 @@ func deadRows(e *evidence) (found []suspicion) {
 		reads := fmt.Sprintf("%s reads %s for %s%s", e.node(id), several(e.perLoop(id, node.Pages), "page"),
 			several(e.perLoop(id, node.Rows+node.RemovedRows), "live row"), e.inEachLoop(id))
 		v := verdict{
-			place: id, text: reads + ", as the table is mostly dead row versions or the space that those left",
-			fix: "run VACUUM FULL " + node.Table + ", and look for what keeps autovacuum from that table",
+			place: id,
+			text:  reads + ", as the table is mostly dead row versions or the space that those left",
+			fix:   "run VACUUM FULL " + node.Table + ", and look for what keeps autovacuum from that table",
 		}
 		if e.isRewrittenOften(e.Places[id].Relation) {
 			v.text = reads + ", checking the row versions that this transaction has itself replaced"
@@ -122,7 +124,7 @@ func (e *evidence) readsDeadRows(id int) bool {
 func (e *evidence) isRewrittenOften(table string) bool {
 	for id, place := range e.Places {
 		changesRows := place.Name == "Update" || place.Name == "Delete" || place.Name == "Merge"
-		if place.Kind == record.InNode && changesRows && place.Relation == table && e.Nodes[id].Loops >= often {
+		if changesRows && place.Relation == table && e.Nodes[id].Loops >= often {
 			return true
 		}
 	}
@@ -167,8 +169,9 @@ func rowsDiscarded(e *evidence) (found []suspicion) {
 				subject += ", for a foreign key,"
 			}
 			return verdict{place: first, fix: fix, text: fmt.Sprintf(
-				"%s reads %s to keep %s%s, by the filter %s%s", subject, several(all.Rows+all.RemovedRows, "row"),
-				amount(all.Rows), e.inEachLoop(first), condition(all.Filter), why)}
+				"%s reads %s to keep %s%s, by the filter %s%s", subject,
+				several(all.Rows+all.RemovedRows, "row"), amount(all.Rows),
+				e.inEachLoop(first), condition(all.Filter), why)}
 		}})
 	}
 	return found

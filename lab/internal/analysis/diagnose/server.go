@@ -83,8 +83,8 @@ func detoasting(e *evidence) []suspicion {
 		}
 		return verdict{
 			place: id, text: subject + " fetches or decompresses large (TOAST) values",
-			fix: "keep the parts that you need in columns of their own; and as each use of a value does that " +
-				"again, use each once, as with jsonb_to_record",
+			fix: "keep the parts that you need in columns of their own; and as each use of a value " +
+				"does that again, use each once, as with jsonb_to_record",
 		}
 	}}}
 }

@@ -138,9 +138,10 @@ func (r *run) withoutChanges() (sentences []doc.Lead) {
 	switch {
 	case len(wide) == 1:
 		res := wide[0]
+		interval := number.RatioInterval(*res.Ratio)
 		sentences = append(sentences, finding("It is unclear how "+res.Name+" compares with "+res.Baseline+
 			unlessBlank(" in time, and it %s", otherJob(res)), ":",
-			join(". ", join("; ", "the 95% interval is "+number.RatioInterval(*res.Ratio), r.onlyLikeness(res)),
+			join(". ", join("; ", "the 95% interval is "+interval, r.onlyLikeness(res)),
 				r.despiteTime(res), r.unlessSent("A longer --time narrows it"))))
 	case len(wide) > 1:
 		sentences = append(sentences, finding("It is unclear how "+several(names(wide), mostNamed)+

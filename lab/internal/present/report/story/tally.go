@@ -67,7 +67,8 @@ func (t tally) sentences() []doc.Lead {
 	sentences = append(sentences, t.numbers())
 	for _, mean := range t.Means {
 		sentences = append(sentences, claim(fmt.Sprintf("The geometric mean of %s%s is %s",
-			counted(mean.Results, "ratio"), unlessBlank(" on %s", mean.Server), number.SpokenRatio(mean.Ratio))))
+			counted(mean.Results, "ratio"), unlessBlank(" on %s", mean.Server),
+			number.SpokenRatio(mean.Ratio))))
 	}
 	return sentences
 }

@@ -23,7 +23,8 @@ func (r *run) whyGap(res *record.Result, cause analysis.Cause) string {
 		if r.acrossBuilds() {
 			return "The lines of C that changed most are " + movedLines(*gap, r.times.Say)
 		}
-		return "The C of " + r.side(cause.In) + " spends " + costliestLines(cause.In.Lines, r.measure(cause.In))
+		in := cause.In
+		return "The C of " + r.side(in) + " spends " + costliestLines(in.Lines, r.measure(in))
 	case analysis.OtherPlans:
 		return r.otherPlans(res, cause.Plans)
 	case analysis.InCPUTime:
