@@ -41,16 +41,12 @@ func (r *result) sureRefill() time.Duration {
 // must have a lead-in, however long an execution is.
 func (t *turn) allowForRefill(r *result, pace Pace) (_ Pace, needsLeadIn bool) {
 	longest := min(longestForRefill, t.share/FewestSamples)
-	if !pace.TimesEach || len(t.present) == 1 {
+	// A writer's time also changes with its data, and its executions must match those of the others.
+	if !pace.TimesEach || r.InStep || len(t.present) == 1 || pace.Execution > longest {
 		return pace, false
 	}
 	wanted := samplesOverRefill * r.sureRefill()
-	if r.InStep { // Samples of unlike lengths might have too unlike numbers of executions to keep in step.
-		for _, other := range t.present {
-			wanted = max(wanted, samplesOverRefill*other.sureRefill())
-		}
-	}
 	pace.Sample = max(pace.Sample, min(wanted, longest))
 	isUnknown := len(r.refills) < fewestRefills && t.group.excess(r) < stats.Vast
-	return pace, !r.InStep && pace.Execution <= longest && (isUnknown || wanted > pace.Execution)
+	return pace, isUnknown || wanted > pace.Execution
 }
