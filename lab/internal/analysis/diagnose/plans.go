@@ -3,6 +3,7 @@ package diagnose
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"splab/lab/internal/analysis/attribute"
 	"splab/lab/internal/record"
@@ -102,7 +103,7 @@ func subplanPerRow(e *evidence) (found []suspicion) {
 	return found
 }
 
-// sortForLimit finds a Sort of many rows of one table, of which a LIMIT keeps few.
+// sortForLimit finds a Sort of many rows of a table, or of its parts, of which a LIMIT keeps few.
 func sortForLimit(e *evidence) (found []suspicion) {
 	const mostKept = 0.01
 	for _, id := range e.costly(record.InNode) {
@@ -113,18 +114,27 @@ func sortForLimit(e *evidence) (found []suspicion) {
 		if e.Places[id].Name != "Sort" || e.Places[limit].Name != "Limit" || len(inputs) != 1 {
 			continue
 		}
-		scan := e.Nodes[inputs[0]]
+		scans := inputs
+		if strings.HasSuffix(e.Places[inputs[0]].Name, "Append") {
+			scans = e.inputs(inputs[0])
+		}
+		takes := []func(attribute.Placed) bool{only(id)}
+		var tables []string
+		for _, scan := range scans {
+			takes = append(takes, e.reading(scan))
+			tables = append(tables, e.Nodes[scan].Table)
+		}
 		// The Sort gives the rows of an OFFSET too, which an index would not spare.
-		sorted, taken := e.perLoop(inputs[0], scan.Rows), e.Nodes[id].Rows
-		if scan.Table == "" || taken == 0 || taken > mostKept*sorted {
+		sorted, given := e.perLoop(inputs[0], e.Nodes[inputs[0]].Rows), e.Nodes[id].Rows
+		if tables == nil || slices.Contains(tables, "") || given == 0 || given > mostKept*sorted {
 			continue
 		}
-		takes := anyOf([]func(attribute.Placed) bool{only(id), e.reading(inputs[0])})
-		found = append(found, suspicion{takes: takes, explain: fixed(verdict{
+		names := record.Some(slices.Compact(tables), ", ")
+		found = append(found, suspicion{takes: anyOf(takes), explain: fixed(verdict{
 			place: id,
 			text: fmt.Sprintf("%s reads %s of %s, for a LIMIT that keeps %s", e.node(id),
-				several(sorted, "row"), scan.Table, amount(e.Nodes[limit].Rows)),
-			fix: "give " + scan.Table + " an index on what the ORDER BY has, after any columns that the " +
+				several(sorted, "row"), names, amount(e.Nodes[limit].Rows)),
+			fix: "give " + names + " an index on what the ORDER BY has, after any columns that the " +
 				"query compares with =",
 		})})
 	}

@@ -33,6 +33,9 @@ func invariantPerRow(e *evidence) (found []suspicion) {
 			if invariant.IsVolatile {
 				fix = "if one value will do for all the rows, " + fix
 			}
+			if _, index := whyNoIndex(node); discardsRows(node) && len(node.Comparisons) > 0 {
+				fix += "; and as the scan keeps few rows, " + index
+			}
 			found = append(found, suspicion{
 				takes: e.calling(id, invariant.Functions),
 				explain: fixed(verdict{

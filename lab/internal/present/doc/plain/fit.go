@@ -95,7 +95,8 @@ func (p *page) fit(t doc.Table) []panel {
 		return panels
 	}
 	c := slices.IndexFunc(t.Columns, func(c doc.Column) bool { return c.Kind == doc.Bars })
-	if room := p.width - whole.width() - gutter; c >= 0 && room >= thinBar {
+	room := p.width - whole.width() - gutter
+	if c >= 0 && room >= max(thinBar, width(t.Columns[c].Title)) {
 		i, _ := slices.BinarySearch(whole.columns, c)
 		whole.columns = slices.Insert(whole.columns, i, c)
 		whole.widths = slices.Insert(whole.widths, i, min(room, widestBar))
