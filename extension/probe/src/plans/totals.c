@@ -4,6 +4,7 @@
  */
 #include "postgres.h"
 
+#include "executor/instrument.h"
 #include "nodes/nodeFuncs.h"
 #include "storage/bufmgr.h"
 #include "utils/builtins.h"

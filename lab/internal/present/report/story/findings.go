@@ -128,7 +128,7 @@ func (r *run) withoutChanges() (sentences []doc.Lead) {
 	switch {
 	case len(narrow) == 1:
 		res := narrow[0]
-		measured := fmt.Sprintf("%s shows %s %s (%s)", r.named(res), beyond, r.against("compared with", res),
+		measured := fmt.Sprintf("%s shows %s compared with %s (%s)", res.Name, beyond, res.Baseline,
 			join("; ", "95% interval "+number.RatioInterval(*res.Ratio), r.onlyLikeness(res)))
 		sentences = append(sentences, finding(measured+butDiffers(res), ".", r.despiteTime(res)))
 	case len(narrow) > 1:
