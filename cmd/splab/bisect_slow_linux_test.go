@@ -70,7 +70,7 @@ func TestSlowBisectSkipsAndGoesOn(t *testing.T) {
 	if strings.Contains(p.output.String(), "the ends:") {
 		t.Errorf("the ends were measured again:\n%s", p.output)
 	}
-	s.start("report", "run").wait(exitDone, `"Change 6" made bench faster`, "is faster on after than on before")
+	s.start("report", "run").wait(exitDone, `"Change 6" made bench faster`, "faster on after than on before")
 	s.start("explain", "run:bench@before", "--by", "source").wait(exitDone, "spin.c:9")
 	if s.shell(state) != before {
 		t.Error("the repository has changed")
