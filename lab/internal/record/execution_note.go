@@ -18,8 +18,7 @@ const executionComment = "#execution: "
 
 // NoteExecution keeps e with the profile.
 func NoteExecution(p *profile.Profile, e Execution) {
-	text, _ := json.Marshal(e) // which cannot fail for these types
-	p.Comments = append(p.Comments, executionComment+string(text))
+	addJSONComment(p, executionComment, e)
 }
 
 // decodedExecutions has a decodedExecution for each profile that is still in use, by a weak pointer

@@ -26,8 +26,7 @@ const functionComment = "#function: "
 
 // NoteFunctionText keeps a function's source with the profile.
 func NoteFunctionText(p *profile.Profile, function FunctionText) {
-	text, _ := json.Marshal(function) // which cannot fail for these types
-	p.Comments = append(p.Comments, functionComment+string(text))
+	addJSONComment(p, functionComment, function)
 }
 
 // FunctionTextsOf returns what NoteFunctionText kept.

@@ -88,6 +88,12 @@ func addComment(p *profile.Profile, comment string) {
 	}
 }
 
+// addJSONComment takes a value of this package's own types, which always have a JSON form.
+func addJSONComment[T any](p *profile.Profile, prefix string, value T) {
+	text, _ := json.Marshal(value)
+	p.Comments = append(p.Comments, prefix+string(text))
+}
+
 // NoteSampler marks p as a recording of splab's own.
 func NoteSampler(p *profile.Profile, sampler string) { addComment(p, samplerComment+sampler) }
 

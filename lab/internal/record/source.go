@@ -34,8 +34,7 @@ const sourceComment = "#source: "
 
 // NoteSourceLine keeps a line with the profile.
 func NoteSourceLine(p *profile.Profile, line SourceLine) {
-	text, _ := json.Marshal(line) // which cannot fail for these types
-	p.Comments = append(p.Comments, sourceComment+string(text))
+	addJSONComment(p, sourceComment, line)
 }
 
 // SourceLinesOf returns what NoteSourceLine kept.
